@@ -1,0 +1,71 @@
+#include "base/error.h"
+
+#include <cblas.h>
+#include <covary/system.h>
+#include <dlfcn.h>
+#include <math.h>
+#include <omp.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+
+static const char *instructions(void) {
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx512vl")) return "AVX-512";
+  if (__builtin_cpu_supports("avx2")) return "AVX2";
+#endif
+  return "baseline";
+}
+
+cov_system cov_system_info(void) {
+  /* This library and libgsl resolve names in the same order, so both get the same function. */
+  Dl_info blas = {0};
+  dladdr(dlsym(RTLD_DEFAULT, "cblas_dgemm"), &blas);
+  return (cov_system){.version = COVARY_VERSION,
+                      .blas = openblas_get_config(),
+                      .blas_file = blas.dli_fname ? blas.dli_fname : "unknown",
+                      .instructions = instructions(),
+                      .threads = omp_get_max_threads()};
+}
+
+/* The number after `key` at the start of a line, or NaN. */
+static double read_field(const char *path, const char *key) {
+  FILE *file = fopen(path, "re");
+  if (!file) return NAN;
+  double value = NAN;
+  char line[256], *end = NULL;
+  while (isnan(value) && fgets(line, sizeof line, file)) {
+    if (strncmp(line, key, strlen(key)) != 0) continue;
+    double number = (double)strtoull(line + strlen(key), &end, 10);
+    if (end != line + strlen(key)) value = number;
+  }
+  fclose(file);
+  return value;
+}
+
+static double under_rlimit(int resource, const char *used) {
+  struct rlimit limit;
+  if (getrlimit(resource, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return NAN;
+  return (double)limit.rlim_cur - 1024 * read_field("/proc/self/status", used);
+}
+
+/* fmin passes over NaN, which stands for a limit that is not set. */
+static double available_bytes(void) {
+  double room = fmin(0x1p47, 1024 * read_field("/proc/meminfo", "MemAvailable:"));
+  room = fmin(room, read_field("/sys/fs/cgroup/memory.max", "") -
+                        read_field("/sys/fs/cgroup/memory.stat", "anon "));
+  room = fmin(room, read_field("/sys/fs/cgroup/memory/memory.limit_in_bytes", "") -
+                        read_field("/sys/fs/cgroup/memory/memory.stat", "total_rss "));
+  room = fmin(room, under_rlimit(RLIMIT_AS, "VmSize:"));
+  return fmax(0, fmin(room, under_rlimit(RLIMIT_DATA, "VmData:")));
+}
+
+cov_status cov_check_memory(double bytes, const char *what, cov_error *error) {
+  const double too_small_to_ask = 64e6;
+  if (bytes < too_small_to_ask) return COV_OK;
+  double available = available_bytes();
+  if (bytes <= available) return COV_OK;
+  return FAIL(error, COV_NO_MEMORY, "%s needs %.2f GB of memory, and %.2f GB is available", what,
+              bytes / 1e9, available / 1e9);
+}

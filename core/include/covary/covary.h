@@ -1,0 +1,8 @@
+/* Covary: Gaussian-process modelling. This header brings in the whole C API. */
+#ifndef COVARY_COVARY_H
+#define COVARY_COVARY_H
+
+#include <covary/library.h>
+#include <covary/system.h>
+
+#endif

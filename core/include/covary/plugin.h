@@ -1,0 +1,224 @@
+/* Covariance kernels as plugins. This header is the whole contract, and a plugin needs no other
+ * part of Covary, to compile or to link.
+ *
+ *   #include <covary/plugin.h>
+ *
+ *   static inline double cauchy(double r, const double *p) { return pow(1 + r * r, -p[0]); }
+ *   COV_PROFILE_FORMULA(evaluate, cauchy)
+ *
+ *   static const cov_param_def params[] = {{.name = "tail", .initial = 1}};
+ *   COV_PLUGIN({.name = "cauchy", .form = COV_PROFILE, COV_PARAMS(params), .evaluate = evaluate});
+ *
+ * The host gives every kernel `variance` and `dims`, and a profile its `length`.
+ *
+ * Threads   `evaluate` is called from several threads at once. It writes only to its batch, and a
+ *           pair's result depends on that pair and the setup alone.
+ * Lifetimes The declarations last as long as the plugin is loaded. Pointers in a setup or a batch
+ *           are good for the one call.
+ * Versions  Within one COV_PLUGIN_ABI, fields are only appended, and zero means "not given". A
+ *           plugin built with an older header of the same ABI keeps working unchanged. */
+#ifndef COVARY_PLUGIN_H
+#define COVARY_PLUGIN_H
+
+#include <math.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define COV_PLUGIN_ABI 1
+
+/* ---- Parameters ---- */
+
+/* What a parameter measures. The host takes starting values and search ranges from the data. */
+typedef enum cov_role {
+  COV_ROLE_SHAPE,    /* no unit: starts at `initial` */
+  COV_ROLE_LENGTH,   /* a distance between inputs */
+  COV_ROLE_PERIOD,   /* the distance after which something repeats */
+  COV_ROLE_POSITION, /* a place among the inputs */
+  COV_ROLE_DOT       /* a dot product of inputs */
+} cov_role;
+
+enum cov_param_flags {
+  COV_MIN_ALLOWED = 1, /* the domain includes `min` */
+  COV_MAX_ALLOWED = 2, /* the domain includes `max` */
+  COV_SETTING = 4,     /* chosen by the user and never fitted */
+  COV_INTEGER = 8,     /* a setting that is a whole number */
+  COV_PER_INPUT = 16   /* may differ by input: takes `inputs` places in p, so declare it last */
+};
+
+typedef struct cov_param_def {
+  const char *name;
+  const char *summary;
+  double initial;  /* its value when neither the user nor the data gives one */
+  double min, max; /* the open domain; both 0 means any positive number */
+  cov_role role;
+  unsigned flags;
+  /* For a shape: the part of the domain that a fit searches unless the user sets bounds. */
+  double search_min, search_max;
+} cov_param_def;
+
+/* ---- Evaluation ---- */
+
+/* One set of parameter values. */
+typedef struct cov_setup {
+  size_t inputs;        /* coordinates of a point, after `dims` */
+  const double *p;      /* parameters and settings, in the order declared */
+  const double *matrix; /* with COV_TAKES_MATRIX: symmetric, matrix_size x matrix_size */
+  size_t matrix_size;
+  const void *data;  /* the declaration's */
+  const void *state; /* from `prepare` */
+} cov_setup;
+
+enum { COV_BATCH = 256, COV_LANES = 8 };
+
+/* One number for each pair of a batch. */
+typedef double cov_row[COV_BATCH];
+
+/* Pairs of points. Every row is aligned to 64 bytes, and no two overlap. */
+typedef struct cov_batch {
+  size_t count;         /* at most COV_BATCH, and a multiple of COV_LANES */
+  const double *r2;     /* COV_PROFILE: the squared distance, in lengths */
+  const cov_row *a, *b; /* COV_PAIR: coordinate i of pair j is a[i][j] and b[i][j] */
+  double *value;        /* out: the covariance at unit variance */
+  /* With COV_GIVES_GRADIENT, these are required when `gradient` is set, and writable always. */
+  bool gradient;
+  double *slope; /* out, COV_PROFILE: d value / d r2. Ignored where r2 = 0, so it may be NaN */
+  cov_row *dp;   /* out: dp[k][j] = d value[j] / d p[k]. Ignored for settings */
+  cov_row *work; /* `work_rows` rows of scratch */
+} cov_batch;
+
+/* Where each coordinate of a point must lie, ends included. */
+typedef struct cov_domain {
+  double min, max;
+  bool integer;
+} cov_domain;
+
+/* ---- Declaration ---- */
+
+typedef enum cov_form {
+  COV_PROFILE = 1, /* a function of distance */
+  COV_PAIR         /* any function of two points */
+} cov_form;
+
+enum cov_kernel_flags {
+  COV_GIVES_GRADIENT = 1, /* fills `slope` and `dp`; otherwise the host takes differences */
+  COV_STATIONARY = 2,     /* depends on a - b alone, as every profile does */
+  COV_TAKES_MATRIX = 4    /* has the setting `matrix` */
+};
+
+typedef struct cov_kernel_def {
+  const char *name;    /* letters, digits and underscores */
+  const char *summary; /* a line or two for help(): the formula and its use */
+  cov_form form;
+  unsigned flags;
+  const cov_param_def *params;
+  size_t param_count;
+  void (*evaluate)(const cov_setup *setup, const cov_batch *batch);
+
+  /* The rest is optional. */
+  size_t min_inputs, max_inputs;                /* where the kernel is valid */
+  cov_domain (*domain)(const cov_setup *setup); /* may read settings, but not `state` */
+  /* Read-only state for one set of parameters, such as a table. Null means out of memory. */
+  void *(*prepare)(const cov_setup *setup);
+  void (*release)(void *state);
+  size_t work_rows;
+  const void *data;
+} cov_kernel_def;
+
+/* The one symbol that a plugin exports, as `cov_plugin_entry`. */
+typedef struct cov_plugin {
+  uint32_t abi, kernel_size, param_size, kernel_count;
+  const cov_kernel_def *kernels;
+} cov_plugin;
+
+#define COV_PARAMS(list) .params = (list), .param_count = sizeof(list) / sizeof((list)[0])
+
+/* Exports one or more declarations, each in braces. */
+#define COV_PLUGIN(...)                                                                            \
+  static const cov_kernel_def cov_plugin_kernels[] = {__VA_ARGS__};                                \
+  __attribute__((visibility("default"))) const cov_plugin cov_plugin_entry = {                     \
+      COV_PLUGIN_ABI, sizeof(cov_kernel_def), sizeof(cov_param_def),                               \
+      sizeof cov_plugin_kernels / sizeof(cov_kernel_def), cov_plugin_kernels}
+
+/* ---- Writing fast loops ---- */
+
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) && __GNUC__ >= 12
+/* Compiles a function for each instruction set, with all that it calls inlined. The loader picks
+ * the one for the CPU. */
+#define COV_VECTOR                                                                                 \
+  __attribute__((flatten, target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
+
+/* glibc has vector forms of these, but declares them only under -ffast-math. */
+#define COV_HAS_VECTOR_FORM(name) __typeof__(name) name __attribute__((simd("notinbranch")))
+COV_HAS_VECTOR_FORM(exp);
+COV_HAS_VECTOR_FORM(log);
+COV_HAS_VECTOR_FORM(pow);
+COV_HAS_VECTOR_FORM(sin);
+COV_HAS_VECTOR_FORM(cos);
+#if __GLIBC_PREREQ(2, 35)
+COV_HAS_VECTOR_FORM(expm1);
+COV_HAS_VECTOR_FORM(log1p);
+COV_HAS_VECTOR_FORM(log2);
+COV_HAS_VECTOR_FORM(log10);
+COV_HAS_VECTOR_FORM(cbrt);
+COV_HAS_VECTOR_FORM(tan);
+COV_HAS_VECTOR_FORM(asin);
+COV_HAS_VECTOR_FORM(acos);
+COV_HAS_VECTOR_FORM(atan);
+COV_HAS_VECTOR_FORM(atan2);
+COV_HAS_VECTOR_FORM(sinh);
+COV_HAS_VECTOR_FORM(cosh);
+COV_HAS_VECTOR_FORM(tanh);
+COV_HAS_VECTOR_FORM(erf);
+COV_HAS_VECTOR_FORM(erfc);
+#endif
+#else
+#define COV_VECTOR
+#endif
+
+/* A vector loop over the pairs of a batch. The mask tells the compiler that no remainder is left.
+ */
+#define COV_EACH(j, batch)                                                                         \
+  _Pragma("omp simd") for (size_t j = 0; j < ((batch)->count & -(size_t)COV_LANES); j++)
+
+/* exp, but exactly 0 below 1e-130. Far below that, exp and all that uses its result are slow. */
+static inline double cov_exp(double x) {
+  double least = -300, kept = x < least ? 0 : 1;
+  /* Given a plain constant, the compiler would work out its exp and pass x on unclamped. */
+  return kept * exp(x < least ? copysign(least, x) : x);
+}
+
+/* Defines `evaluate` for a COV_PROFILE from  double formula(double r, const double *p). */
+#define COV_PROFILE_FORMULA(evaluate, formula)                                                     \
+  COV_VECTOR static void evaluate(const cov_setup *setup, const cov_batch *batch) {                \
+    COV_EACH (j, batch) batch->value[j] = formula(sqrt(batch->r2[j]), setup->p);                   \
+  }
+
+/* Two points, as a formula sees them. */
+typedef struct cov_pair {
+  size_t inputs;
+  const cov_batch *batch;
+  size_t index;
+} cov_pair;
+
+/* Coordinate i, from 0, of the first and of the second point. */
+static inline double cov_a(cov_pair x, size_t i) { return x.batch->a[i][x.index]; }
+static inline double cov_b(cov_pair x, size_t i) { return x.batch->b[i][x.index]; }
+
+/* Defines `evaluate` for a COV_PAIR from  double formula(cov_pair x, const double *p).
+ * With a constant number of inputs the formula's own loops unroll, and so it vectorises. */
+#define COV_PAIR_FORMULA(evaluate, formula)                                                        \
+  static inline void evaluate##_with(size_t inputs, const double *p, const cov_batch *batch) {     \
+    _Pragma("GCC ivdep") for (size_t j = 0; j < (batch->count & -(size_t)COV_LANES); j++)          \
+        batch->value[j] = formula((cov_pair){inputs, batch, j}, p);                                \
+  }                                                                                                \
+  COV_VECTOR static void evaluate(const cov_setup *setup, const cov_batch *batch) {                \
+    switch (setup->inputs) {                                                                       \
+    case 1: evaluate##_with(1, setup->p, batch); break;                                            \
+    case 2: evaluate##_with(2, setup->p, batch); break;                                            \
+    case 3: evaluate##_with(3, setup->p, batch); break;                                            \
+    default: evaluate##_with(setup->inputs, setup->p, batch);                                      \
+    }                                                                                              \
+  }
+
+#endif

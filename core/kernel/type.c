@@ -1,0 +1,148 @@
+#include "kernel/type.h"
+
+#include <stdint.h>
+#include <string.h>
+
+enum { LONGEST_NAME = 64, MOST_PARAMS = 256, MOST_WORK_ROWS = 1 << 16 };
+
+static bool is_listed(const char *name, const char *const *list) {
+  while (*list && strcmp(*list, name) != 0) list++;
+  return *list != NULL;
+}
+
+/* Kernel text is Lua, so a name must be one that Lua allows. */
+static bool is_name(const char *name) {
+  static const char *const keywords[] = {"and",   "break", "do",       "else",  "elseif", "end",
+                                         "false", "for",   "function", "goto",  "if",     "in",
+                                         "local", "nil",   "not",      "or",    "repeat", "return",
+                                         "then",  "true",  "until",    "while", NULL};
+  const char *allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789";
+  size_t length = name ? strspn(name, allowed) : 0;
+  return length > 0 && length <= LONGEST_NAME && !name[length] &&
+         (name[0] < '0' || name[0] > '9') && !is_listed(name, keywords);
+}
+
+bool param_def_admits(const cov_param_def *def, double value) {
+  return isfinite(value) &&
+         (value > def->min || (value == def->min && def->flags & COV_MIN_ALLOWED)) &&
+         (value < def->max || (value == def->max && def->flags & COV_MAX_ALLOWED)) &&
+         (!(def->flags & COV_INTEGER) || value == floor(value));
+}
+
+/* Without advice, a shape is searched to within a thousandth of each open end of its domain, and
+ * a thousandfold out towards an infinite one. */
+static void choose_search_range(cov_param_def *def) {
+  const double reach = 1e3;
+  double below = def->initial - def->min, above = def->max - def->initial;
+  double room = fmin(below, above);
+  if (room == 0) room = fmin(1, fmax(below, above));
+  if (isinf(room)) room = fmax(1, fabs(def->initial));
+  def->search_min =
+      isinf(below) ? def->initial - reach * room : def->min + (below > 0 ? below : room) / reach;
+  def->search_max =
+      isinf(above) ? def->initial + reach * room : def->max - (above > 0 ? above : room) / reach;
+  if (def->flags & COV_MAX_ALLOWED && isfinite(def->max)) def->search_max = def->max;
+}
+
+static cov_status settle_param(const cov_kernel_def *kernel, cov_param_def *def, cov_error *error) {
+  static const char *const hosts[] = {"variance", "dims", "name", "ard", "matrix", NULL};
+  if (!is_name(def->name))
+    return FAIL(error, COV_BAD_PLUGIN, "kernel '%s' has a parameter without a valid name",
+                kernel->name);
+  bool taken = is_listed(def->name, hosts) ||
+               (kernel->form == COV_PROFILE && strcmp(def->name, "length") == 0);
+  for (const cov_param_def *other = kernel->params; other < def; other++)
+    taken |= strcmp(other->name, def->name) == 0;
+  if (taken)
+    return FAIL(error, COV_BAD_PLUGIN, "kernel '%s' declares '%s', which it already has",
+                kernel->name, def->name);
+  if (def->min == 0 && def->max == 0) def->max = INFINITY;
+  if (def->flags & COV_INTEGER) def->flags |= COV_SETTING;
+  if (!(def->min < def->max) || !param_def_admits(def, def->initial))
+    return FAIL(error, COV_BAD_PLUGIN, "%s.%s starts at %g, outside its domain from %g to %g",
+                kernel->name, def->name, def->initial, def->min, def->max);
+  if (def->role > COV_ROLE_DOT)
+    return FAIL(error, COV_BAD_PLUGIN, "%s.%s has an unknown role", kernel->name, def->name);
+  if (def->search_min == 0 && def->search_max == 0)
+    choose_search_range(def);
+  else if (!(def->search_min < def->search_max && param_def_admits(def, def->search_min) &&
+             param_def_admits(def, def->search_max)))
+    return FAIL(error, COV_BAD_PLUGIN, "the search range of %s.%s is not within its domain",
+                kernel->name, def->name);
+  return COV_OK;
+}
+
+static cov_status settle(cov_type *type, size_t param_size, cov_error *error) {
+  cov_kernel_def *def = &type->def;
+  if (!is_name(def->name))
+    return FAIL(error, COV_BAD_PLUGIN,
+                "'%s' cannot name a kernel: use up to %d letters, digits and underscores, not "
+                "starting with a digit and not a Lua keyword",
+                def->name ? def->name : "", LONGEST_NAME);
+  if (def->form != COV_PROFILE && def->form != COV_PAIR)
+    return FAIL(error, COV_BAD_PLUGIN, "kernel '%s' needs .form = COV_PROFILE or COV_PAIR",
+                def->name);
+  if (!def->evaluate)
+    return FAIL(error, COV_BAD_PLUGIN, "kernel '%s' has no .evaluate function", def->name);
+  if (def->param_count > MOST_PARAMS || (def->param_count && !def->params))
+    return FAIL(error, COV_BAD_PLUGIN, "kernel '%s' needs a list of at most %d parameters",
+                def->name, MOST_PARAMS);
+  if (def->work_rows > MOST_WORK_ROWS)
+    return FAIL(error, COV_BAD_PLUGIN, "kernel '%s' asks for more than %d work rows", def->name,
+                MOST_WORK_ROWS);
+  if (def->form == COV_PROFILE) def->flags |= COV_STATIONARY;
+  if (!def->summary) def->summary = "";
+  if (!def->min_inputs) def->min_inputs = 1;
+  if (!def->max_inputs) def->max_inputs = SIZE_MAX;
+
+  const char *declared = (const char *)def->params;
+  cov_param_def *params = NEW(&type->memory, cov_param_def, def->param_count);
+  if (type->memory.failed) return OUT_OF_MEMORY(error);
+  def->params = params;
+  for (size_t i = 0; i < def->param_count; i++) {
+    memcpy(&params[i], declared + i * param_size,
+           param_size < sizeof *params ? param_size : sizeof *params);
+    TRY(settle_param(def, &params[i], error));
+  }
+  return COV_OK;
+}
+
+cov_status type_new(const cov_kernel_def *def, size_t param_size, const char *file,
+                    void (*release)(void *), void *owner, cov_type **type, cov_error *error) {
+  arena memory = {0};
+  cov_type *made = NEW(&memory, cov_type, 1);
+  if (!made) {
+    if (release) release(owner);
+    return OUT_OF_MEMORY(error);
+  }
+  *made =
+      (cov_type){.memory = memory, .holders = 1, .def = *def, .release = release, .owner = owner};
+  made->file = arena_string(&made->memory, file);
+  cov_status status = settle(made, param_size, error);
+  if (status == COV_OK)
+    *type = made;
+  else
+    cov_type_free(made);
+  return status;
+}
+
+cov_status cov_type_new(const cov_kernel_def *def, void (*release)(void *), void *owner,
+                        cov_type **type, cov_error *error) {
+  return type_new(def, sizeof(cov_param_def), NULL, release, owner, type, error);
+}
+
+cov_type *cov_type_retain(const cov_type *type) {
+  cov_type *held = (cov_type *)type;
+  if (held) held->holders++;
+  return held;
+}
+
+void cov_type_free(cov_type *type) {
+  if (!type || --type->holders > 0) return;
+  if (type->release) type->release(type->owner);
+  arena_free(&type->memory);
+}
+
+const cov_kernel_def *cov_type_def(const cov_type *type) { return &type->def; }
+
+const char *cov_type_file(const cov_type *type) { return type->file; }

@@ -1,0 +1,30 @@
+/* A checked copy of a kernel's declaration, and what keeps its code alive. */
+#ifndef COVARY_KERNEL_TYPE_H
+#define COVARY_KERNEL_TYPE_H
+
+#include "base/arena.h"
+
+#include <covary/library.h>
+#include <stdatomic.h>
+
+struct cov_type {
+  arena memory;
+  atomic_size_t holders;
+  cov_kernel_def def;
+  const char *file;
+  void (*release)(void *owner);
+  void *owner;
+};
+
+/* As cov_type_new, for a parameter list whose entries are `param_size` bytes apart. */
+cov_status type_new(const cov_kernel_def *def, size_t param_size, const char *file,
+                    void (*release)(void *), void *owner, cov_type **type, cov_error *error);
+
+bool param_def_admits(const cov_param_def *def, double value);
+
+/* As cov_plugin_visit. A bundled plugin is mapped from its file; any other from a private copy, so
+ * that it can be rebuilt while in use. */
+cov_status plugin_visit(const char *path, bool bundled, cov_type_visitor *visit, void *context,
+                        cov_error *error);
+
+#endif

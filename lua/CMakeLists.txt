@@ -1,0 +1,37 @@
+pkg_check_modules(LUA REQUIRED IMPORTED_TARGET GLOBAL lua5.4)
+find_program(LUA_PROGRAM lua5.4 REQUIRED)
+
+# covary_embed(OUTPUT SYMBOL ROOT FILE...) writes a C table of the files, named relative to ROOT.
+function(covary_embed output symbol root)
+  set(script ${PROJECT_SOURCE_DIR}/lua/support/embed.lua)
+  add_custom_command(OUTPUT ${output} DEPENDS ${script} ${ARGN} VERBATIM
+                     COMMAND ${LUA_PROGRAM} ${script} ${output} ${symbol} ${root} ${ARGN})
+endfunction()
+
+# The Lua library and the reference pages that help() shows travel inside the one shared object.
+file(GLOB_RECURSE scripts CONFIGURE_DEPENDS covary/*.lua)
+file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/docs/reference/*.md)
+file(GLOB natives CONFIGURE_DEPENDS native/*.c)
+file(GLOB support CONFIGURE_DEPENDS support/*.c)
+covary_embed(scripts.c covl_scripts ${CMAKE_CURRENT_SOURCE_DIR} ${scripts})
+covary_embed(pages.c covl_pages ${PROJECT_SOURCE_DIR}/docs/reference ${pages})
+
+# native/NAME.c is the module covary.native.NAME.
+list(TRANSFORM natives REPLACE ".*/(.*)\\.c" "NATIVE(\\1)" OUTPUT_VARIABLE entries)
+list(JOIN entries "\n" entries)
+file(CONFIGURE OUTPUT natives.inc CONTENT "${entries}\n")
+
+add_library(binding OBJECT ${natives} ${support} scripts.c pages.c)
+target_include_directories(binding PUBLIC . ${CMAKE_CURRENT_BINARY_DIR})
+target_include_directories(binding SYSTEM PUBLIC ${LUA_INCLUDE_DIRS})
+target_compile_options(binding PRIVATE ${COVARY_VECTOR_FLAGS})
+target_link_libraries(binding PUBLIC covary numerics)
+add_dependencies(binding plugins)
+
+# The host supplies Lua itself, so the module does not link it.
+add_library(lua_module MODULE)
+target_link_libraries(lua_module PRIVATE binding)
+target_link_options(lua_module PRIVATE LINKER:-z,nodelete)
+set_target_properties(lua_module PROPERTIES PREFIX "" OUTPUT_NAME covary
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} INSTALL_RPATH $ORIGIN/../..)
+install(TARGETS lua_module DESTINATION ${CMAKE_INSTALL_LIBDIR}/lua/5.4)

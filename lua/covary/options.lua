@@ -1,0 +1,133 @@
+-- Checks on what users pass, and the errors that tell them what was wrong.
+local options = {}
+
+--- Raises a message without a position: one inside this library would only mislead.
+---@param format string
+function options.fail(format, ...)
+  error(format:format(...), 0)
+end
+
+--- The edits that turn one word into another, counting a swap of neighbours as one.
+---@param a string
+---@param b string
+---@return integer
+local function distance(a, b)
+  local before, previous = {}, {}
+  for j = 0, #b do previous[j] = j end
+  for i = 1, #a do
+    local row = {[0] = i}
+    for j = 1, #b do
+      local change = a:byte(i) == b:byte(j) and 0 or 1
+      row[j] = math.min(previous[j] + 1, row[j - 1] + 1, previous[j - 1] + change)
+      if i > 1 and j > 1 and a:byte(i) == b:byte(j - 1) and a:byte(i - 1) == b:byte(j) then
+        row[j] = math.min(row[j], before[j - 2] + 1)
+      end
+    end
+    before, previous = previous, row
+  end
+  return previous[#b]
+end
+
+local MOST_LISTED, LONGEST_COMPARED = 40, 100
+
+--- The end of a message about an unknown word: the nearest known one, or else all of them.
+---@param word any
+---@param known string[]
+---@return string
+function options.suggest(word, known)
+  word = tostring(word):sub(1, LONGEST_COMPARED):lower()
+  local nearest, least = nil, math.max(1, #word // 2) + 1
+  for _, candidate in ipairs(known) do
+    local edits = distance(word, candidate:sub(1, LONGEST_COMPARED):lower())
+    if edits < least then nearest, least = candidate, edits end
+  end
+  if nearest then return ("did you mean '%s'?"):format(nearest) end
+  if #known == 0 then return "there are none" end
+  local listed = table.concat(known, ", ", 1, math.min(#known, MOST_LISTED))
+  return "choose from " .. listed .. (#known > MOST_LISTED and ", ..." or "")
+end
+
+--- A table's keys that are text, sorted.
+---@param map table
+---@return string[]
+function options.keys(map)
+  local keys = {}
+  for key in pairs(map) do
+    if type(key) == "string" then keys[#keys + 1] = key end
+  end
+  table.sort(keys)
+  return keys
+end
+
+local function whole(v) return type(v) == "number" and math.tointeger(v) end
+
+local kinds = {
+  any = {"anything", function() return true end},
+  boolean = {"true or false", function(v) return type(v) == "boolean" end},
+  number = {"a number", function(v) return type(v) == "number" and v == v end},
+  integer = {"a whole number", whole},
+  count = {"a whole number, 0 or more", function(v) return whole(v) and v >= 0 end},
+  string = {"text", function(v) return type(v) == "string" end},
+  table = {"a table", function(v) return type(v) == "table" end},
+  ["function"] = {"a function", function(v) return type(v) == "function" end},
+}
+
+--- A value as a message shows it.
+---@param value any
+---@return string
+function options.show(value)
+  if type(value) == "string" then return ("'%s'"):format(value) end
+  if value ~= value then return "NaN" end
+  if value == nil or type(value) == "number" or type(value) == "boolean" then
+    return tostring(value)
+  end
+  local meta = getmetatable(value)
+  return "a " .. (type(meta) == "table" and meta.__name or type(value))
+end
+
+--- Checks one value against a kind such as "count" or "string|table", or a list of allowed words.
+---@param what string
+---@param value any
+---@param kind string|string[]
+---@return any value
+function options.expect(what, value, kind)
+  if type(kind) == "table" then
+    for _, word in ipairs(kind) do
+      if value == word then return value end
+    end
+    options.fail("%s cannot be %s; %s", what, options.show(value), options.suggest(value, kind))
+  end
+  local wanted = {}
+  for name in kind:gmatch("[^|]+") do
+    if kinds[name][2](value) then return value end
+    wanted[#wanted + 1] = kinds[name][1]
+  end
+  options.fail("%s must be %s, not %s", what, table.concat(wanted, " or "), options.show(value))
+end
+
+--- Checks a table of options, which may be nil, against a map from name to kind.
+---@param where string the call, as the user writes it
+---@param given table?
+---@param allowed table<string|integer, string|string[]>
+---@return table
+function options.check(where, given, allowed)
+  if given == nil then return {} end
+  if type(given) ~= "table" then
+    options.fail("%s: options go in a table, as in {name = value}, not %s", where,
+                 options.show(given))
+  end
+  for name, value in pairs(given) do
+    if not allowed[name] then
+      local names = options.keys(allowed)
+      if type(name) ~= "string" then
+        options.fail("%s: every option needs a name; choose from %s", where,
+                     table.concat(names, ", "))
+      end
+      options.fail("%s: unknown option '%s'; %s", where, name, options.suggest(name, names))
+    end
+    options.expect(where .. ": " .. name, value, allowed[name])
+  end
+  return given
+end
+
+return options

@@ -1,0 +1,26 @@
+/* Arrays of numbers, as the rest of the binding makes and reads them. */
+#ifndef COVARY_LUA_ARRAY_H
+#define COVARY_LUA_ARRAY_H
+
+#include "support/binding.h"
+
+#include <stdbool.h>
+
+/* A vector (one column) or a row-major matrix. The numbers live in Lua's own memory, so the
+ * collector sees their size and an error leaks nothing. NaN marks a gap. */
+typedef struct covl_array {
+  size_t rows, columns;
+  bool is_matrix;
+  bool is_date; /* days since 1970, shown and written as dates */
+  double *data;
+} covl_array;
+
+/* Each pushes a new array whose numbers are not yet set, or raises if it cannot fit in memory. */
+covl_array *covl_new_vector(lua_State *L, size_t count);
+covl_array *covl_new_matrix(lua_State *L, size_t rows, size_t columns);
+
+/* The array at a stack index. A list of numbers, or a list of equally long lists or arrays, is
+ * converted and replaces it there. Anything else raises an error that names `what` and the row. */
+covl_array *covl_to_array(lua_State *L, int index, const char *what);
+
+#endif

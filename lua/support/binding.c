@@ -1,0 +1,56 @@
+#include "support/binding.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+void covl_fail(lua_State *L, const char *format, ...) {
+  char message[2 * COV_MESSAGE_SIZE];
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(message, sizeof message, format, arguments);
+  va_end(arguments);
+  lua_pushstring(L, message);
+  lua_error(L);
+  __builtin_unreachable();
+}
+
+void covl_check(lua_State *L, cov_status status, const cov_error *error) {
+  if (status != COV_OK) covl_fail(L, "%s", error->message);
+}
+
+static int run_script(lua_State *L) {
+  const covl_file *script = lua_touserdata(L, lua_upvalueindex(1));
+  const char *chunk = lua_pushfstring(L, "=%s", script->name);
+  if (luaL_loadbufferx(L, script->text, strlen(script->text), chunk, "t") != LUA_OK) lua_error(L);
+  lua_call(L, 0, 1);
+  return 1;
+}
+
+void covl_preload(lua_State *L, const covl_file *scripts) {
+  luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
+  for (const covl_file *script = scripts; script->name; script++) {
+    lua_pushlstring(L, script->name, strlen(script->name) - strlen(".lua"));
+    luaL_gsub(L, lua_tostring(L, -1), "/", ".");
+    lua_remove(L, -2);
+    lua_pushlightuserdata(L, (void *)script);
+    lua_pushcclosure(L, run_script, 1);
+    lua_settable(L, -3);
+  }
+  lua_pop(L, 1);
+}
+
+int luaopen_covary(lua_State *L) {
+  static const luaL_Reg natives[] = {
+#define NATIVE(name) {"covary.native." #name, covl_open_##name},
+#include "natives.inc"
+#undef NATIVE
+      {NULL, NULL}};
+  luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
+  luaL_setfuncs(L, natives, 0);
+  covl_preload(L, covl_scripts);
+  lua_getglobal(L, "require");
+  lua_pushliteral(L, "covary.init");
+  lua_call(L, 1, 1);
+  return 1;
+}

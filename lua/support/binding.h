@@ -1,0 +1,34 @@
+/* What every C part of the Lua module shares. */
+#ifndef COVARY_LUA_BINDING_H
+#define COVARY_LUA_BINDING_H
+
+#include <covary/status.h>
+#include <lauxlib.h>
+#include <lua.h>
+
+/* A file compiled into the program. Tables of them end with a null name. */
+typedef struct covl_file {
+  const char *name, *text;
+} covl_file;
+
+extern const covl_file covl_scripts[]; /* lua/covary */
+extern const covl_file covl_pages[];   /* docs/reference */
+
+/* native/NAME.c defines covl_open_NAME, which `require "covary.native.NAME"` runs. */
+#define NATIVE(name) int covl_open_##name(lua_State *L);
+#include "natives.inc"
+#undef NATIVE
+
+COV_API int luaopen_covary(lua_State *L);
+
+/* Lets `require` find each script: "covary/table.lua" as "covary.table". */
+void covl_preload(lua_State *L, const covl_file *scripts);
+
+/* Raises the message as it stands: a position inside our own library would only mislead. */
+_Noreturn void covl_fail(lua_State *L, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* Raises the engine's message unless the status is COV_OK. */
+void covl_check(lua_State *L, cov_status status, const cov_error *error);
+
+#endif

@@ -1,0 +1,34 @@
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+
+# What every test may rely on: where the program, the sources and the build are.
+set(test_environment
+  COVARY=$<TARGET_FILE:program> COVARY_SOURCE=${PROJECT_SOURCE_DIR}
+  COVARY_BUILD=${PROJECT_BINARY_DIR} COVARY_PLUGIN_PATH=
+  LUA_PATH=${CMAKE_CURRENT_SOURCE_DIR}/support/?.lua\\\;\\\;)
+
+function(covary_add_test name)
+  add_test(NAME ${name} COMMAND ${ARGN})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${test_environment}" TIMEOUT 600)
+endfunction()
+
+# Each FOLDER/test_NAME.c or .lua is the test FOLDER/NAME.
+file(GLOB_RECURSE tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.c test_*.lua)
+foreach(file ${tests})
+  string(REGEX REPLACE "test_([^/]*)\\.[a-z]+$" "\\1" name ${file})
+  if(file MATCHES "\\.c$")
+    string(MAKE_C_IDENTIFIER test_${name} target)
+    add_executable(${target} ${file})
+    target_include_directories(${target} PRIVATE support)
+    target_link_libraries(${target} PRIVATE covary numerics PkgConfig::CMOCKA)
+    add_dependencies(${target} plugins)
+    covary_add_test(${name} ${target})
+  else()
+    covary_add_test(${name} program ${CMAKE_CURRENT_SOURCE_DIR}/${file})
+  endif()
+endforeach()
+
+# A folder's tests.cmake builds its fixtures and adds the tests that need more than that.
+file(GLOB extras CONFIGURE_DEPENDS */tests.cmake)
+foreach(extra ${extras})
+  include(${extra})
+endforeach()
