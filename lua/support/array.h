@@ -23,4 +23,15 @@ covl_array *covl_new_matrix(lua_State *L, size_t rows, size_t columns);
  * converted and replaces it there. Anything else raises an error that names `what` and the row. */
 covl_array *covl_to_array(lua_State *L, int index, const char *what);
 
+/* The array at a stack index, or null if the value is anything else. */
+covl_array *covl_test_array(lua_State *L, int index);
+
+/* Pushes a new array with the shape of another, whose numbers are not yet set. */
+covl_array *covl_new_like(lua_State *L, const covl_array *shape);
+
+/* Pushes the metatable of all arrays. Its field "methods" is where `a:name()` looks. */
+void covl_push_array_metatable(lua_State *L);
+
+static inline size_t covl_count(const covl_array *array) { return array->rows * array->columns; }
+
 #endif
