@@ -1,0 +1,75 @@
+/* Makes formulas from traced steps. */
+#include "support/formula.h"
+
+static void free_formula(void *formula) { cov_formula_free(formula); }
+const covl_class covl_formula_class = {"formula", free_formula};
+
+/* A field of the table on top of the stack, which keeps the text alive. */
+static const char *text_field(lua_State *L, const char *key) {
+  const char *text = lua_getfield(L, -1, key) == LUA_TSTRING ? lua_tostring(L, -1) : NULL;
+  lua_pop(L, 1);
+  return text;
+}
+
+static double number_field(lua_State *L, const char *key) {
+  lua_getfield(L, -1, key);
+  double number = lua_tonumber(L, -1);
+  lua_pop(L, 1);
+  return number;
+}
+
+/* new(text, steps): a step is {operation=, number=, variable=}, with its arguments as a list. */
+static int new_formula(lua_State *L) {
+  const char *text = luaL_checkstring(L, 1);
+  luaL_checktype(L, 2, LUA_TTABLE);
+  size_t count = lua_rawlen(L, 2);
+  cov_step *steps = lua_newuserdatauv(L, count * sizeof *steps, 0);
+  for (size_t i = 0; i < count; i++) {
+    lua_rawgeti(L, 2, (lua_Integer)i + 1);
+    luaL_checktype(L, -1, LUA_TTABLE);
+    steps[i] = (cov_step){.operation = text_field(L, "operation"),
+                          .argument_count = lua_rawlen(L, -1),
+                          .number = number_field(L, "number"),
+                          .variable = text_field(L, "variable")};
+    for (int k = 0; k < 2; k++) {
+      lua_rawgeti(L, -1, k + 1);
+      steps[i].arguments[k] = (size_t)lua_tointeger(L, -1) - 1;
+      lua_pop(L, 1);
+    }
+    lua_pop(L, 1);
+  }
+  cov_error error;
+  cov_formula **formula = covl_new_handle(L, &covl_formula_class);
+  covl_check(L, cov_formula_new(text, steps, count, formula, &error), &error);
+  return 1;
+}
+
+static int text(lua_State *L) {
+  lua_pushstring(L, cov_formula_text(covl_to_handle(L, 1, &covl_formula_class)));
+  return 1;
+}
+
+/* variables(formula): their names, in the order of the columns that it takes. */
+static int variables(lua_State *L) {
+  const cov_formula *formula = covl_to_handle(L, 1, &covl_formula_class);
+  lua_newtable(L);
+  for (size_t i = 0; cov_formula_variable(formula, i); i++) {
+    lua_pushstring(L, cov_formula_variable(formula, i));
+    lua_rawseti(L, -2, (lua_Integer)i + 1);
+  }
+  return 1;
+}
+
+int covl_open_formula(lua_State *L) {
+  static const luaL_Reg functions[] = {
+      {"new", new_formula}, {"variables", variables}, {NULL, NULL}};
+  covl_push_metatable(L, &covl_formula_class);
+  lua_pushcfunction(L, text);
+  lua_setfield(L, -2, "__tostring");
+  luaL_newlib(L, functions);
+  lua_pushinteger(L, COV_FORMULA_MOST_STEPS);
+  lua_setfield(L, -2, "MOST_STEPS");
+  lua_pushinteger(L, COV_FORMULA_LONGEST_TEXT);
+  lua_setfield(L, -2, "LONGEST_TEXT");
+  return 1;
+}
