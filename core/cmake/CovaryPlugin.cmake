@@ -1,6 +1,7 @@
 # These let loops over exp, log and sin be vectorised, and unlike -ffast-math keep NaN and infinity.
+# With a built-in cos, gcc would merge the sin and cos of one angle into a scalar call.
 set(COVARY_VECTOR_FLAGS -O3 -fopenmp-simd -fno-math-errno -fno-trapping-math -ffp-contract=fast
-    CACHE INTERNAL "Compiler flags for kernel loops")
+    -fno-builtin-cos CACHE INTERNAL "Compiler flags for kernel loops")
 
 # covary_add_plugin(TARGET SOURCE...) builds TARGET.so, a kernel plugin.
 function(covary_add_plugin target)

@@ -142,6 +142,8 @@ typedef struct cov_plugin {
 
 /* ---- Writing fast loops ---- */
 
+#define COV_PI 3.14159265358979323846
+
 #if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) && __GNUC__ >= 12
 /* Compiles a function for each instruction set, with all that it calls inlined. The loader picks
  * the one for the CPU. */
@@ -149,7 +151,7 @@ typedef struct cov_plugin {
   __attribute__((flatten, target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
 
 /* glibc has vector forms of these, but declares them only under -ffast-math. */
-#define COV_HAS_VECTOR_FORM(name) __typeof__(name) name __attribute__((simd("notinbranch")))
+#define COV_HAS_VECTOR_FORM(name) __typeof__(name) name __attribute__((const, simd("notinbranch")))
 COV_HAS_VECTOR_FORM(exp);
 COV_HAS_VECTOR_FORM(log);
 COV_HAS_VECTOR_FORM(pow);
@@ -176,16 +178,90 @@ COV_HAS_VECTOR_FORM(erfc);
 #define COV_VECTOR
 #endif
 
-/* A vector loop over the pairs of a batch. The mask tells the compiler that no remainder is left.
- */
+#ifdef __clang__
+/* A loop that calls libm cannot be vectorised here, and that is no fault in the kernel. */
+#pragma clang diagnostic ignored "-Wpass-failed"
+#endif
+
+/* A vector loop over a batch's pairs. The mask tells the compiler that no remainder is left. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): j is declared here */
 #define COV_EACH(j, batch)                                                                         \
   _Pragma("omp simd") for (size_t j = 0; j < ((batch)->count & -(size_t)COV_LANES); j++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
-/* exp, but exactly 0 below 1e-130. Far below that, exp and all that uses its result are slow. */
+/* The next functions take the same time for every argument, where libm leaves its vector code for
+ * large ones. They are inline, so they vectorise with any compiler and spill no registers. */
+
+/* The polynomial with `count` >= 2 coefficients, highest power first. Odd and even powers are
+ * summed side by side, which halves the wait. */
+static inline double cov_polynomial(double x, const double *coefficients, size_t count) {
+  double sums[] = {coefficients[0], coefficients[1]}, square = x * x;
+#pragma GCC unroll 16
+  for (size_t i = 2; i < count; i++) sums[i % 2] = sums[i % 2] * square + coefficients[i];
+  return sums[count % 2] * x + sums[1 - count % 2];
+}
+
+typedef union cov_bits {
+  double number;
+  uint64_t bits;
+} cov_bits;
+
+/* exp, but exactly 0 below 1e-130: products of smaller numbers are subnormal, and slow. */
 static inline double cov_exp(double x) {
-  double least = -300, kept = x < least ? 0 : 1;
-  /* Given a plain constant, the compiler would work out its exp and pass x on unclamped. */
-  return kept * exp(x < least ? copysign(least, x) : x);
+  /* A Chebyshev fit to exp on [-log 2 / 2, log 2 / 2], right to rounding. */
+  static const double fit[] = {2.510038319586702e-08,
+                               2.7620085455018414e-07,
+                               2.7557268464831627e-06,
+                               2.4801521302241082e-05,
+                               0.00019841269863050506,
+                               0.001388888891720967,
+                               0.008333333333330063,
+                               0.041666666666624136,
+                               0.16666666666666669,
+                               0.5000000000000001,
+                               1,
+                               1};
+  const double log2_high = 0x1.62e42feep-1, log2_low = 1.9082149292705877e-10;
+  /* Adding this rounds to a whole number n, and leaves the exponent of 2^(n - 1) in the low bits.
+   */
+  const double shift = 0x1.8p52 + 1022;
+  double held = x > 710 ? 710 : x;
+  cov_bits power = {held * 1.4426950408889634 + shift};
+  double n = power.number - shift;
+  double rest = cov_polynomial(held - n * log2_high - n * log2_low, fit, sizeof fit / sizeof *fit);
+  power.bits = x < -300 ? 0 : power.bits << 52;
+  return (x < -300 ? 0 : rest + rest) * power.number;
+}
+
+/* log, but finite: about -709 from 0 to 1e-308, and 710 at infinity. */
+static inline double cov_log(double x) {
+  static const double series[] = {2.0 / 19, 2.0 / 17, 2.0 / 15, 2.0 / 13, 2.0 / 11,
+                                  2.0 / 9,  2.0 / 7,  2.0 / 5,  2.0 / 3};
+  /* x = 2^n m with m between sqrt(1/2) and sqrt(2), and log m = 2 atanh s. */
+  const cov_bits one = {1}, root_half = {0.7071067811865476}, whole = {0x1p52}, given = {fabs(x)};
+  uint64_t exponent = (given.bits + one.bits - root_half.bits) >> 52;
+  cov_bits n = {.bits = whole.bits | exponent},
+           m = {.bits = given.bits + one.bits - (exponent << 52)};
+  double s = (m.number - 1) / (m.number + 1);
+  double log_m = 2 * s + s * s * s * cov_polynomial(s * s, series, sizeof series / sizeof *series);
+  return x >= 0 ? (n.number - (whole.number + 1023)) * 0.6931471805599453 + log_m : NAN;
+}
+
+/* sin(2 pi turns). Whole turns drop out exactly, however many there are. */
+static inline double cov_sin_turns(double turns) {
+  /* A Chebyshev fit to sin(2 pi t) / t, in t^2, on the first quarter turn. */
+  static const double fit[] = {0.10089695501646812, -0.7177337921413454, 3.8199280942271643,
+                               -15.0946416761179,   42.058693925428685,  -76.70585975282492,
+                               81.60524927607362,   -41.341702240399755, 6.283185307179586};
+  double part = turns - rint(turns);
+  double t = fabs(part) > 0.25 ? copysign(0.5, part) - part : part;
+  return t * cov_polynomial(t * t, fit, sizeof fit / sizeof *fit);
+}
+
+/* cos(2 pi turns). */
+static inline double cov_cos_turns(double turns) {
+  double sine = cov_sin_turns(0.5 * turns);
+  return 1 - 2 * sine * sine;
 }
 
 /* Defines `evaluate` for a COV_PROFILE from  double formula(double r, const double *p). */

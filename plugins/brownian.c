@@ -1,0 +1,20 @@
+#include <covary/plugin.h>
+
+COV_VECTOR static void evaluate(const cov_setup *setup, const cov_batch *batch) {
+  (void)setup;
+  const double *a = batch->a[0], *b = batch->b[0];
+  COV_EACH (j, batch) batch->value[j] = a[j] < b[j] ? a[j] : b[j];
+}
+
+static cov_domain domain(const cov_setup *setup) {
+  (void)setup;
+  return (cov_domain){.min = 0, .max = INFINITY};
+}
+
+COV_PLUGIN({.name = "brownian",
+            .summary = "Brownian motion, min(x, x'): a random walk that starts from 0 at x = 0.",
+            .form = COV_PAIR,
+            .flags = COV_GIVES_GRADIENT,
+            .evaluate = evaluate,
+            .max_inputs = 1,
+            .domain = domain});

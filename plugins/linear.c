@@ -1,0 +1,24 @@
+#include <covary/plugin.h>
+
+COV_VECTOR static void evaluate(const cov_setup *setup, const cov_batch *batch) {
+  double *value = batch->value;
+  COV_EACH (j, batch) value[j] = 0;
+  for (size_t i = 0; i < setup->inputs; i++) {
+    const double *a = batch->a[i], *b = batch->b[i], center = setup->p[i];
+    COV_EACH (j, batch) value[j] += (a[j] - center) * (b[j] - center);
+  }
+}
+
+static const cov_param_def params[] = {{.name = "center",
+                                        .summary = "The point where the function is 0",
+                                        .min = -INFINITY,
+                                        .max = INFINITY,
+                                        .role = COV_ROLE_POSITION,
+                                        .flags = COV_SETTING | COV_PER_INPUT}};
+
+COV_PLUGIN({.name = "linear",
+            .summary = "Linear, (x - center) . (x' - center): straight lines and planes.",
+            .form = COV_PAIR,
+            .flags = COV_GIVES_GRADIENT,
+            COV_PARAMS(params),
+            .evaluate = evaluate});

@@ -1,0 +1,17 @@
+#include <covary/plugin.h>
+
+COV_VECTOR static void evaluate(const cov_setup *setup, const cov_batch *batch) {
+  (void)setup;
+  COV_EACH (j, batch) {
+    double z = sqrt(3 * batch->r2[j]), decay = cov_exp(-z);
+    batch->value[j] = decay > 0 ? (1 + z) * decay : decay; /* z may be infinite */
+    batch->slope[j] = -1.5 * decay;
+  }
+}
+
+COV_PLUGIN({.name = "matern32",
+            .summary = "Matern 3/2, (1 + z) exp(-z) with z = sqrt(3) r: functions with one "
+                       "derivative.",
+            .form = COV_PROFILE,
+            .flags = COV_GIVES_GRADIENT,
+            .evaluate = evaluate});
