@@ -1,5 +1,10 @@
-add_executable(program main.c)
-target_link_libraries(program PRIVATE binding PkgConfig::LUA)
+pkg_check_modules(READLINE REQUIRED IMPORTED_TARGET readline)
+
+file(GLOB_RECURSE scripts CONFIGURE_DEPENDS covary/*.lua)
+covary_embed(scripts.c program_scripts ${CMAKE_CURRENT_SOURCE_DIR} ${scripts})
+
+add_executable(program main.c editor.c signals.c scripts.c)
+target_link_libraries(program PRIVATE binding PkgConfig::LUA PkgConfig::READLINE)
 set_target_properties(program PROPERTIES OUTPUT_NAME covary
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} INSTALL_RPATH $ORIGIN/../${CMAKE_INSTALL_LIBDIR})
 install(TARGETS program)

@@ -1,22 +1,46 @@
-/* The covary program: runs a Lua script with the module at hand. */
-#include "support/binding.h"
+/* The covary program: makes a Lua state and hands the command line to covary/main.lua. */
+#include "program.h"
 
 #include <lualib.h>
 #include <stdio.h>
+#include <stdlib.h>
+
+static int start(lua_State *L) {
+  static const luaL_Reg natives[] = {
+      {"covary.native.editor", open_editor}, {"covary.native.signals", open_signals}, {NULL, NULL}};
+  char **words = lua_touserdata(L, 1);
+  luaL_openlibs(L);
+  luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
+  luaL_setfuncs(L, natives, 0);
+  covl_preload(L, program_scripts);
+  luaL_requiref(L, "covary", luaopen_covary, 0);
+
+  lua_getglobal(L, "require");
+  lua_pushliteral(L, "covary.main");
+  lua_call(L, 1, 1);
+  lua_newtable(L);
+  for (int i = 0; words[i]; i++) {
+    lua_pushstring(L, words[i]);
+    lua_rawseti(L, -2, i);
+  }
+  lua_call(L, 1, 1);
+  return 1;
+}
 
 int main(int argc, char **argv) {
-  if (argc < 2) return 2;
+  (void)argc;
   lua_State *L = luaL_newstate();
-  luaL_openlibs(L);
-  luaL_requiref(L, "covary", luaopen_covary, 0);
-  lua_newtable(L);
-  for (int i = 0; i < argc; i++) {
-    lua_pushstring(L, argv[i]);
-    lua_rawseti(L, -2, i - 1);
+  if (!L) {
+    fputs("covary: not enough memory\n", stderr);
+    return EXIT_FAILURE;
   }
-  lua_setglobal(L, "arg");
-  int failed = luaL_dofile(L, argv[1]);
-  if (failed) fprintf(stderr, "covary: %s\n", lua_tostring(L, -1));
+  lua_pushcfunction(L, start);
+  lua_pushlightuserdata(L, argv);
+  int status = EXIT_FAILURE;
+  if (lua_pcall(L, 1, 1, 0) == LUA_OK)
+    status = (int)lua_tointeger(L, -1);
+  else
+    fprintf(stderr, "covary: %s\n", lua_tostring(L, -1));
   lua_close(L);
-  return failed;
+  return status;
 }

@@ -1,0 +1,233 @@
+-- help(): finds the entry of the reference pages for a name, a function or an object.
+local options = require "covary.options"
+local system = require "covary.system"
+
+local help = {}
+
+---@class Entry
+---@field names string[] as in the heading: "gp.read", "m:fit"
+---@field body string
+
+---@type Entry[], table<string, {title: string, entries: Entry[]}>
+local entries, topics = {}, {}
+
+---@param page string
+---@return {title: string, entries: Entry[]}
+local function parse(page)
+  local topic, entry, in_code = {title = page:match("^# ([^\n]*)") or "", entries = {}}, nil, false
+  for line in page:gmatch("([^\n]*)\n") do
+    if line:find("^```") then
+      in_code = not in_code
+    elseif not in_code and line:find("^### ") then
+      entry = {names = {}, body = ""}
+      for name in line:sub(5):gmatch("[^,%s`]+") do table.insert(entry.names, name) end
+      table.insert(topic.entries, entry)
+    elseif not in_code and line:find("^##? ") then
+      entry = nil
+    elseif entry then
+      local shown = in_code and "    " .. line or line:gsub("%[([^]]*)%]%(([^)]*%.md[^)]*)%)", "%1")
+      entry.body = entry.body .. shown .. "\n"
+    end
+  end
+  return topic
+end
+
+local pages = require("covary.native.system").pages()
+for _, file in ipairs(options.keys(pages)) do
+  local topic = parse(pages[file])
+  topics[file:gsub("%.md$", "")] = topic
+  table.move(topic.entries, 1, #topic.entries, #entries + 1, entries)
+end
+
+--- Full name -> entry, and the letter that stands for a kind of object -> its methods' names.
+---@type table<string, Entry>, table<string, string[]>
+local by_name, methods = {}, {}
+for _, entry in ipairs(entries) do
+  for _, name in ipairs(entry.names) do
+    by_name[name] = entry
+    local owner, method = name:match("^(.+):(.+)$")
+    if owner then
+      methods[owner] = methods[owner] or {}
+      table.insert(methods[owner], method)
+    end
+  end
+end
+
+local function bare(name) return name:match("[^.:]*$") end
+local function bold(text) return system.styled(io.stdout, "bold", text) end
+local function index(value, key) return value[key] end
+
+---@param subject any
+---@return string?
+local function kernel_help(subject)
+  return package.preload["covary.kernel"] and require("covary.kernel").help(subject)
+end
+
+---@param entry Entry
+---@return string
+local function render(entry)
+  local body = entry.body:match("^\n*(.-)%s*$"):gsub("^[^\n]*", function(usage)
+    return bold((usage:gsub("`", "")))
+  end)
+  return body
+end
+
+--- The words, separated by commas, in indented lines that fit a narrow screen.
+---@param words string[]
+---@return string
+local function wrapped(words)
+  local lines = {" "}
+  for i, word in ipairs(words) do
+    if #lines[#lines] + #word > 76 then lines[#lines + 1] = " " end
+    lines[#lines] = ("%s %s%s"):format(lines[#lines], word, i < #words and "," or "")
+  end
+  return table.concat(lines, "\n")
+end
+
+--- The documented methods that a value has, and the letter that the reference calls it by.
+---@param value any
+---@return string[] names
+---@return string? owner
+function help.methods(value)
+  local most, best = {}, nil
+  for _, owner in ipairs(options.keys(methods)) do
+    local present = {}
+    for _, name in ipairs(methods[owner]) do
+      local ok, method = pcall(index, value, name)
+      if ok and type(method) == "function" then present[#present + 1] = name end
+    end
+    if #present > #most then most, best = present, owner end
+  end
+  return most, best
+end
+
+--- The name of the entry for a method. A function knows neither its name nor its class, so this
+--- looks for the table that holds it, among everything that the library's modules can reach.
+---@param method function
+---@return string?
+local function method_name(method)
+  local queue, seen = {}, {[_G] = true, [package.loaded] = true}
+  local function visit(value)
+    if (type(value) == "table" or type(value) == "function") and not seen[value] then
+      seen[value], queue[#queue + 1] = true, value
+    end
+  end
+  for _, roots in ipairs{package.loaded, debug.getregistry()} do
+    for name, root in pairs(roots) do
+      if type(name) == "string" and name:find("^covary") then visit(root) end
+    end
+  end
+  for _, holder in ipairs(queue) do
+    if type(holder) == "function" then
+      for i = 1, debug.getinfo(holder, "u").nups do
+        visit(select(2, debug.getupvalue(holder, i)))
+      end
+    else
+      for key, value in next, holder do
+        if rawequal(value, method) and type(key) == "string" then
+          local name = ("%s:%s"):format(select(2, help.methods(holder)), key)
+          if by_name[name] then return name end
+        end
+        if type(key) == "string" then visit(value) end
+      end
+    end
+  end
+end
+
+--- The name of a value that `gp` holds, directly or in one of its tables.
+---@param value any
+---@return string?
+local function public_name(value)
+  local gp = require "covary"
+  for name in pairs(by_name) do
+    local held = name:find("^gp%.") and gp
+    for key in name:gmatch("%.([%w_]+)") do held = type(held) == "table" and rawget(held, key) end
+    if held and rawequal(held, value) then return name end
+  end
+end
+
+--- Every word that help knows: bare names, then topics.
+---@return string[]
+function help.words()
+  local words = {}
+  for name in pairs(by_name) do words[bare(name)] = true end
+  for name in pairs(topics) do words[name] = true end
+  if package.preload["covary.kernel"] then
+    for _, name in ipairs(require("covary.kernel").names()) do words[name] = true end
+  end
+  return options.keys(words)
+end
+
+---@param word string
+---@return string
+local function about_word(word)
+  if by_name[word] then return render(by_name[word]) end
+  local found, name = {kernel_help(bare(word))}, bare(word)
+  for _, entry in ipairs(entries) do
+    for _, full in ipairs(entry.names) do
+      if bare(full) == name then
+        found[#found + 1] = render(entry)
+        break
+      end
+    end
+  end
+  if topics[word] then
+    local names = {}
+    for _, entry in ipairs(topics[word].entries) do
+      table.move(entry.names, 1, #entry.names, #names + 1, names)
+    end
+    found[#found + 1] = bold(topics[word].title) .. "\n" .. wrapped(names)
+  end
+  if #found > 0 then return table.concat(found, "\n\n") end
+  local hint = options.suggest(name, help.words()):match("^did you mean.*")
+  options.fail("no help on '%s'; %s", word, hint or "help() lists the topics")
+end
+
+---@param value any
+---@return string?
+local function about_methods(value)
+  local names, owner = help.methods(value)
+  if not owner then return nil end
+  local full = {}
+  for i, name in ipairs(names) do full[i] = owner .. ":" .. name end
+  return ('%s\n%s\nFor one of them: help("%s")'):format(bold("Methods"), wrapped(full), full[1])
+end
+
+local START = [[
+%s
+    data = gp.read "examples/data/mcycle.csv"
+    m = gp.model{data = data, x = 1, y = 2}
+    m:fit(); m:plot()
+
+Then m shows the report, and m:predict{10, 20} predicts. Kernels add and
+multiply, as in gp.model{..., kernel = se + se * periodic}.
+
+%s
+    help(gp.model), help("fit")   usage and an example
+    help(se), help(m)             a kernel; the methods of a value
+    Tab                           completes names, columns and paths
+    _                             the last value shown
+    Ctrl-C, Ctrl-D                stop the work; leave
+
+%s, as in help("system")
+%s]]
+
+--- The help on a name, a function, a kernel or an object; without one, the place to start.
+---@param ... any
+---@return string
+function help.text(...)
+  local subject = ...
+  if select("#", ...) == 0 or rawequal(subject, require "covary") then
+    return START:format(bold("From a file to a plotted fit"), bold("Finding your way"),
+                        bold("Topics"), wrapped(options.keys(topics)))
+  end
+  if subject == nil then
+    options.fail('no help on nil; check the spelling, or put the name in quotes: help("fit")')
+  end
+  if type(subject) == "string" then return about_word(subject) end
+  local name = public_name(subject) or type(subject) == "function" and method_name(subject)
+  return name and render(by_name[name]) or kernel_help(subject) or about_methods(subject)
+    or options.fail("no help on %s; help() lists the topics", options.show(subject))
+end
+
+return help

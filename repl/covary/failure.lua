@@ -1,0 +1,87 @@
+-- Runs code, and turns whatever it raises into one line that points at the user's own code.
+local signals = require "covary.native.signals"
+local system = require "covary.system"
+
+local failure = {}
+
+--- The name of chunks typed at the prompt, where a line number would say nothing.
+failure.PROMPT = "=prompt"
+
+local DEEPEST_FRAME = 200
+local Usage = {__tostring = function(self) return self.message end}
+
+--- Raises an error in the command line, which ends the program with status 2.
+---@param format string
+function failure.usage(format, ...)
+  error(setmetatable({message = format:format(...)}, Usage))
+end
+
+--- Whether a function is one of Covary's own scripts.
+---@param info {source: string} from debug.getinfo
+---@return boolean
+function failure.is_ours(info)
+  return info.source:find("^=covary/") ~= nil
+end
+
+---@param raised any
+---@return string
+local function as_text(raised)
+  local meta = debug.getmetatable(raised)
+  if type(raised) == "string" or type(raised) == "number" or meta and meta.__tostring then
+    return tostring(raised)
+  end
+  return ("error raised with a %s value in place of a message"):format(type(raised))
+end
+
+--- The message, led by the user's innermost file and line unless it has a place already.
+---@param message string
+---@return string
+local function placed(message)
+  if message:find("^[^\n:]*%.lua:%d+: ") or message:find("^prompt:%d+: ") then return message end
+  local innermost
+  for level = 1, DEEPEST_FRAME do
+    local frame = debug.getinfo(level, "Sl")
+    if not frame then break end
+    if frame.currentline > 0 and not failure.is_ours(frame) then
+      if message:sub(1, #frame.short_src + 1) == frame.short_src .. ":" then return message end
+      innermost = innermost or frame
+    end
+  end
+  if not innermost then return message end
+  local file = innermost.source:match("^@(.*)") or innermost.short_src
+  return ("%s:%d: %s"):format(file, innermost.currentline, message)
+end
+
+---@param raised any
+---@return any
+local function explain(raised)
+  if debug.getmetatable(raised) == Usage then return raised end
+  local message = as_text(raised)
+  if (os.getenv("COVARY_TRACEBACK") or "") ~= "" then return debug.traceback(message, 2) end
+  message = message:gsub("^covary/[%w_/]+%.lua:%d+: ", "")
+    :gsub(":\n\tno field package%.preload.*", "") -- every path that `require` tried
+  return (placed(message):gsub("^prompt:%d+: ", ""))
+end
+
+--- Calls a function that Ctrl-C can stop: true and its results, or false and the error.
+---@param body function
+---@return boolean ok
+---@return any ...
+function failure.try(body, ...)
+  return signals.call(body, explain, ...)
+end
+
+--- Writes an error from `try` to standard error.
+---@param prefix string
+---@param raised any
+---@return integer status for the program to exit with
+function failure.report(prefix, raised)
+  local message = tostring(raised)
+  local after_echo = message:find("interrupted$") and system.columns(io.stderr) -- of "^C"
+  if io.type(io.stdout) == "file" then io.stdout:flush() end
+  io.stderr:write(after_echo and "\n" or "", system.styled(io.stderr, "red", prefix), " ", message,
+                  "\n")
+  return debug.getmetatable(raised) == Usage and 2 or 1
+end
+
+return failure

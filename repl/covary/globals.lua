@@ -1,0 +1,21 @@
+-- The globals of the prompt, -e and -i: `gp`, `help`, and every name that kernel text may use.
+local gp = require "covary"
+
+local globals = {}
+
+local kernel = package.preload["covary.kernel"] and require "covary.kernel"
+  or {lookup = function() end, names = function() return {} end}
+
+--- The names that are globals without being in _G, and the value of one.
+globals.names, globals.lookup = kernel.names, kernel.lookup
+
+--- Kernels are looked up on each use, so those loaded or defined later are globals too.
+function globals.install()
+  rawset(_G, "gp", gp)
+  rawset(_G, "help", gp.help)
+  setmetatable(_G, {__index = function(_, name)
+    if type(name) == "string" then return kernel.lookup(name) end
+  end})
+end
+
+return globals
