@@ -74,11 +74,16 @@ static cov_status compile_for_columns(cov_formula *f, cov_error *error) {
   return COV_OK;
 }
 
-cov_status cov_formula_new(const char *text, const cov_step *steps, size_t count,
-                           cov_formula **formula, cov_error *error) {
+cov_status formula_check_size(size_t count, cov_error *error) {
   if (count == 0 || count > COV_FORMULA_MOST_STEPS)
     return FAIL(error, COV_INVALID, "a formula has from 1 to %d steps, not %zu",
                 COV_FORMULA_MOST_STEPS, count);
+  return COV_OK;
+}
+
+cov_status cov_formula_new(const char *text, const cov_step *steps, size_t count,
+                           cov_formula **formula, cov_error *error) {
+  TRY(formula_check_size(count, error));
   if (!text || strlen(text) > COV_FORMULA_LONGEST_TEXT)
     return FAIL(error, COV_INVALID, "a formula needs a text of at most %d bytes",
                 COV_FORMULA_LONGEST_TEXT);

@@ -24,6 +24,8 @@ struct cov_formula {
   uniform *uniforms;
 };
 
+cov_status formula_check_size(size_t count, cov_error *error);
+
 typedef node_id node_maker(graph *g, operation op, node_id x, node_id y, void *context);
 
 /* Adds the steps to a graph that has a node for each variable, and gives the result's node. */

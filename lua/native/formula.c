@@ -1,4 +1,4 @@
-/* Makes formulas from traced steps. */
+/* Makes formulas from traced steps, and kernel types from formulas. */
 #include "support/formula.h"
 
 static void free_formula(void *formula) { cov_formula_free(formula); }
@@ -60,9 +60,47 @@ static int variables(lua_State *L) {
   return 1;
 }
 
+static cov_param_def read_param(lua_State *L) {
+  /* In the order of cov_role. */
+  static const char *const roles[] = {"shape", "length", "period", "position", "dot", NULL};
+  cov_param_def param = {.name = text_field(L, "name"),
+                         .initial = number_field(L, "value"),
+                         .min = number_field(L, "min"),
+                         .max = number_field(L, "max")};
+  lua_getfield(L, -1, "role");
+  param.role = (cov_role)luaL_checkoption(L, -1, NULL, roles);
+  lua_getfield(L, -2, "min_allowed");
+  lua_getfield(L, -3, "max_allowed");
+  param.flags =
+      (lua_toboolean(L, -2) ? COV_MIN_ALLOWED : 0) | (lua_toboolean(L, -1) ? COV_MAX_ALLOWED : 0);
+  lua_pop(L, 3);
+  return param;
+}
+
+/* define(name, formula, params): adds the kernel to the library. A parameter is
+ * {name=, value=, min=, max=, min_allowed=, max_allowed=, role=}. */
+static int define(lua_State *L) {
+  const char *name = luaL_checkstring(L, 1);
+  const cov_formula *formula = covl_to_handle(L, 2, &covl_formula_class);
+  luaL_checktype(L, 3, LUA_TTABLE);
+  size_t count = lua_rawlen(L, 3);
+  cov_param_def *params = lua_newuserdatauv(L, count * sizeof *params, 0);
+  for (size_t k = 0; k < count; k++) {
+    lua_rawgeti(L, 3, (lua_Integer)k + 1);
+    luaL_checktype(L, -1, LUA_TTABLE);
+    params[k] = read_param(L);
+    lua_pop(L, 1);
+  }
+  cov_error error;
+  cov_type **type = covl_new_handle(L, &covl_type_class);
+  covl_check(L, cov_formula_type_new(name, formula, params, count, type, &error), &error);
+  covl_check(L, cov_library_add(covl_library(L), *type, &error), &error);
+  return 1;
+}
+
 int covl_open_formula(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"new", new_formula}, {"variables", variables}, {NULL, NULL}};
+      {"new", new_formula}, {"variables", variables}, {"define", define}, {NULL, NULL}};
   covl_push_metatable(L, &covl_formula_class);
   lua_pushcfunction(L, text);
   lua_setfield(L, -2, "__tostring");

@@ -37,4 +37,12 @@ COV_API const char *cov_formula_variable(const cov_formula *formula, size_t inde
 COV_API void cov_formula_evaluate(const cov_formula *formula, const double *const *columns,
                                   size_t rows, double *out);
 
+/* A kernel with exact derivatives. The formula's variables are the parameters, all of which it must
+ * use, and "r" (Euclidean distance), "dot", "a[1]", "b[1]" and so on. Everything is copied. */
+COV_API cov_status cov_formula_type_new(const char *name, const cov_formula *formula,
+                                        const cov_param_def *params, size_t param_count,
+                                        cov_type **type, cov_error *error);
+/* Lends the type's formula. Null if it is not a formula kernel. */
+COV_API const cov_formula *cov_type_formula(const cov_type *type);
+
 #endif

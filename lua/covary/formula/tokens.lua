@@ -58,7 +58,7 @@ local function read(text, at, fail)
     or text:sub(at, at)
   if symbol == "[" then fail("[ ] must hold a plain number and follow a name, as in a[1]") end
   if not arithmetic[symbol] then
-    fail("%s", tokens.refusal(symbol) or ("'%s' %s"):format(symbol:gsub("%c", "?"), ONLY_ARITHMETIC))
+    fail("'%s' %s", symbol:gsub("%c", "?"), refusals[symbol] or ONLY_ARITHMETIC)
   end
   return {text = symbol}
 end

@@ -15,8 +15,8 @@ local trace = {}
 --- The variables that a formula may use.
 ---@class Scope
 ---@field find fun(name: string): string? the exact name, if there is such a variable
----@field names string[] to suggest
----@field noun string what messages call a variable
+---@field unknown fun(name: string): string the message about a name that it cannot find
+---@field cut fun(name: string): string? the message, if the name is only the start of a variable's
 
 --- The least and the most arguments of each function.
 local arities = {min = {2, math.huge}, max = {2, math.huge}, log = {1, 2}, atan = {1, 2},
@@ -80,7 +80,7 @@ local function callable(token, scope, record, fail)
     if name == "pi" or scope.find(token.name) then
       fail("'%s' is not a function; write * between factors", token.name)
     end
-    fail("%s", tokens.refusal(name) or ("unknown function '%s'; %s"):format(
+    fail("%s", tokens.refusal(name) or scope.cut(name) or ("unknown function '%s'; %s"):format(
       token.name, name == "ln" and "did you mean 'log'?" or
       options.suggest(name, options.keys(arities))))
   end
@@ -110,9 +110,7 @@ local function value(token, scope, record, fail)
   if is_pi and variable ~= name then return record("number", math.pi) end
   if variable then return record("variable", variable) end
   if arities[name] then fail("'%s' is a function; write %s(...)", name, name) end
-  local hint = options.suggest(name, scope.names)
-  if hint:find("^did you mean '.*[^%w_.%[%]].*'%?$") then hint = hint .. " Put it in quotes" end
-  fail("%s", tokens.refusal(name) or ("unknown %s '%s'; %s"):format(scope.noun, name, hint))
+  fail("%s", tokens.refusal(name) or scope.unknown(name))
 end
 
 --- The function that raises errors about this formula.
@@ -148,7 +146,8 @@ function trace.steps(text, scope)
     if why:find("overflow") or why:find("too many") then fail("it nests too deep") end
     local at = tonumber(why:match("^:(%d+):"))
     if not list[at] then fail("it ends too soon, after '%s'", list[#list].text) end
-    fail("unexpected '%s'%s", list[at].text, at > 1 and (" after '%s'"):format(list[at - 1].text) or "")
+    if at == 1 then fail("it cannot start with '%s'", list[1].text) end
+    fail("unexpected '%s' after '%s'", list[at].text, list[at - 1].text)
   end
   run()
   return steps
