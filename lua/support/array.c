@@ -1,6 +1,7 @@
 #include "support/array.h"
 
 #include <covary/system.h>
+#include <covary/table.h>
 #include <string.h>
 
 static const char class_name[] = "array";
@@ -72,10 +73,11 @@ static size_t list_length(lua_State *L, int index, const char *what) {
 
 /* Reads the number on top of the stack, and pops it. */
 static double pop_number(lua_State *L, const char *what, size_t row) {
-  if (lua_type(L, -1) != LUA_TNUMBER)
+  double value = lua_isboolean(L, -1) ? lua_toboolean(L, -1) : lua_tonumber(L, -1);
+  bool is_date = lua_type(L, -1) == LUA_TSTRING && cov_date_parse(lua_tostring(L, -1), &value);
+  if (lua_type(L, -1) != LUA_TNUMBER && !lua_isboolean(L, -1) && !is_date)
     covl_fail(L, "%s: row %zu holds %s where a number belongs", what, row + 1,
               describe(L, lua_gettop(L)));
-  double value = lua_tonumber(L, -1);
   lua_pop(L, 1);
   return value;
 }
@@ -111,9 +113,11 @@ covl_array *covl_to_array(lua_State *L, int index, const char *what) {
   if (!is_list(L, index))
     covl_fail(L, "%s must be an array or a list of numbers, not %s", what, describe(L, index));
   size_t rows = list_length(L, index, what);
-  lua_rawgeti(L, index, 1);
+  int first = lua_rawgeti(L, index, 1);
   bool nested = lua_istable(L, -1) || covl_test_array(L, -1);
   array = nested ? covl_new_matrix(L, rows, row_length(L, what, 0)) : covl_new_vector(L, rows);
+  array->is_date = first == LUA_TSTRING;
+  array->is_mask = first == LUA_TBOOLEAN;
   for (size_t i = 0; i < rows; i++) {
     lua_rawgeti(L, index, (lua_Integer)i + 1);
     if (nested)
@@ -123,6 +127,12 @@ covl_array *covl_to_array(lua_State *L, int index, const char *what) {
   }
   lua_replace(L, index);
   lua_pop(L, 1);
+  return array;
+}
+
+covl_array *covl_to_vector(lua_State *L, int index, const char *what) {
+  covl_array *array = covl_to_array(L, index, what);
+  if (array->is_matrix) covl_fail(L, "%s must be a vector, not a matrix", what);
   return array;
 }
 
@@ -137,18 +147,22 @@ static size_t keyed_row(lua_State *L) {
   return lua_type(L, 2) == LUA_TNUMBER ? (size_t)lua_tointeger(L, 2) - 1 : (size_t)-1;
 }
 
+static bool keyed_by_rows(lua_State *L) { return lua_istable(L, 2) || lua_isuserdata(L, 2); }
+
+static int call_method(lua_State *L, const char *name) {
+  lua_getfield(L, lua_upvalueindex(1), name);
+  lua_insert(L, 1);
+  lua_call(L, lua_gettop(L) - 1, 1);
+  return 1;
+}
+
 static int get(lua_State *L) {
   const covl_array *array = luaL_checkudata(L, 1, class_name);
   if (lua_type(L, 2) == LUA_TSTRING) {
     lua_rawget(L, lua_upvalueindex(1));
     return 1;
   }
-  if (lua_istable(L, 2) || lua_isuserdata(L, 2)) {
-    lua_getfield(L, lua_upvalueindex(1), "select");
-    lua_insert(L, 1);
-    lua_call(L, 2, 1);
-    return 1;
-  }
+  if (keyed_by_rows(L)) return call_method(L, "select");
   size_t row = keyed_row(L);
   if (row >= array->rows) return 0;
   if (!array->is_matrix) {
@@ -156,7 +170,7 @@ static int get(lua_State *L) {
     return 1;
   }
   double *start = array->data + row * array->columns;
-  push_array(L, (covl_array){array->columns, 1, false, array->is_date, start}, 0);
+  push_array(L, (covl_array){array->columns, 1, false, array->is_date, start, array->is_mask}, 0);
   lua_pushvalue(L, 1);
   lua_setiuservalue(L, -2, 1);
   return 1;
@@ -164,6 +178,7 @@ static int get(lua_State *L) {
 
 static int set(lua_State *L) {
   covl_array *array = luaL_checkudata(L, 1, class_name);
+  if (keyed_by_rows(L)) return call_method(L, "assign");
   size_t row = keyed_row(L);
   if (row >= array->rows)
     covl_fail(L, "an array of length %zu has no entry %s", array->rows, luaL_tolstring(L, 2, NULL));

@@ -13,14 +13,16 @@ typedef struct covl_array {
   bool is_matrix;
   bool is_date; /* days since 1970, shown and written as dates */
   double *data;
+  bool is_mask; /* 1 and 0 from a comparison: it selects rows by place, not by number */
 } covl_array;
 
 /* Each pushes a new array whose numbers are not yet set, or raises if it cannot fit in memory. */
 covl_array *covl_new_vector(lua_State *L, size_t count);
 covl_array *covl_new_matrix(lua_State *L, size_t rows, size_t columns);
 
-/* The array at a stack index. A list of numbers, or a list of equally long lists or arrays, is
- * converted and replaces it there. Anything else raises an error that names `what` and the row. */
+/* The array at a stack index. A list of numbers, ISO dates or booleans, or of equally long lists
+ * or arrays, is converted and replaces it there. Anything else raises an error that names `what`
+ * and the row. */
 covl_array *covl_to_array(lua_State *L, int index, const char *what);
 
 /* The array at a stack index, or null if the value is anything else. */
@@ -28,6 +30,9 @@ covl_array *covl_test_array(lua_State *L, int index);
 
 /* Pushes a new array with the shape of another, whose numbers are not yet set. */
 covl_array *covl_new_like(lua_State *L, const covl_array *shape);
+
+/* As covl_to_array, but a matrix is an error. */
+covl_array *covl_to_vector(lua_State *L, int index, const char *what);
 
 /* Pushes the metatable of all arrays. Its field "methods" is where `a:name()` looks. */
 void covl_push_array_metatable(lua_State *L);

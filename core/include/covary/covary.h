@@ -4,5 +4,6 @@
 
 #include <covary/library.h>
 #include <covary/system.h>
+#include <covary/table.h>
 
 #endif

@@ -1,0 +1,80 @@
+/* Tables of named columns, read from and written to delimited text. docs/files.md has the rules. */
+#ifndef COVARY_TABLE_H
+#define COVARY_TABLE_H
+
+#include <covary/status.h>
+
+enum { COV_MAX_COLUMNS = 100000, COV_MAX_LINE_BYTES = 16 << 20 };
+
+typedef enum cov_column_kind {
+  COV_COLUMN_NUMBERS,
+  COV_COLUMN_DATES, /* days since 1970-01-01 */
+  COV_COLUMN_TEXT
+} cov_column_kind;
+
+typedef struct cov_column {
+  const char *name;
+  cov_column_kind kind;
+  const double *numbers;    /* unless text; NaN marks a gap */
+  const char *const *texts; /* if text; UTF-8, and "" marks a gap */
+  size_t position;          /* in the file that it was read from, from 1 */
+} cov_column;
+
+typedef enum cov_header { COV_HEADER_DETECT, COV_HEADER_PRESENT, COV_HEADER_ABSENT } cov_header;
+typedef enum cov_date_order { COV_DATES_DETECT, COV_DATES_DMY, COV_DATES_MDY } cov_date_order;
+
+/* Zero or null leaves a choice to the reader. Lists end with a null. A column is given by its
+ * name, as cov_find_column matches it, or else by its position in digits. */
+typedef struct cov_read_options {
+  const char *const *columns; /* read only these, in this order */
+  const char *const *text;    /* keep these columns as text, whatever they hold */
+  const char *const *missing; /* more words or numbers that mark a gap */
+  const char *encoding;       /* a name that iconv knows; UTF-8 by default */
+  const char *comment;        /* what starts a comment line: "#" by default, "" for nothing */
+  char separator;             /* ' ' stands for any run of spaces and tabs */
+  char decimal;               /* '.' or ',' */
+  cov_header header;
+  cov_date_order dates;
+  int century; /* years of two digits fall in the hundred that start with this one */
+  size_t skip; /* lines to pass over at the top */
+  bool fill;   /* a short row ends in gaps, instead of being an error */
+} cov_read_options;
+
+typedef struct cov_table cov_table;
+
+/* Reads a file, or standard input for "-". `options` may be null. */
+COV_API cov_status cov_table_read(const char *path, const cov_read_options *options,
+                                  cov_table **table, cov_error *error);
+COV_API void cov_table_free(cov_table *table);
+
+/* What these return lives as long as the table. */
+COV_API size_t cov_table_rows(const cov_table *table);
+COV_API size_t cov_table_width(const cov_table *table);
+COV_API const cov_column *cov_table_columns(const cov_table *table);
+/* The line of the file, from 1, on which each row starts. */
+COV_API const size_t *cov_table_lines(const cov_table *table);
+/* What the reader skipped or decided, to be shown to the user. Ends with a null. */
+COV_API const char *const *cov_table_notes(const cov_table *table);
+
+/* Counts the columns that answer to a name, and gives the index of the first. An exact match
+ * hides those that differ in case, surrounding spaces or '_' for a space, and these hide those
+ * that go on with a unit or remark: "depth (m)", "V, in ppm". */
+COV_API size_t cov_find_column(const cov_column *columns, size_t width, const char *name,
+                               size_t *index);
+
+/* Writes CSV whose numbers read back exactly, to standard output for "-". A failure leaves an
+ * existing file as it was. There is no header if the first column's name is null. */
+COV_API cov_status cov_table_write(const char *path, const cov_column *columns, size_t width,
+                                   size_t rows, cov_error *error);
+
+/* The days since 1970 of a date that can be read only one way, such as an ISO date or time. */
+COV_API bool cov_date_parse(const char *text, double *days);
+
+typedef struct cov_date_text {
+  char text[40];
+} cov_date_text;
+
+/* ISO 8601, with the time of day unless it is midnight. Outside the years 0 to 9999, the number. */
+COV_API cov_date_text cov_date_format(double days);
+
+#endif

@@ -1,0 +1,91 @@
+#include "io/atomic_file.h"
+
+#include "base/arena.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+typedef struct job {
+  const char *path;
+  file_writer *writer;
+  const void *context;
+} job;
+
+static cov_status cannot_write(const job *task, cov_error *error) {
+  return FAIL(error, COV_IO, "cannot write %s: %s", task->path, strerror(errno));
+}
+
+static cov_status fill(const job *task, FILE *stream, cov_error *error) {
+  clearerr(stream);
+  TRY(task->writer(stream, task->context, error));
+  return fflush(stream) != 0 || ferror(stream) ? cannot_write(task, error) : COV_OK;
+}
+
+static cov_status fill_and_close(const job *task, FILE *stream, cov_error *error) {
+  cov_status status = fill(task, stream, error);
+  /* EINVAL comes from a device or pipe, which has nothing to sync. */
+  if (status == COV_OK && fsync(fileno(stream)) != 0 && errno != EINVAL)
+    status = cannot_write(task, error);
+  if (fclose(stream) != 0 && status == COV_OK) status = cannot_write(task, error);
+  return status;
+}
+
+/* A name in the same folder, unless it is absolute. */
+static char *beside(arena *memory, const char *path, const char *name) {
+  const char *slash = name[0] == '/' ? NULL : strrchr(path, '/');
+  return arena_format(memory, "%.*s%s", slash ? (int)(slash + 1 - path) : 0, path, name);
+}
+
+/* Unlike realpath, this follows a link to a file that is yet to be made. */
+static const char *follow_links(arena *memory, const char *path) {
+  enum { MOST_LINKS = 40 };
+  char link[PATH_MAX];
+  for (int i = 0; path && i < MOST_LINKS; i++) {
+    ssize_t length = readlink(path, link, sizeof link - 1);
+    if (length < 0) break;
+    link[length] = '\0';
+    path = beside(memory, path, link);
+  }
+  return path;
+}
+
+static cov_status replace(const job *task, const struct stat *old, cov_error *error) {
+  SCRATCH(memory);
+  const char *target = follow_links(&memory, task->path), *draft = NULL;
+  FILE *stream = NULL;
+  /* mkstemp would ignore the umask, which cannot be read without changing it. */
+  for (unsigned attempt = 0; !stream; attempt++) {
+    char name[64];
+    snprintf(name, sizeof name, ".covary-%d-%u.tmp", (int)getpid(), attempt);
+    draft = target ? beside(&memory, target, name) : NULL;
+    if (!draft) return OUT_OF_MEMORY(error);
+    stream = fopen(draft, "wxe");
+    if (!stream && errno != EEXIST) return cannot_write(task, error);
+  }
+  if (old) fchmod(fileno(stream), old->st_mode & 0777);
+  cov_status status = fill_and_close(task, stream, error);
+  if (status == COV_OK && rename(draft, target) != 0) status = cannot_write(task, error);
+  if (status != COV_OK) unlink(draft);
+  return status;
+}
+
+cov_status atomic_file_write(const char *path, file_writer *writer, const void *context,
+                             cov_error *error) {
+  job task = {path, writer, context};
+  if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0) {
+    task.path = "standard output";
+    return fill(&task, stdout, error);
+  }
+  struct stat old;
+  if (stat(path, &old) != 0)
+    return errno == ENOENT ? replace(&task, NULL, error) : cannot_write(&task, error);
+  /* A rename would get round a file's being read-only. */
+  if (S_ISREG(old.st_mode))
+    return access(path, W_OK) == 0 ? replace(&task, &old, error) : cannot_write(&task, error);
+  FILE *stream = fopen(path, "we");
+  return stream ? fill_and_close(&task, stream, error) : cannot_write(&task, error);
+}

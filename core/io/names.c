@@ -1,0 +1,108 @@
+/* Naming columns, and finding them by name. */
+#include "io/cells.h"
+#include "io/decimal.h"
+#include "io/reader.h"
+
+#include <locale.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <wctype.h>
+
+/* The next character of UTF-8 text, in the form in which names are compared. */
+static wint_t take_folded(const char **at, locale_t unicode) {
+  char first = *(*at)++;
+  if ((first & 0xC0) != 0xC0) return first == '_' ? ' ' : (unsigned char)lower(first);
+  wint_t code = (unsigned char)first & ((first & 0x20) ? 0x0F : 0x1F);
+  for (; (**at & 0xC0) == 0x80; ++*at) code = code << 6 | (**at & 0x3F);
+  return unicode ? towlower_l(code, unicode) : code;
+}
+
+typedef enum likeness { UNLIKE, WITH_REMARK, LOOSE, EXACT } likeness;
+
+static likeness compare(const char *name, const char *wanted, locale_t unicode) {
+  if (strcmp(name, wanted) == 0) return EXACT;
+  name += strspn(name, " \t");
+  wanted += strspn(wanted, " \t");
+  while (wanted[strspn(wanted, " \t")] != '\0')
+    if (!*name || take_folded(&name, unicode) != take_folded(&wanted, unicode)) return UNLIKE;
+  name += strspn(name, " \t");
+  return *name == '\0' ? LOOSE : strchr("([,", *name) ? WITH_REMARK : UNLIKE;
+}
+
+size_t cov_find_column(const cov_column *columns, size_t width, const char *name, size_t *index) {
+  bool ascii = true;
+  for (const char *at = name; *at; at++) ascii &= (*at & 0x80) == 0;
+  locale_t unicode = ascii ? NULL : newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+  likeness best = WITH_REMARK;
+  size_t count = 0;
+  for (size_t j = 0; j < width && best != EXACT; j++) {
+    likeness found = compare(columns[j].name, name, unicode);
+    if (found > best) best = found, count = 0;
+    if (found == best && count++ == 0) *index = j;
+  }
+  if (unicode) freelocale(unicode);
+  return count;
+}
+
+cov_status find_asked(const cov_column *all, size_t width, const char *name, size_t *index,
+                      cov_error *error) {
+  size_t matches = cov_find_column(all, width, name, index);
+  if (matches == 1) return COV_OK;
+  if (matches == 0 && name[strspn(name, "0123456789")] == '\0') {
+    *index = strtoul(name, NULL, 10) - 1;
+    if (*index < width) return COV_OK;
+  }
+  char list[COV_MESSAGE_SIZE / 2 + sizeof(excerpt) + sizeof ", ''"] = "";
+  size_t listed = 0;
+  for (int length = 0; listed < width && length < COV_MESSAGE_SIZE / 2; listed++)
+    length +=
+        sprintf(list + length, "%s'%s'", listed ? ", " : "", excerpt_of(all[listed].name).text);
+  return FAIL(error, COV_INVALID, "%s '%s'; the columns are %s%s",
+              matches ? "several columns answer to" : "there is no column", excerpt_of(name).text,
+              list, listed < width ? ", ..." : "");
+}
+
+static int by_name(const void *a, const void *b) {
+  const cov_column *left = a, *right = b;
+  int order = strcmp(left->name, right->name);
+  return order ? order : left->position < right->position ? -1 : 1;
+}
+
+static int is_named(const void *name, const void *column) {
+  return strcmp(name, ((const cov_column *)column)->name);
+}
+
+/* The second "x" becomes "x_2", or "x_3" if that is taken. */
+static void rename_repeats(reader *in, cov_column *all, size_t width) {
+  cov_column *sorted = arena_copy(&in->scratch, all, width, sizeof *all);
+  if (!sorted) return;
+  qsort(sorted, width, sizeof *sorted, by_name);
+  for (size_t j = 1, suffix = 1; j < width; j++) {
+    if (strcmp(sorted[j].name, sorted[j - 1].name) != 0) {
+      suffix = 1;
+      continue;
+    }
+    const char *name = NULL;
+    do name = arena_format(&in->table->memory, "%s_%zu", sorted[j].name, ++suffix);
+    while (name && bsearch(name, sorted, width, sizeof *sorted, is_named));
+    if (!name) return;
+    all[sorted[j].position - 1].name = name;
+    note(in, "column %zu repeats a name, and goes by '%s'", sorted[j].position,
+         excerpt_of(name).text);
+  }
+}
+
+cov_column *name_columns(reader *in) {
+  const layout *shape = &in->layout;
+  arena *memory = &in->table->memory;
+  cov_column *all = NEW(memory, cov_column, shape->width);
+  for (size_t j = 0; all && j < shape->width; j++) {
+    bool named = shape->names && *shape->names[j];
+    all[j].position = j + 1;
+    all[j].name =
+        named ? arena_string(memory, shape->names[j]) : arena_format(memory, "%zu", j + 1);
+  }
+  if (all && !memory->failed) rename_repeats(in, all, shape->width);
+  return memory->failed || in->scratch.failed ? NULL : all;
+}

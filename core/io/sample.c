@@ -1,0 +1,147 @@
+#include "io/sample.h"
+
+#include "io/cells.h"
+
+#include <string.h>
+
+enum { MOST_ROWS = 500, FEWEST_ROWS = 20, ENOUGH_BYTES = 1 << 18 };
+
+static char **keep_cells(reader *in, record *row) {
+  row->cells = arena_copy(&in->scratch, row->cells, row->width, sizeof *row->cells);
+  if (!row->cells) row->width = 0;
+  return row->cells;
+}
+
+record cut_line(reader *in, const char *start, char separator) {
+  size_t size = strcspn(start, "\n") + 1;
+  char *copy = arena_copy(&in->scratch, start, size, 1);
+  record row = {0};
+  if (!copy || *start == '\0') return row;
+  SCOPED(scanner_free) scanner scan = {copy, copy + size, 1, separator, ""};
+  if (scanner_next(&scan, &row, NULL) != COV_OK) return (record){0};
+  keep_cells(in, &row);
+  return row;
+}
+
+static size_t sample_size(const reader *in) {
+  const char *start = in->layout.body, *at = start;
+  size_t rows = 0, bytes = 0;
+  while (*at && rows < MOST_ROWS && (rows < FEWEST_ROWS || bytes < ENOUGH_BYTES)) {
+    const char *next = strchr(at, '\n') + 1, *first = at + strspn(at, " \t,;");
+    if (*first != '\n' && *first != in->comment[0]) rows++, bytes += (size_t)(next - at);
+    at = next;
+  }
+  return (size_t)(at - start);
+}
+
+static void cut_rows(reader *in, sample *top) {
+  size_t size = sample_size(in);
+  char *body = in->layout.body, *copy = arena_copy(&in->scratch, body, size, 1);
+  top->rows = NEW(&in->scratch, sample_row, MOST_ROWS);
+  if (in->scratch.failed) return;
+  SCOPED(scanner_free)
+  scanner scan = {copy, copy + size, in->layout.body_line, top->separator, in->comment};
+  for (bool after_blank = false; scan.at < scan.end && top->count < MOST_ROWS;) {
+    sample_row row = {.after_blank = after_blank};
+    row.is_broken = scanner_next(&scan, &row.cut, NULL) != COV_OK;
+    if (row.cut.is_comment) continue;
+    if (row.is_broken) row.cut.width = 0;
+    row.filled = count_filled(&row.cut);
+    after_blank = row.filled == 0 && !row.is_broken && !row.cut.is_enclosed;
+    if (after_blank) continue;
+    keep_cells(in, &row.cut);
+    row.cut.start = body + (row.cut.start - copy);
+    row.cut.end = body + (row.cut.end - copy);
+    for (size_t j = 0; j < row.cut.width; j++) row.values += is_value(row.cut.cells[j]);
+    top->rows[top->count++] = row;
+  }
+}
+
+/* Rows with values count for more, so that a long preamble does not outvote a short table. */
+static void find_width(sample *top) {
+  size_t most = 0;
+  for (size_t i = 0; i < top->count; i++) {
+    size_t width = top->rows[i].cut.width, votes = 0;
+    if (width == top->width || width == 0) continue;
+    for (size_t k = i; k < top->count; k++) {
+      const sample_row *row = &top->rows[k];
+      if (row->cut.width == width) votes += row->values > 1 ? 9 : row->values ? 5 : 1;
+    }
+    if (votes > most || (votes == most && width > top->width)) most = votes, top->width = width;
+  }
+  size_t values = 0, filled = 0;
+  for (const sample_row *row = top->rows; row < top->rows + top->count; row++) {
+    if (row->cut.width != top->width) continue;
+    top->agreeing++;
+    if (row->values) values += row->values, filled += row->filled;
+  }
+  top->value_share = filled ? (double)values / (double)filled : 0;
+}
+
+static sample sample_with(reader *in, char separator) {
+  sample top = {separator};
+  cut_rows(in, &top);
+  find_width(&top);
+  return top;
+}
+
+static bool is_better(const sample *a, const sample *b) {
+  return a->agreeing >= b->agreeing && a->value_share >= b->value_share &&
+         (a->agreeing > b->agreeing || a->value_share > b->value_share);
+}
+
+/* The rarer a character is inside cells, the earlier it comes, and the earlier wins a draw. */
+static cov_status choose_separator(reader *in, sample *best, cov_error *error) {
+  size_t size = sample_size(in);
+  for (const char *separator = "\t;,| "; *separator; separator++) {
+    if (*separator != BLANKS && !memchr(in->layout.body, *separator, size)) continue;
+    sample next = sample_with(in, *separator);
+    if (next.width > 1 && (best->width == 0 || is_better(&next, best))) *best = next;
+  }
+  sample single = sample_with(in, NO_SEPARATOR);
+  size_t values = 0;
+  for (size_t i = 0; i < single.count; i++) values += single.rows[i].values;
+  bool fits = values > 0 && values + 1 >= single.count;
+  bool has_name = fits && single.rows[0].values == 0 && single.agreeing > best->agreeing;
+  if (best->separator == ',' && has_name && !in->options.decimal)
+    return FAIL(error, COV_INVALID,
+                "line %zu, '%s', could be one number or two columns; give decimal=\",\" or "
+                "separator=\",\"",
+                best->rows[1].cut.line, excerpt_of(single.rows[1].cut.cells[0]).text);
+  bool whole = best->separator == ',' ? fits && in->options.decimal == ',' : has_name;
+  if (best->width == 0 || whole) *best = single;
+  return COV_OK;
+}
+
+static bool is_word(const reader *in, const char *cell) {
+  return !is_gap(cell, in->options.missing) && !is_value(cell);
+}
+
+/* A column is judged by the rows that hold some value, which titles and headers seldom do. */
+static void judge_column(const reader *in, sample *top, size_t j) {
+  size_t values = 0, words = 0, filled = 0;
+  for (const sample_row *row = top->rows; row < top->rows + top->count; row++) {
+    if (row->cut.width != top->width) continue;
+    const char *cell = row->cut.cells[j];
+    filled += *cell != '\0';
+    if (!row->values || is_gap(cell, in->options.missing)) continue;
+    ++*(is_value(cell) ? &values : &words);
+  }
+  top->holds_values[j] = values > 0 && values >= words;
+  top->value_columns += top->holds_values[j];
+  top->used_columns += filled > 0;
+  for (sample_row *row = top->rows; top->holds_values[j] && row < top->rows + top->count; row++)
+    row->words += j < row->cut.width && is_word(in, row->cut.cells[j]);
+}
+
+cov_status take_sample(reader *in, sample *best, cov_error *error) {
+  *best = (sample){0};
+  if (in->layout.separator)
+    *best = sample_with(in, in->layout.separator);
+  else
+    TRY(choose_separator(in, best, error));
+  best->holds_values = NEW(&in->scratch, bool, best->width + 1);
+  if (in->scratch.failed) return OUT_OF_MEMORY(error);
+  for (size_t j = 0; j < best->width; j++) judge_column(in, best, j);
+  return COV_OK;
+}

@@ -1,0 +1,112 @@
+#include "io/source.h"
+
+#include <covary/system.h>
+#include <covary/table.h>
+#include <errno.h>
+#include <iconv.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+enum { ENDING = 2 }; /* room for a last '\n' and the NUL */
+
+void source_free(source *file) {
+  free(file->text);
+  *file = (source){0};
+}
+
+size_t count_lines(const char *start, const char *end) {
+  size_t count = 0;
+  for (; start < end; start++) count += *start == '\n';
+  return count;
+}
+
+static cov_status reserve(source *file, size_t capacity, cov_error *error) {
+  TRY(cov_check_memory((double)capacity, "reading it", error));
+  char *text = realloc(file->text, capacity + ENDING);
+  if (!text) return OUT_OF_MEMORY(error);
+  file->text = text;
+  return COV_OK;
+}
+
+/* Stops a stream that has no end and no lines long before it fills the memory. */
+static bool ends_in_endless_line(const source *file) {
+  const size_t span = 4 * (size_t)COV_MAX_LINE_BYTES; /* four bytes a character in UTF-32 */
+  if (file->size <= span) return false;
+  const char *tail = file->text + file->size - span;
+  return !memchr(tail, '\n', span) && !memchr(tail, '\r', span);
+}
+
+static cov_status read_stream(source *file, FILE *stream, cov_error *error) {
+  struct stat about;
+  bool sized = fstat(fileno(stream), &about) == 0 && S_ISREG(about.st_mode);
+  for (size_t capacity = sized ? (size_t)about.st_size + 1 : 1 << 16;; capacity *= 2) {
+    TRY(reserve(file, capacity, error));
+    file->size += fread(file->text + file->size, 1, capacity - file->size, stream);
+    if (ferror(stream)) return FAIL(error, COV_IO, "%s", strerror(errno));
+    if (file->size < capacity) return COV_OK;
+    if (ends_in_endless_line(file))
+      return FAIL(error, COV_INVALID, "a line is longer than %d MB", COV_MAX_LINE_BYTES >> 20);
+  }
+}
+
+static bool is_ascii(const source *file) {
+  unsigned char bits = 0;
+  for (size_t i = 0; i < file->size; i++) bits |= (unsigned char)file->text[i];
+  return bits < 0x80;
+}
+
+static cov_status decode(source *file, const char *encoding, cov_error *error) {
+  SCOPED(source_free) source raw = *file;
+  *file = (source){0};
+  size_t unread = raw.size, room = 4 * raw.size;
+  TRY(reserve(file, room, error));
+  iconv_t converter = iconv_open("UTF-8", encoding);
+  if ((intptr_t)converter == -1)
+    return FAIL(error, COV_INVALID, "unknown encoding '%s'; `iconv -l` lists them", encoding);
+  char *from = raw.text, *to = file->text;
+  iconv(converter, &from, &unread, &to, &room);
+  iconv_close(converter);
+  file->size = (size_t)(to - file->text);
+  if (unread == 0) return COV_OK;
+  return FAIL(error, COV_INVALID,
+              "line %zu is not %s text; name the file's encoding, as in encoding=\"windows-1252\" "
+              "or encoding=\"UTF-16\", or save it as CSV in UTF-8",
+              count_lines(file->text, to) + 1, encoding);
+}
+
+static void unify_line_ends(source *file) {
+  static const char mark[] = "\xEF\xBB\xBF";
+  char *from = file->text, *to = from, *end = from + file->size;
+  *end = '\0';
+  if (file->size >= strlen(mark) && memcmp(from, mark, strlen(mark)) == 0) from += strlen(mark);
+  while (from < end) {
+    char *stop = memchr(from, '\r', (size_t)(end - from));
+    size_t length = (size_t)((stop ? stop : end) - from);
+    if (to != from) memmove(to, from, length);
+    to += length;
+    from += length + 1;
+    if (stop && *from != '\n') *to++ = '\n';
+  }
+  if (to > file->text && to[-1] != '\n') *to++ = '\n';
+  *to = '\0';
+  file->size = (size_t)(to - file->text);
+}
+
+cov_status source_load(source *file, const char *path, const char *encoding, cov_error *error) {
+  FILE *stream = strcmp(path, "-") == 0 ? stdin : fopen(path, "re");
+  if (!stream) return FAIL(error, COV_IO, "%s", strerror(errno));
+  cov_status status = read_stream(file, stream, error);
+  if (stream != stdin) fclose(stream);
+  TRY(status);
+  if (encoding || !is_ascii(file)) TRY(decode(file, encoding ? encoding : "UTF-8", error));
+  unify_line_ends(file);
+  const char *nul = memchr(file->text, '\0', file->size);
+  if (!nul) return COV_OK;
+  return FAIL(error, COV_INVALID,
+              "line %zu holds a NUL byte, so this is not UTF-8 text; save it as CSV, or name its "
+              "encoding, as in encoding=\"UTF-16LE\"",
+              count_lines(file->text, nul) + 1);
+}

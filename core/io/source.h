@@ -1,0 +1,19 @@
+/* A whole file as text in memory. */
+#ifndef COVARY_IO_SOURCE_H
+#define COVARY_IO_SOURCE_H
+
+#include "base/error.h"
+
+/* UTF-8 without a byte-order mark or NUL. Every line ends in '\n', and a NUL follows the last. */
+typedef struct source {
+  char *text;
+  size_t size;
+} source;
+
+/* Reads standard input for "-". A null encoding is UTF-8. Free the source even after a failure. */
+cov_status source_load(source *file, const char *path, const char *encoding, cov_error *error);
+void source_free(source *file);
+
+size_t count_lines(const char *start, const char *end);
+
+#endif

@@ -1,0 +1,87 @@
+/* Writing columns as CSV. */
+#include "base/arena.h"
+#include "io/atomic_file.h"
+#include "io/cells.h"
+#include "io/dates.h"
+#include "io/decimal.h"
+
+#include <math.h>
+#include <string.h>
+
+typedef struct sheet {
+  const cov_column *columns;
+  size_t width, rows;
+  bool *with_time; /* by column: other programs want all of a column's dates in one form */
+} sheet;
+
+/* Not csv_fwrite, which quotes every cell and leaves no place for the apostrophe. */
+static void write_text(FILE *stream, const char *text, bool quote) {
+  quote = quote || *text == '#' || strpbrk(text, ",;|\"\t\r\n");
+  if (quote) putc_unlocked('"', stream);
+  if (is_formula(text)) putc_unlocked('\'', stream);
+  for (; *text; text++) {
+    if (*text == '"') putc_unlocked('"', stream);
+    putc_unlocked(*text, stream);
+  }
+  if (quote) putc_unlocked('"', stream);
+}
+
+/* Quotes tell the reader that names such as 2024 are not data. */
+static void write_header(FILE *stream, const sheet *table) {
+  bool quote = table->width == 1 && strchr(table->columns[0].name, ' ');
+  for (size_t j = 0; j < table->width; j++)
+    quote = quote || is_value(table->columns[j].name) || is_gap(table->columns[j].name, NULL);
+  for (size_t j = 0; j < table->width; j++) {
+    write_text(stream, table->columns[j].name, quote);
+    putc_unlocked(j + 1 < table->width ? ',' : '\n', stream);
+  }
+}
+
+static bool has_gap(const cov_column *column, size_t row) {
+  return column->kind == COV_COLUMN_TEXT ? !*column->texts[row] : isnan(column->numbers[row]);
+}
+
+static void write_cell(FILE *stream, const sheet *table, size_t row, size_t j) {
+  const cov_column *column = &table->columns[j];
+  if (column->kind == COV_COLUMN_TEXT)
+    write_text(stream, column->texts[row], table->width == 1 && strchr(column->texts[row], ' '));
+  else if (column->kind == COV_COLUMN_DATES)
+    fputs_unlocked(date_format(column->numbers[row], table->with_time[j]).text, stream);
+  else
+    fputs_unlocked(decimal_format(column->numbers[row]).text, stream);
+}
+
+static void write_row(FILE *stream, const sheet *table, size_t row) {
+  size_t gaps = 0;
+  while (gaps < table->width && has_gap(&table->columns[gaps], row)) gaps++;
+  for (size_t j = 0; j < table->width; j++) {
+    /* A row of nothing but gaps would otherwise be skipped as empty when it is read. */
+    if (gaps == table->width)
+      fputs_unlocked("\"\"", stream);
+    else if (!has_gap(&table->columns[j], row))
+      write_cell(stream, table, row, j);
+    putc_unlocked(j + 1 < table->width ? ',' : '\n', stream);
+  }
+}
+
+static cov_status write_sheet(FILE *stream, const void *context, cov_error *error) {
+  (void)error;
+  const sheet *table = context;
+  flockfile(stream);
+  if (table->columns[0].name) write_header(stream, table);
+  for (size_t i = 0; i < table->rows && !ferror_unlocked(stream); i++) write_row(stream, table, i);
+  funlockfile(stream);
+  return COV_OK;
+}
+
+cov_status cov_table_write(const char *path, const cov_column *columns, size_t width, size_t rows,
+                           cov_error *error) {
+  if (width == 0) return FAIL(error, COV_INVALID, "cannot write %s: there are no columns", path);
+  SCRATCH(memory);
+  sheet table = {columns, width, rows, NEW(&memory, bool, width)};
+  if (memory.failed) return OUT_OF_MEMORY(error);
+  for (size_t j = 0; j < width; j++)
+    for (size_t i = 0; columns[j].kind == COV_COLUMN_DATES && i < rows; i++)
+      table.with_time[j] |= columns[j].numbers[i] > floor(columns[j].numbers[i]);
+  return atomic_file_write(path, write_sheet, &table, error);
+}

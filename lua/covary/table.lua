@@ -1,0 +1,272 @@
+-- Tables of named columns. They have no methods or fields, so that any name can be a column's.
+local native = require "covary.native.table"
+local array = require "covary.array"
+local display = require "covary.array.display"
+local gather = require "covary.table.gather"
+local read = require "covary.table.read"
+local options = require "covary.options"
+
+---@alias datatable table
+
+---@class contents
+---@field names string[]
+---@field columns column[]
+---@field rows integer
+---@field notes string[]
+---@field lines array? each row's line in the file
+---@field positions integer[]? each column's number, where that is not its place in the table
+---@field found table<string|integer, integer> earlier look-ups
+
+local public = {}
+local tables = {public = public}
+local meta = {__name = "table of columns"}
+
+---@type table<datatable, contents>
+local contents = setmetatable({}, {__mode = "k"})
+
+---@param value any
+---@return boolean
+function tables.is(value) return contents[value] ~= nil end
+
+---@param t datatable
+---@return contents
+local function open(t)
+  return contents[t] or options.fail("expected a table from gp.read or gp.table, not %s",
+                                     options.show(t))
+end
+
+---@param list any[]
+---@return any[]
+local function copy(list) return table.move(list, 1, #list, 1, {}) end
+
+---@param inside table the contents, less `found`
+---@return datatable
+local function wrap(inside)
+  local t = setmetatable({}, meta)
+  inside.found = {}
+  contents[t] = inside
+  return t
+end
+
+---@param inside contents
+---@param number integer?
+---@return integer?
+local function place_of_number(inside, number)
+  if not inside.positions then return inside.columns[number] and number end
+  for j, position in ipairs(inside.positions) do
+    if position == number then return j end
+  end
+end
+
+--- The place of the column that a name or number stands for, or nil and how many it fits.
+---@param inside contents
+---@param key any
+---@return integer?, integer?
+local function find(inside, key)
+  if inside.found[key] then return inside.found[key] end
+  if type(key) == "number" then return place_of_number(inside, math.tointeger(key)) end
+  if type(key) ~= "string" then return nil end
+  local count, place = native.find(inside.names, key)
+  if count == 0 and key:find("^%d+$") then return find(inside, tonumber(key)) end
+  if count ~= 1 then return nil, count end
+  inside.found[key] = place
+  return place
+end
+
+---@param t datatable
+---@param key string|integer
+---@return boolean
+function tables.has(t, key) return find(open(t), key) ~= nil end
+
+---@param t datatable
+---@param key string|integer
+---@return column, string name
+function tables.column(t, key)
+  local inside = open(t)
+  local place, count = find(inside, key)
+  if place then return inside.columns[place], inside.names[place] end
+  local hint = options.suggest(type(key) == "string" and key or "", inside.names)
+  if (count or 0) > 1 then
+    options.fail("%d columns answer to '%s', so give the exact name; %s", count, key, hint)
+  end
+  if tonumber(key) and not inside.positions then hint = ("there are %d"):format(#inside.names) end
+  options.fail("there is no column %s; %s", options.show(key), display.plain(hint))
+end
+
+---@param t datatable
+---@return string[]
+function tables.names(t) return copy(open(t).names) end
+
+---@param t datatable
+---@return string[]
+function tables.notes(t) return copy(open(t).notes) end
+
+---@param t datatable
+---@return array?
+function tables.lines(t) return open(t).lines end
+
+---@param name string
+---@param values any
+---@param rows integer?
+---@return column
+local function to_column(name, values, rows)
+  local what = ("column '%s'"):format(name)
+  if type(values) == "table" and type(rawget(values, 1)) == "string" then
+    for i = 1, #values do
+      if type(values[i]) ~= "string" then
+        options.fail("%s is text, but its row %d holds %s", what, i, options.show(values[i]))
+      end
+    end
+  else
+    values = array.convert(values, what)
+    if select(2, values:shape()) then options.fail("%s must be a vector, not a matrix", what) end
+  end
+  if rows and #values ~= rows then
+    options.fail("%s has %d rows, but the table has %d", what, #values, rows)
+  end
+  return values
+end
+
+---@param names string[]
+---@param columns (column|number[])[]
+---@return datatable
+function tables.new(names, columns)
+  if #names ~= #columns then options.fail("there are %d names for %d columns", #names, #columns) end
+  local checked, taken = {}, {}
+  for j, name in ipairs(names) do
+    if taken[options.expect("a column's name", name, "string")] then
+      options.fail("two columns are named '%s'", name)
+    end
+    taken[name] = true
+    checked[j] = to_column(name, columns[j], j > 1 and #checked[1] or nil)
+  end
+  return wrap{names = copy(names), columns = checked, rows = #(checked[1] or {}), notes = {}}
+end
+
+---@param t datatable
+---@param rows numbers row numbers or a mask
+---@return datatable
+function tables.select(t, rows)
+  local inside, columns = open(t), {}
+  rows = array.convert(rows, "the choice of rows")
+  for j, column in ipairs(inside.columns) do columns[j] = array.select(column, rows) end
+  return wrap{
+    names = copy(inside.names), columns = columns, rows = #(columns[1] or {}), notes = inside.notes,
+    lines = inside.lines and inside.lines[rows],
+    positions = inside.positions and copy(inside.positions),
+  }
+end
+
+---@param t datatable
+---@return integer
+function meta.__len(t) return contents[t].rows end
+
+--- A number that is no column's gives nil, so that ipairs ends.
+---@param t datatable
+---@param key string|integer|numbers
+---@return column|datatable|nil
+function meta.__index(t, key)
+  if type(key) == "table" or array.is(key) then return tables.select(t, key) end
+  if type(key) == "number" and not tables.has(t, key) then return nil end
+  return (tables.column(t, key))
+end
+
+---@param t datatable
+---@param key string|integer
+---@param values column|number[]|nil
+function meta.__newindex(t, key, values)
+  local inside = contents[t]
+  local place, count = find(inside, key)
+  if not place and (type(key) ~= "string" or values == nil or (count or 0) > 1) then
+    tables.column(t, key)
+  end
+  if values == nil then
+    table.remove(inside.names, place)
+    table.remove(inside.columns, place)
+    if inside.positions then table.remove(inside.positions, place) end
+  else
+    place = place or #inside.names + 1
+    local name = inside.names[place] or key
+    inside.columns[place] = to_column(name, values, inside.names[1] and inside.rows)
+    inside.names[place], inside.rows = name, #values
+    if inside.positions then inside.positions[place] = inside.positions[place] or math.huge end
+  end
+  inside.found = {}
+end
+
+---@param t datatable
+---@return fun(): string?, column?
+function meta.__pairs(t)
+  local inside, j = contents[t], 0
+  return function()
+    j = j + 1
+    return inside.names[j], inside.columns[j]
+  end
+end
+
+---@param count integer
+---@param noun string
+---@return string
+local function counted(count, noun)
+  return ("%d %s%s"):format(count, noun, count == 1 and "" or "s")
+end
+
+---@param t datatable
+---@return string
+function meta.__tostring(t)
+  local inside = contents[t]
+  local names, places = inside.names, display.places(inside.rows, 5)
+  local lines, shown = display.align(#names + 1, function(j)
+    local cells = {j > 1 and display.short(names[j - 1]) or ""}
+    for k, i in ipairs(places) do
+      cells[k + 1] = i and j > 1 and display.cell(inside.columns[j - 1], i) or tostring(i or "...")
+    end
+    return cells
+  end)
+  table.insert(lines, 1, counted(inside.rows, "row") .. ", " .. counted(#names, "column"))
+  if shown <= #names then
+    local last = math.min(#names, shown + 30)
+    local rest = table.concat(names, ", ", shown, last) .. (last < #names and ", ..." or "")
+    lines[#lines + 1] = "also: " .. display.plain(rest)
+  end
+  for _, note in ipairs(inside.notes) do lines[#lines + 1] = "note: " .. display.plain(note) end
+  return table.concat(lines, "\n")
+end
+
+public.names, public.notes = tables.names, tables.notes
+
+---@param path string
+---@param settings table?
+---@return datatable
+function public.read(path, settings) return wrap(read(path, settings)) end
+
+---@param where string
+---@param source datatable|table|numbers
+---@param settings table?
+---@return datatable
+local function assemble(where, source, settings)
+  local wanted = options.check(where, settings, {columns = "table"}).columns
+  local t = tables.is(source) and source or tables.new(gather(where, source))
+  if not wanted then return tables.new(open(t).names, open(t).columns) end
+  local names, columns = {}, {}
+  for j, key in ipairs(wanted) do columns[j], names[j] = tables.column(t, key) end
+  return tables.new(names, columns)
+end
+
+---@param source datatable|table|numbers
+---@param settings table?
+---@return datatable
+function public.table(source, settings) return assemble("gp.table", source, settings) end
+
+---@param path string
+---@param source datatable|table|numbers
+---@param settings table?
+function public.write(path, source, settings)
+  options.expect("gp.write: the path", path, "string")
+  local inside = open(assemble("gp.write", source, settings))
+  local numbered = true
+  for j, name in ipairs(inside.names) do numbered = numbered and name == tostring(j) end
+  native.write(numbered and {} or inside.names, inside.columns, inside.rows, path)
+end
+
+return tables

@@ -1,0 +1,50 @@
+-- The options of gp.read, checked and put into the form that the reader takes.
+local native = require "covary.native.table"
+local options = require "covary.options"
+
+local LISTS = "string|number|table"
+local ALLOWED = {
+  columns = LISTS, text = LISTS, missing = LISTS,
+  encoding = "string", comment = "string", separator = "string", decimal = "string",
+  header = "boolean", fill = "boolean", dates = {"dmy", "mdy"}, century = "count", skip = "count",
+}
+
+---@param name string
+---@param given string|number|table
+---@return string[]
+local function to_words(name, given)
+  if type(given) ~= "table" then given = {given} end
+  if #options.keys(given) > 0 then options.fail("gp.read: %s must be a list", name) end
+  local words = {}
+  for i, word in ipairs(given) do
+    options.expect("gp.read: an entry of " .. name, word, "string|number")
+    words[i] = type(word) == "number" and ("%.17g"):format(word) or word
+  end
+  return words
+end
+
+---@param path string
+---@param given table?
+---@return table contents
+return function(path, given)
+  options.expect("gp.read: the path", path, "string")
+  local settings = {}
+  for name, value in pairs(options.check("gp.read", given, ALLOWED)) do
+    settings[name] = ALLOWED[name] == LISTS and to_words(name, value) or value
+  end
+  if settings.separator and not settings.separator:find("^[\t !#-/:-@[-`{-~]$") then
+    options.fail([[gp.read: separator must be one sign, such as ";", "\t" or " ", not '%s']],
+                 settings.separator)
+  end
+  if settings.decimal and not settings.decimal:find("^[.,]$") then
+    options.fail([[gp.read: decimal must be "." or ",", not '%s']], settings.decimal)
+  end
+  local names, columns, positions, lines, notes = native.read(path, settings)
+  -- A column that was asked for by its number must still answer to it.
+  local by_number = false
+  for _, word in ipairs(settings.columns or {}) do
+    by_number = by_number or word:find("^%d+$") ~= nil
+  end
+  return {names = names, columns = columns, rows = #lines, lines = lines, notes = notes,
+          positions = by_number and positions or nil}
+end
