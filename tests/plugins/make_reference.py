@@ -15,6 +15,7 @@ from mpmath import acos, besselk, cos, exp, fdot, gamma, mp, mpf, nan, pi, sin, 
 mp.dps = 120
 STEP = mpf(10) ** -30
 Numbers = Sequence[mpf]
+Formula = Callable[..., mpf]
 
 
 def matern(r: mpf, nu: mpf) -> mpf:
@@ -55,7 +56,7 @@ def nngp(a: Numbers, b: Numbers, weight: mpf, bias: mpf, depth: mpf) -> mpf:
     return k
 
 
-def slopes(f: Callable[..., mpf], at: Numbers, count: int) -> list[mpf]:
+def slopes(f: Formula, at: Numbers, count: int) -> list[mpf]:
     """The value, then derivatives for the first `count` arguments, by tiny forward steps."""
     found = [f(*at)]
     for i, x in enumerate(at):
@@ -69,13 +70,13 @@ def show(name: str, inputs: int, params: Sequence[float], numbers: Sequence[mpf]
     print(name, inputs, len(params), *(f"{float(x)!r}" for x in (*params, *numbers)))
 
 
-def profile(name: str, f: Callable[..., mpf], shapes: Sequence[float], r2s: Sequence[float]) -> None:
+def profile(name: str, f: Formula, shapes: Sequence[float], r2s: Sequence[float]) -> None:
     for params, r2 in product([(x,) for x in shapes] or [()], r2s):
         found = slopes(lambda s, *p: f(sqrt(s), *p), [mpf(x) for x in (r2, *params)], 2)
         show(name, 1, params, [r2, found[0], found[1] if r2 else nan, *found[2:]])
 
 
-def pair(name: str, f: Callable[..., mpf], sets: list, points: list, fitted: int = 9) -> None:
+def pair(name: str, f: Formula, sets: list, points: list, fitted: int = 9) -> None:
     for params, (a, b) in product(sets, points):
         x, y = [mpf(v) for v in a], [mpf(v) for v in b]
         found = slopes(lambda *p: f(x, y, *p), [mpf(v) for v in params], fitted)
@@ -105,7 +106,8 @@ pair("cosine", cosine, [(1.3, 0.7), (50, 9)], PLANE + LATE)
 pair("sho", sho, [(2, q) for q in (1e-9, 0.2, 0.5 - 1e-9, 0.5, 0.5 + 1e-9, 0.6, 3, 1e7)], LAGS)
 pair("sho", sho, [(2, 1e-9), (2, 1e-30)], [((0,), (3e8,)), ((0,), (1e-10,))])
 pair("brownian", lambda a, b: min(a + b), [()], [((0,), (2,)), ((3,), (0.5,))])
-pair("bridge", lambda a, b, s: min(a + b) - a[0] * b[0] / s, [(3,)], [((1,), (2.5,)), ((3,), (2,))], 0)
+WITHIN = [((1,), (2.5,)), ((3,), (2,))]
+pair("bridge", lambda a, b, s: min(a + b) - a[0] * b[0] / s, [(3,)], WITHIN, 0)
 pair("fbm", fbm, [(0.01,), (0.5,), (0.93,)], PLANE + ORIGIN)
 pair("nngp", nngp, [(1.7, 0.3, 0), (1.7, 0.3, 1), (2.2, 0.01, 5)], PLANE + ORIGIN, 2)
 pair("nngp", nngp, [(1.7, 0, 1), (0.8, 0, 3)], [*PLANE[:2], PLANE[3]], 2)

@@ -144,7 +144,8 @@ typedef struct cov_plugin {
 
 #define COV_PI 3.14159265358979323846
 
-#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) && __GNUC__ >= 12
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) && __GNUC__ >= 12 &&          \
+    !defined(__cplusplus)
 /* Compiles a function for each instruction set, with all that it calls inlined. The loader picks
  * the one for the CPU. */
 #define COV_VECTOR                                                                                 \
@@ -174,6 +175,14 @@ COV_HAS_VECTOR_FORM(tanh);
 COV_HAS_VECTOR_FORM(erf);
 COV_HAS_VECTOR_FORM(erfc);
 #endif
+
+/* gcc calls libm for these, one number at a time. Spelt out, they vectorise. */
+extern inline __attribute__((gnu_inline)) double(fmin)(double a, double b) {
+  return (a < b) | (isnan(b) != 0) ? a : b;
+}
+extern inline __attribute__((gnu_inline)) double(fmax)(double a, double b) {
+  return (a > b) | (isnan(b) != 0) ? a : b;
+}
 #else
 #define COV_VECTOR
 #endif
@@ -181,6 +190,9 @@ COV_HAS_VECTOR_FORM(erfc);
 #ifdef __clang__
 /* A loop that calls libm cannot be vectorised here, and that is no fault in the kernel. */
 #pragma clang diagnostic ignored "-Wpass-failed"
+#define COV_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define COV_INDEPENDENT _Pragma("GCC ivdep")
 #endif
 
 /* A vector loop over a batch's pairs. The mask tells the compiler that no remainder is left. */
@@ -285,7 +297,7 @@ static inline double cov_b(cov_pair x, size_t i) { return x.batch->b[i][x.index]
  * With a constant number of inputs the formula's own loops unroll, and so it vectorises. */
 #define COV_PAIR_FORMULA(evaluate, formula)                                                        \
   static inline void evaluate##_with(size_t inputs, const double *p, const cov_batch *batch) {     \
-    _Pragma("GCC ivdep") for (size_t j = 0; j < (batch->count & -(size_t)COV_LANES); j++)          \
+    COV_INDEPENDENT for (size_t j = 0; j < (batch->count & -(size_t)COV_LANES); j++)               \
         batch->value[j] = formula((cov_pair){inputs, batch, j}, p);                                \
   }                                                                                                \
   COV_VECTOR static void evaluate(const cov_setup *setup, const cov_batch *batch) {                \

@@ -1,0 +1,142 @@
+-- The work of `covary plugin new | build | check | list`.
+local check = require "covary.check"
+local native = require "covary.native.plugin_tool"
+local options = require "covary.options"
+
+local tool = {}
+
+local TEMPLATE = [[
+/* The kernel @NAME@, a plugin for Covary.
+ *
+ *   covary plugin build @NAME@.c     makes @NAME@.so
+ *   covary plugin check @NAME@.so    tests that it is a valid covariance
+ *   gp.load_plugin "@NAME@.so"       adds it to gp.kernels */
+#include <covary/plugin.h>
+
+/* The covariance of two points that are r lengths apart, with p[i] the value of params[i].
+ * Covary adds `length`, `variance` and `dims`, and works out the derivatives.
+ * Use cov_exp for exp: it stays fast at great distances. For a formula of the coordinates,
+ * see COV_PAIR_FORMULA in plugin.h. */
+static inline double formula(double r, const double *p) {
+  double tail = p[0];
+  return pow(1 + r, -tail);
+}
+COV_PROFILE_FORMULA(evaluate, formula)
+
+/* A parameter is any positive number, unless .min and .max say otherwise. */
+static const cov_param_def params[] = {
+    {.name = "tail", .summary = "The smaller, the further correlation reaches", .initial = 1},
+};
+
+COV_PLUGIN({.name = "@NAME@",
+            .summary = "(1 + r)^-tail: rough functions with a long memory.",
+            .form = COV_PROFILE,
+            COV_PARAMS(params),
+            .evaluate = evaluate});
+]]
+
+--- Writes NAME.c, a working kernel to start from, in the current folder.
+---@param name string
+function tool.new(name)
+  native.expect_free_name(options.expect("the kernel's name", name, "string"))
+  native.create(name .. ".c", (TEMPLATE:gsub("@NAME@", name)))
+  print(("Wrote %s.c. Edit it, then run: covary plugin build %s.c"):format(name, name))
+end
+
+-- The result is made beside its final place, so that one rename replaces an older one. A missing
+-- function is an error at once, where C would guess that it returns an int.
+local BUILD = [[
+set -e
+folder=$(mktemp -d ./.covary-XXXXXX)
+trap 'rm -rf "$folder"' EXIT
+trap 'exit 1' HUP INT TERM
+mkdir "$folder/covary"
+printf %%s %s > "$folder/covary/plugin.h"
+${CC:-cc} %s -Wall -Werror=implicit-function-declaration -shared -fPIC -fvisibility=hidden \
+  -I"$folder" %s -o "$folder/plugin.so" -Wl,--no-undefined -lm >&2
+mv -fT "$folder/plugin.so" %s
+]]
+
+---@param text string
+---@return string
+local function quote(text)
+  return "'" .. text:gsub("'", [['\'']]) .. "'"
+end
+
+--- Compiles FILE.c to FILE.so in the current folder, with $CC or cc.
+---@param path string
+function tool.build(path)
+  local name = options.expect("the source file", path, "string"):match("([^/]+)%.c$")
+  if not name then options.fail("cannot build %s: expected a C file, such as wave.c", path) end
+  local source <close>, why = io.open(path)
+  if not source then options.fail("cannot open %s", why) end
+  -- With ./ in front, no name can pass for an option.
+  local input = path:find("^/") and path or "./" .. path
+  local output = name .. ".so"
+  local built, _, status = os.execute(BUILD:format(quote(native.header), native.flags, quote(input),
+                                                   quote("./" .. output)))
+  if status == 127 then
+    options.fail("cannot build %s: no C compiler was found; install gcc, or name one in CC", path)
+  end
+  if not built then options.fail("cannot build %s; see the messages above", path) end
+  print(("Built %s. Test it with: covary plugin check %s"):format(output, output))
+end
+
+--- Certifies each kernel of a plugin.
+---@param path string
+---@return boolean ok
+function tool.check(path)
+  local ok, report = check.file(path)
+  print(report)
+  return ok
+end
+
+---@param param table
+---@return string
+local function describe_param(param)
+  local domain = ("%s%g, %g%s"):format(param.min_allowed and "[" or "(", param.min, param.max,
+                                      param.max_allowed and "]" or ")")
+  local words = {("%s in %s"):format(param.name, domain)}
+  if param.integer then words[#words + 1] = "whole" end
+  if param.per_input then words[#words + 1] = "per input" end
+  if param.setting then words[#words + 1] = ("%g by default"):format(param.initial) end
+  return table.concat(words, ", ")
+end
+
+---@param kernel table
+---@return string
+local function describe_capabilities(kernel)
+  local words = {kernel.profile and "function of distance" or "function of two points"}
+  if kernel.stationary then words[#words + 1] = "stationary" end
+  words[#words + 1] = kernel.gradient and "exact derivatives" or "derivatives by differences"
+  local least, most = kernel.min_inputs, kernel.max_inputs
+  if least == most then
+    words[#words + 1] = ("%g input%s"):format(most, most == 1 and "" or "s")
+  elseif most < math.huge then
+    words[#words + 1] = ("%g to %g inputs"):format(least, most)
+  elseif least > 1 then
+    words[#words + 1] = ("%g or more inputs"):format(least)
+  end
+  if kernel.domain then words[#words + 1] = "restricted domain" end
+  return table.concat(words, ", ")
+end
+
+--- Prints each loaded kernel, with its file, parameters and capabilities.
+function tool.list()
+  local kernels = native.kernels()
+  table.sort(kernels, function(a, b) return a.name < b.name end)
+  for _, kernel in ipairs(kernels) do
+    local params, settings = {"variance"}, {kernel.matrix and "matrix" or nil}
+    if kernel.profile then params[2] = "length, per input" end
+    for _, param in ipairs(kernel.params) do
+      table.insert(param.setting and settings or params, describe_param(param))
+    end
+    print(kernel.name)
+    print("  file          " .. (kernel.file or "none: defined in this program"))
+    print("  parameters    " .. table.concat(params, "; "))
+    if #settings > 0 then print("  settings      " .. table.concat(settings, "; ")) end
+    print("  capabilities  " .. describe_capabilities(kernel))
+  end
+end
+
+return tool

@@ -1,0 +1,131 @@
+/* The kernel checker, run in a child process that tells of its progress in messages. */
+#include "support/handles.h"
+
+#include <covary/check.h>
+#include <errno.h>
+#include <omp.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* A message is a word, a space and text. Longer ones are cut. */
+enum { LONGEST_MESSAGE = 1 << 16 };
+
+/* ---- In the child ---- */
+
+static void tell(int channel, const char *word, const char *text) {
+  char message[LONGEST_MESSAGE];
+  snprintf(message, sizeof message, "%s %s", word, text);
+  if (send(channel, message, strlen(message), 0) < 0) _exit(1);
+}
+
+static void tell_trial(const char *trial, void *channel) { tell(*(int *)channel, "trial", trial); }
+
+static cov_status check_one(const cov_type *type, void *channel, cov_error *error) {
+  tell(*(int *)channel, "kernel", cov_type_def(type)->name);
+  cov_check_report *report = NULL;
+  cov_status status = cov_type_check(type, tell_trial, channel, &report, error);
+  if (status == COV_OK) tell(*(int *)channel, report->fault ? "failed" : "passed", report->text);
+  cov_check_report_free(report);
+  return status;
+}
+
+static _Noreturn void run_child(const cov_type *type, const char *path, int channel) {
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  prctl(PR_SET_DUMPABLE, 0); /* a crash is a finding, and needs no core file */
+  for (int number = 1; number < NSIG; number++) signal(number, SIG_DFL);
+  signal(SIGINT, SIG_IGN); /* the parent decides what Ctrl-C means */
+  omp_set_num_threads(1);  /* the parent's pool of threads is not here to be woken */
+  cov_error error;
+  cov_status status = type ? check_one(type, &channel, &error)
+                           : cov_plugin_visit(path, check_one, &channel, &error);
+  fflush(stdout);
+  tell(channel, status == COV_OK ? "done" : "error", status == COV_OK ? "" : error.message);
+  _exit(0);
+}
+
+/* ---- In the parent ---- */
+
+typedef struct child {
+  pid_t id; /* 0 once it has been waited for */
+  int channel;
+} child;
+
+/* A child that is already dying keeps its own cause of death. */
+static int end_child(child *process) {
+  int status = 0;
+  if (process->id <= 0) return status;
+  kill(process->id, SIGKILL);
+  while (waitpid(process->id, &status, 0) < 0 && errno == EINTR) continue;
+  process->id = 0;
+  return status;
+}
+
+static void free_child(void *object) {
+  child *process = object;
+  end_child(process);
+  if (process->channel >= 0) close(process->channel);
+  free(process);
+}
+
+static const covl_class child_class = {"checking process", free_child};
+
+/* start(type or path): a child, to be kept in a <close> variable. */
+static int start(lua_State *L) {
+  const char *path = lua_type(L, 1) == LUA_TSTRING ? lua_tostring(L, 1) : NULL;
+  const cov_type *type = path ? NULL : covl_to_handle(L, 1, &covl_type_class);
+  child **handle = covl_new_handle(L, &child_class);
+  child *process = *handle = malloc(sizeof *process);
+  if (!process) covl_fail(L, "out of memory");
+  *process = (child){.channel = -1};
+  int ends[2];
+  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
+    covl_fail(L, "cannot start the checker: %s", strerror(errno));
+  fflush(NULL); /* or a plugin that calls exit would write our buffers a second time */
+  *process = (child){fork(), ends[0]};
+  if (process->id == 0) run_child(type, path, ends[1]);
+  int cause = errno;
+  close(ends[1]);
+  if (process->id < 0) covl_fail(L, "cannot start the checker: %s", strerror(cause));
+  return 1;
+}
+
+/* receive(child, seconds): its next message; or "silent", "interrupted", "crashed SIGNAL" or
+ * "exited STATUS". */
+static int receive(lua_State *L) {
+  child *process = covl_to_handle(L, 1, &child_class);
+  struct pollfd watched = {process->channel, POLLIN};
+  int ready = poll(&watched, 1, (int)fmin(1e3 * luaL_checknumber(L, 2), INT_MAX));
+  if (ready < 0 && errno != EINTR) covl_fail(L, "cannot hear the checker: %s", strerror(errno));
+  if (ready <= 0) {
+    lua_pushstring(L, ready == 0 ? "silent" : "interrupted");
+    return 1;
+  }
+  char message[LONGEST_MESSAGE];
+  ssize_t length = recv(process->channel, message, sizeof message, 0);
+  if (length > 0) {
+    lua_pushlstring(L, message, (size_t)length);
+    return 1;
+  }
+  int status = end_child(process);
+  if (WIFSIGNALED(status))
+    lua_pushfstring(L, "crashed %s", strsignal(WTERMSIG(status)));
+  else
+    lua_pushfstring(L, "exited %d", WEXITSTATUS(status));
+  return 1;
+}
+
+int covl_open_check(lua_State *L) {
+  covl_push_metatable(L, &child_class);
+  lua_getfield(L, -1, "__gc");
+  lua_setfield(L, -2, "__close");
+  static const luaL_Reg functions[] = {{"start", start}, {"receive", receive}, {NULL, NULL}};
+  luaL_newlib(L, functions);
+  return 1;
+}
