@@ -39,9 +39,11 @@ static cov_status fail_at(const converter *job, size_t row, const char *complain
 static cov_status fail_on_stray(const converter *job, size_t row, const char *kind,
                                 cov_error *error) {
   char complaint[COV_MESSAGE_SIZE / 2];
-  snprintf(complaint, sizeof complaint,
-           "is not %s; give missing=\"%s\" if it marks a gap, or text=\"%s\" if the column is text",
-           kind, excerpt_of(job->cells[row]).text, job->name.text);
+  snprintf(
+      complaint, sizeof complaint,
+      "is not %s; give missing=\"%s\" if it marks a gap, or text=\"%s\" if the column is text%s",
+      kind, excerpt_of(job->cells[row]).text, job->name.text,
+      row == 0 ? " (skip= and header= say where the data start)" : "");
   return fail_at(job, row, complaint, error);
 }
 
@@ -83,14 +85,21 @@ static census take_census(const converter *job) {
   return seen;
 }
 
+/* Where semicolons separate, 1.200 is as likely to be a whole number. */
+static bool doubts_points(const layout *shape) {
+  return shape->has_decimal_comma || (shape->separator == ';' && !shape->has_decimal_point);
+}
+
 /* The decimal mark of a column, or 0 if neither it nor the rest of the file settles that. */
 static char choose_mark(const converter *job, const census *seen) {
   const layout *shape = &job->in->layout;
   if (job->in->options.decimal) return job->in->options.decimal;
   if (seen->comma.count > seen->point.count) return ',';
   if (seen->point.count || !seen->either.count) return '.';
-  if (strchr(job->cells[seen->either.row], '.')) return shape->has_decimal_comma ? 0 : '.';
-  if (shape->has_decimal_comma) return shape->has_decimal_point ? 0 : ',';
+  bool commas_only = shape->has_decimal_comma && !shape->has_decimal_point;
+  if (strchr(job->cells[seen->either.row], '.'))
+    return !doubts_points(shape) ? '.' : commas_only && shape->separator == ';' ? ',' : 0;
+  if (shape->has_decimal_comma) return commas_only ? ',' : 0;
   return shape->has_decimal_point && shape->separator == ',' ? '.' : 0;
 }
 
@@ -210,7 +219,7 @@ static void blank_marked_numbers(const converter *job) {
 /* A column is of numbers or dates if half of its cells are, and the others are then faults. */
 static cov_status read_mixed(const converter *job, cov_error *error) {
   census seen = take_census(job);
-  if (2 * seen.numbers >= seen.filled && seen.numbers > seen.dates)
+  if (2 * seen.numbers >= seen.filled && seen.numbers >= seen.dates)
     return read_numbers(job, &seen, error);
   if (seen.clocks == seen.filled && seen.dates < seen.filled) {
     read_clocks(job);
@@ -224,6 +233,13 @@ static cov_status read_mixed(const converter *job, cov_error *error) {
   return COV_OK;
 }
 
+/* While the mark is in doubt, one that no number has lets only whole numbers through. */
+static char expected_mark(const reader *in) {
+  if (in->options.decimal) return in->options.decimal;
+  if (in->layout.has_decimal_comma) return ',';
+  return doubts_points(&in->layout) ? '\r' : '.';
+}
+
 cov_status convert_column(reader *in, cov_column *column, bool keep_text, cov_error *error) {
   converter job = {in, column, (const char **)column->texts, in->table->rows,
                    .name = excerpt_of(column->name)};
@@ -233,8 +249,7 @@ cov_status convert_column(reader *in, cov_column *column, bool keep_text, cov_er
   }
   job.numbers = NEW(&in->table->memory, double, job.rows);
   if (!job.numbers) return OUT_OF_MEMORY(error);
-  char mark = in->options.decimal;
-  if (!mark) mark = in->layout.has_decimal_comma ? ',' : '.';
+  char mark = expected_mark(in);
   if (read_plain_numbers(&job, mark))
     in->used_decimal_comma |= mark == ',';
   else

@@ -51,8 +51,8 @@ static bool lacks_row_name(const sample *top, const sample_row *row) {
 }
 
 static bool could_be_header(const sample *top, const sample_row *row) {
-  if (row->is_broken || row->values > (row->filled - 1) / 2) return false;
-  if (row->words == 0 && (row->values > 0 || top->value_columns > 0)) return false;
+  if (row->is_broken) return false;
+  if (row->words <= row->values && (row->values > 0 || top->value_columns > 0)) return false;
   if (top->separator == BLANKS) return row->cut.width == top->width || lacks_row_name(top, row);
   if (top->value_columns == 0 && row->cut.width < top->width) return false;
   return 2 * row->filled + (*row->cut.cells[0] == '\0') > top->used_columns;
@@ -85,9 +85,13 @@ static size_t skip_details(const sample *top) {
 }
 
 static bool holds_units(const sample_row *row) {
-  size_t units = 0;
-  for (size_t j = 0; j < row->cut.width; j++) units += is_unit(row->cut.cells[j]);
-  return is_wordy(row) && units > 0 && 2 * units >= row->filled;
+  size_t units = 0, dashes = 0;
+  for (size_t j = 0; j < row->cut.width; j++) {
+    units += is_unit(row->cut.cells[j]);
+    dashes += strcmp(row->cut.cells[j], "-") == 0;
+  }
+  if (dashes > 1 && dashes == row->cut.width) return true;
+  return is_wordy(row) && units > 0 && 2 * (units + dashes) >= row->filled;
 }
 
 /* The row with the names, or top->count. A title or group names may look like one, so of several
@@ -115,6 +119,13 @@ static bool counts_up(const record *row) {
   return row->width > (value > 1800 ? 2 : 3) && !is_value(row->cells[0]);
 }
 
+/* Which is how names such as 2024 are told from data. */
+static bool is_quoted_needlessly(const sample_row *row) {
+  for (size_t j = 0; j < row->cut.width; j++)
+    if (strchr(row->cut.cells[j], ',')) return false;
+  return row->cut.is_enclosed && row->filled == row->cut.width;
+}
+
 /* Without a row of words: the first row of the table, and whether it names the columns. */
 static cov_status find_first_row(const sample *top, size_t *first, bool *is_header,
                                  cov_error *error) {
@@ -123,7 +134,7 @@ static cov_status find_first_row(const sample *top, size_t *first, bool *is_head
   /* A narrow header is taken at its word, so that the rows under it are reported. */
   bool narrow = row > top->rows && top->separator != BLANKS && row[-1].filled > 1;
   *first = (size_t)(row - top->rows) - narrow;
-  *is_header = narrow || (row < last && row->cut.is_enclosed && !row[1].cut.is_enclosed);
+  *is_header = narrow || (row < last && is_quoted_needlessly(row) && !row[1].cut.is_enclosed);
   if (*is_header || row == last) return COV_OK;
   if (row->words == 0 && (!counts_up(&row->cut) || counts_up(&row[1].cut))) return COV_OK;
   return FAIL(error, COV_INVALID,
@@ -163,7 +174,9 @@ static void take_header(reader *in, const sample *top, const sample_row *header)
   start_body(in, &header->cut);
   const sample_row *next = header + 1;
   if (next == top->rows + top->count || !holds_units(next)) return;
-  if (next->words == 1 && next->filled > 1 && !is_unit(next->cut.cells[0])) return;
+  /* With a label in front, as in "A,5%", it is more likely a row with a fault. */
+  const char *first = next->cut.cells[0];
+  if (next->words == 1 && !is_unit(first) && !is_gap(first, NULL)) return;
   note(in, "skipped the units on line %zu", next->cut.line);
   start_body(in, &next->cut);
 }

@@ -86,8 +86,11 @@ static sample sample_with(reader *in, char separator) {
 }
 
 static bool is_better(const sample *a, const sample *b) {
-  return a->agreeing >= b->agreeing && a->value_share >= b->value_share &&
-         (a->agreeing > b->agreeing || a->value_share > b->value_share);
+  if (a->agreeing < b->agreeing || a->value_share < b->value_share) return false;
+  if (a->agreeing > b->agreeing) return true;
+  /* Spaces also cut values out of labels, as in "Site 1". */
+  if (a->separator == BLANKS && a->value_share < 1 && b->value_share > 0) return false;
+  return a->value_share > b->value_share;
 }
 
 /* The rarer a character is inside cells, the earlier it comes, and the earlier wins a draw. */
@@ -96,20 +99,23 @@ static cov_status choose_separator(reader *in, sample *best, cov_error *error) {
   for (const char *separator = "\t;,| "; *separator; separator++) {
     if (*separator != BLANKS && !memchr(in->layout.body, *separator, size)) continue;
     sample next = sample_with(in, *separator);
-    if (next.width > 1 && (best->width == 0 || is_better(&next, best))) *best = next;
+    /* If no line can be cut, the reason is worth more than a table of one column. */
+    bool splits = next.width > 1 || (next.width == 0 && !best->separator);
+    if (splits && (best->width == 0 || is_better(&next, best))) *best = next;
   }
   sample single = sample_with(in, NO_SEPARATOR);
   size_t values = 0;
   for (size_t i = 0; i < single.count; i++) values += single.rows[i].values;
   bool fits = values > 0 && values + 1 >= single.count;
-  bool has_name = fits && single.rows[0].values == 0 && single.agreeing > best->agreeing;
-  if (best->separator == ',' && has_name && !in->options.decimal)
+  bool has_name = fits && best->width > 0 && single.rows[0].values == 0 &&
+                  best->rows[0].cut.width == 1 && single.agreeing > best->agreeing;
+  if (best->separator == ',' && has_name && best->count > 1 && !in->options.decimal)
     return FAIL(error, COV_INVALID,
                 "line %zu, '%s', could be one number or two columns; give decimal=\",\" or "
                 "separator=\",\"",
                 best->rows[1].cut.line, excerpt_of(single.rows[1].cut.cells[0]).text);
   bool whole = best->separator == ',' ? fits && in->options.decimal == ',' : has_name;
-  if (best->width == 0 || whole) *best = single;
+  if (!best->separator || whole) *best = single;
   return COV_OK;
 }
 

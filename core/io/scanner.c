@@ -104,7 +104,8 @@ static cov_status split_quoted(scanner *scan, record *row, cov_error *error) {
     csv_set_blk_size(&scan->parser, 1 << 16);
     csv_set_delim(&scan->parser, scan->separator == NO_SEPARATOR ? 0 : scan->separator);
   }
-  row->is_enclosed = row->start[0] == '"' && row->end[-2] == '"';
+  size_t quotes = 0;
+  for (const char *at = row->start; at < row->end; at++) quotes += *at == '"';
   unquoting state = {scan, row, row->start};
   bool sound = feed_line(&state, row->start);
   while (sound && !state.done && scan->at < scan->end && !is_too_long(row)) {
@@ -112,6 +113,7 @@ static cov_status split_quoted(scanner *scan, record *row, cov_error *error) {
     take_line(scan, row);
     sound = feed_line(&state, start);
   }
+  row->is_enclosed = state.done && quotes >= 2 * row->width;
   if (state.done) return COV_OK;
   if (csv_error(&scan->parser) == CSV_ENOMEM) return OUT_OF_MEMORY(error);
   csv_fini(&scan->parser, NULL, NULL, NULL);

@@ -12,7 +12,7 @@ typedef struct record {
   char *start, *end; /* of its text; `end` is just past the last '\n' */
   size_t line;
   bool is_comment;  /* then it has no cells, and its text is untouched */
-  bool is_enclosed; /* starts and ends with a quote */
+  bool is_enclosed; /* has quotes enough for every cell */
   size_t width;
   char **cells; /* trimmed and unquoted; the list lasts until the next record is read */
 } record;

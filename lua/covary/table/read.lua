@@ -18,7 +18,8 @@ local function to_words(name, given)
   local words = {}
   for i, word in ipairs(given) do
     options.expect("gp.read: an entry of " .. name, word, "string|number")
-    words[i] = type(word) == "number" and ("%.17g"):format(word) or word
+    local short = type(word) == "number" and ("%.15g"):format(word)
+    words[i] = not short and word or tonumber(short) == word and short or ("%.17g"):format(word)
   end
   return words
 end
