@@ -49,10 +49,10 @@ bool is_value(const char *cell) {
 }
 
 bool is_unit(const char *cell) {
-  return *cell == '(' || *cell == '[' || strpbrk(cell, "/%^") || strstr(cell, "°") ||
-         is_one_of(cell, "m|km|cm|mm|nm|ft|s|ms|sec|min|h|d|days|yr|g|kg|mg|k|c|degc|deg|degrees|"
-                         "rad|pa|hpa|kpa|mpa|bar|mbar|ppm|ppb|v|mv|w|kw|hz|mag|l|ml|unit|units|"
-                         "utc|yyyy-mm-dd");
+  if (strpbrk(cell, "([")) return *cell == '(' || *cell == '[';
+  return strpbrk(cell, "/%^") || strstr(cell, "°") ||
+         is_one_of(cell, "m|km|cm|mm|nm|ft|s|ms|sec|min|days|yr|kg|mg|ml|degc|deg|degrees|rad|pa|"
+                         "hpa|kpa|mpa|bar|mbar|ppm|ppb|mv|kw|hz|unit|units|utc|yyyy-mm-dd");
 }
 
 bool starts_with_sheet_error(const char *line) {

@@ -43,7 +43,7 @@ static cov_status fail_on_stray(const converter *job, size_t row, const char *ki
       complaint, sizeof complaint,
       "is not %s; give missing=\"%s\" if it marks a gap, or text=\"%s\" if the column is text%s",
       kind, excerpt_of(job->cells[row]).text, job->name.text,
-      row == 0 ? " (skip= and header= say where the data start)" : "");
+      row < 5 ? " (skip= and header= say where the data start)" : "");
   return fail_at(job, row, complaint, error);
 }
 
@@ -97,8 +97,10 @@ static char choose_mark(const converter *job, const census *seen) {
   if (seen->comma.count > seen->point.count) return ',';
   if (seen->point.count || !seen->either.count) return '.';
   bool commas_only = shape->has_decimal_comma && !shape->has_decimal_point;
-  if (strchr(job->cells[seen->either.row], '.'))
-    return !doubts_points(shape) ? '.' : commas_only && shape->separator == ';' ? ',' : 0;
+  if (strchr(job->cells[seen->either.row], '.')) {
+    if (!doubts_points(shape)) return '.';
+    return commas_only && shape->separator == ';' ? ',' : 0;
+  }
   if (shape->has_decimal_comma) return commas_only ? ',' : 0;
   return shape->has_decimal_point && shape->separator == ',' ? '.' : 0;
 }

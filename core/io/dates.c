@@ -171,7 +171,8 @@ bool cov_date_parse(const char *text, double *days) {
 
 /* With `places` decimals of a second, or with no time if that is negative. */
 static cov_date_text format_to(double days, int places) {
-  long unit = lround(pow(10, fmax(places, 0))), ticks = lround((days - floor(days)) * DAY * unit);
+  long unit = lround(pow(10, fmax(places, 0)));
+  long ticks = lround((days - floor(days)) * DAY * (double)unit);
   time_t instant = (time_t)floor(days) * DAY + ticks / unit;
   struct tm civil;
   gmtime_r(&instant, &civil);

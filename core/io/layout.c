@@ -69,16 +69,18 @@ static bool is_surely_data(const sample *top, const sample_row *row) {
   return row->cut.width >= top->width && row->values > 0 && row->words == 0;
 }
 
-/* Above a table of two columns, details of the export look like rows, but for the blank line. */
+/* Above a table of two columns, details of the export look like rows, but for the blank line.
+ * A row with a single word after that may still be data with a fault. */
 static size_t skip_details(const sample *top) {
-  size_t start = 0, labelled = 0;
+  size_t start = 0;
+  bool labelled = false;
   for (size_t i = 0; i + 1 < top->count; i++) {
     const sample_row *row = &top->rows[i];
     if (is_labelled_value(row))
-      labelled++;
+      labelled = true;
     else if (is_surely_data(top, row))
       break;
-    bool data_follows = row[1].values > 0 && (top->holds_values[0] || top->count - i > labelled);
+    bool data_follows = row[1].values > 0 && (row->words > 1 || !labelled);
     if (row->after_blank && could_be_header(top, row) && data_follows) start = i;
   }
   return start;
@@ -116,7 +118,8 @@ static bool counts_up(const record *row) {
   for (size_t j = 1; j < row->width; j++, previous = value)
     if (!decimal_parse(row->cells[j], '.', &value) || (j > 1 && value != previous + 1))
       return false;
-  return row->width > (value > 1800 ? 2 : 3) && !is_value(row->cells[0]);
+  bool is_telling = value > 1800 || value == (double)row->width - 2;
+  return row->width > (is_telling ? 2 : 3) && !is_value(row->cells[0]);
 }
 
 /* Which is how names such as 2024 are told from data. */

@@ -4,7 +4,6 @@
 #include "io/reader.h"
 
 #include <locale.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <wctype.h>
@@ -53,11 +52,13 @@ cov_status find_asked(const cov_column *all, size_t width, const char *name, siz
     *index = strtoul(name, NULL, 10) - 1;
     if (*index < width) return COV_OK;
   }
-  char list[COV_MESSAGE_SIZE / 2 + sizeof(excerpt) + sizeof ", ''"] = "";
+  SCRATCH(memory);
+  const char *list = "";
   size_t listed = 0;
-  for (int length = 0; listed < width && length < COV_MESSAGE_SIZE / 2; listed++)
-    length +=
-        sprintf(list + length, "%s'%s'", listed ? ", " : "", excerpt_of(all[listed].name).text);
+  for (; list && listed < width && strlen(list) < COV_MESSAGE_SIZE / 2; listed++)
+    list = arena_format(&memory, "%s%s'%s'", list, listed ? ", " : "",
+                        excerpt_of(all[listed].name).text);
+  if (!list) return OUT_OF_MEMORY(error);
   return FAIL(error, COV_INVALID, "%s '%s'; the columns are %s%s",
               matches ? "several columns answer to" : "there is no column", excerpt_of(name).text,
               list, listed < width ? ", ..." : "");

@@ -15,6 +15,7 @@ typedef struct collector {
   size_t capacity;
   size_t fewest; /* cells in a row: unnamed columns at the end may be left out */
   tally comments, empty, footer, filled, totals;
+  tally padded; /* the last rows, while they might be a footer with a full set of separators */
 } collector;
 
 static void count(tally *lines, const record *row) {
@@ -96,22 +97,30 @@ static cov_status take_record(collector *rows, const record *row, cov_error *err
     return check_comment(rows->in, row, error);
   }
   bool starts_empty = row->width == 0 || row->cells[0][0] == '\0';
-  bool is_quoted = row->width > 0 && row->is_enclosed;
-  if (starts_empty && !is_quoted && count_filled(row) == 0)
+  if (starts_empty && !row->is_enclosed && count_filled(row) == 0) {
     count(&rows->empty, row);
-  else if (is_footer(rows, row))
+    return COV_OK;
+  }
+  if (!is_footer(rows, row)) {
+    rows->padded = (tally){0};
+  } else if (row->width == rows->in->layout.width && !rows->footer.count) {
+    count(&rows->padded, row);
+  } else {
     count(&rows->footer, row);
-  else
-    return take_row(rows, row, error);
-  return COV_OK;
+    return COV_OK;
+  }
+  return take_row(rows, row, error);
 }
 
-static void finish(const collector *rows) {
+static void finish(collector *rows) {
   reader *in = rows->in;
   cov_table *table = in->table;
   report(in, "skipped", rows->comments, "comment line");
   report(in, "skipped", rows->empty, "empty row");
   report(in, "put gaps at the end of", rows->filled, "short row");
+  table->rows -= rows->padded.count;
+  rows->footer.count += rows->padded.count;
+  if (rows->padded.count) rows->footer.first_line = rows->padded.first_line;
   /* Anywhere else, or more than once, "Total" is a label like any other. */
   if (table->rows > 1 && rows->totals.first_line == table->lines[table->rows - 1]) {
     table->rows--;

@@ -119,6 +119,23 @@ static cov_status choose_separator(reader *in, sample *best, cov_error *error) {
   return COV_OK;
 }
 
+static bool opens_bracket(const char *cell) { return *cell == '(' || *cell == '['; }
+
+/* Between spaces, "time (s) depth (m)" is two names, if that is what the table needs. */
+static void join_units(reader *in, const sample *top, sample_row *row) {
+  char **cells = row->cut.cells;
+  size_t units = 0, width = 1;
+  for (size_t j = 1; j < row->cut.width; j++) units += opens_bracket(cells[j]);
+  if (units == 0 || units > top->width || row->cut.width - units != top->width) return;
+  for (size_t j = 1; j < row->cut.width && !in->scratch.failed; j++) {
+    if (opens_bracket(cells[j]) && !strpbrk(cells[width - 1], "(["))
+      cells[width - 1] = arena_format(&in->scratch, "%s %s", cells[width - 1], cells[j]);
+    else
+      cells[width++] = cells[j];
+  }
+  row->filled = row->cut.width = width;
+}
+
 static bool is_word(const reader *in, const char *cell) {
   return !is_gap(cell, in->options.missing) && !is_value(cell);
 }
@@ -146,6 +163,8 @@ cov_status take_sample(reader *in, sample *best, cov_error *error) {
     *best = sample_with(in, in->layout.separator);
   else
     TRY(choose_separator(in, best, error));
+  for (size_t i = 0; best->separator == BLANKS && i < best->count; i++)
+    if (best->rows[i].values == 0) join_units(in, best, &best->rows[i]);
   best->holds_values = NEW(&in->scratch, bool, best->width + 1);
   if (in->scratch.failed) return OUT_OF_MEMORY(error);
   for (size_t j = 0; j < best->width; j++) judge_column(in, best, j);

@@ -56,6 +56,7 @@ for name, case in pairs{
   ["Excel's sep line"] = {"sep=;\nx;y\n1.5;-2\n3;4.25\n"},
   ["totals"] = {"x,y\n1.5,-2\n3,4.25\nTotal,2.25\n", "totals on line 4"},
   ["a footer"] = {"x,y\n1.5,-2\n3,4.25\n\nSource: the lab\n", "1 footer line (line 5)"},
+  ["a padded footer"] = {"x,y\n1.5,-2\n3,4.25\nSource,\nThe lab\n", "2 footer lines (from line 4)"},
   ["Geo-EAS"] = {"A survey\n2\nx\ny\n1.5\t-2\n3   4.25\n", "Geo-EAS"},
 } do
   gives(name, case[1], CLEAN, case[2])
@@ -83,6 +84,10 @@ gives("stations", 'name,closed,no2\n"Berlin, Stadt",,12.5\n"a ""b""",,7\n5" pipe
       'name,closed,no2 "Berlin, Stadt",,12.5 "a ""b""",,7 "5"" pipe",,1')
 gives("R's row names", '"a" "b c"\n"r1" 1 2\n"r2" 3 4\n', '"1","a","b c" r1,1,2 r2,3,4')
 
+gives("names with units, between spaces", "t (s)  v [m/s]\n1 2\n3 4\n", "t (s),v [m/s] 1,2 3,4")
+gives("names with units, under a title", "Run, 2nd\nt (s),v (m/s)\n1,2\n", "t (s),v (m/s) 1,2")
+gives("a fault in a row of gaps that is not read", "id,x\n1,2\n2b,\n3,4\n", 'x 2 "" 4', nil,
+      {columns = "x"})
 gives("labels with numbers, between tabs", "Site 1\t5\nSite 2\t6\n", "Site 1,5 Site 2,6")
 gives("semicolons inside a column", "a,b,tags\n1,2,x;y\n3,4,z;w\n", 'a,b,tags 1,2,"x;y" 3,4,"z;w"')
 gives("one column of times", "t\n2024-01-01 12:00\n2024-01-02 00:00\n",
@@ -122,6 +127,8 @@ gives("century=", "d\n31/01/58\n01/02/01\n", "d 1958-01-31 2001-02-01", nil, {ce
 refuses("a stray word", "x,y\n1,2\n3,oops\n5,6\n", "line 3, column 'y': 'oops'", 'missing="oops"')
 refuses("a stray word in the first row", "s,y\nA,oops\nB,2\nC,3\n", "line 2", "'oops'")
 refuses("a stray word without a header", "A,1\nB,2\nC,oops\nD,4\n", "line 3", "'oops'")
+refuses("a stray word after a blank line", "s,y\nA,1\n\nB,oops\nC,3\nD,4\n", "line 4", "'oops'")
+refuses("numbered names", ",0,1\n0,1.5,2\n1,3.5,4\n", "line 1", "header=true")
 refuses("a stray word far down", "x,y\n" .. ("1,2\n"):rep(2000) .. "3,4x\n", "line 2002", "'4x'")
 refuses("a spreadsheet's error", "x,y\n1,2\n#DIV/0!,3\n", "line 3", "#DIV/0!")
 refuses("a repeated header", "x,y\n1,2\n3,4\nx,y\n5,6\n", "line 4")

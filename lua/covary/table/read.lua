@@ -40,6 +40,7 @@ return function(path, given)
   if settings.decimal and not settings.decimal:find("^[.,]$") then
     options.fail([[gp.read: decimal must be "." or ",", not '%s']], settings.decimal)
   end
+  if settings.columns and #settings.columns == 0 then options.fail("gp.read: columns is empty") end
   local names, columns, positions, lines, notes = native.read(path, settings)
   -- A column that was asked for by its number must still answer to it.
   local by_number = false
