@@ -50,7 +50,7 @@ for name, case in pairs{
   ["details of the export"] = {"By,lab\nRows,2\n\nx,y\n1.5,-2\n3,4.25\n", "2 title rows"},
   ["a long preamble"] = {("Some words here\n"):rep(12) .. "x,y\n1.5,-2\n3,4.25\n", "12 title rows"},
   ["units"] = {"x,y\nm,(kg)\n1.5,-2\n3,4.25\n", "units on line 2"},
-  ["dashes for units"] = {"x,y\n-,-\n1.5,-2\n3,4.25\n", "units on line 2"},
+  ["dashes for units"] = {"x,y\n,-\n1.5,-2\n3,4.25\n", "units on line 2"},
   ["empty rows"] = {"x,y\n\n1.5,-2\n,\n  \n3,4.25\n", "3 empty rows (from line 2)"},
   ["separators at the ends of lines"] = {"x,y,,\n1.5,-2,,\n3,4.25\n"},
   ["Excel's sep line"] = {"sep=;\nx;y\n1.5;-2\n3;4.25\n"},
