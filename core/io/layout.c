@@ -92,7 +92,7 @@ static bool holds_units(const sample_row *row) {
     units += is_unit(row->cut.cells[j]);
     dashes += strcmp(row->cut.cells[j], "-") == 0;
   }
-  if (dashes > 0 && dashes == row->filled && top->width > 1) return true;
+  if (dashes > 0 && dashes == row->filled && row->cut.width > 1) return true;
   return is_wordy(row) && units > 0 && 2 * (units + dashes) >= row->filled;
 }
 
