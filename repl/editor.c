@@ -3,6 +3,7 @@
 
 #include <dirent.h>
 #include <poll.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -66,7 +67,9 @@ static void handle_next_event(void) {
   const int milliseconds = 200; /* a signal just before the wait, or in a worker, doesn't end it */
   struct pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
   if (poll(&input, 1, milliseconds) > 0 && !rl_pending_signal()) rl_callback_read_char();
+  bool suspended = rl_pending_signal() == SIGTSTP;
   rl_check_signals();
+  if (suspended) rl_forced_update_display();
 }
 
 /* read(prompt, complete) gives the line, false after Ctrl-C, or nil at the end of the input.
