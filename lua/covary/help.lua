@@ -63,15 +63,6 @@ local function kernel_help(subject)
   return package.preload["covary.kernel"] and require("covary.kernel").help(subject)
 end
 
----@param entry Entry
----@return string
-local function render(entry)
-  local body = entry.body:match("^\n*(.-)%s*$"):gsub("^[^\n]*", function(usage)
-    return bold((usage:gsub("`", "")))
-  end)
-  return body
-end
-
 --- The words, separated by commas, in indented lines that fit a narrow screen.
 ---@param words string[]
 ---@return string
@@ -82,6 +73,20 @@ local function wrapped(words)
     lines[#lines] = ("%s %s%s"):format(lines[#lines], word, i < #words and "," or "")
   end
   return table.concat(lines, "\n")
+end
+
+--- The entry, with any names of its heading that its usage line leaves out.
+---@param entry Entry
+---@return string
+local function render(entry)
+  local usage, rest = (entry.body .. "\n"):match("^\n*(.-)\n\n(.-)%s*$")
+  local shown, others = {}, {}
+  for word in usage:gmatch("[%w_]+") do shown[word] = true end
+  for _, name in ipairs(entry.names) do
+    if not shown[bare(name)] then others[#others + 1] = name end
+  end
+  local likewise = #others > 0 and "\nLikewise:\n" .. wrapped(others) or ""
+  return ("%s%s\n\n%s"):format(bold((usage:gsub("`", ""))), likewise, rest)
 end
 
 --- The documented methods that a value has, and the letter that the reference calls it by.
@@ -225,6 +230,7 @@ function help.text(...)
     options.fail('no help on nil; check the spelling, or put the name in quotes: help("fit")')
   end
   if type(subject) == "string" then return about_word(subject) end
+  if require("covary.table").is(subject) then return about_word("gp.table") end
   local name = public_name(subject) or type(subject) == "function" and method_name(subject)
   return name and render(by_name[name]) or kernel_help(subject) or about_methods(subject)
     or options.fail("no help on %s; help() lists the topics", options.show(subject))

@@ -4,6 +4,7 @@ local failure = require "covary.failure"
 local globals = require "covary.globals"
 local options = require "covary.options"
 local scope = require "covary.prompt.scope"
+local tables = require "covary.table"
 
 local LONGEST_CHAIN = 20 -- of __index tables, which may form a loop
 local NAME = "^[%a_][%w_]*$"
@@ -70,8 +71,7 @@ end
 ---@param value any
 ---@return string[]? names nil unless the value is a table of data
 local function columns(value)
-  local tables = package.loaded["covary.table"]
-  return tables and tables.is(value) and tables.names(value) or nil
+  return tables.is(value) and tables.names(value) or nil
 end
 
 --- The text keys of a value, inherited ones too.
