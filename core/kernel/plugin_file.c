@@ -107,6 +107,7 @@ static cov_status visit_types(plugin_file *file, const char *path, cov_type_visi
     file->holders++;
     if (type_new(&def, entry->param_size, path, plugin_release, file, &type, &why) != COV_OK)
       return FAIL(error, why.status, "%s: %s", path, why.message);
+    type->bundled = file->copy < 0;
     cov_status status = visit(type, context, error);
     cov_type_free(type);
     TRY(status);

@@ -73,12 +73,18 @@ static cov_status settle_param(const cov_kernel_def *kernel, cov_param_def *def,
 }
 
 static cov_status settle(cov_type *type, size_t param_size, cov_error *error) {
+  static const char *const words_of_text[] = {
+      "fixed",  "param",     "warp",  "scale",       "changepoint", "spectral_mixture",
+      "normal", "lognormal", "gamma", "half_cauchy", NULL};
   cov_kernel_def *def = &type->def;
   if (!is_name(def->name))
     return FAIL(error, COV_BAD_PLUGIN,
                 "'%s' cannot name a kernel: use up to %d letters, digits and underscores, not "
                 "starting with a digit and not a Lua keyword",
                 def->name ? def->name : "", LONGEST_NAME);
+  if (is_listed(def->name, words_of_text))
+    return FAIL(error, COV_BAD_PLUGIN, "'%s' cannot name a kernel: kernel text uses that name",
+                def->name);
   if (def->form != COV_PROFILE && def->form != COV_PAIR)
     return FAIL(error, COV_BAD_PLUGIN, "kernel '%s' needs .form = COV_PROFILE or COV_PAIR",
                 def->name);

@@ -12,6 +12,7 @@ struct cov_type {
   atomic_size_t holders;
   cov_kernel_def def;
   const char *file;
+  bool bundled;
   void (*release)(void *owner);
   void *owner;
 };

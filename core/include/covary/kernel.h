@@ -1,0 +1,100 @@
+/* Kernels: immutable, counted expressions over kernel types. Any thread may use one. */
+#ifndef COVARY_KERNEL_H
+#define COVARY_KERNEL_H
+
+#include <covary/library.h>
+#include <covary/param.h>
+
+enum {
+  COV_MOST_INPUTS = 4096,
+  COV_MOST_LEAVES = 2000, /* simple kernels in one expression */
+  COV_MOST_DEPTH = 1000,  /* sums within products within sums */
+  COV_MOST_PARAMS = 10000
+};
+
+typedef struct cov_kernel cov_kernel;
+
+/* An input, by name, or else by position from 0. */
+typedef struct cov_dim {
+  size_t index;
+  const char *name;
+} cov_dim;
+
+typedef struct cov_kernel_spec {
+  const cov_arg *args; /* `variance`, a profile's `length`, and what the type declares */
+  size_t arg_count;
+  const cov_dim *dims; /* null: every input */
+  size_t dim_count;
+  const char *name;     /* replaces the type's name in the names of parameters */
+  bool ard;             /* one length for each input */
+  const double *matrix; /* for a type that takes one */
+  size_t matrix_size;
+} cov_kernel_spec;
+
+/* A function of one point, supplied by the caller, and called only on the caller's thread. It
+ * writes its results to `out`, which has room for COV_MOST_INPUTS, and their number to `count`,
+ * which starts at 1. `context` must outlive every kernel and model that holds the function. */
+typedef struct cov_function {
+  cov_status (*call)(void *context, const double *x, size_t inputs, const double *params,
+                     double *out, size_t *count, cov_error *error);
+  void *context;
+} cov_function;
+
+/* A column of the points. A text column holds numbers of levels, from 1. */
+typedef struct cov_variable {
+  const char *name;
+  bool is_date;
+  const char *const *levels;
+  size_t level_count;
+} cov_variable;
+
+/* Each of these copies or retains its arguments, and gives a kernel for the caller to free.
+ * `spec` may be null. */
+COV_API cov_status cov_kernel_new(const cov_type *type, const cov_kernel_spec *spec,
+                                  cov_kernel **kernel, cov_error *error);
+COV_API cov_status cov_kernel_sum(const cov_kernel *a, const cov_kernel *b, cov_kernel **kernel,
+                                  cov_error *error);
+COV_API cov_status cov_kernel_product(const cov_kernel *a, const cov_kernel *b, cov_kernel **kernel,
+                                      cov_error *error);
+/* Multiplies the variances that set k's scale. Refuses if one is tied or has a prior. */
+COV_API cov_status cov_kernel_times(double factor, const cov_kernel *k, cov_kernel **kernel,
+                                    cov_error *error);
+/* k(f(x), f(x')) */
+COV_API cov_status cov_kernel_warp(const cov_kernel *k, cov_function f, cov_kernel **kernel,
+                                   cov_error *error);
+/* f(x) k(x, x') f(x') */
+COV_API cov_status cov_kernel_scale(const cov_kernel *k, cov_function f, cov_kernel **kernel,
+                                    cov_error *error);
+/* (1 - s(x)) before(x, x') (1 - s(x')) + s(x) after(x, x') s(x'), along one input, where
+ * s(x) = 1 / (1 + exp(-(x - at) / width)). `spec` may give `at`, `width`, one dim and a name. */
+COV_API cov_status cov_kernel_changepoint(const cov_kernel *before, const cov_kernel *after,
+                                          const cov_kernel_spec *spec, cov_kernel **kernel,
+                                          cov_error *error);
+
+COV_API cov_kernel *cov_kernel_retain(const cov_kernel *kernel);
+COV_API void cov_kernel_free(cov_kernel *kernel);
+
+/* The kernel as a Lua expression, for the caller to free(). Null when out of memory. */
+COV_API char *cov_kernel_text(const cov_kernel *kernel);
+/* The same without parameters and matrices: its structure, settings and dims. */
+COV_API char *cov_kernel_outline(const cov_kernel *kernel);
+
+/* The types of its simple kernels, left to right, and then null. */
+COV_API const cov_type *cov_kernel_type_at(const cov_kernel *kernel, size_t index);
+
+/* Row-major points. `variables` names the columns for `dims`, and may be null. */
+typedef struct cov_points {
+  const double *x;
+  size_t rows, inputs;
+  const cov_variable *variables;
+} cov_points;
+
+/* The a.rows x b.rows covariance matrix. Omitted parameters take their types' initial values. */
+COV_API cov_status cov_kernel_matrix(const cov_kernel *kernel, cov_points a, cov_points b,
+                                     double *matrix, cov_error *error);
+
+/* `count` draws from the zero-mean process, as a count x at.rows matrix. */
+COV_API cov_status cov_kernel_sample(const cov_kernel *kernel, cov_points at, size_t count,
+                                     uint64_t seed, double *draws, cov_error *error);
+
+#endif

@@ -1,0 +1,312 @@
+/* From a kernel expression to nodes, leaves and named parameters. */
+#include "kernel/covariance.h"
+#include "kernel/evaluate.h"
+
+#include <string.h>
+#include <strings.h>
+
+/* The columns that a part of the expression sees. */
+typedef struct view {
+  const size_t *columns;
+  size_t count;
+  const cov_variable *variables;
+  const double *sample;
+} view;
+
+typedef struct binder {
+  covariance *cov;
+  params *table;
+  arena *memory;
+  cov_error *error;
+} binder;
+
+static cov_status resolve_dim(binder *b, const leaf *l, view seen, cov_dim dim, size_t *position) {
+  *position = dim.index;
+  if (!dim.name && dim.index < seen.count) return COV_OK;
+  if (!dim.name)
+    return FAIL(b->error, COV_INVALID, "%s: dims has input %zu, but there %s only %zu", l->label,
+                dim.index + 1, seen.count == 1 ? "is" : "are", seen.count);
+  const char *names = "";
+  *position = seen.count;
+  for (size_t i = 0; seen.variables && i < seen.count; i++) {
+    const char *name = seen.variables[i].name ? seen.variables[i].name : "";
+    if (strcmp(name, dim.name) == 0 || (*position == seen.count && !strcasecmp(name, dim.name)))
+      *position = i;
+  }
+  if (*position < seen.count) return COV_OK;
+  for (size_t i = 0; seen.variables && names && i < smaller(seen.count, 20); i++)
+    if (seen.variables[i].name)
+      names = arena_format(b->memory, "%s%s%s", names, i ? ", " : "", seen.variables[i].name);
+  return FAIL(b->error, COV_INVALID, "%s: dims names '%s', but the inputs %s%s", l->label, dim.name,
+              names && *names ? "are " : "have no names; give its position", names ? names : "");
+}
+
+static cov_status bind_columns(binder *b, leaf *l, view seen) {
+  const cov_kernel_spec *spec = &l->source->spec;
+  size_t inputs = spec->dims ? spec->dim_count : seen.count;
+  if (inputs > l->def->max_inputs)
+    return FAIL(b->error, COV_INVALID,
+                "%s is valid on at most %zu input%s, not %zu; choose with dims", l->def->name,
+                l->def->max_inputs, l->def->max_inputs == 1 ? "" : "s", inputs);
+  if (inputs < l->def->min_inputs)
+    return FAIL(b->error, COV_INVALID, "%s needs at least %zu inputs, not %zu", l->def->name,
+                l->def->min_inputs, inputs);
+  size_t *columns = NEW(b->memory, size_t, inputs);
+  if (!columns) return OUT_OF_MEMORY(b->error);
+  for (size_t i = 0; i < inputs; i++) {
+    size_t position = i;
+    if (spec->dims) TRY(resolve_dim(b, l, seen, spec->dims[i], &position));
+    columns[i] = seen.columns[position];
+    for (size_t j = 0; spec->dims && j < i; j++)
+      if (columns[j] == columns[i])
+        return FAIL(b->error, COV_INVALID, "%s: dims has input %zu twice", l->label, position + 1);
+  }
+  l->columns = columns;
+  l->setup.inputs = inputs;
+  return COV_OK;
+}
+
+static size_t places(const leaf *l, const cov_param_def *def) {
+  return def->flags & COV_PER_INPUT ? l->setup.inputs : 1;
+}
+
+/* Gives each place of one argument its parameter, or for a setting, its value. */
+static cov_status bind_arg(binder *b, const leaf *l, const cov_param_def *def, size_t *slots,
+                           double *settings) {
+  static const cov_arg omitted = {0};
+  const cov_arg *arg = kernel_arg(l->source, def->name);
+  if (!arg) arg = &omitted;
+  if (arg->list && arg->count != l->setup.inputs)
+    return FAIL(b->error, COV_INVALID, "%s.%s lists %zu value%s for %zu input%s", l->label,
+                def->name, arg->count, arg->count == 1 ? "" : "s", l->setup.inputs,
+                l->setup.inputs == 1 ? "" : "s");
+  bool by_input = arg->list || (l->source->spec.ard && def->flags & COV_PER_INPUT);
+  for (size_t i = 0; i < places(l, def); i++) {
+    const cov_param *spec = arg->list ? &arg->list[i] : &arg->param;
+    if (settings && def->flags & COV_SETTING) {
+      slots[i] = NO_PARAM;
+      settings[i] = spec->has_value ? spec->value : def->initial;
+    } else if (i > 0 && !by_input) {
+      slots[i] = slots[0];
+    } else {
+      SCRATCH(scratch);
+      const char *name = spec->name;
+      if (!name) name = arena_format(&scratch, "%s.%s", l->label, def->name);
+      if (name && by_input && !(arg->list && spec->name))
+        name = arena_format(&scratch, "%s[%zu]", name, i + 1);
+      TRY(params_add(b->table, name, spec, def, &slots[i], b->error));
+    }
+  }
+  return COV_OK;
+}
+
+static cov_status bind_variance(binder *b, leaf *l, bool carries_scale) {
+  if (l->source->kind != KERNEL_LEAF) return COV_OK;
+  TRY(bind_arg(b, l, &variance_def, &l->variance, NULL));
+  parameter *variance = &b->table->list[l->variance];
+  if (!carries_scale && !l->source->gives_variance && variance->uses == 1) {
+    variance->spec = (cov_param)COV_FIXED(1);
+    variance->implied = true;
+  }
+  return COV_OK;
+}
+
+static cov_status bind_params(binder *b, leaf *l) {
+  const cov_kernel_def *def = l->def;
+  size_t inputs = l->setup.inputs;
+  for (size_t k = 0; k < def->param_count; k++) l->slot_count += places(l, &def->params[k]);
+  l->lengths = NEW(b->memory, size_t, inputs);
+  l->per_length = NEW(b->memory, double, inputs);
+  l->slots = NEW(b->memory, size_t, l->slot_count);
+  l->slot_defs = NEW(b->memory, const cov_param_def *, l->slot_count);
+  l->setup.p = l->p = NEW(b->memory, double, l->slot_count);
+  if (b->memory->failed) return OUT_OF_MEMORY(b->error);
+
+  if (def->form == COV_PROFILE) TRY(bind_arg(b, l, &length_def, l->lengths, NULL));
+  l->isotropic = true;
+  for (size_t i = 1; i < inputs; i++) l->isotropic &= l->lengths[i] == l->lengths[0];
+  for (size_t k = 0, slot = 0; k < def->param_count; k++) {
+    TRY(bind_arg(b, l, &def->params[k], l->slots + slot, l->p + slot));
+    for (size_t i = 0; i < places(l, &def->params[k]); i++) l->slot_defs[slot++] = &def->params[k];
+  }
+  return COV_OK;
+}
+
+static bool label_taken(const covariance *cov, const char *label) {
+  for (size_t i = 0; i < cov->leaf_count; i++)
+    if (strcmp(cov->leaves[i]->label, label) == 0) return true;
+  return false;
+}
+
+/* The second `se` is se_2, whether or not the first has a name of its own. */
+static const char *choose_label(binder *b, const cov_kernel *source, const cov_kernel_def *def) {
+  const char *base = source->spec.name ? source->spec.name : def->name;
+  size_t ordinal = 1;
+  for (size_t i = 0; i < b->cov->leaf_count; i++) {
+    const leaf *earlier = b->cov->leaves[i];
+    const char *name = source->spec.name ? earlier->source->spec.name : earlier->def->name;
+    ordinal += name && earlier->def != &fade_in_def && strcmp(name, base) == 0;
+  }
+  for (;; ordinal++) {
+    const char *label = ordinal == 1 ? base : arena_format(b->memory, "%s_%zu", base, ordinal);
+    if (!label || !label_taken(b->cov, label)) return label;
+  }
+}
+
+static node *new_node(binder *b, node_kind kind, size_t part_count) {
+  node *made = NEW(b->memory, node, 1), **parts = NEW(b->memory, node *, part_count);
+  if (!made || !parts) return NULL;
+  *made = (node){.kind = kind, .parts = parts, .part_count = part_count};
+  return made;
+}
+
+static cov_status add_leaf(binder *b, leaf template, node **bound) {
+  leaf *l = arena_copy(b->memory, &template, 1, sizeof template);
+  *bound = new_node(b, NODE_LEAF, 0);
+  if (!l || !*bound || !l->label) return OUT_OF_MEMORY(b->error);
+  (*bound)->leaf = l;
+  l->setup.data = l->def->data;
+  l->index = b->cov->leaf_count++;
+  l->term = b->cov->term_count;
+  b->cov->leaves[l->index] = l;
+  return COV_OK;
+}
+
+static cov_status bind_leaf(binder *b, const cov_kernel *source, const cov_kernel_def *def,
+                            view seen, bool carries_scale, node **bound) {
+  leaf template = {
+      .def = def,
+      .source = source,
+      .label = choose_label(b, source, def),
+      .variance = NO_PARAM,
+      .setup = {.matrix = source->spec.matrix, .matrix_size = source->spec.matrix_size}};
+  TRY(add_leaf(b, template, bound));
+  leaf *l = (*bound)->leaf;
+  TRY(bind_columns(b, l, seen));
+  TRY(bind_variance(b, l, carries_scale));
+  return bind_params(b, l);
+}
+
+/* A balanced tree of products of two. */
+static node *multiply(binder *b, node **factors, size_t count) {
+  if (count == 1) return factors[0];
+  node *product = new_node(b, NODE_PRODUCT, 2);
+  if (!product) return NULL;
+  product->parts[0] = multiply(b, factors, count / 2);
+  product->parts[1] = multiply(b, factors + count / 2, count - count / 2);
+  return product;
+}
+
+/* Gives the kernel's function new columns for its results. */
+static cov_status derive(binder *b, const cov_kernel *kernel, view seen, view *derived) {
+  covariance *cov = b->cov;
+  derivation *d = &cov->derivations[cov->derivation_count++];
+  *d = (derivation){kernel->function, kernel->kind == KERNEL_WARP ? "warp" : "scale",
+                    seen.columns,     seen.count,
+                    cov->columns,     1};
+  SCRATCH(scratch);
+  double *out = NEW(&scratch, double, COV_MOST_INPUTS);
+  if (!out) return OUT_OF_MEMORY(b->error);
+  if (kernel->kind == KERNEL_WARP)
+    TRY(d->function.call(d->function.context, seen.sample, seen.count, NULL, out, &d->outputs,
+                         b->error));
+  if (d->outputs == 0 || d->outputs > COV_MOST_INPUTS)
+    return FAIL(b->error, COV_INVALID, "warp's function must give from 1 to %d numbers",
+                COV_MOST_INPUTS);
+  size_t *columns = NEW(b->memory, size_t, d->outputs);
+  *derived = (view){columns, d->outputs, NULL, arena_copy(b->memory, out, d->outputs, sizeof *out)};
+  if (b->memory->failed) return OUT_OF_MEMORY(b->error);
+  for (size_t i = 0; i < d->outputs; i++) columns[i] = cov->columns++;
+  return COV_OK;
+}
+
+static cov_status bind(binder *b, const cov_kernel *kernel, view seen, bool carries_scale,
+                       node **bound);
+
+/* Of a product's factors one carries the scale. A sum that does not gives up only its first. */
+static cov_status bind_parts(binder *b, const cov_kernel *kernel, view seen, bool carries_scale,
+                             node **bound) {
+  *bound = new_node(b, NODE_SUM, kernel->part_count);
+  if (!*bound) return OUT_OF_MEMORY(b->error);
+  size_t carrier = kernel_carrier(kernel);
+  for (size_t i = 0; i < kernel->part_count; i++) {
+    bool carries =
+        kernel->kind == KERNEL_PRODUCT ? carries_scale && i == carrier : carries_scale || i > 0;
+    TRY(bind(b, kernel->parts[i], seen, carries, &(*bound)->parts[i]));
+  }
+  return COV_OK;
+}
+
+static cov_status bind_changepoint(binder *b, const cov_kernel *kernel, view seen,
+                                   bool carries_scale, node **bound) {
+  TRY(bind_parts(b, kernel, seen, carries_scale, bound));
+  node **sides = (*bound)->parts, *before[2] = {sides[0]}, *after[2] = {sides[1]};
+  TRY(bind_leaf(b, kernel, &fade_out_def, seen, false, &before[1]));
+  leaf twin = *before[1]->leaf;
+  twin.def = &fade_in_def;
+  TRY(add_leaf(b, twin, &after[1]));
+  sides[0] = multiply(b, before, 2);
+  sides[1] = multiply(b, after, 2);
+  return COV_OK;
+}
+
+static cov_status bind(binder *b, const cov_kernel *kernel, view seen, bool carries_scale,
+                       node **bound) {
+  view derived;
+  node *factors[2];
+  switch (kernel->kind) {
+  case KERNEL_LEAF: return bind_leaf(b, kernel, kernel->def, seen, carries_scale, bound);
+  case KERNEL_SUM: return bind_parts(b, kernel, seen, carries_scale, bound);
+  case KERNEL_PRODUCT:
+    TRY(bind_parts(b, kernel, seen, carries_scale, bound));
+    *bound = multiply(b, (*bound)->parts, kernel->part_count);
+    break;
+  case KERNEL_WARP:
+    TRY(derive(b, kernel, seen, &derived));
+    return bind(b, kernel->parts[0], derived, carries_scale, bound);
+  case KERNEL_SCALE:
+    TRY(derive(b, kernel, seen, &derived));
+    TRY(bind(b, kernel->parts[0], seen, carries_scale, &factors[0]));
+    TRY(bind_leaf(b, kernel, &outer_product_def, derived, false, &factors[1]));
+    *bound = multiply(b, factors, 2);
+    break;
+  case KERNEL_CHANGEPOINT: TRY(bind_changepoint(b, kernel, seen, carries_scale, bound));
+  }
+  return b->memory->failed ? OUT_OF_MEMORY(b->error) : COV_OK;
+}
+
+static size_t count_nodes(const cov_kernel *kernel) {
+  size_t count = 1;
+  for (size_t i = 0; i < kernel->part_count; i++) count += count_nodes(kernel->parts[i]);
+  return count;
+}
+
+cov_status covariance_bind(covariance *cov, const cov_kernel *kernel, cov_points sample,
+                           size_t width, params *table, cov_error *error) {
+  if (!kernel) return FAIL(error, COV_INVALID, "the kernel is null");
+  if (sample.inputs == 0 || width > COV_MOST_INPUTS)
+    return FAIL(error, COV_INVALID, "a point must have from 1 to %d coordinates, not %zu",
+                COV_MOST_INPUTS, sample.inputs ? width : 0);
+  binder b = {cov, table, table->memory, error};
+  size_t terms = kernel->kind == KERNEL_SUM ? kernel->part_count : 1, nodes = count_nodes(kernel);
+  *cov = (covariance){.params = table,
+                      .terms = NEW(b.memory, node *, terms),
+                      .leaves = NEW(b.memory, leaf *, 2 * nodes),
+                      .derivations = NEW(b.memory, derivation, nodes),
+                      .width = width,
+                      .columns = width};
+  size_t *columns = NEW(b.memory, size_t, sample.inputs);
+  double *point = NEW(b.memory, double, sample.inputs);
+  if (b.memory->failed) return OUT_OF_MEMORY(error);
+  for (size_t i = 0; i < sample.inputs; i++) {
+    columns[i] = i;
+    point[i] = sample.rows && isfinite(sample.x[i]) ? sample.x[i] : 1;
+  }
+  view all = {columns, sample.inputs, sample.variables, point};
+  for (; cov->term_count < terms; cov->term_count++) {
+    const cov_kernel *term = terms > 1 ? kernel->parts[cov->term_count] : kernel;
+    TRY(bind(&b, term, all, true, &cov->terms[cov->term_count]));
+  }
+  covariance_lay_out(cov);
+  return COV_OK;
+}

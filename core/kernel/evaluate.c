@@ -1,0 +1,219 @@
+/* Values go up the tree of nodes, and weights come down it, so that a gradient costs about two
+ * evaluations however many parameters there are. */
+#include "kernel/evaluate.h"
+
+#include <float.h>
+
+/* Scratch begins with the rows that are shared, and each term then reuses the same rows. */
+enum { TOTAL, SPARE, FIRST_SHARED };
+/* From a node's first row. A profile keeps each input's part of r2 after its derivatives. */
+enum { VALUE, PRODUCT_WEIGHT, R2 = 1, SLOPE, PROFILE_DP, PAIR_DP = 1 };
+
+static bool is_profile(const leaf *l) { return l->def->form == COV_PROFILE; }
+
+static size_t own_rows(const node *n) {
+  if (!n->leaf) return n->kind == NODE_PRODUCT ? 2 : 1;
+  const leaf *l = n->leaf;
+  if (!is_profile(l)) return PAIR_DP + l->slot_count;
+  return PROFILE_DP + l->slot_count + (l->isotropic ? 0 : l->setup.inputs);
+}
+
+static size_t coordinate_rows(const leaf *l) { return is_profile(l) ? 0 : 2 * l->setup.inputs; }
+
+static size_t numeric_rows(const leaf *l) {
+  return l->def->flags & COV_GIVES_GRADIENT ? 0 : NUMERIC_ROWS + l->slot_count / COV_BATCH;
+}
+
+static size_t lay_out(node *n, size_t row) {
+  n->row = row;
+  row += own_rows(n);
+  for (size_t i = 0; i < n->part_count; i++) row = lay_out(n->parts[i], row);
+  return row;
+}
+
+void covariance_lay_out(covariance *cov) {
+  for (size_t i = 0; i < cov->leaf_count; i++) {
+    const leaf *l = cov->leaves[i];
+    size_t shared = FIRST_SHARED + coordinate_rows(l) + l->def->work_rows + numeric_rows(l);
+    cov->shared_rows = larger(cov->shared_rows, shared);
+    cov->cost += 0.8 + 0.1 * (double)l->setup.inputs;
+  }
+  for (size_t i = 0; i < cov->term_count; i++)
+    cov->rows = larger(cov->rows, lay_out(cov->terms[i], cov->shared_rows));
+}
+
+/* ---- Loops ---- */
+
+#define EACH_PAIR(j, batch) EACH (j, (batch)->runs * COV_LANES)
+
+COV_VECTOR static void gather(const pairs *batch, size_t index, double *a, double *b) {
+  const double *xa = column(batch->a, index), *xb = column(batch->b, index);
+  for (size_t k = 0; k < batch->runs; k++, a += COV_LANES, b += COV_LANES) {
+    const double *first = xa + batch->first[k], *second = xb + batch->second[k], one = *first;
+    if (batch->zipped)
+      EACH (j, COV_LANES) a[j] = first[j];
+    else
+      EACH (j, COV_LANES) a[j] = one;
+    EACH (j, COV_LANES) b[j] = second[j];
+  }
+}
+
+static inline void add_input(const pairs *batch, const leaf *l, size_t input, bool zipped,
+                             bool begins, double *restrict part, double *restrict r2) {
+  const double *xa = column(batch->a, l->columns[input]), *xb = column(batch->b, l->columns[input]);
+  const double per_length = l->per_length[input];
+  for (size_t k = 0; k < batch->runs; k++) {
+    const double *a = xa + batch->first[k], *b = xb + batch->second[k];
+    size_t at = k * COV_LANES;
+    EACH (j, COV_LANES) {
+      /* Subtracting first keeps the digits of large coordinates, and the cap keeps r2 finite. */
+      double scaled = square((a[zipped ? j : 0] - b[j]) * per_length);
+      scaled = scaled < 1e300 ? scaled : 1e300;
+      if (part) part[at + j] = scaled;
+      r2[at + j] = begins ? scaled : r2[at + j] + scaled;
+    }
+  }
+}
+
+/* Each call has constant arguments, and so becomes a loop of its own without branches. */
+COV_VECTOR static void distances(const pairs *batch, const leaf *l, cov_row *parts, double *r2) {
+  for (size_t i = 0; i < l->setup.inputs; i++) {
+    if (batch->zipped)
+      add_input(batch, l, i, true, i == 0, parts ? parts[i] : NULL, r2);
+    else if (parts && i == 0)
+      add_input(batch, l, i, false, true, parts[i], r2);
+    else if (parts)
+      add_input(batch, l, i, false, false, parts[i], r2);
+    else if (i == 0)
+      add_input(batch, l, i, false, true, NULL, r2);
+    else
+      add_input(batch, l, i, false, false, NULL, r2);
+  }
+}
+
+COV_VECTOR static void accumulate(const pairs *batch, double *sum, bool begins, double factor,
+                                  const double *value) {
+  if (begins)
+    EACH_PAIR(j, batch) sum[j] = factor * value[j];
+  else
+    EACH_PAIR(j, batch) sum[j] += factor * value[j];
+}
+
+COV_VECTOR static void multiply(const pairs *batch, double *out, const double *a, const double *b) {
+  EACH_PAIR(j, batch) out[j] = a[j] * b[j];
+}
+
+COV_VECTOR static double weighted_sum(const pairs *batch, const double *weights, const double *x) {
+  return dot(weights, x, batch->runs * COV_LANES);
+}
+
+/* A rough profile has no slope at r2 = 0, but there no length changes anything. */
+COV_VECTOR static void weigh_slope(const pairs *batch, double *out, const double *weights,
+                                   const double *slope, const double *r2) {
+  EACH_PAIR(j, batch) {
+    double weighted = weights[j] * slope[j];
+    out[j] = r2[j] >= DBL_MIN ? weighted : 0;
+  }
+}
+
+/* ---- The tree ---- */
+
+typedef struct walk {
+  const covariance *cov;
+  const pairs *batch;
+  evaluator *e;
+  bool gradient;
+} walk;
+
+static void leaf_forward(const walk *w, const leaf *l, cov_row *own) {
+  cov_row *shared = w->e->rows + FIRST_SHARED;
+  size_t inputs = l->setup.inputs;
+  cov_batch call = {.count = w->batch->runs * COV_LANES,
+                    .value = own[VALUE],
+                    .gradient = w->gradient && l->def->flags & COV_GIVES_GRADIENT,
+                    .slope = is_profile(l) ? own[SLOPE] : w->e->rows[SPARE],
+                    .dp = own + (is_profile(l) ? PROFILE_DP : PAIR_DP),
+                    .work = shared + coordinate_rows(l)};
+  if (is_profile(l)) {
+    distances(w->batch, l, w->gradient && !l->isotropic ? call.dp + l->slot_count : NULL, own[R2]);
+    call.r2 = own[R2];
+  } else {
+    for (size_t i = 0; i < inputs; i++)
+      gather(w->batch, l->columns[i], shared[i], shared[inputs + i]);
+    call.a = (const cov_row *)shared;
+    call.b = (const cov_row *)shared + inputs;
+  }
+  l->def->evaluate(&l->setup, &call);
+  if (w->gradient && !call.gradient)
+    leaf_differentiate(w->cov, l, &call, call.work + l->def->work_rows, w->e);
+}
+
+static void forward(const walk *w, const node *n) {
+  cov_row *rows = w->e->rows;
+  if (n->leaf) leaf_forward(w, n->leaf, rows + n->row);
+  for (size_t i = 0; i < n->part_count; i++) {
+    const node *part = n->parts[i];
+    forward(w, part);
+    if (n->kind == NODE_SUM)
+      accumulate(w->batch, rows[n->row], i == 0, part->factor, rows[part->row]);
+  }
+  if (n->kind == NODE_PRODUCT)
+    multiply(w->batch, rows[n->row], rows[n->parts[0]->row], rows[n->parts[1]->row]);
+}
+
+static bool is_free(const walk *w, size_t index) {
+  return index != NO_PARAM && !w->cov->params->list[index].spec.fixed;
+}
+
+static void leaf_backward(const walk *w, const node *n, const double *weights, double scale) {
+  const leaf *l = n->leaf;
+  cov_row *own = w->e->rows + n->row, *dp = own + (is_profile(l) ? PROFILE_DP : PAIR_DP);
+  double *gradient = w->e->gradient, *spare = w->e->rows[SPARE];
+  if (is_free(w, l->variance))
+    gradient[l->variance] += scale * weighted_sum(w->batch, weights, own[VALUE]);
+  scale *= n->factor;
+  for (size_t k = 0; k < l->slot_count; k++)
+    if (is_free(w, l->slots[k]))
+      gradient[l->slots[k]] += scale * weighted_sum(w->batch, weights, dp[k]);
+  if (!is_profile(l)) return;
+  weigh_slope(w->batch, spare, weights, own[SLOPE], own[R2]);
+  for (size_t i = 0; i < (l->isotropic ? 1 : l->setup.inputs); i++) {
+    if (!is_free(w, l->lengths[i])) continue;
+    const double *part = l->isotropic ? own[R2] : dp[l->slot_count + i];
+    gradient[l->lengths[i]] -= 2 * scale * weighted_sum(w->batch, spare, part) * l->per_length[i];
+  }
+}
+
+static void backward(const walk *w, const node *n, const double *weights, double scale) {
+  cov_row *rows = w->e->rows;
+  if (n->leaf) leaf_backward(w, n, weights, scale);
+  for (size_t i = 0; i < n->part_count; i++) {
+    if (n->kind == NODE_SUM) {
+      backward(w, n->parts[i], weights, scale);
+    } else {
+      const node *other = n->parts[1 - i];
+      multiply(w->batch, rows[n->row + PRODUCT_WEIGHT], weights, rows[other->row]);
+      backward(w, n->parts[i], rows[n->row + PRODUCT_WEIGHT], scale * other->factor);
+    }
+  }
+}
+
+const double *evaluate_pairs(const covariance *cov, term_range terms, const pairs *batch,
+                             evaluator *e) {
+  walk w = {cov, batch, e, false};
+  for (size_t i = terms.first; i < terms.end; i++) {
+    const node *term = cov->terms[i];
+    forward(&w, term);
+    accumulate(batch, e->rows[TOTAL], i == terms.first, term->factor, e->rows[term->row]);
+  }
+  return e->rows[TOTAL];
+}
+
+void contract_pairs(const covariance *cov, const pairs *batch, const double *weights,
+                    evaluator *e) {
+  walk w = {cov, batch, e, true};
+  for (size_t i = 0; i < cov->term_count; i++) {
+    forward(&w, cov->terms[i]);
+    backward(&w, cov->terms[i], weights, 1);
+  }
+}

@@ -1,0 +1,63 @@
+/* A kernel as the user wrote it, before it meets any data. */
+#ifndef COVARY_KERNEL_KERNEL_H
+#define COVARY_KERNEL_KERNEL_H
+
+#include "kernel/type.h"
+
+#include <covary/kernel.h>
+
+typedef enum kernel_kind {
+  KERNEL_LEAF,
+  KERNEL_SUM,
+  KERNEL_PRODUCT,
+  KERNEL_WARP,
+  KERNEL_SCALE,
+  KERNEL_CHANGEPOINT
+} kernel_kind;
+
+struct cov_kernel {
+  arena memory;
+  atomic_size_t holders;
+  kernel_kind kind;
+  size_t leaves, depth;
+  bool gives_variance; /* in some leaf */
+
+  cov_kernel **parts; /* no sum stands directly in a sum, nor a product in a product */
+  size_t part_count;
+  cov_function function; /* warp and scale */
+
+  /* Leaf and changepoint. The arguments are in the order of kernel_arg_def. */
+  const cov_kernel_def *def;
+  cov_kernel_spec spec;
+  cov_type *type; /* leaf */
+};
+
+/* The factors that a changepoint and a scale multiply their kernels by. */
+extern const cov_kernel_def fade_out_def, fade_in_def, outer_product_def;
+
+/* What a leaf or changepoint may be given: variance, length, then the declared parameters. */
+const cov_param_def *kernel_arg_def(const cov_kernel *kernel, size_t index);
+
+/* Null if omitted. */
+const cov_arg *kernel_arg(const cov_kernel *kernel, const char *name);
+
+/* The factor of a product that carries its scale. */
+size_t kernel_carrier(const cov_kernel *product);
+
+/* A kernel like `original`, with other parts and, for a leaf or changepoint, another spec. */
+cov_status kernel_rebuild(const cov_kernel *original, cov_kernel *const *parts,
+                          const cov_kernel_spec *spec, cov_kernel **kernel, cov_error *error);
+
+void kernel_release(cov_kernel **kernel);
+
+/* Kernels made on the way to another, and freed together. */
+typedef struct kernel_list {
+  arena memory;
+  cov_kernel **items;
+  size_t count;
+} kernel_list;
+
+kernel_list kernel_list_new(size_t count);
+void kernel_list_free(kernel_list *list);
+
+#endif

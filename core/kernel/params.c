@@ -1,0 +1,159 @@
+#include "kernel/params.h"
+
+#include "base/number.h"
+#include "base/vector.h"
+#include "kernel/prior.h"
+#include "kernel/type.h"
+
+#include <covary/kernel.h>
+#include <stdio.h>
+#include <string.h>
+
+const cov_param_def variance_def = {
+    .name = "variance", .initial = 1, .max = INFINITY, .flags = COV_MIN_ALLOWED};
+const cov_param_def length_def = {.name = "length",
+                                  .initial = 1,
+                                  .max = INFINITY,
+                                  .role = COV_ROLE_LENGTH,
+                                  .flags = COV_PER_INPUT};
+
+static cov_status outside_domain(const char *name, const cov_param_def *def, double value,
+                                 cov_error *error) {
+  if (!isfinite(value))
+    return FAIL(error, COV_INVALID, "%s must be a finite number, but is %s", name,
+                not_finite_name(value));
+  char lower[64] = "", upper[64] = "";
+  if (isfinite(def->min))
+    snprintf(lower, sizeof lower, "%s %g", def->flags & COV_MIN_ALLOWED ? "at least" : "above",
+             def->min);
+  if (def->min == 0 && !(def->flags & COV_MIN_ALLOWED)) snprintf(lower, sizeof lower, "positive");
+  if (isfinite(def->max))
+    snprintf(upper, sizeof upper, "%s%s %g", *lower ? " and " : "",
+             def->flags & COV_MAX_ALLOWED ? "at most" : "below", def->max);
+  return FAIL(error, COV_INVALID, "%s must be %s%s%s, not %s", name,
+              def->flags & COV_INTEGER ? "a whole number, " : "", lower, upper,
+              number_exact(value).text);
+}
+
+cov_status param_check_value(const char *name, const cov_param *spec, const cov_param_def *def,
+                             double value, cov_error *error) {
+  if (!param_def_admits(def, value)) return outside_domain(name, def, value, error);
+  if (spec->has_min && value < spec->min)
+    return FAIL(error, COV_INVALID, "%s is %s, below its min of %s", name, number_exact(value).text,
+                number_exact(spec->min).text);
+  if (spec->has_max && value > spec->max)
+    return FAIL(error, COV_INVALID, "%s is %s, above its max of %s", name, number_exact(value).text,
+                number_exact(spec->max).text);
+  return COV_OK;
+}
+
+cov_status param_check(const char *name, const cov_param *spec, const cov_param_def *def,
+                       cov_error *error) {
+  if ((spec->has_min && !isfinite(spec->min)) || (spec->has_max && !isfinite(spec->max)))
+    return FAIL(error, COV_INVALID, "a bound of %s is not finite; leave it out for none", name);
+  if (spec->has_min && spec->has_max && spec->min > spec->max)
+    return FAIL(error, COV_INVALID, "the min of %s, %g, is above its max, %g", name, spec->min,
+                spec->max);
+  if (spec->has_min && spec->min >= def->max && !param_def_admits(def, spec->min))
+    return outside_domain(name, def, spec->min, error);
+  if (spec->has_max && spec->max <= def->min && !param_def_admits(def, spec->max))
+    return outside_domain(name, def, spec->max, error);
+  if (spec->name && !*spec->name) return FAIL(error, COV_INVALID, "%s has an empty name", name);
+  if (def->flags & COV_SETTING &&
+      (!spec->has_value || spec->has_min || spec->has_max || spec->name || spec->prior.kind))
+    return FAIL(error, COV_INVALID, "%s is a setting and is never fitted: give a plain number",
+                name);
+  if (spec->fixed && !spec->has_value)
+    return FAIL(error, COV_INVALID, "%s is fixed, so it needs a value", name);
+  TRY(prior_check(spec->prior, name, error));
+  return spec->has_value ? param_check_value(name, spec, def, spec->value, error) : COV_OK;
+}
+
+double param_confine(const parameter *param, double value) {
+  const cov_param_def *def = &param->def;
+  double low = param->spec.has_min ? fmax(param->spec.min, def->min) : def->min;
+  double high = param->spec.has_max ? fmin(param->spec.max, def->max) : def->max;
+  value = clamp(value, low, high);
+  if (param_def_admits(def, value)) return value;
+  /* On an open end of the domain, or not a number. */
+  if (isfinite(low) && isfinite(high)) return (low + high) / 2;
+  return clamp(def->initial, low, high);
+}
+
+/* Narrows a domain to the part that it shares with another. */
+static void intersect(cov_param_def *def, const cov_param_def *other) {
+  if (other->min > def->min) def->flags |= COV_MIN_ALLOWED;
+  if (other->min >= def->min) def->flags &= other->flags | ~(unsigned)COV_MIN_ALLOWED;
+  if (other->max < def->max) def->flags |= COV_MAX_ALLOWED;
+  if (other->max <= def->max) def->flags &= other->flags | ~(unsigned)COV_MAX_ALLOWED;
+  def->min = fmax(def->min, other->min);
+  def->max = fmin(def->max, other->max);
+}
+
+static cov_status tie(parameter *param, const cov_param *more, const cov_param_def *def,
+                      cov_error *error) {
+  cov_param *spec = &param->spec;
+  if (spec->has_value && more->has_value && spec->value != more->value)
+    return FAIL(error, COV_INVALID, "the tied parameter '%s' is given two values, %g and %g",
+                param->name, spec->value, more->value);
+  if (spec->prior.kind && more->prior.kind &&
+      (spec->prior.kind != more->prior.kind || spec->prior.a != more->prior.a ||
+       spec->prior.b != more->prior.b))
+    return FAIL(error, COV_INVALID, "the tied parameter '%s' is given two priors", param->name);
+  if (more->has_value) spec->value = more->value;
+  if (more->has_min && !(spec->has_min && spec->min > more->min)) spec->min = more->min;
+  if (more->has_max && !(spec->has_max && spec->max < more->max)) spec->max = more->max;
+  if (more->prior.kind) spec->prior = more->prior;
+  spec->has_value |= more->has_value;
+  spec->has_min |= more->has_min;
+  spec->has_max |= more->has_max;
+  spec->fixed |= more->fixed;
+  intersect(&param->def, def);
+  if (!(param->def.min < param->def.max))
+    return FAIL(error, COV_INVALID, "no value suits every use of the tied parameter '%s'",
+                param->name);
+  return COV_OK;
+}
+
+static cov_status append(params *table, parameter param, cov_error *error) {
+  if (table->count == COV_MOST_PARAMS)
+    return FAIL(error, COV_INVALID, "a model can have at most %d parameters", COV_MOST_PARAMS);
+  if (table->count == table->capacity) {
+    size_t capacity = 2 * table->capacity + 8;
+    parameter *list = NEW(table->memory, parameter, capacity);
+    double *values = NEW(table->memory, double, capacity);
+    if (!list || !values) return OUT_OF_MEMORY(error);
+    for (size_t i = 0; i < table->count; i++) {
+      list[i] = table->list[i];
+      values[i] = table->values[i];
+    }
+    *table = (params){table->memory, list, values, table->count, capacity};
+  }
+  param.name = arena_string(table->memory, param.name);
+  if (!param.name) return OUT_OF_MEMORY(error);
+  param.spec.name = NULL;
+  table->list[table->count++] = param;
+  return COV_OK;
+}
+
+cov_status params_add(params *table, const char *name, const cov_param *spec,
+                      const cov_param_def *def, size_t *index, cov_error *error) {
+  if (!name) return OUT_OF_MEMORY(error);
+  *index = params_find(table, name);
+  if (*index < table->count)
+    TRY(tie(&table->list[*index], spec, def, error));
+  else
+    TRY(append(table, (parameter){.name = name, .spec = *spec, .def = *def}, error));
+  parameter *param = &table->list[*index];
+  param->uses++;
+  TRY(param_check(name, &param->spec, &param->def, error));
+  table->values[*index] =
+      param->spec.has_value ? param->spec.value : param_confine(param, param->def.initial);
+  return COV_OK;
+}
+
+size_t params_find(const params *table, const char *name) {
+  size_t i = 0;
+  while (i < table->count && strcmp(table->list[i].name, name) != 0) i++;
+  return i;
+}

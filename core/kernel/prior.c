@@ -1,0 +1,61 @@
+#include "kernel/prior.h"
+
+#include "base/error.h"
+#include "base/vector.h"
+
+#include <gsl/gsl_cdf.h>
+#include <gsl/gsl_sf_gamma.h>
+
+const char *cov_prior_name(cov_prior_kind kind) {
+  static const char *const names[] = {"none", "normal", "lognormal", "gamma", "half_cauchy"};
+  return kind <= COV_HALF_CAUCHY ? names[kind] : NULL;
+}
+
+int prior_arity(cov_prior_kind kind) { return kind == COV_HALF_CAUCHY ? 1 : 2; }
+
+cov_status prior_check(cov_prior prior, const char *parameter, cov_error *error) {
+  const char *need = NULL;
+  switch (prior.kind) {
+  case COV_NO_PRIOR: return COV_OK;
+  case COV_NORMAL:
+  case COV_LOGNORMAL: need = prior.b > 0 ? NULL : "a positive standard deviation"; break;
+  case COV_GAMMA: need = prior.a > 0 && prior.b > 0 ? NULL : "a positive shape and rate"; break;
+  case COV_HALF_CAUCHY: need = prior.a > 0 ? NULL : "a positive scale"; break;
+  default: return FAIL(error, COV_INVALID, "%s has an unknown kind of prior", parameter);
+  }
+  if (!isfinite(prior.a) || !isfinite(prior.b)) need = "finite numbers";
+  if (!need) return COV_OK;
+  return FAIL(error, COV_INVALID, "the %s prior of %s needs %s", cov_prior_name(prior.kind),
+              parameter, need);
+}
+
+double prior_log_density(cov_prior prior, double x, double *slope) {
+  const double a = prior.a, b = prior.b, root_two_pi = sqrt(2 * M_PI);
+  *slope = 0;
+  if (prior.kind == COV_NO_PRIOR) return 0;
+  if (prior.kind == COV_NORMAL) {
+    *slope = (a - x) / b / b;
+    return -square((x - a) / b) / 2 - log(b * root_two_pi);
+  }
+  if (x <= 0) return -INFINITY;
+  if (prior.kind == COV_LOGNORMAL) {
+    *slope = ((a - log(x)) / (b * b) - 1) / x;
+    return -square((log(x) - a) / b) / 2 - log(x * b * root_two_pi);
+  }
+  if (prior.kind == COV_GAMMA) {
+    *slope = (a - 1) / x - b;
+    return a * log(b) - gsl_sf_lngamma(a) + (a - 1) * log(x) - b * x;
+  }
+  *slope = -2 * x / (a * a + x * x);
+  return log(2 / (M_PI * a)) - log1p(square(x / a));
+}
+
+double prior_quantile(cov_prior prior, double probability) {
+  switch (prior.kind) {
+  case COV_NORMAL: return prior.a + gsl_cdf_gaussian_Pinv(probability, prior.b);
+  case COV_LOGNORMAL: return gsl_cdf_lognormal_Pinv(probability, prior.a, prior.b);
+  case COV_GAMMA: return gsl_cdf_gamma_Pinv(probability, prior.a, 1 / prior.b);
+  case COV_HALF_CAUCHY: return prior.a * tan(M_PI_2 * probability);
+  default: return NAN;
+  }
+}
