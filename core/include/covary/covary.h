@@ -2,8 +2,10 @@
 #ifndef COVARY_COVARY_H
 #define COVARY_COVARY_H
 
-#include <covary/library.h>
+#include <covary/check.h>
+#include <covary/fit.h>
 #include <covary/system.h>
 #include <covary/table.h>
+#include <covary/validate.h>
 
 #endif

@@ -1,0 +1,110 @@
+/* A whole fit: survey the data, search, settle on the best point, and say what was found. */
+#include "fit/record.h"
+#include "fit/search.h"
+#include "fit/starts.h"
+
+#include <string.h>
+
+enum { MOST_RESTARTS = 10000 };
+
+void model_forget_fit(cov_model *m) {
+  if (m->fit) arena_free(&m->fit->memory);
+  m->fit = NULL;
+}
+
+const cov_fit *cov_model_last_fit(const cov_model *model) {
+  return model->fit ? &model->fit->summary : NULL;
+}
+
+cov_status record_start(cov_model *m, cov_method method, double objective_value, size_t warnings,
+                        cov_error *error) {
+  cov_evidence evidence;
+  TRY(cov_model_evidence(m, &evidence, error));
+  SCRATCH(memory);
+  fit_record *record = NEW(&memory, fit_record, 1);
+  const char **list = NEW(&memory, const char *, warnings);
+  bool *doubtful = NEW(&memory, bool, m->params.count);
+  if (memory.failed) return OUT_OF_MEMORY(error);
+  size_t estimated = m->mean.rank;
+  for (size_t i = 0; i < m->params.count; i++) estimated += !m->params.list[i].spec.fixed;
+  cov_fit summary = {.method = method,
+                     .evidence = evidence.value,
+                     .objective = objective_value,
+                     .estimated = estimated,
+                     .aic = 2 * (double)estimated - 2 * evidence.value,
+                     .bic = log((double)model_rows(m)) * (double)estimated - 2 * evidence.value,
+                     .warnings = list};
+  *record = (fit_record){memory, summary, list, doubtful};
+  memory = (arena){0};
+  model_forget_fit(m);
+  m->fit = record;
+  return COV_OK;
+}
+
+static void move_to(cov_model *m, objective *f, const summit *top) {
+  space_values(f->space, &m->params, top->u, top->scale, f->values);
+  model_set_values(m, f->values);
+  for (size_t i = 0; i < m->params.count; i++) m->chosen[i] = true;
+  model_forget_fit(m);
+}
+
+static cov_status conclude(const survey *s, objective *f, const summit *top, arena *scratch,
+                           cov_error *error) {
+  cov_model *m = s->model;
+  size_t size = f->space->size;
+  double *curvature = NEW(scratch, double, size *size), value;
+  if (!curvature) return OUT_OF_MEMORY(error);
+  TRY(objective_value(f, top->u, &value, error));
+  TRY(objective_curvature(f, curvature, error));
+  move_to(m, f, top);
+  TRY(record_start(m, f->space->method, value, m->params.count + 8, error));
+  m->fit->summary.converged = top->converged;
+  m->fit->summary.evaluations = larger(1, f->evaluations);
+  return diagnose(s, f->space, top, curvature, error);
+}
+
+/* `start` holds the model's values. Gives whether the model has moved for good. */
+static cov_status fit_from(cov_model *m, double *start, cov_fit_options options, bool *moved,
+                           cov_error *error) {
+  SCRATCH(scratch);
+  survey s;
+  space sp;
+  bool *none = NEW(&scratch, bool, m->params.count);
+  TRY(survey_take(&s, m, &scratch, error));
+  TRY(survey_variances(&s, none, error));
+  /* Rows may have come since the model took its starting values. */
+  TRY(propose(&s, (proposal){NULL, m->chosen}, start, error));
+  model_set_values(m, start);
+  TRY(space_new(&sp, &s, options.method, true, start, &scratch, error));
+  objective f = objective_new(&sp, m, &scratch);
+  summit top = {NEW(&scratch, double, sp.size), -INFINITY, 1};
+  if (scratch.failed) return OUT_OF_MEMORY(error);
+
+  cov_status status = search(&s, &f, start, options, &top, error);
+  if (status == COV_OK && isinf(top.value)) {
+    /* No start had a value, and the caller's own shows why. */
+    model_set_values(m, start);
+    TRY(model_gradient(m, 1, false, f.gradient, error));
+    return FAIL(error, COV_INVALID, "no start has a finite objective; check the priors and bounds");
+  }
+  if (status == COV_OK) status = conclude(&s, &f, &top, &scratch, error);
+  *moved = status == COV_OK || (status == COV_CANCELLED && isfinite(top.value));
+  if (*moved && status != COV_OK) move_to(m, &f, &top);
+  return status;
+}
+
+cov_status cov_model_fit(cov_model *model, cov_fit_options options, cov_error *error) {
+  if (model_rows(model) == 0) return FAIL(error, COV_INVALID, "the model has no rows to fit");
+  if (options.method > COV_REML) return FAIL(error, COV_INVALID, "unknown method of fitting");
+  if (!options.has_restarts) options.restarts = 0;
+  if (options.restarts > MOST_RESTARTS)
+    return FAIL(error, COV_INVALID, "a fit can have at most %d restarts", MOST_RESTARTS);
+  SCRATCH(scratch);
+  double *before = arena_copy(&scratch, model->params.values, model->params.count, sizeof *before);
+  double *start = arena_copy(&scratch, before, model->params.count, sizeof *start);
+  if (scratch.failed) return OUT_OF_MEMORY(error);
+  bool moved = false;
+  cov_status status = fit_from(model, start, options, &moved, error);
+  if (!moved) model_set_values(model, before);
+  return status;
+}

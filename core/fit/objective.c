@@ -1,0 +1,107 @@
+#include "fit/objective.h"
+
+#include "kernel/prior.h"
+
+#include <string.h>
+
+objective objective_new(const space *sp, cov_model *m, arena *memory) {
+  return (objective){.space = sp,
+                     .model = m,
+                     .values =
+                         arena_copy(memory, m->params.values, m->params.count, sizeof(double)),
+                     .gradient = NEW(memory, double, m->params.count),
+                     .scale = 1};
+}
+
+static bool is_restricted(const objective *f) { return f->space->method == COV_REML; }
+
+static double log_prior(const objective *f, size_t index, double *slope) {
+  return prior_log_density(f->model->params.list[index].spec.prior, f->values[index], slope);
+}
+
+cov_status objective_value(objective *f, const double *u, double *value, cov_error *error) {
+  cov_model *m = f->model;
+  const space *sp = f->space;
+  space_values(sp, &m->params, u, 1, f->values);
+  if (memcmp(f->values, m->params.values, m->params.count * sizeof *f->values) != 0) {
+    model_set_values(m, f->values);
+    f->evaluations++;
+  }
+  TRY(model_reach(m, EVIDENCE_KNOWN, false, error));
+  double freedom = (double)(model_rows(m) - (is_restricted(f) ? m->mean.rank : 0)), unused;
+  f->scale = sp->held == NO_PARAM ? 1 : m->misfit / freedom;
+  *value = -(m->misfit / f->scale + m->log_det + freedom * log(2 * M_PI * f->scale)) / 2;
+  if (is_restricted(f)) *value -= m->log_det_features / 2;
+  for (size_t k = 0; k < sp->size; k++) *value += log_prior(f, sp->coordinates[k].param, &unused);
+  if (isfinite(*value)) return COV_OK;
+  return FAIL(error, COV_INVALID, "the objective is not finite: a prior may rule the start out");
+}
+
+cov_status objective_gradient(objective *f, double *gradient, cov_error *error) {
+  TRY(model_gradient(f->model, f->scale, is_restricted(f), f->gradient, error));
+  for (size_t k = 0; k < f->space->size; k++) {
+    const coordinate *c = &f->space->coordinates[k];
+    double prior_slope;
+    log_prior(f, c->param, &prior_slope);
+    gradient[k] = (f->gradient[c->param] + prior_slope) * coordinate_slope(c, f->values[c->param]);
+  }
+  return COV_OK;
+}
+
+/* Vector p becomes (dA / d parameter p) alpha. A change of the mean counts for twice as much. */
+static cov_status find_effects(const objective *f, vectors effects, cov_error *error) {
+  cov_model *m = f->model;
+  const double *alpha = m->weights.data;
+  TRY(m->solver->ops->multiply_derivatives(m->solver, alpha, effects, error));
+  for (size_t i = 0; m->noise_count && i < model_rows(m); i++)
+    vector_at(effects, noise_slot(m, &m->problem.x, i))[i] += alpha[i];
+  for (size_t k = 0; k < m->spec.mean.param_count; k++) {
+    if (m->params.list[m->mean.slots[k]].spec.fixed) continue;
+    TRY(model_curve_slope(m, k, m->spare, error));
+    add_scaled(vector_at(effects, m->mean.slots[k]), M_SQRT2, m->spare, model_rows(m));
+  }
+  return COV_OK;
+}
+
+/* The curvature of a prior in the coordinate, by a difference of its slopes. */
+static double prior_curvature(const objective *f, const coordinate *c) {
+  const double step = 1e-4;
+  cov_prior prior = f->model->params.list[c->param].spec.prior;
+  double here = f->values[c->param], there = here + step * coordinate_slope(c, here), slopes[2];
+  prior_log_density(prior, here, &slopes[0]);
+  prior_log_density(prior, there, &slopes[1]);
+  double change = slopes[0] * coordinate_slope(c, here) - slopes[1] * coordinate_slope(c, there);
+  return fmax(0, change / step);
+}
+
+/* Half the products of the whitened effects, less what the coefficients and the scale absorb. */
+cov_status objective_curvature(objective *f, double *matrix, cov_error *error) {
+  cov_model *m = f->model;
+  const space *sp = f->space;
+  size_t n = model_rows(m), size = sp->size;
+  TRY(model_reach(m, WEIGHTS_KNOWN, true, error));
+  SCRATCH(scratch);
+  vectors effects = {NEW(&scratch, double, m->params.count *padded(n)), m->params.count, padded(n)};
+  vectors absorbed = {NEW(&scratch, double, size * m->weights.count), size, m->weights.count};
+  if (scratch.failed) return OUT_OF_MEMORY(error);
+  TRY(find_effects(f, effects, error));
+  for (size_t k = 0; k < size; k++) {
+    const coordinate *c = &sp->coordinates[k];
+    const double *from = vector_at(effects, c->param);
+    double *effect = vector_at(effects, k), *parts = vector_at(absorbed, k);
+    double slope = coordinate_slope(c, f->values[c->param]) / sqrt(2 * f->scale);
+    for (size_t i = 0; i < n; i++) effect[i] = slope * from[i];
+    for (size_t j = 0; j < m->weights.count; j++)
+      parts[j] = dot(effect, vector_at(m->weights, j), n);
+    parts[0] = sp->held == NO_PARAM ? 0 : parts[0] / sqrt(m->misfit);
+  }
+  TRY(m->solver->ops->whiten(m->solver, some_of(effects, 0, size), NULL, error));
+  for (size_t k = 0; k < size; k++) {
+    for (size_t j = 0; j <= k; j++)
+      matrix[k * size + j] = matrix[j * size + k] =
+          dot(vector_at(effects, k), vector_at(effects, j), n) -
+          dot(vector_at(absorbed, k), vector_at(absorbed, j), absorbed.stride);
+    matrix[k * size + k] += prior_curvature(f, &sp->coordinates[k]);
+  }
+  return COV_OK;
+}

@@ -1,0 +1,137 @@
+/* The coordinates of a fit, and their limits. */
+#include "fit/objective.h"
+
+#include <float.h>
+#include <string.h>
+
+/* ---- The overall scale ---- */
+
+static bool may_scale(const survey *s, size_t index) {
+  if (index == NO_PARAM) return false;
+  const parameter *param = &s->model->params.list[index];
+  return !param->spec.fixed && !param->spec.has_min && !param->spec.has_max &&
+         !param->spec.prior.kind && param->uses == 1;
+}
+
+static bool can_scale(const survey *s, const node *n) {
+  if (n->leaf) return may_scale(s, n->leaf->variance);
+  size_t able = 0;
+  for (size_t i = 0; i < n->part_count; i++) able += can_scale(s, n->parts[i]);
+  return n->kind == NODE_SUM ? able == n->part_count : able > 0;
+}
+
+static void mark_scale(const survey *s, const node *n, space *sp) {
+  if (n->leaf) {
+    sp->scaled[n->leaf->variance] = true;
+    if (sp->held == NO_PARAM) sp->held = n->leaf->variance;
+  }
+  if (n->kind == NODE_PRODUCT) mark_scale(s, n->parts[!can_scale(s, n->parts[0])], sp);
+  for (size_t i = 0; n->kind == NODE_SUM && i < n->part_count; i++) mark_scale(s, n->parts[i], sp);
+}
+
+static void find_scale(const survey *s, space *sp) {
+  const cov_model *m = s->model;
+  size_t noise = m->noise_count == 1 ? m->noise_slots[0] : NO_PARAM;
+  bool noiseless = m->noise_count == 0 || (noise != NO_PARAM && m->params.list[noise].spec.fixed &&
+                                           !m->params.values[noise]);
+  if (s->flat || m->spec.rows.errors || m->spec.noise.covariance) return;
+  if (!noiseless && !may_scale(s, noise)) return;
+  for (size_t t = 0; t < m->kernel.term_count; t++)
+    if (!can_scale(s, m->kernel.terms[t])) return;
+  if (!noiseless) sp->scaled[sp->held = noise] = true;
+  for (size_t t = 0; t < m->kernel.term_count; t++) mark_scale(s, m->kernel.terms[t], sp);
+  sp->held_value = s->scopes[sp->held].widest;
+}
+
+/* ---- Coordinates ---- */
+
+static double to_coordinate(const coordinate *c, double value) {
+  double shifted = (value - c->origin) / c->unit;
+  return c->logarithmic ? log(fmax(shifted, 0)) : shifted;
+}
+
+static coordinate make_coordinate(const survey *s, const space *sp, size_t index, double start) {
+  const scope *sc = &s->scopes[index];
+  const parameter *param = &s->model->params.list[index];
+  const cov_param *spec = &param->spec;
+  /* Priors other than the normal give no weight to anything below zero. */
+  double end = spec->prior.kind > COV_NORMAL ? fmax(param->def.min, 0) : param->def.min;
+  coordinate c = {index, isfinite(end), end, .relative = sp->scaled[index]};
+  double low = sc->low, high = sc->high;
+  if (c.logarithmic) {
+    double usual = sc->use == USE_CURVE ? start : sc->widest;
+    c.unit = usual > end ? usual - end : 1;
+    if (!(low > end)) low = end + 1e-12 * c.unit;
+    if (!(high > low) || isinf(high)) high = low + 1e12 * c.unit;
+  } else if (sc->use == USE_CURVE) {
+    c.unit = spec->has_min && spec->has_max ? (spec->max - spec->min) / 4 : fabs(spec->value);
+    if (c.unit == 0) c.unit = sqrt(s->variance);
+  } else {
+    c.origin = sc->finest;
+    c.unit = sc->widest > sc->finest ? (sc->widest - sc->finest) / 4 : 1;
+  }
+  if (c.relative) {
+    /* Beyond this ratio of signal to noise, rounding drowns the evidence. */
+    double most = fmin(1e11, 2e-3 / DBL_EPSILON / (double)model_rows(s->model));
+    c.low = log(1e-10);
+    c.high = log(most);
+    return c;
+  }
+  if (start > end) low = fmin(low, start);
+  high = fmin(fmax(high, start), param->def.max);
+  if (!param_def_admits(&param->def, high) && isfinite(high))
+    high -= 1e-6 * fmin(c.unit, high - low);
+  /* A bound of the user's may lie wholly outside what the data suggest. */
+  if (spec->has_min && spec->min > end) low = spec->min;
+  if (spec->has_max && param_def_admits(&param->def, spec->max)) high = spec->max;
+  c.low = to_coordinate(&c, low);
+  c.high = to_coordinate(&c, high);
+  if (spec->has_min && !spec->has_max && isinf(param->def.max)) c.high = fmax(c.high, c.low + 10);
+  if (spec->has_max && !(spec->has_min && spec->min > end)) c.low = fmin(c.low, c.high - 10);
+  c.high = fmax(c.high, c.low);
+  return c;
+}
+
+cov_status space_new(space *sp, const survey *s, cov_method method, bool profile,
+                     const double *start, arena *memory, cov_error *error) {
+  const params *table = &s->model->params;
+  *sp = (space){.method = method,
+                .coordinates = NEW(memory, coordinate, table->count),
+                .held = NO_PARAM,
+                .scaled = NEW(memory, bool, table->count)};
+  if (memory->failed) return OUT_OF_MEMORY(error);
+  if (profile) find_scale(s, sp);
+  for (size_t i = 0; i < table->count; i++)
+    if (!table->list[i].spec.fixed && i != sp->held)
+      sp->coordinates[sp->size++] = make_coordinate(s, sp, i, start[i]);
+  return COV_OK;
+}
+
+void space_point(const space *sp, const double *values, double *u) {
+  /* Variances move together, so that a held one of zero does not flatten their ratios. */
+  double shift = 0, excess = 0;
+  if (sp->held != NO_PARAM) shift = -log(fmax(values[sp->held] / sp->held_value, 1e-100));
+  for (size_t k = 0; k < sp->size; k++) {
+    const coordinate *c = &sp->coordinates[k];
+    u[k] = to_coordinate(c, values[c->param]) + (c->relative ? shift : 0);
+    if (c->relative) excess = fmax(excess, u[k] - c->high);
+  }
+  for (size_t k = 0; k < sp->size; k++) {
+    const coordinate *c = &sp->coordinates[k];
+    u[k] = clamp(u[k] - (c->relative ? excess : 0), c->low, c->high);
+  }
+}
+
+void space_values(const space *sp, const params *table, const double *u, double scale,
+                  double *values) {
+  if (sp->held != NO_PARAM) values[sp->held] = scale * sp->held_value;
+  for (size_t k = 0; k < sp->size; k++) {
+    const coordinate *c = &sp->coordinates[k];
+    const parameter *param = &table->list[c->param];
+    double value = c->origin + c->unit * (c->logarithmic ? exp(u[k]) : u[k]);
+    /* A parameter at one of the user's bounds should be exactly there. */
+    if (param->spec.has_min && u[k] <= to_coordinate(c, param->spec.min)) value = param->spec.min;
+    if (param->spec.has_max && u[k] >= to_coordinate(c, param->spec.max)) value = param->spec.max;
+    values[c->param] = param_confine(param, c->relative ? scale * value : value);
+  }
+}

@@ -1,0 +1,224 @@
+#include "fit/starts.h"
+
+#include "kernel/prior.h"
+
+#include <string.h>
+
+typedef struct drawing {
+  survey *survey;
+  proposal how;
+  double *values;
+  double *place; /* by leaf: from 0 for the finest scale of the data to 1 for the widest */
+} drawing;
+
+static const cov_model *model_of(const drawing *d) { return d->survey->model; }
+
+static double uniform(const drawing *d, double ordinary) {
+  return d->how.generator ? gsl_rng_uniform(d->how.generator) : ordinary;
+}
+
+/* Evenly on a log scale, where there is one. */
+static double between(double low, double high, double place) {
+  return low > 0 ? low * pow(high / low, place) : low + (high - low) * place;
+}
+
+static bool is_open(const drawing *d, size_t index) {
+  return index != NO_PARAM && !d->how.kept[index] && !model_of(d)->params.list[index].spec.fixed;
+}
+
+static void assign(const drawing *d, size_t index, double value) {
+  const parameter *param = &model_of(d)->params.list[index];
+  if (param->spec.prior.kind && uniform(d, 0) < 0.5)
+    value = prior_quantile(param->spec.prior, 0.05 + 0.9 * uniform(d, 0.5));
+  if (param->spec.prior.kind > COV_NORMAL && value <= 0)
+    value = prior_quantile(param->spec.prior, 0.5);
+  d->values[index] = param_confine(param, value);
+}
+
+/* ---- Lengths, periods and shapes ---- */
+
+static bool has_length(const leaf *l) {
+  bool found = l->def->form == COV_PROFILE;
+  for (size_t k = 0; k < l->slot_count; k++) found |= l->slot_defs[k]->role == COV_ROLE_LENGTH;
+  return found;
+}
+
+/* Ordinarily the terms of a sum go from wide to fine, as people write them. */
+static void place_leaves(const drawing *d) {
+  const covariance *kernel = &model_of(d)->kernel;
+  double count = 0, seen = 0;
+  for (size_t i = 0; i < kernel->leaf_count; i++) count += has_length(kernel->leaves[i]);
+  for (size_t i = 0; i < kernel->leaf_count; i++) {
+    d->place[i] = 1.1 * uniform(d, count > 1 ? 0.85 - 0.7 * seen / (count - 1) : 0.5);
+    seen += has_length(kernel->leaves[i]);
+  }
+}
+
+/* The strongest peak may be an overtone of the period, and a broad one is only near it. */
+static double draw_period(const drawing *d, const scope *sc, size_t earlier, double low,
+                          double high) {
+  size_t along = sc->columns[(size_t)(uniform(d, 0) * (double)sc->column_count)];
+  const peaks *found = &d->survey->axes[along].peaks;
+  size_t rank = earlier;
+  if (d->how.generator) rank = gsl_ran_geometric(d->how.generator, 0.4) - 1;
+  double kind = uniform(d, 0), multiple = kind < 0.6 ? 1 : kind < 0.75 ? 2 : 3;
+  for (; kind < 0.85 && rank < found->count; rank++) {
+    double period = multiple * found->periods[rank];
+    if (period >= low && period <= high) return period;
+  }
+  return between(clamp(sc->finest, low, high), clamp(sc->widest, low, high), uniform(d, 0.5));
+}
+
+/* A length that multiplies a cycle says over how many turns its shape drifts. */
+static double period_in_term(const drawing *d, const scope *of_length) {
+  const cov_model *m = model_of(d);
+  for (size_t i = 0; i < m->params.count; i++) {
+    const scope *sc = &d->survey->scopes[i];
+    if (sc->use == USE_KERNEL && m->params.list[i].def.role == COV_ROLE_PERIOD &&
+        sc->leaf->term == of_length->leaf->term && sc->columns[0] == of_length->columns[0])
+      return d->values[i];
+  }
+  return 0;
+}
+
+static void draw_kernel_param(const drawing *d, size_t index, size_t *periods) {
+  const scope *sc = &d->survey->scopes[index];
+  const parameter *param = &model_of(d)->params.list[index];
+  double low = param->spec.has_min ? param->spec.min : -INFINITY;
+  double high = param->spec.has_max ? param->spec.max : INFINITY;
+  double finest = sc->finest, widest = sc->widest, place = uniform(d, 0.5);
+  if (param->def.role == COV_ROLE_PERIOD) {
+    assign(d, index, draw_period(d, sc, (*periods)++, low, high));
+    return;
+  }
+  if (param->def.role == COV_ROLE_SHAPE && !d->how.generator) finest = widest = param->def.initial;
+  if (param->def.role == COV_ROLE_LENGTH) {
+    double period = period_in_term(d, sc), own_share = sc->column_count == 1 ? 0.3 : 0;
+    place =
+        d->place[sc->leaf->index] + (sc->leaf->setup.inputs > 1 ? own_share * (place - 0.5) : 0);
+    if (period > 0) finest = clamp(2 * period, finest, widest);
+  }
+  finest = clamp(finest, low, high);
+  widest = clamp(widest, low, high);
+  bool linear = param->def.role == COV_ROLE_POSITION;
+  assign(d, index, linear ? finest + (widest - finest) * place : between(finest, widest, place));
+}
+
+static void draw_kernel_params(const drawing *d) {
+  const cov_model *m = model_of(d);
+  size_t periods = 0;
+  place_leaves(d);
+  for (int lengths = 0; lengths < 2; lengths++)
+    for (size_t i = 0; i < m->params.count; i++)
+      if (d->survey->scopes[i].use == USE_KERNEL && is_open(d, i) &&
+          (m->params.list[i].def.role == COV_ROLE_LENGTH) == lengths)
+        draw_kernel_param(d, i, &periods);
+}
+
+/* ---- Variances ---- */
+
+/* The mean of a leaf's k(x, x) at unit variance. */
+static double unit_size(const drawing *d, const node *n) {
+  const cov_model *m = model_of(d);
+  node unit = *n, *term = &unit;
+  unit.factor = 1;
+  covariance alone = m->kernel;
+  alone.terms = &term;
+  crew workers = m->problem.crew;
+  workers.cov = &alone;
+  points x = m->problem.x;
+  if (n->leaf->def->flags & COV_STATIONARY) x.count = 1;
+  fill_diagonal(&workers, (term_range){0, 1}, &x, m->spare);
+  double sum = 0;
+  for (size_t i = 0; i < x.count; i++) sum += m->spare[i];
+  return sum > 0 && isfinite(sum) ? sum / (double)x.count : 1;
+}
+
+static bool is_scalable(const drawing *d, const node *n) {
+  if (n->leaf) return is_open(d, n->leaf->variance);
+  size_t scalable = 0;
+  for (size_t i = 0; i < n->part_count; i++) scalable += is_scalable(d, n->parts[i]);
+  return n->kind == NODE_SUM ? scalable == n->part_count : scalable > 0;
+}
+
+/* Finer structure is ordinarily weaker. */
+static double draw_share(const drawing *d, const node *n) {
+  while (!n->leaf) n = n->parts[0];
+  double place = has_length(n->leaf) ? d->place[n->leaf->index] : 0.7;
+  return pow(10, -2.5 * square(uniform(d, 0.75 * fmax(0, 1 - place))));
+}
+
+/* Sets the open variances so that k(x, x) is about `target`, and gives the size that results. */
+static double size_node(const drawing *d, const node *n, double target) {
+  if (n->leaf) {
+    double unit = unit_size(d, n);
+    size_t index = n->leaf->variance;
+    if (is_open(d, index) && d->survey->scopes[index].use == USE_VARIANCE)
+      assign(d, index, target / unit);
+    return index == NO_PARAM || d->values[index] == 0 ? unit : unit * d->values[index];
+  }
+  if (n->kind == NODE_PRODUCT) {
+    size_t carrier = !is_scalable(d, n->parts[0]);
+    double other = size_node(d, n->parts[1 - carrier], 1);
+    return other * size_node(d, n->parts[carrier], target / other);
+  }
+  /* A first term of fixed size is what the others are measured against. */
+  double size = size_node(d, n->parts[0], target);
+  if (!is_scalable(d, n->parts[0])) target = size;
+  for (size_t i = 1; i < n->part_count; i++)
+    size += size_node(d, n->parts[i], target * draw_share(d, n->parts[i]));
+  return size;
+}
+
+static cov_status draw_variances(const drawing *d, cov_error *error) {
+  cov_model *m = d->survey->model;
+  model_set_values(m, d->values);
+  TRY(covariance_update(&m->kernel, error));
+  for (size_t t = 0; t < m->kernel.term_count; t++) {
+    const node *term = m->kernel.terms[t];
+    size_node(d, term, d->survey->variance * (m->kernel.term_count > 1 ? draw_share(d, term) : 1));
+  }
+  double noise = d->survey->variance * pow(10, -0.3 - 3 * square(uniform(d, 0.48)));
+  for (size_t i = 0; i < m->params.count; i++)
+    if (d->survey->scopes[i].use == USE_NOISE && is_open(d, i)) assign(d, i, noise);
+  return COV_OK;
+}
+
+cov_status propose(survey *s, proposal how, double *values, cov_error *error) {
+  SCRATCH(scratch);
+  drawing d = {s, how, values, NEW(&scratch, double, s->model->kernel.leaf_count)};
+  if (!d.place) return OUT_OF_MEMORY(error);
+  draw_kernel_params(&d);
+  return draw_variances(&d, error);
+}
+
+cov_status survey_variances(survey *s, const bool *kept, cov_error *error) {
+  const params *table = &s->model->params;
+  SCRATCH(scratch);
+  double *values = arena_copy(&scratch, table->values, table->count, sizeof *values);
+  if (!values) return OUT_OF_MEMORY(error);
+  TRY(propose(s, (proposal){NULL, kept}, values, error));
+  for (size_t i = 0; i < table->count; i++) {
+    scope *sc = &s->scopes[i];
+    if (sc->use != USE_VARIANCE && sc->use != USE_NOISE) continue;
+    sc->widest = sc->use == USE_NOISE || values[i] == 0 ? s->variance : values[i];
+    sc->finest = sc->widest / 1e3;
+    sc->low = sc->widest * 1e-12;
+    sc->high = sc->widest * 1e8;
+  }
+  return COV_OK;
+}
+
+cov_status model_start(cov_model *m, cov_error *error) {
+  size_t count = m->params.count, first_open = 0;
+  while (first_open < count && (m->chosen[first_open] || m->params.list[first_open].spec.fixed))
+    first_open++;
+  if (first_open == count || model_rows(m) == 0) return COV_OK;
+  SCRATCH(scratch);
+  survey s;
+  double *values = arena_copy(&scratch, m->params.values, count, sizeof *values);
+  TRY(survey_take(&s, m, &scratch, error));
+  TRY(propose(&s, (proposal){NULL, m->chosen}, values, error));
+  model_set_values(m, values);
+  return COV_OK;
+}

@@ -1,0 +1,174 @@
+#include "fit/survey.h"
+
+#include <float.h>
+#include <gsl/gsl_sort.h>
+#include <gsl/gsl_statistics.h>
+#include <stdlib.h>
+
+static int compare_rows(const void *first, const void *second, void *context) {
+  const survey *s = context;
+  size_t a = *(const size_t *)first, b = *(const size_t *)second, width = model_width(s->model);
+  for (size_t c = 0; c <= width; c++) {
+    const double *x = c < width ? column(&s->model->problem.x, c) : s->residual;
+    if (x[a] != x[b]) return x[a] < x[b] ? -1 : 1;
+  }
+  return 0;
+}
+
+static int compare_along(const void *first, const void *second, void *context) {
+  double a = ((const double *)context)[*(const size_t *)first];
+  double b = ((const double *)context)[*(const size_t *)second];
+  return (a > b) - (a < b);
+}
+
+static cov_status measure_response(survey *s, cov_error *error) {
+  cov_model *m = s->model;
+  size_t n = model_rows(m);
+  /* Choosing the features leaves their orthonormal basis among the weights. */
+  m->stage = NOTHING_KNOWN;
+  TRY(model_reach(m, FEATURES_CHOSEN, false, error));
+  const double *y = own_column(m, COLUMN_Y), *known = column(&m->problem.x, m->mean.known);
+  EACH (i, n) s->residual[i] = y[i] - known[i];
+  double left = orthogonalise(s->residual, some_of(m->weights, 1, m->mean.rank), n, NULL);
+  double size = sqrt(dot(y, y, n));
+  s->flat = left <= 8 * DBL_EPSILON * size;
+  s->variance = square(s->flat ? size : left) / (double)n;
+  if (!(s->variance > 1e-280)) s->variance = 1;
+  return COV_OK;
+}
+
+static cov_status measure_axis(survey *s, size_t index, bool with_peaks, cov_error *error) {
+  axis *a = &s->axes[index];
+  if (a->measured && (a->has_peaks || !with_peaks)) return COV_OK;
+  size_t n = model_rows(s->model), steps = 0;
+  double *unsorted = column(&s->model->problem.x, index);
+  SCRATCH(scratch);
+  size_t *order = arena_copy(&scratch, s->order, n, sizeof *order);
+  double *x = NEW(&scratch, double, n), *y = NEW(&scratch, double, n);
+  if (scratch.failed) return OUT_OF_MEMORY(error);
+  if (index > 0) qsort_r(order, n, sizeof *order, compare_along, unsorted);
+  for (size_t i = 0; i < n; i++) x[i] = unsorted[order[i]];
+  for (size_t i = 1; i < n; i++)
+    if (x[i] > x[i - 1]) y[steps++] = x[i] - x[i - 1];
+  *a = (axis){.measured = true,
+              .low = x[0],
+              .high = x[n - 1],
+              .mean_square = dot(x, x, n) / (double)n,
+              .spacing = steps ? gsl_stats_median(y, 1, steps) : 0,
+              .distinct = steps + 1,
+              .has_peaks = with_peaks};
+  if (!with_peaks) return COV_OK;
+  for (size_t i = 0; i < n; i++) y[i] = s->residual[order[i]];
+  return find_peaks(x, y, n, a->spacing, &a->peaks, error);
+}
+
+/* From the distance between neighbours to the width of the data, along the scope's columns. */
+static void measure_distances(const survey *s, scope *found) {
+  double extent = 0, spacing = 0, inputs = 0;
+  for (size_t i = 0; i < found->leaf->setup.inputs; i++)
+    inputs += s->axes[found->leaf->columns[i]].distinct > 1;
+  double across = pow((double)model_rows(s->model), 1 / fmax(1, inputs));
+  for (size_t i = 0; i < found->column_count; i++) {
+    const axis *a = &s->axes[found->columns[i]];
+    extent = hypot(extent, a->high - a->low);
+    spacing =
+        hypot(spacing, inputs > 1 ? fmax(a->spacing, (a->high - a->low) / across) : a->spacing);
+  }
+  if (extent == 0) extent = spacing = fmax(fabs(s->axes[found->columns[0]].low), 1);
+  /* Each of several lengths answers for only a part of the distance. */
+  double share = found->column_count < found->leaf->setup.inputs ? sqrt(fmax(1, inputs)) : 1;
+  found->finest = fmin(spacing, extent / 4) * (inputs > 2 ? share / 2 : 1);
+  found->widest = extent * share;
+}
+
+static void set_scope(const survey *s, scope *found, const cov_param_def *def) {
+  const axis *first = &s->axes[found->columns[0]];
+  double finest_step = INFINITY, dot_product = 0;
+  for (size_t i = 0; i < found->column_count; i++) {
+    const axis *a = &s->axes[found->columns[i]];
+    if (a->spacing > 0) finest_step = fmin(finest_step, a->spacing);
+    dot_product += a->mean_square;
+  }
+  measure_distances(s, found);
+  finest_step = fmin(finest_step, found->finest);
+  switch (def->role) {
+  case COV_ROLE_LENGTH:
+    found->low = finest_step / 100;
+    found->high = found->widest * 1e4;
+    break;
+  case COV_ROLE_PERIOD:
+    found->finest = fmin(2 * finest_step, found->widest / 2);
+    found->low = finest_step / 100;
+    found->high = found->widest * 1e4;
+    break;
+  case COV_ROLE_POSITION:
+    found->low = first->low - found->widest / 2;
+    found->high = first->high + found->widest / 2;
+    found->finest = first->low;
+    found->widest = first->high;
+    break;
+  case COV_ROLE_DOT:
+    if (dot_product == 0) dot_product = 1;
+    found->finest = dot_product / 10;
+    found->widest = dot_product * 10;
+    found->low = dot_product * 1e-8;
+    found->high = dot_product * 1e8;
+    break;
+  case COV_ROLE_SHAPE:
+    found->low = def->search_min;
+    found->high = def->search_max;
+    found->finest = def->initial > 0 ? def->initial / 3 : def->initial - 1;
+    found->widest = def->initial > 0 ? def->initial * 3 : def->initial + 1;
+    found->finest = clamp(found->finest, found->low, found->high);
+    found->widest = clamp(found->widest, found->low, found->high);
+  }
+}
+
+/* `slots` are the leaf's places for one argument, which may be one for each input. */
+static cov_status survey_arg(survey *s, const leaf *l, const cov_param_def *def,
+                             const size_t *slots, cov_error *error) {
+  size_t places = def->flags & COV_PER_INPUT ? l->setup.inputs : 1;
+  bool by_input = places > 1 && slots[0] != slots[places - 1];
+  for (size_t i = 0; i < places && slots[i] != NO_PARAM; i++) {
+    scope *found = &s->scopes[slots[i]];
+    if (found->use != USE_UNSEEN) continue;
+    *found =
+        (scope){USE_KERNEL, l, l->columns + (by_input ? i : 0), by_input ? 1 : l->setup.inputs};
+    const parameter *param = &s->model->params.list[slots[i]];
+    bool with_peaks = def->role == COV_ROLE_PERIOD && !param->spec.has_value;
+    for (size_t c = 0; c < l->setup.inputs; c++)
+      TRY(measure_axis(s, l->columns[c], with_peaks, error));
+    set_scope(s, found, def);
+  }
+  return COV_OK;
+}
+
+cov_status survey_take(survey *s, cov_model *m, arena *memory, cov_error *error) {
+  size_t n = model_rows(m);
+  *s = (survey){.model = m,
+                .order = NEW(memory, size_t, n),
+                .residual = NEW(memory, double, n),
+                .axes = NEW(memory, axis, m->kernel.columns),
+                .scopes = NEW(memory, scope, m->params.count)};
+  if (memory->failed) return OUT_OF_MEMORY(error);
+  TRY(measure_response(s, error));
+  for (size_t i = 0; i < n; i++) s->order[i] = i;
+  qsort_r(s->order, n, sizeof *s->order, compare_rows, s);
+
+  for (size_t i = 0; i < m->kernel.leaf_count; i++) {
+    const leaf *l = m->kernel.leaves[i];
+    if (l->variance != NO_PARAM && s->scopes[l->variance].use == USE_UNSEEN)
+      s->scopes[l->variance] = (scope){USE_VARIANCE, l};
+    if (l->def->form == COV_PROFILE) TRY(survey_arg(s, l, &length_def, l->lengths, error));
+    for (size_t k = 0; k < l->slot_count; k++)
+      if (k == 0 || l->slot_defs[k] != l->slot_defs[k - 1])
+        TRY(survey_arg(s, l, l->slot_defs[k], l->slots + k, error));
+  }
+  for (size_t i = 0; i < m->noise_count; i++)
+    if (s->scopes[m->noise_slots[i]].use == USE_UNSEEN)
+      s->scopes[m->noise_slots[i]].use = USE_NOISE;
+  for (size_t i = 0; i < m->params.count; i++)
+    if (s->scopes[i].use == USE_UNSEEN)
+      s->scopes[i] = (scope){USE_CURVE, .low = -INFINITY, .high = INFINITY};
+  return COV_OK;
+}

@@ -1,0 +1,42 @@
+/* The scales of a model's data, and from them, where each parameter may sensibly lie. All of it
+ * follows the units of x and y, and none of it the order of the rows. */
+#ifndef COVARY_FIT_SURVEY_H
+#define COVARY_FIT_SURVEY_H
+
+#include "fit/periodogram.h"
+#include "model/model.h"
+
+typedef struct axis {
+  bool measured;
+  double low, high, mean_square;
+  double spacing; /* the median step between distinct values */
+  size_t distinct;
+  bool has_peaks;
+  peaks peaks;
+} axis;
+
+typedef enum use { USE_UNSEEN, USE_VARIANCE, USE_NOISE, USE_KERNEL, USE_CURVE } use;
+
+/* One parameter. A tied one is judged by its first use. */
+typedef struct scope {
+  use use;
+  const leaf *leaf;
+  const size_t *columns; /* those that a length, period or position is measured along */
+  size_t column_count;
+  double finest, widest; /* the usual values lie between these */
+  double low, high;      /* a fit searches between these, unless the user sets bounds */
+} scope;
+
+typedef struct survey {
+  cov_model *model;
+  size_t *order;    /* the rows, sorted by their values */
+  double *residual; /* y less its least-squares mean */
+  double variance;  /* of that; or if it is all zero, some positive stand-in */
+  bool flat;        /* it is all zero */
+  axis *axes;       /* by column */
+  scope *scopes;    /* by parameter. Those of variances are set with the first start */
+} survey;
+
+cov_status survey_take(survey *s, cov_model *m, arena *memory, cov_error *error);
+
+#endif

@@ -1,0 +1,42 @@
+/* Fitting a model's parameters, and judging the result. */
+#ifndef COVARY_FIT_H
+#define COVARY_FIT_H
+
+#include <covary/model.h>
+
+typedef enum cov_method {
+  COV_ML,  /* the evidence */
+  COV_REML /* the evidence of what the estimated mean leaves over */
+} cov_method;
+
+/* All zero gives the defaults. */
+typedef struct cov_fit_options {
+  cov_method method;
+  bool has_restarts;
+  size_t restarts; /* starts to refine besides the present values; 0 refines only those */
+  uint64_t seed;
+} cov_fit_options;
+
+/* Maximises the method's objective plus the log priors, in place. If it is cancelled, the model
+ * keeps the best point found; if it fails otherwise, the model is unchanged. */
+COV_API cov_status cov_model_fit(cov_model *model, cov_fit_options options, cov_error *error);
+
+typedef struct cov_fit {
+  cov_method method;
+  double evidence, objective;
+  bool converged;
+  size_t evaluations;
+  size_t estimated; /* free parameters and coefficients, as AIC and BIC count them */
+  double aic, bic;
+  const char *const *warnings; /* in plain words */
+  size_t warning_count;
+} cov_fit;
+
+/* The last fit. Null if there was none, or the model has changed since. */
+COV_API const cov_fit *cov_model_last_fit(const cov_model *model);
+
+/* The standard error of each parameter after a fit, from the objective's curvature. It is NaN for
+ * one that is fixed, at a bound or not determined. The first call costs a gradient for each. */
+COV_API cov_status cov_model_standard_errors(cov_model *model, double *errors, cov_error *error);
+
+#endif

@@ -1,0 +1,191 @@
+/* Models: y = m(x) + f(x) + e, where f has the kernel's covariance K and e has covariance R.
+ *
+ * Calls that take a const model may run on several threads at once; any other needs the model to
+ * itself. Indices count from 0, and messages count rows from 1. */
+#ifndef COVARY_MODEL_H
+#define COVARY_MODEL_H
+
+#include <covary/formula.h>
+#include <covary/kernel.h>
+
+typedef struct cov_model cov_model;
+
+/* ---- Making one ---- */
+
+typedef struct cov_rows {
+  const double *x;      /* count x (inputs + covariates), row-major */
+  const double *y;      /* count */
+  const double *errors; /* standard deviations, or null */
+  size_t count;
+  const size_t *numbers; /* what messages and results call the rows; null counts on from the last */
+} cov_rows;
+
+typedef enum cov_trend { COV_CONSTANT, COV_LINEAR, COV_QUADRATIC, COV_NO_TREND } cov_trend;
+
+/* A formula over named columns, or else one column. A text column gives an offset for each level.
+ */
+typedef struct cov_term {
+  const cov_formula *formula;
+  const char *column;
+} cov_term;
+
+/* m(x) = value + curve(x) + a trend and terms whose coefficients are estimated. */
+typedef struct cov_mean {
+  cov_trend trend;
+  const cov_term *terms;
+  size_t term_count;
+  double value;
+  cov_function curve;
+  const cov_arg *params; /* the curve's, each with a value, fitted as mean.NAME */
+  size_t param_count;
+} cov_mean;
+
+typedef enum cov_noise_use {
+  COV_NOISE_BY_DEFAULT, /* present unless there are errors or a noise covariance */
+  COV_NOISE_PRESENT,
+  COV_NOISE_ABSENT
+} cov_noise_use;
+
+/* R = diag(variance) + diag(errors^2) + covariance. */
+typedef struct cov_noise {
+  cov_noise_use use;
+  cov_param variance;
+  const char *by;           /* a text column: one variance for each level */
+  const double *covariance; /* rows x rows, or null */
+} cov_noise;
+
+typedef struct cov_model_spec {
+  const cov_kernel *kernel;
+  size_t inputs;                    /* the leading columns of x, which the kernel sees */
+  size_t covariates;                /* further columns, for the mean's terms and the noise */
+  const cov_variable *variables;    /* one for each column, or null */
+  const char *y_name, *errors_name; /* for reports; may be null */
+  cov_rows rows;
+  cov_mean mean;
+  cov_noise noise;
+  const char *solver; /* null or "auto" lets the engine choose */
+} cov_model_spec;
+
+/* Copies everything. Parameters without a value start from the data. */
+COV_API cov_status cov_model_new(const cov_model_spec *spec, cov_model **model, cov_error *error);
+COV_API cov_status cov_model_clone(const cov_model *model, cov_model **clone, cov_error *error);
+COV_API void cov_model_free(cov_model *model);
+
+/* What it was made from. Of the rows, only `count` is set, and `errors` is not null if it has any.
+ */
+COV_API const cov_model_spec *cov_model_spec_of(const cov_model *model);
+/* Copies out the rows. Any of the arrays may be null. */
+COV_API void cov_model_rows(const cov_model *model, double *x, double *y, double *errors,
+                            size_t *numbers);
+/* The solver's name. `reason` may be null. */
+COV_API const char *cov_model_solver(const cov_model *model, const char **reason);
+/* The memory that it holds. */
+COV_API size_t cov_model_bytes(const cov_model *model);
+
+/* ---- Long work ---- */
+
+typedef struct cov_progress {
+  const char *task;
+  size_t done, total; /* total is 0 where it is not known */
+  double objective;   /* the best of a fit so far, or NaN */
+} cov_progress;
+
+/* Called between steps of the work, on the thread that asked for it. False cancels it. */
+typedef struct cov_monitor {
+  bool (*keep_going)(void *context, const cov_progress *progress);
+  void *context;
+} cov_monitor;
+
+COV_API void cov_model_monitor(cov_model *model, cov_monitor monitor);
+
+/* ---- Parameters ---- */
+
+typedef struct cov_param_info {
+  const char *name;
+  double value;
+  cov_param spec; /* as given */
+  cov_role role;
+  bool implied; /* a variance held at 1 because its product has another */
+} cov_param_info;
+
+COV_API size_t cov_model_param_count(const cov_model *model);
+COV_API cov_param_info cov_model_param(const cov_model *model, size_t index);
+/* The index, or the count of parameters if there is none of that name. */
+COV_API size_t cov_model_find_param(const cov_model *model, const char *name);
+/* Sets all of them or, on failure, none. */
+COV_API cov_status cov_model_set(cov_model *model, const size_t *indices, const double *values,
+                                 size_t count, cov_error *error);
+/* The kernel with the present values written in, for the caller to free. */
+COV_API cov_status cov_model_kernel(const cov_model *model, cov_kernel **kernel, cov_error *error);
+
+/* ---- Evidence ---- */
+
+/* With A = K + R: value = fit + complexity + constant
+ *                       = -1/2 (y-m)' A^-1 (y-m) - 1/2 log det A - n/2 log 2 pi */
+typedef struct cov_evidence {
+  double value, fit, complexity, constant;
+} cov_evidence;
+
+COV_API cov_status cov_model_evidence(const cov_model *model, cov_evidence *evidence,
+                                      cov_error *error);
+/* d evidence / d value for each parameter, and 0 for a fixed one. */
+COV_API cov_status cov_model_gradient(cov_model *model, double *gradient, cov_error *error);
+
+/* One of the mean's estimated coefficients. Both numbers are NaN if the data cannot tell it from
+ * the others. */
+typedef struct cov_coefficient {
+  const char *name;
+  double value, standard_error;
+} cov_coefficient;
+
+COV_API size_t cov_model_coefficient_count(const cov_model *model);
+COV_API cov_status cov_model_coefficients(const cov_model *model, cov_coefficient *coefficients,
+                                          cov_error *error);
+
+/* ---- Prediction ---- */
+
+/* Room to predict in, for one thread and one model. It lasts until the model outgrows its room. */
+typedef struct cov_workspace cov_workspace;
+
+COV_API cov_status cov_workspace_new(const cov_model *model, size_t points_at_a_time,
+                                     cov_workspace **workspace, cov_error *error);
+COV_API void cov_workspace_free(cov_workspace *workspace);
+
+typedef struct cov_query {
+  const double *x; /* count x (inputs + covariates), row-major */
+  size_t count;
+  const double *errors;     /* added to sd_obs; may be null */
+  size_t component;         /* 0 for the whole function, else a term of the kernel's sum, from 1 */
+  cov_workspace *workspace; /* with one, and without `cov`, nothing is allocated; may be null */
+} cov_query;
+
+/* Where the results go. What is null is not computed. */
+typedef struct cov_prediction {
+  double *mean;
+  double *sd;     /* of the function */
+  double *sd_obs; /* of a new observation */
+  double *cov;    /* of the function, count x count */
+} cov_prediction;
+
+COV_API cov_status cov_model_predict(const cov_model *model, cov_query query, cov_prediction out,
+                                     cov_error *error);
+
+/* `count` joint posterior draws, as a count x query.count matrix; with `noisy`, of observations. */
+COV_API cov_status cov_model_sample(const cov_model *model, cov_query query, bool noisy,
+                                    size_t count, uint64_t seed, double *draws, cov_error *error);
+
+COV_API size_t cov_model_component_count(const cov_model *model);
+/* The labels of the simple kernels, left to right and then null, and the component that each is in.
+ */
+COV_API const char *cov_model_label(const cov_model *model, size_t index, size_t *component);
+
+/* ---- Changing the rows ---- */
+
+/* Up to this many rows, adding and removing allocate nothing. */
+COV_API cov_status cov_model_reserve(cov_model *model, size_t rows, cov_error *error);
+/* Each costs O(n^2) for a row and keeps the parameters. On failure nothing changes. */
+COV_API cov_status cov_model_add(cov_model *model, cov_rows rows, cov_error *error);
+COV_API cov_status cov_model_remove(cov_model *model, const size_t *indices, size_t count,
+                                    cov_error *error);
+
+#endif

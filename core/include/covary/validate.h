@@ -1,0 +1,31 @@
+/* Predicting each observation from the others. */
+#ifndef COVARY_VALIDATE_H
+#define COVARY_VALIDATE_H
+
+#include <covary/fit.h>
+
+/* One entry for each row. The noise is included, and the mean is estimated without the row. Both
+ * are NaN where that cannot be done, as for the only row of a level. */
+typedef struct cov_held_out {
+  double *mean, *sd;
+} cov_held_out;
+
+/* Leaves out one row at a time, in closed form. */
+COV_API cov_status cov_model_loo(cov_model *model, cov_held_out out, cov_error *error);
+
+/* Leaves out one fold at a time; folds[i] is row i's, from 0. With `refit`, the parameters are
+ * fitted again without each fold. The model keeps its own. */
+COV_API cov_status cov_model_cv(const cov_model *model, const size_t *folds,
+                                const cov_fit_options *refit, cov_held_out out, cov_error *error);
+
+typedef struct cov_scores {
+  size_t count; /* of the predictions that are not NaN */
+  double rmse, mae;
+  double log_score; /* the mean log density of y: higher is better */
+  double crps;      /* lower is better */
+  double coverage;  /* the share of y inside the 95% intervals */
+} cov_scores;
+
+COV_API cov_scores cov_score(const double *y, const double *means, const double *sd, size_t count);
+
+#endif

@@ -1,0 +1,58 @@
+/* Finding the cause when A is not positive definite. */
+#include "model/model.h"
+
+#include <stdio.h>
+
+static bool same_inputs(const cov_model *m, size_t a, size_t b) {
+  for (size_t c = 0; c < m->spec.inputs; c++)
+    if (column(&m->problem.x, c)[a] != column(&m->problem.x, c)[b]) return false;
+  return true;
+}
+
+static bool noiseless(const cov_model *m, size_t row) {
+  size_t size = m->problem.noise_cov_size;
+  return m->problem.noise[row] == 0 && (row >= size || m->problem.noise_cov[row * size + row] == 0);
+}
+
+/* The kernel between one row and those up to it. */
+static const double *covariances_of(const cov_model *m, size_t row) {
+  const points *x = &m->problem.x;
+  points one = {x->data + row, 1, x->stride}, earlier = {x->data, row + 1, x->stride};
+  fill_cross(&m->problem.crew, all_terms(&m->kernel), &one, &earlier, (matrix_view){m->spare});
+  return m->spare;
+}
+
+/* A kernel that did not come with Covary may be no valid covariance at all. */
+static const char *doubtful_kernel(const cov_model *m) {
+  for (size_t i = 0; i < m->kernel.leaf_count; i++) {
+    const cov_type *type = m->kernel.leaves[i]->source->type;
+    if (type && !type->bundled) return type->def.name;
+  }
+  return NULL;
+}
+
+cov_status model_explain_failure(const cov_model *m, cov_error *error) {
+  if (!error) return COV_NOT_DEFINITE;
+  const char *lead = "the covariance matrix is not positive definite";
+  const char *advice = "allow noise (let `noise` be fitted, or give a larger one)";
+  size_t row = m->solver->failed_row, number = row_number(m, row);
+  const double *k = covariances_of(m, row);
+  size_t bad = first_not_finite(k, row + 1);
+  if (bad <= row)
+    return FAIL(error, COV_NOT_DEFINITE, "%s: the kernel is %s between rows %zu and %zu", lead,
+                not_finite_name(k[bad]), row_number(m, bad), number);
+  for (size_t other = 0; noiseless(m, row) && other < row; other++)
+    if (noiseless(m, other) && same_inputs(m, other, row))
+      return FAIL(error, COV_NOT_DEFINITE,
+                  "%s: rows %zu and %zu have the same input and no noise; %s, or remove one", lead,
+                  row_number(m, other), number, advice);
+  if (k[row] == 0 && noiseless(m, row))
+    return FAIL(error, COV_NOT_DEFINITE, "%s: row %zu has no variance and no noise; %s", lead,
+                number, advice);
+  char check[160] = "";
+  if (doubtful_kernel(m))
+    snprintf(check, sizeof check, ", and use k:check() to see whether %s is a valid kernel",
+             doubtful_kernel(m));
+  return FAIL(error, COV_NOT_DEFINITE, "%s: it is numerically singular%s at row %zu; %s%s", lead,
+              *check ? " or indefinite" : "", number, advice, check);
+}

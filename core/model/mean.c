@@ -1,0 +1,226 @@
+#include "model/mean.h"
+
+#include <string.h>
+
+enum { MOST_FEATURES = 2000, MOST_ARGUMENTS = 256 };
+
+cov_status find_column(const cov_model_spec *spec, const char *name, const char *wanted_by,
+                       size_t *index, cov_error *error) {
+  for (*index = 0; name && *index < spec->inputs + spec->covariates; ++*index)
+    if (spec->variables[*index].name && strcmp(spec->variables[*index].name, name) == 0)
+      return COV_OK;
+  return FAIL(error, COV_INVALID, "%s needs the column '%s', which the model does not have",
+              wanted_by, name ? name : "");
+}
+
+/* ---- Binding ---- */
+
+static cov_status add_feature(mean *m, const char *name, size_t first, size_t second, size_t level,
+                              cov_error *error) {
+  if (m->feature_count == MOST_FEATURES)
+    return FAIL(error, COV_INVALID, "the mean can have at most %d coefficients", MOST_FEATURES);
+  if (m->features) m->features[m->feature_count] = (feature){name, {first, second}, level};
+  m->feature_count++;
+  return COV_OK;
+}
+
+static const char *input_name(const cov_model_spec *spec, size_t i, arena *memory) {
+  const char *name = spec->variables[i].name;
+  if (!name) name = spec->inputs == 1 ? "x" : arena_format(memory, "x[%zu]", i + 1);
+  return name ? name : "";
+}
+
+static cov_status add_trend(mean *m, const cov_model_spec *spec, arena *memory, cov_error *error) {
+  cov_trend trend = spec->mean.trend;
+  if (trend == COV_NO_TREND && spec->mean.term_count == 0) return COV_OK;
+  TRY(add_feature(m, "constant", NO_COLUMN, NO_COLUMN, 0, error));
+  for (size_t i = 0; (trend == COV_LINEAR || trend == COV_QUADRATIC) && i < spec->inputs; i++)
+    TRY(add_feature(m, input_name(spec, i, memory), i, NO_COLUMN, 0, error));
+  for (size_t i = 0; trend == COV_QUADRATIC && i < spec->inputs; i++)
+    for (size_t j = i; j < spec->inputs; j++) {
+      const char *a = input_name(spec, i, memory), *b = input_name(spec, j, memory);
+      const char *name = arena_format(memory, "%s%s%s", a, i == j ? "^" : "*", i == j ? "2" : b);
+      TRY(add_feature(m, name, i, j, 0, error));
+    }
+  return COV_OK;
+}
+
+/* The constant stands for the first level, and each other level has its offset from that. */
+static cov_status add_features(mean *m, const cov_model_spec *spec, arena *memory,
+                               cov_error *error) {
+  m->feature_count = 0;
+  TRY(add_trend(m, spec, memory, error));
+  for (size_t t = 0, next = m->known + 1; t < spec->mean.term_count; t++) {
+    const cov_term *term = &spec->mean.terms[t];
+    if (term->formula) {
+      TRY(add_feature(m, cov_formula_text(term->formula), next++, NO_COLUMN, 0, error));
+      continue;
+    }
+    size_t c;
+    TRY(find_column(spec, term->column, "the mean", &c, error));
+    const cov_variable *variable = &spec->variables[c];
+    if (!variable->levels) TRY(add_feature(m, variable->name, c, NO_COLUMN, 0, error));
+    for (size_t level = 2; variable->levels && level <= variable->level_count; level++) {
+      const char *name =
+          arena_format(memory, "%s[%s]", variable->name, variable->levels[level - 1]);
+      TRY(add_feature(m, name, c, NO_COLUMN, level, error));
+    }
+  }
+  return COV_OK;
+}
+
+static cov_status bind_formula(formula_column *bound, const cov_model_spec *spec, arena *memory,
+                               cov_error *error) {
+  const char *text = cov_formula_text(bound->formula);
+  while (cov_formula_variable(bound->formula, bound->argument_count)) bound->argument_count++;
+  if (bound->argument_count > MOST_ARGUMENTS)
+    return FAIL(error, COV_INVALID, "a term can use at most %d columns", MOST_ARGUMENTS);
+  bound->arguments = NEW(memory, size_t, bound->argument_count);
+  if (!bound->arguments) return OUT_OF_MEMORY(error);
+  for (size_t i = 0; i < bound->argument_count; i++) {
+    const char *name = cov_formula_variable(bound->formula, i);
+    TRY(find_column(spec, name, text, &bound->arguments[i], error));
+    if (spec->variables[bound->arguments[i]].levels)
+      return FAIL(error, COV_INVALID, "the term %s needs numbers, but '%s' is text", text, name);
+  }
+  return COV_OK;
+}
+
+static cov_status bind_curve(mean *m, params *table, cov_error *error) {
+  static const cov_param_def any_number = {.min = -INFINITY, .max = INFINITY};
+  if (m->spec->param_count && !m->spec->curve.call)
+    return FAIL(error, COV_INVALID, "the mean has parameters but no function");
+  for (size_t i = 0; i < m->spec->param_count; i++) {
+    const cov_arg *arg = &m->spec->params[i];
+    if (!arg->name || arg->list || !arg->param.has_value)
+      return FAIL(error, COV_INVALID, "the mean's parameter '%s' needs one starting value",
+                  arg->name ? arg->name : "");
+    const char *name = arg->param.name;
+    if (!name) name = arena_format(table->memory, "mean.%s", arg->name);
+    TRY(params_add(table, name, &arg->param, &any_number, &m->slots[i], error));
+    m->values[i] = arg->param.value;
+  }
+  return COV_OK;
+}
+
+cov_status mean_bind(mean *m, const cov_model_spec *spec, size_t first_column, params *table,
+                     cov_error *error) {
+  arena *memory = table->memory;
+  if (spec->mean.trend > COV_NO_TREND) return FAIL(error, COV_INVALID, "unknown kind of trend");
+  if (!isfinite(spec->mean.value))
+    return FAIL(error, COV_INVALID, "the mean is %s", not_finite_name(spec->mean.value));
+  *m = (mean){.spec = &spec->mean,
+              .inputs = spec->inputs,
+              .known = first_column,
+              .end = first_column + 1,
+              .formulas = NEW(memory, formula_column, spec->mean.term_count),
+              .slots = NEW(memory, size_t, spec->mean.param_count),
+              .values = NEW(memory, double, spec->mean.param_count)};
+  SCRATCH(counting);
+  TRY(add_features(m, spec, &counting, error));
+  m->features = NEW(memory, feature, m->feature_count);
+  m->kept = NEW(memory, size_t, m->feature_count);
+  m->centres = NEW(memory, double, m->end + spec->mean.term_count);
+  if (memory->failed) return OUT_OF_MEMORY(error);
+  TRY(add_features(m, spec, memory, error));
+  for (size_t t = 0; t < spec->mean.term_count; t++) {
+    if (!spec->mean.terms[t].formula) continue;
+    formula_column *bound = &m->formulas[m->end++ - m->known - 1];
+    bound->formula = spec->mean.terms[t].formula;
+    TRY(bind_formula(bound, spec, memory, error));
+  }
+  return bind_curve(m, table, error);
+}
+
+/* ---- The mean's own columns ---- */
+
+cov_status mean_known(const mean *m, const points *set, size_t first, const double *values,
+                      double *out, cov_error *error) {
+  cov_function curve = m->spec->curve;
+  double x[COV_MOST_INPUTS], results[COV_MOST_INPUTS];
+  for (size_t row = first; row < set->count; row++) {
+    out[row] = m->spec->value;
+    if (!curve.call) continue;
+    size_t count = 1;
+    for (size_t i = 0; i < m->inputs; i++) x[i] = column(set, i)[row];
+    TRY(curve.call(curve.context, x, m->inputs, values, results, &count, error));
+    if (count != 1) return FAIL(error, COV_INVALID, "the mean function must give one number");
+    out[row] += results[0];
+  }
+  return COV_OK;
+}
+
+cov_status mean_load(const mean *m, points *set, incoming rows, cov_error *error) {
+  size_t first = set->count - rows.rows;
+  TRY(mean_known(m, set, first, m->values, column(set, m->known), error));
+  for (size_t c = m->known; c < m->end; c++) {
+    const char *name = "the mean function";
+    double *out = column(set, c) + first;
+    if (c > m->known) {
+      const formula_column *term = &m->formulas[c - m->known - 1];
+      const double *arguments[MOST_ARGUMENTS];
+      for (size_t i = 0; i < term->argument_count; i++)
+        arguments[i] = column(set, term->arguments[i]) + first;
+      cov_formula_evaluate(term->formula, arguments, rows.rows, out);
+      name = cov_formula_text(term->formula);
+    }
+    size_t bad = first_not_finite(out, rows.rows);
+    if (bad < rows.rows)
+      return FAIL(error, COV_INVALID, "%s is %s in row %zu", name, not_finite_name(out[bad]),
+                  incoming_number(rows, bad));
+  }
+  return COV_OK;
+}
+
+/* ---- Features ---- */
+
+static void evaluate_feature(const mean *m, const feature *f, const points *set, double *out) {
+  size_t count = set->count;
+  EACH (i, count) out[i] = 1;
+  for (size_t k = 0; k < 2 && f->factors[k] != NO_COLUMN; k++) {
+    const double *x = column(set, f->factors[k]), centre = m->centres[f->factors[k]];
+    if (f->level)
+      EACH (i, count) out[i] = x[i] == (double)f->level;
+    else
+      EACH (i, count) out[i] *= x[i] - centre;
+  }
+}
+
+void mean_feature(const mean *m, size_t k, const points *set, double *out) {
+  evaluate_feature(m, &m->features[m->kept[k]], set, out);
+}
+
+/* Summed from the first value, so that a constant column is centred to exact zeros. */
+static double centre_of(const double *x, size_t count) {
+  double sum = 0;
+  for (size_t i = 0; i < count; i++) sum += x[i] - x[0];
+  return count ? x[0] + sum / (double)count : 0;
+}
+
+void mean_choose_features(mean *m, const points *x, vectors work) {
+  const double indistinct = 1e-9;
+  size_t n = x->count;
+  m->rank = 0;
+  m->log_volume = 0;
+  for (size_t k = 0; k < m->feature_count; k++) {
+    const feature *f = &m->features[k];
+    if (f->factors[0] != NO_COLUMN && f->factors[1] == NO_COLUMN)
+      m->centres[f->factors[0]] = centre_of(column(x, f->factors[0]), n);
+    double *h = vector_at(work, m->rank);
+    evaluate_feature(m, f, x, h);
+    double whole = sqrt(dot(h, h, n)), left = orthogonalise(h, some_of(work, 0, m->rank), n, NULL);
+    if (!(left > indistinct * whole)) continue;
+    EACH (i, n) h[i] /= left;
+    m->log_volume += log(left);
+    m->kept[m->rank++] = k;
+  }
+}
+
+double mean_uncentre(const mean *m, const feature *from, const feature *to) {
+  if (from == to) return 1;
+  size_t a = from->factors[0], b = from->factors[1], wanted = to->factors[0];
+  if (from->level || to->level || a == NO_COLUMN || to->factors[1] != NO_COLUMN) return 0;
+  if (b == NO_COLUMN) return wanted == NO_COLUMN ? -m->centres[a] : 0;
+  if (wanted == NO_COLUMN) return m->centres[a] * m->centres[b];
+  return -(wanted == a ? m->centres[b] : 0) - (wanted == b ? m->centres[a] : 0);
+}

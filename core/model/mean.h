@@ -1,0 +1,65 @@
+/* The mean: a known part, and features whose coefficients are estimated. */
+#ifndef COVARY_MODEL_MEAN_H
+#define COVARY_MODEL_MEAN_H
+
+#include "kernel/covariance.h"
+
+#include <covary/model.h>
+
+#define NO_COLUMN SIZE_MAX
+
+/* The product of up to two columns, each less its centre; or 1 where a column has a level. */
+typedef struct feature {
+  const char *name;
+  size_t factors[2];
+  size_t level; /* from 1, or 0 */
+} feature;
+
+typedef struct formula_column {
+  const cov_formula *formula;
+  size_t *arguments, argument_count; /* the columns of its variables */
+} formula_column;
+
+typedef struct mean {
+  const cov_mean *spec;
+  size_t inputs;
+  /* It owns the columns from `known` up to `end`: the known part, then one for each formula. */
+  size_t known, end;
+  formula_column *formulas;
+  size_t *slots;  /* the curve's parameters in the model's list */
+  double *values; /* those that the known column was computed with, in the curve's order */
+
+  feature *features;
+  size_t feature_count;
+  /* These follow the rows. A feature is kept unless the ones before it can stand in for it. */
+  double *centres;
+  size_t *kept, rank;
+  double log_volume; /* 1/2 log det H'H, for the kept features H */
+} mean;
+
+/* The column of that name, or an error that says who wanted it. */
+cov_status find_column(const cov_model_spec *spec, const char *name, const char *wanted_by,
+                       size_t *index, cov_error *error);
+
+cov_status mean_bind(mean *m, const cov_model_spec *spec, size_t first_column, params *table,
+                     cov_error *error);
+
+/* Fills the mean's columns for the last rows of the set, which have just been loaded. */
+cov_status mean_load(const mean *m, points *set, incoming rows, cov_error *error);
+
+/* The known part at the rows from `first` on, for these values of the curve's parameters. Values
+ * that are not finite are the caller's to find. */
+cov_status mean_known(const mean *m, const points *set, size_t first, const double *values,
+                      double *out, cov_error *error);
+
+/* Centres and chooses the features for these rows, and leaves an orthonormal basis in `work`. */
+void mean_choose_features(mean *m, const points *x, vectors work);
+
+/* Kept feature k at each point. */
+void mean_feature(const mean *m, size_t k, const points *set, double *out);
+
+/* How much a unit of the centred feature `from` adds to the coefficient of the plain feature `to`.
+ */
+double mean_uncentre(const mean *m, const feature *from, const feature *to);
+
+#endif

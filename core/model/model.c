@@ -1,0 +1,258 @@
+/* Making, copying and freeing models, and their parameters. */
+#include "model/model.h"
+
+#include "base/matrix.h"
+#include "base/parallel.h"
+
+#include <string.h>
+
+static cov_variable *copy_variables(const cov_model_spec *spec, arena *memory) {
+  size_t width = spec->inputs + spec->covariates;
+  cov_variable *copies = NEW(memory, cov_variable, width);
+  for (size_t i = 0; copies && spec->variables && i < width; i++) {
+    cov_variable from = spec->variables[i];
+    const char **levels = arena_copy(memory, from.levels, from.level_count, sizeof *levels);
+    for (size_t k = 0; levels && k < from.level_count; k++)
+      levels[k] = arena_string(memory, levels[k]);
+    copies[i] = (cov_variable){arena_string(memory, from.name), from.is_date, levels,
+                               levels ? from.level_count : 0};
+  }
+  return copies;
+}
+
+static void copy_mean(cov_mean *own, arena *memory) {
+  cov_term *terms = arena_copy(memory, own->terms, own->term_count, sizeof *terms);
+  cov_arg *args = arena_copy(memory, own->params, own->param_count, sizeof *args);
+  own->terms = terms;
+  own->params = args;
+  if (!terms) own->term_count = 0;
+  if (!args) own->param_count = 0;
+  for (size_t i = 0; i < own->term_count; i++) {
+    if (terms[i].formula) cov_formula_retain(terms[i].formula);
+    terms[i].column = arena_string(memory, terms[i].column);
+  }
+  for (size_t i = 0; i < own->param_count; i++) {
+    args[i].name = arena_string(memory, args[i].name);
+    args[i].param.name = arena_string(memory, args[i].param.name);
+  }
+}
+
+static cov_status copy_spec(cov_model *m, const cov_model_spec *spec, cov_error *error) {
+  static const double some_errors = 0;
+  arena *memory = &m->memory;
+  cov_model_spec *own = &m->spec;
+  *own = *spec;
+  cov_kernel_retain(own->kernel);
+  copy_mean(&own->mean, memory);
+  own->variables = copy_variables(spec, memory);
+  own->y_name = arena_string(memory, spec->y_name);
+  own->errors_name = arena_string(memory, spec->errors_name);
+  own->solver = arena_string(memory, spec->solver);
+  own->rows = (cov_rows){.errors = spec->rows.errors ? &some_errors : NULL};
+  own->noise.by = arena_string(memory, spec->noise.by);
+  own->noise.variance.name = arena_string(memory, spec->noise.variance.name);
+  size_t size = spec->noise.covariance ? spec->rows.count : 0;
+  m->problem.noise_cov = arena_copy(memory, spec->noise.covariance, size * size, sizeof(double));
+  m->problem.noise_cov_size = size;
+  own->noise.covariance = m->problem.noise_cov;
+  if (memory->failed) return OUT_OF_MEMORY(error);
+  matrix_mirror(m->problem.noise_cov, size);
+  return COV_OK;
+}
+
+static cov_status bind_noise(cov_model *m, cov_error *error) {
+  cov_noise *noise = &m->spec.noise;
+  if (noise->use == COV_NOISE_BY_DEFAULT) {
+    bool asked = noise->by || noise->variance.has_value;
+    bool otherwise_given = m->spec.rows.errors || noise->covariance;
+    noise->use = asked || !otherwise_given ? COV_NOISE_PRESENT : COV_NOISE_ABSENT;
+  }
+  m->noise_column = NO_COLUMN;
+  if (noise->use != COV_NOISE_PRESENT) return COV_OK;
+  const cov_variable *by = NULL;
+  if (noise->by) {
+    TRY(find_column(&m->spec, noise->by, "the noise", &m->noise_column, error));
+    by = &m->spec.variables[m->noise_column];
+    if (!by->levels)
+      return FAIL(error, COV_INVALID, "noise by '%s' needs a column with levels", noise->by);
+  }
+  m->noise_count = by ? by->level_count : 1;
+  m->noise_slots = NEW(&m->memory, size_t, m->noise_count);
+  if (!m->noise_slots) return OUT_OF_MEMORY(error);
+  const char *base = noise->variance.name ? noise->variance.name : "noise";
+  for (size_t i = 0; i < m->noise_count; i++) {
+    const char *name = by ? arena_format(&m->memory, "%s[%s]", base, by->levels[i]) : base;
+    TRY(params_add(&m->params, name, &noise->variance, &variance_def, &m->noise_slots[i], error));
+  }
+  return COV_OK;
+}
+
+static cov_status assemble(cov_model *m, const cov_model_spec *spec, cov_error *error) {
+  TRY(copy_spec(m, spec, error));
+  m->params.memory = &m->memory;
+  cov_points sample = {spec->rows.x, spec->rows.x ? spec->rows.count : 0, spec->inputs,
+                       m->spec.variables};
+  TRY(covariance_bind(&m->kernel, spec->kernel, sample, model_width(m), &m->params, error));
+  TRY(bind_noise(m, error));
+  TRY(mean_bind(&m->mean, &m->spec, m->kernel.columns, &m->params, error));
+  m->columns = m->mean.end + OWN_COLUMNS;
+  m->problem.crew = crew_new(&m->memory, &m->kernel, threads_available());
+  m->chosen = NEW(&m->memory, bool, m->params.count);
+  m->triangle = NEW(&m->memory, double, m->mean.feature_count * m->mean.feature_count);
+  m->beta = NEW(&m->memory, double, m->mean.feature_count);
+  if (m->memory.failed) return OUT_OF_MEMORY(error);
+  for (size_t i = 0; i < m->params.count; i++) m->chosen[i] = m->params.list[i].spec.has_value;
+  m->params_stale = true;
+  return cov_model_reserve(m, spec->rows.count, error);
+}
+
+static cov_status create(const cov_model_spec *spec, cov_model **model, cov_error *error) {
+  if (spec->inputs > COV_MOST_INPUTS || spec->covariates > COV_MOST_INPUTS)
+    return FAIL(error, COV_INVALID, "a model can have at most %d inputs", COV_MOST_INPUTS);
+  arena memory = {0};
+  *model = NEW(&memory, cov_model, 1);
+  if (!*model) return OUT_OF_MEMORY(error);
+  (*model)->memory = memory;
+  pthread_mutex_init(&(*model)->lock, NULL);
+  return assemble(*model, spec, error);
+}
+
+cov_status cov_model_new(const cov_model_spec *spec, cov_model **model, cov_error *error) {
+  SCOPED(model_release) cov_model *made = NULL;
+  TRY(create(spec, &made, error));
+  if (spec->noise.covariance)
+    TRY(matrix_check_covariance(spec->noise.covariance, spec->rows.count, "noise_cov", error));
+  TRY(model_append(made, spec->rows, error));
+  TRY(model_start(made, error));
+  *model = made;
+  made = NULL;
+  return COV_OK;
+}
+
+void cov_model_free(cov_model *model) {
+  if (!model) return;
+  model_forget_fit(model);
+  covariance_release(&model->kernel);
+  cov_kernel_free((cov_kernel *)model->spec.kernel);
+  for (size_t i = 0; i < model->spec.mean.term_count; i++)
+    cov_formula_free((cov_formula *)model->spec.mean.terms[i].formula);
+  if (model->solver) arena_free(&model->solver->memory);
+  pthread_mutex_destroy(&model->lock);
+  arena_free(&model->row_memory);
+  arena_free(&model->memory);
+}
+
+void model_release(cov_model **model) { cov_model_free(*model); }
+
+/* Rows added after the model was made are independent of all others. */
+static double *noise_cov_of(const cov_model *m, const size_t *rows, size_t count, arena *memory) {
+  size_t size = m->problem.noise_cov_size;
+  double *matrix = NEW(memory, double, count *count);
+  for (size_t i = 0; matrix && i < count; i++)
+    for (size_t j = 0; j < count; j++) {
+      size_t row = rows ? rows[i] : i, other = rows ? rows[j] : j;
+      if (row < size && other < size)
+        matrix[i * count + j] = m->problem.noise_cov[row * size + other];
+    }
+  return matrix;
+}
+
+/* The columns are copied and not computed again, so that none of the caller's functions runs
+ * for each row. */
+cov_status model_subset(const cov_model *m, const size_t *rows, size_t count, cov_model **subset,
+                        cov_error *error) {
+  SCRATCH(scratch);
+  cov_model_spec spec = m->spec;
+  double *first = NEW(&scratch, double, model_width(m));
+  if (spec.noise.covariance) spec.noise.covariance = noise_cov_of(m, rows, count, &scratch);
+  if (scratch.failed) return OUT_OF_MEMORY(error);
+  for (size_t c = 0; count && c < model_width(m); c++) first[c] = column(&m->problem.x, c)[0];
+  spec.rows.x = first;
+  spec.rows.count = count;
+
+  SCOPED(model_release) cov_model *made = NULL;
+  TRY(create(&spec, &made, error));
+  if (made->columns != m->columns)
+    return FAIL(error, COV_INVALID, "warp's function changed the number of its results");
+  points *x = &made->problem.x;
+  for (size_t c = 0; c < m->columns; c++)
+    for (size_t i = 0; i < count; i++)
+      column(x, c)[i] = column(&m->problem.x, c)[rows ? rows[i] : i];
+  x->count = made->spec.rows.count = count;
+  points_pad(x, made->kernel.columns);
+  made->last_number = m->last_number;
+  memcpy(made->mean.values, m->mean.values, spec.mean.param_count * sizeof(double));
+  memcpy(made->chosen, m->chosen, m->params.count * sizeof *m->chosen);
+  model_set_values(made, m->params.values);
+  *subset = made;
+  made = NULL;
+  return COV_OK;
+}
+
+cov_status cov_model_clone(const cov_model *model, cov_model **clone, cov_error *error) {
+  /* After this, no other thread's prediction will write to the columns. */
+  TRY(model_reach(model, NOTHING_KNOWN, false, error));
+  return model_subset(model, NULL, model_rows(model), clone, error);
+}
+
+const cov_model_spec *cov_model_spec_of(const cov_model *model) { return &model->spec; }
+
+const char *cov_model_solver(const cov_model *model, const char **reason) {
+  if (reason) *reason = model->solver_reason;
+  return model->solver->ops->name;
+}
+
+size_t cov_model_bytes(const cov_model *model) {
+  return model->memory.bytes + model->row_memory.bytes + model->solver->memory.bytes;
+}
+
+void cov_model_monitor(cov_model *model, cov_monitor monitor) { model->problem.monitor = monitor; }
+
+size_t cov_model_param_count(const cov_model *model) { return model->params.count; }
+
+cov_param_info cov_model_param(const cov_model *model, size_t index) {
+  if (index >= model->params.count) return (cov_param_info){.value = NAN};
+  const parameter *param = &model->params.list[index];
+  return (cov_param_info){param->name, model->params.values[index], param->spec, param->def.role,
+                          param->implied};
+}
+
+size_t cov_model_find_param(const cov_model *model, const char *name) {
+  return params_find(&model->params, name);
+}
+
+void model_set_values(cov_model *m, const double *values) {
+  memmove(m->params.values, values, m->params.count * sizeof *values);
+  m->params_stale = true;
+  m->solver->factored = 0;
+  if (m->stage > FEATURES_CHOSEN) m->stage = FEATURES_CHOSEN;
+}
+
+cov_status cov_model_set(cov_model *model, const size_t *indices, const double *values,
+                         size_t count, cov_error *error) {
+  for (size_t i = 0; i < count; i++) {
+    if (indices[i] >= model->params.count)
+      return FAIL(error, COV_INVALID, "there is no parameter at index %zu", indices[i]);
+    const parameter *param = &model->params.list[indices[i]];
+    TRY(param_check_value(param->name, &param->spec, &param->def, values[i], error));
+  }
+  for (size_t i = 0; i < count; i++) {
+    model->params.values[indices[i]] = values[i];
+    model->chosen[indices[i]] = true;
+  }
+  model_set_values(model, model->params.values);
+  model_forget_fit(model);
+  return COV_OK;
+}
+
+cov_status cov_model_kernel(const cov_model *model, cov_kernel **kernel, cov_error *error) {
+  return covariance_to_kernel(&model->kernel, model->spec.kernel, kernel, error);
+}
+
+size_t cov_model_component_count(const cov_model *model) { return model->kernel.term_count; }
+
+const char *cov_model_label(const cov_model *model, size_t index, size_t *component) {
+  if (index >= model->kernel.leaf_count) return NULL;
+  *component = model->kernel.leaves[index]->term + 1;
+  return model->kernel.leaves[index]->label;
+}

@@ -1,0 +1,101 @@
+/* What the parts of a model share. */
+#ifndef COVARY_MODEL_MODEL_H
+#define COVARY_MODEL_MODEL_H
+
+#include "model/mean.h"
+#include "solver/solver.h"
+
+#include <pthread.h>
+
+/* How far the results below are up to date. Each stage includes those before it. */
+typedef enum stage { NOTHING_KNOWN, FEATURES_CHOSEN, EVIDENCE_KNOWN, WEIGHTS_KNOWN } stage;
+
+/* The model's own columns of the points, after the kernel's and the mean's. */
+enum { COLUMN_Y, COLUMN_ERROR, COLUMN_NUMBER, OWN_COLUMNS };
+
+struct cov_model {
+  arena memory;
+  cov_model_spec spec;
+  params params;
+  covariance kernel;
+  mean mean;
+  size_t *noise_slots, noise_count; /* one parameter, one for each level, or none */
+  size_t noise_column;
+  size_t columns, last_number;
+  bool *chosen; /* by parameter: its value came from the user or from a fit */
+
+  /* These grow with the rows. */
+  arena row_memory;
+  size_t room;
+  problem problem;
+  solver *solver;
+  const char *solver_reason;
+  double *spare;
+
+  /* Let H be the kept features, r the data less the known mean, and W H = Q T with Q orthonormal.
+   * Vector 0 is e, the part of W r that Q does not explain, and the others are Q. At the last
+   * stage all are multiplied by W': vector 0 is then alpha = A^-1 (y - m), and the others are U. */
+  vectors weights;
+  double *triangle;                         /* T, transposed: row k holds column k */
+  double *beta;                             /* the coefficients of H */
+  double misfit, log_det, log_det_features; /* e'e, log det A, and log det H'A^-1 H / det H'H */
+  stage stage;
+  bool params_stale;
+  pthread_mutex_t lock; /* for bringing a const model up to date */
+
+  struct fit_record *fit; /* what the last fit found, while the model is as it left it */
+};
+
+static inline size_t model_rows(const cov_model *m) { return m->problem.x.count; }
+static inline size_t model_width(const cov_model *m) { return m->spec.inputs + m->spec.covariates; }
+
+static inline double *own_column(const cov_model *m, size_t which) {
+  return column(&m->problem.x, m->mean.end + which);
+}
+
+static inline size_t row_number(const cov_model *m, size_t row) {
+  return (size_t)own_column(m, COLUMN_NUMBER)[row];
+}
+
+/* The parameter that is the noise variance at a row, or NO_PARAM. */
+static inline size_t noise_slot(const cov_model *m, const points *set, size_t row) {
+  if (m->noise_count == 0) return NO_PARAM;
+  size_t level = m->noise_column == NO_COLUMN ? 1 : (size_t)column(set, m->noise_column)[row];
+  return m->noise_slots[level - 1];
+}
+
+void model_release(cov_model **model);
+
+/* A model like this one on some of its rows, or with null `rows`, on all. It has no monitor. */
+cov_status model_subset(const cov_model *m, const size_t *rows, size_t count, cov_model **subset,
+                        cov_error *error);
+
+/* Replaces all the parameter values, unchecked. */
+void model_set_values(cov_model *m, const double *values);
+
+/* Appends points, with the kernel's and the mean's columns, or fails and leaves the set as it was.
+ */
+cov_status model_load_points(const cov_model *m, points *set, incoming rows, cov_error *error);
+cov_status model_append(cov_model *m, cov_rows rows, cov_error *error);
+cov_status check_errors(const double *errors, incoming rows, cov_error *error);
+
+/* Brings the model up to a stage, and with `factored`, has the solver's factor ready too. */
+cov_status model_reach(const cov_model *m, stage wanted, bool factored, cov_error *error);
+
+/* Says why the solver found A not to be positive definite. */
+cov_status model_explain_failure(const cov_model *m, cov_error *error);
+
+/* The gradient of  -misfit / (2 scale) - log_det / 2,  less log_det_features / 2 if `restricted`.
+ */
+cov_status model_gradient(cov_model *m, double scale, bool restricted, double *gradient,
+                          cov_error *error);
+
+/* d known mean / d parameter k of the curve, at each row. */
+cov_status model_curve_slope(const cov_model *m, size_t k, double *slope, cov_error *error);
+
+/* These two are in fit/. The first gives each parameter without a chosen value one from the data.
+ */
+cov_status model_start(cov_model *m, cov_error *error);
+void model_forget_fit(cov_model *m);
+
+#endif

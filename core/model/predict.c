@@ -1,0 +1,218 @@
+/* The posterior at new points, worked through in blocks so that memory does not grow with them. */
+#include "base/matrix.h"
+#include "base/parallel.h"
+#include "model/model.h"
+
+#include <covary/system.h>
+#include <gsl/gsl_cblas.h>
+#include <string.h>
+
+struct cov_workspace {
+  arena memory;
+  const cov_model *model;
+  size_t block, work_per_point;
+  crew crew;
+  points at;
+  double *work, *products, *prior, *explained;
+  vectors features; /* one vector over the points for each feature */
+};
+
+cov_status cov_workspace_new(const cov_model *model, size_t points_at_a_time,
+                             cov_workspace **workspace, cov_error *error) {
+  size_t block = larger(1, points_at_a_time), features = model->mean.feature_count;
+  size_t work = model->solver->work_per_point;
+  TRY(cov_check_memory(8 * (double)block * (double)(work + model->columns + 2 * features),
+                       "predicting at so many points at once", error));
+  SCRATCH(memory);
+  cov_workspace *w = NEW(&memory, cov_workspace, 1);
+  if (!w) return OUT_OF_MEMORY(error);
+  int threads = block == 1 ? 1 : threads_available();
+  *w = (cov_workspace){.model = model,
+                       .block = block,
+                       .work_per_point = work,
+                       .crew = crew_new(&memory, &model->kernel, threads),
+                       .at = points_new(&memory, block, model->mean.end),
+                       .work = NEW(&memory, double, block *work),
+                       .products = NEW(&memory, double, block *(1 + features)),
+                       .prior = NEW(&memory, double, padded(block)),
+                       .explained = NEW(&memory, double, block),
+                       .features = {NEW(&memory, double, block *features), 0, block}};
+  if (memory.failed) return OUT_OF_MEMORY(error);
+  w->memory = memory;
+  memory = (arena){0};
+  *workspace = w;
+  return COV_OK;
+}
+
+void cov_workspace_free(cov_workspace *workspace) {
+  if (workspace) arena_free(&workspace->memory);
+}
+
+static void workspace_release(cov_workspace **workspace) { cov_workspace_free(*workspace); }
+
+static term_range terms_of(const cov_model *m, cov_query query) {
+  return query.component ? (term_range){query.component - 1, query.component}
+                         : all_terms(&m->kernel);
+}
+
+/* Writes the means. Leaves in w->features the vectors T^-T h - U'k, whose products with each other
+ * are what the uncertain coefficients add to the covariance. A component has no h. */
+static void add_trend(const cov_model *m, cov_workspace *w, bool whole, double *means) {
+  size_t count = w->at.count, rank = m->mean.rank;
+  const double *known = column(&w->at, m->mean.known);
+  for (size_t i = 0; means && i < count; i++)
+    means[i] = w->products[i * (1 + rank)] + (whole ? known[i] : 0);
+  w->features.count = rank;
+  for (size_t k = 0; k < rank; k++) {
+    double *h = vector_at(w->features, k), pivot = m->triangle[k * rank + k];
+    if (whole)
+      mean_feature(&m->mean, k, &w->at, h);
+    else
+      memset(h, 0, count * sizeof *h);
+    if (means) add_scaled(means, m->beta[k], h, count);
+    for (size_t j = 0; j < k; j++)
+      add_scaled(h, -m->triangle[k * rank + j], vector_at(w->features, j), count);
+    EACH (i, count) h[i] /= pivot;
+  }
+  for (size_t k = 0; k < rank; k++)
+    for (size_t i = 0; i < count; i++)
+      vector_at(w->features, k)[i] -= w->products[i * (1 + rank) + 1 + k];
+}
+
+static double noise_at(const cov_model *m, const points *at, cov_query query, size_t i) {
+  size_t slot = noise_slot(m, at, i);
+  return (slot == NO_PARAM ? 0 : m->params.values[slot]) +
+         (query.errors ? square(query.errors[i]) : 0);
+}
+
+static cov_status write_deviations(const cov_model *m, cov_workspace *w, cov_query query,
+                                   size_t first, cov_prediction out, cov_error *error) {
+  const double beyond_rounding = 1e-3;
+  fill_diagonal(&w->crew, terms_of(m, query), &w->at, w->prior);
+  for (size_t i = 0; i < query.count; i++) {
+    double variance = w->prior[i] - w->explained[i];
+    if (!(variance >= -beyond_rounding * w->prior[i] && isfinite(variance)))
+      return FAIL(error, COV_NOT_DEFINITE,
+                  "the variance at point %zu is %g: the kernel is not positive definite there "
+                  "(k:check() tests that)",
+                  first + i + 1, variance);
+    for (size_t k = 0; k < w->features.count; k++) variance += square(vector_at(w->features, k)[i]);
+    variance = fmax(0, variance);
+    if (out.sd) out.sd[i] = sqrt(variance);
+    if (out.sd_obs) out.sd_obs[i] = sqrt(variance + noise_at(m, &w->at, query, i));
+  }
+  return COV_OK;
+}
+
+/* The query and the results are those of one block, which begins at point `first` of the whole. */
+static cov_status predict_block(const cov_model *m, cov_workspace *w, cov_query query, size_t first,
+                                cov_prediction out, matrix_view joint, cov_error *error) {
+  incoming rows = {query.x, query.count, first + 1};
+  w->at.count = 0;
+  TRY(model_load_points(m, &w->at, rows, error));
+  TRY(check_errors(query.errors, rows, error));
+  bool deviations = out.sd || out.sd_obs || joint.data;
+  if (joint.data) fill_lower(&w->crew, terms_of(m, query), &w->at, 0, joint);
+  cross_request request = {.crew = &w->crew,
+                           .terms = terms_of(m, query),
+                           .at = &w->at,
+                           .weights = m->weights,
+                           .products = w->products,
+                           .explained = deviations ? w->explained : NULL,
+                           .posterior = joint,
+                           .work = w->work};
+  m->solver->ops->cross(m->solver, &request);
+  size_t bad = first_not_finite(w->products, query.count * m->weights.count);
+  if (bad < query.count * m->weights.count)
+    return FAIL(error, COV_INVALID, "the kernel is not finite at point %zu",
+                first + bad / m->weights.count + 1);
+  add_trend(m, w, query.component == 0, out.mean);
+  if (joint.data && w->features.count)
+    cblas_dsyrk(CblasRowMajor, CblasLower, CblasTrans, (int)query.count, (int)w->features.count, 1,
+                w->features.data, (int)w->features.stride, 1, joint.data, (int)joint.stride);
+  return deviations ? write_deviations(m, w, query, first, out, error) : COV_OK;
+}
+
+/* All the points as one block. Leaves the workspace for the caller to read and free. */
+static cov_status predict_jointly(const cov_model *m, cov_query query, cov_prediction out,
+                                  cov_workspace **workspace, cov_error *error) {
+  size_t count = query.count;
+  TRY(cov_check_memory(16 * square((double)count), "the covariance of so many points", error));
+  TRY(cov_workspace_new(m, count, workspace, error));
+  SCRATCH(scratch);
+  matrix_view joint = {NEW(&scratch, double, count *padded(count)), padded(count)};
+  if (!joint.data) return OUT_OF_MEMORY(error);
+  TRY(predict_block(m, *workspace, query, 0, out, joint, error));
+  for (size_t i = 0; i < count; i++) {
+    memcpy(out.cov + i * count, joint.data + i * joint.stride, (i + 1) * sizeof(double));
+    out.cov[i * count + i] = fmax(0, out.cov[i * count + i]);
+  }
+  matrix_mirror(out.cov, count);
+  return COV_OK;
+}
+
+static cov_status prepare(const cov_model *m, cov_query query, bool deviations, cov_error *error) {
+  if (query.component > m->kernel.term_count)
+    return FAIL(error, COV_INVALID, "there is no component %zu: the kernel is a sum of %zu",
+                query.component, m->kernel.term_count);
+  return model_reach(m, WEIGHTS_KNOWN, deviations, error);
+}
+
+/* Enough points for the triangular solve to run at full speed, in about 16 MB or, for a large
+ * model, a few hundredths of its own size. */
+static size_t block_size(const cov_model *m, size_t count) {
+  size_t fitting = (2 << 20) / (m->solver->work_per_point + m->columns);
+  return smaller(count, smaller(2048, larger(512, fitting)));
+}
+
+static double *from(const double *array, size_t first) {
+  return array ? (double *)array + first : NULL;
+}
+
+cov_status cov_model_predict(const cov_model *model, cov_query query, cov_prediction out,
+                             cov_error *error) {
+  TRY(prepare(model, query, out.sd || out.sd_obs || out.cov, error));
+  if (query.count == 0) return COV_OK;
+  SCOPED(workspace_release) cov_workspace *own = NULL;
+  if (out.cov) return predict_jointly(model, query, out, &own, error);
+  if (!query.workspace) TRY(cov_workspace_new(model, block_size(model, query.count), &own, error));
+  cov_workspace *w = query.workspace ? query.workspace : own;
+  if (w->model != model || w->work_per_point < model->solver->work_per_point)
+    return FAIL(error, COV_INVALID,
+                "the workspace is another model's, or the model has outgrown it");
+
+  for (size_t first = 0; first < query.count; first += w->block) {
+    cov_progress progress = {"predicting", first, query.count, NAN};
+    if (first > 0) TRY(monitor_poll(model->problem.monitor, progress, error));
+    cov_query block = query;
+    block.x = from(query.x, first * model_width(model));
+    block.errors = from(query.errors, first);
+    block.count = smaller(w->block, query.count - first);
+    cov_prediction part = {from(out.mean, first), from(out.sd, first), from(out.sd_obs, first)};
+    TRY(predict_block(model, w, block, first, part, (matrix_view){0}, error));
+  }
+  return COV_OK;
+}
+
+cov_status cov_model_sample(const cov_model *model, cov_query query, bool noisy, size_t count,
+                            uint64_t seed, double *draws, cov_error *error) {
+  size_t size = query.count;
+  TRY(cov_check_memory(16 * square((double)size), "sampling at so many points", error));
+  TRY(prepare(model, query, true, error));
+  if (size == 0) return COV_OK;
+  SCRATCH(scratch);
+  cov_prediction posterior = {.mean = NEW(&scratch, double, size),
+                              .cov = NEW(&scratch, double, size *size)};
+  gsl_rng *generator = random_new(&scratch, seed, 0);
+  if (scratch.failed) return OUT_OF_MEMORY(error);
+  SCOPED(workspace_release) cov_workspace *w = NULL;
+  TRY(predict_jointly(model, query, posterior, &w, error));
+  for (size_t i = 0; i < size; i++) w->prior[i] = fmax(w->prior[i], posterior.cov[i * size + i]);
+  TRY(matrix_draw(posterior.cov, w->prior, size, count, generator, draws, error));
+  for (double *draw = draws; count-- > 0; draw += size) {
+    add_scaled(draw, 1, posterior.mean, size);
+    for (size_t i = 0; noisy && i < size; i++)
+      draw[i] += gsl_ran_gaussian_ziggurat(generator, sqrt(noise_at(model, &w->at, query, i)));
+  }
+  return COV_OK;
+}

@@ -1,0 +1,191 @@
+/* The observations: room for them, and adding, removing and reading them. */
+#include "model/model.h"
+
+#include <string.h>
+
+static cov_status grow(cov_model *m, size_t room, cov_error *error) {
+  const solver_ops *ops;
+  solver *fresh;
+  TRY(solver_choose(m->spec.solver, &ops, &m->solver_reason, error));
+  TRY(ops->create(&m->problem, room, &fresh, error));
+  arena memory = {0};
+  points x = points_new(&memory, room, m->columns);
+  double *noise = NEW(&memory, double, x.stride), *spare = NEW(&memory, double, x.stride);
+  vectors weights = {NEW(&memory, double, x.stride *(1 + m->mean.feature_count)), 1, x.stride};
+  if (memory.failed) {
+    arena_free(&memory);
+    arena_free(&fresh->memory);
+    return OUT_OF_MEMORY(error);
+  }
+  if (m->solver) {
+    x.count = model_rows(m);
+    for (size_t c = 0; c < m->columns; c++)
+      memcpy(column(&x, c), column(&m->problem.x, c), padded(x.count) * sizeof(double));
+    if (ops == m->solver->ops && ops->inherit) ops->inherit(fresh, m->solver);
+    arena_free(&m->solver->memory);
+  }
+  arena_free(&m->row_memory);
+  m->row_memory = memory;
+  m->room = room;
+  m->solver = fresh;
+  m->problem.x = x;
+  m->problem.noise = noise;
+  m->spare = spare;
+  m->weights = weights;
+  m->stage = NOTHING_KNOWN;
+  return COV_OK;
+}
+
+cov_status cov_model_reserve(cov_model *model, size_t rows, cov_error *error) {
+  if (rows > INT32_MAX) return FAIL(error, COV_NO_MEMORY, "no memory can hold %zu rows", rows);
+  return model->solver && rows <= model->room ? COV_OK : grow(model, rows, error);
+}
+
+static cov_status check_levels(const cov_model *m, incoming rows, cov_error *error) {
+  for (size_t c = 0; c < model_width(m); c++) {
+    const cov_variable *variable = &m->spec.variables[c];
+    for (size_t row = 0; variable->levels && row < rows.rows; row++) {
+      double level = rows.x[row * model_width(m) + c];
+      if (!(level >= 1 && level <= (double)variable->level_count && level == floor(level)))
+        return FAIL(error, COV_INVALID, "column %zu has levels 1 to %zu, but row %zu holds %g",
+                    c + 1, variable->level_count, incoming_number(rows, row), level);
+    }
+  }
+  return COV_OK;
+}
+
+cov_status model_load_points(const cov_model *m, points *set, incoming rows, cov_error *error) {
+  if (rows.rows && !rows.x) return FAIL(error, COV_INVALID, "x is null");
+  TRY(check_levels(m, rows, error));
+  TRY(covariance_load(&m->kernel, set, rows, error));
+  cov_status status = mean_load(&m->mean, set, rows, error);
+  if (status == COV_OK) return COV_OK;
+  set->count -= rows.rows;
+  points_pad(set, m->kernel.columns);
+  return status;
+}
+
+static cov_status check_numbers(const double *x, const char *what, incoming rows,
+                                cov_error *error) {
+  const double safe_to_square = 1e150;
+  for (size_t i = 0; i < rows.rows; i++)
+    if (!(fabs(x[i]) <= safe_to_square))
+      return FAIL(error, COV_INVALID, "%s is %s in row %zu", what,
+                  isfinite(x[i]) ? "beyond 1e150" : not_finite_name(x[i]),
+                  incoming_number(rows, i));
+  return COV_OK;
+}
+
+cov_status check_errors(const double *errors, incoming rows, cov_error *error) {
+  if (!errors) return COV_OK;
+  TRY(check_numbers(errors, "errors", rows, error));
+  for (size_t i = 0; i < rows.rows; i++)
+    if (errors[i] < 0)
+      return FAIL(error, COV_INVALID, "errors cannot be negative, but row %zu has %g",
+                  incoming_number(rows, i), errors[i]);
+  return COV_OK;
+}
+
+static void rows_changed(cov_model *m) {
+  m->spec.rows.count = model_rows(m);
+  points_pad(&m->problem.x, m->kernel.columns);
+  m->solver->factored = smaller(m->solver->factored, model_rows(m));
+  m->stage = NOTHING_KNOWN;
+}
+
+cov_status model_append(cov_model *m, cov_rows rows, cov_error *error) {
+  incoming added = {rows.x, rows.count, m->last_number + 1, rows.numbers};
+  size_t first = model_rows(m);
+  if (rows.count == 0) return COV_OK;
+  if (!rows.y) return FAIL(error, COV_INVALID, "y is null");
+  TRY(check_numbers(rows.y, "y", added, error));
+  TRY(check_errors(rows.errors, added, error));
+  TRY(model_load_points(m, &m->problem.x, added, error));
+  for (size_t i = 0; i < rows.count; i++) {
+    size_t number = incoming_number(added, i);
+    own_column(m, COLUMN_Y)[first + i] = rows.y[i];
+    own_column(m, COLUMN_ERROR)[first + i] = rows.errors ? rows.errors[i] : 0;
+    own_column(m, COLUMN_NUMBER)[first + i] = (double)number;
+    m->last_number = larger(m->last_number, number);
+  }
+  rows_changed(m);
+  return COV_OK;
+}
+
+cov_status cov_model_add(cov_model *model, cov_rows rows, cov_error *error) {
+  static const double some_errors = 0;
+  size_t before = model_rows(model), after = before + rows.count, last_number = model->last_number;
+  if (rows.count == 0) return COV_OK;
+  if (model->spec.rows.errors && !rows.errors && model->spec.noise.use != COV_NOISE_PRESENT)
+    return FAIL(error, COV_INVALID,
+                "this model's only noise is its errors, so the new rows need errors too");
+  /* Growing by a share keeps the copying to O(n^2) for many rows. */
+  if (after > model->room &&
+      cov_model_reserve(model, larger(after, before + before / 8 + 16), NULL) != COV_OK)
+    TRY(cov_model_reserve(model, after, error));
+  TRY(model_reach(model, NOTHING_KNOWN, false, error));
+  TRY(model_append(model, rows, error));
+  cov_status status = model_reach(model, NOTHING_KNOWN, true, error);
+  if (status != COV_OK) {
+    model->problem.x.count = before;
+    model->last_number = last_number;
+    rows_changed(model);
+    return status;
+  }
+  if (rows.errors) model->spec.rows.errors = &some_errors;
+  model_forget_fit(model);
+  return COV_OK;
+}
+
+/* Moves up the entries that are not marked, and gives the place after them. */
+static double *compact(double *to, const double *from, const double *marks, size_t count) {
+  for (size_t i = 0; i < count; i++)
+    if (marks[i] == 0) *to++ = from[i];
+  return to;
+}
+
+static void compact_noise_cov(problem *p, const double *marks) {
+  size_t size = p->noise_cov_size;
+  double *to = p->noise_cov;
+  for (size_t i = 0; i < size; i++) {
+    if (marks[i] == 0)
+      to = compact(to, p->noise_cov + i * size, marks, size);
+    else
+      p->noise_cov_size--;
+  }
+}
+
+cov_status cov_model_remove(cov_model *model, const size_t *indices, size_t count,
+                            cov_error *error) {
+  size_t n = model_rows(model), removed = 0;
+  double *marks = memset(model->spare, 0, n * sizeof *marks);
+  for (size_t i = 0; i < count; i++) {
+    if (indices[i] >= n)
+      return FAIL(error, COV_INVALID, "cannot remove row %zu of %zu", indices[i] + 1, n);
+    removed += marks[indices[i]] == 0;
+    marks[indices[i]] = 1;
+  }
+  if (removed == 0) return COV_OK;
+  /* Rotations run at a fraction of the speed of a new factorisation. */
+  solver *s = model->solver;
+  if (!s->ops->remove_row || removed > 1 + n / 200) s->factored = 0;
+  for (size_t i = s->factored; i-- > 0;)
+    if (marks[i] != 0) s->ops->remove_row(s, i);
+  points *x = &model->problem.x;
+  for (size_t c = 0; c < model->columns; c++) compact(column(x, c), column(x, c), marks, n);
+  compact_noise_cov(&model->problem, marks);
+  x->count -= removed;
+  rows_changed(model);
+  model_forget_fit(model);
+  return COV_OK;
+}
+
+void cov_model_rows(const cov_model *model, double *x, double *y, double *errors, size_t *numbers) {
+  size_t n = model_rows(model), width = model_width(model);
+  for (size_t i = 0; i < n; i++) {
+    for (size_t c = 0; x && c < width; c++) x[i * width + c] = column(&model->problem.x, c)[i];
+    if (y) y[i] = own_column(model, COLUMN_Y)[i];
+    if (errors) errors[i] = own_column(model, COLUMN_ERROR)[i];
+    if (numbers) numbers[i] = row_number(model, i);
+  }
+}

@@ -1,0 +1,127 @@
+/* With P = A^-1 - U U', the rows f given the others have covariance P[f][f]^-1 and mean
+ * y[f] - P[f][f]^-1 alpha[f]. */
+#include "model/model.h"
+
+#include <covary/validate.h>
+#include <gsl/gsl_cblas.h>
+#include <gsl/gsl_cdf.h>
+#include <gsl/gsl_randist.h>
+#include <lapacke.h>
+
+/* Where the mean's coefficients use up all but this share of a row's precision, the other rows say
+ * nothing about it. */
+static const double NOTHING_LEFT = 1e-10;
+
+static double trend_part(const cov_model *m, size_t a, size_t b) {
+  double sum = 0;
+  for (size_t k = 1; k < m->weights.count; k++)
+    sum += vector_at(m->weights, k)[a] * vector_at(m->weights, k)[b];
+  return sum;
+}
+
+cov_status cov_model_loo(cov_model *model, cov_held_out out, cov_error *error) {
+  if (model_rows(model) == 0) return COV_OK;
+  TRY(model_reach(model, WEIGHTS_KNOWN, true, error));
+  TRY(model->solver->ops->inverse_diagonal(model->solver, model->spare, error));
+  for (size_t i = 0; i < model_rows(model); i++) {
+    double precision = model->spare[i] - trend_part(model, i, i);
+    if (!(precision > NOTHING_LEFT * model->spare[i])) precision = NAN;
+    out.mean[i] = own_column(model, COLUMN_Y)[i] - model->weights.data[i] / precision;
+    out.sd[i] = 1 / sqrt(precision);
+  }
+  return COV_OK;
+}
+
+/* Inverts a fold's block of P in its lower triangle, given the block of A^-1 in the upper. */
+static bool invert_block(const cov_model *m, const size_t *rows, size_t size,
+                         const double *diagonal, double slack, double *block) {
+  for (size_t i = 0; i < size; i++)
+    for (size_t j = 0; j <= i; j++)
+      block[i * size + j] = (i == j ? diagonal[i] * (1 + slack) : block[j * size + i]) -
+                            trend_part(m, rows[i], rows[j]);
+  if (LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'U', (int)size, block, (int)size) != 0) return false;
+  for (size_t i = 0; slack == 0 && i < size; i++)
+    if (square(block[i * size + i]) < NOTHING_LEFT * diagonal[i]) return false;
+  return LAPACKE_dpotri_work(LAPACK_COL_MAJOR, 'U', (int)size, block, (int)size) == 0;
+}
+
+static cov_status hold_out(const cov_model *m, const size_t *rows, size_t size, cov_held_out out,
+                           cov_error *error) {
+  TRY(model_reach(m, WEIGHTS_KNOWN, true, error));
+  SCRATCH(scratch);
+  vectors unit = {NEW(&scratch, double, size * m->weights.stride), size, m->weights.stride};
+  double *block = NEW(&scratch, double, size *size), *diagonal = NEW(&scratch, double, size);
+  if (scratch.failed) return OUT_OF_MEMORY(error);
+  for (size_t i = 0; i < size; i++) vector_at(unit, i)[rows[i]] = 1;
+  TRY(m->solver->ops->whiten(m->solver, unit, NULL, error));
+  cblas_dsyrk(CblasRowMajor, CblasUpper, CblasNoTrans, (int)size, (int)model_rows(m), 1, unit.data,
+              (int)unit.stride, 0, block, (int)size);
+  for (size_t i = 0; i < size; i++) diagonal[i] = block[i * size + i];
+  /* If the fold holds all that is known of a coefficient, a trace of precision lets the other rows
+   * be predicted, and leaves the rows that need it with a variance too large to pass. */
+  bool inverted = invert_block(m, rows, size, diagonal, 0, block) ||
+                  invert_block(m, rows, size, diagonal, NOTHING_LEFT / 1e3, block);
+  for (size_t i = 0; i < size; i++) {
+    double variance = block[i * size + i], residual = 0;
+    for (size_t j = 0; j < size; j++)
+      residual += block[larger(i, j) * size + smaller(i, j)] * m->weights.data[rows[j]];
+    bool known = inverted && variance * diagonal[i] * NOTHING_LEFT * (double)size < 1;
+    out.mean[rows[i]] = known ? own_column(m, COLUMN_Y)[rows[i]] - residual : NAN;
+    out.sd[rows[i]] = known ? sqrt(variance) : NAN;
+  }
+  return COV_OK;
+}
+
+static cov_status refit_without(const cov_model *m, const size_t *others, size_t count,
+                                cov_fit_options options, cov_model *whole, cov_error *error) {
+  SCOPED(model_release) cov_model *rest = NULL;
+  TRY(model_subset(m, others, count, &rest, error));
+  cov_model_monitor(rest, m->problem.monitor);
+  TRY(cov_model_fit(rest, options, error));
+  model_set_values(whole, rest->params.values);
+  return COV_OK;
+}
+
+cov_status cov_model_cv(const cov_model *model, const size_t *folds, const cov_fit_options *refit,
+                        cov_held_out out, cov_error *error) {
+  size_t n = model_rows(model), fold_count = 0;
+  for (size_t i = 0; i < n; i++) {
+    if (folds[i] >= n) return FAIL(error, COV_INVALID, "there are more folds than the %zu rows", n);
+    fold_count = larger(fold_count, folds[i] + 1);
+  }
+  SCRATCH(scratch);
+  size_t *inside = NEW(&scratch, size_t, n), *outside = NEW(&scratch, size_t, n);
+  if (scratch.failed) return OUT_OF_MEMORY(error);
+  SCOPED(model_release) cov_model *refitted = NULL;
+  if (refit) TRY(cov_model_clone(model, &refitted, error));
+  for (size_t fold = 0; fold < fold_count; fold++) {
+    TRY(monitor_poll(model->problem.monitor, (cov_progress){"folds", fold, fold_count, NAN},
+                     error));
+    size_t size = 0, others = 0;
+    for (size_t i = 0; i < n; i++) *(folds[i] == fold ? &inside[size++] : &outside[others++]) = i;
+    if (size == 0) continue;
+    if (others == 0) return FAIL(error, COV_INVALID, "cross-validation needs at least two folds");
+    if (refit) TRY(refit_without(model, outside, others, *refit, refitted, error));
+    TRY(hold_out(refit ? refitted : model, inside, size, out, error));
+  }
+  return COV_OK;
+}
+
+cov_scores cov_score(const double *y, const double *means, const double *sd, size_t count) {
+  const double edge = gsl_cdf_ugaussian_Qinv(0.025);
+  cov_scores sum = {0};
+  for (size_t i = 0; i < count; i++) {
+    double residual = y[i] - means[i], z = residual / sd[i];
+    if (isnan(z)) continue;
+    sum.count++;
+    sum.rmse += square(residual);
+    sum.mae += fabs(residual);
+    sum.log_score -= square(z) / 2 + log(sd[i] * sqrt(2 * M_PI));
+    sum.crps +=
+        residual * erf(z / M_SQRT2) + sd[i] * (2 * gsl_ran_ugaussian_pdf(z) - M_2_SQRTPI / 2);
+    sum.coverage += fabs(z) <= edge;
+  }
+  double n = (double)sum.count;
+  return (cov_scores){sum.count,         sqrt(sum.rmse / n), sum.mae / n,
+                      sum.log_score / n, sum.crps / n,       sum.coverage / n};
+}
