@@ -63,4 +63,22 @@ function progress.start(label)
   return work
 end
 
+--- A step of the engine's work. Gives the display, which is nil at the first step.
+---@param work Progress?
+---@param task string
+---@param done integer
+---@param total integer 0 where it is not known
+---@param objective number NaN where there is none
+---@return Progress
+function progress.engine(work, task, done, total, objective)
+  work = work or progress.start(task)
+  if not work.line then return work end
+  local text = total > 0 and ("%d of %d"):format(done, total)
+    or done > 0 and ("%d evaluations"):format(done) or nil
+  if text and math.abs(objective) < math.huge then text = ("%s, best %.8g"):format(text, objective) end
+  if text or not work.text then work.label = task end
+  work:update(text)
+  return work
+end
+
 return progress

@@ -1,0 +1,211 @@
+-- The ways to make a kernel: constructors for the loaded types, combinators, and text.
+local native = require "covary.native.kernel"
+local array = require "covary.array"
+local options = require "covary.options"
+local param = require "covary.param"
+local read_text = require "covary.kernel.text"
+local value = require "covary.kernel.value"
+
+local public, combinators = {}, {}
+local kernel = {public = public}
+
+---@type table<string, table> the constructors, by name
+local kernels = setmetatable({}, {__index = combinators})
+---@type table<table, string>
+local name_of = setmetatable({}, {__mode = "k"})
+public.kernels = kernels
+
+---@param where string
+---@param dims any
+---@return (integer|string)[]?
+local function read_dims(where, dims)
+  if dims == nil then return nil end
+  if type(dims) ~= "table" and not array.is(dims) then dims = {dims} end
+  local list = {}
+  for i = 1, #dims do
+    list[i] = options.expect(where .. ": an entry of dims", dims[i], "integer|string")
+    if type(list[i]) == "number" and list[i] < 1 then
+      options.fail("%s: dims count inputs from 1, so there is no input %d", where, list[i])
+    end
+  end
+  return list
+end
+
+---@param where string
+---@param given table?
+---@param names string[] of the parameters and settings
+---@param more table<string, string>? further options
+---@return table
+local function read_spec(where, given, names, more)
+  local allowed = more or {}
+  allowed.dims, allowed.name = "any", "string"
+  for _, name in ipairs(names) do allowed[name] = "any" end
+  given = options.check(where, given, allowed)
+  local args = {}
+  for _, name in ipairs(names) do
+    if given[name] ~= nil then args[#args + 1] = param.argument(where, name, given[name]) end
+  end
+  return {args = args, dims = read_dims(where, given.dims), name = given.name, ard = given.ard,
+          matrix = given.matrix and array.convert(given.matrix, where .. ".matrix")}
+end
+
+--- The type is looked up at each call, so a constructor follows a plugin that is loaded again.
+---@param constructor table
+---@param given table?
+---@param x2 any with this, the call is k(x1, x2) on the defaults
+---@return kernel|array
+function value.Constructor.__call(constructor, given, x2)
+  if x2 ~= nil then return constructor()(given, x2) end
+  local name = name_of[constructor]
+  local about = native.describe(name) or options.fail("the kernel '%s' is no longer loaded", name)
+  local names = {"variance", about.profile and "length" or nil}
+  for _, declared in ipairs(about) do names[#names + 1] = declared.name end
+  local more = {ard = "boolean", matrix = about.matrix and "any" or nil}
+  return native.new(about.type, read_spec(name, given, names, more))
+end
+
+---@param constructor table
+---@return string
+function value.Constructor.__tostring(constructor) return name_of[constructor] end
+
+local function refresh()
+  local earlier = {}
+  for name, constructor in pairs(kernels) do earlier[name], kernels[name] = constructor, nil end
+  for _, name in ipairs(native.names()) do
+    kernels[name] = name_of[earlier[name]] == name and earlier[name]
+      or setmetatable({}, value.Constructor)
+    name_of[kernels[name]] = name
+  end
+end
+
+--- The constructor of a type that has just been added to the library.
+---@param name string
+---@return table
+function kernel.constructor(name)
+  refresh()
+  return kernels[name]
+end
+
+---@param path string
+---@return table ... the constructors of its kernels
+function public.load_plugin(path)
+  local file = native.load(options.expect("gp.load_plugin: the path", path, "string"))
+  refresh()
+  local loaded = {}
+  for _, name in ipairs(native.names()) do
+    if native.describe(name).file == file then loaded[#loaded + 1] = kernels[name] end
+  end
+  return table.unpack(loaded)
+end
+
+for _, name in ipairs{"warp", "scale"} do
+  ---@param k kernel
+  ---@param f function
+  ---@return kernel
+  combinators[name] = function(k, f)
+    k = value.expect(k, name .. ": the first argument")
+    local callback = native.callback(options.expect(name .. ": the second argument", f, "function"))
+    return value.holding(native[name](k, callback), k, callback)
+  end
+end
+
+---@param before kernel
+---@param after kernel
+---@param settings table?
+---@return kernel
+function combinators.changepoint(before, after, settings)
+  before = value.expect(before, "changepoint: the first argument")
+  after = value.expect(after, "changepoint: the second argument")
+  local spec = read_spec("changepoint", settings, {"at", "width"})
+  return value.holding(native.changepoint(before, after, spec), before, after)
+end
+
+local mixture_options = {"count", count = "count", periods = "table", lengths = "table",
+                         variances = "table", dims = "any", ard = "boolean"}
+
+--- A sum of terms se * cosine, each a Gaussian bump in the spectrum.
+---@param settings integer|table
+---@return kernel
+function combinators.spectral_mixture(settings)
+  if type(settings) ~= "table" then settings = {settings} end
+  local given = options.check("spectral_mixture", settings, mixture_options)
+  local count = given[1] or given.count or #(given.periods or given.lengths or given.variances or {})
+  if count == 0 then options.fail("spectral_mixture needs a count of terms, or their periods") end
+  for _, key in ipairs{"periods", "lengths", "variances"} do
+    if given[key] and #given[key] ~= count then
+      options.fail("spectral_mixture: %s has %d entries for %d terms", key, #given[key], count)
+    end
+  end
+  local sum
+  for i = 1, count do
+    local function entry(key) return given[key] and given[key][i] end
+    local term = kernels.se{variance = entry "variances", length = entry "lengths",
+                            dims = given.dims, ard = given.ard}
+      * kernels.cosine{period = entry "periods", dims = given.dims, ard = given.ard}
+    sum = sum and sum + term or term
+  end
+  return sum
+end
+
+for _, words in ipairs{combinators, param.public} do
+  for name, made in pairs(words) do public[name] = made end
+end
+
+--- What a name means in kernel text and at the prompt.
+---@param name string
+---@return any
+function kernel.lookup(name) return kernels[name] or param.public[name] end
+
+---@return string[]
+function kernel.names()
+  local names = options.keys(kernels)
+  for _, words in ipairs{combinators, param.public} do
+    for _, name in ipairs(options.keys(words)) do names[#names + 1] = name end
+  end
+  return names
+end
+
+---@param text string|kernel
+---@return kernel
+function public.kernel(text)
+  if type(text) ~= "string" then return value.expect(text, "kernel") end
+  return value.expect(read_text(text, kernel.lookup, kernel.names), ("'%.60s'"):format(text))
+end
+
+---@param about table what the type declares
+---@return table[] name and summary of each option
+local function options_of(about)
+  local list = {{name = "variance", summary = "the factor in front"}}
+  if about.profile then
+    list[2] = {name = "length", summary = "the distance over which it varies", per_input = true}
+  end
+  table.move(about, 1, #about, #list + 1, list)
+  if about.matrix then list[#list + 1] = {name = "matrix", summary = "a covariance matrix"} end
+  list[#list + 1] = {name = "dims", summary = "the inputs that it sees, by position or name"}
+  list[#list + 1] = {name = "name", summary = "its label in the names of parameters"}
+  return list
+end
+
+--- The help on a kernel type, from its own declaration.
+---@param subject any its constructor or name
+---@return string?
+function kernel.help(subject)
+  local name = name_of[subject] or subject
+  local about = type(name) == "string" and native.describe(name)
+  if not about then return nil end
+  local usage, lines = {}, {}
+  for i, option in ipairs(options_of(about)) do
+    local note = option.setting and (" (a setting; default %g)"):format(option.initial)
+      or option.per_input and " (one, a list, or ard=true)" or ""
+    usage[i], lines[i] = option.name .. "=", ("  %-9s %s%s"):format(option.name, option.summary or "", note)
+  end
+  local example = about.matrix and "{matrix = {{2, 1}, {1, 2}}}" or "{variance = 2}"
+  return ("%s{%s}\n\n%s\n\n%s\n\n    k = %s%s\n    print(k({1}, {1}))"):format(
+    name, table.concat(usage, ", "), about.summary, table.concat(lines, "\n"), name, example)
+end
+
+local ok, why = pcall(native.load_folders, os.getenv("COVARY_PLUGIN_PATH") or "")
+if not ok then options.fail("in COVARY_PLUGIN_PATH: %s", why) end
+refresh()
+
+return kernel

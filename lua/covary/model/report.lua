@@ -1,0 +1,145 @@
+-- A model as a readable report.
+local inference = require "covary.native.inference"
+local kernels = require "covary.native.kernel"
+local native = require "covary.native.model"
+local display = require "covary.array.display"
+local param = require "covary.param"
+local state = require "covary.model.state"
+
+local MOST_LINES, LONGEST_KERNEL = 60, 400
+
+---@param count integer
+---@param noun string
+---@return string
+local function counted(count, noun) return ("%d %s%s"):format(count, noun, count == 1 and "" or "s") end
+
+---@param m model
+---@param about State
+---@return string
+local function heading(m, about)
+  local names = {}
+  for j = 1, math.min(about.inputs, 8) do names[j] = about.variables[j].name end
+  local inputs = #names == about.inputs and table.concat(names, ", ") or counted(about.inputs, "input")
+  local skipped = about.extra.skipped or 0
+  return ("Gaussian process of %s on %s: %s%s"):format(about.y_name or "y", inputs,
+    counted(native.count(m), "row"), skipped > 0 and (" (%d skipped for gaps)"):format(skipped) or "")
+end
+
+---@param mean table
+---@return string
+local function describe_mean(mean)
+  local estimated = {mean.trend ~= "none" and mean.trend or nil}
+  table.move(mean.terms, 1, #mean.terms, #estimated + 1, estimated)
+  local parts = {mean.curve and "a function" or nil}
+  if estimated[1] then parts[#parts + 1] = table.concat(estimated, " + ") .. ", estimated" end
+  return parts[1] and table.concat(parts, " + ") or ("%.10g, known"):format(mean.value)
+end
+
+---@param m model
+---@param about State
+---@return string
+local function describe_noise(m, about)
+  local parts = {}
+  if about.has_noise then
+    parts[1] = about.noise_by and "a variance for each " .. about.noise_by or "one variance"
+  end
+  if select(2, native.count(m)) then parts[#parts + 1] = "known errors" end
+  if about.has_noise_cov then parts[#parts + 1] = "a known covariance" end
+  return parts[1] and table.concat(parts, " + ") or "none"
+end
+
+--- Six digits, or as many as it takes to show a value to a tenth of its error.
+---@param value number
+---@param standard_error number?
+---@return string
+local function figure(value, standard_error)
+  local ratio = standard_error and standard_error > 0 and math.abs(value) / standard_error or 0
+  return ("%." .. math.floor(math.min(15, math.max(6, math.log(ratio, 10) + 3))) .. "g"):format(value)
+end
+
+--- Appends rows of name, value, standard error and remark, under a heading.
+---@param lines string[]
+---@param title string
+---@param entries table[]
+local function add_table(lines, title, entries)
+  if #entries == 0 then return end
+  local width, any_error = #title, false
+  for _, entry in ipairs(entries) do
+    width, any_error = math.max(width, utf8.len(entry.name) or #entry.name), any_error or entry.standard_error
+  end
+  local function add(name, value, standard_error, remark)
+    local padding = (" "):rep(width - (utf8.len(name) or #name))
+    local line = ("  %s%s %14s%s  %s"):format(name, padding, value,
+                                              any_error and (" %11s"):format(standard_error) or "", remark)
+    lines[#lines + 1] = line:gsub(" +$", "")
+  end
+  lines[#lines + 1] = ""
+  add(title, "value", "std. error", "")
+  for i = 1, math.min(#entries, MOST_LINES) do
+    local entry = entries[i]
+    add(entry.name, entry.value and figure(entry.value, entry.standard_error) or "unknown",
+        entry.standard_error and ("%.2g"):format(entry.standard_error) or "", entry.remark or "")
+  end
+  if #entries > MOST_LINES then lines[#lines + 1] = ("  and %d more"):format(#entries - MOST_LINES) end
+end
+
+---@param m model
+---@param errors table<string, number>
+---@return table[]
+local function parameter_entries(m, errors)
+  local entries = {}
+  for _, p in ipairs(native.params(m)) do
+    local remarks = {p.fixed and "fixed" or nil}
+    remarks[#remarks + 1] = p.min and ("min %g"):format(p.min)
+    remarks[#remarks + 1] = p.max and ("max %g"):format(p.max)
+    remarks[#remarks + 1] = p.prior and "prior " .. param.prior_text(p.prior)
+    p.remark, p.standard_error = table.concat(remarks, ", "), errors[p.name]
+    if not (p.implied and p.value == 1) then entries[#entries + 1] = p end
+  end
+  return entries
+end
+
+---@param lines string[]
+---@param m model
+---@param fit table?
+local function add_fit(lines, m, fit)
+  if not fit then
+    lines[#lines + 1] = "  fit       not fitted at these values; m:fit() does that"
+    return
+  end
+  local priors = false
+  for _, p in ipairs(native.params(m)) do priors = priors or p.prior end
+  local objective = (priors or fit.method ~= "ml") and (", objective %.10g"):format(fit.objective) or ""
+  lines[#lines + 1] = ("  fit       %s%s, %s after %s%s"):format(fit.method:upper(),
+    priors and " with priors" or "", fit.converged and "converged" or "stopped",
+    counted(fit.evaluations, "evaluation"), objective)
+  lines[#lines + 1] = ("  AIC, BIC  %.2f, %.2f"):format(fit.aic, fit.bic)
+  for _, warning in ipairs(fit.warnings) do lines[#lines + 1] = "  warning   " .. warning end
+end
+
+---@param m model
+---@return string
+return function(m)
+  if not native.is_open(m) then return "a closed model" end
+  local about, fit = state.of(m), inference.last_fit(m)
+  local outline = kernels.text(about.kernel, true)
+  if #outline > LONGEST_KERNEL then outline = outline:sub(1, LONGEST_KERNEL) .. "..." end
+  local lines = {
+    heading(m, about),
+    "  kernel    " .. outline,
+    "  mean      " .. describe_mean(about.mean),
+    "  noise     " .. describe_noise(m, about),
+    ("  solver    %s (%s)"):format(native.solver(m)),
+  }
+  add_table(lines, "parameter", parameter_entries(m, fit and inference.standard_errors(m) or {}))
+  local ok, evidence, terms = pcall(inference.evidence, m)
+  if not ok and evidence == "interrupted" then error(evidence, 0) end
+  if ok then add_table(lines, "coefficient", inference.coefficients(m)) end
+  lines[#lines + 1] = ""
+  lines[#lines + 1] = not ok and "  evidence  none: " .. evidence
+    or ("  evidence  %.10g (fit %.6g, complexity %.6g, constant %.6g)"):format(
+      evidence, terms.fit, terms.complexity, terms.constant)
+  add_fit(lines, m, fit)
+  for i, line in ipairs(lines) do lines[i] = display.plain(line) end
+  return table.concat(lines, "\n")
+end

@@ -1,0 +1,48 @@
+-- What the Lua side keeps beside each of the engine's models.
+local native = require "covary.native.model"
+local options = require "covary.options"
+require "covary.progress"
+
+---@alias model userdata
+
+---@class State
+---@field variables Variable[] the inputs, then the other columns
+---@field inputs integer
+---@field components integer
+---@field labels table<string, integer> the component that each simple kernel is in
+---@field kernel kernel as it was given
+---@field mean table
+---@field y_name string?
+---@field errors_name string?
+---@field noise_by string?
+---@field optional string? a column that only the noise needs
+---@field has_noise boolean
+---@field has_noise_cov boolean
+---@field extra table `data`, `skipped`, and the Lua functions that must live as long as the model
+
+local state = {}
+
+---@type table<model, State>
+local states = setmetatable({}, {__mode = "k"})
+
+--- Takes in a model that the engine has just made.
+---@param m model
+---@param extra table
+---@return model
+function state.adopt(m, extra)
+  states[m] = native.layout(m)
+  states[m].extra = extra
+  return m
+end
+
+---@param m any
+---@return State
+function state.of(m)
+  return states[m] or options.fail("expected a model; call its methods with a colon, as in m:fit()")
+end
+
+---@param value any
+---@return boolean
+function state.is(value) return states[value] ~= nil end
+
+return state

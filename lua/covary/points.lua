@@ -1,0 +1,165 @@
+-- From the forms in which users give points to the matrix that the engine takes.
+local array = require "covary.array"
+local options = require "covary.options"
+local tables = require "covary.table"
+
+---@class Variable
+---@field name string?
+---@field is_date boolean?
+---@field levels string[]?
+
+local points = {}
+
+--- A table of columns, or a plain table of named columns as one; anything else gives nil.
+---@param value any
+---@return datatable?
+function points.as_table(value)
+  if tables.is(value) then return value end
+  if type(value) == "table" and value[1] == nil and next(value) then
+    return tables.public.table(value)
+  end
+end
+
+--- A number, a date, a list or an array, as an array.
+---@param value any
+---@param what string
+---@return array
+function points.as_array(value, what)
+  if type(value) == "number" or type(value) == "string" then value = {value} end
+  return array.convert(value, what)
+end
+
+---@param x array
+---@return integer
+function points.width(x) return select(2, x:shape()) or 1 end
+
+---@param column column
+---@param name string
+---@return Variable
+function points.numeric(column, name)
+  if not array.is(column) then
+    local example = column[1] and (" such as '%s'"):format(column[1]) or ""
+    options.fail("the column '%s' holds text%s, and numbers are needed", name, example)
+  end
+  return {name = name, is_date = array.kind(column) == "dates"}
+end
+
+---@param value string|number
+---@return string
+local function level_name(value)
+  return type(value) == "string" and value or tostring(math.tointeger(value) or value)
+end
+
+--- The different values of a column, in an order that does not depend on the rows'.
+---@param column column
+---@return string[]
+function points.levels(column)
+  local seen, values = {}, {}
+  for i = 1, #column do
+    local value = column[i]
+    if value ~= value or value == nil then options.fail("row %d has no level", i) end
+    if not seen[value] then seen[value], values[#values + 1] = true, value end
+  end
+  table.sort(values)
+  for k, value in ipairs(values) do values[k] = level_name(value) end
+  return values
+end
+
+--- Each row's place among the levels, or NaN for a gap.
+---@param column column
+---@param variable Variable
+---@return array
+function points.codes(column, variable)
+  local places, codes = {[""] = 0 / 0}, array.public.zeros(#column)
+  for k, level in ipairs(variable.levels) do places[level] = k end
+  for i = 1, #column do
+    local value = column[i]
+    codes[i] = value ~= value and value or places[level_name(value)]
+      or options.fail("row %d has %s '%s', which the model has not seen; %s", i, variable.name,
+                      level_name(value), options.suggest(level_name(value), variable.levels))
+  end
+  return codes
+end
+
+--- Points that stand alone, with the names of their columns if they have any.
+---@param value any
+---@param what string
+---@return {x: array, variables: Variable[]?}
+function points.alone(value, what)
+  local t = points.as_table(value)
+  if not t then
+    local x = points.as_array(value, what)
+    return {x = x, variables = array.kind(x) == "dates" and {{is_date = true}} or nil}
+  end
+  local columns, variables = {}, {}
+  for name, column in pairs(t) do
+    columns[#columns + 1], variables[#columns + 1] = column, points.numeric(column, name)
+  end
+  return {x = array.stack(columns), variables = variables}
+end
+
+---@param t datatable
+---@param variable Variable
+---@return array
+local function column_for(t, variable)
+  if not tables.has(t, variable.name) then
+    options.fail("the model needs the column '%s'; the points have %s", variable.name,
+                 table.concat(tables.names(t), ", "))
+  end
+  local column, name = tables.column(t, variable.name)
+  if variable.levels then return points.codes(column, variable) end
+  if points.numeric(column, name).is_date ~= (variable.is_date or false) and #column > 0 then
+    options.fail("the column '%s' holds %s, but the model's holds %s", name,
+                 variable.is_date and "numbers" or "dates", variable.is_date and "dates" or "numbers")
+  end
+  return column
+end
+
+--- Points with the given columns. A table's are matched by name, and anything else by position.
+---@param value any
+---@param variables Variable[]
+---@param optional string? a column that may be missing, and is then taken to be its first level
+---@return array matrix
+---@return boolean? lacks_optional
+function points.matching(value, variables, optional)
+  local t = points.as_table(value)
+  if t and variables[1].name then
+    local columns, lacks = {}, optional and not tables.has(t, optional)
+    for j, variable in ipairs(variables) do
+      columns[j] = lacks and variable.name == optional and array.public.zeros(#t) + 1
+        or column_for(t, variable)
+    end
+    return array.stack(columns), lacks
+  end
+  local x = t and points.alone(t, "x").x or points.as_array(value, "x")
+  local width = points.width(x)
+  if #x == 0 then return array.public.zeros(0, #variables) end
+  if optional and width == #variables - 1 then
+    local columns = {x}
+    for j = 1, select(2, x:shape()) or 0 do columns[j] = x:column(j) end
+    columns[#columns + 1] = array.public.zeros(#x) + 1
+    return array.stack(columns), true
+  end
+  if width == #variables then return x end
+  local names = {}
+  for j, variable in ipairs(variables) do names[j] = variable.name end
+  options.fail("x has %d column%s, but the model takes %d%s; give a list of points, each a list%s",
+               width, width == 1 and "" or "s", #variables,
+               names[1] and (" (%s)"):format(table.concat(names, ", ")) or "",
+               names[1] and ", or a table with these columns" or "")
+end
+
+--- A vector with one entry for each of so many rows. A single number serves for all.
+---@param value any
+---@param what string
+---@param rows integer
+---@return array
+function points.per_row(value, what, rows)
+  if type(value) == "number" then return array.public.zeros(rows) + value end
+  local vector = array.convert(value, what)
+  if points.width(vector) ~= 1 then options.fail("%s must be a list of numbers, not of lists", what) end
+  if #vector ~= rows then options.fail("x has %d rows, but %s has %d", rows, what, #vector) end
+  return vector
+end
+
+return points

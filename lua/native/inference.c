@@ -1,0 +1,186 @@
+/* What is computed from a model: evidence, fits, predictions and scores. */
+#include "support/callback.h"
+
+#include <covary/validate.h>
+
+static cov_model *model_of(lua_State *L) { return covl_to_handle(L, 1, &covl_model_class); }
+
+static size_t rows_of(const cov_model *model) { return cov_model_spec_of(model)->rows.count; }
+
+static int evidence(lua_State *L) {
+  cov_evidence terms;
+  cov_error error;
+  covl_check(L, cov_model_evidence(model_of(L), &terms, &error), &error);
+  lua_pushnumber(L, terms.value);
+  lua_createtable(L, 0, 3);
+  covl_set_number(L, "fit", terms.fit);
+  covl_set_number(L, "complexity", terms.complexity);
+  covl_set_number(L, "constant", terms.constant);
+  return 2;
+}
+
+/* Calls an engine function that gives one number for each parameter, and names the free ones. */
+static int by_parameter(lua_State *L, cov_status (*compute)(cov_model *, double *, cov_error *)) {
+  cov_model *model = model_of(L);
+  size_t count = cov_model_param_count(model);
+  double *numbers = covl_scratch(L, count, sizeof *numbers);
+  cov_error error;
+  covl_check(L, compute(model, numbers, &error), &error);
+  lua_createtable(L, 0, (int)count);
+  for (size_t i = 0; i < count; i++) {
+    cov_param_info param = cov_model_param(model, i);
+    if (!param.spec.fixed) covl_set_number(L, param.name, numbers[i]);
+  }
+  return 1;
+}
+
+static int gradient(lua_State *L) { return by_parameter(L, cov_model_gradient); }
+
+static int standard_errors(lua_State *L) { return by_parameter(L, cov_model_standard_errors); }
+
+static int coefficients(lua_State *L) {
+  const cov_model *model = model_of(L);
+  size_t count = cov_model_coefficient_count(model);
+  cov_coefficient *list = covl_scratch(L, count, sizeof *list);
+  cov_error error;
+  covl_check(L, cov_model_coefficients(model, list, &error), &error);
+  lua_newtable(L);
+  for (size_t i = 0; i < count; i++) {
+    lua_newtable(L);
+    covl_set_text(L, "name", list[i].name);
+    covl_set_number(L, "value", list[i].value);
+    covl_set_number(L, "standard_error", list[i].standard_error);
+    covl_append(L);
+  }
+  return 1;
+}
+
+static int last_fit(lua_State *L) {
+  const cov_fit *fit = cov_model_last_fit(model_of(L));
+  if (!fit) return 0;
+  lua_newtable(L);
+  covl_set_text(L, "method", fit->method == COV_REML ? "reml" : "ml");
+  covl_set_number(L, "evidence", fit->evidence);
+  covl_set_number(L, "objective", fit->objective);
+  covl_set_flag(L, "converged", fit->converged);
+  covl_set_size(L, "evaluations", fit->evaluations);
+  covl_set_number(L, "aic", fit->aic);
+  covl_set_number(L, "bic", fit->bic);
+  lua_newtable(L);
+  for (size_t i = 0; i < fit->warning_count; i++) {
+    lua_pushstring(L, fit->warnings[i]);
+    covl_append(L);
+  }
+  lua_setfield(L, -2, "warnings");
+  return 1;
+}
+
+static int fit(lua_State *L) {
+  cov_error error;
+  covl_check(L, cov_model_fit(model_of(L), covl_fit_options(L, 2), &error), &error);
+  return last_fit(L);
+}
+
+/* A query is {x = matrix, errors = vector or nil, component = number or nil}. */
+static cov_query read_query(lua_State *L, int table) {
+  const covl_array *x = covl_array_field(L, table, "x"),
+                   *errors = covl_array_field(L, table, "errors");
+  return (cov_query){x->data, x->rows, errors ? errors->data : NULL,
+                     covl_size_field(L, table, "component")};
+}
+
+/* predict(model, query, with_sd, with_cov) */
+static int predict(lua_State *L) {
+  const cov_model *model = model_of(L);
+  cov_query query = read_query(L, 2);
+  bool with_sd = lua_toboolean(L, 3), with_cov = lua_toboolean(L, 4);
+  lua_createtable(L, 0, 4);
+  cov_prediction out = {.mean = covl_set_vector(L, "mean", query.count)};
+  if (with_sd) {
+    out.sd = covl_set_vector(L, "sd", query.count);
+    out.sd_obs = covl_set_vector(L, "sd_obs", query.count);
+  }
+  if (with_cov) {
+    out.cov = covl_new_matrix(L, query.count, query.count)->data;
+    lua_setfield(L, -2, "cov");
+  }
+  cov_error error;
+  covl_check(L, cov_model_predict(model, query, out, &error), &error);
+  return 1;
+}
+
+/* sample(model, query, count, seed, noisy) */
+static int sample(lua_State *L) {
+  const cov_model *model = model_of(L);
+  cov_query query = read_query(L, 2);
+  size_t count = (size_t)luaL_checkinteger(L, 3);
+  uint64_t seed = (uint64_t)luaL_checkinteger(L, 4);
+  bool noisy = lua_toboolean(L, 5);
+  double *draws = covl_new_matrix(L, count, query.count)->data;
+  cov_error error;
+  covl_check(L, cov_model_sample(model, query, noisy, count, seed, draws, &error), &error);
+  return 1;
+}
+
+static cov_held_out push_held_out(lua_State *L, size_t rows) {
+  lua_newtable(L);
+  double *mean = covl_set_vector(L, "mean", rows);
+  return (cov_held_out){mean, covl_set_vector(L, "sd", rows)};
+}
+
+static int loo(lua_State *L) {
+  cov_model *model = model_of(L);
+  cov_error error;
+  covl_check(L, cov_model_loo(model, push_held_out(L, rows_of(model)), &error), &error);
+  return 1;
+}
+
+/* cv(model, folds from 1, fit options or nil) */
+static int cv(lua_State *L) {
+  const cov_model *model = model_of(L);
+  const covl_array *given = covl_to_vector(L, 2, "folds");
+  bool refits = lua_istable(L, 3);
+  cov_fit_options options = refits ? covl_fit_options(L, 3) : (cov_fit_options){0};
+  if (given->rows != rows_of(model))
+    covl_fail(L, "folds has %zu entries for %zu rows", given->rows, rows_of(model));
+  size_t *folds = covl_scratch(L, given->rows, sizeof *folds);
+  for (size_t i = 0; i < given->rows; i++) folds[i] = (size_t)given->data[i] - 1;
+  cov_held_out out = push_held_out(L, given->rows);
+  cov_error error;
+  covl_check(L, cov_model_cv(model, folds, refits ? &options : NULL, out, &error), &error);
+  return 1;
+}
+
+/* score(y, mean, sd) */
+static int score(lua_State *L) {
+  const covl_array *y = covl_to_vector(L, 1, "y"), *mean = covl_to_vector(L, 2, "mean");
+  const covl_array *sd = covl_to_vector(L, 3, "sd");
+  if (mean->rows != y->rows || sd->rows != y->rows)
+    covl_fail(L, "there are %zu values of y for %zu predictions", y->rows, mean->rows);
+  cov_scores scores = cov_score(y->data, mean->data, sd->data, y->rows);
+  lua_newtable(L);
+  covl_set_number(L, "rmse", scores.rmse);
+  covl_set_number(L, "mae", scores.mae);
+  covl_set_number(L, "log_score", scores.log_score);
+  covl_set_number(L, "crps", scores.crps);
+  covl_set_number(L, "coverage", scores.coverage);
+  return 1;
+}
+
+int covl_open_inference(lua_State *L) {
+  static const luaL_Reg functions[] = {{"score", score}, {NULL, NULL}};
+  static const luaL_Reg of_models[] = {{"evidence", evidence},
+                                       {"gradient", gradient},
+                                       {"standard_errors", standard_errors},
+                                       {"coefficients", coefficients},
+                                       {"fit", fit},
+                                       {"last_fit", last_fit},
+                                       {"predict", predict},
+                                       {"sample", sample},
+                                       {"loo", loo},
+                                       {"cv", cv},
+                                       {NULL, NULL}};
+  luaL_newlib(L, functions);
+  covl_set_model_functions(L, of_models);
+  return 1;
+}

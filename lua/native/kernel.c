@@ -1,0 +1,239 @@
+/* Kernel types and kernels. */
+#include "support/callback.h"
+
+#include <stdlib.h>
+
+static const cov_kernel *kernel_at(lua_State *L, int index) {
+  return covl_to_handle(L, index, &covl_kernel_class);
+}
+
+static cov_kernel **new_kernel(lua_State *L) { return covl_new_handle(L, &covl_kernel_class); }
+
+/* ---- Types ---- */
+
+static void push_type(lua_State *L, const cov_type *type) {
+  cov_type **handle = covl_new_handle(L, &covl_type_class);
+  *handle = cov_type_retain(type);
+}
+
+static void push_param_def(lua_State *L, const cov_param_def *param) {
+  lua_newtable(L);
+  covl_set_text(L, "name", param->name);
+  covl_set_text(L, "summary", param->summary);
+  covl_set_number(L, "initial", param->initial);
+  covl_set_flag(L, "setting", param->flags & COV_SETTING);
+  covl_set_flag(L, "per_input", param->flags & COV_PER_INPUT);
+}
+
+/* describe(name): the type of that name and what it declares, or nothing. */
+static int describe(lua_State *L) {
+  const cov_type *type = cov_library_find(covl_library(L), luaL_checkstring(L, 1));
+  if (!type) return 0;
+  const cov_kernel_def *def = cov_type_def(type);
+  lua_newtable(L);
+  push_type(L, type);
+  lua_setfield(L, -2, "type");
+  covl_set_text(L, "summary", def->summary);
+  covl_set_text(L, "file", cov_type_file(type));
+  covl_set_flag(L, "profile", def->form == COV_PROFILE);
+  covl_set_flag(L, "matrix", def->flags & COV_TAKES_MATRIX);
+  for (size_t k = 0; k < def->param_count; k++) {
+    push_param_def(L, &def->params[k]);
+    covl_append(L);
+  }
+  return 1;
+}
+
+/* names(): those of the library's types. */
+static int names(lua_State *L) {
+  const cov_library *library = covl_library(L);
+  lua_newtable(L);
+  for (size_t i = 0; cov_library_at(library, i); i++) {
+    lua_pushstring(L, cov_type_def(cov_library_at(library, i))->name);
+    covl_append(L);
+  }
+  return 1;
+}
+
+/* load(path): the plugin's file, as its types name it. */
+static int load(lua_State *L) {
+  cov_library *library = covl_library(L);
+  cov_error error;
+  covl_check(L, cov_library_load(library, luaL_checkstring(L, 1), &error), &error);
+  size_t last = 0;
+  while (cov_library_at(library, last + 1)) last++;
+  lua_pushstring(L, cov_type_file(cov_library_at(library, last)));
+  return 1;
+}
+
+static int load_folders(lua_State *L) {
+  cov_error error;
+  covl_check(L, cov_library_load_folders(covl_library(L), luaL_checkstring(L, 1), &error), &error);
+  return 0;
+}
+
+/* types(kernel): its different types. */
+static int types(lua_State *L) {
+  const cov_kernel *kernel = kernel_at(L, 1);
+  lua_newtable(L);
+  lua_newtable(L);
+  const cov_type *type;
+  for (size_t i = 0; (type = cov_kernel_type_at(kernel, i)); i++) {
+    bool seen = lua_rawgetp(L, -2, type) != LUA_TNIL;
+    lua_pop(L, 1);
+    if (seen) continue;
+    lua_pushboolean(L, true);
+    lua_rawsetp(L, -3, type);
+    push_type(L, type);
+    covl_append(L);
+  }
+  return 1;
+}
+
+/* ---- Making kernels ---- */
+
+static void read_dim(lua_State *L, int entry, void *out) {
+  cov_dim *dim = out;
+  if (lua_type(L, entry) == LUA_TSTRING)
+    dim->name = lua_tostring(L, entry);
+  else
+    dim->index = (size_t)lua_tointeger(L, entry) - 1;
+}
+
+static cov_kernel_spec read_spec(lua_State *L, int table) {
+  cov_kernel_spec spec = {.name = covl_text_field(L, table, "name"),
+                          .ard = covl_flag_field(L, table, "ard")};
+  spec.args = covl_args_field(L, table, "args", &spec.arg_count);
+  spec.dims = covl_list_field(L, table, "dims", sizeof(cov_dim), read_dim, &spec.dim_count);
+  const covl_array *matrix = covl_array_field(L, table, "matrix");
+  if (matrix) {
+    if (matrix->rows != matrix->columns)
+      covl_fail(L, "the matrix must be square, not %zu x %zu", matrix->rows, matrix->columns);
+    covl_account(L, covl_count(matrix) * sizeof(double));
+    spec.matrix = matrix->data;
+    spec.matrix_size = matrix->rows;
+  }
+  return spec;
+}
+
+static int finish(lua_State *L, cov_status status, const cov_error *error) {
+  const size_t about_one_kernel = 1000;
+  covl_check(L, status, error);
+  covl_account(L, about_one_kernel);
+  return 1;
+}
+
+/* new(type, spec) */
+static int new_leaf(lua_State *L) {
+  const cov_type *type = covl_to_handle(L, 1, &covl_type_class);
+  cov_kernel_spec spec = read_spec(L, 2);
+  cov_error error;
+  return finish(L, cov_kernel_new(type, &spec, new_kernel(L), &error), &error);
+}
+
+static int sum(lua_State *L) {
+  const cov_kernel *a = kernel_at(L, 1), *b = kernel_at(L, 2);
+  cov_error error;
+  return finish(L, cov_kernel_sum(a, b, new_kernel(L), &error), &error);
+}
+
+static int product(lua_State *L) {
+  const cov_kernel *a = kernel_at(L, 1), *b = kernel_at(L, 2);
+  cov_error error;
+  return finish(L, cov_kernel_product(a, b, new_kernel(L), &error), &error);
+}
+
+/* times(number, kernel): nothing where the kernel's own variances cannot take the number. */
+static int times(lua_State *L) {
+  double factor = luaL_checknumber(L, 1);
+  const cov_kernel *kernel = kernel_at(L, 2);
+  return cov_kernel_times(factor, kernel, new_kernel(L), NULL) == COV_OK;
+}
+
+static int warp(lua_State *L) {
+  const cov_kernel *kernel = kernel_at(L, 1);
+  cov_function f = covl_to_function(L, 2);
+  cov_error error;
+  return finish(L, cov_kernel_warp(kernel, f, new_kernel(L), &error), &error);
+}
+
+static int scale(lua_State *L) {
+  const cov_kernel *kernel = kernel_at(L, 1);
+  cov_function f = covl_to_function(L, 2);
+  cov_error error;
+  return finish(L, cov_kernel_scale(kernel, f, new_kernel(L), &error), &error);
+}
+
+static int changepoint(lua_State *L) {
+  const cov_kernel *before = kernel_at(L, 1), *after = kernel_at(L, 2);
+  cov_kernel_spec spec = read_spec(L, 3);
+  cov_error error;
+  return finish(L, cov_kernel_changepoint(before, after, &spec, new_kernel(L), &error), &error);
+}
+
+/* ---- Using them ---- */
+
+/* text(kernel, outline) */
+static int text(lua_State *L) {
+  static const covl_class owned_text = {"text", free};
+  const cov_kernel *kernel = kernel_at(L, 1);
+  bool outline = lua_toboolean(L, 2);
+  char **written = covl_new_handle(L, &owned_text);
+  *written = outline ? cov_kernel_outline(kernel) : cov_kernel_text(kernel);
+  if (!*written) covl_fail(L, "out of memory");
+  lua_pushstring(L, *written);
+  free(*written);
+  *written = NULL;
+  return 1;
+}
+
+/* Points are {x = array, variables = list or nil}. */
+static cov_points points_at(lua_State *L, int table) {
+  const covl_array *x = covl_array_field(L, table, "x");
+  return (cov_points){x->data, x->rows, x->columns, covl_variables_field(L, table, "variables")};
+}
+
+static int matrix(lua_State *L) {
+  const cov_kernel *kernel = kernel_at(L, 1);
+  cov_points a = points_at(L, 2), b = points_at(L, 3);
+  double *out = covl_new_matrix(L, a.rows, b.rows)->data;
+  cov_error error;
+  covl_check(L, cov_kernel_matrix(kernel, a, b, out, &error), &error);
+  return 1;
+}
+
+/* sample(kernel, points, count, seed) */
+static int sample(lua_State *L) {
+  const cov_kernel *kernel = kernel_at(L, 1);
+  size_t count = (size_t)luaL_checkinteger(L, 3);
+  uint64_t seed = (uint64_t)luaL_checkinteger(L, 4);
+  cov_points at = points_at(L, 2);
+  double *out = covl_new_matrix(L, count, at.rows)->data;
+  cov_error error;
+  covl_check(L, cov_kernel_sample(kernel, at, count, seed, out, &error), &error);
+  return 1;
+}
+
+int covl_open_kernel(lua_State *L) {
+  static const luaL_Reg functions[] = {{"describe", describe},
+                                       {"names", names},
+                                       {"load", load},
+                                       {"load_folders", load_folders},
+                                       {"types", types},
+                                       {"new", new_leaf},
+                                       {"sum", sum},
+                                       {"product", product},
+                                       {"times", times},
+                                       {"warp", warp},
+                                       {"scale", scale},
+                                       {"changepoint", changepoint},
+                                       {"callback", covl_new_callback},
+                                       {"text", text},
+                                       {"matrix", matrix},
+                                       {"sample", sample},
+                                       {NULL, NULL}};
+  luaL_newlib(L, functions);
+  covl_push_metatable(L, &covl_kernel_class);
+  lua_setfield(L, -2, "metatable");
+  return 1;
+}

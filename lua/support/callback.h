@@ -1,0 +1,19 @@
+/* Lua code that the engine calls: functions of a point, and the watch on long work. */
+#ifndef COVARY_LUA_CALLBACK_H
+#define COVARY_LUA_CALLBACK_H
+
+#include "support/fields.h"
+
+/* callback(f, names): wraps f(x), or with a list of names, f(x, p). The Lua library keeps the
+ * result alive for as long as a kernel or model holds it. */
+int covl_new_callback(lua_State *L);
+
+/* The callback at a stack index. Nil gives a null function. */
+cov_function covl_to_function(lua_State *L, int index);
+
+/* Adds functions whose first argument is a model to the table on top of the stack. While one runs,
+ * progress is shown, Ctrl-C cancels the work, and the model's own callbacks cannot use the model.
+ */
+void covl_set_model_functions(lua_State *L, const luaL_Reg *functions);
+
+#endif
