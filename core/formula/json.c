@@ -70,6 +70,8 @@ json_t *formula_type_to_json(const cov_type *type) {
   json_t *params = json_array(), *json = json_pack("{ss}", "name", def->name);
   for (size_t k = 0; k < def->param_count; k++)
     params = append(params, param_to_json(&def->params[k]));
+  if (def->max_inputs != SIZE_MAX)
+    json = put(json, "max_inputs", json_integer((json_int_t)def->max_inputs));
   return put(put(json, "formula", formula_to_json(formula)), "params", params);
 }
 
@@ -144,6 +146,9 @@ cov_status formula_type_from_json(const json_t *json, cov_type **type, cov_error
   if (!name || !json_is_array(list))
     return FAIL(error, COV_INVALID,
                 "a stored formula kernel needs a \"name\" and a list of \"params\"");
+  const json_t *most = json_object_get(json, "max_inputs");
+  if (most && json_integer_value(most) < 1)
+    return FAIL(error, COV_INVALID, "a stored formula kernel has a damaged \"max_inputs\"");
   if (count > COV_FORMULA_MOST_STEPS)
     return FAIL(error, COV_INVALID, "a stored formula kernel has too many parameters: %zu", count);
   SCRATCH(scratch);
@@ -152,5 +157,6 @@ cov_status formula_type_from_json(const json_t *json, cov_type **type, cov_error
   for (size_t k = 0; k < count; k++) TRY(read_param(json_array_get(list, k), &params[k], error));
   SCOPED(formula_release) cov_formula *formula = NULL;
   TRY(formula_from_json(json_object_get(json, "formula"), &formula, error));
-  return cov_formula_type_new(name, formula, params, count, type, error);
+  return cov_formula_type_new(name, formula, params, count, (size_t)json_integer_value(most), type,
+                              error);
 }

@@ -11,7 +11,7 @@
  *              "params": [{"name": "length", "initial": 1.0, "role": "length", "min": 0.0}]}
  * A role is "shape", "length", "period", "position" or "dot". A missing "min" or "max" is infinite.
  * "min_allowed", "max_allowed", "setting" and "integer" are present where true. "summary" and
- * "search": [LOW, HIGH] are optional. Other keys are ignored.
+ * "search": [LOW, HIGH] are optional, as is the kernel's "max_inputs". Other keys are ignored.
  *
  * Numbers are exact when dumped at Jansson's default precision, 17 digits. */
 #ifndef COVARY_FORMULA_JSON_H

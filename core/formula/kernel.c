@@ -134,14 +134,17 @@ static cov_status declare(formula_kernel *kernel, cov_kernel_def *def, cov_error
   kernel->sources = NEW(memory, source, kernel->formula->variable_count);
   if (memory->failed) return OUT_OF_MEMORY(error);
   TRY(bind(kernel, def, error));
+  if (def->max_inputs && def->max_inputs < def->min_inputs)
+    return FAIL(error, COV_INVALID, "the formula of '%s' uses input %zu, but its max_inputs is %zu",
+                def->name, def->min_inputs, def->max_inputs);
   TRY(compile(kernel, def, error));
   def->work_rows = kernel->pairs.rows;
   return COV_OK;
 }
 
 cov_status cov_formula_type_new(const char *name, const cov_formula *formula,
-                                const cov_param_def *params, size_t param_count, cov_type **type,
-                                cov_error *error) {
+                                const cov_param_def *params, size_t param_count, size_t max_inputs,
+                                cov_type **type, cov_error *error) {
   if (!name || (param_count && !params))
     return FAIL(error, COV_INVALID, "a formula kernel needs a name and its list of parameters");
   arena memory = {0};
@@ -155,6 +158,7 @@ cov_status cov_formula_type_new(const char *name, const cov_formula *formula,
                         .params = params,
                         .param_count = param_count,
                         .evaluate = formula_kernel_evaluate,
+                        .max_inputs = max_inputs,
                         .prepare = formula_kernel_prepare,
                         .release = free,
                         .data = kernel};

@@ -139,10 +139,12 @@ local function kernel_scope(names)
 end
 
 --- Adds a kernel to the library.
----@param given {name: string, formula: string, params: table?}
+---@param given {name: string, formula: string, params: table?, max_inputs: integer?}
 ---@return userdata type
 function formula.declare(given)
-  given = options.check("gp.define", given, {name = "string", formula = "string", params = "table"})
+  given = options.check("gp.define", given,
+    {name = "string", formula = "string", params = "table", max_inputs = "count"})
+  if given.max_inputs == 0 then options.fail("gp.define: max_inputs must be 1 or more") end
   local name = options.expect("gp.define: name", given.name, "string")
   local text = options.expect("gp.define: formula", given.formula, "string")
   if taken_by_text[name] then
@@ -160,11 +162,11 @@ function formula.declare(given)
   local steps = trace.steps(text, kernel_scope(names))
   local guesses = roles.infer(steps, params)
   for _, param in ipairs(params) do settle(param, guesses[param.name]) end
-  return native.define(name, native.new(text, steps), params)
+  return native.define(name, native.new(text, steps), params, given.max_inputs)
 end
 
 --- A kernel from a formula, which also joins gp.kernels.
----@param given {name: string, formula: string, params: table?}
+---@param given {name: string, formula: string, params: table?, max_inputs: integer?}
 ---@return table constructor
 function formula.public.define(given)
   formula.declare(given)

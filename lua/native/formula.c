@@ -77,13 +77,13 @@ static cov_param_def read_param(lua_State *L) {
   return param;
 }
 
-/* define(name, formula, params): adds the kernel to the library. A parameter is
+/* define(name, formula, params, max_inputs): adds the kernel to the library. A parameter is
  * {name=, value=, min=, max=, min_allowed=, max_allowed=, role=}. */
 static int define(lua_State *L) {
   const char *name = luaL_checkstring(L, 1);
   const cov_formula *formula = covl_to_handle(L, 2, &covl_formula_class);
   luaL_checktype(L, 3, LUA_TTABLE);
-  size_t count = lua_rawlen(L, 3);
+  size_t count = lua_rawlen(L, 3), max_inputs = (size_t)luaL_optinteger(L, 4, 0);
   cov_param_def *params = lua_newuserdatauv(L, count * sizeof *params, 0);
   for (size_t k = 0; k < count; k++) {
     lua_rawgeti(L, 3, (lua_Integer)k + 1);
@@ -93,7 +93,8 @@ static int define(lua_State *L) {
   }
   cov_error error;
   cov_type **type = covl_new_handle(L, &covl_type_class);
-  covl_check(L, cov_formula_type_new(name, formula, params, count, type, &error), &error);
+  covl_check(L, cov_formula_type_new(name, formula, params, count, max_inputs, type, &error),
+             &error);
   covl_check(L, cov_library_add(covl_library(L), *type, &error), &error);
   return 1;
 }

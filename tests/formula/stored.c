@@ -10,7 +10,8 @@
 
 /* As the first release wrote it. Single quotes stand for double ones. */
 static const char first_format[] =
-    "{'name': 'decay', 'formula': {'text': 'exp(-(r / length)^power)', 'steps': ["
+    "{'name': 'decay', 'max_inputs': 3,"
+    "'formula': {'text': 'exp(-(r / length)^power)', 'steps': ["
     "['variable', 'r'], ['variable', 'length'], ['divide', 0, 1], ['variable', 'power'],"
     "['power', 2, 3], ['negate', 4], ['exp', 5]]}, 'params': ["
     "{'name': 'length', 'initial': 0.1, 'role': 'length', 'min': 0.0, 'search': [0.01, 100.0]},"
@@ -105,6 +106,7 @@ static void damage_is_explained(void **state) {
       {"steps", "[['variable', 'a[0]']]", "uses 'a[0]'"},
       {"steps", "[['variable', 'b[99999999999999999999999]']]", "uses 'b[9"},
       {"formula", "null", "needs its \"text\""},
+      {"max_inputs", "-1", "damaged \"max_inputs\""},
       {"name", "7", "needs a \"name\""},
       {"name", "'a b'", "cannot name a kernel"},
       {"params", "[]", "uses 'length'"},

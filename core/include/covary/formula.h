@@ -38,10 +38,11 @@ COV_API void cov_formula_evaluate(const cov_formula *formula, const double *cons
                                   size_t rows, double *out);
 
 /* A kernel with exact derivatives. The formula's variables are the parameters, all of which it must
- * use, and "r" (Euclidean distance), "dot", "a[1]", "b[1]" and so on. Everything is copied. */
+ * use, and "r" (Euclidean distance), "dot", "a[1]", "b[1]" and so on. Everything is copied.
+ * `max_inputs` is 0 for a kernel that is valid for any number of inputs. */
 COV_API cov_status cov_formula_type_new(const char *name, const cov_formula *formula,
                                         const cov_param_def *params, size_t param_count,
-                                        cov_type **type, cov_error *error);
+                                        size_t max_inputs, cov_type **type, cov_error *error);
 /* Lends the type's formula. Null if it is not a formula kernel. */
 COV_API const cov_formula *cov_type_formula(const cov_type *type);
 
