@@ -1,4 +1,5 @@
 -- help(): finds the entry of the reference pages for a name, a function or an object.
+local kernel = require "covary.kernel"
 local options = require "covary.options"
 local system = require "covary.system"
 
@@ -56,12 +57,6 @@ end
 local function bare(name) return name:match("[^.:]*$") end
 local function bold(text) return system.styled(io.stdout, "bold", text) end
 local function index(value, key) return value[key] end
-
----@param subject any
----@return string?
-local function kernel_help(subject)
-  return package.preload["covary.kernel"] and require("covary.kernel").help(subject)
-end
 
 --- The words, separated by commas, in indented lines that fit a narrow screen.
 ---@param words string[]
@@ -157,9 +152,7 @@ function help.words()
   local words = {}
   for name in pairs(by_name) do words[bare(name)] = true end
   for name in pairs(topics) do words[name] = true end
-  if package.preload["covary.kernel"] then
-    for _, name in ipairs(require("covary.kernel").names()) do words[name] = true end
-  end
+  for _, name in ipairs(kernel.names()) do words[name] = true end
   return options.keys(words)
 end
 
@@ -167,7 +160,7 @@ end
 ---@return string
 local function about_word(word)
   if by_name[word] then return render(by_name[word]) end
-  local found, name = {kernel_help(bare(word))}, bare(word)
+  local found, name = {kernel.help(bare(word))}, bare(word)
   for _, entry in ipairs(entries) do
     for _, full in ipairs(entry.names) do
       if bare(full) == name then
@@ -232,7 +225,7 @@ function help.text(...)
   if type(subject) == "string" then return about_word(subject) end
   if require("covary.table").is(subject) then return about_word("gp.table") end
   local name = public_name(subject) or type(subject) == "function" and method_name(subject)
-  return name and render(by_name[name]) or kernel_help(subject) or about_methods(subject)
+  return name and render(by_name[name]) or kernel.help(subject) or about_methods(subject)
     or options.fail("no help on %s; help() lists the topics", options.show(subject))
 end
 

@@ -1,13 +1,8 @@
 -- The globals of the prompt, -e and -i: `gp`, `help`, and every name that kernel text may use.
 local gp = require "covary"
+local kernel = require "covary.kernel"
 
 local globals = {}
-
-local kernel = package.preload["covary.kernel"] and require "covary.kernel"
-  or {lookup = function() end, names = function() return {} end}
-
---- The names that are globals without being in _G, and the value of one.
-globals.names, globals.lookup = kernel.names, kernel.lookup
 
 --- Kernels are looked up on each use, so those loaded or defined later are globals too.
 function globals.install()

@@ -1,7 +1,7 @@
 -- Tab completion. It looks at values but never calls the user's code, metamethods included.
 local editor = require "covary.native.editor"
 local failure = require "covary.failure"
-local globals = require "covary.globals"
+local kernel = require "covary.kernel"
 local options = require "covary.options"
 local scope = require "covary.prompt.scope"
 local tables = require "covary.table"
@@ -139,7 +139,7 @@ local function in_string(code, typed)
   if code:find("%f[%w_]help%s*%(?%s*$") then return typed, require("covary.help").words() end
   local option = code:match("([%w_]+)%s*=%s*$") or code:match("([%w_]+)%s*=%s*{[^={}]*$")
   if option == "kernel" or code:find("%.kernel%s*%(?%s*$") then
-    return typed:match("[%w_]*$"), globals.names()
+    return typed:match("[%w_]*$"), kernel.names()
   end
   local data = COLUMN_OPTIONS[option] and code:match(".*data%s*=%s*([%w_.]+)")
   if data then return typed, columns(resolve(data)) or {} end

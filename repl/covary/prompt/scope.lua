@@ -1,6 +1,6 @@
 -- Compiles entries at the prompt, in a scope where a `local` outlives its line.
 local failure = require "covary.failure"
-local globals = require "covary.globals"
+local kernel = require "covary.kernel"
 local options = require "covary.options"
 
 local scope = {}
@@ -48,7 +48,7 @@ scope.env = setmetatable({}, {
 function scope.peek(name)
   if locals[name] then return locals[name]() end
   local value = rawget(_G, name)
-  if value == nil then return globals.lookup(name) end
+  if value == nil then return kernel.lookup(name) end
   return value
 end
 
@@ -56,7 +56,7 @@ end
 ---@return string[]
 function scope.names()
   local names = {}
-  for _, name in ipairs(globals.names()) do names[name] = true end
+  for _, name in ipairs(kernel.names()) do names[name] = true end
   for name in next, _G do names[name] = true end
   for name in pairs(locals) do names[name] = true end
   return options.keys(names)

@@ -1,0 +1,36 @@
+local gp = require "covary"
+local T = require "testing"
+local help = require "covary.help"
+
+T.test("an entry is its usage, its description and its example", function()
+  local text = help.text(gp.clock)
+  T.equal(text:gsub("\27%[%d+m", ""):match("[^\n]*"), "gp.clock()")
+  T.contains(text, "Wall-clock seconds", "\n    local start = gp.clock()")
+  T.equal(text:find("```"), nil)
+  T.equal(help.text("clock"), text)
+  T.equal(help.text("gp.clock"), text)
+end)
+
+T.test("a method leads to its entry, and a value to its methods", function()
+  local a = gp.array{1, 2}
+  T.equal(help.text(a.mean), help.text("a:mean"))
+  T.contains(help.text(a.sqrt), "a:sqrt")
+  T.contains(help.text(a), "a:mean", "a:sum")
+  T.equal(help.text(gp.table{x = a}), help.text(gp.table))
+end)
+
+T.test("the start fits one screen and names the topics, which list their entries", function()
+  local text = help.text():gsub("\27%[%d+m", "")
+  T.contains(text, "gp.read", "gp.model", "m:fit()", "system")
+  T.equal(select(2, text:gsub("\n", "")) < 24, true)
+  for line in text:gmatch("[^\n]+") do T.equal(#line <= 80, true) end
+  T.contains(help.text("system"), "gp.clock, gp.version")
+end)
+
+T.test("what has no help says so", function()
+  T.fails(function() help.text(print) end, "no help on a function")
+  T.fails(function() help.text(nil) end, "check the spelling")
+  T.fails(function() help.text("zzzzzzzz") end, "help() lists the topics")
+end)
+
+T.done()
