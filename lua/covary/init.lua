@@ -1,7 +1,7 @@
 -- The module "covary": the public names of each part, in one table.
 local gp = {}
 
-local parts = {"array", "table", "kernel", "formula", "model", "system"}
+local parts = {"array", "table", "kernel", "formula", "model", "store", "mcmc", "plot", "system"}
 
 for _, part in ipairs(parts) do
   if package.preload["covary." .. part] then
