@@ -52,7 +52,7 @@ cov_status objective_gradient(objective *f, double *gradient, cov_error *error) 
 static cov_status find_effects(const objective *f, vectors effects, cov_error *error) {
   cov_model *m = f->model;
   const double *alpha = m->weights.data;
-  TRY(m->solver->ops->multiply_derivatives(m->solver, alpha, effects, error));
+  TRY(solver_of(m)->ops->multiply_derivatives(solver_of(m), alpha, effects, error));
   for (size_t i = 0; m->noise_count && i < model_rows(m); i++)
     vector_at(effects, noise_slot(m, &m->problem.x, i))[i] += alpha[i];
   for (size_t k = 0; k < m->spec.mean.param_count; k++) {
@@ -95,7 +95,7 @@ cov_status objective_curvature(objective *f, double *matrix, cov_error *error) {
       parts[j] = dot(effect, vector_at(m->weights, j), n);
     parts[0] = sp->held == NO_PARAM ? 0 : parts[0] / sqrt(m->misfit);
   }
-  TRY(m->solver->ops->whiten(m->solver, some_of(effects, 0, size), NULL, error));
+  TRY(solver_of(m)->ops->whiten(solver_of(m), some_of(effects, 0, size), NULL, error));
   for (size_t k = 0; k < size; k++) {
     for (size_t j = 0; j <= k; j++)
       matrix[k * size + j] = matrix[j * size + k] =

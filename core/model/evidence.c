@@ -34,9 +34,13 @@ static void update_noise(cov_model *m) {
   }
 }
 
+static bool is_factored(const cov_model *m) {
+  return m->plan.ranked && m->plan.settled && solver_of(m)->factored == model_rows(m);
+}
+
 static cov_status whiten(cov_model *m, vectors b, double *log_det, cov_error *error) {
-  if (m->solver->factored < model_rows(m)) update_noise(m);
-  cov_status status = m->solver->ops->whiten(m->solver, b, log_det, error);
+  if (!is_factored(m)) update_noise(m);
+  cov_status status = plan_whiten(&m->plan, b, log_det, error);
   return status == COV_NOT_DEFINITE ? model_explain_failure(m, error) : status;
 }
 
@@ -89,10 +93,9 @@ static cov_status advance(cov_model *m, stage wanted, bool factored, cov_error *
     m->stage = EVIDENCE_KNOWN;
   }
   bool lacks_weights = m->stage < WEIGHTS_KNOWN && wanted >= WEIGHTS_KNOWN;
-  if ((factored || lacks_weights) && m->solver->factored < model_rows(m))
-    TRY(whiten(m, (vectors){0}, NULL, error));
+  if ((factored || lacks_weights) && !is_factored(m)) TRY(whiten(m, (vectors){0}, NULL, error));
   if (lacks_weights) {
-    m->solver->ops->whiten_transposed(m->solver, m->weights);
+    solver_of(m)->ops->whiten_transposed(solver_of(m), m->weights);
     m->stage = WEIGHTS_KNOWN;
   }
   return COV_OK;
@@ -153,7 +156,7 @@ cov_status model_curve_slope(const cov_model *m, size_t k, double *slope, cov_er
 static cov_status add_covariance_gradient(cov_model *m, vectors u, double *gradient,
                                           cov_error *error) {
   double *inverse_diagonal = m->spare;
-  TRY(m->solver->ops->contract(m->solver, u, gradient, inverse_diagonal, error));
+  TRY(solver_of(m)->ops->contract(solver_of(m), u, gradient, inverse_diagonal, error));
   for (size_t i = 0; m->noise_count && i < model_rows(m); i++) {
     double outer = 0;
     for (size_t k = 0; k < u.count; k++) outer += square(vector_at(u, k)[i]);

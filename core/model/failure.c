@@ -35,7 +35,7 @@ cov_status model_explain_failure(const cov_model *m, cov_error *error) {
   if (!error) return COV_NOT_DEFINITE;
   const char *lead = "the covariance matrix is not positive definite";
   const char *advice = "allow noise (let `noise` be fitted, or give a larger one)";
-  size_t row = m->solver->failed_row, number = row_number(m, row);
+  size_t row = solver_of(m)->failed_row, number = row_number(m, row);
   const double *k = covariances_of(m, row);
   size_t bad = first_not_finite(k, row + 1);
   if (bad <= row)

@@ -103,7 +103,8 @@ static cov_status assemble(cov_model *m, const cov_model_spec *spec, cov_error *
   if (m->memory.failed) return OUT_OF_MEMORY(error);
   for (size_t i = 0; i < m->params.count; i++) m->chosen[i] = m->params.list[i].spec.has_value;
   m->params_stale = true;
-  return cov_model_reserve(m, spec->rows.count, error);
+  TRY(plan_start(&m->plan, &m->problem, spec->solver, error));
+  return model_make_room(m, spec->rows.count, error);
 }
 
 static cov_status create(const cov_model_spec *spec, cov_model **model, cov_error *error) {
@@ -124,6 +125,8 @@ cov_status cov_model_new(const cov_model_spec *spec, cov_model **model, cov_erro
     TRY(matrix_check_covariance(spec->noise.covariance, spec->rows.count, "noise_cov", error));
   TRY(model_append(made, spec->rows, error));
   TRY(model_start(made, error));
+  TRY(model_reach(made, NOTHING_KNOWN, false, error));
+  TRY(plan_rank(&made->plan, error));
   *model = made;
   made = NULL;
   return COV_OK;
@@ -136,7 +139,7 @@ void cov_model_free(cov_model *model) {
   cov_kernel_free((cov_kernel *)model->spec.kernel);
   for (size_t i = 0; i < model->spec.mean.term_count; i++)
     cov_formula_free((cov_formula *)model->spec.mean.terms[i].formula);
-  if (model->solver) arena_free(&model->solver->memory);
+  plan_free(&model->plan);
   pthread_mutex_destroy(&model->lock);
   arena_free(&model->row_memory);
   arena_free(&model->memory);
@@ -169,6 +172,8 @@ cov_status model_subset(const cov_model *m, const size_t *rows, size_t count, co
   for (size_t c = 0; count && c < model_width(m); c++) first[c] = column(&m->problem.x, c)[0];
   spec.rows.x = first;
   spec.rows.count = count;
+  /* What applies to all the rows need not apply to some. */
+  if (count < model_rows(m)) spec.solver = NULL;
 
   SCOPED(model_release) cov_model *made = NULL;
   TRY(create(&spec, &made, error));
@@ -178,8 +183,8 @@ cov_status model_subset(const cov_model *m, const size_t *rows, size_t count, co
   for (size_t c = 0; c < m->columns; c++)
     for (size_t i = 0; i < count; i++)
       column(x, c)[i] = column(&m->problem.x, c)[rows ? rows[i] : i];
-  x->count = made->spec.rows.count = count;
-  points_pad(x, made->kernel.columns);
+  x->count = count;
+  model_rows_changed(made);
   made->last_number = m->last_number;
   memcpy(made->mean.values, m->mean.values, spec.mean.param_count * sizeof(double));
   memcpy(made->chosen, m->chosen, m->params.count * sizeof *m->chosen);
@@ -197,13 +202,18 @@ cov_status cov_model_clone(const cov_model *model, cov_model **clone, cov_error 
 
 const cov_model_spec *cov_model_spec_of(const cov_model *model) { return &model->spec; }
 
-const char *cov_model_solver(const cov_model *model, const char **reason) {
-  if (reason) *reason = model->solver_reason;
-  return model->solver->ops->name;
+const char *cov_model_solver(cov_model *model, const char **reason) {
+  plan *p = &model->plan;
+  /* Whether a solver accepts these values shows only by trying. A failure leaves the last tried. */
+  if (model_reach(model, NOTHING_KNOWN, false, NULL) == COV_OK && plan_rank(p, NULL) == COV_OK &&
+      !p->settled && p->current->ops != &dense_solver)
+    model_reach(model, NOTHING_KNOWN, true, NULL);
+  if (reason) *reason = p->current->ops ? plan_explain(p) : "no solver applies";
+  return p->current->ops ? p->current->ops->name : "none";
 }
 
 size_t cov_model_bytes(const cov_model *model) {
-  return model->memory.bytes + model->row_memory.bytes + model->solver->memory.bytes;
+  return model->memory.bytes + model->row_memory.bytes + plan_bytes(&model->plan);
 }
 
 void cov_model_monitor(cov_model *model, cov_monitor monitor) { model->problem.monitor = monitor; }
@@ -224,7 +234,10 @@ size_t cov_model_find_param(const cov_model *model, const char *name) {
 void model_set_values(cov_model *m, const double *values) {
   memmove(m->params.values, values, m->params.count * sizeof *values);
   m->params_stale = true;
-  m->solver->factored = 0;
+  /* A factor that was being carried on made its solver look cheap. */
+  if (m->plan.carried) m->plan.ranked = false;
+  m->plan.settled = false;
+  m->plan.current->factored = 0;
   if (m->stage > FEATURES_CHOSEN) m->stage = FEATURES_CHOSEN;
 }
 
@@ -239,6 +252,7 @@ cov_status cov_model_set(cov_model *model, const size_t *indices, const double *
   for (size_t i = 0; i < count; i++) {
     model->params.values[indices[i]] = values[i];
     model->chosen[indices[i]] = true;
+    if (model->params.list[indices[i]].spec.fixed) model->plan.ranked = false;
   }
   model_set_values(model, model->params.values);
   model_forget_fit(model);

@@ -3,7 +3,7 @@
 #define COVARY_MODEL_MODEL_H
 
 #include "model/mean.h"
-#include "solver/solver.h"
+#include "solver/planner.h"
 
 #include <pthread.h>
 
@@ -26,10 +26,8 @@ struct cov_model {
 
   /* These grow with the rows. */
   arena row_memory;
-  size_t room;
   problem problem;
-  solver *solver;
-  const char *solver_reason;
+  plan plan;
   double *spare;
 
   /* Let H be the kept features, r the data less the known mean, and W H = Q T with Q orthonormal.
@@ -47,6 +45,7 @@ struct cov_model {
 };
 
 static inline size_t model_rows(const cov_model *m) { return m->problem.x.count; }
+static inline solver *solver_of(const cov_model *m) { return m->plan.current; }
 static inline size_t model_width(const cov_model *m) { return m->spec.inputs + m->spec.covariates; }
 
 static inline double *own_column(const cov_model *m, size_t which) {
@@ -76,7 +75,9 @@ void model_set_values(cov_model *m, const double *values);
 /* Appends points, with the kernel's and the mean's columns, or fails and leaves the set as it was.
  */
 cov_status model_load_points(const cov_model *m, points *set, incoming rows, cov_error *error);
+cov_status model_make_room(cov_model *m, size_t rows, cov_error *error);
 cov_status model_append(cov_model *m, cov_rows rows, cov_error *error);
+void model_rows_changed(cov_model *m);
 cov_status check_errors(const double *errors, incoming rows, cov_error *error);
 
 /* Brings the model up to a stage, and with `factored`, has the solver's factor ready too. */

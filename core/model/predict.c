@@ -8,7 +8,7 @@
 #include <string.h>
 
 struct cov_workspace {
-  arena memory;
+  arena memory, work_memory;
   const cov_model *model;
   size_t block, work_per_point;
   crew crew;
@@ -17,38 +17,50 @@ struct cov_workspace {
   vectors features; /* one vector over the points for each feature */
 };
 
+/* The solver, and so the room that it needs, may change with the model. */
+static cov_status fit_work(cov_workspace *w, cov_error *error) {
+  size_t needed = solver_of(w->model)->work_per_point;
+  if (w->work && needed <= w->work_per_point) return COV_OK;
+  TRY(cov_check_memory(8 * (double)w->block * (double)needed,
+                       "predicting at so many points at once", error));
+  arena_free(&w->work_memory);
+  w->work = NEW(&w->work_memory, double, w->block *needed);
+  w->work_per_point = needed;
+  return w->work ? COV_OK : OUT_OF_MEMORY(error);
+}
+
+static void workspace_release(cov_workspace **workspace) { cov_workspace_free(*workspace); }
+
 cov_status cov_workspace_new(const cov_model *model, size_t points_at_a_time,
                              cov_workspace **workspace, cov_error *error) {
+  if (points_at_a_time > INT32_MAX) return FAIL(error, COV_NO_MEMORY, "too many points at a time");
   size_t block = larger(1, points_at_a_time), features = model->mean.feature_count;
-  size_t work = model->solver->work_per_point;
-  TRY(cov_check_memory(8 * (double)block * (double)(work + model->columns + 2 * features),
-                       "predicting at so many points at once", error));
-  SCRATCH(memory);
-  cov_workspace *w = NEW(&memory, cov_workspace, 1);
+  arena first = {0};
+  SCOPED(workspace_release) cov_workspace *w = NEW(&first, cov_workspace, 1);
   if (!w) return OUT_OF_MEMORY(error);
-  int threads = block == 1 ? 1 : threads_available();
-  *w = (cov_workspace){.model = model,
-                       .block = block,
-                       .work_per_point = work,
-                       .crew = crew_new(&memory, &model->kernel, threads),
-                       .at = points_new(&memory, block, model->mean.end),
-                       .work = NEW(&memory, double, block *work),
-                       .products = NEW(&memory, double, block *(1 + features)),
-                       .prior = NEW(&memory, double, padded(block)),
-                       .explained = NEW(&memory, double, block),
-                       .features = {NEW(&memory, double, block *features), 0, block}};
-  if (memory.failed) return OUT_OF_MEMORY(error);
-  w->memory = memory;
-  memory = (arena){0};
+  *w = (cov_workspace){.memory = first, .model = model, .block = block};
+  arena *memory = &w->memory;
+  w->crew = crew_new(memory, &model->kernel, block == 1 ? 1 : threads_available());
+  w->at = points_new(memory, block, model->mean.end);
+  w->products = NEW(memory, double, block *(1 + features));
+  w->prior = NEW(memory, double, padded(block));
+  w->explained = NEW(memory, double, block);
+  w->features = (vectors){NEW(memory, double, block *features), 0, block};
+  if (memory->failed) return OUT_OF_MEMORY(error);
+  pthread_mutex_lock((pthread_mutex_t *)&model->lock);
+  cov_status status = fit_work(w, error);
+  pthread_mutex_unlock((pthread_mutex_t *)&model->lock);
+  TRY(status);
   *workspace = w;
+  w = NULL;
   return COV_OK;
 }
 
 void cov_workspace_free(cov_workspace *workspace) {
-  if (workspace) arena_free(&workspace->memory);
+  if (!workspace) return;
+  arena_free(&workspace->work_memory);
+  arena_free(&workspace->memory);
 }
-
-static void workspace_release(cov_workspace **workspace) { cov_workspace_free(*workspace); }
 
 static term_range terms_of(const cov_model *m, cov_query query) {
   return query.component ? (term_range){query.component - 1, query.component}
@@ -121,7 +133,7 @@ static cov_status predict_block(const cov_model *m, cov_workspace *w, cov_query 
                            .explained = deviations ? w->explained : NULL,
                            .posterior = joint,
                            .work = w->work};
-  m->solver->ops->cross(m->solver, &request);
+  TRY(solver_of(m)->ops->cross(solver_of(m), &request, error));
   size_t bad = first_not_finite(w->products, query.count * m->weights.count);
   if (bad < query.count * m->weights.count)
     return FAIL(error, COV_INVALID, "the kernel is not finite at point %zu",
@@ -161,7 +173,7 @@ static cov_status prepare(const cov_model *m, cov_query query, bool deviations, 
 /* Enough points for the triangular solve to run at full speed, in about 16 MB or, for a large
  * model, a few hundredths of its own size. */
 static size_t block_size(const cov_model *m, size_t count) {
-  size_t fitting = (2 << 20) / (m->solver->work_per_point + m->columns);
+  size_t fitting = (2 << 20) / (solver_of(m)->work_per_point + m->columns);
   return smaller(count, smaller(2048, larger(512, fitting)));
 }
 
@@ -177,9 +189,8 @@ cov_status cov_model_predict(const cov_model *model, cov_query query, cov_predic
   if (out.cov) return predict_jointly(model, query, out, &own, error);
   if (!query.workspace) TRY(cov_workspace_new(model, block_size(model, query.count), &own, error));
   cov_workspace *w = query.workspace ? query.workspace : own;
-  if (w->model != model || w->work_per_point < model->solver->work_per_point)
-    return FAIL(error, COV_INVALID,
-                "the workspace is another model's, or the model has outgrown it");
+  if (w->model != model) return FAIL(error, COV_INVALID, "the workspace is another model's");
+  TRY(fit_work(w, error));
 
   for (size_t first = 0; first < query.count; first += w->block) {
     cov_progress progress = {"predicting", first, query.count, NAN};
@@ -194,23 +205,50 @@ cov_status cov_model_predict(const cov_model *model, cov_query query, cov_predic
   return COV_OK;
 }
 
+/* Zero-mean draws, by factoring the posterior covariance. */
+static cov_status draw_from_covariance(const cov_model *m, cov_query query, double *means,
+                                       gsl_rng *generator, vectors draws, cov_workspace **w,
+                                       cov_error *error) {
+  size_t size = query.count;
+  TRY(cov_check_memory(16 * square((double)size), "sampling at so many points", error));
+  SCRATCH(scratch);
+  cov_prediction posterior = {.mean = means, .cov = NEW(&scratch, double, size *size)};
+  if (scratch.failed) return OUT_OF_MEMORY(error);
+  TRY(predict_jointly(m, query, posterior, w, error));
+  double *scale = (*w)->prior;
+  for (size_t i = 0; i < size; i++) scale[i] = fmax(scale[i], posterior.cov[i * size + i]);
+  return matrix_draw(posterior.cov, scale, size, draws.count, generator, draws.data, error);
+}
+
+/* The same by the solver's own means, to which the uncertain coefficients add their part. */
+static cov_status draw_by_solver(const cov_model *m, cov_query query, double *means,
+                                 gsl_rng *generator, vectors draws, cov_workspace **w,
+                                 cov_error *error) {
+  TRY(cov_workspace_new(m, query.count, w, error));
+  TRY(predict_block(m, *w, query, 0, (cov_prediction){means}, (matrix_view){0}, error));
+  const solver *s = solver_of(m);
+  TRY(s->ops->draw(s, terms_of(m, query), &(*w)->at, generator, draws, error));
+  for (size_t j = 0; j < draws.count; j++)
+    for (size_t k = 0; k < (*w)->features.count; k++)
+      add_scaled(vector_at(draws, j), gsl_ran_gaussian_ziggurat(generator, 1),
+                 vector_at((*w)->features, k), query.count);
+  return COV_OK;
+}
+
 cov_status cov_model_sample(const cov_model *model, cov_query query, bool noisy, size_t count,
                             uint64_t seed, double *draws, cov_error *error) {
   size_t size = query.count;
-  TRY(cov_check_memory(16 * square((double)size), "sampling at so many points", error));
   TRY(prepare(model, query, true, error));
   if (size == 0) return COV_OK;
   SCRATCH(scratch);
-  cov_prediction posterior = {.mean = NEW(&scratch, double, size),
-                              .cov = NEW(&scratch, double, size *size)};
+  double *means = NEW(&scratch, double, size);
   gsl_rng *generator = random_new(&scratch, seed, 0);
   if (scratch.failed) return OUT_OF_MEMORY(error);
   SCOPED(workspace_release) cov_workspace *w = NULL;
-  TRY(predict_jointly(model, query, posterior, &w, error));
-  for (size_t i = 0; i < size; i++) w->prior[i] = fmax(w->prior[i], posterior.cov[i * size + i]);
-  TRY(matrix_draw(posterior.cov, w->prior, size, count, generator, draws, error));
+  TRY((solver_of(model)->ops->draw ? draw_by_solver : draw_from_covariance)(
+      model, query, means, generator, (vectors){draws, count, size}, &w, error));
   for (double *draw = draws; count-- > 0; draw += size) {
-    add_scaled(draw, 1, posterior.mean, size);
+    add_scaled(draw, 1, means, size);
     for (size_t i = 0; noisy && i < size; i++)
       draw[i] += gsl_ran_gaussian_ziggurat(generator, sqrt(noise_at(model, &w->at, query, i)));
   }

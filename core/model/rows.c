@@ -3,31 +3,21 @@
 
 #include <string.h>
 
-static cov_status grow(cov_model *m, size_t room, cov_error *error) {
-  const solver_ops *ops;
-  solver *fresh;
-  TRY(solver_choose(m->spec.solver, &ops, &m->solver_reason, error));
-  TRY(ops->create(&m->problem, room, &fresh, error));
-  arena memory = {0};
+cov_status model_make_room(cov_model *m, size_t room, cov_error *error) {
+  if (m->spare && room <= m->plan.room) return COV_OK;
+  if (room > INT32_MAX) return FAIL(error, COV_NO_MEMORY, "no memory can hold %zu rows", room);
+  SCRATCH(memory);
   points x = points_new(&memory, room, m->columns);
   double *noise = NEW(&memory, double, x.stride), *spare = NEW(&memory, double, x.stride);
   vectors weights = {NEW(&memory, double, x.stride *(1 + m->mean.feature_count)), 1, x.stride};
-  if (memory.failed) {
-    arena_free(&memory);
-    arena_free(&fresh->memory);
-    return OUT_OF_MEMORY(error);
-  }
-  if (m->solver) {
-    x.count = model_rows(m);
-    for (size_t c = 0; c < m->columns; c++)
-      memcpy(column(&x, c), column(&m->problem.x, c), padded(x.count) * sizeof(double));
-    if (ops == m->solver->ops && ops->inherit) ops->inherit(fresh, m->solver);
-    arena_free(&m->solver->memory);
-  }
-  arena_free(&m->row_memory);
+  if (memory.failed) return OUT_OF_MEMORY(error);
+  TRY(plan_grow(&m->plan, room, error));
+  x.count = model_rows(m);
+  for (size_t c = 0; x.count && c < m->columns; c++)
+    memcpy(column(&x, c), column(&m->problem.x, c), padded(x.count) * sizeof(double));
+  arena old = m->row_memory;
   m->row_memory = memory;
-  m->room = room;
-  m->solver = fresh;
+  memory = old;
   m->problem.x = x;
   m->problem.noise = noise;
   m->spare = spare;
@@ -37,8 +27,12 @@ static cov_status grow(cov_model *m, size_t room, cov_error *error) {
 }
 
 cov_status cov_model_reserve(cov_model *model, size_t rows, cov_error *error) {
-  if (rows > INT32_MAX) return FAIL(error, COV_NO_MEMORY, "no memory can hold %zu rows", rows);
-  return model->solver && rows <= model->room ? COV_OK : grow(model, rows, error);
+  TRY(model_make_room(model, rows, error));
+  model->plan.reserved = true;
+  model->plan.ranked = false;
+  model->stage = NOTHING_KNOWN;
+  TRY(model_reach(model, NOTHING_KNOWN, false, error));
+  return plan_rank(&model->plan, error);
 }
 
 static cov_status check_levels(const cov_model *m, incoming rows, cov_error *error) {
@@ -86,10 +80,16 @@ cov_status check_errors(const double *errors, incoming rows, cov_error *error) {
   return COV_OK;
 }
 
-static void rows_changed(cov_model *m) {
+void model_rows_changed(cov_model *m) {
   m->spec.rows.count = model_rows(m);
   points_pad(&m->problem.x, m->kernel.columns);
-  m->solver->factored = smaller(m->solver->factored, model_rows(m));
+  m->problem.revision++;
+  m->problem.noise_is_uniform = m->noise_count <= 1 && !m->spec.noise.covariance;
+  const double *errors = own_column(m, COLUMN_ERROR);
+  for (size_t i = 1; i < model_rows(m); i++) m->problem.noise_is_uniform &= errors[i] == errors[0];
+  solver *s = solver_of(m);
+  s->factored = s->ops && s->ops->inherit ? smaller(s->factored, model_rows(m)) : 0;
+  m->plan.ranked = m->plan.settled = false;
   m->stage = NOTHING_KNOWN;
 }
 
@@ -108,7 +108,7 @@ cov_status model_append(cov_model *m, cov_rows rows, cov_error *error) {
     own_column(m, COLUMN_NUMBER)[first + i] = (double)number;
     m->last_number = larger(m->last_number, number);
   }
-  rows_changed(m);
+  model_rows_changed(m);
   return COV_OK;
 }
 
@@ -120,16 +120,16 @@ cov_status cov_model_add(cov_model *model, cov_rows rows, cov_error *error) {
     return FAIL(error, COV_INVALID,
                 "this model's only noise is its errors, so the new rows need errors too");
   /* Growing by a share keeps the copying to O(n^2) for many rows. */
-  if (after > model->room &&
-      cov_model_reserve(model, larger(after, before + before / 8 + 16), NULL) != COV_OK)
-    TRY(cov_model_reserve(model, after, error));
+  if (after > model->plan.room &&
+      model_make_room(model, larger(after, before + before / 8 + 16), NULL) != COV_OK)
+    TRY(model_make_room(model, after, error));
   TRY(model_reach(model, NOTHING_KNOWN, false, error));
   TRY(model_append(model, rows, error));
   cov_status status = model_reach(model, NOTHING_KNOWN, true, error);
   if (status != COV_OK) {
     model->problem.x.count = before;
     model->last_number = last_number;
-    rows_changed(model);
+    model_rows_changed(model);
     return status;
   }
   if (rows.errors) model->spec.rows.errors = &some_errors;
@@ -167,15 +167,15 @@ cov_status cov_model_remove(cov_model *model, const size_t *indices, size_t coun
   }
   if (removed == 0) return COV_OK;
   /* Rotations run at a fraction of the speed of a new factorisation. */
-  solver *s = model->solver;
-  if (!s->ops->remove_row || removed > 1 + n / 200) s->factored = 0;
+  solver *s = solver_of(model);
+  if (!s->ops || !s->ops->remove_row || removed > 1 + n / 200) s->factored = 0;
   for (size_t i = s->factored; i-- > 0;)
     if (marks[i] != 0) s->ops->remove_row(s, i);
   points *x = &model->problem.x;
   for (size_t c = 0; c < model->columns; c++) compact(column(x, c), column(x, c), marks, n);
   compact_noise_cov(&model->problem, marks);
   x->count -= removed;
-  rows_changed(model);
+  model_rows_changed(model);
   model_forget_fit(model);
   return COV_OK;
 }

@@ -22,7 +22,7 @@ static double trend_part(const cov_model *m, size_t a, size_t b) {
 cov_status cov_model_loo(cov_model *model, cov_held_out out, cov_error *error) {
   if (model_rows(model) == 0) return COV_OK;
   TRY(model_reach(model, WEIGHTS_KNOWN, true, error));
-  TRY(model->solver->ops->inverse_diagonal(model->solver, model->spare, error));
+  TRY(solver_of(model)->ops->inverse_diagonal(solver_of(model), model->spare, error));
   for (size_t i = 0; i < model_rows(model); i++) {
     double precision = model->spare[i] - trend_part(model, i, i);
     if (!(precision > NOTHING_LEFT * model->spare[i])) precision = NAN;
@@ -53,7 +53,7 @@ static cov_status hold_out(const cov_model *m, const size_t *rows, size_t size, 
   double *block = NEW(&scratch, double, size *size), *diagonal = NEW(&scratch, double, size);
   if (scratch.failed) return OUT_OF_MEMORY(error);
   for (size_t i = 0; i < size; i++) vector_at(unit, i)[rows[i]] = 1;
-  TRY(m->solver->ops->whiten(m->solver, unit, NULL, error));
+  TRY(solver_of(m)->ops->whiten(solver_of(m), unit, NULL, error));
   cblas_dsyrk(CblasRowMajor, CblasUpper, CblasNoTrans, (int)size, (int)model_rows(m), 1, unit.data,
               (int)unit.stride, 0, block, (int)size);
   for (size_t i = 0; i < size; i++) diagonal[i] = block[i * size + i];
@@ -70,6 +70,39 @@ static cov_status hold_out(const cov_model *m, const size_t *rows, size_t size, 
     out.sd[rows[i]] = known ? sqrt(variance) : NAN;
   }
   return COV_OK;
+}
+
+/* Where a factorisation is cheap, it is better to make one of the other rows, and predict. */
+static cov_status predict_from_others(const cov_model *m, const size_t *rows, size_t size,
+                                      const size_t *others, cov_held_out out, cov_error *error) {
+  SCRATCH(scratch);
+  size_t width = model_width(m);
+  double *x = NEW(&scratch, double, size *width), *errors = NEW(&scratch, double, size);
+  cov_prediction found = {NEW(&scratch, double, size), .sd_obs = NEW(&scratch, double, size)};
+  if (scratch.failed) return OUT_OF_MEMORY(error);
+  for (size_t i = 0; i < size; i++) {
+    for (size_t c = 0; c < width; c++) x[i * width + c] = column(&m->problem.x, c)[rows[i]];
+    errors[i] = own_column(m, COLUMN_ERROR)[rows[i]];
+  }
+  SCOPED(model_release) cov_model *rest = NULL;
+  TRY(model_subset(m, others, model_rows(m) - size, &rest, error));
+  TRY(cov_model_predict(rest, (cov_query){x, size, errors}, found, error));
+  if (rest->mean.rank < m->mean.rank) return hold_out(m, rows, size, out, error);
+  for (size_t i = 0; i < size; i++) {
+    out.mean[rows[i]] = found.mean[i];
+    out.sd[rows[i]] = found.sd_obs[i];
+  }
+  return COV_OK;
+}
+
+static cov_status predict_fold(const cov_model *m, const size_t *rows, size_t size,
+                               const size_t *others, cov_held_out out, cov_error *error) {
+  enum { FEW_ROWS = 8 };
+  TRY(model_reach(m, EVIDENCE_KNOWN, false, error));
+  const solver_ops *ops = solver_of(m)->ops;
+  if (size <= FEW_ROWS || ops == &dense_solver || ops->needs_all_rows)
+    return hold_out(m, rows, size, out, error);
+  return predict_from_others(m, rows, size, others, out, error);
 }
 
 static cov_status refit_without(const cov_model *m, const size_t *others, size_t count,
@@ -102,7 +135,7 @@ cov_status cov_model_cv(const cov_model *model, const size_t *folds, const cov_f
     if (size == 0) continue;
     if (others == 0) return FAIL(error, COV_INVALID, "cross-validation needs at least two folds");
     if (refit) TRY(refit_without(model, outside, others, *refit, refitted, error));
-    TRY(hold_out(refit ? refitted : model, inside, size, out, error));
+    TRY(predict_fold(refit ? refitted : model, inside, size, outside, out, error));
   }
   return COV_OK;
 }

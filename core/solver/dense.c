@@ -23,12 +23,29 @@ typedef struct dense {
   double *spare[2]; /* one vector each */
 } dense;
 
-static cov_status create(const problem *p, size_t room, solver **made, cov_error *error) {
-  /* Rows a large power of two apart would compete for the same lines of the cache. */
-  size_t stride = padded(room) + (padded(room) % 128 == 0 ? COV_LANES : 0);
+/* Rows a large power of two apart would compete for the same lines of the cache. */
+static size_t stride_for(size_t room) {
+  return padded(room) + (padded(room) % 128 == 0 ? COV_LANES : 0);
+}
+
+static cov_status check_room(size_t room, cov_error *error) {
+  double bytes = 8 * (double)room * (double)stride_for(room);
+  if (cov_check_memory(bytes, "", NULL) == COV_OK) return COV_OK;
   char what[64];
   snprintf(what, sizeof what, "the dense solver on %zu rows", room);
-  TRY(cov_check_memory(8 * (double)room * (double)stride, what, error));
+  return cov_check_memory(bytes, what, error);
+}
+
+static cov_status assess(const problem *p, size_t room, const solver *made, double *cost,
+                         cov_error *error) {
+  double n = (double)p->x.count;
+  *cost = 2000 + n * n * (n * 0.013 + 2.5 + p->crew.cov->cost / 2);
+  return made ? COV_OK : check_room(room, error);
+}
+
+static cov_status create(const problem *p, size_t room, solver **made, cov_error *error) {
+  size_t stride = stride_for(room);
+  TRY(check_room(room, error));
   SCRATCH(memory);
   dense *d = NEW(&memory, dense, 1);
   if (!d) return OUT_OF_MEMORY(error);
@@ -222,7 +239,8 @@ COV_VECTOR static void row_products_share(void *context, int thread, int threads
   }
 }
 
-static void cross(const solver *s, const cross_request *r) {
+static cov_status cross(const solver *s, const cross_request *r, cov_error *error) {
+  (void)error;
   const dense *d = (const dense *)s;
   size_t n = rows_of(d);
   vectors c = {r->work, r->at->count, d->l.stride};
@@ -230,12 +248,13 @@ static void cross(const solver *s, const cross_request *r) {
   LIMIT_THREADS(threads);
   fill_cross(r->crew, r->terms, r->at, &s->problem->x, (matrix_view){c.data, c.stride});
   run_shared(threads, row_products_share, &(row_products){c, r->weights, n, r->products});
-  if (!r->explained) return;
+  if (!r->explained) return COV_OK;
   solve(d, n, false, c);
   run_shared(threads, row_products_share, &(row_products){c, .length = n, .out = r->explained});
   if (r->posterior.data)
     cblas_dsyrk(CblasRowMajor, CblasLower, CblasNoTrans, (int)c.count, (int)n, -1, c.data,
                 (int)c.stride, 1, r->posterior.data, (int)r->posterior.stride);
+  return COV_OK;
 }
 
 /* ---- Changing the rows ---- */
@@ -272,6 +291,8 @@ static void inherit(solver *s, const solver *old) {
 }
 
 const solver_ops dense_solver = {.name = "dense",
+                                 .summary = "exact for any model",
+                                 .assess = assess,
                                  .create = create,
                                  .whiten = whiten,
                                  .whiten_transposed = whiten_transposed,

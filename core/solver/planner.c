@@ -1,20 +1,164 @@
-/* Choosing a solver, and keeping the caller informed while it works. */
-#include "solver/solver.h"
+#include "solver/planner.h"
 
+#include <stdio.h>
 #include <string.h>
 
-cov_status solver_choose(const char *name, const solver_ops **ops, const char **reason,
-                         cov_error *error) {
-  bool automatic = !name || strcmp(name, "auto") == 0;
-  if (!automatic && strcmp(name, dense_solver.name) != 0)
-    return FAIL(error, COV_INVALID, "there is no solver '%s'; choose from auto, %s", name,
-                dense_solver.name);
-  *ops = &dense_solver;
-  *reason = automatic ? "exact for any kernel and any noise" : "asked for";
-  return COV_OK;
-}
+#pragma weak statespace_solver
+#pragma weak lowrank_solver
+#pragma weak grid_solver
+static const solver_ops *const solvers[] = {&dense_solver, &statespace_solver, &grid_solver,
+                                            &lowrank_solver};
+enum { SOLVER_COUNT = sizeof solvers / sizeof solvers[0] };
 
 cov_status monitor_poll(cov_monitor monitor, cov_progress progress, cov_error *error) {
   if (!monitor.keep_going || monitor.keep_going(monitor.context, &progress)) return COV_OK;
   return FAIL(error, COV_CANCELLED, "interrupted");
+}
+
+/* Appends to text of a fixed size, and drops what does not fit. */
+#define APPEND(text, ...) snprintf((text) + strlen(text), sizeof(text) - strlen(text), __VA_ARGS__)
+
+cov_status plan_start(plan *p, problem *of, const char *name, cov_error *error) {
+  p->problem = of;
+  p->current = &p->none;
+  p->asked = name && strcmp(name, "auto") != 0;
+  char names[128] = "auto";
+  for (size_t i = 0; i < SOLVER_COUNT; i++) {
+    if (!solvers[i]) continue;
+    APPEND(names, ", %s", solvers[i]->name);
+    if (!p->asked || strcmp(name, solvers[i]->name) == 0)
+      p->candidates[p->count++].ops = solvers[i];
+  }
+  if (p->count > 0) return COV_OK;
+  return FAIL(error, COV_INVALID, "there is no solver '%s'; choose from %s", name, names);
+}
+
+static void discard(plan *p, candidate *c) {
+  if (!c->solver) return;
+  if (p->current == c->solver) p->current = &p->none;
+  if (c->ops->release) c->ops->release(c->solver);
+  arena_free(&c->solver->memory);
+  c->solver = NULL;
+}
+
+void plan_free(plan *p) {
+  for (size_t i = 0; i < p->count; i++) discard(p, &p->candidates[i]);
+}
+
+/* Whether the solver has a factor that it can carry on to more rows. */
+static bool is_under_way(const solver *s) { return s->factored > 0 && s->ops->inherit; }
+
+cov_status plan_grow(plan *p, size_t room, cov_error *error) {
+  solver *heir = NULL;
+  if (is_under_way(p->current)) {
+    TRY(p->current->ops->create(p->problem, room, &heir, error));
+    heir->ops->inherit(heir, p->current);
+  }
+  plan_free(p);
+  for (size_t i = 0; heir && i < p->count; i++)
+    if (p->candidates[i].ops == heir->ops) p->current = p->candidates[i].solver = heir;
+  p->room = room;
+  p->ranked = p->settled = false;
+  return COV_OK;
+}
+
+static void assess(const plan *p, candidate *c) {
+  c->obstacle.status = COV_OK;
+  c->obstacle.message[0] = '\0';
+  if (c->ops->assess(p->problem, p->room, c->solver, &c->cost, &c->obstacle) != COV_OK)
+    c->cost = INFINITY;
+  /* One more row costs such a solver only a small part of a whole factorisation. */
+  else if (c->ops->inherit && (p->reserved || (c->solver && is_under_way(c->solver))))
+    c->cost = p->reserved ? 0 : c->cost * 10 / (double)(p->problem->x.count + 10);
+}
+
+static void append_obstacles(plan *p, const candidate *except) {
+  for (const candidate *c = p->candidates; c < p->candidates + p->count; c++)
+    if (c != except && c->obstacle.status != COV_OK)
+      APPEND(p->reason, "; not %s: %s", c->ops->name, c->obstacle.message);
+}
+
+static cov_status refuse(plan *p, cov_error *error) {
+  const candidate *main = p->candidates;
+  if (p->asked && main->obstacle.status != COV_NO_MEMORY)
+    return FAIL(error, COV_INVALID, "the %s solver does not apply: %s", main->ops->name,
+                main->obstacle.message);
+  /* The dense solver takes any model, so only memory can have stopped it. */
+  while (!p->asked && main->ops != &dense_solver) main++;
+  snprintf(p->reason, sizeof p->reason, "%s", main->obstacle.message);
+  append_obstacles(p, main);
+  for (size_t i = 0; p->asked && i < SOLVER_COUNT; i++) {
+    double cost;
+    if (solvers[i] && solvers[i] != main->ops && !solvers[i]->tentative &&
+        solvers[i]->assess(p->problem, p->room, NULL, &cost, NULL) == COV_OK)
+      APPEND(p->reason, "; the %s solver would do", solvers[i]->name);
+  }
+  return FAIL(error, COV_NO_MEMORY, "%s", p->reason);
+}
+
+static cov_status make_current(plan *p, candidate *c, cov_error *error) {
+  if (!c->solver) TRY(c->ops->create(p->problem, p->room, &c->solver, error));
+  if (p->current != c->solver) c->solver->factored = p->current->factored = 0;
+  p->current = c->solver;
+  return COV_OK;
+}
+
+cov_status plan_rank(plan *p, cov_error *error) {
+  if (p->ranked) return COV_OK;
+  p->settled = false;
+  p->carried = is_under_way(p->current);
+  for (size_t i = 0; i < p->count; i++) {
+    assess(p, &p->candidates[i]);
+    for (size_t j = i; j > 0 && p->candidates[j].cost < p->candidates[j - 1].cost; j--) {
+      candidate cheaper = p->candidates[j];
+      p->candidates[j] = p->candidates[j - 1];
+      p->candidates[j - 1] = cheaper;
+    }
+  }
+  if (isinf(p->candidates[0].cost)) return refuse(p, error);
+  TRY(make_current(p, p->candidates, error));
+  p->ranked = true;
+  return COV_OK;
+}
+
+cov_status plan_whiten(plan *p, vectors b, double *log_det, cov_error *error) {
+  TRY(plan_rank(p, error));
+  if (p->settled) return p->current->ops->whiten(p->current, b, log_det, error);
+  for (candidate *c = p->candidates, *end = c + p->count; c < end && isfinite(c->cost); c++) {
+    TRY(make_current(p, c, error));
+    c->solver->budget = c + 1 < end ? c[1].cost : INFINITY;
+    cov_status status = c->ops->whiten(c->solver, b, log_det, &c->obstacle);
+    c->obstacle.status = status == COV_DECLINED ? status : COV_OK;
+    if (status == COV_DECLINED) continue;
+    p->settled = status == COV_OK || status == COV_NOT_DEFINITE;
+    if (status == COV_OK || status == COV_NOT_DEFINITE) return status;
+    return FAIL(error, status, "%s", c->obstacle.message);
+  }
+  /* Other parameter values may be accepted, so a fit can step back from these. */
+  refuse(p, error);
+  if (error) error->status = COV_INVALID;
+  return COV_INVALID;
+}
+
+const char *plan_explain(plan *p) {
+  const candidate *chosen = p->candidates;
+  while (chosen + 1 < p->candidates + p->count && chosen->solver != p->current) chosen++;
+  snprintf(p->reason, sizeof p->reason, "%s%s", p->asked ? "asked for: " : "",
+           chosen->ops->summary);
+  if (chosen->ops->describe && chosen->solver && p->settled)
+    chosen->ops->describe(chosen->solver, p->reason + strlen(p->reason), COV_MESSAGE_SIZE);
+  bool cheapest = false;
+  for (const candidate *c = chosen + 1; c < p->candidates + p->count; c++)
+    cheapest |= isfinite(c->cost);
+  if (cheapest && chosen->ops == &dense_solver)
+    APPEND(p->reason, ", and the cheapest at this size");
+  if (chosen->ops == &dense_solver || chosen->ops->tentative) append_obstacles(p, chosen);
+  return p->reason;
+}
+
+size_t plan_bytes(const plan *p) {
+  size_t bytes = 0;
+  for (size_t i = 0; i < p->count; i++)
+    if (p->candidates[i].solver) bytes += p->candidates[i].solver->memory.bytes;
+  return bytes;
 }

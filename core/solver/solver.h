@@ -2,6 +2,7 @@
 #ifndef COVARY_SOLVER_SOLVER_H
 #define COVARY_SOLVER_SOLVER_H
 
+#include "base/random.h"
 #include "kernel/tiles.h"
 
 #include <covary/model.h>
@@ -12,8 +13,13 @@ typedef struct problem {
   double *noise;     /* R's diagonal part */
   double *noise_cov; /* the rest of R, over the first rows; or null */
   size_t noise_cov_size;
+  bool noise_is_uniform; /* R is one variance times I, whatever the parameters */
+  size_t revision;       /* changes whenever the rows do */
   cov_monitor monitor;
 } problem;
+
+/* Between solver and planner only: not at these parameter values, for the reason in the message. */
+#define COV_DECLINED ((cov_status)(COV_CALLBACK + 1))
 
 /* Tells the monitor, and fails if it asks to stop. */
 cov_status monitor_poll(cov_monitor monitor, cov_progress progress, cov_error *error);
@@ -23,7 +29,7 @@ typedef struct cross_request {
   const crew *crew;
   term_range terms;
   const points *at;
-  vectors weights;
+  vectors weights;       /* the same in every request, until the solver next factors */
   double *products;      /* out: C times the weights, at->count x weights.count */
   double *explained;     /* out, unless null: the diagonal of C A^-1 C' */
   matrix_view posterior; /* unless null: C A^-1 C' is subtracted from its lower triangle */
@@ -37,38 +43,55 @@ typedef struct solver {
   arena memory;
   size_t work_per_point;
   size_t factored;   /* the leading rows that the factor is good for; the model lowers it */
+  double budget;     /* the cost of the solver that is next if this one declines; may be INFINITY */
   size_t failed_row; /* after COV_NOT_DEFINITE */
 } solver;
 
-/* W is any square matrix with W'W = A^-1. Those marked "spends" need the factor and may use it up.
- */
+/* W is any square matrix with W'W = A^-1. Those marked "spends" need the factor, and may use it
+ * up. A solver that has been factored is asked to factor again only after a change. */
 typedef struct solver_ops {
-  const char *name;
+  const char *name, *summary;
+  bool tentative;      /* it often declines, so `assess` gives only the least that it can cost */
+  bool needs_all_rows; /* it applies to a set of rows, but not to a part of that set */
+  /* About how many nanoseconds the evidence and gradient take; or a failure that says, in a clause,
+   * why it cannot serve. It judges the rows, the kernel's structure and its fixed parameters.
+   * `made` is a solver of this kind that has its memory already, or null. Allocates nothing that
+   * lasts. */
+  cov_status (*assess)(const problem *p, size_t room, const solver *made, double *cost,
+                       cov_error *error);
   /* With room for so many rows. It lives in its own arena. */
   cov_status (*create)(const problem *p, size_t room, solver **made, cov_error *error);
-  /* Brings the factor up to date, and replaces each b by W b. The model words COV_NOT_DEFINITE. */
+  /* Brings the factor up to date, and replaces each b by W b. `log_det` may be null. The model
+   * words COV_NOT_DEFINITE. COV_DECLINED must leave b as it was. */
   cov_status (*whiten)(solver *s, vectors b, double *log_det, cov_error *error);
   /* Replaces each b by W' b. */
   void (*whiten_transposed)(const solver *s, vectors b);
-  /* Spends. Adds 1/2 sum((U U' - A^-1) .* dK) to the gradient, and gives the diagonal of A^-1. */
+  /* Spends. Adds 1/2 sum((U U' - A^-1) .* dK) to the gradient, and gives the diagonal of A^-1. With
+   * uniform noise only the diagonal's sum matters. */
   cov_status (*contract)(solver *s, vectors u, double *gradient, double *inverse_diagonal,
                          cov_error *error);
   /* Spends. */
   cov_status (*inverse_diagonal)(solver *s, double *out, cov_error *error);
-  /* Vector p of `out` becomes (dK / d parameter p) v. */
+  /* Needs the factor. Vector p of `out` becomes (dK / d parameter p) v, for each free parameter.
+   * It only steers a fit, so a few digits are enough. */
   cov_status (*multiply_derivatives)(solver *s, const double *v, vectors out, cov_error *error);
   /* Needs the factor for `explained`, and may run on several threads at once. */
-  void (*cross)(const solver *s, const cross_request *request);
-  /* Optional. Takes one of the factored rows out of the factor. */
+  cov_status (*cross)(const solver *s, const cross_request *request, cov_error *error);
+
+  /* The rest is optional. */
+  /* Sets each draw, of at->count numbers, to one from N(0, k(at, at) - C A^-1 C'). As `cross`. */
+  cov_status (*draw)(const solver *s, term_range terms, const points *at, gsl_rng *generator,
+                     vectors draws, cov_error *error);
+  /* Takes one of the factored rows out of the factor. */
   void (*remove_row)(solver *s, size_t row);
-  /* Optional. Takes over the factor of a solver of the same kind that had less room. */
+  /* Takes over the factor of a solver of the same kind that had less room. */
   void (*inherit)(solver *s, const solver *old);
+  /* Adds to the summary what it found, such as ", at rank 34". */
+  void (*describe)(const solver *s, char *text, size_t size);
+  /* Frees what is not in the arena. */
+  void (*release)(solver *s);
 } solver_ops;
 
-extern const solver_ops dense_solver;
-
-/* The solver of that name, or for null and "auto", the cheapest exact one. */
-cov_status solver_choose(const char *name, const solver_ops **ops, const char **reason,
-                         cov_error *error);
+extern const solver_ops dense_solver, statespace_solver, lowrank_solver, grid_solver;
 
 #endif

@@ -77,8 +77,9 @@ COV_API const cov_model_spec *cov_model_spec_of(const cov_model *model);
 /* Copies out the rows. Any of the arrays may be null. */
 COV_API void cov_model_rows(const cov_model *model, double *x, double *y, double *errors,
                             size_t *numbers);
-/* The solver's name. `reason` may be null. */
-COV_API const char *cov_model_solver(const cov_model *model, const char **reason);
+/* The name of the solver for the present parameter values. `reason`, which may be null, says why,
+ * and lasts until the next such call. */
+COV_API const char *cov_model_solver(cov_model *model, const char **reason);
 /* The memory that it holds. */
 COV_API size_t cov_model_bytes(const cov_model *model);
 
@@ -144,7 +145,7 @@ COV_API cov_status cov_model_coefficients(const cov_model *model, cov_coefficien
 
 /* ---- Prediction ---- */
 
-/* Room to predict in, for one thread and one model. It lasts until the model outgrows its room. */
+/* Room to predict in, for one thread and one model. It grows if the model's room does. */
 typedef struct cov_workspace cov_workspace;
 
 COV_API cov_status cov_workspace_new(const cov_model *model, size_t points_at_a_time,
@@ -181,7 +182,8 @@ COV_API const char *cov_model_label(const cov_model *model, size_t index, size_t
 
 /* ---- Changing the rows ---- */
 
-/* Up to this many rows, adding and removing allocate nothing. */
+/* Up to this many rows, adding and removing allocate nothing. The solver `auto` then keeps to
+ * `dense`, if that fits in memory. */
 COV_API cov_status cov_model_reserve(cov_model *model, size_t rows, cov_error *error);
 /* Each costs O(n^2) for a row and keeps the parameters. On failure nothing changes. */
 COV_API cov_status cov_model_add(cov_model *model, cov_rows rows, cov_error *error);

@@ -1,0 +1,50 @@
+/* Choosing among the solvers, by their costs and never by timing, so that runs repeat. */
+#ifndef COVARY_SOLVER_PLANNER_H
+#define COVARY_SOLVER_PLANNER_H
+
+#include "solver/solver.h"
+
+enum { MOST_SOLVERS = 8 };
+
+typedef struct candidate {
+  const solver_ops *ops;
+  double cost;    /* INFINITY if it cannot serve */
+  solver *solver; /* made when it is first tried */
+  cov_error obstacle;
+} candidate;
+
+typedef struct plan {
+  problem *problem;
+  size_t room;
+  bool asked;    /* for one solver by name */
+  bool reserved; /* rows will come and go, so the choice should not change with their number */
+  bool ranked;   /* the costs are those of the present rows and fixed parameters */
+  bool carried;  /* and one of them counts on a factor that is under way */
+  bool settled;  /* `current` has accepted the present parameter values */
+  candidate candidates[MOST_SOLVERS]; /* the cheapest first */
+  size_t count;
+  solver *current; /* never null: before any is made, it is `none` */
+  solver none;
+  char reason[2 * COV_MESSAGE_SIZE];
+} plan;
+
+/* `name` is a solver's, or null or "auto" for the cheapest exact one. */
+cov_status plan_start(plan *p, problem *of, const char *name, cov_error *error);
+void plan_free(plan *p);
+
+/* Makes room for more rows, keeping the factor if its solver can. On failure nothing changes. */
+cov_status plan_grow(plan *p, size_t room, cov_error *error);
+
+/* Ranks the solvers if need be, and makes the first current. Fails if none can serve. The kernel
+ * must be up to date. */
+cov_status plan_rank(plan *p, cov_error *error);
+
+/* As a solver's `whiten`, by the cheapest that accepts the present parameter values. */
+cov_status plan_whiten(plan *p, vectors b, double *log_det, cov_error *error);
+
+/* Why the current solver was chosen, and what stood in the way of the others. */
+const char *plan_explain(plan *p);
+
+size_t plan_bytes(const plan *p);
+
+#endif
