@@ -1,7 +1,7 @@
 find_package(OpenMP REQUIRED)
 find_package(Threads REQUIRED)
 pkg_check_modules(OPENBLAS REQUIRED IMPORTED_TARGET openblas)
-pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET GLOBAL jansson)
 pkg_check_modules(NLOPT REQUIRED IMPORTED_TARGET nlopt)
 find_library(GSL_LIBRARY gsl REQUIRED)
 find_library(LAPACKE_LIBRARY lapacke REQUIRED)

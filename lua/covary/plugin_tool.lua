@@ -39,6 +39,9 @@ COV_PLUGIN({.name = "@NAME@",
 ---@param name string
 function tool.new(name)
   native.expect_free_name(options.expect("the kernel's name", name, "string"))
+  if require("covary.kernel").lookup(name) then
+    options.fail("'%s' has a meaning in kernel text already; choose another name", name)
+  end
   native.create(name .. ".c", (TEMPLATE:gsub("@NAME@", name)))
   print(("Wrote %s.c. Edit it, then run: covary plugin build %s.c"):format(name, name))
 end

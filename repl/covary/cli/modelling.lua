@@ -1,0 +1,150 @@
+-- From the options of `fit` and `evidence` to a model.
+local gp = require "covary"
+local arguments = require "covary.cli.arguments"
+local failure = require "covary.failure"
+local input = require "covary.cli.input"
+local options = require "covary.options"
+local param = require "covary.param"
+
+local modelling = {}
+
+---@param parser table
+function modelling.offer_options(parser)
+  local function option(...) return arguments.option(parser, ...) end
+  parser:argument("DATA", "A table of text, such as CSV, or - for standard input."):target("data")
+  parser:group("The model",
+    option("-x --inputs", "COL,COL", "The inputs, by name or number; rest means all the others.")
+      :count("*"),
+    option("-y --response", "COL", "The column to model."),
+    option("--errors", "COL", "The known standard deviation of each row."),
+    option("-k --kernel", "KERNEL", "Such as 'se + se*periodic'; by default matern52{ard=true}."),
+    option("--mean", "M", "constant (the default), linear, quadratic, zero or a number."),
+    option("--trend", "TERM", "Add a column, or a formula of some, to the mean. May be repeated.")
+      :count("*"),
+    option("--noise", "V", "The noise variance: a starting value, 'fixed(0.1)', 'param{...}', "
+      .. "fit or none. By default it is fitted, unless there are --errors."),
+    option("--noise-by", "COL", "One noise variance for each level of a column."),
+    option("--solver", "S", "The default, auto, picks an exact one."))
+  arguments.offer_plugins(parser)
+  option("-o --output", "MODEL.json", "Save the model, for covary predict or gp.load.")
+  option("--plot", "FILE", "Draw the model, as PNG, SVG or PDF.")
+  option("--seed", "N", "For the random starts of a fit.")
+    :convert(arguments.whole_number(math.mininteger))
+  parser:flag("--json", "Print one JSON object in place of the report.")
+  input.offer_flags(parser)
+end
+
+---@param given table
+---@return any
+local function read_mean(given)
+  local word = given.mean or "constant"
+  local mean = tonumber(word)
+    or options.expect("--mean", word, {"constant", "linear", "quadratic", "zero"})
+  if #given.trend == 0 then return mean end
+  if mean == "zero" or type(mean) == "number" then
+    options.fail("--trend is estimated with a constant, so it cannot go with --mean %s", given.mean)
+  end
+  return {trend = mean, terms = given.trend}
+end
+
+---@param text string
+---@return any
+local function read_noise_text(text)
+  local words = {fit = true, none = false}
+  if words[text] ~= nil then return words[text] end
+  local ok, noise = pcall(require "covary.kernel.text", text,
+    function(name) return param.public[name] end, function() return {} end)
+  if ok and (type(noise) == "number" or param.is(noise)) then return noise end
+  options.fail("--noise must be a number, 'fixed(V)', 'param{...}', fit or none, not '%s'%s", text,
+               not ok and not noise:find("kernel '") and ": " .. noise or "")
+end
+
+---@param given table
+---@return any
+local function read_noise(given)
+  local noise = given.noise and read_noise_text(given.noise)
+  if not given.noise_by then return noise end
+  if noise == false then options.fail("--noise-by cannot go with --noise none") end
+  return {by = given.noise_by, value = noise ~= true and noise or nil}
+end
+
+--- The names in -x, where a comma divides them unless it is part of one.
+---@param words string[]
+---@param file Input
+---@return string[]|string|nil
+local function read_inputs(words, file)
+  if #words == 0 or #words == 1 and words[1] == "rest" then return words[1] end
+  local names = {}
+  for _, word in ipairs(words) do
+    if word:find(",") and file:has(word) then
+      names[#names + 1] = word
+    else
+      for name in (word .. ","):gmatch("%s*(.-)%s*,") do
+        names[#names + 1] = name ~= "" and name or failure.usage("-x '%s' has an empty name", word)
+      end
+    end
+  end
+  return names
+end
+
+--- Appends the columns that a term of the mean uses.
+---@param columns string[]
+---@param term string
+---@param file Input
+local function add_term_columns(columns, term, file)
+  if term:find("^[%w_]+$") or file:has(term) then return table.insert(columns, term) end
+  local tokens = arguments.checked(require("covary.formula.tokens").split, term,
+                                   require("covary.formula.trace").failure(term))
+  for i, token in ipairs(tokens) do
+    local called = tokens[i + 1] and tokens[i + 1].text == "("
+    if token.name and not called and (not token.name:find("%f[%w]pi$") or file:has(token.name)) then
+      columns[#columns + 1] = token.name
+    end
+  end
+end
+
+--- The columns to read, or nil where x or y is whatever the others leave.
+---@param spec table
+---@param given table
+---@param file Input
+---@return string[]?
+local function needed_columns(spec, given, file)
+  if type(spec.x) ~= "table" or not spec.y then return nil end
+  local columns = {spec.y, table.unpack(spec.x)}
+  columns[#columns + 1] = given.errors
+  columns[#columns + 1] = given.noise_by
+  for _, term in ipairs(given.trend) do add_term_columns(columns, term, file) end
+  return columns
+end
+
+--- Checks the options and output paths, and only then reads the data.
+---@param given table
+---@return model
+function modelling.model(given)
+  arguments.load_plugins(given)
+  local spec = {
+    y = given.response, errors = given.errors, solver = given.solver,
+    kernel = given.kernel and arguments.checked(gp.kernel, given.kernel),
+    mean = arguments.checked(read_mean, given), noise = arguments.checked(read_noise, given),
+  }
+  if given.output and given.output == given.plot then
+    failure.usage("-o and --plot name the same file")
+  end
+  arguments.expect_output(given.output, {given.data})
+  arguments.expect_output(given.plot, {given.data})
+  local file = input.open(given.data, given)
+  spec.x = read_inputs(given.inputs, file)
+  spec.data = file:read(needed_columns(spec, given, file))
+  local ok, m = pcall(gp.model, spec)
+  if not ok then
+    local columns = m:match("^say which columns are x and y; there are (.*)")
+    if columns then failure.usage("say which columns are -x and -y; there are %s", columns) end
+    error(m, 0)
+  end
+  if #m < #spec.data then
+    arguments.note("skipped %d of %d rows for gaps", #spec.data - #m, #spec.data)
+  end
+  return m
+end
+
+return modelling

@@ -1,0 +1,53 @@
+-- What `fit` and `evidence` leave behind: a model file, a report or JSON, and a picture.
+local native = require "covary.native.command"
+local state = require "covary.model.state"
+
+local results = {}
+
+---@param entries any[]
+---@return any[] the same, marked so that it is a list in JSON even when empty
+local function list(entries) return setmetatable(entries, {}) end
+
+---@param m model
+---@param fit table?
+---@return table
+local function summary(m, fit)
+  local about = state.of(m)
+  local evidence, terms = m:evidence()
+  local inputs = {}
+  for j = 1, about.inputs do inputs[j] = about.variables[j].name end
+  local found = {
+    evidence = evidence, terms = terms, params = setmetatable(m:params(), nil), rows = #m,
+    skipped = about.extra.skipped, solver = m:solver(), kernel = tostring(m:kernel()),
+    x = list(inputs), y = about.y_name, warnings = list(fit and fit.warnings or {}),
+  }
+  found.coefficients, found.coefficient_errors = m:coefficients()
+  if not fit then return found end
+  found.standard_errors = m:standard_errors()
+  for _, key in ipairs{"method", "objective", "converged", "evaluations", "aic", "bic"} do
+    found[key] = fit[key]
+  end
+  return found
+end
+
+--- Each result is attempted, the most precious first, before a failure of any is raised.
+---@param m model
+---@param given table
+---@param fit table?
+function results.deliver(m, given, fit)
+  local failures = {}
+  local function attempt(body, ...)
+    local ok, why = pcall(body, ...)
+    if not ok and why == "interrupted" then error(why, 0) end
+    if not ok then failures[#failures + 1] = tostring(why) end
+  end
+  if given.output then attempt(m.save, m, given.output) end
+  attempt(function()
+    local text = given.json and native.json(summary(m, fit)) or tostring(m)
+    if given.output == "-" then io.stderr:write(text, "\n") else print(text) end
+  end)
+  if given.plot then attempt(function() m:plot{file = given.plot} end) end
+  if failures[1] then error(table.concat(failures, "; "), 0) end
+end
+
+return results

@@ -1,0 +1,32 @@
+-- covary plugin: writing, building, checking and listing kernels in C.
+local arguments = require "covary.cli.arguments"
+
+local command = {summary = "write, build, check and list kernel plugins"}
+
+local ACTIONS = {
+  {"new", "Write NAME.c, a working kernel to start from.", "NAME", "The kernel's name.", "wave"},
+  {"build", "Compile FILE.c to FILE.so, in the current folder.", "FILE.c", "The source.", "wave.c"},
+  {"check", "Test that each kernel of a plugin is a valid covariance.", "FILE.so", "The plugin.",
+   "wave.so"},
+}
+
+---@param words string[]
+---@return integer?
+function command.run(words)
+  local parser = arguments.parser("plugin", "Kernels of your own, in C.",
+    "covary plugin new wave && covary plugin build wave.c && covary plugin check wave.so")
+    :usage("Usage: covary plugin new NAME | build FILE.c | check FILE.so | list")
+    :command_target("action")
+  for _, action in ipairs(ACTIONS) do
+    local example = ("Example:\n  covary plugin %s %s"):format(action[1], action[5])
+    parser:command(action[1], action[2], example):argument(action[3], action[4]):target("subject")
+  end
+  arguments.offer_plugins(parser:command("list", "Show each kernel, its file and its parameters.",
+                                         "Example:\n  covary plugin list --plugin wave.so"))
+  local given = arguments.parse(parser, words)
+  if given.list then arguments.load_plugins(given) end
+  local passed = require("covary.plugin_tool")[given.action](given.subject)
+  return passed == false and 1 or 0
+end
+
+return command
