@@ -4,6 +4,7 @@ project(Covary VERSION 0.1.0 LANGUAGES C DESCRIPTION "Gaussian-process modelling
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
+option(BUILD_TESTING "Build the tests, if cmocka is installed" ON)
 option(COVARY_WERROR "Treat compiler warnings as errors" OFF)
 
 set(CMAKE_C_STANDARD 11)
@@ -19,15 +20,27 @@ set(CMAKE_INSTALL_LIBDIR lib CACHE PATH "Folder for libraries, under the prefix"
 include(GNUInstallDirs)
 set(COVARY_PLUGIN_SUBDIR covary/plugins)
 
+# An installed Covary keeps to the OpenBLAS that it was built with.
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+
 find_package(PkgConfig REQUIRED)
 include(core/cmake/CovaryPlugin.cmake)
-include(CTest)
 
 add_subdirectory(core)
 add_subdirectory(plugins)
 add_subdirectory(lua)
 add_subdirectory(repl)
-add_subdirectory(bench EXCLUDE_FROM_ALL)
-if(BUILD_TESTING)
+
+# CMake ends a search path that it will rewrite on installing with an empty entry, and the loader
+# takes that for the current folder. So what is installed is linked with its final path.
+set_target_properties(covary program installed_module PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
+set_target_properties(program PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+file(CREATE_LINK bin/covary ${PROJECT_BINARY_DIR}/covary SYMBOLIC)
+install(FILES docs/covary.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+
+add_subdirectory(bench)
+pkg_check_modules(CMOCKA IMPORTED_TARGET cmocka)
+if(BUILD_TESTING AND CMOCKA_FOUND)
+  enable_testing()
   add_subdirectory(tests)
 endif()

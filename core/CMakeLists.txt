@@ -1,11 +1,21 @@
 find_package(OpenMP REQUIRED)
 find_package(Threads REQUIRED)
-pkg_check_modules(OPENBLAS REQUIRED IMPORTED_TARGET openblas)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET GLOBAL jansson)
 pkg_check_modules(NLOPT REQUIRED IMPORTED_TARGET nlopt)
 find_library(GSL_LIBRARY gsl REQUIRED)
 find_library(LAPACKE_LIBRARY lapacke REQUIRED)
 find_library(CSV_LIBRARY csv REQUIRED)
+
+# The OpenMP build of OpenBLAS shares the engine's threads, where another's would compete with them.
+# Debian keeps each build in a folder of its own, and prefers the pthread one.
+set(ENV{PKG_CONFIG_PATH}
+    "$ENV{PKG_CONFIG_PATH}:/usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}/openblas-openmp/pkgconfig")
+pkg_get_variable(openblas_config openblas openblas_config)
+if(NOT openblas_config MATCHES "USE_OPENMP=(1|ON)")
+  message(FATAL_ERROR "Covary needs the OpenMP build of OpenBLAS. On Debian, install "
+                      "libopenblas-openmp-dev; elsewhere, put its openblas.pc on PKG_CONFIG_PATH.")
+endif()
+pkg_check_modules(OPENBLAS REQUIRED IMPORTED_TARGET openblas)
 
 add_library(plugin_header INTERFACE)
 add_library(Covary::plugin ALIAS plugin_header)
@@ -39,3 +49,14 @@ set_target_properties(covary PROPERTIES VERSION ${PROJECT_VERSION}
 
 install(TARGETS covary plugin_header EXPORT Covary)
 install(DIRECTORY include/covary TYPE INCLUDE)
+
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/Covary)
+include(CMakePackageConfigHelpers)
+write_basic_package_version_file(CovaryConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+install(EXPORT Covary NAMESPACE Covary:: FILE CovaryTargets.cmake DESTINATION ${package_dir})
+install(FILES cmake/CovaryConfig.cmake cmake/CovaryPlugin.cmake
+        ${CMAKE_CURRENT_BINARY_DIR}/CovaryConfigVersion.cmake DESTINATION ${package_dir})
+
+file(RELATIVE_PATH headers_from_libraries ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+configure_file(cmake/covary.pc.in covary.pc @ONLY)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/covary.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)

@@ -21,6 +21,15 @@ list(TRANSFORM natives REPLACE ".*/(.*)\\.c" "NATIVE(\\1)" OUTPUT_VARIABLE entri
 list(JOIN entries "\n" entries)
 file(CONFIGURE OUTPUT natives.inc CONTENT "${entries}\n")
 
+# `covary plugin build` carries the header and the flags inside it, so it works wherever it is put.
+set(header ${PROJECT_SOURCE_DIR}/core/include/covary/plugin.h)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${header})
+file(READ ${header} bytes HEX)
+string(REGEX REPLACE ".." "\\\\x\\0" bytes ${bytes})
+list(JOIN COVARY_VECTOR_FLAGS " " flags)
+file(CONFIGURE OUTPUT plugin_kit.inc @ONLY
+     CONTENT "#define PLUGIN_HEADER \"@bytes@\"\n#define PLUGIN_FLAGS \"@flags@\"\n")
+
 add_library(binding OBJECT ${natives} ${support} scripts.c pages.c)
 target_include_directories(binding PUBLIC . ${CMAKE_CURRENT_BINARY_DIR})
 target_include_directories(binding SYSTEM PUBLIC ${LUA_INCLUDE_DIRS})
@@ -28,10 +37,13 @@ target_compile_options(binding PRIVATE ${COVARY_VECTOR_FLAGS})
 target_link_libraries(binding PUBLIC covary numerics PkgConfig::JANSSON)
 add_dependencies(binding plugins)
 
-# The host supplies Lua itself, so the module does not link it.
-add_library(lua_module MODULE)
-target_link_libraries(lua_module PRIVATE binding)
-target_link_options(lua_module PRIVATE LINKER:-z,nodelete)
-set_target_properties(lua_module PROPERTIES PREFIX "" OUTPUT_NAME covary
-  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} INSTALL_RPATH $ORIGIN/../..)
-install(TARGETS lua_module DESTINATION ${CMAKE_INSTALL_LIBDIR}/lua/5.4)
+# The host supplies Lua itself, so the module does not link it. One copy stays in the build folder.
+foreach(module lua_module installed_module)
+  add_library(${module} MODULE)
+  target_link_libraries(${module} PRIVATE binding)
+  target_link_options(${module} PRIVATE LINKER:-z,nodelete)
+  set_target_properties(${module} PROPERTIES PREFIX "" OUTPUT_NAME covary)
+endforeach()
+set_target_properties(lua_module PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+set_target_properties(installed_module PROPERTIES INSTALL_RPATH $ORIGIN/../..)
+install(TARGETS installed_module DESTINATION ${CMAKE_INSTALL_LIBDIR}/lua/5.4)

@@ -1,5 +1,3 @@
-pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
-
 # What every test may rely on: where the program, the sources and the build are.
 set(test_environment
   COVARY=$<TARGET_FILE:program> COVARY_SOURCE=${PROJECT_SOURCE_DIR}
@@ -32,3 +30,12 @@ file(GLOB extras CONFIGURE_DEPENDS */tests.cmake)
 foreach(extra ${extras})
   include(${extra})
 endforeach()
+
+# Reference cases that are kept beside the project, with data that it may not carry.
+set(COVARY_SHARED_DIR ${PROJECT_SOURCE_DIR}/../shared CACHE PATH "Folder of outside reference cases")
+if(EXISTS ${COVARY_SHARED_DIR}/cases/check.lua)
+  foreach(group core inference)
+    covary_add_test(shared/${group} program ${COVARY_SHARED_DIR}/cases/check.lua ${group})
+    set_tests_properties(shared/${group} PROPERTIES LABELS shared)
+  endforeach()
+endif()

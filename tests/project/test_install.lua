@@ -1,0 +1,71 @@
+-- Installs, moves the installation, and uses each of its parts from the new place.
+local T = require "testing"
+
+local prefix, example = T.file("moved"), T.quote(T.source .. "/examples/c")
+local covary = prefix .. "/bin/covary"
+
+local function run(command, ...)
+  command = command:format(...)
+  local output, errors, status = T.run(command)
+  if status ~= 0 then error(("%s failed:\n%s%s"):format(command, output, errors), 2) end
+  return output
+end
+
+--- The evidence of one observation, y = 0, is -log(2 pi (variance + noise)) / 2 with any kernel.
+local function expect_working(host, kernel)
+  local script = ([[
+    local gp = require "covary"
+    local m = gp.model{x = {0}, y = {0}, kernel = "%s{variance = 2}", noise = 1, mean = "zero"}
+    print((m:evidence()), gp.system().blas)
+    print(io.open("/proc/self/maps"):read("a"))]]):format(kernel)
+  local output = run("%s -e %s", host, T.quote(script))
+  T.near(tonumber(output:match("%S+")), -math.log(6 * math.pi) / 2)
+  T.contains(output, "USE_OPENMP", prefix .. "/lib/libcovary.so")
+  T.equal(output:find(T.build .. "/", 1, true), nil)
+end
+
+local function expect_sine(output)
+  for _, x in ipairs{1.5, 3, 4.5} do
+    T.near(tonumber(output:match(("f%%(%g%%) = (%%S+)"):format(x))), math.sin(x), 0.05, 1)
+  end
+end
+
+run("cmake --install %s --prefix first && mv first moved", T.quote(T.build))
+
+T.test("the program runs, and has its manual page", function()
+  expect_working(covary, "se")
+  T.contains(T.read(prefix .. "/share/man/man1/covary.1"), ".TH COVARY 1")
+end)
+
+T.test("the stock lua loads the module", function()
+  expect_working(("LUA_CPATH='%s/lib/lua/5.4/?.so' lua5.4"):format(prefix), "matern52")
+end)
+
+T.test("no library is taken from the current folder", function()
+  run("mkdir strays && echo stray | tee strays/libgsl.so.27 strays/libnlopt.so.0")
+  local stock = ("LUA_CPATH=%s lua5.4"):format(T.quote(T.build .. "/?.so"))
+  for _, host in ipairs{covary, T.quote(T.program), stock} do
+    T.equal(run([[cd strays && %s -e 'require "covary" print(1)']], host), "1\n")
+  end
+end)
+
+T.test("it writes, builds and certifies a plugin", function()
+  for _, step in ipairs{"new mine", "build mine.c", "check mine.so"} do
+    run("%s plugin %s", covary, step)
+  end
+  expect_working("COVARY_PLUGIN_PATH=. " .. covary, "mine")
+end)
+
+T.test("find_package builds a program and a plugin", function()
+  run("cmake -S %s -B found -DCMAKE_PREFIX_PATH=%s && cmake --build found", example, prefix)
+  expect_sine(run("found/predict"))
+  expect_working("COVARY_PLUGIN_PATH=found " .. covary, "cauchy")
+end)
+
+T.test("pkg-config builds a program", function()
+  run("cc %s/predict.c $(PKG_CONFIG_PATH=moved/lib/pkgconfig pkg-config --cflags --libs covary)",
+      example)
+  expect_sine(run("LD_LIBRARY_PATH=moved/lib ./a.out"))
+end)
+
+T.done()
