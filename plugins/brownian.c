@@ -11,10 +11,17 @@ static cov_domain domain(const cov_setup *setup) {
   return (cov_domain){.min = 0, .max = INFINITY};
 }
 
+static size_t modes(const cov_setup *setup, cov_mode *list) {
+  (void)setup;
+  list[0] = (cov_mode){.kind = COV_MODE_WALK, .variance = 1};
+  return 1;
+}
+
 COV_PLUGIN({.name = "brownian",
             .summary = "Brownian motion, min(x, x'): a random walk that starts from 0 at x = 0.",
             .form = COV_PAIR,
             .flags = COV_GIVES_GRADIENT,
             .evaluate = evaluate,
             .max_inputs = 1,
-            .domain = domain});
+            .domain = domain,
+            .modes = modes});

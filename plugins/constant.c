@@ -5,8 +5,15 @@ COV_VECTOR static void evaluate(const cov_setup *setup, const cov_batch *batch) 
   COV_EACH (j, batch) batch->value[j] = 1;
 }
 
+static size_t modes(const cov_setup *setup, cov_mode *list) {
+  (void)setup;
+  list[0] = (cov_mode){.kind = COV_MODE_CONSTANT, .variance = 1};
+  return 1;
+}
+
 COV_PLUGIN({.name = "constant",
             .summary = "Constant, 1: an unknown offset that all points share.",
             .form = COV_PAIR,
-            .flags = COV_GIVES_GRADIENT | COV_STATIONARY,
-            .evaluate = evaluate});
+            .flags = COV_GIVES_GRADIENT | COV_STATIONARY | COV_SEPARABLE,
+            .evaluate = evaluate,
+            .modes = modes});

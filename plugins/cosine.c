@@ -19,6 +19,12 @@ COV_VECTOR static void evaluate(const cov_setup *setup, const cov_batch *batch) 
     COV_EACH (j, batch) batch->dp[i][j] *= sine[j];
 }
 
+static size_t modes(const cov_setup *setup, cov_mode *list) {
+  list[0] =
+      (cov_mode){.kind = COV_MODE_OSCILLATOR, .variance = 1, .rate = 2 * COV_PI / setup->p[0]};
+  return 1;
+}
+
 static const cov_param_def params[] = {{.name = "period",
                                         .summary = "The distance between crests",
                                         .initial = 1,
@@ -32,4 +38,5 @@ COV_PLUGIN(
      .flags = COV_GIVES_GRADIENT | COV_STATIONARY,
      COV_PARAMS(params),
      .evaluate = evaluate,
-     .work_rows = 1});
+     .work_rows = 1,
+     .modes = modes});

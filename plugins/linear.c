@@ -9,6 +9,11 @@ COV_VECTOR static void evaluate(const cov_setup *setup, const cov_batch *batch) 
   }
 }
 
+static size_t modes(const cov_setup *setup, cov_mode *list) {
+  list[0] = (cov_mode){.kind = COV_MODE_LINE, .variance = 1, .origin = setup->p[0]};
+  return 1;
+}
+
 static const cov_param_def params[] = {{.name = "center",
                                         .summary = "The point where the function is 0",
                                         .min = -INFINITY,
@@ -21,4 +26,5 @@ COV_PLUGIN({.name = "linear",
             .form = COV_PAIR,
             .flags = COV_GIVES_GRADIENT,
             COV_PARAMS(params),
-            .evaluate = evaluate});
+            .evaluate = evaluate,
+            .modes = modes});

@@ -158,6 +158,14 @@ COV_VECTOR static void evaluate(const cov_setup *setup, const cov_batch *batch) 
   }
 }
 
+static size_t modes(const cov_setup *setup, cov_mode *list) {
+  double nu = setup->p[0], order = nu + 0.5;
+  if (nu - floor(nu) != 0.5 || order > COV_MOST_ORDER) return 0;
+  list[0] = (cov_mode){
+      .kind = COV_MODE_MATERN, .order = (unsigned)order, .variance = 1, .rate = sqrt(2 * nu)};
+  return 1;
+}
+
 static const cov_param_def params[] = {
     {.name = "nu",
      .summary = "Smoothness: 1/2 is ou, and large values approach se",
@@ -177,4 +185,5 @@ COV_PLUGIN({.name = "matern",
             .evaluate = evaluate,
             .prepare = prepare,
             .release = free,
-            .work_rows = 1});
+            .work_rows = 1,
+            .modes = modes});

@@ -9,9 +9,16 @@ COV_VECTOR static void evaluate(const cov_setup *setup, const cov_batch *batch) 
   }
 }
 
+static size_t modes(const cov_setup *setup, cov_mode *list) {
+  (void)setup;
+  list[0] = (cov_mode){.kind = COV_MODE_MATERN, .order = 2, .variance = 1, .rate = sqrt(3)};
+  return 1;
+}
+
 COV_PLUGIN({.name = "matern32",
             .summary = "Matern 3/2, (1 + z) exp(-z) with z = sqrt(3) r: functions with one "
                        "derivative.",
             .form = COV_PROFILE,
             .flags = COV_GIVES_GRADIENT,
-            .evaluate = evaluate});
+            .evaluate = evaluate,
+            .modes = modes});

@@ -10,9 +10,16 @@ COV_VECTOR static void evaluate(const cov_setup *setup, const cov_batch *batch) 
   }
 }
 
+static size_t modes(const cov_setup *setup, cov_mode *list) {
+  (void)setup;
+  list[0] = (cov_mode){.kind = COV_MODE_MATERN, .order = 3, .variance = 1, .rate = sqrt(5)};
+  return 1;
+}
+
 COV_PLUGIN({.name = "matern52",
             .summary = "Matern 5/2, (1 + z + z^2 / 3) exp(-z) with z = sqrt(5) r: functions with "
                        "two derivatives, and a good first choice.",
             .form = COV_PROFILE,
             .flags = COV_GIVES_GRADIENT,
-            .evaluate = evaluate});
+            .evaluate = evaluate,
+            .modes = modes});

@@ -11,9 +11,16 @@ COV_VECTOR static void evaluate(const cov_setup *setup, const cov_batch *batch) 
     COV_EACH (j, batch) batch->slope[j] = -0.5 * batch->value[j] / r[j];
 }
 
+static size_t modes(const cov_setup *setup, cov_mode *list) {
+  (void)setup;
+  list[0] = (cov_mode){.kind = COV_MODE_MATERN, .order = 1, .variance = 1, .rate = 1};
+  return 1;
+}
+
 COV_PLUGIN(
     {.name = "ou",
      .summary = "Ornstein-Uhlenbeck or exponential, exp(-r): continuous but rough functions.",
      .form = COV_PROFILE,
      .flags = COV_GIVES_GRADIENT,
-     .evaluate = evaluate});
+     .evaluate = evaluate,
+     .modes = modes});

@@ -46,6 +46,6 @@ COV_PLUGIN({.name = "periodic",
             .summary = "Periodic, exp(-2 sum sin^2(pi d / period) / length^2): a smooth pattern of "
                        "any shape that repeats exactly. Multiply by se to let it drift.",
             .form = COV_PAIR,
-            .flags = COV_GIVES_GRADIENT | COV_STATIONARY,
+            .flags = COV_GIVES_GRADIENT | COV_STATIONARY | COV_SEPARABLE,
             COV_PARAMS(params),
             .evaluate = evaluate});

@@ -55,6 +55,14 @@ COV_VECTOR static void evaluate(const cov_setup *setup, const cov_batch *batch) 
   }
 }
 
+static size_t modes(const cov_setup *setup, cov_mode *list) {
+  list[0] = (cov_mode){.kind = COV_MODE_OSCILLATOR,
+                       .variance = 1,
+                       .rate = 2 * COV_PI / setup->p[PERIOD],
+                       .damping = 0.5 / setup->p[QUALITY]};
+  return 1;
+}
+
 static const cov_param_def params[] = {
     [PERIOD] = {.name = "period",
                 .summary = "The period without damping",
@@ -74,4 +82,5 @@ COV_PLUGIN(
      .flags = COV_GIVES_GRADIENT | COV_STATIONARY,
      COV_PARAMS(params),
      .evaluate = evaluate,
-     .max_inputs = 1});
+     .max_inputs = 1,
+     .modes = modes});

@@ -93,6 +93,27 @@ typedef struct cov_domain {
   bool integer;
 } cov_domain;
 
+/* ---- State-space form ---- */
+
+/* Processes on one input that the host can follow in O(n). Below, z = rate |a - b|. */
+typedef enum cov_mode_kind {
+  COV_MODE_CONSTANT = 1, /* 1 */
+  COV_MODE_MATERN,       /* exp(-z), (1 + z) exp(-z), (1 + z + z^2 / 3) exp(-z), ... by `order` */
+  COV_MODE_OSCILLATOR,   /* k'' + 2 damping k' + k = 0 in z, from k = 1 and k' = 0 */
+  COV_MODE_WALK,         /* min(a, b) - origin, on a domain that starts at `origin` or later */
+  COV_MODE_LINE          /* (a - origin) (b - origin) */
+} cov_mode_kind;
+
+enum { COV_MOST_MODES = 16, COV_MOST_ORDER = 8 };
+
+typedef struct cov_mode {
+  cov_mode_kind kind;
+  unsigned order;                 /* of a Matern: nu + 1/2, from 1 to COV_MOST_ORDER */
+  bool multiplies;                /* it multiplies the mode before it, and is not added */
+  double variance, rate, damping; /* none is negative */
+  double origin;
+} cov_mode;
+
 /* ---- Declaration ---- */
 
 typedef enum cov_form {
@@ -103,7 +124,10 @@ typedef enum cov_form {
 enum cov_kernel_flags {
   COV_GIVES_GRADIENT = 1, /* fills `slope` and `dp`; otherwise the host takes differences */
   COV_STATIONARY = 2,     /* depends on a - b alone, as every profile does */
-  COV_TAKES_MATRIX = 4    /* has the setting `matrix` */
+  COV_TAKES_MATRIX = 4,   /* has the setting `matrix` */
+  /* On several inputs it is the product of itself on each input alone, each with that input's own
+   * length and COV_PER_INPUT parameters. */
+  COV_SEPARABLE = 8
 };
 
 typedef struct cov_kernel_def {
@@ -123,6 +147,10 @@ typedef struct cov_kernel_def {
   void (*release)(void *state);
   size_t work_rows;
   const void *data;
+  /* The kernel on one input, as a sum of products of modes; for a profile, at length 1. Fills up to
+   * COV_MOST_MODES zeroed modes and gives their number, or 0 if these parameter values have no such
+   * form. May not read `state`. The host finds the derivatives. */
+  size_t (*modes)(const cov_setup *setup, cov_mode *modes);
 } cov_kernel_def;
 
 /* The one symbol that a plugin exports, as `cov_plugin_entry`. */
