@@ -1,0 +1,22 @@
+-- The ways in to plotting. The work is in covary/plot, which loads on first use.
+local model = require "covary.model"
+local value = require "covary.kernel.value"
+
+---@param m model
+---@param settings table|string|nil
+function model.methods.plot(m, settings)
+  require("covary.plot.figure").show(require "covary.plot.model"(m, settings))
+end
+
+---@param k kernel
+---@param settings table|string|nil
+function value.methods.plot(k, settings)
+  require("covary.plot.figure").show(require("covary.plot.kernel").alone(k, settings))
+end
+
+local public = {}
+
+---@param ... any
+function public.plot(...) require("covary.plot.figure").show(require "covary.plot.columns"(...)) end
+
+return {public = public}

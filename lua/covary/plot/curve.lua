@@ -1,0 +1,46 @@
+-- Chooses where to evaluate a function of one input, so that its picture misses nothing.
+local native = require "covary.native.plot"
+local array = require "covary.array"
+
+local linspace = array.public.linspace
+local curve = {}
+
+local FIRST_COUNT, TRIALS, TOLERANCE = 500, 200, 0.004
+
+--- Ascending places with both ends. They are uneven, since a cycle that is too fine for an even
+--- grid would show as a slow one, or as none.
+---@param from number
+---@param to number
+---@param count integer
+---@return array
+function curve.places(from, to, count)
+  local shares = linspace(0, 1, count) + (array.public.rand(count, {seed = 1}) - 0.5) * (0.9 / count)
+  local places = (from * (1 - shares) + to * shares):clamp(from, to):sort()
+  places[1], places[count] = from, to
+  return places
+end
+
+--- Adds places until straight lines between them follow the function, or there are `most`.
+---@param f fun(x: array): array
+---@param from number
+---@param to number
+---@param most integer
+---@param knots array? places in the range that must be among them
+---@return array x
+---@return array y
+function curve.follow(f, from, to, most, knots)
+  local trials = curve.places(from, to, TRIALS)
+  local truth, count = f(trials), FIRST_COUNT
+  while true do
+    local x = native.join(curve.places(from, to, count), knots or {}):sort()
+    local y = f(x)
+    local miss = (native.interpolate(x, y, trials) - truth):abs():max()
+    local rounding = 1e-12 * y:abs():max()
+    if count >= most or miss ~= miss or miss <= TOLERANCE * (y:max() - y:min()) + rounding then
+      return x, y
+    end
+    count = math.min(most, 4 * count)
+  end
+end
+
+return curve

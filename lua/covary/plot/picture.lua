@@ -1,0 +1,252 @@
+-- A figure as PNG, SVG or PDF. Lengths are in pixels, from the top left.
+local native = require "covary.native.plot"
+local axis = require "covary.plot.axis"
+local gnuplot = require "covary.plot.gnuplot"
+local options = require "covary.options"
+local style = require "covary.plot.style"
+
+local picture = {}
+
+local SPAN = gnuplot.SPAN
+local LETTER, LINE, EDGE = 8.4, 20, 14
+local MOST_SYMBOLS, MOST_CELLS = 3000, 450
+
+--- Each terminal has its own units of size, type, line width and point size.
+local FORMATS = {
+  png = {terminal = "pngcairo size %d,%d fontscale 1 font 'Sans,10'", point = 100},
+  svg = {terminal = "svg size %d,%d font 'DejaVu Sans,Verdana,sans-serif,13'", point = 135},
+  pdf = {terminal = "pdfcairo size %d/96.,%d/96. fontscale 0.75 font 'Sans,10' linewidth 0.75",
+         point = 75},
+}
+
+---@param path string
+---@return table
+function picture.format_of(path)
+  return FORMATS[(path:match("%.(%a+)$") or ""):lower()]
+    or options.fail("a plot's file must end in .png, .svg or .pdf, unlike '%s'", style.text(path, 200))
+end
+
+---@alias Box {left: number, top: number, right: number, bottom: number}
+---@alias Page {script: Script, format: table, width: integer, height: integer}
+
+---@param page Page
+---@param x number
+---@param y number
+---@return string
+local function at(page, x, y)
+  return ("screen %d./%d, %d./%d"):format(x // 1, page.width, (page.height - y) // 1, page.height)
+end
+
+---@param colour integer|string|nil
+---@return string
+local function rgb(colour) return ("rgb '#%06x'"):format(style.colour(colour)) end
+
+---@param page Page
+---@param text string?
+---@param room number
+---@param x number
+---@param y number
+---@param how string
+local function write(page, text, room, x, y, how)
+  if not text then return end
+  text = style.text(text, room / (LETTER * 0.85))
+  -- gnuplot would leave this in an SVG as the start of a character's number.
+  if page.format == FORMATS.svg then text = text:gsub("&#", "&\u{2060}#") end
+  page.script:add("set label %s at %s %s noenhanced front", gnuplot.quote(text), at(page, x, y), how)
+end
+
+---@param page Page
+---@param layer Layer
+---@param count integer
+---@return string
+local function symbol(page, layer, count)
+  local size = count <= 60 and 85 or count <= 300 and 65 or count <= 1000 and 42 or 30
+  return ("pointtype 7 pointsize %de-4 linecolor %s"):format(size * page.format.point, rgb(layer.colour))
+end
+
+--- Few points are symbols. Many are an image, darker where they crowd.
+---@param page Page
+---@param panel Panel
+---@param layer Layer
+---@param box Box
+---@param clauses string[]
+local function add_points(page, panel, layer, box, clauses)
+  local u, v = axis.place(panel.x, layer.x), axis.place(panel.y, layer.y)
+  local width, height = box.right - box.left, box.bottom - box.top
+  local _, kept = native.density(u, v, math.ceil(width), math.ceil(height))
+  local count = kept:sum()
+  if count > MOST_SYMBOLS then
+    local side = math.max(2, math.max(width, height) / MOST_CELLS)
+    local columns, rows = math.ceil(width / side), math.ceil(height / side)
+    local counts, colour = native.density(u, v, columns, rows), style.colour(layer.colour)
+    local opacity = counts:sign() * (110 + 90 * counts:log1p() / math.log(1 + counts:max()))
+    clauses[#clauses + 1] = ("%s matrix using (($1+.5)*%d/%d):(($2+.5)*%d/%d):(%d):(%d):(%d):3 with rgbalpha")
+      :format(page.script:data(opacity), SPAN, columns, SPAN, rows, colour >> 16, colour >> 8 & 255,
+              colour & 255)
+  elseif count > 0 then
+    if layer.errors then
+      clauses[#clauses + 1] = page.script:bars(panel, layer, kept) .. " linecolor "
+        .. rgb(layer.colour or "guide")
+    end
+    local points = page.script:places(u[kept], v[kept]) .. " using 1:2 with points "
+    clauses[#clauses + 1] = points .. symbol(page, layer, count)
+    if layer.colour == "marker" then
+      clauses[#clauses + 1] = points .. symbol(page, {}, count):gsub("pointtype 7", "pointtype 6")
+    end
+  end
+end
+
+---@param layer Layer
+---@return string
+local function stroke(layer)
+  return ("linewidth %s linecolor %s"):format(layer.thin and "1.1" or "1.9", rgb(layer.colour))
+end
+
+---@param page Page
+---@param panel Panel
+---@param box Box
+---@return string[]
+local function clauses_of(page, panel, box)
+  local script, columns, clauses = page.script, math.ceil(box.right - box.left), {"NaN"}
+  for _, layer in ipairs(panel.layers) do
+    local line = layer.kind == "line"
+      and script:line(axis.place(panel.x, layer.x), axis.place(panel.y, layer.y), columns)
+    if line then
+      clauses[#clauses + 1] = line .. " " .. stroke(layer)
+    elseif layer.kind == "band" then
+      clauses[#clauses + 1] = ("%s fillstyle solid noborder linecolor %s"):format(
+        script:band(panel, layer, columns), rgb(layer.colour))
+    elseif layer.kind == "image" then
+      local rows, across = layer.values:shape()
+      clauses[#clauses + 1] = ("%s matrix using ($1*%d/%d):($2*%d/%d):3 with image"):format(
+        script:data(axis.place(panel.z, layer.values):clamp(0, 1) * SPAN), SPAN, across - 1, SPAN,
+        rows - 1)
+    else
+      add_points(page, panel, layer, box, clauses)
+    end
+  end
+  return clauses
+end
+
+---@param page Page
+---@param name string
+---@param ticks Tick[]
+local function set_ticks(page, name, ticks)
+  local marks = {}
+  for i, tick in ipairs(ticks) do marks[i] = ("'%s' %d"):format(tick.text, tick.place * SPAN // 1) end
+  page.script:add(marks[1] and "set %stics out nomirror scale 0.5 (%s)" or "unset %stics", name,
+                  table.concat(marks, ", "))
+end
+
+--- The part of a panel's space that is left inside its axes.
+---@param panel Panel
+---@param space Box
+---@param widest integer the letters of the longest mark on y
+---@return Box
+local function frame(panel, space, widest)
+  local box = {left = space.left + LINE + EDGE + widest * LETTER + 6, right = space.right - 2 * EDGE,
+               top = space.top + (panel.title and LINE + 4 or 6),
+               bottom = space.bottom - (panel.x.label and 2 * LINE or LINE) - EDGE}
+  if panel.z then box.right = box.right - 26 - select(2, axis.ticks(panel.z, 16, true)) * LETTER end
+  box.right, box.bottom = math.max(box.right, box.left + 10), math.max(box.bottom, box.top + 10)
+  if panel.to_scale then
+    local shape = (panel.y.to - panel.y.from) / (panel.x.to - panel.x.from)
+    local width = math.min(box.right - box.left, (box.bottom - box.top) / shape)
+    local spare = (box.right - box.left - width) / 2
+    box.left, box.right, box.bottom = box.left + spare, box.right - spare, box.top + width * shape
+  end
+  return box
+end
+
+---@param page Page
+---@param panel Panel
+---@param space Box
+---@param widest integer
+local function draw_panel(page, panel, space, widest)
+  local script, box = page.script, frame(panel, space, widest)
+  local width, height = box.right - box.left, box.bottom - box.top
+  script:add("set lmargin at screen %d./%d; set rmargin at screen %d./%d", box.left // 1, page.width,
+             box.right // 1, page.width)
+  script:add("set tmargin at screen 1-%d./%d; set bmargin at screen 1-%d./%d", box.top // 1,
+             page.height, box.bottom // 1, page.height)
+  set_ticks(page, "x", (axis.ticks(panel.x, width / LETTER)))
+  set_ticks(page, "y", (axis.ticks(panel.y, height / LINE, true)))
+  if panel.z then
+    set_ticks(page, "cb", (axis.ticks(panel.z, height / LINE, true)))
+    script:add("set colorbox user origin %s size screen 14./%d, %d./%d",
+               at(page, box.right + 10, box.bottom), page.width, height // 1, page.height)
+  end
+  write(page, panel.title, space.right - box.left, box.left, box.top - 13, "left")
+  write(page, panel.x.label, width, box.left + width / 2, box.bottom + 2 * LINE - 2, "center")
+  write(page, panel.y.label, space.bottom - space.top, box.left - widest * LETTER - LINE - 6,
+        box.top + height / 2, "center rotate by 90")
+  script:add("plot %s\nunset label; unset arrow; unset object",
+             table.concat(clauses_of(page, panel, box), ", "))
+end
+
+--- Writes the title, the note and the legend, and gives the height that they take.
+---@param page Page
+---@param drawn Figure
+---@return number
+local function draw_heading(page, drawn)
+  local y, room = EDGE / 2, page.width - 2 * EDGE
+  if drawn.title then
+    write(page, drawn.title, room / 1.25, EDGE, y + 14,
+          page.format == FORMATS.svg and "left font ',17'" or "left font ',13'")
+    y = y + LINE + 10
+  end
+  if drawn.note then
+    write(page, drawn.note, room, EDGE, y + LINE / 2, "left textcolor rgb '#595959'")
+    y = y + LINE + 2
+  end
+  local x = math.huge
+  for _, layer in ipairs(style.legend(drawn)) do
+    local label = style.text(layer.label, 40)
+    local width = 44 + utf8.len(label) * LETTER * 0.88
+    if x + width > page.width then x, y = EDGE, y + LINE end
+    local middle = y - LINE / 2
+    if layer.kind == "points" then
+      page.script:add("set label '' at %s point %s", at(page, x + 12, middle),
+                      symbol(page, layer, 100):gsub("7(.*) linecolor rgb '#ffffff'", "6%1 linecolor black"))
+    else
+      page.script:add("set arrow from %s to %s nohead %s", at(page, x, middle), at(page, x + 20, middle),
+                      layer.kind == "band" and "linewidth 11 linecolor " .. rgb(layer.colour) or stroke(layer))
+    end
+    write(page, label, room, x + 26, middle, "left")
+    x = x + width
+  end
+  return y + 4
+end
+
+---@param drawn Figure
+---@param path string whose ending gives the format
+---@param size {width: integer?, height: integer?}
+---@return string bytes
+function picture.draw(drawn, path, size)
+  local format, columns = picture.format_of(path), drawn.columns or 1
+  local rows = math.ceil(#drawn / columns)
+  local page = {format = format, width = size.width or columns > 1 and 1000 or 900,
+                height = size.height or math.max(540, 60 + (columns > 1 and 250 or 190) * rows)}
+  local script = gnuplot.script(format.terminal:format(page.width, page.height)
+                                .. " noenhanced background 'white'")
+  page.script = script
+  local stops = {}
+  for i, colour in ipairs(style.PALETTE) do stops[i] = ("%d '#%06x'"):format(i, colour) end
+  script:add("set palette defined (%s); set cbrange [0:%d]", table.concat(stops, ", "), SPAN)
+  script:add("set border 3 linecolor rgb '#595959'; set tics textcolor rgb '#404040'")
+  script:add("set grid back linetype 1 linecolor rgb '#ececec'; set multiplot")
+  local top = draw_heading(page, drawn)
+  local width, height, widest = page.width / columns, (page.height - top) / rows, 0
+  for _, panel in ipairs(drawn) do
+    widest = math.max(widest, (select(2, axis.ticks(panel.y, height / LINE, true))))
+  end
+  for i, panel in ipairs(drawn) do
+    local left, upper = (i - 1) % columns * width, top + (i - 1) // columns * height
+    draw_panel(page, panel, {left = left, top = upper, right = left + width, bottom = upper + height},
+               widest)
+  end
+  script:add("unset multiplot")
+  return script:run()
+end
+
+return picture

@@ -1,0 +1,242 @@
+-- Pictures of a model's posterior: the fit, slices, samples, components, residuals and maps.
+local native = require "covary.native.plot"
+local array = require "covary.array"
+local axis = require "covary.plot.axis"
+local curve = require "covary.plot.curve"
+local figure = require "covary.plot.figure"
+local options = require "covary.options"
+
+local zeros, linspace = array.public.zeros, array.public.linspace
+local posterior = {}
+
+local MOST_PANELS, MOST_SAMPLES, MOST_SAMPLE_PLACES = figure.MOST_PANELS, 100, 2000
+local SIDE_ROOM, CROWD, MAP_SIDE = 0.015, 3000, 160
+
+---@param list any[]
+---@param more any[]
+---@return any[] list
+local function extend(list, more) return table.move(more, 1, #more, #list + 1, list) end
+
+--- The columns that `x` names, or else the inputs that are not held and do not number outputs.
+---@param s Section
+---@return integer[] varied
+---@return integer? output
+function posterior.inputs(s)
+  local varied, output = {}, nil
+  for j = 1, s.about.inputs do
+    if not output and s.about.inputs > 1 and s:is_whole(j) then
+      output = j
+    elseif not s.chosen[j] then
+      varied[#varied + 1] = j
+    end
+  end
+  if s.given.x then
+    varied = {}
+    for i, key in ipairs(type(s.given.x) == "table" and s.given.x or {s.given.x}) do
+      varied[i] = s:find(key, "x")
+      if s.about.variables[varied[i]].levels then
+        options.fail("m:plot: the column '%s' holds levels, so it cannot be an axis", key)
+      end
+      if varied[i] == output then output = nil end
+    end
+  end
+  if #varied == 0 then options.fail("m:plot: no input is left to plot against") end
+  return varied, output
+end
+
+---@param s Section
+---@param j integer
+---@param range Axis
+---@param layers Layer[]
+---@return Panel
+local function panel(s, j, range, layers)
+  return {x = {label = s.names[j], is_date = range.is_date, from = range.from, to = range.to,
+               margin = SIDE_ROOM},
+          y = {label = s.about.y_name or "y"}, layers = layers}
+end
+
+---@param p table a prediction along a line
+---@param sd array
+---@param colour string
+---@param label string
+---@return Layer
+local function band(p, sd, colour, label)
+  return {kind = "band", x = p.x, low = p.mean - 2 * sd, high = p.mean + 2 * sd, colour = colour,
+          label = label}
+end
+
+---@param p table
+---@return Layer
+local function function_band(p) return band(p, p.sd, "band", "± 2 sd of the function") end
+
+---@param p table
+---@return Layer
+local function mean_line(p)
+  local turns = p.mean:diff():sign():diff():abs():sum() / 2
+  return {kind = "line", x = p.x, y = p.mean, colour = 1, label = "mean", thin = turns > 60}
+end
+
+---@param s Section
+---@param j integer
+---@param output integer?
+---@return Panel
+local function fit_panel(s, j, output)
+  local range = s:axis(j, 1)
+  local p, layers = s:along(j, range), {}
+  if s.about.has_noise and p.sd_obs and not s.rows.errors then
+    local level = s.about.noise_by and " at " .. s:describe{s:find(s.about.noise_by, "noise")} or ""
+    layers[1] = band(p, p.sd_obs, "wide", "± 2 sd of new data" .. level)
+  end
+  layers[#layers + 1] = function_band(p)
+  extend(layers, s:data(j, output))
+  table.insert(layers, #s.rows.y > CROWD and #layers + 1 or layers[2] and layers[2].kind == "band" and 3 or 2,
+               mean_line(p))
+  return panel(s, j, range, layers)
+end
+
+---@param s Section
+---@param varied table<integer, any>
+---@param has_data boolean?
+---@return string?
+local function held_note(s, varied, has_data)
+  local others = s:others(varied)
+  if #others == 0 then return nil end
+  return (has_data and #s.rows.y > 0 and "Data moved to " or "At ") .. s:describe(others)
+end
+
+--- The data with the mean and bands: a panel for each input, or for each output.
+---@param s Section
+---@return Figure
+function posterior.fit(s)
+  local varied, output = posterior.inputs(s)
+  local drawn = {}
+  if output and #varied == 1 then
+    local values = s.chosen[output] and {s.held[output]}
+      or require("covary.points").levels(s.columns[output])
+    for i = 1, math.min(#values, MOST_PANELS) do
+      s.held[output] = tonumber(values[i])
+      drawn[i] = fit_panel(s, varied[1], output)
+      drawn[i].title = s:describe{output}
+    end
+    drawn.note = held_note(s, {[varied[1]] = true, [output] = true}, true)
+    drawn.columns = #drawn > 4 and 2 or 1
+    return figure.arrange(drawn, #values, "at")
+  end
+  for i = 1, math.min(#varied, MOST_PANELS) do drawn[i] = fit_panel(s, varied[i], output) end
+  drawn.note = held_note(s, #varied == 1 and {[varied[1]] = true} or {}, true)
+  if #varied == 1 then return drawn end
+  drawn.note = "Slices through " .. s:describe(s:others{}) .. "; data moved onto them"
+  local low, high = math.huge, -math.huge
+  for _, slice in ipairs(drawn) do
+    axis.settle(slice)
+    low, high = math.min(low, slice.y.from), math.max(high, slice.y.to)
+  end
+  for _, slice in ipairs(drawn) do slice.y.from, slice.y.to = low, high end
+  return figure.arrange(drawn, #varied, "x")
+end
+posterior.slices = posterior.fit
+
+--- Draws as thin lines.
+---@param x array
+---@param sample fun(count: integer, settings: table): array
+---@param given table
+---@return Layer[]
+function posterior.draws(x, sample, given)
+  local count, layers = given.count or 5, {}
+  if count < 1 or count > MOST_SAMPLES then
+    options.fail("a plot takes from 1 to %d samples, not %d", MOST_SAMPLES, count)
+  end
+  local draws = sample(count, {seed = given.seed})
+  for i = 1, count do
+    layers[i] = {kind = "line", x = x, y = draws[i], colour = i, thin = true, label = i == 1 and "samples" or nil}
+  end
+  return layers
+end
+
+---@param s Section
+---@return Figure
+function posterior.samples(s)
+  local varied, output = posterior.inputs(s)
+  local j = varied[1]
+  local range = s:axis(j, 1)
+  local p = s:along(j, range)
+  local x = #p.x <= MOST_SAMPLE_PLACES and p.x or curve.places(range.from, range.to, MOST_SAMPLE_PLACES)
+  local layers = {function_band(p)}
+  layers[1].colour = "wide"
+  extend(layers, posterior.draws(x, function(...) return s.m:sample(s:points{[j] = x}, ...) end, s.given))
+  return {panel(s, j, range, extend(layers, s:data(j, output))), note = held_note(s, {[j] = true}, true)}
+end
+
+---@param s Section
+---@return Figure
+function posterior.components(s)
+  local j, count = posterior.inputs(s)[1], s.about.components
+  if count > MOST_PANELS then
+    options.fail("m:plot: the kernel has %d components, and a picture holds %d", count, MOST_PANELS)
+  end
+  local range, drawn = s:axis(j, 1), {note = held_note(s, {[j] = true}), columns = count > 5 and 2 or 1}
+  for c = 1, count do
+    local p, labels = s:along(j, range, c), {}
+    for _, label in ipairs(options.keys(s.about.labels)) do
+      if s.about.labels[label] == c then labels[#labels + 1] = label end
+    end
+    drawn[c] = panel(s, j, range, {band(p, p.sd, "band", "± 2 sd of the component"), mean_line(p)})
+    drawn[c].title = ("%d: %s"):format(c, table.concat(labels, ", "))
+    if c <= count - drawn.columns then drawn[c].x.label = nil end
+  end
+  return drawn
+end
+
+--- Leave-one-out z-scores along an input, or against the prediction, and their distribution.
+---@param s Section
+---@return Figure
+function posterior.residuals(s)
+  if #s.rows.y < 2 then options.fail("m:plot: leaving one row out takes at least two rows") end
+  local held_out, varied = s.m:loo(), posterior.inputs(s)
+  local z, x, range = held_out.z, s.columns[varied[1]], s:axis(varied[1], 1)
+  if #varied > 1 then
+    x, range = held_out.mean, {label = "predicted " .. (s.about.y_name or "y")}
+    range.from, range.to = figure.ends(s.given, 1, false, axis.open(native.range(x)))
+  end
+  range.margin = SIDE_ROOM
+  local ends = array.public.array{range.from, range.to}
+  local layers = {{kind = "band", x = ends, low = zeros(2) - 2, high = zeros(2) + 2, colour = "wide",
+                   label = "± 2 sd"},
+                  {kind = "line", x = ends, y = zeros(2), colour = "guide", thin = true}}
+  extend(layers, s:by_level{kind = "points", x = x, y = z, label = "rows"})
+  return {{x = range, y = {label = "leave-one-out residual / sd"}, layers = layers},
+          note = ("%s%% of the rows are within 2 sd of their prediction from the others; 95%% should be")
+            :format(axis.number(100 * z:abs():le(2):mean(), 3))}
+end
+
+---@param s Section
+---@return Figure
+function posterior.map(s)
+  local varied, output = posterior.inputs(s)
+  if #varied < 2 then options.fail("m:plot: a map needs two inputs") end
+  local across, up = varied[1], varied[2]
+  if across == up then options.fail("m:plot: a map needs two different inputs") end
+  local side = math.floor(math.max(40, math.min(MAP_SIDE, math.sqrt(select(2, s:affordable())))))
+  local x, y = s:axis(across, 1), s:axis(up, 2)
+  local grid = array.public.grid(linspace(y.from, y.to, side), linspace(x.from, x.to, side))
+  local p = s.m:predict(s:points{[up] = grid:column(1), [across] = grid:column(2)})
+  local shape = (y.to - y.from) / (x.to - x.from)
+  local drawn = {columns = shape > 1 / 4 and shape < 1 / 2 and 1 or 2,
+                 note = held_note(s, {[across] = true, [up] = true})}
+  local places = {kind = "points", x = s.columns[across], y = s.columns[up], colour = "marker", label = "data"}
+  if output then
+    local own = s.columns[output]:eq(s.held[output])
+    places.x, places.y = places.x[own], places.y[own]
+  end
+  for i, name in ipairs{"mean", "sd"} do
+    local values = zeros(side, side)
+    for row = 1, side do values[row] = p[name]:slice((row - 1) * side + 1, row * side) end
+    drawn[i] = {title = ("%s of %s"):format(name, s.about.y_name or "y"), x = s:axis(across, 1),
+                y = s:axis(up, 2), z = {}, to_scale = shape > 1 / 4 and shape < 2 and x.is_date == y.is_date,
+                layers = {{kind = "image", values = values},
+                          #places.x > 0 and (#places.x <= CROWD / 3 or name == "sd") and places or nil}}
+  end
+  return drawn
+end
+
+return posterior

@@ -1,0 +1,243 @@
+-- A section through a model: one or two of its columns vary, and the others are held still.
+local models = require "covary.native.model"
+local native = require "covary.native.plot"
+local array = require "covary.array"
+local axis = require "covary.plot.axis"
+local curve = require "covary.plot.curve"
+local figure = require "covary.plot.figure"
+local options = require "covary.options"
+local points = require "covary.points"
+local state = require "covary.model.state"
+local style = require "covary.plot.style"
+
+local zeros, linspace = array.public.zeros, array.public.linspace
+
+---@class Section
+---@field m model
+---@field about State
+---@field given table the call's options
+---@field rows {x: array, y: array, errors: array?}
+---@field columns array[] of the rows
+---@field names string[]
+---@field held number[] a value for each column
+---@field chosen table<integer, boolean> the columns that `at` names
+local Section = {}
+Section.__index = Section
+
+--- Limits on the kernel values behind a curve's mean, and on the arithmetic behind its band.
+local MEAN_WORK, SD_WORK = 3e8, 2e10
+local MOST_PLACES, MOST_KNOTS, MOST_ADJUSTED, MOST_WHOLE = 64000, 3000, 3000, 2000
+
+--- The number of the column with this name or number.
+---@param key any
+---@param what string
+---@return integer
+function Section:find(key, what)
+  for j, name in ipairs(self.names) do
+    if key == j or key == name then return j end
+  end
+  for j, name in ipairs(self.names) do
+    if tostring(key):lower() == name:lower() then return j end
+  end
+  options.fail("m:plot: %s names %s, which is no column of the model; %s", what, options.show(key),
+               options.suggest(key, self.names))
+end
+
+--- A value that the column really has: the middle one, or the commonest level.
+---@param column array
+---@param variable Variable
+---@return number
+local function typical(column, variable)
+  if #column == 0 then return variable.levels and 1 or 0 end
+  if not variable.levels then
+    local middle = column:median()
+    return column[column:le(middle)]:max()
+  end
+  local count = #variable.levels
+  return native.density(zeros(#column), (column - 0.5) / count, 1, count):argmax()
+end
+
+---@param m model
+---@param given table
+---@return Section
+function Section.new(m, given)
+  local about = state.of(m)
+  local self = setmetatable({m = m, about = about, given = given, rows = models.rows(m), columns = {},
+                             names = {}, held = {}, chosen = {}, whole = {}}, Section)
+  for j, variable in ipairs(about.variables) do
+    self.columns[j] = self.rows.x:column(j)
+    self.names[j] = variable.name or #about.variables == 1 and "x" or "x" .. j
+    self.held[j] = #about.variables == 1 and self.columns[j][1] or typical(self.columns[j], variable)
+  end
+  for key, value in pairs(given.at or {}) do
+    local j = self:find(key, "at")
+    local variable, what = about.variables[j], "m:plot: at " .. self.names[j]
+    self.chosen[j] = true
+    self.held[j] = variable.levels and points.codes({options.expect(what, value, "string|number")}, variable)[1]
+      or figure.place(what, value, variable.is_date)
+  end
+  return self
+end
+
+--- Points with these columns, and the held values in the rest.
+---@param varied table<integer, array>
+---@return array
+function Section:points(varied)
+  local count, columns = #select(2, next(varied)), {}
+  for j, value in ipairs(self.held) do columns[j] = varied[j] or zeros(count) + value end
+  return array.stack(columns)
+end
+
+--- Whether an input numbers things, such as outputs, so that there is nothing between its values.
+---@param j integer
+---@return boolean
+function Section:is_whole(j)
+  if self.whole[j] == nil then
+    local column = self.columns[j]
+    self.whole[j] = false
+    if #column > 0 and column:min() >= 1 and (column % 1):max() == 0 then
+      local k, at = self.m:kernel(), {}
+      for i = 1, self.about.inputs do at[i] = self.columns[i][1] end
+      local function accepts()
+        local x = {x = array.convert({at}, "x"), variables = table.move(self.about.variables, 1, #at, 1, {})}
+        return (pcall(require("covary.native.kernel").matrix, k, x, x))
+      end
+      local before = accepts()
+      at[j] = at[j] + 0.5
+      self.whole[j] = before and not accepts()
+    end
+  end
+  return self.whole[j]
+end
+
+--- The range of a column, with room in it unless the column numbers things.
+---@param j integer
+---@return number, number
+function Section:span(j)
+  local low, high = native.range(self.columns[j])
+  if self:is_whole(j) then return low, high end
+  if not low and type(self.given.from) == "number" then return self.given.from, self.given.from + 1 end
+  return axis.open(low, high, self.about.variables[j].is_date)
+end
+
+--- The axis for column j, which is the picture's n-th.
+---@param j integer
+---@param n integer
+---@return Axis
+function Section:axis(j, n)
+  local is_date = self.about.variables[j].is_date
+  local from, to = figure.ends(self.given, n, is_date, self:span(j))
+  return {label = self.names[j], is_date = is_date, from = from, to = to}
+end
+
+--- How many points can have their mean, and their sd, within about a second.
+---@return integer, integer
+function Section:affordable()
+  local rows, solver = math.max(1, #self.rows.y), self.m:solver()
+  if solver == "statespace" or solver == "lowrank" then return MOST_PLACES, MOST_PLACES end
+  return math.floor(math.max(500, math.min(MOST_PLACES, MEAN_WORK / rows))),
+    math.floor(math.max(300, math.min(MOST_PLACES, SD_WORK / rows ^ 2)))
+end
+
+--- The prediction along column j, with its places as `x`.
+---@param j integer
+---@param range Axis
+---@param component integer?
+---@return {x: array, mean: array, sd: array, sd_obs: array?}
+function Section:along(j, range, component)
+  local function predict(x, sd)
+    return self.m:predict(self:points{[j] = x}, {sd = sd, component = component})
+  end
+  local column, most, most_sd = self.columns[j], self:affordable()
+  local x, mean
+  if self:is_whole(j) then
+    local first, last = math.ceil(range.from), math.floor(range.to)
+    x = linspace(first, last, math.max(2, math.min(MOST_WHOLE, last - first + 1))):round()
+  elseif #column > MOST_PLACES then
+    x = curve.places(range.from, range.to, most)
+  else
+    local knots = column[column:gt(range.from) & column:lt(range.to)]
+    x, mean = curve.follow(function(at) return predict(at, false).mean end, range.from, range.to, most,
+                           self.about.inputs == 1 and #knots <= MOST_KNOTS and knots or nil)
+  end
+  local few = #x <= most_sd and x or x[linspace(1, #x, most_sd):round()]
+  local result = predict(few, true)
+  if few ~= x then
+    result.mean = mean or predict(x, false).mean
+    result.sd = native.interpolate(few, result.sd, x)
+    result.sd_obs = result.sd_obs and native.interpolate(few, result.sd_obs, x)
+  end
+  result.x = x
+  return result
+end
+
+--- The held columns that the mean or the kernel depends on.
+---@param varied table<integer, any>
+---@return integer[]
+function Section:others(varied)
+  local others = {}
+  for j, name in ipairs(self.names) do
+    if not varied[j] and name ~= self.about.optional then others[#others + 1] = j end
+  end
+  return others
+end
+
+--- Says where the columns are held, as in "depth = 3, site = A".
+---@param columns integer[]
+---@return string
+function Section:describe(columns)
+  local parts = {}
+  for i, j in ipairs(columns) do
+    local variable, value = self.about.variables[j], self.held[j]
+    parts[i] = ("%s = %s"):format(self.names[j], variable.levels and variable.levels[value]
+      or variable.is_date and array.date_text(value) or axis.number(value, math.abs(value) < 1e3 and 4 or 10))
+  end
+  return table.concat(parts, ", ")
+end
+
+--- Layers of points at the given rows, with a colour for each level if there are a few.
+---@param layer Layer
+---@param rows array? the rows that the layer has, if not all
+---@return Layer[]
+function Section:by_level(layer, rows)
+  for j, variable in ipairs(self.about.variables) do
+    if variable.levels and #variable.levels > 1 and #variable.levels < style.SERIES then
+      local layers, codes = {}, rows and self.columns[j][rows] or self.columns[j]
+      for level = #variable.levels, 1, -1 do
+        local own = codes:eq(level)
+        layers[#layers + 1] = {kind = "points", x = layer.x[own], y = layer.y[own], colour = level + 1,
+                               errors = layer.errors and layer.errors[own],
+                               label = ("%s = %s"):format(variable.name, variable.levels[level])}
+      end
+      return layers
+    end
+  end
+  return {layer}
+end
+
+--- The data along column j. Where other columns matter, each row keeps its residual but is moved
+--- to their held values, so that it can be compared with the curve.
+---@param j integer
+---@param output integer? a column whose held value picks the rows
+---@return Layer[]
+function Section:data(j, output)
+  local count = #self.rows.y
+  if count == 0 then return {} end
+  local rows = output and self.columns[output]:eq(self.held[output]):where()
+  local moved = #self:others{[j] = true, [output or j] = true} > 0
+  local label = self.rows.errors and "data ± error" or "data"
+  if moved and #(rows or self.rows.y) > MOST_ADJUSTED then
+    rows = (rows or linspace(1, count, count))
+    rows = rows[array.public.permutation(#rows, {seed = 1}):slice(1, MOST_ADJUSTED)]
+    label = ("%d of the rows"):format(MOST_ADJUSTED)
+  end
+  local function pick(column) return rows and column and column[rows] or column end
+  local x, y = pick(self.columns[j]), pick(self.rows.y)
+  if moved and #y > 0 then
+    y = y - self.m:predict(pick(self.rows.x), {sd = false}).mean
+      + self.m:predict(self:points{[j] = x}, {sd = false}).mean
+  end
+  return self:by_level({kind = "points", x = x, y = y, errors = pick(self.rows.errors), label = label}, rows)
+end
+
+return Section
