@@ -7,6 +7,7 @@ local array = require "covary.array"
 ---@field label string?
 ---@field is_date boolean?
 ---@field is_log boolean? its values are logarithms to base 10
+---@field is_whole boolean? it numbers things
 ---@field from number?
 ---@field to number?
 ---@field margin number? a share of the range to add at each end
@@ -110,11 +111,6 @@ end
 
 ---@type Marker
 local function mark_powers(from, to, count, mark)
-  if to - from < 1 then
-    return mark_numbers(10 ^ from, 10 ^ to, count, function(value, text)
-      mark(math.log(value, 10), text)
-    end)
-  end
   local factors = (to - from) * 3 <= count and {1, 2, 5} or (to - from) * 2 <= count and {1, 3} or {1}
   for power in multiples(from - 1, to, math.ceil((to - from) / count)) do
     for _, factor in ipairs(factors) do
@@ -161,8 +157,8 @@ end
 ---@return integer widest
 function axis.ticks(a, length, is_upright)
   local marker = a.is_date and mark_dates or a.is_log and mark_powers or mark_numbers
-  local ticks, widest = {}, 0
-  for count = math.max(3, math.min(is_upright and 8 or 11, length // 2)), 1, -1 do
+  local ticks, widest, is_legible = {}, 0, false
+  for count = math.min(is_upright and 8 or 11, a.is_whole and (a.to - a.from) // 1 or 11), 1, -1 do
     local found, width, gap = {}, 0, math.huge
     marker(a.from, a.to, count, function(value, text)
       local place = axis.place(a, value)
@@ -171,8 +167,10 @@ function axis.ticks(a, length, is_upright)
       found[#found + 1] = {place = math.max(0, math.min(1, place)), text = text}
       width = math.max(width, #text)
     end)
+    if #found < 2 and is_legible then break end
     if found[1] then ticks, widest = found, width end
-    if gap >= (is_upright and 1.5 or width + 3) then break end
+    is_legible = gap >= (is_upright and 1 or width + 1)
+    if gap >= (is_upright and 1.7 or width + 3) then break end
   end
   return ticks, widest
 end

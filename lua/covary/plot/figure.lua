@@ -13,6 +13,7 @@ local options = require "covary.options"
 ---@field values array? an image's, bottom row first; the outer ones lie on the panel's edges
 ---@field colour integer|string|nil a series' number, or a name in covary.plot.style
 ---@field thin boolean?
+---@field crowd integer? the points that it is among, if more than its own
 ---@field label string?
 
 ---@class Panel

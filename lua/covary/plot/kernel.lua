@@ -87,7 +87,7 @@ local function shape(line, x, distance, is_whole)
     else
       places, k = follow(line, x, origin)
     end
-    panel.layers[i] = {kind = is_whole and "points" or "line", x = places, y = k, colour = 4 - i,
+    panel.layers[i] = {kind = "line", x = places, y = k, colour = 4 - i,
                        label = ("with %s = %s"):format(x.label, x.is_date and array.date_text(origin // 1)
                                                        or axis.number(origin, 10))}
   end
@@ -160,7 +160,7 @@ function plots.alone(k, settings)
   local line = first_line(value.expect(k, "the first argument of k:plot"))
   local from, to, is_whole = domain(line)
   local distance = not is_whole and reach(line, from, to) or nil
-  local x, drawn = {label = #line.held > 1 and "x1" or "x"}, {title = tostring(k)}
+  local x, drawn = {label = #line.held > 1 and "x1" or "x", is_whole = is_whole}, {title = tostring(k)}
   if (given[1] or given.kind or (given.count or given.seed) and "samples") == "samples" then
     x.from, x.to = figure.ends(given, 1, false, from, distance and (given.from or 0) + 3 * distance or to)
     local places = curve.places(x.from, x.to, SAMPLE_PLACES)

@@ -14,9 +14,9 @@ local MOST_SYMBOLS, MOST_CELLS = 3000, 450
 --- Each terminal has its own units of size, type, line width and point size.
 local FORMATS = {
   png = {terminal = "pngcairo size %d,%d fontscale 1 font 'Sans,10'", point = 100},
-  svg = {terminal = "svg size %d,%d font 'DejaVu Sans,Verdana,sans-serif,13'", point = 135},
-  pdf = {terminal = "pdfcairo size %d/96.,%d/96. fontscale 0.75 font 'Sans,10' linewidth 0.75",
-         point = 75},
+  svg = {terminal = "svg size %d,%d font 'DejaVu Sans,Verdana,sans-serif,13'", point = 70},
+  pdf = {terminal = "pdfcairo size %d/96.,%d/96. fontscale 0.75 font 'Sans,10' linewidth 1.5",
+         point = 100},
 }
 
 ---@param path string
@@ -89,7 +89,7 @@ local function add_points(page, panel, layer, box, clauses)
         .. rgb(layer.colour or "guide")
     end
     local points = page.script:places(u[kept], v[kept]) .. " using 1:2 with points "
-    clauses[#clauses + 1] = points .. symbol(page, layer, count)
+    clauses[#clauses + 1] = points .. symbol(page, layer, layer.crowd or count)
     if layer.colour == "marker" then
       clauses[#clauses + 1] = points .. symbol(page, {}, count):gsub("pointtype 7", "pointtype 6")
     end
@@ -144,7 +144,9 @@ end
 ---@param widest integer the letters of the longest mark on y
 ---@return Box
 local function frame(panel, space, widest)
-  local box = {left = space.left + LINE + EDGE + widest * LETTER + 6, right = space.right - 2 * EDGE,
+  local letters = select(2, axis.ticks(panel.x, (space.right - space.left) / LETTER))
+  local overhang = math.max(EDGE, letters * LETTER / 2 + 4)
+  local box = {left = space.left + LINE + EDGE + widest * LETTER + 6, right = space.right - overhang,
                top = space.top + (panel.title and LINE + 4 or 6),
                bottom = space.bottom - (panel.x.label and 2 * LINE or LINE) - EDGE}
   if panel.z then box.right = box.right - 26 - select(2, axis.ticks(panel.z, 16, true)) * LETTER end
@@ -202,7 +204,7 @@ local function draw_heading(page, drawn)
   local x = math.huge
   for _, layer in ipairs(style.legend(drawn)) do
     local label = style.text(layer.label, 40)
-    local width = 44 + utf8.len(label) * LETTER * 0.88
+    local width = 46 + (utf8.len(label) - select(2, label:gsub("[ fijlrt.,]", "")) / 2) * LETTER
     if x + width > page.width then x, y = EDGE, y + LINE end
     local middle = y - LINE / 2
     if layer.kind == "points" then

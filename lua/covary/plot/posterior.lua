@@ -10,6 +10,7 @@ local zeros, linspace = array.public.zeros, array.public.linspace
 local posterior = {}
 
 local MOST_PANELS, MOST_SAMPLES, MOST_SAMPLE_PLACES = figure.MOST_PANELS, 100, 2000
+local CENTRING_PLACES, MOST_CENTRED_ROWS = 800, 10000
 local SIDE_ROOM, CROWD, MAP_SIDE = 0.015, 3000, 160
 
 ---@param list any[]
@@ -46,13 +47,12 @@ end
 
 ---@param s Section
 ---@param j integer
----@param range Axis
 ---@param layers Layer[]
 ---@return Panel
-local function panel(s, j, range, layers)
-  return {x = {label = s.names[j], is_date = range.is_date, from = range.from, to = range.to,
-               margin = SIDE_ROOM},
-          y = {label = s.about.y_name or "y"}, layers = layers}
+local function panel(s, j, layers)
+  local x = s:axis(j, 1)
+  x.margin = SIDE_ROOM
+  return {x = x, y = {label = s.about.y_name or "y"}, layers = layers}
 end
 
 ---@param p table a prediction along a line
@@ -81,17 +81,15 @@ end
 ---@param output integer?
 ---@return Panel
 local function fit_panel(s, j, output)
-  local range = s:axis(j, 1)
-  local p, layers = s:along(j, range), {}
+  local p, layers = s:along(j, s:axis(j, 1)), {}
   if s.about.has_noise and p.sd_obs and not s.rows.errors then
     local level = s.about.noise_by and " at " .. s:describe{s:find(s.about.noise_by, "noise")} or ""
     layers[1] = band(p, p.sd_obs, "wide", "± 2 sd of new data" .. level)
   end
   layers[#layers + 1] = function_band(p)
-  extend(layers, s:data(j, output))
-  table.insert(layers, #s.rows.y > CROWD and #layers + 1 or layers[2] and layers[2].kind == "band" and 3 or 2,
-               mean_line(p))
-  return panel(s, j, range, layers)
+  local line, data = {mean_line(p)}, s:data(j, output)
+  extend(layers, #s.rows.y > CROWD and extend(data, line) or extend(line, data))
+  return panel(s, j, layers)
 end
 
 ---@param s Section
@@ -164,7 +162,26 @@ function posterior.samples(s)
   local layers = {function_band(p)}
   layers[1].colour = "wide"
   extend(layers, posterior.draws(x, function(...) return s.m:sample(s:points{[j] = x}, ...) end, s.given))
-  return {panel(s, j, range, extend(layers, s:data(j, output))), note = held_note(s, {[j] = true}, true)}
+  return {panel(s, j, extend(layers, s:data(j, output))), note = held_note(s, {[j] = true}, true)}
+end
+
+--- Takes a component's average over the data from it. The data cannot say how a constant is shared
+--- among the components, and that doubt would swamp every band.
+---@param s Section
+---@param j integer
+---@param component integer
+---@param p table its prediction, which changes
+local function centre(s, j, component, p)
+  local x = p.x[linspace(1, #p.x, math.min(#p.x, CENTRING_PLACES)):round()]
+  local joint = s.m:predict(s:points{[j] = x}, {component = component, cov = true})
+  local from, to = s:span(j)
+  local among = x:ge(from) & x:le(to)
+  if among:sum() < 2 then among = x:eq(x) end
+  local with_average = zeros(#x)
+  for i = 1, #x do with_average[i] = joint.cov[i][among]:mean() end
+  local variance = joint.sd ^ 2 - 2 * with_average + with_average[among]:mean()
+  p.mean = p.mean - joint.mean[among]:mean()
+  p.sd = native.interpolate(x, variance:clamp(0):sqrt(), p.x)
 end
 
 ---@param s Section
@@ -174,20 +191,25 @@ function posterior.components(s)
   if count > MOST_PANELS then
     options.fail("m:plot: the kernel has %d components, and a picture holds %d", count, MOST_PANELS)
   end
-  local range, drawn = s:axis(j, 1), {note = held_note(s, {[j] = true}), columns = count > 5 and 2 or 1}
+  local drawn = {note = held_note(s, {[j] = true}), columns = count > 5 and 2 or 1}
+  local is_centred = #s.rows.y > 1 and #s.rows.y <= MOST_CENTRED_ROWS
+  if is_centred then
+    drawn.note = "Each about its own average" .. (drawn.note and ". " .. drawn.note or "")
+  end
   for c = 1, count do
-    local p, labels = s:along(j, range, c), {}
+    local p, labels = s:along(j, s:axis(j, 1), c), {}
+    if is_centred then centre(s, j, c, p) end
     for _, label in ipairs(options.keys(s.about.labels)) do
       if s.about.labels[label] == c then labels[#labels + 1] = label end
     end
-    drawn[c] = panel(s, j, range, {band(p, p.sd, "band", "± 2 sd of the component"), mean_line(p)})
+    drawn[c] = panel(s, j, {band(p, p.sd, "band", "± 2 sd of the component"), mean_line(p)})
     drawn[c].title = ("%d: %s"):format(c, table.concat(labels, ", "))
     if c <= count - drawn.columns then drawn[c].x.label = nil end
   end
   return drawn
 end
 
---- Leave-one-out z-scores along an input, or against the prediction, and their distribution.
+--- Leave-one-out z-scores along the input or, with several, against the prediction.
 ---@param s Section
 ---@return Figure
 function posterior.residuals(s)

@@ -127,7 +127,7 @@ end
 function Section:axis(j, n)
   local is_date = self.about.variables[j].is_date
   local from, to = figure.ends(self.given, n, is_date, self:span(j))
-  return {label = self.names[j], is_date = is_date, from = from, to = to}
+  return {label = self.names[j], is_date = is_date, is_whole = self:is_whole(j), from = from, to = to}
 end
 
 --- How many points can have their mean, and their sd, within about a second.
@@ -206,7 +206,7 @@ function Section:by_level(layer, rows)
       for level = #variable.levels, 1, -1 do
         local own = codes:eq(level)
         layers[#layers + 1] = {kind = "points", x = layer.x[own], y = layer.y[own], colour = level + 1,
-                               errors = layer.errors and layer.errors[own],
+                               errors = layer.errors and layer.errors[own], crowd = #codes,
                                label = ("%s = %s"):format(variable.name, variable.levels[level])}
       end
       return layers

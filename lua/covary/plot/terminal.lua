@@ -7,7 +7,7 @@ local gnuplot = require "covary.plot.gnuplot"
 local style = require "covary.plot.style"
 local system = require "covary.system"
 
-local WIDEST, TALLEST, NARROWEST_PANEL, MOST_SYMBOLS = 160, 32, 38, 200
+local WIDEST, TALLEST, NARROWEST_PANEL, MOST_SYMBOLS = 160, 32, 36, 200
 
 local ASCII = {across = 1, down = 1, band = ":", wide = ".", point = "o", line = "*", guide = "-",
                bar = "|", upright = "|", level = "-", corner = "+", y_tick = "+", x_tick = "+",
@@ -19,6 +19,7 @@ local BRAILLE, DOTS = 0x2800, {{0x01, 0x08}, {0x02, 0x10}, {0x04, 0x20}, {0x40, 
 
 --- The palette in a terminal's 256 colours, and without colour.
 local TINTS = {53, 54, 60, 24, 30, 36, 35, 71, 77, 113, 184, 226}
+local WHITE = 231
 local SHADES = {".", ":", "-", "=", "+", "*", "#", "%", "@"}
 
 ---@alias Screen {glyphs: table, has_colour: boolean}
@@ -39,7 +40,7 @@ end
 local function paint(screen, cell)
   local glyph = cell.glyph or cell.dots and utf8.char(BRAILLE + cell.dots) or " "
   if not screen.has_colour or not (cell.ink or cell.paper) then return glyph end
-  return (cell.ink and ("\27[38;5;%dm"):format(cell.ink) or "")
+  return ("\27[38;5;%dm"):format(cell.ink or WHITE)
     .. (cell.paper and ("\27[48;5;%dm"):format(cell.paper) or "") .. glyph .. "\27[0m"
 end
 
@@ -60,10 +61,13 @@ end
 ---@return Cell
 local function sample(screen, layer)
   local glyphs, colour = screen.glyphs, layer.colour
-  local glyph = layer.kind == "band" and glyphs[colour]
-    or layer.kind == "line" and (colour == "guide" and glyphs.guide or glyphs.line)
+  local _, tint = style.colour(colour)
+  if layer.kind == "band" then
+    return {glyph = screen.has_colour and " " or glyphs[colour], paper = tint}
+  end
+  local glyph = layer.kind == "line" and (colour == "guide" and glyphs.guide or glyphs.line)
     or type(colour) == "number" and glyphs.series[(colour - 1) % #glyphs.series + 1] or glyphs.point
-  return {glyph = glyph, ink = select(2, style.colour(colour))}
+  return {glyph = glyph, ink = tint}
 end
 
 --- What gnuplot is to draw for a panel. A pass is a plot's clause, and the look of its dots.
@@ -133,10 +137,12 @@ end
 local function lay_page(glyphs, page, look, cells)
   local y = 0
   for line in page:gmatch("([^\n]*)\n") do
-    for after in line:gmatch("%S()") do
+    -- A band fills a character only if it reaches the middle.
+    local counts = not look.paper or glyphs.down == 1 or y % 4 == 1 or y % 4 == 2
+    for after in (counts and line or ""):gmatch("%S()") do
       local x = after - 2
       local cell = (cells[y // glyphs.down + 1] or {})[x // glyphs.across + 1] or {}
-      cell.glyph, cell.ink = look.glyph, look.ink
+      cell.glyph, cell.ink, cell.paper = look.glyph, look.ink, look.paper or cell.paper
       cell.dots = not look.glyph and (cell.dots or 0) | DOTS[y % 4 + 1][x % 2 + 1] or nil
     end
     y = y + 1
