@@ -100,7 +100,8 @@ T.test("a missing or failing gnuplot is one line, and the older file stays", fun
     echo half a picture; printf 'set terminal x\n  ^\n"s" line 2: unknown terminal\n\n' >&2; exit 1
   ]])
   T.run("chmod +x bin/gnuplot")
-  T.equal(select(2, covary(code, "PATH=$PWD/bin")), "covary: gnuplot failed: unknown terminal\n")
+  T.equal(select(2, covary(code, "PATH=$PWD/bin")),
+          "covary: (command line):1: gnuplot failed: unknown terminal\n")
   T.equal(T.read(path), "older")
 end)
 
@@ -114,8 +115,9 @@ T.test("gnuplot's start-up file changes nothing", function()
 end)
 
 T.test("a pipe gets plain characters in the right places", function()
-  local text = covary("gp.plot({0, 5, 10}, {0, 10, 0}, {width = 30, height = 11, title = 'a\\27b'})",
-                      "LC_ALL=C.UTF-8 TERM=xterm")
+  local text = covary(
+    "gp.plot({0, 5, 10}, {0, 10, 0}, {width = 30, height = 11, title = 'a\\27b'})",
+    "LC_ALL=C.UTF-8 TERM=xterm")
   local lines = {}
   for line in text:gmatch("([^\n]*)\n") do
     lines[#lines + 1] = line

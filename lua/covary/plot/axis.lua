@@ -106,12 +106,15 @@ local function mark_numbers(from, to, count, mark)
   local step, size = round_step(to / count - from / count), math.max(-from, to)
   local digits = math.floor(math.log(size, 10)) - math.floor(math.log(step, 10) + 1e-9) + 1
   digits = math.max(digits, size < 1e7 and 7 or size < 1e12 and digits > 4 and 12 or 1)
-  for value in multiples(from, to, step) do mark(value, axis.number(value, math.min(digits, 16))) end
+  for value in multiples(from, to, step) do
+    mark(value, axis.number(value, math.min(digits, 16)))
+  end
 end
 
 ---@type Marker
 local function mark_powers(from, to, count, mark)
-  local factors = (to - from) * 3 <= count and {1, 2, 5} or (to - from) * 2 <= count and {1, 3} or {1}
+  local factors = (to - from) * 3 <= count and {1, 2, 5} or (to - from) * 2 <= count and {1, 3}
+    or {1}
   for power in multiples(from - 1, to, math.ceil((to - from) / count)) do
     for _, factor in ipairs(factors) do
       mark(power + math.log(factor, 10), axis.number(factor * 10 ^ power, 5))

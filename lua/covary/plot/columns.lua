@@ -1,9 +1,11 @@
 -- gp.plot: arrays, or the columns of a table.
 local array = require "covary.array"
+local axis = require "covary.plot.axis"
 local figure = require "covary.plot.figure"
 local native = require "covary.native.plot"
 local options = require "covary.options"
 local points = require "covary.points"
+local style = require "covary.plot.style"
 local tables = require "covary.table"
 
 local MOST_SERIES = 100
@@ -57,7 +59,8 @@ end
 ---@return Series[]
 local function all_series(data, y, x)
   local list = {}
-  if type(y) == "table" and (data or y[1] and type(y[1]) ~= "number" and type(y[1]) ~= "string") then
+  if type(y) == "table"
+    and (data or y[1] and type(y[1]) ~= "number" and type(y[1]) ~= "string") then
     for i, key in ipairs(y) do list[i] = series_of(data, key, "y") end
     return list
   end
@@ -71,6 +74,31 @@ local function all_series(data, y, x)
   return list
 end
 
+---@param x Series
+---@param ys Series[]
+---@param errors number|numbers|nil
+---@param joined boolean
+---@return Layer[]
+local function layers_of(x, ys, errors, joined)
+  local count, layers = #x.values, {}
+  local function vector(values, what)
+    return array.stack{points.per_row(values, what, count)}:column(1)
+  end
+  local across = vector(x.values, "x")
+  errors = errors and vector(errors, "errors")
+  for i, y in ipairs(ys) do
+    local up = vector(y.values, "y")
+    local label = #ys > 1 and #ys <= style.SERIES and (y.name or tostring(i)) or nil
+    local function add(kind)
+      layers[#layers + 1] = {kind = kind, x = across, y = up, errors = errors, colour = i,
+                             label = label, thin = count > 1000}
+    end
+    if joined then add "line" end
+    if errors or not joined then add "points" end
+  end
+  return layers
+end
+
 ---@param ... any
 ---@return Figure
 ---@return table options
@@ -80,30 +108,24 @@ return function(...)
   if data and y_key == nil then
     local names = tables.names(data)
     if #names > 2 or x_key then
-      options.fail("gp.plot: say which columns are x and y; there are %s", table.concat(names, ", "))
+      options.fail("gp.plot: say which columns are x and y; there are %s",
+                   table.concat(names, ", "))
     end
     x_key, y_key = names[2] and names[1], names[#names]
   end
   if y_key == nil then options.fail("gp.plot needs values, as in gp.plot(x, y) or gp.plot(t)") end
   local x = x_key ~= nil and series_of(data, x_key, "x") or nil
-  local ys, layers = all_series(data, y_key, x), {}
-  if #ys == 0 or #ys > MOST_SERIES then options.fail("gp.plot takes from 1 to %d series", MOST_SERIES) end
-  x = x or {values = array.public.linspace(1, #ys[1].values, #ys[1].values), name = "row"}
-  local count = #points.per_row(x.values, "x", #x.values)
-  local errors = given.errors and points.per_row(
-    type(given.errors) == "string" and series_of(data, given.errors, "errors").values or given.errors, "errors", count)
-  local function flat(values) return select(2, values:shape()) and values:column(1) or values:numbers() end
-  for i, y in ipairs(ys) do
-    local layer = {kind = "points", x = flat(x.values), y = flat(points.per_row(y.values, "y", count)), colour = i,
-                   errors = errors, label = #ys > 1 and (y.name or #ys <= 8 and tostring(i)) or nil}
-    if given.style == "lines" then
-      layers[#layers + 1] = {kind = "line", x = layer.x, y = layer.y, colour = i, label = layer.label, thin = count > 1000}
-    end
-    if given.style ~= "lines" or errors then layers[#layers + 1] = layer end
+  local ys = all_series(data, y_key, x)
+  if #ys == 0 or #ys > MOST_SERIES then
+    options.fail("gp.plot takes from 1 to %d series", MOST_SERIES)
   end
+  x = x or {values = array.public.linspace(1, #ys[1].values, #ys[1].values), name = "row"}
+  local errors = type(given.errors) == "string" and series_of(data, given.errors, "errors").values
+    or given.errors
+  local layers = layers_of(x, ys, errors, given.style == "lines")
   local across = {label = x.name or "x", is_date = array.kind(x.values) == "dates", margin = 0.015}
-  across.from, across.to = figure.ends(given, 1, across.is_date,
-                                       require("covary.plot.axis").open(native.range(x.values)))
-  local up = {label = #ys == 1 and (ys[1].name or "y") or nil, is_date = array.kind(ys[1].values) == "dates"}
+  across.from, across.to = figure.ends(given, 1, across.is_date, axis.open(native.range(x.values)))
+  local up = {label = #ys == 1 and (ys[1].name or "y") or nil,
+              is_date = array.kind(ys[1].values) == "dates"}
   return {{x = across, y = up, layers = layers}, in_order = true}, given
 end

@@ -14,7 +14,8 @@ local FIRST_COUNT, TRIALS, TOLERANCE = 500, 200, 0.004
 ---@param count integer
 ---@return array
 function curve.places(from, to, count)
-  local shares = linspace(0, 1, count) + (array.public.rand(count, {seed = 1}) - 0.5) * (0.9 / count)
+  local jitter = (array.public.rand(count, {seed = 1}) - 0.5) / (count - 1)
+  local shares = linspace(0, 1, count) + jitter
   local places = (from * (1 - shares) + to * shares):clamp(from, to):sort()
   places[1], places[count] = from, to
   return places

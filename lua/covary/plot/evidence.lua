@@ -73,8 +73,9 @@ function Probe:axis(name, given, n, count)
   local value = self.present[name]
   local is_scale = value > 0 and not self:at{[name] = -value}
   local function reach(sign)
-    if is_scale then return self:reach(name, function(step) return value * math.exp(sign * step) end, FARTHEST) end
-    return self:reach(name, function(step) return value + sign * step end, 100 * math.max(1, math.abs(value)))
+    return self:reach(name, function(step)
+      return is_scale and value * math.exp(sign * step) or value + sign * step
+    end, is_scale and FARTHEST or 100 * math.max(1, math.abs(value)))
   end
   local from, to = figure.ends(given, n, false, axis.open(reach(-1), reach(1)))
   if from > 0 and to > 5 * from and is_scale then
@@ -113,7 +114,8 @@ function Probe:curve(name, given)
   self:expect_some(evidence)
   return {x = x, y = {label = "evidence"}, layers = {
     {kind = "line", x = places, y = evidence, colour = 1},
-    {kind = "points", x = self:mark(x, name), y = array.public.array{self:at{}}, label = "present value"},
+    {kind = "points", x = self:mark(x, name), y = array.public.array{self:at{}},
+     label = "present value"},
   }}
 end
 
@@ -135,11 +137,12 @@ function Probe:map(names, given)
   self:expect_some(evidence)
   local low, high = native.range(evidence)
   local floor = math.max(low, high - 2 * DROP)
-  return {title = floor > low and ("evidence, down to %d below its highest"):format(2 * DROP) or "evidence",
-          x = x, y = y, z = {from = floor}, layers = {
-            {kind = "image", values = evidence},
-            {kind = "points", x = self:mark(x, names[1]), y = self:mark(y, names[2]), colour = "marker",
-             label = "present values"}}}
+  local cut = floor > low and (", down to %d below its highest"):format(2 * DROP) or ""
+  return {title = "evidence" .. cut, x = x, y = y, z = {from = floor}, layers = {
+    {kind = "image", values = evidence},
+    {kind = "points", x = self:mark(x, names[1]), y = self:mark(y, names[2]), colour = "marker",
+     label = "present values"},
+  }}
 end
 
 ---@param m model

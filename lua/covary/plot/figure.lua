@@ -47,11 +47,11 @@ end
 
 --- Checks a call's options, before any long work.
 ---@param where string
----@param settings table?
+---@param settings table|string|nil a word alone is the kind
 ---@param allowed table
 ---@return table
 function figure.check(where, settings, allowed)
-  local given = options.check(where, settings, allowed)
+  local given = options.check(where, type(settings) == "string" and {settings} or settings, allowed)
   if given.file then require("covary.plot.picture").format_of(given.file) end
   local least, most = table.unpack(LIMITS[given.file and "file" or "terminal"])
   for _, name in ipairs{"width", "height"} do
@@ -111,7 +111,8 @@ end
 function figure.arrange(drawn, wanted, option)
   drawn.columns = drawn.columns or #drawn == 4 and 2 or math.min(3, #drawn)
   if wanted > #drawn then
-    drawn.note = ("The first %d of %d; choose others with %s=. %s"):format(#drawn, wanted, option, drawn.note or "")
+    drawn.note = ("The first %d of %d; choose others with %s=. %s"):format(#drawn, wanted, option,
+                                                                           drawn.note or "")
   end
   for i, panel in ipairs(drawn) do
     if (i - 1) % drawn.columns > 0 then panel.y.label = nil end

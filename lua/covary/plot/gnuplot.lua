@@ -75,7 +75,8 @@ end
 ---@param text string
 ---@return string
 function gnuplot.quote(text)
-  return '"' .. text:gsub("[^A-Za-z0-9 ]", function(c) return ("\\0%03o"):format(c:byte()) end) .. '"'
+  return '"' .. text:gsub("[^A-Za-z0-9 ]", function(c) return ("\\0%03o"):format(c:byte()) end)
+    .. '"'
 end
 
 --- A band as a plot's clause, thinned to so many columns.
@@ -109,7 +110,8 @@ end
 function Script:bars(panel, layer, kept)
   local y, errors = layer.y[kept], layer.errors[kept]
   return self:places(axis.place(panel.x, layer.x[kept]), axis.place(panel.y, y - errors),
-                     axis.place(panel.y, y + errors)) .. " using 1:2:(0):($3-$2) with vectors nohead"
+                     axis.place(panel.y, y + errors))
+    .. " using 1:2:(0):($3-$2) with vectors nohead"
 end
 
 return gnuplot

@@ -25,7 +25,9 @@ local MOST_PLACES, SAMPLE_PLACES, MOST_INPUTS, MOST_WHOLE = 32000, 700, 32, 500
 ---@return {x: array, variables: Variable[]?}
 local function points_on(line, places)
   local columns = {}
-  for j, held in ipairs(line.held) do columns[j] = j == line.j and places or zeros(#places) + held end
+  for j, held in ipairs(line.held) do
+    columns[j] = j == line.j and places or zeros(#places) + held
+  end
   return {x = array.stack(columns), variables = line.variables}
 end
 
@@ -61,8 +63,8 @@ end
 ---@return array places
 ---@return array covariances
 local function follow(line, x, origin)
-  return curve.follow(function(at) return covariance(line, origin, at) end, x.from, x.to, MOST_PLACES,
-                      array.public.array{origin}:clamp(x.from, x.to))
+  return curve.follow(function(at) return covariance(line, origin, at) end, x.from, x.to,
+                      MOST_PLACES, array.public.array{origin}:clamp(x.from, x.to))
 end
 
 --- The covariance against distance or, where that is not all that matters, with three places.
@@ -75,7 +77,8 @@ local function shape(line, x, distance, is_whole)
   local panel = {x = x, y = {label = "covariance"}, layers = {}}
   if distance then
     local places, k = follow(line, x, 0)
-    panel.layers = {{kind = "line", x = array.public.array{x.from, x.to}, y = zeros(2), colour = "guide", thin = true},
+    panel.layers = {{kind = "line", x = array.public.array{x.from, x.to}, y = zeros(2),
+                     colour = "guide", thin = true},
                     {kind = "line", x = places, y = k, colour = 1}}
     return panel
   end
@@ -87,9 +90,9 @@ local function shape(line, x, distance, is_whole)
     else
       places, k = follow(line, x, origin)
     end
+    local shown = x.is_date and array.date_text(origin) or axis.number(origin, 10)
     panel.layers[i] = {kind = "line", x = places, y = k, colour = 4 - i,
-                       label = ("with %s = %s"):format(x.label, x.is_date and array.date_text(origin // 1)
-                                                       or axis.number(origin, 10))}
+                       label = ("with %s = %s"):format(x.label, shown)}
   end
   return panel
 end
@@ -106,7 +109,7 @@ function plots.of_model(s)
     local from, to = s:span(j)
     local distance, x = not s:is_whole(j) and reach(line, from, to) or nil
     if distance then
-      x = {label = ("distance in %s%s"):format(s.names[j], line.variables[j].is_date and " (days)" or "")}
+      x = {label = "distance in " .. s.names[j] .. (line.variables[j].is_date and " (days)" or "")}
       x.from, x.to = figure.ends(s.given, 1, false, 0, math.min(distance, 2 * (to - from)))
     end
     drawn[i] = shape(line, x or s:axis(j, 1), distance, s:is_whole(j))
@@ -156,13 +159,15 @@ local allowed = figure.options{KINDS, kind = KINDS, from = "number", to = "numbe
 ---@return Figure
 ---@return table options
 function plots.alone(k, settings)
-  local given = figure.check("k:plot", type(settings) == "string" and {settings} or settings, allowed)
+  local given = figure.check("k:plot", settings, allowed)
   local line = first_line(value.expect(k, "the first argument of k:plot"))
   local from, to, is_whole = domain(line)
   local distance = not is_whole and reach(line, from, to) or nil
-  local x, drawn = {label = #line.held > 1 and "x1" or "x", is_whole = is_whole}, {title = tostring(k)}
+  local x = {label = #line.held > 1 and "x1" or "x", is_whole = is_whole}
+  local drawn = {title = tostring(k)}
   if (given[1] or given.kind or (given.count or given.seed) and "samples") == "samples" then
-    x.from, x.to = figure.ends(given, 1, false, from, distance and (given.from or 0) + 3 * distance or to)
+    x.from, x.to = figure.ends(given, 1, false, from,
+                               distance and (given.from or 0) + 3 * distance or to)
     local places = curve.places(x.from, x.to, SAMPLE_PLACES)
     if is_whole then places = linspace(from, to, to - from + 1) end
     drawn[1] = {x = x, y = {label = "f"}, layers = posterior.draws(places, function(...)

@@ -5,8 +5,10 @@ local posterior = require "covary.plot.posterior"
 local Section = require "covary.plot.section"
 
 local KINDS = {"fit", "samples", "components", "residuals", "kernel", "evidence", "map", "slices"}
-local allowed = figure.options{KINDS, kind = KINDS, from = "any", to = "any", x = "string|integer|table",
-                               at = "table", count = "count", seed = "integer", params = "string|table"}
+local allowed = figure.options{
+  KINDS, kind = KINDS, from = "any", to = "any", x = "string|integer|table", at = "table",
+  count = "count", seed = "integer", params = "string|table",
+}
 
 --- The options that only one kind has, and which therefore imply it.
 local OWNERS = {count = "samples", seed = "samples", params = "evidence"}
@@ -16,12 +18,14 @@ local OWNERS = {count = "samples", seed = "samples", params = "evidence"}
 ---@return Figure
 ---@return table options
 return function(m, settings)
-  local given = figure.check("m:plot", type(settings) == "string" and {settings} or settings, allowed)
+  local given = figure.check("m:plot", settings, allowed)
   local kind = given[1] or given.kind
   for _, name in ipairs(options.keys(OWNERS)) do
     if given[name] then
       kind = kind or OWNERS[name]
-      if kind ~= OWNERS[name] then options.fail("m:plot: %s goes with '%s', not '%s'", name, OWNERS[name], kind) end
+      if kind ~= OWNERS[name] then
+        options.fail("m:plot: %s goes with '%s', not '%s'", name, OWNERS[name], kind)
+      end
     end
   end
   local section = Section.new(m, given)

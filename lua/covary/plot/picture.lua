@@ -9,6 +9,7 @@ local picture = {}
 
 local SPAN = gnuplot.SPAN
 local LETTER, LINE, EDGE = 8.4, 20, 14
+local RING, DISC = 6, 7
 local MOST_SYMBOLS, MOST_CELLS = 3000, 450
 
 --- Each terminal has its own units of size, type, line width and point size.
@@ -23,7 +24,8 @@ local FORMATS = {
 ---@return table
 function picture.format_of(path)
   return FORMATS[(path:match("%.(%a+)$") or ""):lower()]
-    or options.fail("a plot's file must end in .png, .svg or .pdf, unlike '%s'", style.text(path, 200))
+    or options.fail("a plot's file must end in .png, .svg or .pdf, unlike '%s'",
+                    style.text(path, 200))
 end
 
 ---@alias Box {left: number, top: number, right: number, bottom: number}
@@ -52,16 +54,19 @@ local function write(page, text, room, x, y, how)
   text = style.text(text, room / (LETTER * 0.85))
   -- gnuplot would leave this in an SVG as the start of a character's number.
   if page.format == FORMATS.svg then text = text:gsub("&#", "&\u{2060}#") end
-  page.script:add("set label %s at %s %s noenhanced front", gnuplot.quote(text), at(page, x, y), how)
+  page.script:add("set label %s at %s %s noenhanced front", gnuplot.quote(text), at(page, x, y),
+                  how)
 end
 
 ---@param page Page
 ---@param layer Layer
 ---@param count integer
+---@param is_ring boolean? the dark edge of a white marker
 ---@return string
-local function symbol(page, layer, count)
+local function symbol(page, layer, count, is_ring)
   local size = count <= 60 and 85 or count <= 300 and 65 or count <= 1000 and 42 or 30
-  return ("pointtype 7 pointsize %de-4 linecolor %s"):format(size * page.format.point, rgb(layer.colour))
+  return ("pointtype %d pointsize %de-4 linecolor %s"):format(
+    is_ring and RING or DISC, size * page.format.point, rgb(not is_ring and layer.colour or nil))
 end
 
 --- Few points are symbols. Many are an image, darker where they crowd.
@@ -80,9 +85,9 @@ local function add_points(page, panel, layer, box, clauses)
     local columns, rows = math.ceil(width / side), math.ceil(height / side)
     local counts, colour = native.density(u, v, columns, rows), style.colour(layer.colour)
     local opacity = counts:sign() * (110 + 90 * counts:log1p() / math.log(1 + counts:max()))
-    clauses[#clauses + 1] = ("%s matrix using (($1+.5)*%d/%d):(($2+.5)*%d/%d):(%d):(%d):(%d):3 with rgbalpha")
-      :format(page.script:data(opacity), SPAN, columns, SPAN, rows, colour >> 16, colour >> 8 & 255,
-              colour & 255)
+    local centres = ("(($1+.5)*%d/%d):(($2+.5)*%d/%d)"):format(SPAN, columns, SPAN, rows)
+    clauses[#clauses + 1] = ("%s matrix using %s:(%d):(%d):(%d):3 with rgbalpha"):format(
+      page.script:data(opacity), centres, colour >> 16, colour >> 8 & 255, colour & 255)
   elseif count > 0 then
     if layer.errors then
       clauses[#clauses + 1] = page.script:bars(panel, layer, kept) .. " linecolor "
@@ -91,7 +96,7 @@ local function add_points(page, panel, layer, box, clauses)
     local points = page.script:places(u[kept], v[kept]) .. " using 1:2 with points "
     clauses[#clauses + 1] = points .. symbol(page, layer, layer.crowd or count)
     if layer.colour == "marker" then
-      clauses[#clauses + 1] = points .. symbol(page, {}, count):gsub("pointtype 7", "pointtype 6")
+      clauses[#clauses + 1] = points .. symbol(page, layer, count, true)
     end
   end
 end
@@ -99,7 +104,8 @@ end
 ---@param layer Layer
 ---@return string
 local function stroke(layer)
-  return ("linewidth %s linecolor %s"):format(layer.thin and "1.1" or "1.9", rgb(layer.colour))
+  local width = layer.kind == "band" and "11" or layer.thin and "1.1" or "1.9"
+  return ("linewidth %s linecolor %s"):format(width, rgb(layer.colour))
 end
 
 ---@param page Page
@@ -133,7 +139,9 @@ end
 ---@param ticks Tick[]
 local function set_ticks(page, name, ticks)
   local marks = {}
-  for i, tick in ipairs(ticks) do marks[i] = ("'%s' %d"):format(tick.text, tick.place * SPAN // 1) end
+  for i, tick in ipairs(ticks) do
+    marks[i] = ("'%s' %d"):format(tick.text, tick.place * SPAN // 1)
+  end
   page.script:add(marks[1] and "set %stics out nomirror scale 0.5 (%s)" or "unset %stics", name,
                   table.concat(marks, ", "))
 end
@@ -146,8 +154,8 @@ end
 local function frame(panel, space, widest)
   local letters = select(2, axis.ticks(panel.x, (space.right - space.left) / LETTER))
   local overhang = math.max(EDGE, letters * LETTER / 2 + 4)
-  local box = {left = space.left + LINE + EDGE + widest * LETTER + 6, right = space.right - overhang,
-               top = space.top + (panel.title and LINE + 4 or 6),
+  local box = {left = space.left + LINE + EDGE + widest * LETTER + 6,
+               right = space.right - overhang, top = space.top + (panel.title and LINE + 4 or 6),
                bottom = space.bottom - (panel.x.label and 2 * LINE or LINE) - EDGE}
   if panel.z then box.right = box.right - 26 - select(2, axis.ticks(panel.z, 16, true)) * LETTER end
   box.right, box.bottom = math.max(box.right, box.left + 10), math.max(box.bottom, box.top + 10)
@@ -167,8 +175,8 @@ end
 local function draw_panel(page, panel, space, widest)
   local script, box = page.script, frame(panel, space, widest)
   local width, height = box.right - box.left, box.bottom - box.top
-  script:add("set lmargin at screen %d./%d; set rmargin at screen %d./%d", box.left // 1, page.width,
-             box.right // 1, page.width)
+  script:add("set lmargin at screen %d./%d; set rmargin at screen %d./%d", box.left // 1,
+             page.width, box.right // 1, page.width)
   script:add("set tmargin at screen 1-%d./%d; set bmargin at screen 1-%d./%d", box.top // 1,
              page.height, box.bottom // 1, page.height)
   set_ticks(page, "x", (axis.ticks(panel.x, width / LETTER)))
@@ -182,7 +190,7 @@ local function draw_panel(page, panel, space, widest)
   write(page, panel.x.label, width, box.left + width / 2, box.bottom + 2 * LINE - 2, "center")
   write(page, panel.y.label, space.bottom - space.top, box.left - widest * LETTER - LINE - 6,
         box.top + height / 2, "center rotate by 90")
-  script:add("plot %s\nunset label; unset arrow; unset object",
+  script:add("plot %s\nunset label; unset arrow",
              table.concat(clauses_of(page, panel, box), ", "))
 end
 
@@ -209,10 +217,10 @@ local function draw_heading(page, drawn)
     local middle = y - LINE / 2
     if layer.kind == "points" then
       page.script:add("set label '' at %s point %s", at(page, x + 12, middle),
-                      symbol(page, layer, 100):gsub("7(.*) linecolor rgb '#ffffff'", "6%1 linecolor black"))
+                      symbol(page, layer, 100, layer.colour == "marker"))
     else
-      page.script:add("set arrow from %s to %s nohead %s", at(page, x, middle), at(page, x + 20, middle),
-                      layer.kind == "band" and "linewidth 11 linecolor " .. rgb(layer.colour) or stroke(layer))
+      page.script:add("set arrow from %s to %s nohead %s", at(page, x, middle),
+                      at(page, x + 20, middle), stroke(layer))
     end
     write(page, label, room, x + 26, middle, "left")
     x = x + width
@@ -244,8 +252,8 @@ function picture.draw(drawn, path, size)
   end
   for i, panel in ipairs(drawn) do
     local left, upper = (i - 1) % columns * width, top + (i - 1) // columns * height
-    draw_panel(page, panel, {left = left, top = upper, right = left + width, bottom = upper + height},
-               widest)
+    draw_panel(page, panel,
+               {left = left, top = upper, right = left + width, bottom = upper + height}, widest)
   end
   script:add("unset multiplot")
   return script:run()

@@ -146,7 +146,8 @@ function posterior.draws(x, sample, given)
   end
   local draws = sample(count, {seed = given.seed})
   for i = 1, count do
-    layers[i] = {kind = "line", x = x, y = draws[i], colour = i, thin = true, label = i == 1 and "samples" or nil}
+    layers[i] = {kind = "line", x = x, y = draws[i], colour = i, thin = true,
+                 label = i == 1 and "samples" or nil}
   end
   return layers
 end
@@ -158,10 +159,12 @@ function posterior.samples(s)
   local j = varied[1]
   local range = s:axis(j, 1)
   local p = s:along(j, range)
-  local x = #p.x <= MOST_SAMPLE_PLACES and p.x or curve.places(range.from, range.to, MOST_SAMPLE_PLACES)
+  local x = #p.x <= MOST_SAMPLE_PLACES and p.x
+    or curve.places(range.from, range.to, MOST_SAMPLE_PLACES)
   local layers = {function_band(p)}
   layers[1].colour = "wide"
-  extend(layers, posterior.draws(x, function(...) return s.m:sample(s:points{[j] = x}, ...) end, s.given))
+  local function sample(...) return s.m:sample(s:points{[j] = x}, ...) end
+  extend(layers, posterior.draws(x, sample, s.given))
   return {panel(s, j, extend(layers, s:data(j, output))), note = held_note(s, {[j] = true}, true)}
 end
 
@@ -222,13 +225,13 @@ function posterior.residuals(s)
   end
   range.margin = SIDE_ROOM
   local ends = array.public.array{range.from, range.to}
-  local layers = {{kind = "band", x = ends, low = zeros(2) - 2, high = zeros(2) + 2, colour = "wide",
-                   label = "± 2 sd"},
+  local layers = {{kind = "band", x = ends, low = zeros(2) - 2, high = zeros(2) + 2,
+                   colour = "wide", label = "± 2 sd"},
                   {kind = "line", x = ends, y = zeros(2), colour = "guide", thin = true}}
   extend(layers, s:by_level{kind = "points", x = x, y = z, label = "rows"})
   return {{x = range, y = {label = "leave-one-out residual / sd"}, layers = layers},
-          note = ("%s%% of the rows are within 2 sd of their prediction from the others; 95%% should be")
-            :format(axis.number(100 * z:abs():le(2):mean(), 3))}
+          note = axis.number(100 * z:abs():le(2):mean(), 3)
+            .. "% of the rows are within 2 sd of their prediction from the others; 95% should be"}
 end
 
 ---@param s Section
@@ -245,7 +248,8 @@ function posterior.map(s)
   local shape = (y.to - y.from) / (x.to - x.from)
   local drawn = {columns = shape > 1 / 4 and shape < 1 / 2 and 1 or 2,
                  note = held_note(s, {[across] = true, [up] = true})}
-  local places = {kind = "points", x = s.columns[across], y = s.columns[up], colour = "marker", label = "data"}
+  local places = {kind = "points", x = s.columns[across], y = s.columns[up], colour = "marker",
+                  label = "data"}
   if output then
     local own = s.columns[output]:eq(s.held[output])
     places.x, places.y = places.x[own], places.y[own]
@@ -253,10 +257,11 @@ function posterior.map(s)
   for i, name in ipairs{"mean", "sd"} do
     local values = zeros(side, side)
     for row = 1, side do values[row] = p[name]:slice((row - 1) * side + 1, row * side) end
-    drawn[i] = {title = ("%s of %s"):format(name, s.about.y_name or "y"), x = s:axis(across, 1),
-                y = s:axis(up, 2), z = {}, to_scale = shape > 1 / 4 and shape < 2 and x.is_date == y.is_date,
-                layers = {{kind = "image", values = values},
-                          #places.x > 0 and (#places.x <= CROWD / 3 or name == "sd") and places or nil}}
+    local shows_places = #places.x > 0 and (#places.x <= CROWD / 3 or name == "sd")
+    drawn[i] = {title = ("%s of %s"):format(name, s.about.y_name or "y"),
+                x = s:axis(across, 1), y = s:axis(up, 2), z = {},
+                to_scale = shape > 1 / 4 and shape < 2 and x.is_date == y.is_date,
+                layers = {{kind = "image", values = values}, shows_places and places or nil}}
   end
   return drawn
 end

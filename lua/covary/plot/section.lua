@@ -1,4 +1,5 @@
 -- A section through a model: one or two of its columns vary, and the others are held still.
+local kernels = require "covary.native.kernel"
 local models = require "covary.native.model"
 local native = require "covary.native.plot"
 local array = require "covary.array"
@@ -20,6 +21,7 @@ local zeros, linspace = array.public.zeros, array.public.linspace
 ---@field columns array[] of the rows
 ---@field names string[]
 ---@field held number[] a value for each column
+---@field whole table<integer, boolean> the answers of is_whole
 ---@field chosen table<integer, boolean> the columns that `at` names
 local Section = {}
 Section.__index = Section
@@ -62,18 +64,21 @@ end
 ---@return Section
 function Section.new(m, given)
   local about = state.of(m)
-  local self = setmetatable({m = m, about = about, given = given, rows = models.rows(m), columns = {},
-                             names = {}, held = {}, chosen = {}, whole = {}}, Section)
+  local self = setmetatable({m = m, about = about, given = given, rows = models.rows(m),
+                             columns = {}, names = {}, held = {}, chosen = {}, whole = {}},
+                            Section)
   for j, variable in ipairs(about.variables) do
     self.columns[j] = self.rows.x:column(j)
     self.names[j] = variable.name or #about.variables == 1 and "x" or "x" .. j
-    self.held[j] = #about.variables == 1 and self.columns[j][1] or typical(self.columns[j], variable)
+    self.held[j] = #about.variables == 1 and self.columns[j][1]
+      or typical(self.columns[j], variable)
   end
   for key, value in pairs(given.at or {}) do
     local j = self:find(key, "at")
     local variable, what = about.variables[j], "m:plot: at " .. self.names[j]
     self.chosen[j] = true
-    self.held[j] = variable.levels and points.codes({options.expect(what, value, "string|number")}, variable)[1]
+    self.held[j] = variable.levels
+      and points.codes({options.expect(what, value, "string|number")}, variable)[1]
       or figure.place(what, value, variable.is_date)
   end
   return self
@@ -96,11 +101,13 @@ function Section:is_whole(j)
     local column = self.columns[j]
     self.whole[j] = false
     if #column > 0 and column:min() >= 1 and (column % 1):max() == 0 then
-      local k, at = self.m:kernel(), {}
-      for i = 1, self.about.inputs do at[i] = self.columns[i][1] end
+      local k, at, variables = self.m:kernel(), {}, {}
+      for i = 1, self.about.inputs do
+        at[i], variables[i] = self.columns[i][1], self.about.variables[i]
+      end
       local function accepts()
-        local x = {x = array.convert({at}, "x"), variables = table.move(self.about.variables, 1, #at, 1, {})}
-        return (pcall(require("covary.native.kernel").matrix, k, x, x))
+        local point = {x = array.public.array{at}, variables = variables}
+        return (pcall(kernels.matrix, k, point, point))
       end
       local before = accepts()
       at[j] = at[j] + 0.5
@@ -116,7 +123,9 @@ end
 function Section:span(j)
   local low, high = native.range(self.columns[j])
   if self:is_whole(j) then return low, high end
-  if not low and type(self.given.from) == "number" then return self.given.from, self.given.from + 1 end
+  if not low and type(self.given.from) == "number" then
+    return self.given.from, self.given.from + 1
+  end
   return axis.open(low, high, self.about.variables[j].is_date)
 end
 
@@ -127,7 +136,8 @@ end
 function Section:axis(j, n)
   local is_date = self.about.variables[j].is_date
   local from, to = figure.ends(self.given, n, is_date, self:span(j))
-  return {label = self.names[j], is_date = is_date, is_whole = self:is_whole(j), from = from, to = to}
+  return {label = self.names[j], is_date = is_date, is_whole = self:is_whole(j), from = from,
+          to = to}
 end
 
 --- How many points can have their mean, and their sd, within about a second.
@@ -157,8 +167,8 @@ function Section:along(j, range, component)
     x = curve.places(range.from, range.to, most)
   else
     local knots = column[column:gt(range.from) & column:lt(range.to)]
-    x, mean = curve.follow(function(at) return predict(at, false).mean end, range.from, range.to, most,
-                           self.about.inputs == 1 and #knots <= MOST_KNOTS and knots or nil)
+    x, mean = curve.follow(function(at) return predict(at, false).mean end, range.from, range.to,
+                           most, self.about.inputs == 1 and #knots <= MOST_KNOTS and knots or nil)
   end
   local few = #x <= most_sd and x or x[linspace(1, #x, most_sd):round()]
   local result = predict(few, true)
@@ -190,7 +200,8 @@ function Section:describe(columns)
   for i, j in ipairs(columns) do
     local variable, value = self.about.variables[j], self.held[j]
     parts[i] = ("%s = %s"):format(self.names[j], variable.levels and variable.levels[value]
-      or variable.is_date and array.date_text(value) or axis.number(value, math.abs(value) < 1e3 and 4 or 10))
+      or variable.is_date and array.date_text(value)
+      or axis.number(value, math.abs(value) < 1e3 and 4 or 10))
   end
   return table.concat(parts, ", ")
 end
@@ -205,8 +216,9 @@ function Section:by_level(layer, rows)
       local layers, codes = {}, rows and self.columns[j][rows] or self.columns[j]
       for level = #variable.levels, 1, -1 do
         local own = codes:eq(level)
-        layers[#layers + 1] = {kind = "points", x = layer.x[own], y = layer.y[own], colour = level + 1,
-                               errors = layer.errors and layer.errors[own], crowd = #codes,
+        layers[#layers + 1] = {kind = "points", x = layer.x[own], y = layer.y[own],
+                               colour = level + 1, crowd = #codes,
+                               errors = layer.errors and layer.errors[own],
                                label = ("%s = %s"):format(variable.name, variable.levels[level])}
       end
       return layers
@@ -237,7 +249,8 @@ function Section:data(j, output)
     y = y - self.m:predict(pick(self.rows.x), {sd = false}).mean
       + self.m:predict(self:points{[j] = x}, {sd = false}).mean
   end
-  return self:by_level({kind = "points", x = x, y = y, errors = pick(self.rows.errors), label = label}, rows)
+  return self:by_level({kind = "points", x = x, y = y, errors = pick(self.rows.errors),
+                        label = label}, rows)
 end
 
 return Section

@@ -29,7 +29,9 @@ local SHADES = {".", ":", "-", "=", "+", "*", "#", "%", "@"}
 local function shows_unicode()
   for _, name in ipairs{"LC_ALL", "LC_CTYPE", "LANG"} do
     local locale = os.getenv(name) or ""
-    if locale ~= "" then return system.is_screen(io.stdout) and locale:lower():find("utf%-?8") ~= nil end
+    if locale ~= "" then
+      return system.is_screen(io.stdout) and locale:lower():find("utf%-?8") ~= nil
+    end
   end
   return false
 end
@@ -50,7 +52,8 @@ end
 local function width_of(text)
   local width = 0
   for _, code in utf8.codes((text:gsub("\27%[[%d;]*m", ""))) do
-    local wide = code >= 0x2e80 and code < 0xd7a4 or code >= 0xff01 and code <= 0xff60 or code >= 0x1f300
+    local wide = code >= 0x2e80 and code < 0xd7a4 or code >= 0xff01 and code <= 0xff60
+      or code >= 0x1f300
     width = width + (wide and 2 or 1)
   end
   return width
@@ -172,6 +175,15 @@ local function draw_cells(screen, panel, width, height)
   return cells
 end
 
+--- The character in which gnuplot puts a place.
+---@param place number
+---@param cells integer
+---@param dots integer in each
+---@return integer
+local function cell_of(place, cells, dots)
+  return math.floor(place * (cells * dots - 1) + 0.5) // dots + 1
+end
+
 --- The x axis, and its marks' labels.
 ---@param glyphs table
 ---@param ticks Tick[]
@@ -182,8 +194,9 @@ local function x_axis(glyphs, ticks, indent, width)
   local rule, labels = {}, ""
   for j = 1, width do rule[j] = glyphs.level end
   for _, tick in ipairs(ticks) do
-    local j = math.floor(tick.place * (width * glyphs.across - 1) + 0.5) // glyphs.across + 1
-    local start = math.max(0, math.min(indent + j - #tick.text // 2, indent + 1 + width - #tick.text))
+    local j = cell_of(tick.place, width, glyphs.across)
+    local start = math.max(0,
+                           math.min(indent + j - #tick.text // 2, indent + 1 + width - #tick.text))
     if start > #labels or labels == "" then
       rule[j], labels = glyphs.x_tick, labels .. (" "):rep(start - #labels) .. tick.text
     end
@@ -201,7 +214,8 @@ local function colour_scale(screen, z)
     steps[i] = screen.has_colour and paint(screen, {paper = step}) or step
   end
   digits = math.floor(math.max(3, math.min(16, digits)))
-  return ("%s %s %s"):format(axis.number(z.from, digits), table.concat(steps), axis.number(z.to, digits))
+  return ("%s %s %s"):format(axis.number(z.from, digits), table.concat(steps),
+                             axis.number(z.to, digits))
 end
 
 ---@param screen Screen
@@ -219,7 +233,7 @@ local function draw_panel(screen, panel, room, height, indent)
   end
   local labels = {}
   for _, tick in ipairs((axis.ticks(panel.y, height, true))) do
-    labels[math.floor((1 - tick.place) * (height * glyphs.down - 1) + 0.5) // glyphs.down + 1] = tick.text
+    labels[cell_of(1 - tick.place, height, glyphs.down)] = tick.text
   end
   local heading = {panel.y.label}
   heading[#heading + 1] = panel.title and ("[%s]"):format(panel.title)
@@ -230,9 +244,12 @@ local function draw_panel(screen, panel, room, height, indent)
       .. (labels[i] and glyphs.y_tick or glyphs.upright) .. table.concat(row)
   end
   lines[height + 2], lines[height + 3] = x_axis(glyphs, axis.ticks(panel.x, width), indent, width)
-  for _, text in pairs{panel.x.label and style.text(panel.x.label, width), panel.z and colour_scale(screen, panel.z)} do
-    lines[#lines + 1] = (" "):rep(math.min(indent + (width - width_of(text)) // 2, room - width_of(text))) .. text
+  local function centre(text)
+    local start = math.min(indent + (width - width_of(text)) // 2, room - width_of(text))
+    lines[#lines + 1] = (" "):rep(start) .. text
   end
+  if panel.x.label then centre(style.text(panel.x.label, width)) end
+  if panel.z then centre(colour_scale(screen, panel.z)) end
   return lines
 end
 
@@ -246,11 +263,14 @@ local function heading_of(screen, drawn, width)
   local function wrap(pieces, between)
     for i, piece in ipairs(pieces) do
       local joined = i > 1 and lines[#lines] .. between .. piece
-      if joined and width_of(joined) <= width then lines[#lines] = joined else lines[#lines + 1] = piece end
+      local fits = joined and width_of(joined) <= width
+      lines[fits and #lines or #lines + 1] = fits and joined or piece
     end
   end
   local words, entries = {}, {}
-  for word in style.text(drawn.note or "", 3 * width):gmatch("[^ ]+") do words[#words + 1] = word end
+  for word in style.text(drawn.note or "", 3 * width):gmatch("[^ ]+") do
+    words[#words + 1] = word
+  end
   for i, layer in ipairs(style.legend(drawn)) do
     local label = layer.label:gsub("±", screen.glyphs.plus_minus)
     entries[i] = paint(screen, sample(screen, layer)) .. " " .. style.text(label, width - 2)
@@ -264,13 +284,15 @@ end
 ---@param size {width: integer?, height: integer?}
 ---@return string
 return function(drawn, size)
-  local screen = {glyphs = shows_unicode() and UNICODE or ASCII, has_colour = system.has_colour(io.stdout)}
+  local screen = {glyphs = shows_unicode() and UNICODE or ASCII,
+                  has_colour = system.has_colour(io.stdout)}
   local width = size.width or math.min(WIDEST, system.columns(io.stdout) or 80)
   local lines = heading_of(screen, drawn, width)
   local columns = math.max(1, math.min(drawn.columns or 1, width // NARROWEST_PANEL))
   local rows, room = math.ceil(#drawn / columns), width // columns
   local total = size.height or math.min(TALLEST * rows, (output.lines() or 26) - 2)
-  local height = math.max(size.height and 3 or 6, (total - #lines) // rows - (drawn[1].z and 5 or 4))
+  local height = math.max(size.height and 3 or 6,
+                          (total - #lines) // rows - (drawn[1].z and 5 or 4))
   local indent = 0
   for _, panel in ipairs(drawn) do
     indent = math.max(indent, select(2, axis.ticks(panel.y, height, true)) + 1)
