@@ -51,17 +51,30 @@ cov_status matrix_draw(double *covariance, const double *scale, size_t size, siz
   SCRATCH(scratch);
   int *order = NEW(&scratch, int, size), n = (int)size, rank = 0;
   double *sd = NEW(&scratch, double, size), *work = NEW(&scratch, double, 2 * size);
+  double *diagonal = NEW(&scratch, double, size);
   double *normals = NEW(&scratch, double, smaller(count, BLOCK) * size);
   if (scratch.failed) return OUT_OF_MEMORY(error);
 
+  const double beyond_rounding = 1e-3;
   double largest = 0, negligible = 8 * (double)size * DBL_EPSILON;
   for (size_t i = 0; i < size; i++) {
     sd[i] = scale[i] > 0 ? sqrt(scale[i]) : 1;
     for (size_t j = 0; j <= i; j++) covariance[i * size + j] /= sd[i] * sd[j];
-    largest = fmax(largest, covariance[i * size + i]);
+    diagonal[i] = covariance[i * size + i];
+    largest = fmax(largest, diagonal[i]);
   }
   if (largest > negligible)
     LAPACKE_dpstrf_work(LAPACK_COL_MAJOR, 'U', n, covariance, n, order, &rank, negligible, work);
+  /* What the factor leaves over of each variance is next to nothing, unless it is negative. */
+  for (size_t i = (size_t)rank; i < size; i++) {
+    const double *row = covariance + i * size;
+    size_t point = rank ? (size_t)order[i] - 1 : i;
+    if (dot(row, row, (size_t)rank) > diagonal[point] + beyond_rounding)
+      return FAIL(error, COV_NOT_DEFINITE,
+                  "the kernel is not positive definite at these points, as point %zu shows "
+                  "(k:check() tests that)",
+                  point + 1);
+  }
   if (rank == 0) {
     memset(draws, 0, count * size * sizeof *draws);
     return COV_OK;

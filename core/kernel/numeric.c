@@ -66,10 +66,34 @@ COV_VECTOR static void divide_by_r2(const cov_batch *batch) {
   COV_EACH (j, batch) batch->slope[j] /= batch->r2[j];
 }
 
-/* A small shape may act on the scale of its usual value rather than its own. */
-static double step_scale(const cov_param_def *def, double value) {
-  if (def->role == COV_ROLE_LENGTH || def->role == COV_ROLE_PERIOD) return fabs(value);
-  return fmax(fabs(value), def->initial != 0 ? fabs(def->initial) : 1);
+COV_VECTOR static double largest_coordinate(const cov_batch *batch, size_t inputs) {
+  double largest = 0;
+  for (size_t i = 0; i < inputs; i++)
+    for (size_t j = 0; j < batch->count; j++)
+      largest = fmax(largest, fmax(fabs(batch->a[i][j]), fabs(batch->b[i][j])));
+  return largest;
+}
+
+/* How large the inputs' units are. Prepared states serve every batch, so with those the answer
+ * must not depend on the batch, and the kernel's own lengths give it. */
+static double input_scale(const leaf *l, const cov_batch *batch) {
+  if (batch->a && !l->def->prepare) return largest_coordinate(batch, l->setup.inputs);
+  double longest = 0;
+  for (size_t k = 0; k < l->slot_count; k++)
+    if (l->slot_defs[k]->role == COV_ROLE_LENGTH || l->slot_defs[k]->role == COV_ROLE_PERIOD)
+      longest = fmax(longest, fabs(l->p[k]));
+  return longest;
+}
+
+/* A value near 0 says nothing of the scale on which a position, offset or shape acts. */
+static double step_scale(const leaf *l, size_t slot, const cov_batch *batch) {
+  const cov_param_def *def = l->slot_defs[slot];
+  double size = fabs(l->p[slot]), usual = 0;
+  if (def->role == COV_ROLE_LENGTH || def->role == COV_ROLE_PERIOD) usual = size;
+  if (def->role == COV_ROLE_POSITION) usual = input_scale(l, batch);
+  if (def->role == COV_ROLE_DOT) usual = square(input_scale(l, batch));
+  if (usual == 0) usual = def->initial != 0 ? fabs(def->initial) : 1;
+  return fmax(size, usual);
 }
 
 void leaf_differentiate(const covariance *cov, const leaf *l, const cov_batch *batch, cov_row *work,
@@ -83,7 +107,7 @@ void leaf_differentiate(const covariance *cov, const leaf *l, const cov_batch *b
     d.x = l->p[v.slot];
     d.min = def->min;
     d.max = def->max;
-    d.scale = step_scale(def, d.x);
+    d.scale = step_scale(l, v.slot, batch);
     e->failed |= differentiate(&d, batch->dp[v.slot]) != COV_OK;
   }
   if (l->def->form != COV_PROFILE) return;

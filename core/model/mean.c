@@ -1,5 +1,6 @@
 #include "model/mean.h"
 
+#include <float.h>
 #include <string.h>
 
 enum { MOST_FEATURES = 2000, MOST_ARGUMENTS = 256 };
@@ -197,6 +198,19 @@ static double centre_of(const double *x, size_t count) {
   return count ? x[0] + sum / (double)count : 0;
 }
 
+/* The length of the change that rounding its columns makes to a centred feature. */
+static double rounding_of(const mean *m, const feature *f, const points *x) {
+  double sum = 0;
+  for (size_t k = 0; !f->level && k < 2 && f->factors[k] != NO_COLUMN; k++) {
+    size_t other = f->factors[1 - k];
+    double squares = other == NO_COLUMN ? (double)x->count : 0;
+    for (size_t i = 0; other != NO_COLUMN && i < x->count; i++)
+      squares += square(column(x, other)[i] - m->centres[other]);
+    sum += fabs(m->centres[f->factors[k]]) * sqrt(squares);
+  }
+  return 4 * DBL_EPSILON * sum;
+}
+
 void mean_choose_features(mean *m, const points *x, vectors work) {
   const double indistinct = 1e-9;
   size_t n = x->count;
@@ -209,7 +223,7 @@ void mean_choose_features(mean *m, const points *x, vectors work) {
     double *h = vector_at(work, m->rank);
     evaluate_feature(m, f, x, h);
     double whole = sqrt(dot(h, h, n)), left = orthogonalise(h, some_of(work, 0, m->rank), n, NULL);
-    if (!(left > indistinct * whole)) continue;
+    if (!(left > indistinct * whole + rounding_of(m, f, x))) continue;
     EACH (i, n) h[i] /= left;
     m->log_volume += log(left);
     m->kept[m->rank++] = k;
