@@ -5,6 +5,8 @@
 #include "kernel/params.h"
 #include "kernel/spec.h"
 
+#include <string.h>
+
 cov_kernel *cov_kernel_retain(const cov_kernel *kernel) {
   cov_kernel *held = (cov_kernel *)kernel;
   if (held) held->holders++;
@@ -37,6 +39,8 @@ static void adopt(cov_kernel *kernel, const cov_kernel *part) {
   kernel->leaves += part->leaves;
   kernel->depth = larger(kernel->depth, part->depth + 1);
   kernel->gives_variance |= part->gives_variance;
+  if (kernel->kind == KERNEL_PRODUCT || kernel->part_count == 1)
+    kernel->gives_scale |= part->gives_scale;
 }
 
 /* `shape` gives the kind, the type and the function. */
@@ -72,7 +76,8 @@ static cov_status build(const cov_kernel *shape, const cov_kernel *const *parts,
   if (made->depth > COV_MOST_DEPTH)
     return FAIL(error, COV_INVALID, "kernels can nest at most %d deep", COV_MOST_DEPTH);
   if (made->def) TRY(kernel_take_spec(made, spec, error));
-  if (made->type) made->gives_variance = kernel_arg(made, variance_def.name) != NULL;
+  if (made->type)
+    made->gives_scale = made->gives_variance = kernel_arg(made, variance_def.name) != NULL;
   *kernel = cov_kernel_retain(made);
   return COV_OK;
 }
@@ -124,6 +129,8 @@ cov_status cov_kernel_changepoint(const cov_kernel *before, const cov_kernel *af
 
 size_t kernel_carrier(const cov_kernel *product) {
   for (size_t i = 0; i < product->part_count; i++)
+    if (product->parts[i]->gives_scale) return i;
+  for (size_t i = 0; i < product->part_count; i++)
     if (product->parts[i]->gives_variance) return i;
   return 0;
 }
@@ -160,6 +167,7 @@ cov_status cov_kernel_times(double factor, const cov_kernel *k, cov_kernel **ker
   if (!(factor >= 0 && isfinite(factor)))
     return FAIL(error, COV_INVALID, "a kernel can be multiplied only by a positive number, not %g",
                 factor);
+  if (!k) return FAIL(error, COV_INVALID, "the kernel to multiply is null");
   if (k->kind == KERNEL_LEAF) return leaf_times(factor, k, kernel, error);
   SCOPED(kernel_list_free) kernel_list parts = kernel_list_new(k->part_count);
   if (!parts.items) return OUT_OF_MEMORY(error);
@@ -181,4 +189,38 @@ const cov_type *cov_kernel_type_at(const cov_kernel *kernel, size_t index) {
     kernel = *part;
   }
   return kernel->type;
+}
+
+typedef struct demand {
+  size_t inputs, named;
+  const char **names;
+} demand;
+
+static void demand_dim(demand *d, cov_dim dim) {
+  if (!dim.name) {
+    d->inputs = larger(d->inputs, smaller(dim.index, COV_MOST_INPUTS - 1) + 1);
+    return;
+  }
+  for (size_t i = 0; i < d->named; i++)
+    if (strcmp(d->names[i], dim.name) == 0) return;
+  if (d->named < COV_MOST_INPUTS) d->names[d->named++] = dim.name;
+}
+
+/* What stands inside a warp sees the function's results, and so says nothing of the inputs. */
+static void demand_inputs(demand *d, const cov_kernel *kernel) {
+  const cov_kernel_spec *spec = &kernel->spec;
+  for (size_t i = 0; kernel->kind != KERNEL_WARP && i < kernel->part_count; i++)
+    demand_inputs(d, kernel->parts[i]);
+  for (size_t i = 0; i < spec->dim_count; i++) demand_dim(d, spec->dims[i]);
+  if (!kernel->def || spec->dims) return;
+  d->inputs = larger(d->inputs, kernel->def->min_inputs);
+  for (size_t i = 0; i < spec->arg_count; i++) d->inputs = larger(d->inputs, spec->args[i].count);
+}
+
+size_t cov_kernel_inputs(const cov_kernel *kernel, const char **names) {
+  demand d = {1, 0, names};
+  demand_inputs(&d, kernel);
+  size_t count = smaller(larger(d.inputs, d.named), COV_MOST_INPUTS);
+  for (size_t i = d.named; i < count; i++) names[i] = NULL;
+  return count;
 }

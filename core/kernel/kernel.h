@@ -21,6 +21,7 @@ struct cov_kernel {
   kernel_kind kind;
   size_t leaves, depth;
   bool gives_variance; /* in some leaf */
+  bool gives_scale;    /* where it would be held at 1 if another factor carried the scale */
 
   cov_kernel **parts; /* no sum stands directly in a sum, nor a product in a product */
   size_t part_count;

@@ -53,12 +53,6 @@ function formula.columns(text, names)
   return made, native.variables(made)
 end
 
-local taken_by_text = {}
-for name in ([[fixed param warp scale changepoint spectral_mixture normal lognormal gamma
-               half_cauchy]]):gmatch("%S+") do
-  taken_by_text[name] = true
-end
-
 --- Why a parameter cannot have a name.
 local reserved = {
   variance = "every kernel has it already, as a factor in front of the formula",
@@ -147,9 +141,6 @@ function formula.declare(given)
   if given.max_inputs == 0 then options.fail("gp.define: max_inputs must be 1 or more") end
   local name = options.expect("gp.define: name", given.name, "string")
   local text = options.expect("gp.define: formula", given.formula, "string")
-  if taken_by_text[name] then
-    options.fail("gp.define: '%s' has a meaning in kernel text already; choose another name", name)
-  end
   if name:find("\0") then options.fail("gp.define: a name cannot hold a zero byte") end
   local params, names = {}, options.keys(given.params or {})
   for key in pairs(given.params or {}) do

@@ -129,7 +129,8 @@ local mixture_options = {"count", count = "count", periods = "table", lengths = 
 function combinators.spectral_mixture(settings)
   if type(settings) ~= "table" then settings = {settings} end
   local given = options.check("spectral_mixture", settings, mixture_options)
-  local count = given[1] or given.count or #(given.periods or given.lengths or given.variances or {})
+  local count = given[1] or given.count
+    or #(given.periods or given.lengths or given.variances or {})
   if count == 0 then options.fail("spectral_mixture needs a count of terms, or their periods") end
   for _, key in ipairs{"periods", "lengths", "variances"} do
     if given[key] and #given[key] ~= count then
@@ -197,7 +198,8 @@ function kernel.help(subject)
   for i, option in ipairs(options_of(about)) do
     local note = option.setting and (" (a setting; default %g)"):format(option.initial)
       or option.per_input and " (one, a list, or ard=true)" or ""
-    usage[i], lines[i] = option.name .. "=", ("  %-9s %s%s"):format(option.name, option.summary or "", note)
+    usage[i] = option.name .. "="
+    lines[i] = ("  %-9s %s%s"):format(option.name, option.summary or "", note)
   end
   local example = about.matrix and "{matrix = {{2, 1}, {1, 2}}}" or "{variance = 2}"
   return ("%s{%s}\n\n%s\n\n%s\n\n    k = %s%s\n    print(k({1}, {1}))"):format(

@@ -2,6 +2,7 @@
 local inference = require "covary.native.inference"
 local native = require "covary.native.model"
 local array = require "covary.array"
+local empty = require "covary.model.empty"
 local options = require "covary.options"
 local points = require "covary.points"
 local posterior = require "covary.model.posterior"
@@ -29,9 +30,10 @@ function Model.__len(m) return (native.count(m)) end
 ---@return model
 function public.model(given)
   local about, rows, mean, noise = spec.read(given)
-  return state.adopt(native.new(about, rows, mean, noise), {
-    data = about.data, skipped = about.skipped, kernel = about.kernel, curve = mean.curve,
-  })
+  local extra = {data = about.data, skipped = about.skipped, kernel = about.kernel,
+                 curve = mean.curve}
+  if about.undecided then return empty.new(about, mean, noise, rows.errors, extra) end
+  return state.adopt(native.new(about, rows, mean, noise), extra)
 end
 
 ---@param m model
@@ -67,6 +69,7 @@ function methods.params(m) return setmetatable(native.values(m), by_either_name)
 ---@param values table<string, number>
 ---@return model
 function methods.set(m, values)
+  state.of(m)
   local unknown = native.set(m, options.expect("m:set: the argument", values, "table"))
   if unknown == nil then return m end
   local names, expanded = options.keys(native.values(m)), {}
@@ -108,14 +111,26 @@ function methods.fit(m, settings)
   return inference.fit(m, options.check("m:fit", settings, fit_options))
 end
 
+--- The model's columns, with x, or x1, x2 and so on, for those that were given no name.
+---@param about State
+---@return Variable[]
+local function named_variables(about)
+  if about.variables[1].name then return about.variables end
+  local named = {}
+  for j, variable in ipairs(about.variables) do
+    named[j] = {name = #about.variables == 1 and "x" or "x" .. j, is_date = variable.is_date}
+  end
+  return named
+end
+
 --- The rows, as a table with the model's names for its columns.
 ---@param m model
 ---@return datatable
 function methods.data(m)
   local about, rows = state.of(m), native.rows(m)
   local names, columns = {}, {}
-  for j, variable in ipairs(about.variables) do
-    names[j] = variable.name or #about.variables == 1 and "x" or "x" .. j
+  for j, variable in ipairs(named_variables(about)) do
+    names[j] = variable.name
     columns[j] = variable.is_date and rows.x:column(j):dates() or rows.x:column(j)
     if variable.levels then columns[j] = array.select(variable.levels, columns[j]) end
   end
@@ -126,17 +141,27 @@ function methods.data(m)
   return tables.new(names, columns)
 end
 
----@param about State
+---@param m model
 ---@param given table
 ---@return table rows
-local function rows_of_table(about, given)
-  local data = points.as_table(given.data) or options.fail("m:add: data must be a table of columns")
-  if given.x then options.fail("m:add: with data, the inputs are found by name, so leave x out") end
-  local x, columns = points.matching(data, about.variables), {}
+local function rows_of_table(m, given)
+  local about, data = state.of(m), given.data
+  local x, columns = points.matching(data, named_variables(about)), {}
   for j = 1, #about.variables do columns[j] = x:column(j) end
   local y = spec.numbers(data, given.y or about.y_name or "y", "y")
-  local rows, kept = spec.complete(columns, y, spec.numbers(data, given.errors or about.errors_name, "errors"))
+  local own_errors = select(2, native.count(m)) and tables.has(data, "errors") and "errors" or nil
+  local errors = spec.numbers(data, given.errors or about.errors_name or own_errors, "errors")
+  local rows, kept = spec.complete(columns, y, errors)
   return {x = array.stack(kept), y = rows.y, errors = rows.errors, skipped = #y - #rows.y}
+end
+
+---@param m model
+---@param given table
+---@return table rows
+local function rows_of_arrays(m, given)
+  local x = points.matching(given.x, state.of(m).variables)
+  return {x = x, y = points.per_row(type(given.y) == "number" and {given.y} or given.y, "y", #x),
+          errors = given.errors and points.per_row(given.errors, "errors", #x), skipped = 0}
 end
 
 local add_options = {x = "any", y = "any", errors = "any", data = "table"}
@@ -145,27 +170,35 @@ local add_options = {x = "any", y = "any", errors = "any", data = "table"}
 ---@param settings table
 ---@return model
 function methods.add(m, settings)
-  local about, given = state.of(m), options.check("m:add", settings, add_options)
-  local rows
+  state.of(m)
+  local given = options.check("m:add", settings, add_options)
   if given.data then
-    rows = rows_of_table(about, given)
-  else
-    if given.x == nil or given.y == nil then options.fail("m:add needs x and y, or data") end
-    local x = points.matching(given.x, about.variables)
-    rows = {x = x, y = points.per_row(type(given.y) == "number" and {given.y} or given.y, "y", #x),
-            errors = given.errors and points.per_row(given.errors, "errors", #x)}
+    if given.x then options.fail("m:add: with data, inputs are found by name, so leave x out") end
+    local data = points.as_table(given.data) or options.fail("m:add: data must be named columns")
+    given = {data = data, y = given.y, errors = given.errors}
+  elseif given.x == nil or given.y == nil then
+    options.fail("m:add needs x and y, or data")
   end
-  native.add(m, rows)
-  about.extra.data, about.extra.skipped = nil, (about.extra.skipped or 0) + (rows.skipped or 0)
-  return m
+  local target = given.data and empty.suited_to_rows(m, given) or empty.suited_to(m, given.x)
+  local rows = (given.data and rows_of_table or rows_of_arrays)(target, given)
+  native.add(target, rows)
+  if #rows.y == 0 then return m end
+  if target ~= m then native.exchange(m, target) end
+  local extra = state.of(m).extra
+  extra.data, extra.recipe, extra.skipped = nil, nil, (extra.skipped or 0) + rows.skipped
+  return target == m and m or state.adopt(m, extra)
 end
 
 ---@param m model
 ---@param rows integer|numbers positions among the model's present rows, or a mask over them
 ---@return model
 function methods.remove(m, rows)
+  state.of(m)
   rows = points.as_array(rows, "m:remove: the rows")
-  if array.kind(rows) == "mask" then rows = array.public.linspace(1, #m, #m)[rows] end
+  if array.kind(rows) == "mask" then
+    if #rows ~= #m then options.fail("m:remove: the mask has %d entries for %d rows", #rows, #m) end
+    rows = rows:where()
+  end
   native.remove(m, rows)
   return m
 end

@@ -65,7 +65,8 @@ end
 ---@param value any
 ---@return boolean
 local function is_list(value)
-  return array.is(value) or type(value) == "table" and getmetatable(value) ~= Param
+  local meta = getmetatable(value)
+  return array.is(value) or type(value) == "table" and meta ~= Param and meta ~= Prior
 end
 
 local param_options = {"any", value = "any", min = "number", max = "number", prior = "table",
@@ -89,8 +90,10 @@ function public.param(settings)
       max = given.max ~= math.huge and given.max or nil,
     }, Param)
   end
-  local value = given[1] or given.value
+  if given[1] ~= nil and given.value ~= nil then options.fail("param: the value is given twice") end
+  local value = given[given[1] == nil and "value" or 1]
   if not is_list(value) then return make(value, given.name) end
+  if #value == 0 then options.fail("a parameter's value must be a number, or a list of them") end
   local list = {}
   for i = 1, #value do
     list[i] = make(value[i], given.name and ("%s[%d]"):format(given.name, i))
@@ -131,9 +134,7 @@ end
 ---@return table
 function param.argument(where, name, value)
   local what = where .. "." .. name
-  if not is_list(value) or getmetatable(value) == Prior then
-    return {name = name, param = param.one(what, value)}
-  end
+  if not is_list(value) then return {name = name, param = param.one(what, value)} end
   if type(value) == "table" and #options.keys(value) > 0 then
     options.fail("%s: for bounds or a prior, write param{...}", what)
   end

@@ -110,7 +110,8 @@ local function column_for(t, variable)
   if variable.levels then return points.codes(column, variable) end
   if points.numeric(column, name).is_date ~= (variable.is_date or false) and #column > 0 then
     options.fail("the column '%s' holds %s, but the model's holds %s", name,
-                 variable.is_date and "numbers" or "dates", variable.is_date and "dates" or "numbers")
+                 variable.is_date and "numbers" or "dates",
+                 variable.is_date and "dates" or "numbers")
   end
   return column
 end
@@ -157,7 +158,9 @@ end
 function points.per_row(value, what, rows)
   if type(value) == "number" then return array.public.zeros(rows) + value end
   local vector = array.convert(value, what)
-  if points.width(vector) ~= 1 then options.fail("%s must be a list of numbers, not of lists", what) end
+  if points.width(vector) ~= 1 then
+    options.fail("%s must be a list of numbers, not of lists", what)
+  end
   if #vector ~= rows then options.fail("x has %d rows, but %s has %d", rows, what, #vector) end
   return vector
 end

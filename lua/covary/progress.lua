@@ -75,7 +75,9 @@ function progress.engine(work, task, done, total, objective)
   if not work.line then return work end
   local text = total > 0 and ("%d of %d"):format(done, total)
     or done > 0 and ("%d evaluations"):format(done) or nil
-  if text and math.abs(objective) < math.huge then text = ("%s, best %.8g"):format(text, objective) end
+  if text and math.abs(objective) < math.huge then
+    text = ("%s, best %.8g"):format(text, objective)
+  end
   if text or not work.text then work.label = task end
   work:update(text)
   return work

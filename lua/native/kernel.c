@@ -90,6 +90,20 @@ static int types(lua_State *L) {
   return 1;
 }
 
+/* inputs(kernel): a variable for each of the fewest inputs that it can take. */
+static int inputs(lua_State *L) {
+  const cov_kernel *kernel = kernel_at(L, 1);
+  const char **named = covl_scratch(L, COV_MOST_INPUTS, sizeof *named);
+  size_t count = cov_kernel_inputs(kernel, named);
+  lua_newtable(L);
+  for (size_t i = 0; i < count; i++) {
+    lua_newtable(L);
+    covl_set_text(L, "name", named[i]);
+    covl_append(L);
+  }
+  return 1;
+}
+
 /* ---- Making kernels ---- */
 
 static void read_dim(lua_State *L, int entry, void *out) {
@@ -220,6 +234,7 @@ int covl_open_kernel(lua_State *L) {
                                        {"load", load},
                                        {"load_folders", load_folders},
                                        {"types", types},
+                                       {"inputs", inputs},
                                        {"new", new_leaf},
                                        {"sum", sum},
                                        {"product", product},

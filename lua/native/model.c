@@ -84,6 +84,14 @@ static int close_model(lua_State *L) {
   return 0;
 }
 
+/* exchange(model, other): each takes the other's place. */
+static int exchange(lua_State *L) {
+  cov_model *first = model_of(L), *second = covl_to_handle(L, 2, &covl_model_class);
+  *(void **)lua_touserdata(L, 1) = second;
+  *(void **)lua_touserdata(L, 2) = first;
+  return 0;
+}
+
 static int is_open(lua_State *L) {
   void **handle = luaL_testudata(L, 1, covl_model_class.name);
   lua_pushboolean(L, handle && *handle);
@@ -283,7 +291,8 @@ static int solver(lua_State *L) {
 }
 
 int covl_open_model(lua_State *L) {
-  static const luaL_Reg functions[] = {{"new", new_model}, {"is_open", is_open}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {
+      {"new", new_model}, {"is_open", is_open}, {"exchange", exchange}, {NULL, NULL}};
   static const luaL_Reg of_models[] = {
       {"clone", clone},   {"close", close_model}, {"add", add},       {"remove", remove_rows},
       {"set", set},       {"layout", layout},     {"count", count},   {"rows", rows},

@@ -101,21 +101,30 @@ static int run_protected(lua_State *L) {
   return 0;
 }
 
+/* Ctrl-C's error, in our words or the stock lua's, perhaps after a position. */
+static bool is_interrupt(const char *message) {
+  const char *colon = strrchr(message, ':'), *words = colon && colon[1] ? colon + 2 : message;
+  return strcmp(words, "interrupted") == 0 || strcmp(words, "interrupted!") == 0;
+}
+
+static cov_status report(cov_error *error, cov_status status, const char *message) {
+  if (!error) return status;
+  error->status = status;
+  snprintf(error->message, sizeof error->message, "%s", message);
+  return status;
+}
+
 static cov_status run(void *context, const double *x, size_t inputs, const double *params,
                       double *out, size_t *count, cov_error *error) {
   call c = {context, x, params, inputs, out, count};
   lua_State *L = c.callback->main;
-  if (!lua_checkstack(L, 2)) return COV_NO_MEMORY;
+  if (!lua_checkstack(L, 2)) return report(error, COV_NO_MEMORY, "the Lua stack is full");
   lua_pushcfunction(L, run_protected);
   lua_pushlightuserdata(L, &c);
   if (lua_pcall(L, 1, 0, 0) == LUA_OK) return COV_OK;
   const char *message =
       lua_type(L, -1) == LUA_TSTRING ? lua_tostring(L, -1) : "the function failed";
-  cov_status status = strstr(message, "interrupted") ? COV_CANCELLED : COV_CALLBACK;
-  if (error) {
-    error->status = status;
-    snprintf(error->message, sizeof error->message, "%s", message);
-  }
+  cov_status status = report(error, is_interrupt(message) ? COV_CANCELLED : COV_CALLBACK, message);
   lua_pop(L, 1);
   return status;
 }

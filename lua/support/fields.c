@@ -18,6 +18,7 @@ void *covl_scratch(lua_State *L, size_t count, size_t size) {
 
 const char *covl_text_field(lua_State *L, int table, const char *key) {
   const char *text = lua_getfield(L, table, key) == LUA_TSTRING ? lua_tostring(L, -1) : NULL;
+  if (text && strlen(text) != lua_rawlen(L, -1)) covl_fail(L, "%s cannot hold a zero byte", key);
   lua_pop(L, 1);
   return text;
 }

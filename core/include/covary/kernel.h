@@ -82,6 +82,10 @@ COV_API char *cov_kernel_outline(const cov_kernel *kernel);
 /* The types of its simple kernels, left to right, and then null. */
 COV_API const cov_type *cov_kernel_type_at(const cov_kernel *kernel, size_t index);
 
+/* The fewest inputs that its dims and lists allow. `names` has room for COV_MOST_INPUTS, and gets
+ * that many entries: the names that its dims use, which it lends, and then nulls. */
+COV_API size_t cov_kernel_inputs(const cov_kernel *kernel, const char **names);
+
 /* Row-major points. `variables` names the columns for `dims`, and may be null. */
 typedef struct cov_points {
   const double *x;

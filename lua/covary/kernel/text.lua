@@ -36,10 +36,12 @@ return function(text, lookup, names)
   local foreign = bare:match("[^%w_%s(){},=+*/^%-]+") or bare:match("%f[%w_]function%f[^%w_]")
     or bare:match("%-%-")
   if foreign then
-    fail("'%s' has no place; write kernel names, numbers, + and *, as in se{length=2} + ou", foreign)
+    fail("'%s' has no place; write kernel names, numbers, + and *, as in se{length=2} + ou",
+         foreign)
   end
   local scope = setmetatable({}, {__index = function(_, name)
-    return lookup(name) or options.fail("unknown kernel '%s'; %s", name, options.suggest(name, names()))
+    return lookup(name)
+      or options.fail("unknown kernel '%s'; %s", name, options.suggest(name, names()))
   end})
   local chunk, why = load("return " .. text, "=", "t", scope)
   if not chunk then

@@ -2,7 +2,6 @@
 local native = require "covary.native.kernel"
 local options = require "covary.options"
 local points = require "covary.points"
-local tables = require "covary.table"
 
 ---@alias kernel userdata
 
@@ -32,7 +31,9 @@ end
 ---@return kernel
 function value.holding(made, ...)
   local kept = {}
-  for _, part in ipairs{...} do kept[#kept + 1] = held[part] or not value.is(part) and part or nil end
+  for _, part in ipairs{...} do
+    kept[#kept + 1] = held[part] or not value.is(part) and part or nil
+  end
   held[made] = kept[1] and kept
   return made
 end
@@ -55,7 +56,8 @@ end
 ---@return kernel
 local function times(factor, k)
   if not (factor >= 0 and factor < math.huge) then
-    options.fail("a kernel can be multiplied only by a positive number, not %s", options.show(factor))
+    options.fail("a kernel can be multiplied only by a positive number, not %s",
+                 options.show(factor))
   end
   local scaled = native.times(factor, k)
   if scaled then return scaled end
@@ -88,7 +90,9 @@ for _, meta in ipairs{Kernel, Constructor} do
     options.fail("kernels cannot be subtracted or negated: the result would be no covariance")
   end
   meta.__unm = meta.__sub
-  function meta.__newindex() options.fail("a kernel cannot be changed; make a new one, or use m:set") end
+  function meta.__newindex()
+    options.fail("a kernel cannot be changed; make a new one, or use m:set")
+  end
 end
 
 ---@param k kernel
@@ -103,7 +107,7 @@ function Kernel.__tostring(k) return native.text(k) end
 function Kernel.__call(k, x1, x2)
   local first = points.alone(x1, "the first points")
   if x2 == nil then return native.matrix(k, first, first) end
-  if first.variables and tables.is(x2) then
+  if first.variables and points.as_table(x2) then
     return native.matrix(k, first, {x = points.matching(x2, first.variables)})
   end
   return native.matrix(k, first, points.alone(x2, "the second points"))

@@ -2,6 +2,7 @@
 local inference = require "covary.native.inference"
 local native = require "covary.native.model"
 local array = require "covary.array"
+local empty = require "covary.model.empty"
 local options = require "covary.options"
 local points = require "covary.points"
 local spec = require "covary.model.spec"
@@ -61,13 +62,15 @@ function posterior.around_gaps(query, predict)
   return results
 end
 
-local predict_options = {cov = "boolean", sd = "boolean", component = "integer|string", errors = "any"}
+local predict_options = {cov = "boolean", sd = "boolean", component = "integer|string",
+                         errors = "any"}
 
 ---@param m model
 ---@param x any
 ---@param settings table?
 ---@return table<string, array>
 function methods.predict(m, x, settings)
+  m = empty.suited_to(m, x)
   local given = options.check("m:predict", settings, predict_options)
   local query, lacks_level = posterior.query(m, x, given)
   local function predict(some) return inference.predict(m, some, given.sd ~= false, given.cov) end
@@ -77,7 +80,8 @@ function methods.predict(m, x, settings)
   return results
 end
 
-local sample_options = {seed = "integer", noise = "boolean", component = "integer|string", errors = "any"}
+local sample_options = {seed = "integer", noise = "boolean", component = "integer|string",
+                        errors = "any"}
 
 ---@param m model
 ---@param x any
@@ -87,6 +91,7 @@ local sample_options = {seed = "integer", noise = "boolean", component = "intege
 function methods.sample(m, x, count, settings)
   if type(count) == "table" then count, settings = nil, count end
   local given = options.check("m:sample", settings, sample_options)
+  m = empty.suited_to(m, x)
   local query, lacks_level = posterior.query(m, x, given)
   if given.errors and not given.noise then options.fail("m:sample: errors need noise = true") end
   if given.noise and lacks_level then
@@ -135,6 +140,8 @@ local function assign_folds(m, rows, folds, seed)
     folds = array.select(tables.column(extra.data, folds), rows.numbers)
   elseif type(folds) ~= "table" or type(folds[1]) ~= "string" then
     folds = array.convert(folds, "m:cv: folds")
+  else
+    for i = 1, #folds do options.expect("m:cv: each label in folds", folds[i], "string") end
   end
   if #folds ~= count then options.fail("m:cv: folds has %d entries for %d rows", #folds, count) end
   local gaps = count - #array.complete_rows{folds}

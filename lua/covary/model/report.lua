@@ -11,7 +11,9 @@ local MOST_LINES, LONGEST_KERNEL = 60, 400
 ---@param count integer
 ---@param noun string
 ---@return string
-local function counted(count, noun) return ("%d %s%s"):format(count, noun, count == 1 and "" or "s") end
+local function counted(count, noun)
+  return ("%d %s%s"):format(count, noun, count == 1 and "" or "s")
+end
 
 ---@param m model
 ---@param about State
@@ -19,10 +21,12 @@ local function counted(count, noun) return ("%d %s%s"):format(count, noun, count
 local function heading(m, about)
   local names = {}
   for j = 1, math.min(about.inputs, 8) do names[j] = about.variables[j].name end
-  local inputs = #names == about.inputs and table.concat(names, ", ") or counted(about.inputs, "input")
+  local inputs = #names == about.inputs and table.concat(names, ", ")
+    or counted(about.inputs, "input")
   local skipped = about.extra.skipped or 0
   return ("Gaussian process of %s on %s: %s%s"):format(about.y_name or "y", inputs,
-    counted(native.count(m), "row"), skipped > 0 and (" (%d skipped for gaps)"):format(skipped) or "")
+    counted(native.count(m), "row"),
+    skipped > 0 and (" (%d skipped for gaps)"):format(skipped) or "")
 end
 
 ---@param mean table
@@ -54,7 +58,8 @@ end
 ---@return string
 local function figure(value, standard_error)
   local ratio = standard_error and standard_error > 0 and math.abs(value) / standard_error or 0
-  return ("%." .. math.floor(math.min(15, math.max(6, math.log(ratio, 10) + 3))) .. "g"):format(value)
+  local digits = math.floor(math.min(15, math.max(6, math.log(ratio, 10) + 3)))
+  return ("%." .. digits .. "g"):format(value)
 end
 
 --- Appends rows of name, value, standard error and remark, under a heading.
@@ -65,12 +70,13 @@ local function add_table(lines, title, entries)
   if #entries == 0 then return end
   local width, any_error = #title, false
   for _, entry in ipairs(entries) do
-    width, any_error = math.max(width, utf8.len(entry.name) or #entry.name), any_error or entry.standard_error
+    width = math.max(width, utf8.len(entry.name) or #entry.name)
+    any_error = any_error or entry.standard_error
   end
   local function add(name, value, standard_error, remark)
     local padding = (" "):rep(width - (utf8.len(name) or #name))
     local line = ("  %s%s %14s%s  %s"):format(name, padding, value,
-                                              any_error and (" %11s"):format(standard_error) or "", remark)
+      any_error and (" %11s"):format(standard_error) or "", remark)
     lines[#lines + 1] = line:gsub(" +$", "")
   end
   lines[#lines + 1] = ""
@@ -80,7 +86,9 @@ local function add_table(lines, title, entries)
     add(entry.name, entry.value and figure(entry.value, entry.standard_error) or "unknown",
         entry.standard_error and ("%.2g"):format(entry.standard_error) or "", entry.remark or "")
   end
-  if #entries > MOST_LINES then lines[#lines + 1] = ("  and %d more"):format(#entries - MOST_LINES) end
+  if #entries > MOST_LINES then
+    lines[#lines + 1] = ("  and %d more"):format(#entries - MOST_LINES)
+  end
 end
 
 ---@param m model
@@ -109,7 +117,8 @@ local function add_fit(lines, m, fit)
   end
   local priors = false
   for _, p in ipairs(native.params(m)) do priors = priors or p.prior end
-  local objective = (priors or fit.method ~= "ml") and (", objective %.10g"):format(fit.objective) or ""
+  local objective = (priors or fit.method ~= "ml")
+    and (", objective %.10g"):format(fit.objective) or ""
   lines[#lines + 1] = ("  fit       %s%s, %s after %s%s"):format(fit.method:upper(),
     priors and " with priors" or "", fit.converged and "converged" or "stopped",
     counted(fit.evaluations, "evaluation"), objective)

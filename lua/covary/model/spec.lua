@@ -86,7 +86,8 @@ local function choose_columns(data, given, taken)
   end
   local unnamed = (given.x == nil and 1 or 0) + (given.y == nil and 1 or 0)
   if unnamed > 0 and (#free ~= unnamed or given.x == "rest") then
-    options.fail("say which columns are x and y; there are %s", table.concat(tables.names(data), ", "))
+    options.fail("say which columns are x and y; there are %s",
+                 table.concat(tables.names(data), ", "))
   end
   if given.y == nil then y = table.remove(free) end
   if rest then inputs = free end
@@ -116,7 +117,8 @@ local function bind_covariates(data, mean, noise)
     noise.by = select(2, tables.column(data, noise.by))
     for _, name in ipairs(needed) do
       if name == noise.by and array.is(data[name]) then
-        options.fail("the column '%s' cannot be both numbers in a term and the noise's levels", name)
+        options.fail("the column '%s' cannot be both numbers in a term and the noise's levels",
+                     name)
       end
     end
     needed[#needed + 1] = noise.by
@@ -168,7 +170,9 @@ local function from_data(given, mean, noise)
   local names, y_name = choose_columns(data, given, taken)
   local inputs, columns, place = #names, {}, {}
   for j, name in ipairs(names) do place[name] = j end
-  if place[noise.by] then options.fail("the input '%s' cannot give the noise's levels", noise.by) end
+  if place[noise.by] then
+    options.fail("the input '%s' cannot give the noise's levels", noise.by)
+  end
   if errors_name and (place[errors_name] or errors_name == y_name) then
     options.fail("the column '%s' cannot be the errors as well as x or y", errors_name)
   end
@@ -198,15 +202,19 @@ end
 ---@return table about
 ---@return table rows
 local function from_arrays(given, mean, noise)
-  if (given.x == nil) ~= (given.y == nil) then options.fail("gp.model needs both x and y, or data") end
+  if (given.x == nil) ~= (given.y == nil) then
+    options.fail("gp.model needs both x and y, or data")
+  end
   if type(given.y) == "string" then options.fail("y names a column, so gp.model needs data") end
   if noise.by then options.fail("noise by a column needs data") end
   local at = points.alone(given.x or {}, "x")
   local inputs = points.width(at.x)
-  if mean.terms and mean.terms[1] then options.fail("the mean's terms are over columns, so they need data") end
+  if mean.terms and mean.terms[1] then
+    options.fail("the mean's terms are over columns, so they need data")
+  end
   local y = points.per_row(type(given.y) == "number" and {given.y} or given.y or {}, "y", #at.x)
   return {inputs = inputs, covariates = 0, variables = at.variables, skipped = 0,
-          open_width = #at.x == 0 and not select(2, at.x:shape())},
+          undecided = #at.x == 0 and not select(2, at.x:shape())},
     {x = at.x, y = y, errors = given.errors and points.per_row(given.errors, "errors", #y)}
 end
 
@@ -217,7 +225,8 @@ end
 local function read_noise_cov(given, rows, count)
   local matrix = array.convert(given, "noise_cov")
   if #matrix ~= count or count > 0 and points.width(matrix) ~= count then
-    options.fail("noise_cov must be %d x %d, not %d x %d", count, count, #matrix, points.width(matrix))
+    options.fail("noise_cov must be %d x %d, not %d x %d", count, count, #matrix,
+                 points.width(matrix))
   end
   return rows.numbers and matrix[rows.numbers]:transpose()[rows.numbers]:transpose() or matrix
 end
@@ -229,11 +238,13 @@ end
 ---@return table noise
 function spec.read(given)
   options.check("gp.model", options.expect("gp.model: the argument", given, "table"), model_options)
-  local mean, noise = read_mean(given.mean == nil and "constant" or given.mean), read_noise(given.noise)
+  local mean = read_mean(given.mean == nil and "constant" or given.mean)
+  local noise = read_noise(given.noise)
   local about, rows = (given.data and from_data or from_arrays)(given, mean, noise)
   about.kernel = kernel.public.kernel(given.kernel or "matern52{ard=true}")
   about.solver = given.solver
-  noise.covariance = given.noise_cov and read_noise_cov(given.noise_cov, rows, #rows.y + about.skipped)
+  noise.covariance = given.noise_cov
+    and read_noise_cov(given.noise_cov, rows, #rows.y + about.skipped)
   return about, rows, mean, noise
 end
 

@@ -18,7 +18,8 @@ require "covary.progress"
 ---@field optional string? a column that only the noise needs
 ---@field has_noise boolean
 ---@field has_noise_cov boolean
----@field extra table `data`, `skipped`, and the Lua functions that must live as long as the model
+---@field extra table `data`, `skipped`, an empty model's `recipe`, and the Lua functions that
+--- must live as long as the model
 
 local state = {}
 
