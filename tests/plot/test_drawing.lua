@@ -37,7 +37,8 @@ T.test("every kind draws awkward models", function()
       T.contains(svg(function(file) m:plot{kind or nil, file = file} end), "</svg>", "<text")
     end
   end
-  for _, m in ipairs{gp.model{}, gp.model{x = {3}, y = {4}}} do
+  for _, m in ipairs{gp.model{}, gp.model{x = {3}, y = {4}},
+                     gp.model{x = {0}, y = {4}, kernel = K.brownian}} do
     for _, kind in ipairs{"fit", "samples", "components", "kernel"} do
       T.contains(svg(function(file) m:plot{kind, file = file} end), "</svg>")
     end

@@ -80,6 +80,12 @@ T.test("a map has x across and y up, and more inputs give slices", function()
   T.near((line.y[#line.y] - line.y[1]) / (line.x[#line.x] - line.x[1]), 10, 1e-9)
 end)
 
+T.test("a model that interpolates does not put the data on its slices", function()
+  local m = gp.model{x = {{1, 1}, {2, 2}, {3, 3}}, y = {2, -6, 1}, kernel = K.white, noise = false,
+                     mean = "zero"}
+  T.near(layer(of_model(m, {at = {x2 = 9}})[1], "data (leave-one-out)").y, {2, -6, 1})
+end)
+
 T.test("components are centred, and their bands lose the doubt about a constant", function()
   local x = gp.linspace(0, 10, 40)
   local m = gp.model{x = x, y = 7 + 2 * x, noise = 1e-6, mean = "zero",
@@ -201,6 +207,7 @@ T.test("wrong options are named", function()
   T.fails(function() m:plot{from = 2, to = 1} end, "from must be less than to")
   T.fails(function() m:plot{to = "2020-01-01"} end, "to must be a number")
   T.fails(function() m:plot{to = math.huge} end, "finite")
+  T.fails(function() gp.model{kernel = K.brownian}:plot{from = -1} end, "from and to", "at least 0")
   T.fails(function() m:plot{width = 1e6} end, "8 to 250")
   T.fails(function() m:plot{"map"} end, "two inputs")
   T.fails(function() m:plot{"fit", count = 3} end, "goes with 'samples'")

@@ -84,7 +84,7 @@ local function add_points(page, panel, layer, box, clauses)
     local side = math.max(2, math.max(width, height) / MOST_CELLS)
     local columns, rows = math.ceil(width / side), math.ceil(height / side)
     local counts, colour = native.density(u, v, columns, rows), style.colour(layer.colour)
-    local opacity = counts:sign() * (110 + 90 * counts:log1p() / math.log(1 + counts:max()))
+    local opacity = counts:sign() * (135 + 75 * counts:log1p() / math.log(1 + counts:max()))
     local centres = ("(($1+.5)*%d/%d):(($2+.5)*%d/%d)"):format(SPAN, columns, SPAN, rows)
     clauses[#clauses + 1] = ("%s matrix using %s:(%d):(%d):(%d):3 with rgbalpha"):format(
       page.script:data(opacity), centres, colour >> 16, colour >> 8 & 255, colour & 255)

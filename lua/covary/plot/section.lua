@@ -22,6 +22,7 @@ local zeros, linspace = array.public.zeros, array.public.linspace
 ---@field names string[]
 ---@field held number[] a value for each column
 ---@field whole table<integer, boolean> the answers of is_whole
+---@field left_out array? residuals, once they are needed
 ---@field chosen table<integer, boolean> the columns that `at` names
 local Section = {}
 Section.__index = Section
@@ -123,9 +124,11 @@ end
 function Section:span(j)
   local low, high = native.range(self.columns[j])
   if self:is_whole(j) then return low, high end
-  if not low and type(self.given.from) == "number" then
-    return self.given.from, self.given.from + 1
+  if not low then
+    low = tonumber(self.given.from) or math.min(0, (tonumber(self.given.to) or 1) - 1)
+    return low, low + 1
   end
+  if low == 0 and high == 0 then return 0, 1 end -- some kernels take nothing below 0
   return axis.open(low, high, self.about.variables[j].is_date)
 end
 
@@ -159,6 +162,12 @@ function Section:along(j, range, component)
     return self.m:predict(self:points{[j] = x}, {sd = sd, component = component})
   end
   local column, most, most_sd = self.columns[j], self:affordable()
+  if (self.given.from or self.given.to) and not self:is_whole(j) then
+    local ok, why = pcall(predict, array.public.array{range.from, range.to}, false)
+    if not ok then
+      options.fail("m:plot: cannot predict at the ends, from and to (rows 1 and 2): %s", why)
+    end
+  end
   local x, mean
   if self:is_whole(j) then
     local first, last = math.ceil(range.from), math.floor(range.to)
@@ -227,6 +236,21 @@ function Section:by_level(layer, rows)
   return {layer}
 end
 
+--- The residuals of some rows. With few enough rows and an input held, they are those of leaving
+--- each out: a row that has pulled the function towards itself would flatter a slice.
+---@param rows array?
+---@param moves_input boolean
+---@return array
+---@return boolean? are_left_out
+function Section:residuals(rows, moves_input)
+  local x, y = self.rows.x, self.rows.y
+  if moves_input and #y > 1 and #y <= MOST_ADJUSTED then
+    self.left_out = self.left_out or self.m:loo().residual
+    return rows and self.left_out[rows] or self.left_out, true
+  end
+  return (rows and y[rows] or y) - self.m:predict(rows and x[rows] or x, {sd = false}).mean
+end
+
 --- The data along column j. Where other columns matter, each row keeps its residual but is moved
 --- to their held values, so that it can be compared with the curve.
 ---@param j integer
@@ -236,7 +260,7 @@ function Section:data(j, output)
   local count = #self.rows.y
   if count == 0 then return {} end
   local rows = output and self.columns[output]:eq(self.held[output]):where()
-  local moved = #self:others{[j] = true, [output or j] = true} > 0
+  local moved = self:others{[j] = true, [output or j] = true}[1]
   local label = self.rows.errors and "data ± error" or "data"
   if moved and #(rows or self.rows.y) > MOST_ADJUSTED then
     rows = (rows or linspace(1, count, count))
@@ -246,8 +270,9 @@ function Section:data(j, output)
   local function pick(column) return rows and column and column[rows] or column end
   local x, y = pick(self.columns[j]), pick(self.rows.y)
   if moved and #y > 0 then
-    y = y - self.m:predict(pick(self.rows.x), {sd = false}).mean
-      + self.m:predict(self:points{[j] = x}, {sd = false}).mean
+    local residuals, are_left_out = self:residuals(rows, moved <= self.about.inputs)
+    y = residuals + self.m:predict(self:points{[j] = x}, {sd = false}).mean
+    label = are_left_out and label .. " (leave-one-out)" or label
   end
   return self:by_level({kind = "points", x = x, y = y, errors = pick(self.rows.errors),
                         label = label}, rows)

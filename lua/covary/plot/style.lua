@@ -5,8 +5,8 @@ local style = {}
 
 --- Okabe and Ito's colours, which stay apart for colour-blind readers, and the nearest of the 256
 --- that terminals have.
-local SERIES = {{0x0072b2, 39}, {0xd55e00, 166}, {0x009e73, 36}, {0xcc79a7, 175}, {0xe69f00, 178},
-                {0x56b4e9, 74}, {0x7b4fa3, 97}, {0x8c6d31, 94}}
+local SERIES = {{0x0072b2, 45}, {0xd55e00, 166}, {0x009e73, 36}, {0xcc79a7, 175}, {0xe69f00, 178},
+                {0x56b4e9, 69}, {0x7b4fa3, 97}, {0x8c6d31, 94}}
 local NAMED = {ink = {0x262626}, guide = {0x8c8c8c, 244}, band = {0x9cc7e4, 24},
                wide = {0xdcebf5, 17}, marker = {0xffffff, 231}}
 
