@@ -1,2 +1,11 @@
-# Programs that the benchmarks run.
-add_custom_target(bench DEPENDS program)
+add_executable(bench_floor floor.c)
+target_compile_options(bench_floor PRIVATE ${COVARY_VECTOR_FLAGS})
+target_link_libraries(bench_floor PRIVATE covary numerics ${LAPACKE_LIBRARY})
+
+add_executable(bench_api api.c)
+target_link_libraries(bench_api PRIVATE covary m)
+
+covary_add_plugin(bench_matern matern.c)
+
+add_custom_target(bench)
+add_dependencies(bench program bench_floor bench_api bench_matern)
