@@ -1,0 +1,101 @@
+-- The result of m:mcmc: draws by name, their diagnostics, and predictions over them.
+local native = require "covary.native.mcmc"
+local array = require "covary.array"
+local options = require "covary.options"
+local posterior = require "covary.model.posterior"
+local summary = require "covary.mcmc.summary"
+local tables = require "covary.table"
+
+local PREDICTED_DRAWS = 200
+
+---@class Draws
+---@field names string[] of the sampled parameters, in the model's order
+---@field draws table<string, array>
+---@field coefficients table<string, array>
+---@field rhat table<string, number>
+---@field ess table<string, number>
+---@field ess_tail table<string, number>
+---@field priors table<string, UsedPrior>
+---@field warnings string[]
+---@field chains integer
+---@field warmup integer
+---@field divergences integer
+---@field evaluations integer
+local Draws, methods = {__name = "draws"}, {}
+local draws = {}
+
+--- Out of the user's reach: a copy of the model, and the matrix of all its parameters.
+---@type table<Draws, {model: model, values: array, coefficients: string[]}>
+local hidden = setmetatable({}, {__mode = "k"})
+
+---@param r Draws
+---@param key any
+---@return any
+function Draws.__index(r, key) return methods[key] or r.draws[key] or r.coefficients[key] end
+
+---@param r Draws
+---@return integer
+function Draws.__len(r) return #hidden[r].values end
+
+---@param r Draws
+---@return string
+function Draws.__tostring(r) return summary.text(r, hidden[r].coefficients) end
+
+---@param r Draws
+---@param found table
+---@param spelling table? the metatable that m:params() finds names with
+local function add_parameters(r, found, spelling)
+  for _, field in ipairs{"draws", "priors", "rhat", "ess", "ess_tail"} do
+    r[field] = setmetatable({}, spelling)
+  end
+  for k, p in ipairs(found.sampled) do
+    r.names[k], r.draws[p.name] = p.name, found.values:column(p.column)
+    r.priors[p.name] = setmetatable(p.prior, summary.Prior)
+    for _, field in ipairs{"rhat", "ess", "ess_tail"} do r[field][p.name] = p[field] or 0 / 0 end
+  end
+end
+
+local mcmc_options = {draws = "count", chains = "count", warmup = "count", acceptance = "number",
+                      seed = "integer"}
+
+---@param m model
+---@param settings table?
+---@return Draws
+function draws.sample(m, settings)
+  local given = options.check("m:mcmc", settings, mcmc_options)
+  for _, name in ipairs{"draws", "chains", "acceptance"} do
+    if given[name] == 0 then options.fail("m:mcmc: %s must be above 0", name) end
+  end
+  local found = native.sample(m, given, given.seed or math.random(0))
+  local r = {names = {}, coefficients = {}, chains = found.chains, warmup = found.warmup,
+             divergences = found.divergences, evaluations = found.evaluations,
+             warnings = found.warnings}
+  add_parameters(r, found, getmetatable(m:params()))
+  for j, name in ipairs(found.coefficient_names) do
+    r.coefficients[name] = found.coefficients:column(j)
+  end
+  hidden[r] = {model = m:clone(), values = found.values, coefficients = found.coefficient_names}
+  return setmetatable(r, Draws)
+end
+
+local predict_options = {draws = "count", sd = "boolean", component = "integer|string",
+                         errors = "any"}
+
+---@param r Draws
+---@param x any
+---@param settings table?
+---@return table<string, array>
+function methods.predict(r, x, settings)
+  local own = hidden[r] or options.fail("expected draws; call with a colon, as in r:predict(x)")
+  local given = options.check("r:predict", settings, predict_options)
+  if given.draws == 0 then options.fail("r:predict: draws must be above 0") end
+  local count = math.min(given.draws or PREDICTED_DRAWS, #r)
+  local values = own.values[(array.public.linspace(1, count, count):round() * #r / count):ceil()]
+  local query, lacks_level = posterior.query(own.model, x, given)
+  local function predict(some) return native.predict(own.model, some, values, given.sd ~= false) end
+  local results = tables.is(x) and posterior.around_gaps(query, predict) or predict(query)
+  if lacks_level then results.sd_obs = nil end
+  return results
+end
+
+return draws
