@@ -25,16 +25,25 @@ typedef struct run {
   arena memory;
   cov_model *fitted;
   outline outline;
-  target *lanes; /* one for each thread */
-  int lane_count;
+  /* Chains run in waves, each on a new copy of the model, since a solver may remember its past. */
+  target *lanes;
+  size_t lane_count, first_chain, evaluations;
   double *values, *coefficients;
-  atomic_size_t next, finished, steps, endings[ENDINGS];
+  atomic_size_t finished, steps, endings[ENDINGS];
   atomic_bool stopped;
   cov_error failure; /* of the lane that stopped the others */
 } run;
 
+static void close_lanes(run *r) {
+  for (size_t i = 0; i < r->lane_count; i++) {
+    r->evaluations += r->lanes[i].evaluations;
+    cov_model_free(r->lanes[i].model);
+  }
+  r->lane_count = 0;
+}
+
 static void run_release(run *r) {
-  for (int i = 0; i < r->lane_count; i++) cov_model_free(r->lanes[i].model);
+  close_lanes(r);
   cov_model_free(r->fitted);
   arena_free(&r->memory);
 }
@@ -74,13 +83,12 @@ static void stop(run *r, const cov_error *why) {
 }
 
 static void work_through(void *context, int thread, int threads) {
-  (void)threads;
   run *r = context;
   cov_error why;
-  for (size_t chain; !r->stopped && (chain = r->next++) < r->options.chains; r->finished++)
-    if (run_chain(r, &r->lanes[thread], chain, &why) != COV_OK) stop(r, &why);
+  for (size_t i = (size_t)thread; i < r->lane_count; i += (size_t)threads, r->finished++)
+    if (run_chain(r, &r->lanes[i], r->first_chain + i, &why) != COV_OK) stop(r, &why);
   /* Only the caller's thread may ask the monitor, so it keeps watch until the others are done. */
-  while (thread == 0 && !r->stopped && r->finished < r->options.chains) {
+  while (thread == 0 && !r->stopped && r->finished < r->first_chain + r->lane_count) {
     nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
     if (monitor_poll(r->lanes[0].model->problem.monitor, (cov_progress){0}, &why) != COV_OK)
       stop(r, &why);
@@ -88,19 +96,18 @@ static void work_through(void *context, int thread, int threads) {
 }
 
 /* A curve is the caller's function, which other threads may not run. */
-static int lanes_wanted(const run *r, int threads) {
+static size_t lanes_wanted(const run *r, int threads) {
   const cov_model *m = r->fitted;
   for (size_t k = 0; k < m->spec.mean.param_count; k++)
     if (!m->params.list[m->mean.slots[k]].spec.fixed) return 1;
-  int lanes = (int)smaller((size_t)threads, r->options.chains);
-  while (lanes > 1 &&
-         cov_check_memory((lanes + 1) * (double)cov_model_bytes(m), "", NULL) != COV_OK)
+  size_t lanes = smaller((size_t)threads, r->options.chains);
+  while (lanes > 1 && cov_check_memory((double)(lanes * cov_model_bytes(m)), "", NULL) != COV_OK)
     lanes--;
   return lanes;
 }
 
-static cov_status open_lanes(run *r, const target *like, int wanted, cov_error *error) {
-  r->lanes = NEW(&r->memory, target, (size_t)wanted);
+static cov_status open_lanes(run *r, const target *like, size_t wanted, cov_error *error) {
+  r->lanes = NEW(&r->memory, target, wanted);
   if (!r->lanes) return OUT_OF_MEMORY(error);
   while (r->lane_count < wanted) {
     cov_model *copy;
@@ -111,6 +118,16 @@ static cov_status open_lanes(run *r, const target *like, int wanted, cov_error *
     target_use_nudges(lane, r->outline.nudges);
   }
   return r->memory.failed ? OUT_OF_MEMORY(error) : COV_OK;
+}
+
+static cov_status run_waves(run *r, const target *like, size_t lanes, cov_error *error) {
+  for (; r->first_chain < r->options.chains; r->first_chain += lanes) {
+    TRY(open_lanes(r, like, smaller(lanes, r->options.chains - r->first_chain), error));
+    run_shared((int)r->lane_count, work_through, r);
+    close_lanes(r);
+    if (r->stopped) return FAIL(error, r->failure.status, "%s", r->failure.message);
+  }
+  return COV_OK;
 }
 
 /* ---- The run ---- */
@@ -140,10 +157,8 @@ static cov_status sample(run *r, const cov_model *model, cov_sampled *sampled, c
   TRY(choose_priors(r->fitted, sampled, out->sampled_count, error));
   target first = target_new(r->fitted, sampled, out->sampled_count, &r->memory);
   TRY(outline_find(&r->outline, &first, &r->memory, error));
-  TRY(open_lanes(r, &first, lanes_wanted(r, threads), error));
-  run_shared(r->lane_count, work_through, r);
-  if (r->stopped) return FAIL(error, r->failure.status, "%s", r->failure.message);
-  for (int i = 0; i < r->lane_count; i++) out->evaluations += r->lanes[i].evaluations;
+  TRY(run_waves(r, &first, lanes_wanted(r, threads), error));
+  out->evaluations = r->evaluations;
   out->divergences = r->endings[DIVERGED];
   out->rejections = r->endings[REJECTED];
   out->cut_short = r->endings[CUT_SHORT];

@@ -22,8 +22,8 @@ size_t list_sampled(const cov_model *m, cov_sampled *list) {
 }
 
 /* Centres move inside the bounds: the far tail of a weak prior would be a strong one. */
-static cov_prior normal(const cov_sampled *p, double mean, double sd) {
-  return (cov_prior){COV_NORMAL, clamp(mean, p->min, p->max), sd};
+static cov_prior normal(const cov_sampled *p, double centre, double sd) {
+  return (cov_prior){COV_NORMAL, clamp(centre, p->min, p->max), sd};
 }
 
 static cov_prior lognormal(const cov_sampled *p, double median, double sd) {

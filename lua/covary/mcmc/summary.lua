@@ -15,7 +15,9 @@ local summary = {Prior = Prior}
 ---@return string
 function Prior.__tostring(prior)
   if prior.kind == "uniform" then return ("uniform(%.10g, %.10g)"):format(prior.a, prior.b) end
-  local parts = {param.prior_text(prior)}
+  -- A mean such as a Julian date needs more digits than its sd.
+  local parts = {prior.kind == "normal" and ("normal(%.12g, %.6g)"):format(prior.a, prior.b)
+                 or param.prior_text(prior)}
   if prior.min and (prior.min > 0 or prior.kind == "normal") then
     parts[2] = ("min %.10g"):format(prior.min)
   end
