@@ -90,7 +90,7 @@ T.test("a bad output path is found before the data is read", function()
 end)
 
 T.test("each command explains itself", function()
-  for _, name in ipairs{"fit", "evidence", "plugin", "plugin new", "plugin list"} do
+  for _, name in ipairs{"fit", "evidence", "predict", "plugin", "plugin new", "plugin list"} do
     T.contains(C.output(name .. " --help"), "Usage: covary " .. name, "Example:\n  covary " .. name)
   end
 end)

@@ -94,6 +94,10 @@ function Input:read(columns)
   return result
 end
 
+--- Has a column read as text, whatever it holds.
+---@param name string
+function Input:keep_text(name) table.insert(self.settings.text, name) end
+
 --- Whether there is such a column. A stream has to be read whole to tell.
 ---@param name string
 ---@return boolean

@@ -1,0 +1,299 @@
+/* From a file to its model. The engine checks what is read, as it would any caller's arguments. */
+#include "fit/record.h"
+#include "store/document.h"
+#include "store/expression.h"
+#include "store/words.h"
+
+#include <string.h>
+
+/* What the model is made from. */
+typedef struct contents {
+  cov_model_spec spec;
+  size_t covered; /* the leading rows that the noise covariance is of */
+  size_t skipped, last_number;
+} contents;
+
+static void contents_release(contents *c) {
+  cov_kernel_free((cov_kernel *)c->spec.kernel);
+  for (size_t t = 0; t < c->spec.mean.term_count; t++)
+    cov_formula_free((cov_formula *)c->spec.mean.terms[t].formula);
+}
+
+/* ---- The data ---- */
+
+static cov_status read_column(reader r, json_t *json, size_t rows, cov_variable *about,
+                              const double **values) {
+  json_t *name = NULL, *levels = NULL, *list;
+  int dates = 0;
+  TRY(unpack(r, json, "a column", "{s?o s?b s?o so}", "name", &name, "dates", &dates, "levels",
+             &levels, "values", &list));
+  about->is_date = dates;
+  TRY(read_text(r, name, "a column's name", &about->name));
+  TRY(read_texts(r, levels, "a column's levels", &about->levels, &about->level_count));
+  if (!about->name && about->levels) return DAMAGED(r, "a column with levels has no name");
+  return read_numbers(r, list, "a column", rows, values);
+}
+
+static cov_status read_observed(reader r, json_t *json, const char *what, size_t rows,
+                                const char **name, const double **values) {
+  json_t *text = NULL, *list;
+  TRY(unpack(r, json, what, "{s?o so}", "name", &text, "values", &list));
+  TRY(read_text(r, text, "a column's name", name));
+  return read_numbers(r, list, what, rows, values);
+}
+
+static cov_status read_points(reader r, json_t *list, cov_model_spec *spec) {
+  size_t width = json_array_size(list), rows = spec->rows.count;
+  if (spec->inputs > width || width > COV_MOST_INPUTS)
+    return DAMAGED(r, "there are %zu columns for %zu inputs", width, spec->inputs);
+  cov_variable *variables = NEW(r.memory, cov_variable, width);
+  const double **columns = NEW(r.memory, const double *, width);
+  if (r.memory->failed) return OUT_OF_MEMORY(r.error);
+  for (size_t c = 0; c < width; c++)
+    TRY(read_column(r, json_array_get(list, c), rows, &variables[c], &columns[c]));
+  double *x = NEW(r.memory, double, rows *width);
+  if (!x) return OUT_OF_MEMORY(r.error);
+  for (size_t i = 0; i < rows; i++)
+    for (size_t c = 0; c < width; c++) x[i * width + c] = columns[c][i];
+  spec->covariates = width - spec->inputs;
+  spec->variables = variables;
+  spec->rows.x = x;
+  return COV_OK;
+}
+
+static cov_status row_number_entry(reader r, json_t *json, const char *what, void *entry) {
+  TRY(read_count(r, json, what, entry));
+  return *(size_t *)entry > 0 ? COV_OK : DAMAGED(r, "%s count from 1", what);
+}
+
+static cov_status read_data(reader r, json_t *json, contents *c) {
+  json_t *count, *inputs, *columns, *y, *errors = NULL, *numbers = NULL, *last = NULL;
+  json_t *skipped = NULL;
+  TRY(unpack(r, json, "the data", "{so so so so s?o s?o s?o s?o}", "rows", &count, "inputs",
+             &inputs, "columns", &columns, "y", &y, "errors", &errors, "numbers", &numbers,
+             "last_number", &last, "skipped", &skipped));
+  cov_model_spec *spec = &c->spec;
+  cov_rows *rows = &spec->rows;
+  TRY(read_count(r, count, "the count of rows", &rows->count));
+  TRY(read_count(r, inputs, "the count of inputs", &spec->inputs));
+  TRY(read_count(r, skipped, "the count of skipped rows", &c->skipped));
+  TRY(read_count(r, last, "the last row's number", &c->last_number));
+  TRY(read_observed(r, y, "y", rows->count, &spec->y_name, &rows->y));
+  if (errors)
+    TRY(read_observed(r, errors, "the errors", rows->count, &spec->errors_name, &rows->errors));
+  size_t numbered = rows->count;
+  TRY(read_list(r, numbers, "the rows' numbers", row_number_entry, sizeof(size_t), &rows->numbers,
+                &numbered));
+  if (numbered != rows->count)
+    return DAMAGED(r, "%zu rows have %zu numbers", rows->count, numbered);
+  return read_points(r, columns, spec);
+}
+
+/* ---- The mean and the noise ---- */
+
+static cov_status read_terms(reader r, json_t *list, cov_mean *given) {
+  if (list && !json_is_array(list)) return DAMAGED(r, "the mean's terms must be a list");
+  cov_term *terms = NEW(r.memory, cov_term, json_array_size(list));
+  if (!terms) return OUT_OF_MEMORY(r.error);
+  given->terms = terms;
+  given->term_count = json_array_size(list);
+  for (size_t t = 0; t < given->term_count; t++) {
+    json_t *name = NULL, *formula = NULL;
+    TRY(unpack(r, json_array_get(list, t), "a term", "{s?o s?o}", "column", &name, "formula",
+               &formula));
+    if (!name == !formula) return DAMAGED(r, "a term needs either a \"column\" or a \"formula\"");
+    TRY(read_text(r, name, "a term's column", &terms[t].column));
+    if (formula) TRY(formula_read(r, formula, (cov_formula **)&terms[t].formula));
+  }
+  return COV_OK;
+}
+
+static cov_status read_mean(reader r, json_t *json, const cov_load_options *options,
+                            cov_mean *given) {
+  json_t *terms = NULL, *args = NULL, *function = NULL;
+  const char *trend;
+  size_t index;
+  TRY(unpack(r, json, "the mean", "{ss sF s?o s?o s?o}", "trend", &trend, "value", &given->value,
+             "terms", &terms, "args", &args, "function", &function));
+  TRY(read_word(r, trend, "the mean's trend", trend_words, &index));
+  given->trend = (cov_trend)index;
+  TRY(read_terms(r, terms, given));
+  if (!args != !function) return DAMAGED(r, "the mean's \"function\" and \"args\" go together");
+  if (!function) return COV_OK;
+  TRY(read_args(r, args, "the mean's arguments", &given->params, &given->param_count));
+  cov_omitted omitted = {"mean", 0, given->params, given->param_count};
+  return recover_function(r, function, options, omitted, &given->curve);
+}
+
+static cov_status read_noise(reader r, json_t *json, contents *c) {
+  json_t *variance = NULL, *by = NULL, *matrix = NULL;
+  TRY(unpack(r, json, "the noise", "{s?o s?o s?o}", "variance", &variance, "by", &by, "covariance",
+             &matrix));
+  if (by && !variance) return DAMAGED(r, "the noise has levels but no variance");
+  cov_noise *noise = &c->spec.noise;
+  noise->use = variance ? COV_NOISE_PRESENT : COV_NOISE_ABSENT;
+  TRY(read_param(r, variance, "the noise's variance", &noise->variance));
+  TRY(read_text(r, by, "the noise's column", &noise->by));
+  c->covered = c->spec.rows.count;
+  TRY(read_symmetric(r, matrix, "the noise's covariance", &noise->covariance, &c->covered));
+  if (c->covered <= c->spec.rows.count) return COV_OK;
+  return DAMAGED(r, "the noise's covariance has more rows than the data");
+}
+
+/* ---- The model ---- */
+
+/* Rows that were added later are added later again, since the noise covariance is not of them. */
+static cov_status build(const contents *c, cov_model **model, cov_error *error) {
+  cov_model_spec spec = c->spec;
+  cov_rows all = spec.rows;
+  size_t first = spec.rows.count = c->covered;
+  TRY(cov_model_new(&spec, model, error));
+  cov_model *m = *model;
+  TRY(model_make_room(m, all.count, error));
+  TRY(model_append(m,
+                   (cov_rows){all.x + first * model_width(m), all.y + first,
+                              all.errors ? all.errors + first : NULL, all.count - first,
+                              all.numbers ? all.numbers + first : NULL},
+                   error));
+  m->last_number = larger(m->last_number, c->last_number);
+  return COV_OK;
+}
+
+/* The model's parameters, by index. */
+typedef struct state {
+  size_t *indices;
+  double *values, *standard_errors;
+  bool *seen, *chosen, *doubtful, has_errors;
+} state;
+
+static cov_status read_parameter(reader r, json_t *json, const cov_model *m, state *s) {
+  json_t *text, *standard_error = NULL;
+  const char *name;
+  double value;
+  int chosen = 0, doubtful = 0;
+  TRY(unpack(r, json, "a parameter", "{so sF s?b s?b s?o}", "name", &text, "value", &value,
+             "chosen", &chosen, "doubtful", &doubtful, "standard_error", &standard_error));
+  TRY(read_text(r, text, "a parameter's name", &name));
+  size_t i = cov_model_find_param(m, name);
+  if (i == m->params.count)
+    return FAIL(r.error, COV_INVALID,
+                "there is no parameter '%.100s' now: a plugin has changed, or the file is damaged",
+                name);
+  if (s->seen[i]) return DAMAGED(r, "the parameter '%.100s' has two values", name);
+  s->seen[i] = true;
+  s->indices[i] = i;
+  s->values[i] = value;
+  s->chosen[i] = chosen;
+  s->doubtful[i] = doubtful;
+  s->has_errors |= standard_error != NULL;
+  s->standard_errors[i] = NAN;
+  return read_number(r, standard_error, "a standard error", &s->standard_errors[i]);
+}
+
+static cov_status restore_parameters(reader r, json_t *list, cov_model *m, state *s) {
+  size_t count = m->params.count;
+  *s = (state){NEW(r.memory, size_t, count), NEW(r.memory, double, count),
+               NEW(r.memory, double, count), NEW(r.memory, bool, count),
+               NEW(r.memory, bool, count),   NEW(r.memory, bool, count)};
+  if (r.memory->failed) return OUT_OF_MEMORY(r.error);
+  for (size_t i = 0; i < json_array_size(list); i++)
+    TRY(read_parameter(r, json_array_get(list, i), m, s));
+  for (size_t i = 0; i < count; i++)
+    if (!s->seen[i])
+      return FAIL(r.error, COV_INVALID,
+                  "it has no value for '%.100s': a plugin has changed, or the file is damaged",
+                  m->params.list[i].name);
+  TRY(cov_model_set(m, s->indices, s->values, count, r.error));
+  memcpy(m->chosen, s->chosen, count * sizeof *m->chosen);
+  return COV_OK;
+}
+
+static cov_status read_fit(reader r, json_t *json, cov_fit *fit) {
+  const char *what = "the fit", *method;
+  json_t *evidence, *objective_json, *evaluations, *estimated, *aic, *bic, *warnings;
+  int converged;
+  size_t index;
+  TRY(unpack(r, json, what, "{ss so so sb so so so so so}", "method", &method, "evidence",
+             &evidence, "objective", &objective_json, "converged", &converged, "evaluations",
+             &evaluations, "estimated", &estimated, "aic", &aic, "bic", &bic, "warnings",
+             &warnings));
+  TRY(read_word(r, method, "the fit's method", method_words, &index));
+  fit->method = (cov_method)index;
+  fit->converged = converged;
+  TRY(read_number(r, evidence, what, &fit->evidence));
+  TRY(read_number(r, objective_json, what, &fit->objective));
+  TRY(read_number(r, aic, what, &fit->aic));
+  TRY(read_number(r, bic, what, &fit->bic));
+  if (isnan(fit->evidence) || isnan(fit->objective) || isnan(fit->aic) || isnan(fit->bic))
+    return DAMAGED(r, "the fit lacks a figure");
+  TRY(read_count(r, evaluations, "the count of evaluations", &fit->evaluations));
+  TRY(read_count(r, estimated, "the count of estimates", &fit->estimated));
+  return read_texts(r, warnings, "the fit's warnings", &fit->warnings, &fit->warning_count);
+}
+
+/* Not by record_start, which would factor the covariance. */
+static cov_status restore_fit(reader r, json_t *json, const state *s, cov_model *m) {
+  cov_fit summary = {0};
+  TRY(read_fit(r, json, &summary));
+  if (model_rows(m) == 0) return DAMAGED(r, "it has a fit but no rows");
+  SCRATCH(memory);
+  size_t count = m->params.count;
+  fit_record *record = NEW(&memory, fit_record, 1);
+  const char **warnings = NEW(&memory, const char *, summary.warning_count);
+  if (memory.failed) return OUT_OF_MEMORY(r.error);
+  for (size_t i = 0; i < summary.warning_count; i++)
+    warnings[i] = arena_string(&memory, summary.warnings[i]);
+  summary.warnings = record->warnings = warnings;
+  record->summary = summary;
+  record->doubtful = arena_copy(&memory, s->doubtful, count, sizeof(bool));
+  if (s->has_errors)
+    record->standard_errors = arena_copy(&memory, s->standard_errors, count, sizeof(double));
+  if (memory.failed) return OUT_OF_MEMORY(r.error);
+  record->memory = memory;
+  memory = (arena){0};
+  m->fit = record;
+  return COV_OK;
+}
+
+static cov_status load(const cov_library *library, const char *path,
+                       const cov_load_options *options, cov_model **model, cov_error *error) {
+  SCOPED(document_release) json_t *document = NULL;
+  TRY(document_read(path, &document, error));
+  SCRATCH(scratch);
+  reader r = {&scratch, error};
+  json_t *values, *fit = NULL, *solver_name = NULL, *trend, *formulas, *nodes, *noise, *data;
+  TRY(unpack(r, document, "it", "{so s?o s{s?o} so so so so so}", "parameters", &values, "fit",
+             &fit, "solver", "name", &solver_name, "mean", &trend, "formulas", &formulas, "kernel",
+             &nodes, "noise", &noise, "data", &data));
+  SCOPED(contents_release) contents c = {0};
+  TRY(read_text(r, solver_name, "the solver's name", &c.spec.solver));
+  TRY(read_data(r, data, &c));
+  TRY(read_noise(r, noise, &c));
+  TRY(read_mean(r, trend, options, &c.spec.mean));
+  TRY(expression_read(r, nodes, formulas, library, options, (cov_kernel **)&c.spec.kernel));
+  TRY(build(&c, model, error));
+  state s;
+  TRY(restore_parameters(r, values, *model, &s));
+  TRY(expression_verify(r, nodes, *model));
+  if (fit) TRY(restore_fit(r, fit, &s, *model));
+  if (options->skipped_rows) *options->skipped_rows = c.skipped;
+  return COV_OK;
+}
+
+cov_status cov_model_load(const cov_library *library, const char *path, cov_load_options options,
+                          cov_model **model, cov_error *error) {
+  cov_model *made = NULL;
+  cov_error cause = {0};
+  cov_status status = load(library, path, &options, &made, &cause);
+  if (status == COV_OK) {
+    *model = made;
+    return COV_OK;
+  }
+  cov_model_free(made);
+  if (status == COV_CANCELLED) return FAIL(error, status, "%s", cause.message);
+  /* The message may quote the file, whose control characters must not reach a terminal. */
+  for (char *at = cause.message; *at; at++)
+    if ((unsigned char)*at < ' ' || *at == 0x7f) *at = '?';
+  return FAIL(error, status, "cannot load %s: %s", strcmp(path, "-") ? path : "standard input",
+              cause.message);
+}

@@ -1,0 +1,156 @@
+-- covary predict: a saved model's predictions at the rows of a file.
+local gp = require "covary"
+local arguments = require "covary.cli.arguments"
+local failure = require "covary.failure"
+local input = require "covary.cli.input"
+local options = require "covary.options"
+local state = require "covary.model.state"
+local tables = require "covary.table"
+
+local command = {summary = "predict with a saved model"}
+
+local RESULTS = {"mean", "sd", "sd_obs"}
+
+--- Whether a column read as numbers would spell each of these levels as the model does.
+---@param levels string[]
+---@return boolean
+local function are_numbers(levels)
+  for _, level in ipairs(levels) do
+    local number = tonumber(level)
+    if not number or tostring(math.tointeger(number) or number) ~= level then return false end
+  end
+  return true
+end
+
+--- The columns that the model takes, under its own names for them, then its errors if NEW has them.
+---@param about State
+---@param file Input
+---@param errors string? the column that the user named
+---@return string[] names
+---@return column[] columns
+---@return array? errors
+local function read_named(about, file, errors)
+  local names = {}
+  for _, variable in ipairs(about.variables) do
+    if variable.name ~= about.optional or file:has(variable.name) then
+      names[#names + 1] = variable.name
+      if variable.levels and not are_numbers(variable.levels) then file:keep_text(variable.name) end
+    end
+  end
+  errors = errors or about.errors_name and file:has(about.errors_name) and about.errors_name or nil
+  names[#names + 1] = errors
+  local data, columns = file:read(names), {}
+  for j, name in ipairs(names) do columns[j] = tables.column(data, name) end
+  return names, columns, errors and require("covary.model.spec").numbers(data, errors, "errors")
+end
+
+--- Whether the model has no names to go by, or only the positions in a wider file than this.
+---@param about State
+---@param file Input
+---@return boolean
+local function goes_by_order(about, file)
+  local last = 0
+  for _, variable in ipairs(about.variables) do
+    if not variable.name then return true end
+    if not variable.name:find("^%d%d?%d?$") then return false end
+    if variable.name ~= about.optional then last = math.max(last, tonumber(variable.name)) end
+  end
+  return not file:has(tostring(last))
+end
+
+--- The same, where NEW holds just the model's columns, in its order.
+---@param about State
+---@param file Input
+---@param errors string?
+---@return string[], column[], array?
+local function read_in_order(about, file, errors)
+  local data, names, columns = file:read(), {}, {}
+  local values, errors_name = require("covary.model.spec").numbers(data, errors, "errors")
+  for name, column in pairs(data) do
+    if name ~= errors_name then names[#names + 1], columns[#columns + 1] = name, column end
+  end
+  if #names ~= #about.variables then
+    options.fail("the model's inputs have no names, so NEW needs exactly %d column%s, not %d",
+                 #about.variables, #about.variables == 1 and "" or "s", #names)
+  end
+  for j, variable in ipairs(about.variables) do names[j] = variable.name or names[j] end
+  names[#names + 1], columns[#columns + 1] = errors_name, values
+  return names, columns, values
+end
+
+--- A row that lacks only its error still has a mean and an sd.
+---@param m model
+---@param at datatable
+---@param errors array?
+---@return table<string, array>
+local function predict(m, at, errors)
+  local known = errors and errors:copy()
+  if errors then known:assign(errors:gaps(), 0) end
+  local found = m:predict(at, {errors = known})
+  local gaps = found.mean:gaps():sum()
+  if gaps > 0 then arguments.note("%d of %d rows have a gap, and so no prediction", gaps, #at) end
+  if not found.sd_obs then
+    arguments.note("sd_obs is left empty, since it needs the column '%s'", state.of(m).optional)
+    found.sd_obs = found.mean * (0 / 0)
+  elseif errors then
+    found.sd_obs:assign(errors:gaps(), 0 / 0)
+  elseif state.of(m).errors_name then
+    arguments.note("there is no column '%s', so sd_obs leaves the errors out",
+                   state.of(m).errors_name)
+  end
+  return found
+end
+
+--- An input called `mean` must not be taken for the result.
+---@param names string[]
+local function make_way_for_results(names)
+  local taken = {}
+  for _, name in ipairs(names) do taken[name] = true end
+  for j, name in ipairs(names) do
+    for _, result in ipairs(RESULTS) do
+      if name:lower() == result then
+        repeat names[j] = names[j] .. "_input" until not taken[names[j]]
+        arguments.note("the input '%s' is written as '%s'", name, names[j])
+      end
+    end
+  end
+end
+
+---@param words string[]
+---@return table
+local function parse(words)
+  local parser = arguments.parser("predict",
+    "Writes CSV: the inputs, then mean, sd (of the function) and sd_obs (of a new observation).",
+    "covary predict co2.json years.csv -o forecast.csv")
+    :usage("Usage: covary predict MODEL.json NEW [-o OUT] [OPTIONS]")
+  parser:argument("MODEL.json", "From covary fit -o, or m:save."):target("model")
+  parser:argument("NEW", "A table with the model's inputs, or - for standard input."):target("new")
+  arguments.option(parser, "-o --output", "OUT", "Write here, in place of standard output.")
+  arguments.option(parser, "--errors", "COL",
+                   "Errors to add to sd_obs; by default the model's column, if NEW has it.")
+  arguments.offer_plugins(parser)
+  input.offer_flags(parser)
+  return arguments.parse(parser, words)
+end
+
+---@param words string[]
+function command.run(words)
+  local given = parse(words)
+  if given.model == "-" and given.new == "-" then
+    failure.usage("MODEL.json and NEW cannot both be standard input")
+  end
+  arguments.expect_output(given.output, {given.model, given.new})
+  arguments.load_plugins(given)
+  local m = gp.load(given.model)
+  local about, file = state.of(m), input.open(given.new, given)
+  local read = goes_by_order(about, file) and read_in_order or read_named
+  local names, columns, errors = read(about, file, given.errors)
+  local inputs = #names - (errors and 1 or 0)
+  local at = tables.new(table.move(names, 1, inputs, 1, {}), table.move(columns, 1, inputs, 1, {}))
+  local found = predict(m, at, errors)
+  make_way_for_results(names)
+  for _, name in ipairs(RESULTS) do names[#names + 1], columns[#columns + 1] = name, found[name] end
+  gp.write(given.output or "-", tables.new(names, columns))
+end
+
+return command
