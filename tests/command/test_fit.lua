@@ -26,9 +26,9 @@ end)
 T.test("a fit is the library's, to the last digit", function()
   local m = gp.model{data = gp.read(meuse), x = {"x", "y"}, y = "zinc", kernel = "ou",
                      mean = {terms = {"sqrt(dist)"}}}
-  local fit = m:fit{method = "reml", seed = -4, restarts = 1}
+  local fit = m:fit{method = "reml", seed = -4, restarts = 0}
   local found = C.json("fit meuse.csv -x X,y -y zinc -k ou --trend 'sqrt(dist)' --method reml "
-                       .. "--seed -4 --restarts 1")
+                       .. "--seed -4 --restarts 0")
   T.equal(found.evidence, fit.evidence)
   T.equal(found.kernel, tostring(m:kernel()))
   for name, value in pairs(m:params()) do T.equal(found.params[name], value) end
@@ -85,6 +85,7 @@ end)
 T.test("a bad output path is found before the data is read", function()
   C.refused(1, "fit none.csv -o nowhere/m.json", "cannot write nowhere/m.json")
   C.refused(1, "fit none.csv --plot nowhere/m.png", "cannot write nowhere/m.png")
+  C.refused(2, "fit none.csv --plot m.jpg", ".png")
   C.refused(1, "fit none.csv -o .", "Is a directory")
   C.refused(2, "fit two.csv -o ./two.csv", "is an input")
 end)

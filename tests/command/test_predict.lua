@@ -56,9 +56,10 @@ T.test("inputs without names go by order", function()
 end)
 
 T.test("files may be piped, and inputs are never overwritten", function()
-  local piped = C.output("predict - d.csv", T.quote(T.program) .. " fit d.csv -x day -y level "
-                         .. "--errors err --noise-by site -o - 2>/dev/null")
-  T.equal(C.output("predict m.json d.csv -o p.csv"), "")
+  local evidence = "evidence d.csv -x day -y level -o "
+  local piped = C.output("predict - d.csv", T.quote(T.program) .. " " .. evidence .. "-")
+  C.output(evidence .. "e.json")
+  T.equal(C.output("predict e.json d.csv -o p.csv"), "")
   T.equal(T.read(T.file("p.csv")), piped)
   C.refused(2, "predict m.json d.csv -o m.json", "is an input")
   C.refused(2, "predict m.json", "missing argument 'NEW'")
@@ -67,6 +68,8 @@ T.test("files may be piped, and inputs are never overwritten", function()
 end)
 
 T.test("a failed plot or Ctrl-C does not lose the fit", function()
+  C.output("evidence d.csv -x day -y level --plot drawn.svg")
+  T.contains(T.read(T.file("drawn.svg")), "<svg")
   local _, _, status = T.run("PATH=/nonexistent " .. T.quote(T.program)
                              .. " fit d.csv -x day -y level -o kept.json --plot p.png")
   T.equal(status, 1)

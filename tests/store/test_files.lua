@@ -49,7 +49,9 @@ T.test("a fit after loading goes as it would have before", function()
   local m = gp.model{data = gp.read(T.source .. "/examples/data/mcycle.csv"), kernel = "se + ou"}
   m:set{["ou.length"] = 3}
   local loaded = again(m)
-  T.equal(loaded:fit().evaluations, m:fit().evaluations)
+  -- New rows move the starting values, except the one that was chosen.
+  for _, each in ipairs{m, loaded} do each:add{x = {90, 200}, y = {0, 300}} end
+  T.equal(loaded:fit{restarts = 0}.evaluations, m:fit{restarts = 0}.evaluations)
   T.equal(tostring(again(m)), tostring(m))
   T.equal(loaded:evidence(), m:evidence())
 end)

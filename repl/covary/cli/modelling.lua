@@ -130,6 +130,7 @@ function modelling.model(given)
   if given.output and given.output == given.plot then
     failure.usage("-o and --plot name the same file")
   end
+  if given.plot then arguments.checked(require("covary.plot.picture").format_of, given.plot) end
   arguments.expect_output(given.output, {given.data})
   arguments.expect_output(given.plot, {given.data})
   local file = input.open(given.data, given)
