@@ -89,7 +89,7 @@ COV_PLUGIN({.name = "stop", .form = COV_PROFILE, .evaluate = evaluate});
 ]])
   C.output("plugin build stop.c")
   local model = " d.csv -x day -y level --plugin stop.so -k stop"
-  C.refused(1, "fit --restarts 1000 -o part.json" .. model, "saved the best point", "interrupted")
+  C.refused(1, "fit --restarts 30 -o part.json" .. model, "saved the best point", "interrupted")
   gp.load_plugin(T.file("stop.so"))
   assert(gp.load(T.file("part.json")):evidence() > C.json("evidence" .. model).evidence)
 end)

@@ -136,6 +136,7 @@ function modelling.model(given)
   local file = input.open(given.data, given)
   spec.x = read_inputs(given.inputs, file)
   spec.data = file:read(needed_columns(spec, given, file))
+  if #spec.data == 0 then options.fail("%s has names but no rows", given.data) end
   local ok, m = pcall(gp.model, spec)
   if not ok then
     local columns = m:match("^say which columns are x and y; there are (.*)")
