@@ -4,6 +4,13 @@
 
 #include <string.h>
 
+void points_pick(points *to, const points *from, const size_t *rows, size_t count, size_t columns) {
+  for (size_t c = 0; c < columns; c++)
+    for (size_t i = 0; i < count; i++) column(to, c)[i] = column(from, c)[rows[i]];
+  to->count = count;
+  points_pad(to, columns);
+}
+
 crew crew_new(arena *memory, const covariance *cov, int size) {
   crew c = {cov, NEW(memory, evaluator, (size_t)size), size};
   for (int i = 0; c.evaluators && i < size; i++) {
@@ -147,11 +154,26 @@ static cov_status finish(const crew *c, cov_error *error) {
   return succeeded ? COV_OK : OUT_OF_MEMORY(error);
 }
 
+cov_status collect_gradient(const crew *c, double *gradient, cov_error *error) {
+  for (int i = 0; i < c->size; i++) collect(c->cov, &c->evaluators[i], gradient, 1);
+  return finish(c, error);
+}
+
 cov_status contract_lower(const crew *c, const points *x, vectors u, matrix_view m,
                           double *gradient, cov_error *error) {
   run_sweep(&(sweep){c, .a = x, .b = x, .lower = true, .visit = contract, .matrix = m, .u = u});
-  for (int i = 0; i < c->size; i++) collect(c->cov, &c->evaluators[i], gradient, 1);
-  return finish(c, error);
+  return collect_gradient(c, gradient, error);
+}
+
+static void contract_given(const sweep *s, const pairs *batch, evaluator *e) {
+  _Alignas(64) cov_row weights;
+  for (size_t k = 0; k < batch->runs; k++)
+    memcpy(weights + k * COV_LANES, run_in(s->matrix, batch, k), COV_LANES * sizeof *weights);
+  contract_pairs(s->crew->cov, batch, weights, e);
+}
+
+void contract_cross(const crew *c, const points *a, const points *b, matrix_view weights) {
+  run_sweep(&(sweep){c, .a = a, .b = b, .visit = contract_given, .matrix = weights});
 }
 
 /* Entry i of every product is the contraction of row i with v. */
@@ -169,10 +191,11 @@ static void multiply_share(void *context, int thread, int threads) {
   }
 }
 
-cov_status multiply_derivatives(const crew *c, const points *x, const double *v, vectors out,
-                                cov_error *error) {
-  memset(out.data, 0, out.count * out.stride * sizeof *out.data);
-  sweep s = {c, .a = x, .b = x, .matrix = {out.data, out.stride}, .u = {(double *)v, 1}};
-  run_shared(threads_for_pairs(c, square((double)x->count)), multiply_share, &s);
+cov_status multiply_cross_derivatives(const crew *c, const points *a, const points *b,
+                                      const double *v, vectors out, cov_error *error) {
+  for (size_t p = 0; p < out.count; p++)
+    memset(vector_at(out, p), 0, padded(a->count) * sizeof *out.data);
+  sweep s = {c, .a = a, .b = b, .matrix = {out.data, out.stride}, .u = {(double *)v, 1}};
+  run_shared(threads_for_pairs(c, (double)a->count * (double)padded(b->count)), multiply_share, &s);
   return finish(c, error);
 }

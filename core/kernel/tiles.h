@@ -5,6 +5,14 @@
 
 #include "kernel/evaluate.h"
 
+/* Makes `to` a copy of some rows. */
+void points_pick(points *to, const points *from, const size_t *rows, size_t count, size_t columns);
+
+/* Some neighbouring rows, from a multiple of COV_LANES on. */
+static inline points points_part(const points *set, size_t first, size_t count) {
+  return (points){set->data + first, count, set->stride};
+}
+
 /* A bound kernel, with scratch for each thread. Use one crew from one thread at a time. */
 typedef struct crew {
   const covariance *cov;
@@ -14,6 +22,11 @@ typedef struct crew {
 
 /* Check the arena afterwards. The parameter list must be complete. */
 crew crew_new(arena *memory, const covariance *cov, int size);
+
+/* One thread's part of a crew, for work that is already shared. */
+static inline crew crew_member(const crew *c, int thread) {
+  return (crew){c->cov, c->evaluators + thread, 1};
+}
 
 typedef struct matrix_view {
   double *data;
@@ -33,8 +46,20 @@ void fill_diagonal(const crew *c, term_range terms, const points *x, double *out
 cov_status contract_lower(const crew *c, const points *x, vectors u, matrix_view m,
                           double *gradient, cov_error *error);
 
-/* Vector p of `out` becomes (dK / d parameter p) v. */
-cov_status multiply_derivatives(const crew *c, const points *x, const double *v, vectors out,
-                                cov_error *error);
+/* Gathers the sum over i and j of weights[i][j] d k(a[i], b[j]) in the crew's evaluators. Each row
+ * of weights is padded with zeros. */
+void contract_cross(const crew *c, const points *a, const points *b, matrix_view weights);
+
+/* Adds to the gradient all that has been gathered. */
+cov_status collect_gradient(const crew *c, double *gradient, cov_error *error);
+
+/* Vector p of `out` becomes (d k(a, b) / d parameter p) v. */
+cov_status multiply_cross_derivatives(const crew *c, const points *a, const points *b,
+                                      const double *v, vectors out, cov_error *error);
+
+static inline cov_status multiply_derivatives(const crew *c, const points *x, const double *v,
+                                              vectors out, cov_error *error) {
+  return multiply_cross_derivatives(c, x, x, v, out, error);
+}
 
 #endif

@@ -78,6 +78,19 @@ static void append_obstacles(plan *p, const candidate *except) {
       APPEND(p->reason, "; not %s: %s", c->ops->name, c->obstacle.message);
 }
 
+/* By bisection, to two digits. */
+static size_t most_dense_rows(const plan *p) {
+  size_t fitting = 0, too_many = p->room, unit = 1;
+  double cost;
+  while (too_many - fitting > 1 + fitting / 200) {
+    size_t middle = (fitting + too_many) / 2;
+    bool fits = dense_solver.assess(p->problem, middle, NULL, &cost, NULL) == COV_OK;
+    *(fits ? &fitting : &too_many) = middle;
+  }
+  while (fitting / unit >= 100) unit *= 10;
+  return fitting / unit * unit;
+}
+
 static cov_status refuse(plan *p, cov_error *error) {
   const candidate *main = p->candidates;
   if (p->asked && main->obstacle.status != COV_NO_MEMORY)
@@ -86,6 +99,7 @@ static cov_status refuse(plan *p, cov_error *error) {
   /* The dense solver takes any model, so only memory can have stopped it. */
   while (!p->asked && main->ops != &dense_solver) main++;
   snprintf(p->reason, sizeof p->reason, "%s", main->obstacle.message);
+  if (main->ops == &dense_solver) APPEND(p->reason, ", enough for %zu rows", most_dense_rows(p));
   append_obstacles(p, main);
   for (size_t i = 0; p->asked && i < SOLVER_COUNT; i++) {
     double cost;
@@ -103,7 +117,7 @@ static cov_status make_current(plan *p, candidate *c, cov_error *error) {
   return COV_OK;
 }
 
-cov_status plan_rank(plan *p, cov_error *error) {
+static cov_status rank(plan *p, cov_error *error) {
   if (p->ranked) return COV_OK;
   p->settled = false;
   p->carried = is_under_way(p->current);
@@ -121,8 +135,17 @@ cov_status plan_rank(plan *p, cov_error *error) {
   return COV_OK;
 }
 
+cov_status plan_rank(plan *p, cov_error *error) {
+  if (p->ranked) return COV_OK;
+  TRY(rank(p, error));
+  candidate *first = p->candidates;
+  bool alone = p->count == 1 || isinf(first[1].cost);
+  if (!alone || !first->ops->foresee) return COV_OK;
+  return first->ops->foresee(p->problem, &first->obstacle) == COV_OK ? COV_OK : refuse(p, error);
+}
+
 cov_status plan_whiten(plan *p, vectors b, double *log_det, cov_error *error) {
-  TRY(plan_rank(p, error));
+  TRY(rank(p, error));
   if (p->settled) return p->current->ops->whiten(p->current, b, log_det, error);
   for (candidate *c = p->candidates, *end = c + p->count; c < end && isfinite(c->cost); c++) {
     TRY(make_current(p, c, error));
@@ -158,7 +181,7 @@ const char *plan_explain(plan *p) {
 
 size_t plan_bytes(const plan *p) {
   size_t bytes = 0;
-  for (size_t i = 0; i < p->count; i++)
-    if (p->candidates[i].solver) bytes += p->candidates[i].solver->memory.bytes;
+  for (const candidate *c = p->candidates; c < p->candidates + p->count; c++)
+    if (c->solver) bytes += c->solver->memory.bytes + c->solver->other_bytes;
   return bytes;
 }

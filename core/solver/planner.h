@@ -35,8 +35,8 @@ void plan_free(plan *p);
 /* Makes room for more rows, keeping the factor if its solver can. On failure nothing changes. */
 cov_status plan_grow(plan *p, size_t room, cov_error *error);
 
-/* Ranks the solvers if need be, and makes the first current. Fails if none can serve. The kernel
- * must be up to date. */
+/* Ranks the solvers if need be, and makes the first current. Fails if none can serve, or if the
+ * only one that might foresees that it will decline. The kernel must be up to date. */
 cov_status plan_rank(plan *p, cov_error *error);
 
 /* As a solver's `whiten`, by the cheapest that accepts the present parameter values. */

@@ -45,6 +45,7 @@ typedef struct solver {
   size_t factored;   /* the leading rows that the factor is good for; the model lowers it */
   double budget;     /* the cost of the solver that is next if this one declines; may be INFINITY */
   size_t failed_row; /* after COV_NOT_DEFINITE */
+  size_t other_bytes; /* what it holds outside its arena */
 } solver;
 
 /* W is any square matrix with W'W = A^-1. Those marked "spends" need the factor, and may use it
@@ -82,6 +83,9 @@ typedef struct solver_ops {
   /* Sets each draw, of at->count numbers, to one from N(0, k(at, at) - C A^-1 C'). As `cross`. */
   cov_status (*draw)(const solver *s, term_range terms, const points *at, gsl_rng *generator,
                      vectors draws, cov_error *error);
+  /* For a tentative solver: declines if it would at the kernel's present values, whatever the
+   * noise. Quick at any size. */
+  cov_status (*foresee)(const problem *p, cov_error *error);
   /* Takes one of the factored rows out of the factor. */
   void (*remove_row)(solver *s, size_t row);
   /* Takes over the factor of a solver of the same kind that had less room. */
