@@ -56,6 +56,18 @@ T.test("a fit after loading goes as it would have before", function()
   T.equal(loaded:evidence(), m:evidence())
 end)
 
+T.test("the solver that was chosen is chosen again", function()
+  local side = gp.linspace(0, 1, 20)
+  for kernel, x in pairs{linear = gp.linspace(0, 1, 20000), se = gp.grid(side, side)} do
+    local m = gp.model{x = x, y = gp.randn(#x, {seed = 1}), kernel = kernel}
+    m:fit{restarts = 0}
+    local loaded = again(m)
+    assert(m:solver() ~= "dense")
+    T.equal(tostring(loaded), tostring(m))
+    T.equal(exact(loaded:predict(x:slice(1, 3)).sd), exact(m:predict(x:slice(1, 3)).sd))
+  end
+end)
+
 T.test("numbers are exact", function()
   local odd = {-0.0, 5e-324, 2.2250738585072009e-308, 0.1, 1 / 3, 2 ^ 53 + 2, 2 ^ 63, -1e150, 1e22}
   local x = {-0.0, 1.7976931348623157e308, 5e-324, -1e300, 1, 2, 3, 4, 1e17}
