@@ -4,6 +4,7 @@
 
 #include <covary/plugin.h>
 
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): i is declared here */
 #define EACH(i, count) _Pragma("omp simd") for (size_t i = 0; i < (count); i++)
 
 static inline size_t smaller(size_t a, size_t b) { return a < b ? a : b; }

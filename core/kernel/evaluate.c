@@ -93,10 +93,11 @@ COV_VECTOR static void distances(const pairs *batch, const leaf *l, cov_row *par
 
 COV_VECTOR static void accumulate(const pairs *batch, double *sum, bool begins, double factor,
                                   const double *value) {
-  if (begins)
+  if (begins) {
     EACH_PAIR(j, batch) sum[j] = factor * value[j];
-  else
-    EACH_PAIR(j, batch) sum[j] += factor * value[j];
+    return;
+  }
+  EACH_PAIR(j, batch) sum[j] += factor * value[j];
 }
 
 COV_VECTOR static void multiply(const pairs *batch, double *out, const double *a, const double *b) {

@@ -48,7 +48,7 @@ static cov_status build(const cov_kernel *shape, const cov_kernel *const *parts,
                         const cov_kernel_spec *spec, cov_kernel **kernel, cov_error *error) {
   size_t room = 0;
   for (size_t i = 0; i < part_count; i++) {
-    if (!parts[i]) return FAIL(error, COV_INVALID, "a kernel to combine is null");
+    if (!parts || !parts[i]) return FAIL(error, COV_INVALID, "a kernel to combine is null");
     room += larger(1, parts[i]->part_count);
   }
   arena memory = {0};
