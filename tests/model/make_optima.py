@@ -36,7 +36,7 @@ def solve(a: np.ndarray, h: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
 def restricted(a: np.ndarray, h: np.ndarray) -> float:
     """The density of the contrasts that the mean cannot reach."""
     z = linalg.null_space(h.T)
-    return stats.multivariate_normal(cov=z.T @ a @ z).logpdf(z.T @ y)
+    return float(stats.multivariate_normal(cov=z.T @ a @ z).logpdf(z.T @ y))
 
 
 def hessian(f: Callable[[np.ndarray], float], at: np.ndarray) -> np.ndarray:
@@ -91,8 +91,10 @@ fit("fixed", {"se.variance": 1, "se.length": 1}, held={"noise": 0.2})
 fit("bounded", {"se.variance": 1, "noise": 0.1}, held={"se.length": 0.8})
 fit("tied", {"se.variance": 1, "reach": 1, "noise": 0.1}, held={"ou.variance": 0.05},
     kernel=lambda p: se(p["se.variance"], p["reach"]) + 0.05 * np.exp(-abs(d) / p["reach"]))
-fit("priors", usual, prior=lambda p: stats.halfcauchy(scale=0.5).logpdf(p["se.variance"])
+fit("priors", usual, prior=lambda p: float(
+    stats.halfcauchy(scale=0.5).logpdf(p["se.variance"])
     + stats.lognorm(0.2, scale=np.exp(0.1)).logpdf(p["se.length"])
-    + stats.gamma(3, scale=1 / 10).logpdf(p["noise"]))
-fit("reml_prior", usual, reml=True, prior=lambda p: stats.norm(2, 0.25).logpdf(p["se.length"]))
+    + stats.gamma(3, scale=1 / 10).logpdf(p["noise"])))
+fit("reml_prior", usual, reml=True,
+    prior=lambda p: float(stats.norm(2, 0.25).logpdf(p["se.length"])))
 print("}")
