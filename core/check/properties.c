@@ -9,7 +9,7 @@
  */
 static const double tolerance = 1e-7;
 
-static bool differ(const trial *t, size_t which, double a, double b) {
+bool differ(const trial *t, size_t which, double a, double b) {
   return !(fabs(a - b) <= tolerance * t->sizes[which]);
 }
 

@@ -42,6 +42,8 @@ static void push_type(lua_State *L, const cov_type *type) {
   set_flag(L, "profile", def->form == COV_PROFILE);
   set_flag(L, "gradient", def->flags & COV_GIVES_GRADIENT);
   set_flag(L, "stationary", def->flags & COV_STATIONARY);
+  set_flag(L, "separable", def->flags & COV_SEPARABLE);
+  set_flag(L, "state_space", def->modes != NULL);
   set_flag(L, "matrix", def->flags & COV_TAKES_MATRIX);
   set_flag(L, "domain", def->domain != NULL);
   set_number(L, "min_inputs", (double)def->min_inputs);

@@ -41,6 +41,10 @@ static void each_fault_is_found(void **state) {
                {"batch_dependent", COV_FAULT_BATCH, "0.999 in a smaller batch"},
                {"racy", COV_FAULT_THREADS, "another thread"},
                {"shared_state", COV_FAULT_BATCH, "made later"},
+               {"wrong_rate", COV_FAULT_MODES, "but the modes give"},
+               {"no_order", COV_FAULT_MODES, "an order is not from 1"},
+               {"wrong_kind", COV_FAULT_MODES, "but the modes give"},
+               {"not_separable", COV_FAULT_NOT_SEPARABLE, "the product over the inputs"},
                {"empty_domain", COV_FAULT_DOMAIN, "from 0.25 to 0.75"}};
   assert_int_equal(cov_library_load(*state, fixture("wrong").text, NULL), COV_OK);
   for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {

@@ -14,7 +14,9 @@ typedef enum cov_fault {
   COV_FAULT_ASYMMETRIC,     /* k(a, b) is not k(b, a) */
   COV_FAULT_INDEFINITE,     /* a covariance matrix has a negative eigenvalue */
   COV_FAULT_NOT_STATIONARY, /* though declared so */
-  COV_FAULT_DERIVATIVE      /* a declared derivative disagrees with the values */
+  COV_FAULT_DERIVATIVE,     /* a declared derivative disagrees with the values */
+  COV_FAULT_MODES,          /* or the declared state-space form does */
+  COV_FAULT_NOT_SEPARABLE   /* though declared so */
 } cov_fault;
 
 typedef struct cov_check_report {

@@ -1,0 +1,170 @@
+/* The recursions, written once. The including file defines MOST, a `pattern` with size_of,
+ * start_of and end_of, and the loop FOR(i, from, to) over states, for its pattern p. */
+
+#define ALL(i) FOR (i, 0, size_of(p))
+#define LOWER(i, k)                                                                                \
+  ALL (i)                                                                                          \
+    FOR (k, 0, (i) + 1)
+#define IN_ROW(k, i) FOR (k, start_of(p, i), start_of(p, i) ? end_of(p, i) : size_of(p))
+#define BODY static inline __attribute__((always_inline)) void
+
+/* Sums start from -0.0, since adding that changes nothing and so is left out. */
+#define NOTHING (-0.0)
+
+/* A fixed stride lets the compiler reach every entry from one pointer. */
+#define AT(m, i, k) ((m)[(i)*size_of(p) + (k)][j])
+
+BODY move(pattern p, const strip *b, size_t j, const double *x, double *out) {
+  ALL (i) {
+    double sum = NOTHING;
+    IN_ROW (k, i) sum += AT(b, i, k) * x[k];
+    out[i] = sum;
+  }
+}
+
+BODY move_back(pattern p, const strip *b, size_t j, const double *x, double *out) {
+  ALL (k) out[k] = NOTHING;
+  ALL (i)
+    IN_ROW (k, i) out[k] += AT(b, i, k) * x[i];
+}
+
+BODY filter(pattern p, const walk *w, double *covariance, double *means, strip *predicted,
+            strip *values) {
+  const strip *b = w->b.data, *q = w->q.data;
+  const double *noise = w->noise;
+  double c[MOST][MOST], moved[MOST][MOST], mean[FILTERED_TOGETHER][MOST], ahead[MOST], gain[MOST];
+  LOWER (i, k) c[i][k] = c[k][i] = covariance[packed(i, k)];
+  ALL (i) mean[0][i] = means[i], mean[1][i] = means[size_of(p) + i];
+  for (size_t j = 0, count = w->count; j < count; j++) {
+    ALL (i) {
+      ALL (l) moved[i][l] = NOTHING;
+      IN_ROW (k, i)
+        ALL (l) moved[i][l] += AT(b, i, k) * c[k][l];
+    }
+    LOWER (i, k) {
+      double sum = k == 0 || k >= start_of(p, i) ? AT(q, i, k) : NOTHING;
+      IN_ROW (l, i) sum += AT(b, i, l) * moved[k][l];
+      predicted[packed(i, k)][j] = c[i][k] = sum;
+    }
+    double precision = 1 / (c[0][0] + noise[j]), kept = noise[j] * precision;
+    ALL (i) gain[i] = c[i][0] * precision;
+    LOWER (i, k)
+      if (k > 0) c[i][k] = c[k][i] = c[i][k] - gain[i] * c[k][0];
+    /* As a product, and not a difference. Infinite noise keeps all. */
+    ALL (i) c[i][0] = c[0][i] = c[i][0] * (kept < 1 ? kept : 1);
+#pragma GCC unroll FILTERED_TOGETHER
+    for (size_t v = 0; v < FILTERED_TOGETHER; v++) {
+      move(p, b, j, mean[v], ahead);
+      double innovation = values[v][j] -= ahead[0];
+      ALL (i) mean[v][i] = ahead[i] + gain[i] * innovation;
+    }
+  }
+  LOWER (i, k) covariance[packed(i, k)] = c[i][k];
+  ALL (i) means[i] = mean[0][i], means[size_of(p) + i] = mean[1][i];
+}
+
+BODY innovate(pattern p, const walk *w, double *carried, double *values) {
+  const strip *b = w->b.data, *gain = w->gain;
+  double mean[MOST], ahead[MOST];
+  ALL (i) mean[i] = carried[i];
+  for (size_t j = 0, count = w->count; j < count; j++) {
+    move(p, b, j, mean, ahead);
+    double innovation = values[j] -= ahead[0];
+    ALL (i) mean[i] = ahead[i] + gain[i][j] * innovation;
+  }
+  ALL (i) carried[i] = mean[i];
+}
+
+BODY innovate_transposed(pattern p, const walk *w, double *carried, double *values) {
+  const strip *b = w->b.data, *gain = w->gain;
+  double adjoint[MOST], here[MOST];
+  ALL (i) adjoint[i] = carried[i];
+  for (size_t j = w->count; j-- > 0;) {
+    double value = values[j];
+    ALL (i) value -= gain[i][j] * (here[i] = adjoint[i]);
+    here[0] += values[j] = value;
+    move_back(p, b, j, here, adjoint);
+  }
+  ALL (i) carried[i] = adjoint[i];
+}
+
+BODY push(pattern p, const walk *w, double *carried, strip *forces) {
+  const strip *b = w->b.data;
+  double x[MOST], next[MOST];
+  ALL (i) x[i] = carried[i];
+  for (size_t j = 0, count = w->count; j < count; j++) {
+    ALL (i) {
+      double sum = forces[i][j];
+      IN_ROW (k, i) sum += AT(b, i, k) * x[k];
+      next[i] = sum;
+    }
+    ALL (i) forces[i][j] = x[i], x[i] = next[i];
+  }
+  ALL (i) forces[i][w->count] = carried[i] = x[i];
+}
+
+BODY pull(pattern p, const walk *w, double *carried, strip *forces) {
+  const strip *b = w->b.data;
+  double adjoint[MOST], here[MOST];
+  ALL (i) adjoint[i] = carried[i];
+  for (size_t j = w->count; j-- > 0;) {
+    ALL (i) here[i] = forces[i][j] += adjoint[i];
+    move_back(p, b, j, here, adjoint);
+  }
+  ALL (i) carried[i] = adjoint[i];
+}
+
+/* With M = B' N B from the step after, N = (I - gain e')' M (I - gain e') + e e' / s. */
+BODY inform(pattern p, const walk *w, double *carried, strip *information, double *diagonal) {
+  const strip *b = w->b.data, *gain = w->gain;
+  const double *precision = w->precision, *kept = w->kept;
+  double n[MOST][MOST], moved[MOST][MOST], rest[MOST];
+  LOWER (i, k) n[i][k] = n[k][i] = carried[packed(i, k)];
+  for (size_t j = w->count; j-- > 0;) {
+    double shared = precision[j];
+    ALL (i) {
+      rest[i] = NOTHING;
+      FOR (k, 1, size_of(p)) rest[i] += n[i][k] * gain[k][j];
+      if (i > 0) shared += gain[i][j] * rest[i];
+    }
+    diagonal[j] = shared + gain[0][j] * (gain[0][j] * n[0][0] + 2 * rest[0]);
+    n[0][0] = shared - 2 * kept[j] * rest[0] + kept[j] * kept[j] * n[0][0];
+    FOR (i, 1, size_of(p)) n[i][0] = n[0][i] = kept[j] * n[i][0] - rest[i];
+    LOWER (i, k) information[packed(i, k)][j] = n[i][k];
+    ALL (k)
+      ALL (l) moved[k][l] = NOTHING;
+    ALL (i)
+      IN_ROW (k, i)
+        ALL (l) moved[k][l] += AT(b, i, k) * n[i][l];
+    LOWER (k, l) n[l][k] = NOTHING;
+    ALL (i)
+      IN_ROW (l, i)
+        FOR (k, l, size_of(p)) n[l][k] += AT(b, i, l) * moved[k][i];
+    LOWER (k, l) n[k][l] = n[l][k];
+  }
+  LOWER (i, k) carried[packed(i, k)] = n[i][k];
+}
+
+/* Defines the recursions `name`, for a pattern that may be written in terms of the walk w. */
+#define RECURSIONS(name, ...)                                                                      \
+  COV_VECTOR static void name##_filter(const walk *w, double *c, double *m, strip *out,            \
+                                       strip *v) {                                                 \
+    filter(__VA_ARGS__, w, c, m, out, v);                                                          \
+  }                                                                                                \
+  COV_VECTOR static void name##_innovate(const walk *w, double *carried, double *values) {         \
+    innovate(__VA_ARGS__, w, carried, values);                                                     \
+  }                                                                                                \
+  COV_VECTOR static void name##_transposed(const walk *w, double *carried, double *values) {       \
+    innovate_transposed(__VA_ARGS__, w, carried, values);                                          \
+  }                                                                                                \
+  COV_VECTOR static void name##_push(const walk *w, double *carried, strip *forces) {              \
+    push(__VA_ARGS__, w, carried, forces);                                                         \
+  }                                                                                                \
+  COV_VECTOR static void name##_pull(const walk *w, double *carried, strip *forces) {              \
+    pull(__VA_ARGS__, w, carried, forces);                                                         \
+  }                                                                                                \
+  COV_VECTOR static void name##_inform(const walk *w, double *carried, strip *out, double *d) {    \
+    inform(__VA_ARGS__, w, carried, out, d);                                                       \
+  }                                                                                                \
+  const recursions name = {name##_filter, name##_innovate, name##_transposed,                      \
+                           name##_push,   name##_pull,     name##_inform};

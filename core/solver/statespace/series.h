@@ -1,0 +1,57 @@
+/* Passes over observations in order of time. Vectors are in that order too. */
+#ifndef COVARY_STATESPACE_SERIES_H
+#define COVARY_STATESPACE_SERIES_H
+
+#include "solver/statespace/stepper.h"
+
+typedef struct series {
+  size_t count;
+  const double *time, *noise; /* infinite noise marks a time with no observation */
+  strip *predicted;           /* the factor: the state's covariance before each observation */
+} series;
+
+/* A quantity of `width` numbers for each row lies in `width` strips for each run of STEPS rows. */
+static inline size_t strips_for(size_t rows) { return (rows + STEPS - 1) / STEPS; }
+static inline strip *strips_at(strip *all, size_t width, size_t row) {
+  return all + row / STEPS * width;
+}
+
+/* The first row of each strip, in either order. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): first is declared here */
+#define FORWARDS(first, x) for (size_t first = 0; first < (x)->count; first += STEPS)
+#define BACKWARDS(first, x)                                                                        \
+  for (size_t first = strips_for((x)->count) * STEPS; first > 0 && (first -= STEPS, true);)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+/* Sets the stepper to the strip that starts at row `first`, and gives the number of its rows. */
+size_t series_enter(const series *x, stepper *s, size_t first);
+/* Adds the gains, from the factor. */
+void series_find_gains(const series *x, stepper *s, size_t first);
+
+/* Finds the factor and whitens b. Gives `count`, or the first row whose variance given those before
+ * is not above the share `least` of its prior one. */
+size_t series_factor(const series *x, stepper *s, vectors b, double least, double *log_det);
+void series_whiten(const series *x, stepper *s, vectors b);
+void series_whiten_transposed(const series *x, stepper *s, vectors b);
+
+/* The state's covariance after a row's observation, packed. */
+void series_filtered(const series *x, size_t size, size_t row, double *out);
+
+void series_inverse_diagonal(const series *x, stepper *s, double *out);
+
+/* Writes for each row a packed lower triangle R with R'R = N. Where the rows before say little and
+ * those after say much, P - P N P loses twice the digits that it does by way of R. */
+void series_information_roots(const series *x, stepper *s, strip *roots);
+
+/* For weights u, the adjoint at a row is the sum over the rows from there on of u times d value /
+ * d state, and the smoothed state is the sum over all rows of u times Cov(state, value). These two
+ * find them for the present strip; the states are those before each step, and then the last. */
+void strip_adjoints(const stepper *s, const double *u, double *carried, strip *adjoints);
+void strip_states(const stepper *s, const strip *adjoints, double *carried, strip *states);
+/* Both, for all rows. Needs no factor. */
+void series_smooth(const series *x, stepper *s, const double *u, strip *adjoints, strip *states);
+
+/* The places of times in ascending order, with equal ones as they came. Check the arena. */
+void sort_times(const double *time, size_t count, size_t *order, arena *memory);
+
+#endif
