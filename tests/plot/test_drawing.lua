@@ -154,6 +154,8 @@ T.test("a million points make small files", function()
     gp.plot(x, y, settings)
     T.equal(#T.read(settings.file) < 400e3, true)
   end
+  local m = gp.model{x = x, y = y, kernel = K.matern32{length = 0.1}, noise = 1}
+  T.equal(#svg(function(file) m:plot{file = file} end) < 600e3, true)
   T.equal(#svg(function(file) gp.plot(y, x, {style = "lines", file = file}) end) < 400e3, true)
 end)
 

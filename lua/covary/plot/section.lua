@@ -147,9 +147,11 @@ end
 ---@return integer, integer
 function Section:affordable()
   local rows, solver = math.max(1, #self.rows.y), self.m:solver()
-  if solver == "statespace" or solver == "lowrank" then return MOST_PLACES, MOST_PLACES end
-  return math.floor(math.max(500, math.min(MOST_PLACES, MEAN_WORK / rows))),
-    math.floor(math.max(300, math.min(MOST_PLACES, SD_WORK / rows ^ 2)))
+  if solver == "statespace" then return MOST_PLACES, MOST_PLACES end
+  local sds = (solver == "grid" or solver == "lowrank") and MEAN_WORK / 3 / rows
+    or SD_WORK / rows ^ 2
+  return math.floor(math.max(400, math.min(MOST_PLACES, MEAN_WORK / rows))),
+    math.floor(math.max(120, math.min(MOST_PLACES, sds)))
 end
 
 --- The prediction along column j, with its places as `x`.
