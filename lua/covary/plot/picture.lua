@@ -10,7 +10,7 @@ local picture = {}
 local SPAN = gnuplot.SPAN
 local LETTER, LINE, EDGE = 8.4, 20, 14
 local RING, DISC = 6, 7
-local MOST_SYMBOLS, MOST_CELLS = 3000, 450
+local MOST_SYMBOLS, THICK_CLOUD, MOST_CELLS = 3000, 30000, 450
 
 --- Each terminal has its own units of size, type, line width and point size.
 local FORMATS = {
@@ -85,6 +85,8 @@ local function add_points(page, panel, layer, box, clauses)
     local columns, rows = math.ceil(width / side), math.ceil(height / side)
     local counts, colour = native.density(u, v, columns, rows), style.colour(layer.colour)
     local opacity = counts:sign() * (135 + 75 * counts:log1p() / math.log(1 + counts:max()))
+    -- A thick black cloud would hide the bands under it and the mean over it.
+    if not layer.colour and counts:sum() > THICK_CLOUD then opacity = (opacity - 100):clamp(0) end
     local centres = ("(($1+.5)*%d/%d):(($2+.5)*%d/%d)"):format(SPAN, columns, SPAN, rows)
     clauses[#clauses + 1] = ("%s matrix using %s:(%d):(%d):(%d):3 with rgbalpha"):format(
       page.script:data(opacity), centres, colour >> 16, colour >> 8 & 255, colour & 255)

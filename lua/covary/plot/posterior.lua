@@ -257,7 +257,7 @@ function posterior.map(s)
   for i, name in ipairs{"mean", "sd"} do
     local values = zeros(side, side)
     for row = 1, side do values[row] = p[name]:slice((row - 1) * side + 1, row * side) end
-    local shows_places = #places.x > 0 and (#places.x <= CROWD / 3 or name == "sd")
+    local shows_places = #places.x > 0 and #places.x <= (name == "sd" and CROWD or CROWD / 3)
     drawn[i] = {title = ("%s of %s"):format(name, s.about.y_name or "y"),
                 x = s:axis(across, 1), y = s:axis(up, 2), z = {},
                 to_scale = shape > 1 / 4 and shape < 2 and x.is_date == y.is_date,

@@ -148,8 +148,8 @@ end
 function Section:affordable()
   local rows, solver = math.max(1, #self.rows.y), self.m:solver()
   if solver == "statespace" then return MOST_PLACES, MOST_PLACES end
-  local sds = (solver == "grid" or solver == "lowrank") and MEAN_WORK / 3 / rows
-    or SD_WORK / rows ^ 2
+  local sds = solver == "grid" and 3 * MEAN_WORK / rows
+    or solver == "lowrank" and MEAN_WORK / 3 / rows or SD_WORK / rows ^ 2
   return math.floor(math.max(400, math.min(MOST_PLACES, MEAN_WORK / rows))),
     math.floor(math.max(120, math.min(MOST_PLACES, sds)))
 end
