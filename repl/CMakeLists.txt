@@ -6,5 +6,5 @@ covary_embed(scripts.c program_scripts ${CMAKE_CURRENT_SOURCE_DIR} ${scripts})
 add_executable(program main.c editor.c signals.c scripts.c)
 target_link_libraries(program PRIVATE binding PkgConfig::LUA PkgConfig::READLINE)
 set_target_properties(program PROPERTIES OUTPUT_NAME covary
-  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} INSTALL_RPATH $ORIGIN/../${CMAKE_INSTALL_LIBDIR})
+  INSTALL_RPATH $ORIGIN/../${CMAKE_INSTALL_LIBDIR})
 install(TARGETS program)

@@ -8,6 +8,33 @@
 #include <nlopt.h>
 #include <string.h>
 
+bool shorten_lengths(const objective *f, double *u, double amount) {
+  bool changed = false;
+  for (size_t k = 0; k < f->space->size; k++) {
+    const coordinate *c = &f->space->coordinates[k];
+    if (f->model->params.list[c->param].def.role != COV_ROLE_LENGTH || u[k] <= c->low) continue;
+    u[k] = fmax(c->low, u[k] - amount);
+    changed = true;
+  }
+  return changed;
+}
+
+cov_status find_footing(objective *f, summit *at, cov_error *error) {
+  for (int tries = 0;; tries++) {
+    cov_progress progress = {"fitting", f->evaluations, 0, NAN};
+    TRY(monitor_poll(f->model->problem.monitor, progress, error));
+    double value;
+    /* Whether the model happens to be here already must not change what a climb may spend. */
+    size_t counted = f->evaluations + 1;
+    cov_status status = objective_value(f, at->u, &value, error);
+    f->evaluations = counted;
+    if (status != COV_OK && !is_bad_point(status)) return status;
+    at->value = status == COV_OK ? value : -INFINITY;
+    at->scale = f->scale;
+    if (status == COV_OK || !shorten_lengths(f, at->u, 0.1 * pow(2, tries))) return COV_OK;
+  }
+}
+
 typedef struct leg {
   objective *f;
   summit *best;
@@ -53,6 +80,23 @@ static cov_status visit(leg *l, double *value, cov_error *error) {
   return COV_OK;
 }
 
+static bool is_pinned(const leg *l, const double *u, const double *gradient, size_t k) {
+  const coordinate *c = &l->f->space->coordinates[k];
+  return gradient[k] > 0 ? u[k] >= c->high : u[k] <= c->low;
+}
+
+/* What a Newton step from u would gain, by the curvature that the leg set out with. */
+static double promise_at(const leg *l, const double *u, const double *gradient) {
+  double promise = 0;
+  for (size_t k = 0; k < l->size; k++) {
+    double slope = 0;
+    for (size_t j = 0; j < l->size; j++)
+      if (!is_pinned(l, u, gradient, j)) slope += l->steps[k * l->size + j] * gradient[j];
+    promise += square(slope) / 2;
+  }
+  return promise;
+}
+
 static double loss(unsigned size, const double *z, double *slopes, void *context) {
   const double snap = 1e-7;
   leg *l = context;
@@ -72,28 +116,30 @@ static double loss(unsigned size, const double *z, double *slopes, void *context
       l->status = FAIL(l->error, status, "%s", why.message);
       nlopt_force_stop(l->optimiser);
     }
+    l->best->at_edge |= status == COV_NOT_DEFINITE;
     if (status != COV_OK) return HUGE_VAL;
     gradient = l->gradient;
+    l->best->converged =
+        slopes && value == l->best->value && promise_at(l, l->u, gradient) <= l->tolerance;
+    if (l->best->converged) nlopt_force_stop(l->optimiser);
   }
   for (size_t k = 0; slopes && k < size; k++) slopes[k] = -dot(l->steps + k * size, gradient, size);
   return l->base_value - value;
 }
 
-static bool is_pinned(const leg *l, size_t k) {
-  const coordinate *c = &l->f->space->coordinates[k];
-  return l->base_gradient[k] > 0 ? l->base[k] >= c->high : l->base[k] <= c->low;
-}
-
 /* Turns the curvature in `steps` into the inverse of its Cholesky factor. The slope is added to the
  * diagonal, which keeps a step short where the curvature is too small to trust. */
 static void choose_steps(leg *l) {
+  const double longest_step = 4, least = 1e-3;
   int size = (int)l->size;
   double *matrix = l->steps;
   for (size_t k = 0; k < l->size; k++) {
     double own = fmax(0, matrix[k * l->size + k]);
     for (size_t j = 0; j < l->size; j++)
-      if (j > k || is_pinned(l, k) || is_pinned(l, j)) matrix[k * l->size + j] = 0;
-    l->z[k] = own * (1 + 1e-8) + fabs(l->base_gradient[k]) * 0.5 + 0.01;
+      if (j > k || is_pinned(l, l->base, l->base_gradient, k) ||
+          is_pinned(l, l->base, l->base_gradient, j))
+        matrix[k * l->size + j] = 0;
+    l->z[k] = own * (1 + 1e-8) + fabs(l->base_gradient[k]) / longest_step + least;
     matrix[k * l->size + k] = l->z[k];
   }
   if (LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'U', size, matrix, size) == 0 &&
@@ -114,9 +160,7 @@ static cov_status set_out(leg *l, double *promise, cov_error *error) {
   TRY(objective_curvature(l->f, l->steps, error));
   TRY(objective_gradient(l->f, l->base_gradient, error));
   choose_steps(l);
-  for (size_t k = 0; k < l->size; k++)
-    if (!is_pinned(l, k))
-      *promise += square(dot(l->steps + k * l->size, l->base_gradient, l->size)) / 2;
+  *promise = promise_at(l, l->base, l->base_gradient);
   return COV_OK;
 }
 
@@ -140,7 +184,14 @@ static cov_status run(leg *l, size_t evaluations, cov_error *error) {
   return l->status;
 }
 
+static bool is_noiseless(const space *sp, const double *u) {
+  for (size_t k = 0; k < sp->size; k++)
+    if (sp->coordinates[k].relative && u[k] >= sp->coordinates[k].high) return true;
+  return false;
+}
+
 cov_status climb(objective *f, summit *at, effort limit, cov_error *error) {
+  if (limit.evaluations == 0) return find_footing(f, at, error);
   size_t size = f->space->size, last = f->evaluations + limit.evaluations;
   SCRATCH(scratch);
   SCOPED(leg_release)
@@ -156,20 +207,24 @@ cov_status climb(objective *f, summit *at, effort limit, cov_error *error) {
            .tolerance = limit.tolerance,
            .error = error};
   if (scratch.failed) return OUT_OF_MEMORY(error);
-  at->value = -INFINITY;
-  at->converged = false;
+  at->converged = at->at_edge = false;
+  TRY(find_footing(f, at, error));
+  if (isinf(at->value)) return COV_OK;
   /* Early on the curvature changes fast; later, what BFGS learns is worth keeping. */
-  for (size_t length = 4; f->evaluations < last; length += length * 0.5) {
+  for (size_t length = 4; f->evaluations < last; length += length / 2) {
     double promise = INFINITY;
     cov_status status = set_out(&l, &promise, error);
     if (status != COV_OK) return is_bad_point(status) ? COV_OK : status;
     at->converged = promise <= limit.tolerance;
     if (at->converged || f->evaluations >= last) break;
+    at->at_edge = false;
     TRY(run(&l, smaller(length, last - f->evaluations), error));
+    if (at->converged) break;
     if (at->value - l.base_value > limit.tolerance) continue;
     /* Rounding ends the climb of an ill-conditioned model a little short of the top. */
-    at->converged = promise <= fmax(0.02, limit.tolerance);
+    at->converged = promise <= fmax(0.02, limit.tolerance) || is_noiseless(f->space, at->u);
     if (at->converged || length > 15) break;
   }
+  at->at_edge &= !at->converged;
   return COV_OK;
 }

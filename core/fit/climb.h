@@ -8,15 +8,22 @@ typedef struct summit {
   double *u;
   double value, scale; /* the value is -INFINITY until a point has been evaluated */
   bool converged;
+  bool at_edge; /* it stopped because A is singular just beyond */
 } summit;
 
 typedef struct effort {
-  size_t evaluations; /* at most about so many */
+  size_t evaluations; /* at most about so many; with none, the start is only evaluated */
   double tolerance;   /* stop when no more than this is left to gain */
 } effort;
 
+/* Evaluates at->u. Where A is singular, the lengths are shortened until it is not. */
+cov_status find_footing(objective *f, summit *at, cov_error *error);
+
+/* Multiplies the lengths by exp(-amount), and says whether any could change. */
+bool shorten_lengths(const objective *f, double *u, double amount);
+
 /* Starts at at->u, and leaves the best point there, even when it fails or is cancelled. Points
- * without a value are stepped back from; if the start is one, the value stays -INFINITY. */
+ * without a value are stepped back from; if the start is one, the value becomes -INFINITY. */
 cov_status climb(objective *f, summit *at, effort limit, cov_error *error);
 
 /* Whether a failure only means that this point has no value. */

@@ -2,7 +2,6 @@
 #include "fit/record.h"
 
 #include <gsl/gsl_cdf.h>
-#include <lapacke.h>
 #include <string.h>
 
 static void warn(fit_record *record, const char *text) {
@@ -21,6 +20,8 @@ static const char *meaning_of_limit(const survey *s, size_t index, bool upper) {
   cov_role role = s->model->params.list[index].def.role;
   if (sc->use == USE_NOISE && !upper) return ": the data need no noise beyond what is given";
   if (sc->use == USE_VARIANCE && !upper) return ": the data have no need of this term";
+  if (sc->use == USE_VARIANCE)
+    return ": the data look like a polynomial, which a trend or a smoother kernel would suit";
   if (sc->use != USE_KERNEL || role != COV_ROLE_LENGTH) return "";
   return upper ? ": the function hardly varies over that distance"
                : ": neighbouring rows are unrelated, so this term is mere noise";
@@ -38,48 +39,62 @@ static void warn_of_limit(const survey *s, size_t index, bool upper) {
                             users ? "" : meaning_of_limit(s, index, upper)));
 }
 
-/* Takes the coordinates at a limit out of the curvature. */
-static void check_limits(const survey *s, const space *sp, const summit *top, double *curvature) {
+static void check_limits(const survey *s, const space *sp, const summit *top) {
   for (size_t k = 0; k < sp->size; k++) {
     const coordinate *c = &sp->coordinates[k];
     bool upper = top->u[k] >= c->high;
     if (!upper && top->u[k] > c->low) continue;
-    /* A variance cannot grow against the held one, so it is the held one that cannot shrink. */
-    if (c->relative && upper)
+    /* The limit is on a ratio. The one to name is the one further from its usual size. */
+    const double *values = s->model->params.values;
+    bool held_is_small =
+        c->relative && upper && values[c->param] / c->unit * values[sp->held] / sp->held_value < 1;
+    if (held_is_small)
       warn_of_limit(s, sp->held, false);
     else
       warn_of_limit(s, c->param, upper);
-    for (size_t j = 0; j < sp->size; j++)
-      curvature[k * sp->size + j] = curvature[j * sp->size + k] = 0;
-    curvature[k * sp->size + k] = 1e6;
   }
 }
 
 /* A parameter is not determined if one standard error spans a factor of about twenty. */
-static void check_determined(const survey *s, const space *sp, double *curvature) {
+static void judge_errors(const survey *s, const space *sp, double *curvature, double *diagonal) {
   const double widest_error = 3, slight = 1e-4;
   const cov_model *m = s->model;
   fit_record *record = m->fit;
-  int size = (int)sp->size;
-  double *diagonal = NEW(&record->memory, double, sp->size);
-  if (size == 0 || !diagonal) return;
   for (size_t k = 0; k < sp->size; k++) {
     diagonal[k] = fmax(0, curvature[k * sp->size + k]);
     curvature[k * sp->size + k] = diagonal[k] * (1 + 1e-9) + slight;
   }
-  bool inverted = LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'U', size, curvature, size) == 0 &&
-                  LAPACKE_dpotri_work(LAPACK_COL_MAJOR, 'U', size, curvature, size) == 0;
+  bool inverted = invert_definite(curvature, sp->size);
   const char *names = NULL;
   for (size_t k = 0; k < sp->size; k++) {
-    const coordinate *c = &sp->coordinates[k];
+    size_t index = sp->coordinates[k].param;
+    const char *name = m->params.list[index].name;
     double variance = inverted ? curvature[k * sp->size + k] : 1 / (diagonal[k] + slight);
-    /* Only an error as large as the ridge allows says anything of a curve's own units. */
-    double most = s->scopes[c->param].use == USE_CURVE ? 0.1 / slight : square(widest_error);
-    if (variance <= most || record->doubtful[c->param]) continue;
-    record->doubtful[c->param] = true;
-    names = listed(&record->memory, names, m->params.list[c->param].name);
+    /* A curve's units are not known, so only an error as large as the ridge allows counts. */
+    use kind = s->scopes[index].use;
+    if (variance <= (kind == USE_CURVE ? 0.1 / slight : square(widest_error))) continue;
+    record->doubtful[index] = true;
+    if ((kind == USE_VARIANCE || kind == USE_NOISE) && diagonal[k] < slight)
+      warn(record, arena_format(&record->memory, "%s is near its lower bound of zero%s", name,
+                                meaning_of_limit(s, index, false)));
+    else
+      names = listed(&record->memory, names, name);
   }
   if (names) warn(record, arena_format(&record->memory, "the data cannot determine %s", names));
+}
+
+static cov_status check_determined(const survey *s, cov_error *error) {
+  SCRATCH(scratch);
+  space sp;
+  TRY(sound_space(s, &sp, &scratch, error));
+  if (sp.size == 0) return COV_OK;
+  objective f = objective_new(&sp, s->model, &scratch);
+  double *curvature = NEW(&scratch, double, sp.size *sp.size),
+         *diagonal = NEW(&scratch, double, sp.size);
+  if (scratch.failed) return OUT_OF_MEMORY(error);
+  TRY(objective_curvature(&f, curvature, error));
+  judge_errors(s, &sp, curvature, diagonal);
+  return COV_OK;
 }
 
 static void check_mean(const survey *s) {
@@ -96,40 +111,80 @@ static void check_mean(const survey *s) {
          arena_format(&m->fit->memory,
                       "the data cannot determine the mean's coefficient of %s, so it is left out",
                       names));
-  if (s->flat)
-    warn(m->fit, model_rows(m) == 1
-                     ? "one row cannot determine any variance or length"
-                     : "y does not vary about the mean, so the data cannot determine "
-                       "any variance or length");
 }
 
-/* With errors as the only noise, a kernel can hide their being too small by turning into noise. */
-static void check_errors_suffice(const survey *s) {
-  const cov_model *m = s->model;
-  if (!m->spec.rows.errors && !m->spec.noise.covariance) return;
-  if (m->noise_count && !m->params.list[m->noise_slots[0]].spec.fixed) return;
-  double freedom = (double)(model_rows(m) - m->mean.rank), signal = 0, noise = 0;
-  if (freedom == 0) return;
-  for (size_t i = 0; i < model_rows(m); i++) {
-    signal += square(m->problem.noise[i] * m->weights.data[i]);
-    noise += m->problem.noise[i];
+static void warn_of_flat_data(const cov_model *m) {
+  const char *names = NULL;
+  for (size_t i = 0; i < m->params.count; i++) {
+    m->fit->doubtful[i] = !m->params.list[i].spec.fixed;
+    if (m->fit->doubtful[i]) names = listed(&m->fit->memory, names, m->params.list[i].name);
   }
-  if (gsl_cdf_chisq_Q(m->misfit, freedom) < 1e-3)
+  const char *cause =
+      model_rows(m) == 1 ? "there is only one row" : "y does not vary about the mean";
+  if (names)
+    warn(m->fit,
+         arena_format(&m->fit->memory, "%s, so the data cannot determine %s", cause, names));
+}
+
+/* A kernel hides errors that are too small by turning into noise itself, and then the residuals
+ * look right. What shows it is how much better a sample of the rows does with noise added. */
+static cov_status find_missing_noise(const survey *s, double *variance, cov_error *error) {
+  const cov_model *m = s->model;
+  size_t count = survey_sample_size(s);
+  SCRATCH(scratch);
+  size_t *rows = NEW(&scratch, size_t, model_rows(m));
+  gsl_rng *generator = random_new(&scratch, 0, 0);
+  if (scratch.failed) return OUT_OF_MEMORY(error);
+  TRY(survey_shuffle(s, generator, rows, error));
+  SCOPED(model_release) cov_model *plain = NULL;
+  SCOPED(model_release) cov_model *noisy = NULL;
+  TRY(model_subset(m, rows, count, &plain, error));
+  TRY(model_noisy_subset(m, rows, count, &noisy, error));
+  cov_model_monitor(noisy, m->problem.monitor);
+  cov_evidence without;
+  TRY(cov_model_evidence(plain, &without, error));
+  TRY(cov_model_fit(noisy, (cov_fit_options){.has_restarts = true, .restarts = 1}, error));
+  /* Fitting to the sample alone gains about a half for each parameter. */
+  double by_chance = 5 + (count < model_rows(m) ? (double)m->params.count : 0);
+  bool needed = noisy->fit->summary.evidence > without.value + by_chance &&
+                !noisy->fit->doubtful[noisy->noise_slots[0]];
+  *variance = needed ? noisy->params.values[noisy->noise_slots[0]] : 0;
+  return COV_OK;
+}
+
+static cov_status check_errors_suffice(const survey *s, cov_error *error) {
+  const cov_model *m = s->model;
+  double freedom = (double)(model_rows(m) - m->mean.rank), missing = 0;
+  bool stated = m->spec.rows.errors || m->spec.noise.covariance;
+  if (!stated || freedom == 0 || (m->noise_count && !m->params.list[m->noise_slots[0]].spec.fixed))
+    return COV_OK;
+  const char *sign = NULL;
+  if (gsl_cdf_chisq_Q(m->misfit, freedom) < 1e-3) {
+    sign = arena_format(&m->fit->memory, "chi-square %.4g on %.0f degrees of freedom", m->misfit,
+                        freedom);
+  } else if (m->noise_count == 0) {
+    cov_status status = find_missing_noise(s, &missing, error);
+    if (status != COV_OK && !is_bad_point(status)) return status;
+    if (missing > 0) sign = arena_format(&m->fit->memory, "by scatter of sd %.2g", sqrt(missing));
+  }
+  if (sign)
     warn(m->fit,
          arena_format(&m->fit->memory,
-                      "the residuals exceed the stated errors (chi-square %.4g on %.0f degrees "
-                      "of freedom); let `noise` be fitted too",
-                      m->misfit, freedom));
+                      "the residuals exceed the stated errors (%s); let `noise` be fitted too",
+                      sign));
+  return COV_OK;
 }
 
-cov_status diagnose(const survey *s, const space *sp, const summit *top, double *curvature,
-                    cov_error *error) {
+cov_status diagnose(const survey *s, const space *sp, const summit *top, cov_error *error) {
   fit_record *record = s->model->fit;
   if (!top->converged)
-    warn(record, "the fit did not converge: the parameters are the best that were found");
+    warn(record, top->at_edge ? "the fit did not converge: it stopped where the covariance matrix "
+                                "turns singular; allowing noise would let it go on"
+                              : "the fit did not converge: these are the best parameters found");
   check_mean(s);
-  check_limits(s, sp, top, curvature);
-  check_determined(s, sp, curvature);
-  check_errors_suffice(s);
+  if (s->flat) warn_of_flat_data(s->model);
+  check_limits(s, sp, top);
+  TRY(check_determined(s, error));
+  TRY(check_errors_suffice(s, error));
   return record->memory.failed ? OUT_OF_MEMORY(error) : COV_OK;
 }

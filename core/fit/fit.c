@@ -48,19 +48,16 @@ static void move_to(cov_model *m, objective *f, const summit *top) {
   model_forget_fit(m);
 }
 
-static cov_status conclude(const survey *s, objective *f, const summit *top, arena *scratch,
-                           cov_error *error) {
+static cov_status conclude(const survey *s, objective *f, summit *top, cov_error *error) {
   cov_model *m = s->model;
-  size_t size = f->space->size;
-  double *curvature = NEW(scratch, double, size *size), value;
-  if (!curvature) return OUT_OF_MEMORY(error);
-  TRY(objective_value(f, top->u, &value, error));
-  TRY(objective_curvature(f, curvature, error));
+  /* On the very edge, other rounding, as on another machine, could make A singular. */
+  const double margin = 0.05;
+  if (top->at_edge && shorten_lengths(f, top->u, margin)) TRY(find_footing(f, top, error));
   move_to(m, f, top);
-  TRY(record_start(m, f->space->method, value, m->params.count + 8, error));
+  TRY(record_start(m, f->space->method, top->value, m->params.count + 8, error));
   m->fit->summary.converged = top->converged;
   m->fit->summary.evaluations = larger(1, f->evaluations);
-  return diagnose(s, f->space, top, curvature, error);
+  return diagnose(s, f->space, top, error);
 }
 
 /* `start` holds the model's values. Gives whether the model has moved for good. */
@@ -69,12 +66,14 @@ static cov_status fit_from(cov_model *m, double *start, cov_fit_options options,
   SCRATCH(scratch);
   survey s;
   space sp;
-  bool *none = NEW(&scratch, bool, m->params.count);
+  const fit_record *earlier = m->fit;
   TRY(survey_take(&s, m, &scratch, error));
-  TRY(survey_variances(&s, none, error));
+  TRY(survey_variances(&s, error));
   /* Rows may have come since the model took its starting values. */
   TRY(propose(&s, (proposal){NULL, m->chosen}, start, error));
   model_set_values(m, start);
+  TRY(model_reach(m, NOTHING_KNOWN, false, error));
+  TRY(plan_rank(&m->plan, error));
   TRY(space_new(&sp, &s, options.method, true, start, &scratch, error));
   objective f = objective_new(&sp, m, &scratch);
   summit top = {NEW(&scratch, double, sp.size), -INFINITY, 1};
@@ -87,9 +86,10 @@ static cov_status fit_from(cov_model *m, double *start, cov_fit_options options,
     TRY(model_gradient(m, 1, false, f.gradient, error));
     return FAIL(error, COV_INVALID, "no start has a finite objective; check the priors and bounds");
   }
-  if (status == COV_OK) status = conclude(&s, &f, &top, &scratch, error);
+  if (status == COV_OK) status = conclude(&s, &f, &top, error);
   *moved = status == COV_OK || (status == COV_CANCELLED && isfinite(top.value));
   if (*moved && status != COV_OK) move_to(m, &f, &top);
+  if (!*moved && m->fit != earlier) model_forget_fit(m);
   return status;
 }
 

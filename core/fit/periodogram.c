@@ -91,7 +91,8 @@ static void rank_peaks(const spectrum *s, ranking *sharp, ranking *strong) {
   for (size_t k = OVERSAMPLING; k + 1 < s->frequencies; k++) {
     if (!(p[k] > p[k - 1] && p[k] >= p[k + 1])) continue;
     double vertex = (double)k + (p[k + 1] - p[k - 1]) / (2 * (2 * p[k] - p[k - 1] - p[k + 1]));
-    offer(sharp, vertex, contrast(s, k));
+    /* Fewer than three cycles cannot be told from a trend. */
+    if (k >= 3 * OVERSAMPLING) offer(sharp, vertex, contrast(s, k));
     offer(strong, vertex, p[k] / s->running[s->frequencies]);
   }
 }

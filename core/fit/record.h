@@ -17,8 +17,13 @@ typedef struct fit_record {
 cov_status record_start(cov_model *m, cov_method method, double objective_value, size_t warnings,
                         cov_error *error);
 
-/* Adds the warnings, and marks the doubtful parameters. `curvature` is the objective's at `top`. */
-cov_status diagnose(const survey *s, const space *sp, const summit *top, double *curvature,
-                    cov_error *error);
+/* Adds the warnings, and marks the doubtful parameters. */
+cov_status diagnose(const survey *s, const space *sp, const summit *top, cov_error *error);
+
+/* The fitted model's free parameters that are not in doubt, each in a coordinate of its own. */
+cov_status sound_space(const survey *s, space *sp, arena *memory, cov_error *error);
+
+/* Inverts a positive definite matrix in its lower triangle. */
+bool invert_definite(double *matrix, size_t size);
 
 #endif

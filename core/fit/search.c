@@ -2,18 +2,17 @@
  * the top. Parts of the best are then drawn again, and the survivors move on to more rows. */
 #include "fit/search.h"
 
-#include "base/parallel.h"
+#include "fit/lanes.h"
 #include "fit/starts.h"
 
-#include <stdatomic.h>
 #include <string.h>
 
-enum {
-  MOST_LANES = 16,
-  ROWS_WORTH_LANES = 700 /* up to here, a start for each thread beats all threads on one start */
-};
+/* For each start that is climbed to the top, so many are screened, and so many climbed a little. */
+enum { SCREENED = 12, GLANCED = 3, MOST_USUAL_CLIMBS = 12 };
+/* In a round of redrawing, each of up to 8 terms is drawn 8 times, and the best 2 go on. */
+enum { REDRAWN_TERMS = 8, REDRAWS = 8, REDRAWS_KEPT = 2, REDRAW_ROUNDS = 3 };
 
-static const effort screen = {0}, glance = {6, 1e-2}, rough = {60, 1e-2}, full = {2000, 1e-7};
+static const effort screen = {0}, glance = {6, 1e-2}, rough = {60, 1e-2}, full = {2000, 1e-6};
 
 typedef struct searcher {
   survey *survey;
@@ -26,92 +25,18 @@ typedef struct searcher {
   double *values;
   summit *pool;
   size_t count;
-
-  /* Each lane is a thread's own copy of the model on the present sample. */
-  objective lanes[MOST_LANES];
-  int lane_count;
-  cov_monitor monitor;
-  atomic_bool stopped;
-  summit *batch;
-  size_t batch_size;
-  effort effort;
-  atomic_size_t next;
-  cov_error failure; /* of the lane that stopped the others */
+  lanes lanes;
 } searcher;
 
 static const space *space_of(const searcher *s) { return s->whole->space; }
 
-/* ---- Lanes ---- */
-
-static void close_lanes(searcher *s) {
-  for (int i = 0; i < s->lane_count; i++) {
-    s->whole->evaluations += s->lanes[i].evaluations;
-    if (s->lanes[i].model != s->whole->model) cov_model_free(s->lanes[i].model);
-  }
-  s->lane_count = 0;
-}
-
 static void searcher_release(searcher *s) {
-  close_lanes(s);
+  lanes_close(&s->lanes);
   arena_free(&s->memory);
 }
 
-static bool others_go_on(void *context, const cov_progress *progress) {
-  (void)progress;
-  return !((searcher *)context)->stopped;
-}
-
-static bool caller_goes_on(void *context, const cov_progress *progress) {
-  searcher *s = context;
-  cov_progress overall = {"trying starts", s->whole->evaluations + progress->done, 0, NAN};
-  return !s->stopped && monitor_poll(s->monitor, overall, NULL) == COV_OK;
-}
-
-static cov_status open_lanes(searcher *s, size_t rows, cov_error *error) {
-  close_lanes(s);
-  cov_model *m = s->whole->model;
-  /* A curve is the caller's function, which other threads may not run. */
-  bool shared = rows <= ROWS_WORTH_LANES && m->spec.mean.param_count == 0;
-  int wanted = shared ? threads_for(1e9, MOST_LANES) : 1;
-  while (s->lane_count < wanted) {
-    cov_model *copy = m;
-    if (shared || rows < model_rows(m)) {
-      TRY(model_subset(m, s->shuffled, rows, &copy, error));
-      cov_model_monitor(copy, (cov_monitor){s->lane_count ? others_go_on : caller_goes_on, s});
-    }
-    s->lanes[s->lane_count++] = objective_new(space_of(s), copy, &s->memory);
-  }
-  return s->memory.failed ? OUT_OF_MEMORY(error) : COV_OK;
-}
-
-static cov_status improve(objective *f, summit *at, effort limit, cov_error *error) {
-  if (limit.evaluations) return climb(f, at, limit, error);
-  cov_progress progress = {"trying starts", f->evaluations, 0, NAN};
-  TRY(monitor_poll(f->model->problem.monitor, progress, error));
-  cov_status status = objective_value(f, at->u, &at->value, error);
-  at->scale = f->scale;
-  if (status != COV_OK) at->value = -INFINITY;
-  return is_bad_point(status) ? COV_OK : status;
-}
-
-static void work_through(void *context, int thread, int threads) {
-  (void)threads;
-  searcher *s = context;
-  cov_error why;
-  for (size_t i; !s->stopped && (i = s->next++) < s->batch_size;)
-    if (improve(&s->lanes[thread], &s->batch[i], s->effort, &why) != COV_OK &&
-        !atomic_exchange(&s->stopped, true))
-      s->failure = why;
-}
-
-/* Each start's result is its own, whichever thread takes it, so a seed always gives one answer. */
 static cov_status improve_from(searcher *s, size_t first, effort limit, cov_error *error) {
-  s->batch = s->pool + first;
-  s->batch_size = s->count - first;
-  s->effort = limit;
-  s->next = 0;
-  run_shared(s->batch_size > 1 ? s->lane_count : 1, work_through, s);
-  return s->stopped ? FAIL(error, s->failure.status, "%s", s->failure.message) : COV_OK;
+  return lanes_climb(&s->lanes, s->pool + first, s->count - first, limit, error);
 }
 
 /* ---- The pool ---- */
@@ -159,6 +84,8 @@ static cov_status add_values(searcher *s, const double *values, cov_error *error
 }
 
 static cov_status add_drawn(searcher *s, gsl_rng *generator, const bool *kept, cov_error *error) {
+  cov_progress progress = {"drawing starts", .objective = NAN};
+  TRY(monitor_poll(s->whole->model->problem.monitor, progress, error));
   TRY(propose(s->survey, (proposal){generator, kept}, s->values, error));
   return add_values(s, s->values, error);
 }
@@ -171,23 +98,18 @@ static void load_values(searcher *s, const summit *from) {
 
 /* ---- Stages ---- */
 
-/* Screens the starts from `first` on, and climbs the better ones, `climbs` of them to the top. */
-static cov_status winnow(searcher *s, size_t first, size_t protected, size_t climbs,
-                         cov_error *error) {
-  TRY(improve_from(s, first, screen, error));
-  keep_best(s, first + protected, 3 * climbs);
-  TRY(improve_from(s, first, glance, error));
-  keep_best(s, first + protected, climbs);
-  return improve_from(s, first, rough, error);
-}
-
+/* The caller's start is first in the pool, and is climbed however it looks. */
 static cov_status explore(searcher *s, size_t climbs, cov_error *error) {
   TRY(add_values(s, s->start, error));
   load_values(s, NULL);
   TRY(add_drawn(s, NULL, s->given, error));
   if (memcmp(s->pool[0].u, s->pool[1].u, space_of(s)->size * sizeof(double)) == 0) s->count--;
-  for (size_t i = 0; i < 12 * climbs; i++) TRY(add_drawn(s, s->generator, s->given, error));
-  return winnow(s, 0, 1, climbs, error);
+  for (size_t i = 0; i < SCREENED * climbs; i++) TRY(add_drawn(s, s->generator, s->given, error));
+  TRY(improve_from(s, 0, screen, error));
+  keep_best(s, 1, GLANCED * climbs);
+  TRY(improve_from(s, 0, glance, error));
+  keep_best(s, 1, climbs);
+  return improve_from(s, 0, rough, error);
 }
 
 /* A sum is often right but for one term, which has died or taken another's job. */
@@ -198,26 +120,27 @@ static cov_status redraw_term(searcher *s, size_t term, cov_error *error) {
     const scope *sc = &s->survey->scopes[i];
     s->kept[i] = s->given[i] || (sc->leaf ? sc->leaf->term != term : true);
   }
-  for (size_t i = 0; i < 8; i++) {
+  for (size_t i = 0; i < REDRAWS; i++) {
     load_values(s, &s->pool[0]);
     TRY(add_drawn(s, s->generator, s->kept, error));
   }
   TRY(improve_from(s, first, screen, error));
-  keep_best(s, first, 2);
+  keep_best(s, first, REDRAWS_KEPT);
   return COV_OK;
 }
 
 static cov_status redraw_terms(searcher *s, cov_error *error) {
   size_t terms = s->whole->model->kernel.term_count;
-  for (int round = 0; terms > 1 && round < 3; round++) {
+  for (int round = 0; terms > 1 && round < REDRAW_ROUNDS; round++) {
     keep_contenders(s, 4, INFINITY);
     double before = s->pool[0].value;
     size_t first = s->count;
     if (isinf(before)) break;
-    for (size_t i = 0; i < smaller(terms, 8); i++)
-      TRY(redraw_term(s, terms > 8 ? gsl_rng_uniform_int(s->generator, terms) : i, error));
+    for (size_t i = 0; i < smaller(terms, REDRAWN_TERMS); i++)
+      TRY(redraw_term(s, terms > REDRAWN_TERMS ? gsl_rng_uniform_int(s->generator, terms) : i,
+                      error));
     TRY(improve_from(s, first, glance, error));
-    keep_best(s, first, 2);
+    keep_best(s, first, REDRAWS_KEPT);
     TRY(improve_from(s, first, rough, error));
     keep_best(s, 0, s->count);
     if (s->pool[0].value < before + 0.1) break;
@@ -233,20 +156,19 @@ static size_t usual_climbs(const searcher *s) {
     cov_role role = m->params.list[i].def.role;
     climbs += !s->given[i] && (role == COV_ROLE_PERIOD || role == COV_ROLE_POSITION) ? 2 : 0;
   }
-  return smaller(climbs + climbs % 2, 12);
+  return smaller(climbs + climbs % 2, MOST_USUAL_CLIMBS);
 }
 
-/* The sample is drawn from the rows in sorted order, so their given order does not matter. */
 static cov_status set_up(searcher *s, size_t climbs, uint64_t seed, cov_error *error) {
   const cov_model *m = s->whole->model;
   s->generator = random_new(&s->memory, seed, 0);
-  s->shuffled = arena_copy(&s->memory, s->survey->order, model_rows(m), sizeof *s->shuffled);
+  s->shuffled = NEW(&s->memory, size_t, model_rows(m));
   s->given = NEW(&s->memory, bool, m->params.count);
   s->kept = NEW(&s->memory, bool, m->params.count);
   s->values = NEW(&s->memory, double, m->params.count);
-  s->pool = NEW(&s->memory, summit, 40 * larger(climbs, 12) + 64);
+  s->pool = NEW(&s->memory, summit, SCREENED * (larger(climbs, MOST_USUAL_CLIMBS) + 1));
   if (s->memory.failed) return OUT_OF_MEMORY(error);
-  gsl_ran_shuffle(s->generator, s->shuffled, model_rows(m), sizeof *s->shuffled);
+  TRY(survey_shuffle(s->survey, s->generator, s->shuffled, error));
   /* A period or position that the user gave picks out the maximum that is meant. */
   for (size_t i = 0; i < m->params.count; i++) {
     const parameter *param = &m->params.list[i];
@@ -256,39 +178,72 @@ static cov_status set_up(searcher *s, size_t climbs, uint64_t seed, cov_error *e
   return COV_OK;
 }
 
-static cov_status run_stages(searcher *s, cov_fit_options options, cov_error *error) {
-  size_t n = model_rows(s->whole->model), first_sample = 256 + 4 * s->whole->model->mean.rank;
-  TRY(set_up(s, options.restarts, options.seed, error));
-  size_t climbs = options.has_restarts ? options.restarts : usual_climbs(s);
-  if (climbs == 0 || space_of(s)->size == 0) return add_values(s, s->start, error);
+static void note_best(searcher *s, summit *best) {
+  rank_from(s, 0);
+  if (s->count == 0 || isinf(s->pool[0].value)) return;
+  memcpy(best->u, s->pool[0].u, space_of(s)->size * sizeof *best->u);
+  best->value = s->pool[0].value;
+  best->scale = s->pool[0].scale;
+}
 
-  size_t rows = 2 * n < 3 * first_sample ? n : first_sample;
-  TRY(open_lanes(s, rows, error));
+/* More rows show finer detail, so each term is offered that job. The caller's start joins in too,
+ * as it may be a maximum that no sample shows. */
+static cov_status move_up(searcher *s, size_t rows, cov_error *error) {
+  size_t terms = s->whole->model->kernel.term_count;
+  keep_contenders(s, 3, 3);
+  for (size_t term = 0; terms > 1 && term < smaller(terms, 16); term++) {
+    load_values(s, &s->pool[0]);
+    if (propose_finest(s->survey, term, s->given, s->values)) TRY(add_values(s, s->values, error));
+  }
+  TRY(add_values(s, s->start, error));
+  summit callers = s->pool[s->count - 1];
+  memmove(s->pool + 1, s->pool, (s->count - 1) * sizeof *s->pool);
+  s->pool[0] = callers;
+  for (size_t i = 0; i < s->count; i++) s->pool[i].value = -INFINITY;
+  TRY(lanes_open(&s->lanes, s->shuffled, rows, error));
+  TRY(improve_from(s, 0, screen, error));
+  keep_contenders(s, terms > 2 ? 3 : 2, 0.02 * (double)rows);
+  bool last = rows == model_rows(s->whole->model);
+  if (last && s->count == 1) return COV_OK;
+  /* The terms of a sum take many steps to settle which does what. */
+  return improve_from(s, 0, last && terms == 1 ? glance : rough, error);
+}
+
+static cov_status run_stages(searcher *s, size_t climbs, summit *best, cov_error *error) {
+  const cov_model *m = s->whole->model;
+  size_t n = model_rows(m), rows = survey_sample_size(s->survey);
+  TRY(lanes_open(&s->lanes, s->shuffled, rows, error));
   TRY(explore(s, climbs, error));
   TRY(redraw_terms(s, error));
   while (rows < n) {
-    keep_contenders(s, 3, 3);
-    /* The caller's start may be the maximum of all the rows, which a sample does not show. */
-    TRY(add_values(s, s->start, error));
-    rows = 8 * rows > n ? n : 4 * rows;
-    TRY(open_lanes(s, rows, error));
-    TRY(improve_from(s, 0, screen, error));
-    keep_contenders(s, 2, 0.02 * (double)rows);
-    if (s->count > 1 || rows < n) TRY(improve_from(s, 0, rough, error));
+    note_best(s, best);
+    rows = 8 * rows > n || solver_of(m)->ops->needs_all_rows ? n : 4 * rows;
+    TRY(move_up(s, rows, error));
   }
-  keep_best(s, 0, 1);
   return COV_OK;
+}
+
+static bool has_chosen_values(const cov_model *m) {
+  for (size_t i = 0; i < m->params.count; i++)
+    if (m->chosen[i] && !m->params.list[i].spec.fixed) return true;
+  return false;
 }
 
 cov_status search(survey *surveyed, objective *f, const double *start, cov_fit_options options,
                   summit *best, cov_error *error) {
-  SCOPED(searcher_release) searcher s = {surveyed, f, start, .monitor = f->model->problem.monitor};
-  cov_status status = run_stages(&s, options, error);
-  close_lanes(&s);
-  if (s.count == 0) return status;
-  rank_from(&s, 0);
-  memcpy(best->u, s.pool[0].u, f->space->size * sizeof *best->u);
-  best->value = s.pool[0].value;
-  best->scale = s.pool[0].scale;
-  return status == COV_OK ? climb(f, best, full, error) : status;
+  SCOPED(searcher_release) searcher s = {surveyed, f, start, .lanes = {surveyed, f}};
+  space_point(f->space, start, best->u);
+  if (f->space->size > 0 && !(options.has_restarts && options.restarts == 0)) {
+    TRY(set_up(&s, options.restarts, options.seed, error));
+    cov_status status =
+        run_stages(&s, options.has_restarts ? options.restarts : usual_climbs(&s), best, error);
+    bool on_all_rows = s.lanes.rows == model_rows(f->model);
+    lanes_close(&s.lanes);
+    /* What is best on a sample may be worse on all the rows than what the caller had. */
+    bool trusted = status == COV_OK || !has_chosen_values(f->model);
+    if (!trusted) best->value = -INFINITY;
+    if (trusted || on_all_rows) note_best(&s, best);
+    TRY(status);
+  }
+  return climb(f, best, full, error);
 }

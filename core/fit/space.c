@@ -56,7 +56,7 @@ static coordinate make_coordinate(const survey *s, const space *sp, size_t index
   const cov_param *spec = &param->spec;
   /* Priors other than the normal give no weight to anything below zero. */
   double end = spec->prior.kind > COV_NORMAL ? fmax(param->def.min, 0) : param->def.min;
-  coordinate c = {index, isfinite(end), end, .relative = sp->scaled[index]};
+  coordinate c = {index, isfinite(end), isfinite(end) ? end : 0, .relative = sp->scaled[index]};
   double low = sc->low, high = sc->high;
   if (c.logarithmic) {
     double usual = sc->use == USE_CURVE ? start : sc->widest;

@@ -192,12 +192,28 @@ cov_status propose(survey *s, proposal how, double *values, cov_error *error) {
   return draw_variances(&d, error);
 }
 
-cov_status survey_variances(survey *s, const bool *kept, cov_error *error) {
+bool propose_finest(survey *s, size_t term, const bool *kept, double *values) {
+  const cov_model *m = s->model;
+  drawing d = {s, {NULL, kept}, values};
+  const leaf *l = m->kernel.terms[term]->leaf;
+  if (!l || l->def->form != COV_PROFILE || !is_open(&d, l->variance) || m->noise_count != 1 ||
+      !is_open(&d, m->noise_slots[0]))
+    return false;
+  for (size_t i = 0; i < l->setup.inputs; i++)
+    if (is_open(&d, l->lengths[i]))
+      assign(&d, l->lengths[i], 1.5 * s->scopes[l->lengths[i]].finest);
+  assign(&d, m->noise_slots[0], values[m->noise_slots[0]] / 2);
+  assign(&d, l->variance, values[m->noise_slots[0]]);
+  return true;
+}
+
+cov_status survey_variances(survey *s, cov_error *error) {
   const params *table = &s->model->params;
   SCRATCH(scratch);
   double *values = arena_copy(&scratch, table->values, table->count, sizeof *values);
-  if (!values) return OUT_OF_MEMORY(error);
-  TRY(propose(s, (proposal){NULL, kept}, values, error));
+  bool *none = NEW(&scratch, bool, table->count);
+  if (scratch.failed) return OUT_OF_MEMORY(error);
+  TRY(propose(s, (proposal){NULL, none}, values, error));
   for (size_t i = 0; i < table->count; i++) {
     scope *sc = &s->scopes[i];
     if (sc->use != USE_VARIANCE && sc->use != USE_NOISE) continue;

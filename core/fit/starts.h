@@ -13,8 +13,10 @@ typedef struct proposal {
 /* Replaces the values that are not kept. */
 cov_status propose(survey *s, proposal how, double *values, cov_error *error);
 
-/* Sets the scopes of the variances, from the most ordinary start of all that `how` does not keep.
- */
-cov_status survey_variances(survey *s, const bool *kept, cov_error *error);
+/* Has one term take over half of the noise, at the finest scale of the data. False if it cannot. */
+bool propose_finest(survey *s, size_t term, const bool *kept, double *values);
+
+/* Sets the scopes of the variances, from the most ordinary start. */
+cov_status survey_variances(survey *s, cov_error *error);
 
 #endif

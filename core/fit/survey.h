@@ -39,4 +39,13 @@ typedef struct survey {
 
 cov_status survey_take(survey *s, cov_model *m, arena *memory, cov_error *error);
 
+/* Whether the solver's cost grows only in proportion to the rows. */
+bool survey_is_linear(const survey *s);
+
+/* How many rows are cheap enough to try many starts on. */
+size_t survey_sample_size(const survey *s);
+
+/* Puts all the rows in an order whose every beginning is a fair sample. */
+cov_status survey_shuffle(const survey *s, gsl_rng *generator, size_t *rows, cov_error *error);
+
 #endif

@@ -5,15 +5,9 @@
 #include <lapacke.h>
 #include <string.h>
 
-/* The free parameters that are not in doubt, without the scale taken out. */
-static cov_status sound_space(cov_model *m, space *sp, const double *values, arena *memory,
-                              cov_error *error) {
-  survey s;
-  bool *none = NEW(memory, bool, m->params.count);
-  TRY(survey_take(&s, m, memory, error));
-  TRY(survey_variances(&s, none, error));
-  model_set_values(m, values);
-  TRY(space_new(sp, &s, m->fit->summary.method, false, values, memory, error));
+cov_status sound_space(const survey *s, space *sp, arena *memory, cov_error *error) {
+  const cov_model *m = s->model;
+  TRY(space_new(sp, s, m->fit->summary.method, false, m->params.values, memory, error));
   size_t size = 0;
   for (size_t k = 0; k < sp->size; k++)
     if (!m->fit->doubtful[sp->coordinates[k].param]) sp->coordinates[size++] = sp->coordinates[k];
@@ -49,7 +43,7 @@ static cov_status negative_hessian(objective *f, double *u, const double *estima
   return COV_OK;
 }
 
-static bool invert(double *matrix, size_t size) {
+bool invert_definite(double *matrix, size_t size) {
   return LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'U', (int)size, matrix, (int)size) == 0 &&
          LAPACKE_dpotri_work(LAPACK_COL_MAJOR, 'U', (int)size, matrix, (int)size) == 0;
 }
@@ -58,7 +52,11 @@ static cov_status find_errors(cov_model *m, const double *values, double *errors
                               cov_error *error) {
   SCRATCH(scratch);
   space sp;
-  TRY(sound_space(m, &sp, values, &scratch, error));
+  survey s;
+  TRY(survey_take(&s, m, &scratch, error));
+  TRY(survey_variances(&s, error));
+  model_set_values(m, values);
+  TRY(sound_space(&s, &sp, &scratch, error));
   size_t size = sp.size;
   objective f = objective_new(&sp, m, &scratch);
   double *u = NEW(&scratch, double, size), *centre = NEW(&scratch, double, size), value;
@@ -73,7 +71,7 @@ static cov_status find_errors(cov_model *m, const double *values, double *errors
   if (status == COV_OK) status = negative_hessian(&f, u, estimate, hessian, centre, error);
   /* At the edge of what can be evaluated, or short of a maximum, there are no errors to give. */
   if (status != COV_OK) return is_bad_point(status) ? COV_OK : status;
-  if (!invert(hessian, size)) return COV_OK;
+  if (!invert_definite(hessian, size)) return COV_OK;
   for (size_t k = 0; k < size; k++) {
     const coordinate *c = &sp.coordinates[k];
     errors[c->param] = sqrt(hessian[k * size + k]) * coordinate_slope(c, values[c->param]);

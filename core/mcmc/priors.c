@@ -75,11 +75,10 @@ static cov_status curve_prior(const survey *s, cov_sampled *p, cov_error *error)
 cov_status choose_priors(cov_model *m, cov_sampled *list, size_t count, cov_error *error) {
   SCRATCH(scratch);
   double *fitted = arena_copy(&scratch, m->params.values, m->params.count, sizeof *fitted);
-  bool *none = NEW(&scratch, bool, m->params.count);
   if (scratch.failed) return OUT_OF_MEMORY(error);
   survey s;
   TRY(survey_take(&s, m, &scratch, error));
-  TRY(survey_variances(&s, none, error));
+  TRY(survey_variances(&s, error));
   model_set_values(m, fitted);
   TRY(model_reach(m, NOTHING_KNOWN, false, error));
   for (cov_sampled *p = list; p < list + count; p++) {

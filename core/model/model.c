@@ -162,10 +162,9 @@ static double *noise_cov_of(const cov_model *m, const size_t *rows, size_t count
 
 /* The columns are copied and not computed again, so that none of the caller's functions runs
  * for each row. */
-cov_status model_subset(const cov_model *m, const size_t *rows, size_t count, cov_model **subset,
-                        cov_error *error) {
+static cov_status derive(const cov_model *m, cov_model_spec spec, const size_t *rows, size_t count,
+                         cov_model **subset, cov_error *error) {
   SCRATCH(scratch);
-  cov_model_spec spec = m->spec;
   double *first = NEW(&scratch, double, model_width(m));
   if (spec.noise.covariance) spec.noise.covariance = noise_cov_of(m, rows, count, &scratch);
   if (scratch.failed) return OUT_OF_MEMORY(error);
@@ -187,11 +186,27 @@ cov_status model_subset(const cov_model *m, const size_t *rows, size_t count, co
   model_rows_changed(made);
   made->last_number = m->last_number;
   memcpy(made->mean.values, m->mean.values, spec.mean.param_count * sizeof(double));
-  memcpy(made->chosen, m->chosen, m->params.count * sizeof *m->chosen);
-  model_set_values(made, m->params.values);
+  for (size_t i = 0; i < m->params.count; i++) {
+    bool same_list = made->params.count == m->params.count;
+    size_t index = same_list ? i : params_find(&made->params, m->params.list[i].name);
+    made->params.values[index] = m->params.values[i];
+    made->chosen[index] = m->chosen[i];
+  }
   *subset = made;
   made = NULL;
   return COV_OK;
+}
+
+cov_status model_subset(const cov_model *m, const size_t *rows, size_t count, cov_model **subset,
+                        cov_error *error) {
+  return derive(m, m->spec, rows, count, subset, error);
+}
+
+cov_status model_noisy_subset(const cov_model *m, const size_t *rows, size_t count,
+                              cov_model **subset, cov_error *error) {
+  cov_model_spec spec = m->spec;
+  spec.noise.use = COV_NOISE_PRESENT;
+  return derive(m, spec, rows, count, subset, error);
 }
 
 cov_status cov_model_clone(const cov_model *model, cov_model **clone, cov_error *error) {

@@ -69,6 +69,10 @@ void model_release(cov_model **model);
 cov_status model_subset(const cov_model *m, const size_t *rows, size_t count, cov_model **subset,
                         cov_error *error);
 
+/* The same, with `noise` among its parameters even if this one lacks it. */
+cov_status model_noisy_subset(const cov_model *m, const size_t *rows, size_t count,
+                              cov_model **subset, cov_error *error);
+
 /* Replaces all the parameter values, unchecked. */
 void model_set_values(cov_model *m, const double *values);
 

@@ -11,7 +11,7 @@ cov_status model_make_room(cov_model *m, size_t room, cov_error *error) {
   double *noise = NEW(&memory, double, x.stride), *spare = NEW(&memory, double, x.stride);
   vectors weights = {NEW(&memory, double, x.stride *(1 + m->mean.feature_count)), 1, x.stride};
   if (memory.failed) return OUT_OF_MEMORY(error);
-  TRY(plan_grow(&m->plan, room, error));
+  plan_resize(&m->plan, room);
   x.count = model_rows(m);
   for (size_t c = 0; x.count && c < m->columns; c++)
     memcpy(column(&x, c), column(&m->problem.x, c), padded(x.count) * sizeof(double));
@@ -27,12 +27,19 @@ cov_status model_make_room(cov_model *m, size_t room, cov_error *error) {
 }
 
 cov_status cov_model_reserve(cov_model *model, size_t rows, cov_error *error) {
-  TRY(model_make_room(model, rows, error));
-  model->plan.reserved = true;
-  model->plan.ranked = false;
-  model->stage = NOTHING_KNOWN;
+  plan *p = &model->plan;
+  size_t room = p->room;
+  bool reserved = p->reserved;
   TRY(model_reach(model, NOTHING_KNOWN, false, error));
-  return plan_rank(&model->plan, error);
+  TRY(model_make_room(model, rows, error));
+  p->reserved = true;
+  p->ranked = false;
+  model->stage = NOTHING_KNOWN;
+  cov_status status = plan_rank(p, error);
+  if (status == COV_OK) return COV_OK;
+  p->reserved = reserved;
+  plan_resize(p, room);
+  return status;
 }
 
 static cov_status check_levels(const cov_model *m, incoming rows, cov_error *error) {
@@ -119,17 +126,17 @@ cov_status cov_model_add(cov_model *model, cov_rows rows, cov_error *error) {
   if (model->spec.rows.errors && !rows.errors && model->spec.noise.use != COV_NOISE_PRESENT)
     return FAIL(error, COV_INVALID,
                 "this model's only noise is its errors, so the new rows need errors too");
-  /* Growing by a share keeps the copying to O(n^2) for many rows. */
-  if (after > model->plan.room &&
-      model_make_room(model, larger(after, before + before / 8 + 16), NULL) != COV_OK)
-    TRY(model_make_room(model, after, error));
   TRY(model_reach(model, NOTHING_KNOWN, false, error));
-  TRY(model_append(model, rows, error));
-  cov_status status = model_reach(model, NOTHING_KNOWN, true, error);
+  /* Growing by a share keeps the copying to O(n^2) for many rows. */
+  size_t room = model->plan.room;
+  if (after > room) TRY(model_make_room(model, larger(after, before + before / 8 + 16), error));
+  cov_status status = model_append(model, rows, error);
+  if (status == COV_OK) status = model_reach(model, NOTHING_KNOWN, true, error);
   if (status != COV_OK) {
     model->problem.x.count = before;
     model->last_number = last_number;
     model_rows_changed(model);
+    if (after > room) plan_resize(&model->plan, room);
     return status;
   }
   if (rows.errors) model->spec.rows.errors = &some_errors;

@@ -48,18 +48,15 @@ void plan_free(plan *p) {
 /* Whether the solver has a factor that it can carry on to more rows. */
 static bool is_under_way(const solver *s) { return s->factored > 0 && s->ops->inherit; }
 
-cov_status plan_grow(plan *p, size_t room, cov_error *error) {
+void plan_resize(plan *p, size_t room) {
   solver *heir = NULL;
-  if (is_under_way(p->current)) {
-    TRY(p->current->ops->create(p->problem, room, &heir, error));
+  if (is_under_way(p->current) && p->current->ops->create(p->problem, room, &heir, NULL) == COV_OK)
     heir->ops->inherit(heir, p->current);
-  }
   plan_free(p);
   for (size_t i = 0; heir && i < p->count; i++)
     if (p->candidates[i].ops == heir->ops) p->current = p->candidates[i].solver = heir;
   p->room = room;
   p->ranked = p->settled = false;
-  return COV_OK;
 }
 
 static void assess(const plan *p, candidate *c) {

@@ -32,8 +32,8 @@ typedef struct plan {
 cov_status plan_start(plan *p, problem *of, const char *name, cov_error *error);
 void plan_free(plan *p);
 
-/* Makes room for more rows, keeping the factor if its solver can. On failure nothing changes. */
-cov_status plan_grow(plan *p, size_t room, cov_error *error);
+/* Sets how many rows the solvers have room for, and keeps the factor where that can be done. */
+void plan_resize(plan *p, size_t room);
 
 /* Ranks the solvers if need be, and makes the first current. Fails if none can serve, or if the
  * only one that might foresees that it will decline. The kernel must be up to date. */

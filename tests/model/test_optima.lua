@@ -42,8 +42,7 @@ for name, case in pairs(cases) do
 end
 
 T.test("a line fitted as a curve reaches the same optimum", function()
-  local positive = P{1, prior = gp.half_cauchy(1e4)}
-  local curve = {f = function(x, p) return p.a + p.b * x end, params = {a = positive, b = positive}}
+  local curve = {f = function(x, p) return p.a + p.b * x end, params = {a = 0, b = 0}}
   local m = gp.model{x = optima.x, y = optima.y, kernel = K.se, mean = curve}
   T.near(m:fit().evidence, optima.ml.evidence, 1e-6)
   T.near(m:params()["mean.b"], optima.ml.coefficients.x, 1e-3)

@@ -117,12 +117,11 @@ T.test("NaN and infinity in arrays are refused, with the row", function()
 end)
 
 T.test("starts come from the data, and a parameter at a bound is named", function()
-  local m = gp.model{x = {0, 1000, 2000, 3000, 4000}, y = {0, 0.8, 1, 0.4, -0.5}, kernel = K.se,
-                     noise = gp.param{min = 1e-3}}
+  local m = gp.model{x = {0, 1000, 2000, 3000, 4000}, y = {0, 0.8, 1, 0.4, -0.5}, kernel = K.se}
   local fit = m:fit()
   T.equal(m:params()["se.length"] > 500, true)
   T.near(m:predict{1500}.mean[1], 1, 0.1)
-  T.contains(warnings(fit), "noise is at its lower bound")
+  T.contains(warnings(fit), "noise is", "its lower bound")
 end)
 
 T.test("a period is found without a start", function()
@@ -136,7 +135,7 @@ end)
 T.test("a trial point that is not definite does not end the fit", function()
   -- Without noise the evidence rises with the length, until the matrix becomes singular.
   local x = gp.linspace(0, 1, 20)
-  local m = unit(x, (3 * x):sin(), gp.fixed(0), K.se{variance = gp.fixed(1), length = 0.05})
+  local m = unit(x, (3 * x):sin(), gp.fixed(0), K.se{variance = 1, length = 0.05})
   local before = m:evidence()
   local fit = m:fit{restarts = 0}
   T.equal(fit.evidence > before + 20, true)

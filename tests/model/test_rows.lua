@@ -51,6 +51,7 @@ T.test("a failure changes nothing", function()
     {"add", {x = {4, 5}, y = {0, 0 / 0}}, "y is"}, {"add", {x = {4, 5}, y = {0}}, "2 rows"},
     {"add", {x = {{4, 5}}, y = {0}}, "2 columns"}, {"add", {x = 4, y = 0, errors = -1}, "negative"},
     {"add", {x = gp.zeros(100) + 7, y = gp.zeros(100)}, "same input"},
+    {"add", {x = gp.linspace(4, 9, 1e6), y = gp.zeros(1e6)}, "GB"},
     {"remove", {1, 4}, "row 4 of 3"}, {"remove", {1, 0}, "no row 0"}, {"remove", 1.5, "no row 1.5"},
     {"remove", gp.array{1, 2}:gt(0), "2"},
     {"set", {["se.length"] = 2, ["se.variance"] = -1}, "se.variance must be"},

@@ -4,6 +4,7 @@
 
 #include <covary/check.h>
 #include <covary/fit.h>
+#include <covary/mcmc.h>
 #include <covary/store.h>
 #include <covary/system.h>
 #include <covary/table.h>

@@ -1,0 +1,68 @@
+#include "fit/lanes.h"
+
+#include "base/parallel.h"
+
+void lanes_close(lanes *l) {
+  for (int i = 0; i < l->count; i++) {
+    l->whole->evaluations += l->each[i].evaluations;
+    if (l->each[i].model != l->whole->model) cov_model_free(l->each[i].model);
+  }
+  l->count = 0;
+  arena_free(&l->memory);
+}
+
+static bool others_go_on(void *context, const cov_progress *progress) {
+  (void)progress;
+  return !((lanes *)context)->stopped;
+}
+
+static bool caller_goes_on(void *context, const cov_progress *progress) {
+  lanes *l = context;
+  size_t done = l->whole->evaluations + progress->done * (size_t)l->count;
+  cov_progress overall = {"trying starts", done, 0, NAN};
+  return !l->stopped && monitor_poll(l->whole->model->problem.monitor, overall, NULL) == COV_OK;
+}
+
+cov_status lanes_open(lanes *l, const size_t *rows, size_t count, cov_error *error) {
+  lanes_close(l);
+  l->rows = count;
+  cov_model *m = l->whole->model;
+  /* Up to this size, a start for each thread beats all threads on one start. A curve is the
+   * caller's function, which other threads may not run. */
+  size_t most = survey_is_linear(l->survey) ? 35000 : 700;
+  bool shared = count <= most && m->spec.mean.param_count == 0;
+  int wanted = shared ? threads_for(INFINITY, MOST_LANES) : 1;
+  while (l->count < wanted) {
+    cov_model *copy = m;
+    if (shared || count < model_rows(m)) {
+      TRY(model_subset(m, count < model_rows(m) ? rows : l->survey->order, count, &copy, error));
+      cov_model_monitor(copy, (cov_monitor){l->count ? others_go_on : caller_goes_on, l});
+    }
+    l->each[l->count++] = objective_new(l->whole->space, copy, &l->memory);
+  }
+  return l->memory.failed ? OUT_OF_MEMORY(error) : COV_OK;
+}
+
+typedef struct queue {
+  lanes *lanes;
+  summit *starts;
+  size_t count;
+  effort limit;
+  atomic_size_t next;
+} queue;
+
+static void work_through(void *context, int thread, int threads) {
+  (void)threads;
+  queue *q = context;
+  lanes *l = q->lanes;
+  cov_error why;
+  for (size_t i = q->next++; i < q->count && !l->stopped; i = q->next++)
+    if (climb(&l->each[thread], &q->starts[i], q->limit, &why) != COV_OK &&
+        !atomic_exchange(&l->stopped, true))
+      l->failure = why;
+}
+
+cov_status lanes_climb(lanes *l, summit *starts, size_t count, effort limit, cov_error *error) {
+  run_shared(count > 1 ? l->count : 1, work_through, &(queue){l, starts, count, limit});
+  return l->stopped ? FAIL(error, l->failure.status, "%s", l->failure.message) : COV_OK;
+}
