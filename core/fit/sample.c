@@ -1,7 +1,6 @@
 /* Samples of the rows, on which a fit can try things cheaply. */
 #include "fit/survey.h"
 
-#pragma weak statespace_solver
 bool survey_is_linear(const survey *s) { return solver_of(s->model)->ops == &statespace_solver; }
 
 size_t survey_sample_size(const survey *s) {

@@ -87,11 +87,23 @@ static cov_status bind_noise(cov_model *m, cov_error *error) {
   return COV_OK;
 }
 
+static cov_status take_solver_options(cov_model *m, cov_error *error) {
+  const char *name = m->spec.solver ? m->spec.solver : "auto";
+  if (m->spec.neighbours && strcmp(name, "vecchia") != 0)
+    return FAIL(error, COV_INVALID, "neighbours is an option of the vecchia solver, not of %s",
+                name);
+  if (m->spec.rank && strcmp(name, "inducing") != 0)
+    return FAIL(error, COV_INVALID, "rank is an option of the inducing solver, not of %s", name);
+  m->problem.neighbours = m->spec.neighbours;
+  m->problem.rank = m->spec.rank;
+  return COV_OK;
+}
+
 static cov_status assemble(cov_model *m, const cov_model_spec *spec, cov_error *error) {
   TRY(copy_spec(m, spec, error));
   m->params.memory = &m->memory;
   cov_points sample = {spec->rows.x, spec->rows.x ? spec->rows.count : 0, spec->inputs,
-                       m->spec.variables};
+                       m->spec.variables, spec->metric};
   TRY(covariance_bind(&m->kernel, spec->kernel, sample, model_width(m), &m->params, error));
   TRY(bind_noise(m, error));
   TRY(mean_bind(&m->mean, &m->spec, m->kernel.columns, &m->params, error));
@@ -104,6 +116,7 @@ static cov_status assemble(cov_model *m, const cov_model_spec *spec, cov_error *
   for (size_t i = 0; i < m->params.count; i++) m->chosen[i] = m->params.list[i].spec.has_value;
   m->params_stale = true;
   TRY(plan_start(&m->plan, &m->problem, spec->solver, error));
+  TRY(take_solver_options(m, error));
   return model_make_room(m, spec->rows.count, error);
 }
 
@@ -172,7 +185,7 @@ static cov_status derive(const cov_model *m, cov_model_spec spec, const size_t *
   spec.rows.x = first;
   spec.rows.count = count;
   /* What applies to all the rows need not apply to some. */
-  if (count < model_rows(m)) spec.solver = NULL;
+  if (count < model_rows(m) && !cov_model_is_approximate(m)) spec.solver = NULL;
 
   SCOPED(model_release) cov_model *made = NULL;
   TRY(create(&spec, &made, error));
@@ -225,6 +238,10 @@ const char *cov_model_solver(cov_model *model, const char **reason) {
     model_reach(model, NOTHING_KNOWN, true, NULL);
   if (reason) *reason = p->current->ops ? plan_explain(p) : "no solver applies";
   return p->current->ops ? p->current->ops->name : "none";
+}
+
+bool cov_model_is_approximate(const cov_model *model) {
+  return model->plan.candidates[0].ops->approximate;
 }
 
 size_t cov_model_bytes(const cov_model *model) {

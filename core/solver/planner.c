@@ -3,11 +3,12 @@
 #include <stdio.h>
 #include <string.h>
 
-#pragma weak statespace_solver
-#pragma weak lowrank_solver
-#pragma weak grid_solver
-static const solver_ops *const solvers[] = {&dense_solver, &statespace_solver, &grid_solver,
-                                            &lowrank_solver};
+#pragma weak vecchia_solver
+#pragma weak inducing_solver
+#pragma weak distributed_solver
+static const solver_ops *const solvers[] = {&dense_solver,   &statespace_solver,  &grid_solver,
+                                            &lowrank_solver, &distributed_solver, &vecchia_solver,
+                                            &inducing_solver};
 enum { SOLVER_COUNT = sizeof solvers / sizeof solvers[0] };
 
 cov_status monitor_poll(cov_monitor monitor, cov_progress progress, cov_error *error) {
@@ -26,7 +27,8 @@ cov_status plan_start(plan *p, problem *of, const char *name, cov_error *error) 
   for (size_t i = 0; i < SOLVER_COUNT; i++) {
     if (!solvers[i]) continue;
     APPEND(names, ", %s", solvers[i]->name);
-    if (!p->asked || strcmp(name, solvers[i]->name) == 0)
+    bool automatic = !solvers[i]->approximate && !solvers[i]->named_only;
+    if (p->asked ? strcmp(name, solvers[i]->name) == 0 : automatic)
       p->candidates[p->count++].ops = solvers[i];
   }
   if (p->count > 0) return COV_OK;
@@ -98,11 +100,14 @@ static cov_status refuse(plan *p, cov_error *error) {
   snprintf(p->reason, sizeof p->reason, "%s", main->obstacle.message);
   if (main->ops == &dense_solver) APPEND(p->reason, ", enough for %zu rows", most_dense_rows(p));
   append_obstacles(p, main);
-  for (size_t i = 0; p->asked && i < SOLVER_COUNT; i++) {
+  for (size_t i = 0; i < SOLVER_COUNT; i++) {
+    const solver_ops *other = solvers[i];
     double cost;
-    if (solvers[i] && solvers[i] != main->ops && !solvers[i]->tentative &&
-        solvers[i]->assess(p->problem, p->room, NULL, &cost, NULL) == COV_OK)
-      APPEND(p->reason, "; the %s solver would do", solvers[i]->name);
+    if (!other || other == main->ops || other->tentative || other->named_only) continue;
+    if ((p->asked || other->approximate) &&
+        other->assess(p->problem, p->room, NULL, &cost, NULL) == COV_OK)
+      APPEND(p->reason, "; solver=\"%s\" would do%s", other->name,
+             other->approximate ? ", approximately" : "");
   }
   return FAIL(error, COV_NO_MEMORY, "%s", p->reason);
 }

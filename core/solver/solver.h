@@ -13,8 +13,9 @@ typedef struct problem {
   double *noise;     /* R's diagonal part */
   double *noise_cov; /* the rest of R, over the first rows; or null */
   size_t noise_cov_size;
-  bool noise_is_uniform; /* R is one variance times I, whatever the parameters */
-  size_t revision;       /* changes whenever the rows do */
+  bool noise_is_uniform;   /* R is one variance times I, whatever the parameters */
+  size_t revision;         /* changes whenever the rows do */
+  size_t neighbours, rank; /* what was asked of an approximate solver, or 0 */
   cov_monitor monitor;
 } problem;
 
@@ -52,6 +53,8 @@ typedef struct solver {
  * up. A solver that has been factored is asked to factor again only after a change. */
 typedef struct solver_ops {
   const char *name, *summary;
+  bool approximate;    /* it is used only when asked for by name */
+  bool named_only;     /* so is this exact one */
   bool tentative;      /* it often declines, so `assess` gives only the least that it can cost */
   bool needs_all_rows; /* it applies to a set of rows, but not to a part of that set */
   /* About how many nanoseconds the evidence and gradient take; or a failure that says, in a clause,
@@ -97,5 +100,6 @@ typedef struct solver_ops {
 } solver_ops;
 
 extern const solver_ops dense_solver, statespace_solver, lowrank_solver, grid_solver;
+extern const solver_ops vecchia_solver, inducing_solver, distributed_solver;
 
 #endif

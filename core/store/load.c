@@ -255,18 +255,33 @@ static cov_status restore_fit(reader r, json_t *json, const state *s, cov_model 
   return COV_OK;
 }
 
+static cov_status read_solver(reader r, json_t *how, json_t *metric, cov_model_spec *spec) {
+  json_t *name = NULL;
+  int approximate = 0, neighbours = 0, rank = 0;
+  TRY(unpack(r, how, "the solver", "{s?o s?b s?i s?i}", "name", &name, "approximate", &approximate,
+             "neighbours", &neighbours, "rank", &rank));
+  if (neighbours < 0 || rank < 0)
+    return FAIL(r.error, COV_INVALID, "a solver's option is negative");
+  spec->neighbours = (size_t)neighbours;
+  spec->rank = (size_t)rank;
+  if (metric && !(json_is_string(metric) && strcmp(json_string_value(metric), "lonlat") == 0))
+    return FAIL(r.error, COV_INVALID, "the metric is not one that this Covary knows");
+  spec->metric = metric ? COV_LONLAT : COV_EUCLIDEAN;
+  return read_text(r, name, "the solver's name", &spec->solver);
+}
+
 static cov_status load(const cov_library *library, const char *path,
                        const cov_load_options *options, cov_model **model, cov_error *error) {
   SCOPED(document_release) json_t *document = NULL;
   TRY(document_read(path, &document, error));
   SCRATCH(scratch);
   reader r = {&scratch, error};
-  json_t *values, *fit = NULL, *solver_name = NULL, *trend, *formulas, *nodes, *noise, *data;
-  TRY(unpack(r, document, "it", "{so s?o s{s?o} so so so so so}", "parameters", &values, "fit",
-             &fit, "solver", "name", &solver_name, "mean", &trend, "formulas", &formulas, "kernel",
-             &nodes, "noise", &noise, "data", &data));
+  json_t *values, *fit = NULL, *metric = NULL, *how, *trend, *formulas, *nodes, *noise, *data;
+  TRY(unpack(r, document, "it", "{so s?o s?o so so so so so so}", "parameters", &values, "fit",
+             &fit, "metric", &metric, "solver", &how, "mean", &trend, "formulas", &formulas,
+             "kernel", &nodes, "noise", &noise, "data", &data));
   SCOPED(contents_release) contents c = {0};
-  TRY(read_text(r, solver_name, "the solver's name", &c.spec.solver));
+  TRY(read_solver(r, how, metric, &c.spec));
   TRY(read_data(r, data, &c));
   TRY(read_noise(r, noise, &c));
   TRY(read_mean(r, trend, options, &c.spec.mean));

@@ -106,6 +106,13 @@ static cov_status check_storable(const cov_model *m, cov_save_options options, c
   return cov_check_memory(bytes_per_number * numbers, "saving the model", error);
 }
 
+static void write_solver(writer *w, const cov_model *m, json_t *out) {
+  put_text(w, out, "name", m->spec.solver);
+  if (cov_model_is_approximate(m)) put(w, out, "approximate", json_true());
+  if (m->spec.neighbours) put(w, out, "neighbours", json_integer((json_int_t)m->spec.neighbours));
+  if (m->spec.rank) put(w, out, "rank", json_integer((json_int_t)m->spec.rank));
+}
+
 cov_status cov_model_save(const cov_model *model, const char *path, cov_save_options options,
                           cov_error *error) {
   TRY(check_storable(model, options, error));
@@ -115,7 +122,8 @@ cov_status cov_model_save(const cov_model *model, const char *path, cov_save_opt
   writer w = {0};
   write_parameters(&w, model, put(&w, document, "parameters", json_array()));
   if (model->fit) write_fit(&w, &model->fit->summary, put(&w, document, "fit", json_object()));
-  put_text(&w, put(&w, document, "solver", json_object()), "name", model->spec.solver);
+  write_solver(&w, model, put(&w, document, "solver", json_object()));
+  if (model->spec.metric == COV_LONLAT) put_text(&w, document, "metric", "lonlat");
   TRY(write_mean(&w, model, put(&w, document, "mean", json_object()), error));
   TRY(expression_write(&w, model, document, error));
   write_noise(&w, model, put(&w, document, "noise", json_object()));

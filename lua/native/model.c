@@ -59,7 +59,11 @@ static int new_model(lua_State *L) {
                          .covariates = covl_size_field(L, 1, "covariates"),
                          .y_name = covl_text_field(L, 1, "y_name"),
                          .errors_name = covl_text_field(L, 1, "errors_name"),
-                         .solver = covl_text_field(L, 1, "solver")};
+                         .solver = covl_text_field(L, 1, "solver"),
+                         .neighbours = covl_size_field(L, 1, "neighbours"),
+                         .rank = covl_size_field(L, 1, "rank")};
+  const char *metric = covl_text_field(L, 1, "metric");
+  if (metric && strcmp(metric, "lonlat") == 0) spec.metric = COV_LONLAT;
   spec.variables = covl_variables_field(L, 1, "variables");
   spec.rows = read_rows(L, 2);
   spec.mean = read_mean(L, 3);
@@ -201,6 +205,8 @@ static int layout(lua_State *L) {
   covl_set_text(L, "errors_name", spec->errors_name);
   covl_set_text(L, "noise_by", spec->noise.by);
   covl_set_text(L, "optional", serves_noise_alone(spec) ? spec->noise.by : NULL);
+  covl_set_text(L, "metric", spec->metric == COV_LONLAT ? "lonlat" : NULL);
+  covl_set_flag(L, "approximate", cov_model_is_approximate(model));
   covl_set_flag(L, "has_noise", spec->noise.use == COV_NOISE_PRESENT);
   covl_set_flag(L, "has_noise_cov", spec->noise.covariance != NULL);
   push_mean(L, &spec->mean);

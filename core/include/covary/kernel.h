@@ -86,11 +86,17 @@ COV_API const cov_type *cov_kernel_type_at(const cov_kernel *kernel, size_t inde
  * that many entries: the names that its dims use, which it lends, and then nulls. */
 COV_API size_t cov_kernel_inputs(const cov_kernel *kernel, const char **names);
 
+typedef enum cov_metric {
+  COV_EUCLIDEAN,
+  COV_LONLAT /* the first two inputs are longitude and latitude in degrees; lengths are in km */
+} cov_metric;
+
 /* Row-major points. `variables` names the columns for `dims`, and may be null. */
 typedef struct cov_points {
   const double *x;
   size_t rows, inputs;
   const cov_variable *variables;
+  cov_metric metric;
 } cov_points;
 
 /* The a.rows x b.rows covariance matrix. Omitted parameters take their types' initial values. */

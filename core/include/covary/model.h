@@ -63,7 +63,10 @@ typedef struct cov_model_spec {
   cov_rows rows;
   cov_mean mean;
   cov_noise noise;
-  const char *solver; /* null or "auto" lets the engine choose */
+  cov_metric metric;
+  const char *solver; /* null or "auto" lets the engine choose an exact one */
+  size_t neighbours;  /* for "vecchia"; 0 gives the default */
+  size_t rank;        /* for "inducing"; 0 gives the default */
 } cov_model_spec;
 
 /* Copies everything. Parameters without a value start from the data. */
@@ -80,6 +83,8 @@ COV_API void cov_model_rows(const cov_model *model, double *x, double *y, double
 /* The name of the solver for the present parameter values. `reason`, which may be null, says why,
  * and lasts until the next such call. */
 COV_API const char *cov_model_solver(cov_model *model, const char **reason);
+/* Whether its solver gives only an approximation, as none does unless asked for by name. */
+COV_API bool cov_model_is_approximate(const cov_model *model);
 /* The memory that it holds. */
 COV_API size_t cov_model_bytes(const cov_model *model);
 

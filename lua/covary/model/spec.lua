@@ -10,7 +10,8 @@ local tables = require "covary.table"
 local spec = {}
 
 local model_options = {x = "any", y = "any", data = "table", kernel = "any", mean = "any",
-                       noise = "any", errors = "any", noise_cov = "any", solver = "string"}
+                       noise = "any", errors = "any", noise_cov = "any", solver = "string",
+                       neighbours = "count", rank = "count", metric = {"euclidean", "lonlat"}}
 local mean_options = {terms = "table|string", trend = {"constant", "linear", "quadratic"},
                       f = "function", params = "table"}
 local noise_options = {"any", by = "string|integer", value = "any"}
@@ -242,7 +243,10 @@ function spec.read(given)
   local noise = read_noise(given.noise)
   local about, rows = (given.data and from_data or from_arrays)(given, mean, noise)
   about.kernel = kernel.public.kernel(given.kernel or "matern52{ard=true}")
-  about.solver = given.solver
+  for _, name in ipairs{"solver", "neighbours", "rank", "metric"} do
+    if given[name] == 0 then options.fail("gp.model: %s must be at least 1", name) end
+    about[name] = given[name]
+  end
   noise.covariance = given.noise_cov
     and read_noise_cov(given.noise_cov, rows, #rows.y + about.skipped)
   return about, rows, mean, noise

@@ -16,6 +16,8 @@ require "covary.progress"
 ---@field errors_name string?
 ---@field noise_by string?
 ---@field optional string? a column that only the noise needs
+---@field metric "lonlat"?
+---@field approximate boolean
 ---@field has_noise boolean
 ---@field has_noise_cov boolean
 ---@field extra table `data`, `skipped`, an empty model's `recipe`, and the Lua functions that

@@ -24,7 +24,10 @@ function modelling.offer_options(parser)
     option("--noise", "V", "The noise variance: a starting value, 'fixed(0.1)', 'param{...}', "
       .. "fit or none. By default it is fitted, unless there are --errors."),
     option("--noise-by", "COL", "One noise variance for each level of a column."),
-    option("--solver", "S", "The default, auto, picks an exact one."))
+    option("--solver", "S", "The default, auto, picks an exact one."),
+    option("--neighbours", "N", "For --solver vecchia."):convert(arguments.whole_number(1)),
+    option("--rank", "N", "For --solver inducing."):convert(arguments.whole_number(1)),
+    option("--metric", "M", "lonlat takes the first two inputs as longitude and latitude."))
   arguments.offer_plugins(parser)
   option("-o --output", "MODEL.json", "Save the model, for covary predict or gp.load.")
   option("--plot", "FILE", "Draw the model, as PNG, SVG or PDF.")
@@ -124,6 +127,7 @@ function modelling.model(given)
   arguments.load_plugins(given)
   local spec = {
     y = given.response, errors = given.errors, solver = given.solver,
+    neighbours = given.neighbours, rank = given.rank, metric = given.metric,
     kernel = given.kernel and arguments.checked(gp.kernel, given.kernel),
     mean = arguments.checked(read_mean, given), noise = arguments.checked(read_noise, given),
   }
