@@ -26,8 +26,21 @@ static cov_status update_curve(cov_model *m, cov_error *error) {
   return status;
 }
 
+static bool has_levels(const cov_model *m) { return m->noise_count > 1; }
+
 static void update_noise(cov_model *m) {
   const double *errors = own_column(m, COLUMN_ERROR);
+  if (!has_levels(m)) {
+    double *noise = m->problem.noise;
+    double variance = m->noise_count ? m->params.values[m->noise_slots[0]] : 0;
+    size_t n = model_rows(m);
+    if (n > 0 && m->problem.noise_is_uniform) {
+      variance += square(errors[0]);
+      EACH (i, n) noise[i] = variance;
+    } else
+      EACH (i, n) noise[i] = square(errors[i]) + variance;
+    return;
+  }
   for (size_t i = 0; i < model_rows(m); i++) {
     size_t slot = noise_slot(m, &m->problem.x, i);
     m->problem.noise[i] = square(errors[i]) + (slot == NO_PARAM ? 0 : m->params.values[slot]);
@@ -153,11 +166,23 @@ cov_status model_curve_slope(const cov_model *m, size_t k, double *slope, cov_er
   return differentiate(&d, slope);
 }
 
+/* For one variance that all rows share. Overwrites the diagonal. */
+COV_VECTOR static double noise_slope(vectors u, double *inverse_diagonal, size_t n) {
+  for (size_t k = 1; k < u.count; k++)
+    EACH (i, n) inverse_diagonal[i] -= square(vector_at(u, k)[i]);
+  double sum = 0;
+#pragma omp simd reduction(+ : sum)
+  for (size_t i = 0; i < n; i++) sum += square(u.data[i]) - inverse_diagonal[i];
+  return sum / 2;
+}
+
 static cov_status add_covariance_gradient(cov_model *m, vectors u, double *gradient,
                                           cov_error *error) {
   double *inverse_diagonal = m->spare;
   TRY(solver_of(m)->ops->contract(solver_of(m), u, gradient, inverse_diagonal, error));
-  for (size_t i = 0; m->noise_count && i < model_rows(m); i++) {
+  if (m->noise_count == 1)
+    gradient[m->noise_slots[0]] += noise_slope(u, inverse_diagonal, model_rows(m));
+  for (size_t i = 0; has_levels(m) && i < model_rows(m); i++) {
     double outer = 0;
     for (size_t k = 0; k < u.count; k++) outer += square(vector_at(u, k)[i]);
     gradient[noise_slot(m, &m->problem.x, i)] += (outer - inverse_diagonal[i]) / 2;

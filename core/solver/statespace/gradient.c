@@ -114,19 +114,24 @@ COV_VECTOR static void contract_backwards(const series *x, stepper *s, const dou
   double adjoint[MOST_STATES] = {0}, carried[triangle(size)];
   memset(carried, 0, sizeof carried);
   BACKWARDS (first, x) {
-    size_t count = series_enter(x, s, first);
-    strip *l = strips_at(adjoints, size, first);
-    strip_adjoints(s, u + first, adjoint, l);
+    size_t count = series_enter(x, s, first, B_AND_UNIT_Q);
     if (diagonal) {
+      expect_values(s, diagonal);
       series_find_gains(x, s, first);
       s->run->inform(&s->walk, carried, information, diagonal + first);
       find_filtered(x, s, first, filtered);
       weigh_trace(s, information, filtered, s->slope.a, w);
     } else
       memset(w.b.data, 0, area * sizeof(strip));
-    for (size_t i = 0; i < size; i++)
-      for (size_t k = 0; k <= i; k++)
-        if (q_has(sh, i, k)) strip_term(entry(w.q, i, k), !diagonal, 1, l[i], l[k], count);
+    if (u) {
+      strip *l = strips_at(adjoints, size, first);
+      expect_values(s, u);
+      expect_strips(s, adjoints, size);
+      strip_adjoints(s, u + first, adjoint, l);
+      for (size_t i = 0; i < size; i++)
+        for (size_t k = 0; k <= i; k++)
+          if (q_has(sh, i, k)) strip_term(entry(w.q, i, k), !diagonal, 1, l[i], l[k], count);
+    }
     add_sensitivities(s, w, sums);
   }
 }
@@ -138,8 +143,9 @@ COV_VECTOR static void contract_forwards(const series *x, stepper *s, strip *adj
   strip *states = s->free + sh->size * sh->size;
   double state[MOST_STATES] = {0};
   FORWARDS (first, x) {
-    size_t count = series_enter(x, s, first);
+    size_t count = series_enter(x, s, first, B_AND_Q);
     const strip *l = strips_at(adjoints, sh->size, first);
+    expect_strips(s, adjoints, sh->size);
     strip_states(s, l, state, states);
     for (size_t i = 0; i < sh->size; i++)
       for (size_t k = sh->start[i]; k < row_end(sh, i); k++)
@@ -151,7 +157,7 @@ COV_VECTOR static void contract_forwards(const series *x, stepper *s, strip *adj
 void series_contract(const series *x, stepper *s, const double *u, strip *adjoints,
                      double *diagonal, sensitivities sums) {
   contract_backwards(x, s, u, adjoints, diagonal, sums);
-  contract_forwards(x, s, adjoints, sums);
+  if (u) contract_forwards(x, s, adjoints, sums);
 }
 
 /* ---- Products with a derivative of K ----
@@ -163,7 +169,7 @@ COV_VECTOR static void vary_adjoints(const series *x, stepper *s, smoothed v, si
   size_t size = s->shape.size;
   double carried[MOST_STATES] = {0}, *force = *s->free;
   BACKWARDS (first, x) {
-    size_t count = series_enter(x, s, first);
+    size_t count = series_enter(x, s, first, ONLY_B);
     const strip *l = strips_at(v.adjoints, size, first);
     strip *varied = strips_at(v.work, size, first);
     block_slope(s, s->blocks, factor, field, false);
@@ -189,7 +195,7 @@ COV_VECTOR static void vary_states(const series *x, stepper *s, smoothed v, size
   double scale = block_variance(s->form, s->blocks, scaling ? factor : SIZE_MAX);
   strip *forces = s->free;
   FORWARDS (first, x) {
-    size_t count = series_enter(x, s, first), place = first / STEPS * size;
+    size_t count = series_enter(x, s, first, B_AND_Q), place = first / STEPS * size;
     if (!scaling) block_slope(s, s->blocks, factor, field, true);
     matrices dq = scaling ? s->unit_q : s->slope.q;
     for (size_t i = 0; i < size; i++)

@@ -7,8 +7,9 @@
 /* A derivative for each field of each part. */
 typedef double sensitivities[MOST_PARTS][FIELDS];
 
-/* Adds 1/2 u' dK u for the fields that vary. With `diagonal`, also takes away 1/2 trace(A^-1 dK)
- * and writes the diagonal of A^-1. `adjoints` is room for a state at each row. */
+/* For the fields that vary: given u, adds 1/2 u' dK u; given `diagonal`, takes away
+ * 1/2 trace(A^-1 dK) and writes the diagonal of A^-1. `adjoints` is room for a state at each row.
+ */
 void series_contract(const series *x, stepper *s, const double *u, strip *adjoints,
                      double *diagonal, sensitivities sums);
 

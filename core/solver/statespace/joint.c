@@ -107,7 +107,7 @@ cov_status posterior_covariance(const series *x, stepper *s, query at, matrix_vi
   if (scratch.failed) return OUT_OF_MEMORY(error);
   series_information_roots(&m.all, s, roots);
   for (size_t first = m.row[0] / STEPS * STEPS; rank < at.count; first += STEPS) {
-    size_t count = series_enter(&m.all, s, first);
+    size_t count = series_enter(&m.all, s, first, ONLY_B);
     series_find_gains(&m.all, s, first);
     for (size_t j = 0; j < count && rank < at.count; j++) {
       move_errors(s, j, errors);
@@ -154,7 +154,7 @@ COV_VECTOR static void simulate(const series *x, stepper *s, gsl_rng *generator,
                                 double *observed) {
   double carried[MOST_STATES] = {0};
   FORWARDS (first, x) {
-    size_t count = series_enter(x, s, first);
+    size_t count = series_enter(x, s, first, B_AND_Q);
     strip *here = strips_at(states, s->shape.size, first);
     memset(here, 0, s->shape.size * sizeof *here);
     for (size_t i = 0; i < s->block_count; i++)

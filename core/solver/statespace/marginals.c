@@ -31,7 +31,7 @@ static void move_to(const series *x, stepper *s, const split *p, const double *t
     s->end[j] = onwards && !beyond ? x->time[after] : time[point];
     s->length[j] = beyond ? INFINITY : s->end[j] - (onwards ? time[point] : x->time[after - 1]);
   }
-  stepper_move(s, (intervals){s->length, s->end, p->count});
+  stepper_move(s, (intervals){s->length, s->end, p->count}, onwards ? ONLY_B : B_AND_Q);
 }
 
 /* out = B x, or out += B x */

@@ -130,11 +130,12 @@ static inline void matern_transition(size_t order, const mode *m, intervals step
     powers[0][j] = cov_exp(-z[j]);
   }
   for (size_t k = 1; k < order; k++) strip_term(powers[k], true, 1, powers[k - 1], z, count);
-  find_gammas(m->table, 2 * order - 2, z, powers[0], gammas, count);
+  if (out.q.data) find_gammas(m->table, 2 * order - 2, z, powers[0], gammas, count);
   for (size_t i = 0; i < order; i++)
     for (size_t k = 0; k < order; k++) {
       combine(entry(out.a, i, k), m->table->a[i][k], powers, order, count);
-      if (k <= i) combine(entry(out.q, i, k), m->table->q[i][k], gammas, 2 * order - 1, count);
+      if (out.q.data && k <= i)
+        combine(entry(out.q, i, k), m->table->q[i][k], gammas, 2 * order - 1, count);
     }
 }
 
@@ -217,6 +218,12 @@ static inline void oscillator_transition(const mode *given, intervals steps, tra
   double *s = entry(out.a, 0, 1);
   swing(&m, steps, tail, c, s, decay);
   EACH_STEP (j, steps.count) {
+    entry(out.a, 0, 0)[j] = c[j] + g * s[j];
+    entry(out.a, 1, 0)[j] = -s[j];
+    entry(out.a, 1, 1)[j] = c[j] - g * s[j];
+  }
+  if (!out.q.data) return;
+  EACH_STEP (j, steps.count) {
     double x = oscillator_x(&m, steps.length[j]), u = 2 * g * x, y2 = square(reach * x);
     double left = square(decay[j]), gs = g * s[j];
     bool fresh = is_fresh(&m, steps.length[j]);
@@ -225,9 +232,6 @@ static inline void oscillator_transition(const mode *given, intervals steps, tra
     double third = 4 * x * x * u * left *
                    (cov_polynomial(y2, m.series[0], OSCILLATOR_TERMS) +
                     u * cov_polynomial(y2, m.series[1], OSCILLATOR_TERMS));
-    entry(out.a, 0, 0)[j] = c[j] + gs;
-    entry(out.a, 1, 0)[j] = -s[j];
-    entry(out.a, 1, 1)[j] = c[j] - gs;
     entry(out.q, 0, 0)[j] = (fresh ? 1 : y2) < 1 ? third : lost - 2 * gs * (c[j] + gs);
     entry(out.q, 1, 0)[j] = 2 * gs * s[j];
     entry(out.q, 1, 1)[j] = lost + 2 * gs * (c[j] - gs);

@@ -38,10 +38,10 @@ size_t mode_states(const cov_mode *m);
 /* Fills in the rest from `is`. Check the arena afterwards. */
 void mode_prepare(mode *m, matern_tables tables, arena *memory);
 
+/* Q is left out if `out.q` is null. */
 void mode_transition(const mode *m, intervals steps, transition out);
 
-/* The derivatives of A and Q, given A, by a field that the mode has other than its variance. Q's
- * is left out if `out.q` is null. */
+/* The same for their derivatives, given A, by a field that the mode has other than its variance. */
 void mode_slope(const mode *m, mode_field field, intervals steps, matrices a, transition out);
 
 /* The state's covariance at the end of each step, or its derivative by a field. At unit variance,

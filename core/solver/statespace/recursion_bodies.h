@@ -28,8 +28,30 @@ BODY move_back(pattern p, const strip *b, size_t j, const double *x, double *out
     IN_ROW (k, i) out[k] += AT(b, i, k) * x[i];
 }
 
+/* With one state, multiplying by `kept` last takes two products off the chain. */
+BODY filter_one(const walk *w, double *covariance, double *means, double *predicted,
+                strip *values) {
+  const double *b = *w->b.data, *q = *w->q.data, *noise = w->noise;
+  double c = *covariance, kept = 1, mean[] = {means[0], means[1]};
+  for (size_t j = 0, count = w->count; j < count; j++) {
+    predicted[j] = c = b[j] * b[j] * c * kept + q[j];
+    kept = noise[j] < INFINITY ? noise[j] / (c + noise[j]) : 1;
+    double gain = c / (c + noise[j]);
+    for (size_t v = 0; v < FILTERED_TOGETHER; v++) {
+      double innovation = values[v][j] -= b[j] * mean[v];
+      mean[v] = b[j] * mean[v] + gain * innovation;
+    }
+  }
+  *covariance = c * kept;
+  means[0] = mean[0], means[1] = mean[1];
+}
+
 BODY filter(pattern p, const walk *w, double *covariance, double *means, strip *predicted,
             strip *values) {
+  if (size_of(p) == 1) {
+    filter_one(w, covariance, means, *predicted, values);
+    return;
+  }
   const strip *b = w->b.data, *q = w->q.data;
   const double *noise = w->noise;
   double c[MOST][MOST], moved[MOST][MOST], mean[FILTERED_TOGETHER][MOST], ahead[MOST], gain[MOST];
@@ -46,7 +68,8 @@ BODY filter(pattern p, const walk *w, double *covariance, double *means, strip *
       IN_ROW (l, i) sum += AT(b, i, l) * moved[k][l];
       predicted[packed(i, k)][j] = c[i][k] = sum;
     }
-    double precision = 1 / (c[0][0] + noise[j]), kept = noise[j] * precision;
+    /* Two divisions side by side are done sooner than one and then a product. */
+    double precision = 1 / (c[0][0] + noise[j]), kept = noise[j] / (c[0][0] + noise[j]);
     ALL (i) gain[i] = c[i][0] * precision;
     LOWER (i, k)
       if (k > 0) c[i][k] = c[k][i] = c[i][k] - gain[i] * c[k][0];

@@ -1,4 +1,9 @@
 /* The recursions for a shape that is known only at run time. */
+/* Packing scalars into vectors only lengthens the chain that each step waits for. */
+#ifndef __clang__
+#pragma GCC optimize("no-tree-vectorize", "no-tree-loop-distribute-patterns")
+#endif
+
 #include "solver/statespace/recursions.h"
 
 enum { MOST = MOST_STATES };

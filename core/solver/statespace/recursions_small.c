@@ -1,4 +1,9 @@
 /* The recursions for common shapes. With the loops unrolled, the state stays in registers. */
+/* Packing scalars into vectors only lengthens the chain that each step waits for. */
+#ifndef __clang__
+#pragma GCC optimize("no-tree-vectorize", "no-tree-loop-distribute-patterns")
+#endif
+
 #include "solver/statespace/recursions.h"
 
 enum { MOST = 6 };
@@ -24,10 +29,12 @@ static inline size_t end_of(pattern p, size_t i) {
 
 #include "solver/statespace/recursion_bodies.h"
 
+/* clang-format off */
 #define SHAPES(X)                                                                                  \
-  X(1, 0, 0)                                                                                       \
-  X(2, 0, 0) X(3, 0, 0) X(4, 0, 0) X(1, 1, 0) X(1, 2, 0) X(1, 3, 0) X(2, 2, 0) X(2, 3, 0)          \
-      X(3, 3, 0) X(1, 2, 2)
+  X(1, 0, 0) X(2, 0, 0) X(3, 0, 0) X(4, 0, 0)                                                      \
+  X(1, 1, 0) X(1, 2, 0) X(1, 3, 0) X(1, 4, 0) X(2, 2, 0) X(2, 3, 0) X(3, 3, 0)                     \
+  X(1, 1, 1) X(1, 1, 2) X(1, 2, 2) X(1, 2, 3) X(2, 2, 2)
+/* clang-format on */
 
 #define DEFINE(a, b, c) RECURSIONS(unrolled_##a##b##c, (pattern){a, b, c})
 SHAPES(DEFINE)

@@ -19,10 +19,14 @@ COV_VECTOR static void load_times(const series *x, stepper *s, size_t first, siz
   for (size_t j = count; j < padded(count); j++) length[j] = 0;
 }
 
-size_t series_enter(const series *x, stepper *s, size_t first) {
+size_t series_enter(const series *x, stepper *s, size_t first, needs wanted) {
   size_t count = smaller(STEPS, x->count - first);
+  size_t next = first < s->first ? first - STEPS : first + STEPS;
+  s->first = first;
+  s->next = next < x->count && x->count - next >= STEPS ? next : first;
   load_times(x, s, first, count);
-  stepper_move(s, (intervals){s->length, s->end, count});
+  expect_values(s, x->time);
+  stepper_move(s, (intervals){s->length, s->end, count}, wanted);
   return count;
 }
 
@@ -37,6 +41,8 @@ COV_VECTOR static void find_gains(const series *x, stepper *s, size_t first) {
   }
   for (size_t i = 0; i < size; i++)
     strip_term(w.gain[i], true, 1, predicted[triangle(i)], w.precision, w.count);
+  expect_values(s, x->noise);
+  expect_strips(s, x->predicted, triangle(size));
 }
 
 void series_find_gains(const series *x, stepper *s, size_t first) { find_gains(x, s, first); }
@@ -79,11 +85,15 @@ size_t series_factor(const series *x, stepper *s, vectors b, double least, doubl
   memset(values, 0, FILTERED_TOGETHER * sizeof *values);
   *log_det = 0;
   FORWARDS (first, x) {
-    size_t count = series_enter(x, s, first);
+    size_t count = series_enter(x, s, first, B_AND_Q);
     strip *predicted = strips_at(x->predicted, triangle(size), first);
     memcpy(s->walk.noise, x->noise + first, count * sizeof(double));
-    for (size_t k = 0; k < together; k++)
+    for (size_t k = 0; k < together; k++) {
       memcpy(values[k], vector_at(b, k) + first, count * sizeof(double));
+      expect_values(s, vector_at(b, k));
+    }
+    expect_values(s, x->noise);
+    expect_strips(s, x->predicted, triangle(size));
     s->run->filter(&s->walk, carried, means, predicted, values);
     size_t sound = judge_pivots(s, *predicted, least, root, log_det);
     if (sound < count) return first + sound;
@@ -105,11 +115,13 @@ static void whiten_group(const series *x, stepper *s, vectors b, bool transposed
   double carried[GROUP][s->shape.size], *root = *s->free;
   memset(carried, 0, sizeof carried);
   for (size_t i = 0, strips = strips_for(x->count); i < strips; i++) {
-    size_t first = STEPS * (transposed ? strips - 1 - i : i), count = series_enter(x, s, first);
+    size_t first = STEPS * (transposed ? strips - 1 - i : i),
+           count = series_enter(x, s, first, ONLY_B);
     find_gains(x, s, first);
     find_roots(&s->walk, root);
     for (size_t k = 0; k < b.count; k++) {
       double *values = vector_at(b, k) + first;
+      expect_values(s, vector_at(b, k));
       if (!transposed) s->run->innovate(&s->walk, carried[k], values);
       write_product(values, values, root, count);
       if (transposed) s->run->innovate_transposed(&s->walk, carried[k], values);
@@ -145,7 +157,7 @@ void series_inverse_diagonal(const series *x, stepper *s, double *out) {
   double carried[triangle(s->shape.size)];
   memset(carried, 0, sizeof carried);
   BACKWARDS (first, x) {
-    series_enter(x, s, first);
+    series_enter(x, s, first, ONLY_B);
     find_gains(x, s, first);
     s->run->inform(&s->walk, carried, s->free, out + first);
   }
@@ -193,7 +205,7 @@ void series_information_roots(const series *x, stepper *s, strip *roots) {
   double carried[s->shape.size][MOST_STATES];
   memset(carried, 0, sizeof carried);
   BACKWARDS (first, x) {
-    series_enter(x, s, first);
+    series_enter(x, s, first, ONLY_B);
     find_gains(x, s, first);
     find_root(&s->walk, carried, strips_at(roots, triangle(s->shape.size), first));
   }
@@ -224,11 +236,11 @@ void series_smooth(const series *x, stepper *s, const double *u, strip *adjoints
   size_t size = s->shape.size;
   double adjoint[MOST_STATES] = {0}, state[MOST_STATES] = {0};
   BACKWARDS (first, x) {
-    series_enter(x, s, first);
+    series_enter(x, s, first, ONLY_B);
     strip_adjoints(s, u + first, adjoint, strips_at(adjoints, size, first));
   }
   FORWARDS (first, x) {
-    series_enter(x, s, first);
+    series_enter(x, s, first, B_AND_Q);
     strip_states(s, strips_at(adjoints, size, first), state, strips_at(states, size, first));
   }
 }

@@ -24,7 +24,17 @@ static inline strip *strips_at(strip *all, size_t width, size_t row) {
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Sets the stepper to the strip that starts at row `first`, and gives the number of its rows. */
-size_t series_enter(const series *x, stepper *s, size_t first);
+size_t series_enter(const series *x, stepper *s, size_t first, needs wanted);
+/* These fetch the next strip's part of an array while a recursion is busy with this one's. */
+static inline void expect_values(const stepper *s, const double *all) {
+  for (size_t j = 0; j < STEPS; j += COV_LANES) __builtin_prefetch(all + s->next + j);
+}
+static inline void expect_strips(const stepper *s, strip *all, size_t width) {
+  const strip *next = strips_at(all, width, s->next);
+  for (size_t i = 0; i < width; i++)
+    for (size_t j = 0; j < STEPS; j += COV_LANES) __builtin_prefetch(next[i] + j);
+}
+
 /* Adds the gains, from the factor. */
 void series_find_gains(const series *x, stepper *s, size_t first);
 

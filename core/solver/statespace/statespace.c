@@ -1,5 +1,6 @@
 /* A Kalman filter over the rows in order of time. W gives the innovations, each over its standard
  * deviation, and leaves them in that order. */
+#include "base/parallel.h"
 #include "solver/solver.h"
 #include "solver/statespace/gradient.h"
 #include "solver/statespace/posterior.h"
@@ -23,7 +24,7 @@ typedef struct statespace {
   matern_tables tables;
   series series;
   double log_det;
-  stepper stepper;
+  stepper stepper, second_stepper;
   store predicted, adjoints, states, roots;
 
   /* For rows that are out of order. The arrays are made when that first happens. */
@@ -45,7 +46,7 @@ static double cost_per_row(const form *f) {
   for (size_t i = 0; i < f->size; i++) entries += (double)(row_end(&sh, i) - sh.start[i]);
   for (const block *b = f->blocks; b < f->blocks + f->block_count; b++)
     transitions += (double)(b->count * b->count) * (8 + square((double)b->size));
-  return 15 + transitions + size * entries * (recursions_for(&sh) == &any_recursions ? 3 : 0.8);
+  return 15 + transitions + size * entries * (recursions_for(&sh) == &any_recursions ? 3 : 1.2);
 }
 
 static cov_status check_room(const form *f, size_t room, cov_error *error) {
@@ -102,9 +103,13 @@ static cov_status check_memory(statespace *s, cov_error *error) {
   return OUT_OF_MEMORY(error);
 }
 
+static double cost_of(const statespace *s) {
+  return (double)s->series.count * cost_per_row(&s->form);
+}
+
 static cov_status poll(const statespace *s, const char *task, cov_error *error) {
   const double worth_polling = 5e7;
-  if ((double)s->series.count * cost_per_row(&s->form) < worth_polling) return COV_OK;
+  if (cost_of(s) < worth_polling) return COV_OK;
   return monitor_poll(s->base.problem->monitor, (cov_progress){task, .objective = NAN}, error);
 }
 
@@ -200,23 +205,43 @@ static void whiten_transposed(const solver *base, vectors b) {
 
 /* ---- Derivatives ---- */
 
+typedef struct contraction {
+  statespace *s;
+  vectors u;
+  double *diagonal;
+  sensitivities sums[2];
+} contraction;
+
+/* A second thread takes the trace. Alone, one finds it in the first vector's pass. */
+static void contract_share(void *context, int thread, int threads) {
+  contraction *c = context;
+  statespace *s = c->s;
+  if (thread == 1)
+    series_contract(&s->series, &s->second_stepper, NULL, NULL, c->diagonal, c->sums[1]);
+  for (size_t k = 0; thread == 0 && k < c->u.count; k++)
+    series_contract(&s->series, &s->stepper, in_time_order(s, vector_at(c->u, k), s->spare[0]),
+                    s->adjoints.data, k == 0 && threads == 1 ? c->diagonal : NULL, c->sums[0]);
+}
+
 static cov_status contract(solver *base, vectors u, double *gradient, double *diagonal,
                            cov_error *error) {
   statespace *s = (statespace *)base;
+  form *f = &s->form;
   SCRATCH(scratch);
   links chain;
   TRY(poll(s, "differentiating", error));
-  TRY(form_link(&s->form, base->problem->crew.cov, &scratch, &chain, error));
-  strip *adjoints = reserve(s, &s->adjoints, s->form.size);
+  TRY(form_link(f, base->problem->crew.cov, &scratch, &chain, error));
+  const double saved_share = 0.1; /* at worst, when the second thread must first be woken */
+  int threads = threads_for(saved_share * cost_of(s), base->problem->crew.size > 1 ? 2 : 1);
+  if (threads > 1) stepper_follow(&s->second_stepper, f, f->blocks, f->block_count, &base->memory);
+  reserve(s, &s->adjoints, f->size);
   s->smoothing.count = 0;
   TRY(check_memory(s, error));
-  sensitivities sums = {0};
-  for (size_t k = 0; k < u.count; k++)
-    series_contract(&s->series, &s->stepper, in_time_order(s, vector_at(u, k), s->spare[0]),
-                    adjoints, k == 0 ? diagonal : NULL, sums);
+  contraction c = {s, u, diagonal};
+  run_shared(threads, contract_share, &c);
   to_row_order(s, diagonal);
   for (const dependence *d = chain.list; d < chain.list + chain.count; d++)
-    gradient[d->param] += d->slope * sums[d->part][d->field];
+    gradient[d->param] += d->slope * (c.sums[0][d->part][d->field] + c.sums[1][d->part][d->field]);
   return COV_OK;
 }
 

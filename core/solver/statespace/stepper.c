@@ -87,7 +87,7 @@ static process find_factor(const stepper *s, const mode *m, mode_field field, si
     return found;
   }
   matrices a = process_at(s, 3, found.size).over.a;
-  mode_transition(m, s->steps, (transition){a, found.over.q});
+  mode_transition(m, s->steps, (transition){a});
   mode_slope(m, field, s->steps, a, found.over);
   return found;
 }
@@ -107,40 +107,46 @@ static void find_product(const stepper *s, const block *b, size_t varied, mode_f
 
 /* ---- The whole state ---- */
 
-/* Scales each Q by its variance, and changes to the state whose first entry is the sum. */
-COV_VECTOR static void join_blocks(const stepper *s) {
-  matrices b = s->walk.b, q = s->walk.q;
+/* These two change to the state whose first entry is the sum. */
+COV_VECTOR static void join_moves(const stepper *s) {
+  matrices b = s->walk.b;
   size_t count = s->steps.count;
-  for (const block *one = s->blocks; one < s->blocks + s->block_count; one++) {
-    size_t head = one->first;
-    double variance = block_variance(s->form, one, SIZE_MAX);
-    for (size_t i = head; i < head + one->size; i++) {
+  for (size_t i = s->blocks->size; i < s->shape.size; i++) {
+    size_t head = s->shape.start[i];
+    for (size_t row = 0; row < s->blocks->size; row++)
+      strip_scale(entry(b, row, i), i == head ? -1 : 0, entry(b, row, 0), count);
+    strip_add(entry(b, 0, i), 1, entry(b, head, i), count);
+  }
+}
+
+COV_VECTOR static void join_disturbances(const stepper *s) {
+  matrices q = s->walk.q;
+  size_t count = s->steps.count;
+  for (const block *b = s->blocks; b < s->blocks + s->block_count; b++) {
+    size_t head = b->first;
+    double variance = block_variance(s->form, b, SIZE_MAX);
+    for (size_t i = head; i < head + b->size; i++) {
       for (size_t k = head; k <= i; k++)
         strip_scale(entry(q, i, k), variance, entry(s->unit_q, i, k), count);
-      if (head == 0) continue;
-      strip_scale(entry(q, i, 0), 1, entry(q, i, head), count);
-      for (size_t row = 0; row < s->blocks->size; row++)
-        if (i == head)
-          strip_scale(entry(b, row, i), -1, entry(b, row, 0), count);
-        else
-          strip_fill(entry(b, row, i), 0, count);
-      strip_add(entry(b, 0, i), 1, entry(b, head, i), count);
+      if (head > 0) strip_scale(entry(q, i, 0), 1, entry(q, i, head), count);
     }
     if (head > 0) strip_add(entry(q, 0, 0), 1, entry(q, head, head), count);
   }
 }
 
-void stepper_move(stepper *s, intervals steps) {
+void stepper_move(stepper *s, intervals steps, needs wanted) {
   s->steps = steps;
   s->walk.count = steps.count;
   for (const block *b = s->blocks; b < s->blocks + s->block_count; b++) {
     transition out = {corner(s->walk.b, b->first), corner(s->unit_q, b->first)};
-    if (b->count == 1)
-      mode_transition(&s->form->parts[b->parts[0]].mode, steps, out);
-    else
+    if (b->count > 1)
       find_product(s, b, 0, BY_VARIANCE, out);
+    else
+      mode_transition(&s->form->parts[b->parts[0]].mode, steps,
+                      wanted == ONLY_B ? (transition){out.a} : out);
   }
-  join_blocks(s);
+  join_moves(s);
+  if (wanted == B_AND_Q) join_disturbances(s);
 }
 
 void block_slope(stepper *s, const block *b, size_t factor, mode_field field, bool with_q) {

@@ -18,6 +18,7 @@ typedef struct stepper {
   const recursions *run;
 
   double *length, *end; /* room for the steps */
+  size_t first, next;   /* in a pass, the first rows of this strip and of the one to come */
   intervals steps;
   walk walk;
   matrices unit_q;    /* each block's own Q, at unit variance */
@@ -33,8 +34,10 @@ void shape_of_blocks(const block *blocks, size_t count, shape *out);
  * memory only if it has too little. Check the arena afterwards. */
 void stepper_follow(stepper *s, const form *f, const block *blocks, size_t count, arena *memory);
 
-/* Finds B and Q for the steps, whose arrays must last while they are in use. */
-void stepper_move(stepper *s, intervals steps);
+typedef enum needs { ONLY_B, B_AND_UNIT_Q, B_AND_Q } needs;
+
+/* Finds the transitions of the steps, whose arrays must last while they are in use. */
+void stepper_move(stepper *s, intervals steps, needs wanted);
 
 /* Sets s->slope to the derivatives of a block's A and unit Q by a field of one of its factors,
  * other than the variance. Without `with_q`, Q's may be left out. */
