@@ -1,7 +1,8 @@
 pkg_check_modules(READLINE REQUIRED IMPORTED_TARGET readline)
 
 file(GLOB_RECURSE scripts CONFIGURE_DEPENDS covary/*.lua)
-covary_embed(scripts.c program_scripts ${CMAKE_CURRENT_SOURCE_DIR} ${scripts})
+find_file(ARGPARSE_SCRIPT argparse.lua PATH_SUFFIXES share/lua/5.4 REQUIRED)
+covary_embed(scripts.c program_scripts ${CMAKE_CURRENT_SOURCE_DIR} ${scripts} ${ARGPARSE_SCRIPT})
 
 add_executable(program main.c editor.c signals.c scripts.c)
 target_link_libraries(program PRIVATE binding PkgConfig::LUA PkgConfig::READLINE)

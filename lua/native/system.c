@@ -45,7 +45,7 @@ static int columns(lua_State *L) {
 /* File name -> text. */
 static int pages(lua_State *L) {
   lua_newtable(L);
-  for (const covl_file *page = covl_pages; page->name; page++) set_text(L, page->name, page->text);
+  for (const covl_file *page = covl_pages; page->name; page++) set_text(L, page->name, page->bytes);
   return 1;
 }
 

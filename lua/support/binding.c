@@ -21,8 +21,7 @@ void covl_check(lua_State *L, cov_status status, const cov_error *error) {
 
 static int run_script(lua_State *L) {
   const covl_file *script = lua_touserdata(L, lua_upvalueindex(1));
-  const char *chunk = lua_pushfstring(L, "=%s", script->name);
-  if (luaL_loadbufferx(L, script->text, strlen(script->text), chunk, "t") != LUA_OK) lua_error(L);
+  if (luaL_loadbufferx(L, script->bytes, script->size, script->name, "b") != LUA_OK) lua_error(L);
   lua_call(L, 0, 1);
   return 1;
 }

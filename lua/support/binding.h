@@ -8,7 +8,8 @@
 
 /* A file compiled into the program. Tables of them end with a null name. */
 typedef struct covl_file {
-  const char *name, *text;
+  const char *name, *bytes;
+  size_t size;
 } covl_file;
 
 extern const covl_file covl_scripts[]; /* lua/covary */
