@@ -13,7 +13,9 @@
 enum {
   ROWS_WORTH_THREADS = 180, /* below this, BLAS is faster on one thread */
   ROWS_WORTH_POLLING = 1500,
-  FEW_VECTORS = 3 /* up to this many, dtrsv beats dtrsm, which first copies L */
+  SMALL_ROWS = 128, /* up to this, invert_small beats LAPACK */
+  STRIP = 32,       /* the columns that it sums at once */
+  FEW_VECTORS = 3   /* up to this many, dtrsv beats dtrsm, which first copies L */
 };
 
 typedef struct dense {
@@ -49,7 +51,7 @@ static cov_status create(const problem *p, size_t room, solver **made, cov_error
   SCRATCH(memory);
   dense *d = NEW(&memory, dense, 1);
   if (!d) return OUT_OF_MEMORY(error);
-  d->l = (matrix_view){NEW(&memory, double, room *stride), stride};
+  d->l = (matrix_view){NEW(&memory, double, room *stride + STRIP), stride};
   d->scale = NEW(&memory, double, stride);
   d->spare[0] = NEW(&memory, double, stride);
   d->spare[1] = NEW(&memory, double, stride);
@@ -189,15 +191,53 @@ static void invert_factor(dense *d) {
   d->base.factored = 0;
 }
 
+/* Spelt out in vectors, since the compiler would not keep so many sums in registers. */
+static inline void sum_strip(const double *weights, vectors rows, double *out) {
+  typedef double four __attribute__((vector_size(4 * sizeof(double)), may_alias));
+  four sums[STRIP / 4] = {0};
+  for (size_t k = 0; k < rows.count; k++)
+    for (size_t j = 0; j < STRIP / 4; j++) sums[j] += weights[k] * ((four *)vector_at(rows, k))[j];
+  for (size_t j = 0; j < STRIP / 4; j++) ((four *)out)[j] = sums[j];
+}
+
+/* In a small matrix, BLAS spends longer on calls than on arithmetic. L' A^-1 = L^-1 is zero above
+ * the diagonal, so each row of A^-1 follows from the rows below it. Entries beyond the wanted ones
+ * are computed and dropped, for which the array has a little room at its end. */
+COV_VECTOR static void invert_small(dense *d) {
+  size_t n = rows_of(d);
+  double *below = d->spare[0];
+  for (size_t i = n; i-- > 0;) {
+    double *row = row_of(d, i), per_pivot = 1 / row[i];
+    for (size_t k = i + 1; k < n; k++) below[k] = -row_of(d, k)[i] * per_pivot;
+    for (size_t first = (i + 1) & -(size_t)COV_LANES; first < n; first += STRIP) {
+      _Alignas(64) double sums[STRIP];
+      sum_strip(below + i + 1, (vectors){row_of(d, i + 1) + first, n - i - 1, d->l.stride}, sums);
+      for (size_t j = larger(first, i + 1); j < smaller(first + STRIP, n); j++)
+        row[j] = row_of(d, j)[i] = sums[j - first];
+    }
+    row[i] = square(per_pivot) + dot(below + i + 1, row + i + 1, n - i - 1);
+  }
+  d->base.factored = 0;
+}
+
+static cov_status invert(dense *d, cov_error *error) {
+  if (rows_of(d) <= SMALL_ROWS) {
+    invert_small(d);
+    return COV_OK;
+  }
+  TRY(poll(d, "inverting", error));
+  invert_factor(d);
+  TRY(poll(d, "inverting", error));
+  LAPACKE_dlauum_work(LAPACK_COL_MAJOR, 'U', (int)rows_of(d), d->l.data, (int)d->l.stride);
+  return COV_OK;
+}
+
 static cov_status contract(solver *s, vectors u, double *gradient, double *inverse_diagonal,
                            cov_error *error) {
   dense *d = (dense *)s;
   const problem *p = s->problem;
   LIMIT_THREADS(blas_threads(d));
-  TRY(poll(d, "inverting", error));
-  invert_factor(d);
-  TRY(poll(d, "inverting", error));
-  LAPACKE_dlauum_work(LAPACK_COL_MAJOR, 'U', (int)rows_of(d), d->l.data, (int)d->l.stride);
+  TRY(invert(d, error));
   TRY(poll(d, "differentiating", error));
   for (size_t i = 0; i < rows_of(d); i++) inverse_diagonal[i] = row_of(d, i)[i];
   return contract_lower(&p->crew, &p->x, u, d->l, gradient, error);
