@@ -71,10 +71,12 @@ static void assess(const plan *p, candidate *c) {
     c->cost = p->reserved ? 0 : c->cost * 10 / (double)(p->problem->x.count + 10);
 }
 
+/* Of the fast solvers, in an order that does not depend on their costs. */
 static void append_obstacles(plan *p, const candidate *except) {
-  for (const candidate *c = p->candidates; c < p->candidates + p->count; c++)
-    if (c != except && c->obstacle.status != COV_OK)
-      APPEND(p->reason, "; not %s: %s", c->ops->name, c->obstacle.message);
+  for (size_t i = 1; i < SOLVER_COUNT; i++)
+    for (const candidate *c = p->candidates; c < p->candidates + p->count; c++)
+      if (c->ops == solvers[i] && c != except && c->obstacle.status != COV_OK)
+        APPEND(p->reason, "; not %s: %s", c->ops->name, c->obstacle.message);
 }
 
 /* By bisection, to two digits. */
@@ -90,6 +92,12 @@ static size_t most_dense_rows(const plan *p) {
   return fitting / unit * unit;
 }
 
+static bool would_do(const plan *p, const solver_ops *ops) {
+  double cost;
+  return ops->assess(p->problem, p->room, NULL, &cost, NULL) == COV_OK &&
+         (!ops->foresee || ops->foresee(p->problem, NULL) == COV_OK);
+}
+
 static cov_status refuse(plan *p, cov_error *error) {
   const candidate *main = p->candidates;
   if (p->asked && main->obstacle.status != COV_NO_MEMORY)
@@ -102,10 +110,8 @@ static cov_status refuse(plan *p, cov_error *error) {
   append_obstacles(p, main);
   for (size_t i = 0; i < SOLVER_COUNT; i++) {
     const solver_ops *other = solvers[i];
-    double cost;
-    if (!other || other == main->ops || other->tentative || other->named_only) continue;
-    if ((p->asked || other->approximate) &&
-        other->assess(p->problem, p->room, NULL, &cost, NULL) == COV_OK)
+    if (!other || other == main->ops || other->named_only) continue;
+    if ((p->asked || other->approximate) && would_do(p, other))
       APPEND(p->reason, "; solver=\"%s\" would do%s", other->name,
              other->approximate ? ", approximately" : "");
   }
@@ -177,7 +183,7 @@ const char *plan_explain(plan *p) {
     cheapest |= isfinite(c->cost);
   if (cheapest && chosen->ops == &dense_solver)
     APPEND(p->reason, ", and the cheapest at this size");
-  if (chosen->ops == &dense_solver || chosen->ops->tentative) append_obstacles(p, chosen);
+  if (chosen->ops == &dense_solver || chosen->ops->foresee) append_obstacles(p, chosen);
   return p->reason;
 }
 

@@ -55,7 +55,6 @@ typedef struct solver_ops {
   const char *name, *summary;
   bool approximate;    /* it is used only when asked for by name */
   bool named_only;     /* so is this exact one */
-  bool tentative;      /* it often declines, so `assess` gives only the least that it can cost */
   bool needs_all_rows; /* it applies to a set of rows, but not to a part of that set */
   /* About how many nanoseconds the evidence and gradient take; or a failure that says, in a clause,
    * why it cannot serve. It judges the rows, the kernel's structure and its fixed parameters.
@@ -86,8 +85,8 @@ typedef struct solver_ops {
   /* Sets each draw, of at->count numbers, to one from N(0, k(at, at) - C A^-1 C'). As `cross`. */
   cov_status (*draw)(const solver *s, term_range terms, const points *at, gsl_rng *generator,
                      vectors draws, cov_error *error);
-  /* For a tentative solver: declines if it would at the kernel's present values, whatever the
-   * noise. Quick at any size. */
+  /* For a solver that often declines, whose `assess` gives only the least that is worth staking on
+   * it. Fails, quickly, if it would decline the kernel's present values whatever the noise. */
   cov_status (*foresee)(const problem *p, cov_error *error);
   /* Takes one of the factored rows out of the factor. */
   void (*remove_row)(solver *s, size_t row);

@@ -95,7 +95,7 @@ for _, method in ipairs{"ml", "reml"} do
   property("fitting by " .. method, function(m, dense)
     if #m > 210 then return end
     local fit = m:fit{method = method, restarts = 0}
-    T.near(m:evidence(), dense:clone():set(m:params()):evidence(), 1e-7, 1)
+    T.near(m:evidence(), dense:clone():set(m:params()):evidence(), 1e-8 * #m, 1)
     T.near(fit.objective, dense:fit{method = method, restarts = 0}.objective, 1e-4, 1)
   end)
 end

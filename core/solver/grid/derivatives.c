@@ -26,11 +26,12 @@ static void load_before_turns(const grid *g, const axis *a, const double *v) {
 
 /* The eigenvalues of the product of the other axes' N, in the ring's order. */
 static void other_values(const grid *g, const axis *a, double *values) {
-  size_t count = 1;
   values[0] = 1;
-  for (const axis *b = next_axis(g, a); b != a; count *= b->size, b = next_axis(g, b))
-    for (size_t i = count; i-- > 0;)
-      for (size_t j = b->size; j-- > 0;) values[i * b->size + j] = values[i] * b->values[j];
+  for (size_t back = 1, count = 1, axes = axis_count(g); back < axes; back++) {
+    const axis *b = &g->axes[((size_t)(a - g->axes) + axes - back) % axes];
+    grid_prepend(b->values, b->size, values, count);
+    count *= b->size;
+  }
 }
 
 /* The lower triangle of M, for which sum((A^-1 - U U') .* (D x the others' N)) = sum(M .* D). */

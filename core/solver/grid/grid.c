@@ -174,14 +174,15 @@ static size_t row_of_null_direction(const grid *g) {
   return g->layout.row_at[cell];
 }
 
+void grid_prepend(const double *factor, size_t size, double *product, size_t count) {
+  for (size_t i = size; i-- > 0;) EACH (j, count) product[i * count + j] = factor[i] * product[j];
+}
+
 static void find_spectrum(grid *g) {
   double *values = g->precision, noise = g->base.problem->noise[0];
   values[0] = g->variance;
-  for (size_t k = axis_count(g); k-- > 0;) {
-    const axis *a = &g->axes[k];
-    for (size_t i = a->size; i-- > 0;)
-      EACH (j, a->step) values[i * a->step + j] = a->values[i] * values[j];
-  }
+  for (size_t k = axis_count(g); k-- > 0;)
+    grid_prepend(g->axes[k].values, g->axes[k].size, values, g->axes[k].step);
   EACH (i, cells_of(g)) values[i] += noise;
   g->log_det = sum_of_logs(values, cells_of(g));
   EACH (i, cells_of(g)) values[i] = 1 / values[i];
@@ -216,6 +217,25 @@ static void to_rows(const grid *g, double *out) {
   for (size_t i = 0; i < cells_of(g); i++) out[g->layout.row_at[i]] = g->spare[0][i];
 }
 
+/* Sets spare[0] to Q' v. The mean's constant is a Kronecker product, and needs no turns. */
+static void rotate(grid *g, const double *v) {
+  size_t n = cells_of(g), equal = 1;
+  while (equal < n && v[equal] == v[0]) equal++;
+  if (equal < n) {
+    for (size_t i = 0; i < n; i++) g->spare[0][i] = v[g->layout.row_at[i]];
+    for (const axis *a = g->axes; a <= last_axis(g); a++) grid_turn(g, a, a->basis, false);
+    return;
+  }
+  g->spare[0][0] = v[0];
+  for (size_t k = axis_count(g); k-- > 0;) {
+    const axis *a = &g->axes[k];
+    memset(g->work, 0, a->size * sizeof *g->work);
+    for (size_t i = 0; i < a->size; i++)
+      for (size_t j = 0; j < a->size; j++) g->work[i] += a->basis[i * a->stride + j];
+    grid_prepend(g->work, a->size, g->spare[0], a->step);
+  }
+}
+
 static cov_status whiten(solver *s, vectors b, double *log_det, cov_error *error) {
   grid *g = (grid *)s;
   size_t n = cells_of(g);
@@ -225,8 +245,7 @@ static cov_status whiten(solver *s, vectors b, double *log_det, cov_error *error
   s->factored = n;
   for (size_t k = 0; k < b.count; k++) {
     double *v = vector_at(b, k);
-    for (size_t i = 0; i < n; i++) g->spare[0][i] = v[g->layout.row_at[i]];
-    for (const axis *a = g->axes; a <= last_axis(g); a++) grid_turn(g, a, a->basis, false);
+    rotate(g, v);
     EACH (i, n) v[i] = g->spare[0][i] * sqrt(g->precision[i]);
   }
   if (log_det) *log_det = g->log_det;

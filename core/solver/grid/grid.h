@@ -44,6 +44,9 @@ int grid_threads(const grid *g);
  * index, and makes that the fastest. A turn for each axis restores the order. */
 void grid_turn(grid *g, const axis *a, const double *matrix, bool transposed);
 
+/* Replaces the `count` numbers of `product` by the Kronecker product of `factor` with them. */
+void grid_prepend(const double *factor, size_t size, double *product, size_t count);
+
 /* These are the solver's operations. */
 cov_status grid_contract(solver *s, vectors u, double *gradient, double *inverse_diagonal,
                          cov_error *error);

@@ -10,22 +10,21 @@
 
 enum {
   ANY_RANK_UP_TO = 512,
-  MOST_RANK = 4096,
-  RANK_WORTH_TRYING = 64,
+  RANK_WORTH_TRYING = 72,
   SAMPLE_ROWS = 2 * MOST_RANK,
-  ROWS_WORTH_A_SAMPLE = 8 * SAMPLE_ROWS
+  ROWS_WORTH_A_SAMPLE = 16 * SAMPLE_ROWS
 };
 
 /* Limits on t. Where it is cheap, the pivoting goes on from the first to the second. */
 static const double ACCEPTED = 1e-8, PURSUED = 1e-11;
 
 /* What may be lost on an attempt, as a share of the next solver's cost. */
-static const double STAKE = 0.1;
+static const double STAKE = 0.08;
 
 typedef struct lowrank {
   solver base;
-  arena factor_memory, small_memory;
   pivoting f;
+  arena small_memory; /* holds w */
   woodbury w;
 } lowrank;
 
@@ -52,14 +51,22 @@ static cov_status assess(const problem *p, size_t room, const solver *made, doub
 
 /* ---- Pivoting until E is small, or will not be ---- */
 
-/* Extrapolates log t from the later half of the pivots so far. The decay quickens once the pivots
- * lie closer than the kernel's length, so a young attempt is given the benefit of the doubt. */
+/* How fast log t fell over the later half of the pivots up to a rank. */
+static double decay(const double *log_trace, size_t rank) {
+  size_t half = rank / 2;
+  return (log_trace[half] - log_trace[rank]) / (double)(rank - half);
+}
+
+/* Extrapolates the decay. For a smooth kernel it quickens once the pivots lie closer than the
+ * length, so a young attempt has the benefit of the doubt. For a rough one t falls as a power of
+ * the rank, and the decay halves each time that the rank doubles. */
 static bool is_hopeless(const pivoting *f, const double *log_trace, double goal) {
-  const double doubt = 5;
-  size_t rank = f->l.count, half = rank / 2;
+  const double doubt = 5, slowing = 0.7;
+  size_t rank = f->l.count;
   if (f->most == f->x.count || rank < 12) return false;
-  double rate = (log_trace[half] - log_trace[rank]) / (double)(rank - half);
-  rate *= 1 + doubt * fmax(0, 1 - 2 * (double)rank / (double)f->most);
+  double rate = decay(log_trace, rank), earlier = decay(log_trace, rank / 2);
+  bool rough = rank >= 48 && rate < slowing * earlier && earlier < slowing * decay(log_trace, rank / 4);
+  if (!rough) rate *= 1 + doubt * fmax(0, 1 - 2 * (double)rank / (double)f->most);
   return log_trace[rank] - rate * (double)(f->most - rank) > log(goal);
 }
 
@@ -95,36 +102,45 @@ static cov_status pivot(const problem *p, pivoting *f, cov_error *error) {
   return COV_OK;
 }
 
-/* The rank that a sample of the rows needs: nearly all the rows', at a small part of the cost.
- * Without `scale`, the noise is taken to be larger than any that is of use. */
+/* One row from each stretch, at a place that keeps in step with no pattern among the rows. */
+static void choose_sample(size_t n, size_t count, size_t *rows) {
+  for (size_t i = 0, stretch = count ? n / count : 0; i < count; i++)
+    rows[i] = i * n / count + (size_t)(fmod((double)i * M_SQRT2, 1) * (double)stretch);
+}
+
+/* As for a noise of 100 times the kernel's mean variance: more than any that is of use. */
+static double lenient_scale(pivoting *f) {
+  fill_diagonal(f->crew, all_terms(f->crew->cov), &f->x, f->left);
+  double mean = 0;
+  for (size_t i = 0; i < f->x.count; i++) mean += fabs(f->left[i]) / (double)f->x.count;
+  return mean > 0 ? 0.1 / sqrt(mean) : 1;
+}
+
+/* A sample of the rows needs nearly the rank that all do, and shows it at a small part of the cost.
+ * `scale` may be null. */
 static cov_status try_sample(const problem *p, const double *scale, size_t most, size_t *rank,
                              cov_error *error) {
   size_t n = p->x.count, count = smaller(n, SAMPLE_ROWS), columns = p->crew.cov->columns;
   SCRATCH(scratch);
-  SCRATCH(factor_memory);
+  SCOPED(pivoting_release) pivoting f = pivoting_new(&p->crew, count, &scratch);
   size_t *rows = NEW(&scratch, size_t, count);
-  double *own = NEW(&scratch, double, padded(count)), mean = 0;
-  pivoting f = {&p->crew, points_new(&scratch, count, columns), own, most, &factor_memory};
+  f.x = points_new(&scratch, count, columns);
+  f.most = most;
   if (scratch.failed) return OUT_OF_MEMORY(error);
-  /* One row from each stretch, at a place that keeps in step with no pattern among the rows. */
-  for (size_t i = 0; i < count; i++)
-    rows[i] =
-        i * n / count + (size_t)(fmod((double)i * M_SQRT2, 1) * floor((double)n / (double)count));
+  choose_sample(n, count, rows);
   points_pick(&f.x, &p->x, rows, count, columns);
-  if (!scale) fill_diagonal(&p->crew, all_terms(p->crew.cov), &f.x, own);
-  for (size_t i = 0; !scale && i < count; i++) mean += fabs(own[i]) / (double)count;
-  double guess = mean > 0 ? 0.1 / sqrt(mean) : 1, weight = sqrt((double)n / (double)count);
-  for (size_t i = 0; i < padded(count); i++)
-    own[i] = i < count ? weight * (scale ? scale[rows[i]] : guess) : 0;
-  TRY(pivoting_start(&f, &scratch, error));
+  double guess = scale ? 0 : lenient_scale(&f), weight = sqrt((double)n / (double)count);
+  for (size_t i = 0; i < count; i++) f.scale[i] = weight * (scale ? scale[rows[i]] : guess);
+  pivoting_start(&f);
   TRY(pivot(p, &f, error));
-  *rank = f.l.count;
+  *rank = smaller(most, f.l.count + f.l.count / 4 + 8);
   return COV_OK;
 }
 
 static cov_status foresee(const problem *p, cov_error *error) {
   size_t rank;
-  return try_sample(p, NULL, highest_rank(p, INFINITY), &rank, error);
+  TRY(try_sample(p, NULL, highest_rank(p, INFINITY), &rank, error));
+  return pivoting_check_memory(rank, p->x.count, error);
 }
 
 /* ---- Factoring ---- */
@@ -139,10 +155,11 @@ static cov_status check_variances(const covariance *cov, cov_error *error) {
   return COV_OK;
 }
 
-/* No pivot removes rounding. It passes up to where it would show in predictions, and if no other
- * solver is left, up to where it would show in the evidence. */
+/* No pivot removes rounding, and the dense solver has nearly as much. It passes up to where it
+ * would show in the evidence; but where the next solver is quick anyway, only well short of that. */
 static cov_status check_rounding(const lowrank *s, double trace, cov_error *error) {
-  double most = isinf(s->base.budget) ? fmax(1e-6, 2 * ACCEPTED * (double)s->f.x.count) : 1e-6;
+  const double quick = 5e8, slight = 1e-6;
+  double most = s->base.budget < quick ? slight : fmax(slight, 2 * ACCEPTED * (double)s->f.x.count);
   if (trace <= most) return COV_OK;
   return FAIL(error, COV_DECLINED, "the noise is too small against the kernel's variance");
 }
@@ -154,17 +171,14 @@ static cov_status factor(lowrank *s, cov_error *error) {
   TRY(check_variances(p->crew.cov, error));
   for (size_t i = 0; i < n; i++)
     if (!(p->noise[i] > 0)) return FAIL(error, COV_DECLINED, "it needs noise in every row");
-  double *scale = NEW(&s->small_memory, double, padded(n));
-  if (!scale) return OUT_OF_MEMORY(error);
-  EACH (i, n) scale[i] = 1 / sqrt(p->noise[i]);
+  EACH (i, n) f->scale[i] = 1 / sqrt(p->noise[i]);
   f->x = p->x;
-  f->scale = scale;
   f->most = highest_rank(p, s->base.budget);
-  TRY(pivoting_start(f, &s->small_memory, error));
+  pivoting_start(f);
   if (isfinite(f->trace) && f->most < n) TRY(check_rounding(s, 1e-16 * f->trace, error));
-  if (n >= ROWS_WORTH_A_SAMPLE && f->room == 0) {
-    TRY(try_sample(p, scale, f->most, &rank, error));
-    TRY(pivoting_reserve(f, smaller(f->most, rank + rank / 4 + 8), error));
+  if (n >= ROWS_WORTH_A_SAMPLE) {
+    TRY(try_sample(p, f->scale, f->most, &rank, error));
+    TRY(pivoting_reserve(f, rank, error));
   }
   TRY(pivot(p, f, error));
   TRY(check_rounding(s, f->trace, error));
@@ -173,9 +187,8 @@ static cov_status factor(lowrank *s, cov_error *error) {
 
 static void release(solver *base) {
   lowrank *s = (lowrank *)base;
-  arena_free(&s->factor_memory);
+  pivoting_release(&s->f);
   arena_free(&s->small_memory);
-  s->f = (pivoting){&base->problem->crew, .factor_memory = &s->factor_memory};
   s->w = (woodbury){0};
 }
 
@@ -185,7 +198,7 @@ static cov_status whiten(solver *base, vectors b, double *log_det, cov_error *er
     arena_free(&s->small_memory);
     cov_status status = factor(s, error);
     if (status != COV_OK) release(base);
-    base->other_bytes = s->factor_memory.bytes + s->small_memory.bytes;
+    base->other_bytes = s->f.factor_memory.bytes + s->small_memory.bytes;
     /* A lower rank, at other parameter values, may fit in memory. */
     if (status != COV_OK) return status == COV_NO_MEMORY ? COV_DECLINED : status;
     base->factored = s->f.x.count;
@@ -199,12 +212,12 @@ static cov_status whiten(solver *base, vectors b, double *log_det, cov_error *er
 /* ---- The other operations ---- */
 
 static cov_status create(const problem *p, size_t room, solver **made, cov_error *error) {
-  (void)room;
-  arena memory = {0};
+  SCRATCH(memory);
   lowrank *s = NEW(&memory, lowrank, 1);
-  if (!s) return OUT_OF_MEMORY(error);
+  if (s) s->f = pivoting_new(&p->crew, room, &memory);
+  if (!s || memory.failed) return OUT_OF_MEMORY(error);
   s->base = (solver){&lowrank_solver, p, memory};
-  release(&s->base);
+  memory = (arena){0};
   *made = &s->base;
   return COV_OK;
 }
@@ -245,7 +258,6 @@ static void describe(const solver *s, char *text, size_t size) {
 
 const solver_ops lowrank_solver = {.name = "lowrank",
                                    .summary = "the kernel is smooth, so a few rows give all of it",
-                                   .tentative = true,
                                    .assess = assess,
                                    .create = create,
                                    .whiten = whiten,

@@ -2,6 +2,7 @@
  * greedily among a few candidate rows, and then carried to all the rows by matrix products. */
 #include "solver/lowrank/pivots.h"
 
+#include "base/matrix.h"
 #include "base/parallel.h"
 #include "solver/lowrank/slabs.h"
 
@@ -35,12 +36,22 @@ COV_VECTOR static void find_peak(pivoting *f) {
   f->least = fmax(error, LEAST_SHARE_OF_PEAK * peak);
 }
 
-cov_status pivoting_start(pivoting *f, arena *memory, cov_error *error) {
+pivoting pivoting_new(const crew *c, size_t room, arena *memory) {
+  return (pivoting){c, .scale = NEW(memory, double, padded(room)),
+                    .rows = NEW(memory, size_t, smaller(room, MOST_RANK)),
+                    .left = NEW(memory, double, padded(room)),
+                    .rounding = NEW(memory, double, room)};
+}
+
+void pivoting_release(pivoting *f) {
+  arena_free(&f->factor_memory);
+  f->l = (vectors){0};
+  f->room = 0;
+}
+
+void pivoting_start(pivoting *f) {
   size_t n = f->x.count;
-  f->rows = NEW(memory, size_t, f->most);
-  f->left = NEW(memory, double, padded(n));
-  f->rounding = NEW(memory, double, n);
-  if (memory->failed) return OUT_OF_MEMORY(error);
+  for (size_t i = n; i < padded(n); i++) f->scale[i] = 0;
   fill_diagonal(f->crew, all_terms(f->crew->cov), &f->x, f->left);
   EACH (i, n) {
     f->left[i] *= square(f->scale[i]);
@@ -52,22 +63,29 @@ cov_status pivoting_start(pivoting *f, arena *memory, cov_error *error) {
   f->l = (vectors){f->l.data, 0, stride};
   f->block = FEWEST_CANDIDATES;
   find_peak(f);
-  return COV_OK;
+}
+
+cov_status pivoting_check_memory(size_t rank, size_t rows, cov_error *error) {
+  char what[32];
+  snprintf(what, sizeof what, "rank %zu", rank);
+  return cov_check_memory(8 * (double)rank * (double)rows, what, error);
 }
 
 cov_status pivoting_reserve(pivoting *f, size_t rank, cov_error *error) {
   if (rank <= f->room) return COV_OK;
   SCRATCH(memory);
+  if (f->l.count == 0) {
+    arena_free(&f->factor_memory);
+    f->room = 0;
+  }
   double *l = NEW(&memory, double, rank * f->l.stride);
   if (!l) {
-    char what[64];
-    snprintf(what, sizeof what, "a factor of rank %zu on %zu rows", rank, f->x.count);
-    TRY(cov_check_memory(8 * (double)rank * (double)f->l.stride, what, error));
+    TRY(pivoting_check_memory(rank, f->x.count, error));
     return OUT_OF_MEMORY(error);
   }
   if (f->l.count) memcpy(l, f->l.data, f->l.count * f->l.stride * sizeof *l);
-  arena old = *f->factor_memory;
-  *f->factor_memory = memory;
+  arena old = f->factor_memory;
+  f->factor_memory = memory;
   memory = old;
   f->l.data = l;
   f->room = rank;
@@ -105,7 +123,10 @@ COV_VECTOR static void nominate(const pivoting *f, block *b) {
     double run = 0;
 #pragma omp simd reduction(+ : run)
     for (size_t i = first; i < end; i++) run += weight_of(f, i);
-    if (run <= ahead) end = first, ahead -= run;
+    if (run <= ahead) {
+      ahead -= run;
+      continue;
+    }
     for (size_t i = first; i < end; i++) {
       ahead -= weight_of(f, i);
       if (ahead < 0 && i != peak_row && b->count < f->block) b->rows[b->count++] = i;
@@ -123,13 +144,14 @@ static void gather(const pivoting *f, block *b) {
 /* E among the candidates. */
 static void fill_remainder(const pivoting *f, const block *b, vectors e) {
   int rank = (int)f->l.count;
-  fill_cross(f->crew, all_terms(f->crew->cov), &b->x, &b->x, (matrix_view){e.data, e.stride});
+  fill_lower(f->crew, all_terms(f->crew->cov), &b->x, 0, (matrix_view){e.data, e.stride});
   for (size_t i = 0; i < b->count; i++)
-    for (size_t j = 0; j < b->count; j++)
+    for (size_t j = 0; j <= i; j++)
       vector_at(e, i)[j] *= f->scale[b->rows[i]] * f->scale[b->rows[j]];
   if (rank > 0)
-    cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasTrans, (int)b->count, (int)b->count, rank, -1,
-                b->l, rank, b->l, rank, 1, e.data, (int)e.stride);
+    cblas_dsyrk(CblasRowMajor, CblasLower, CblasNoTrans, (int)b->count, rank, -1, b->l, rank, 1,
+                e.data, (int)e.stride);
+  matrix_mirror(e.data, e.stride);
 }
 
 /* Greedy pivoting within the candidates, each with its own level of rounding, which LAPACK's
@@ -155,7 +177,10 @@ COV_VECTOR static void elect(const pivoting *f, block *b, vectors e) {
     chosen[count++] = best;
     best = b->count;
     for (size_t i = 0; i < b->count; i++)
-      if (left[i] > highest && left[i] > f->rounding[b->rows[i]]) highest = left[best = i];
+      if (left[i] > fmax(highest, f->rounding[b->rows[i]])) {
+        highest = left[i];
+        best = i;
+      }
   }
   memcpy(b->rows, rows, count * sizeof *rows);
   b->count = count;
@@ -204,7 +229,7 @@ static void extend(pivoting *f, block *b) {
 cov_status pivoting_step(pivoting *f, cov_error *error) {
   SCRATCH(scratch);
   block b = {f, .x = points_new(&scratch, f->block, f->crew->cov->columns)};
-  vectors e = {NEW(&scratch, double, f->block *b.x.stride), f->block, b.x.stride};
+  vectors e = {NEW(&scratch, double, b.x.stride *b.x.stride), f->block, b.x.stride};
   b.l = NEW(&scratch, double, f->block * f->l.count);
   b.lower = NEW(&scratch, double, f->block *b.x.stride);
   if (scratch.failed) return OUT_OF_MEMORY(error);

@@ -4,28 +4,37 @@
 
 #include "kernel/tiles.h"
 
+enum { MOST_RANK = 4096 };
+
 typedef struct pivoting {
   const crew *crew;
   points x;
-  const double *scale; /* D, padded with zeros */
-  size_t most;         /* the highest rank that it may reach */
+  double *scale; /* D */
+  size_t most;   /* the highest rank that it may reach */
 
-  arena *factor_memory;
   vectors l;    /* the columns of L; their count is the rank */
-  size_t room;  /* for so many of them */
   size_t *rows; /* the pivots, at which L is a lower triangle */
   double *left; /* E's diagonal */
   double trace; /* the sum of its absolute values */
   double peak;  /* its largest entry that is more than rounding, or 0 */
 
-  double *rounding; /* by row */
-  double least;     /* the smallest pivot that the next step may take */
-  size_t block;     /* how many candidates the next step has */
+  arena factor_memory; /* holds L, and is replaced when L grows */
+  size_t room;         /* for so many columns */
+  double *rounding;    /* by row */
+  double least;        /* the smallest pivot that the next step may take */
+  size_t block;        /* how many candidates the next step has */
 } pivoting;
 
-/* Starts at rank 0. The fields up to `factor_memory` must be set. That arena holds L alone, and is
- * replaced when L grows; all else is taken from `memory`. */
-cov_status pivoting_start(pivoting *f, arena *memory, cov_error *error);
+/* With room for so many rows. Check the arena afterwards. */
+pivoting pivoting_new(const crew *c, size_t room, arena *memory);
+
+/* Frees L. It can be started again. */
+void pivoting_release(pivoting *f);
+
+/* Starts at rank 0, once `x`, `scale` and `most` are set. */
+void pivoting_start(pivoting *f);
+
+cov_status pivoting_check_memory(size_t rank, size_t rows, cov_error *error);
 
 /* Makes room for so high a rank. */
 cov_status pivoting_reserve(pivoting *f, size_t rank, cov_error *error);
