@@ -86,21 +86,27 @@ property("removing and adding rows", function(m, dense, p)
   local data = p.spec.data
   local level = data.x1:eq(data.x1[1])
   m:evidence()
-  if level:sum() * 2 == #data then return end
   same_posterior(m:remove(level), dense:remove(level), p)
   same_posterior(m:add{data = data[level]}, dense:add{data = data[level]}, p)
 end)
 
+property("saving and loading", function(m, dense, p)
+  m:save(T.file("model.json"))
+  local loaded = gp.load(T.file("model.json"))
+  T.equal(loaded:solver(), (m:solver()))
+  same_posterior(loaded, dense, p)
+end)
+
 for _, method in ipairs{"ml", "reml"} do
   property("fitting by " .. method, function(m, dense)
-    if #m > 210 then return end
     local fit = m:fit{method = method, restarts = 0}
     T.near(m:evidence(), dense:clone():set(m:params()):evidence(), 1e-8 * #m, 1)
     T.near(fit.objective, dense:fit{method = method, restarts = 0}.objective, 1e-4, 1)
   end)
 end
 
-for _, solver in ipairs{"grid", "lowrank"} do
+-- An argument draws other models.
+for _, solver in ipairs{"statespace", "grid", "lowrank"} do
   for index, case in ipairs(problems[solver]) do
     math.randomseed(index + 100 * (tonumber(arg[1]) or 0))
     local p = problems[solver].make(case)
@@ -112,6 +118,20 @@ for _, solver in ipairs{"grid", "lowrank"} do
       end)
     end
   end
+end
+
+for solver, case in pairs{statespace = problems.statespace[1], grid = {"se{length=L}", {5}, {6}},
+                          lowrank = {1, 40, "se{variance=V, length=L}"}} do
+  T.test(solver .. ": the posterior of the parameters", function()
+    math.randomseed(1)
+    local p, settings = problems[solver].make(case), {chains = 2, draws = 400, seed = 1}
+    local got, want = model(p, solver):mcmc(settings), model(p, "dense"):mcmc(settings)
+    for _, name in ipairs(want.names) do
+      local logs = want.draws[name]:log()
+      local standard_error = logs:sd() * math.sqrt(1 / got.ess[name] + 1 / want.ess[name])
+      T.near(got.draws[name]:log():mean() - logs:mean(), 0, 5, standard_error)
+    end
+  end)
 end
 
 T.done()

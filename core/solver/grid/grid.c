@@ -175,7 +175,8 @@ static size_t row_of_null_direction(const grid *g) {
 }
 
 void grid_prepend(const double *factor, size_t size, double *product, size_t count) {
-  for (size_t i = size; i-- > 0;) EACH (j, count) product[i * count + j] = factor[i] * product[j];
+  for (size_t i = size; i-- > 0;)
+    EACH (j, count) product[i * count + j] = factor[i] * product[j];
 }
 
 static void find_spectrum(grid *g) {

@@ -65,7 +65,8 @@ static bool is_hopeless(const pivoting *f, const double *log_trace, double goal)
   size_t rank = f->l.count;
   if (f->most == f->x.count || rank < 12) return false;
   double rate = decay(log_trace, rank), earlier = decay(log_trace, rank / 2);
-  bool rough = rank >= 48 && rate < slowing * earlier && earlier < slowing * decay(log_trace, rank / 4);
+  bool rough =
+      rank >= 48 && rate < slowing * earlier && earlier < slowing * decay(log_trace, rank / 4);
   if (!rough) rate *= 1 + doubt * fmax(0, 1 - 2 * (double)rank / (double)f->most);
   return log_trace[rank] - rate * (double)(f->most - rank) > log(goal);
 }
@@ -156,7 +157,8 @@ static cov_status check_variances(const covariance *cov, cov_error *error) {
 }
 
 /* No pivot removes rounding, and the dense solver has nearly as much. It passes up to where it
- * would show in the evidence; but where the next solver is quick anyway, only well short of that. */
+ * would show in the evidence; but where the next solver is quick anyway, only well short of that.
+ */
 static cov_status check_rounding(const lowrank *s, double trace, cov_error *error) {
   const double quick = 5e8, slight = 1e-6;
   double most = s->base.budget < quick ? slight : fmax(slight, 2 * ACCEPTED * (double)s->f.x.count);
