@@ -155,6 +155,7 @@ static size_t usual_climbs(const searcher *s) {
   for (size_t i = 0; i < m->params.count; i++) {
     cov_role role = m->params.list[i].def.role;
     climbs += !s->given[i] && (role == COV_ROLE_PERIOD || role == COV_ROLE_POSITION) ? 2 : 0;
+    climbs += !s->given[i] && is_angle(&m->params.list[i].def) ? 2 : 0;
   }
   return smaller(climbs + climbs % 2, MOST_USUAL_CLIMBS);
 }

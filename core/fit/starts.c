@@ -86,9 +86,14 @@ static void draw_kernel_param(const drawing *d, size_t index, size_t *periods) {
   const parameter *param = &model_of(d)->params.list[index];
   double low = param->spec.has_min ? param->spec.min : -INFINITY;
   double high = param->spec.has_max ? param->spec.max : INFINITY;
-  double finest = sc->finest, widest = sc->widest, place = uniform(d, 0.5);
+  double finest = sc->finest, widest = sc->widest, place = uniform(d, 0.5), stretch = 1;
   if (param->def.role == COV_ROLE_PERIOD) {
     assign(d, index, draw_period(d, sc, (*periods)++, low, high));
+    return;
+  }
+  if (is_angle(&param->def)) {
+    double first = isfinite(low) ? low : isfinite(high) ? high - 180 : 0;
+    assign(d, index, first + uniform(d, 0.25) * fmin(180, high - first));
     return;
   }
   if (param->def.role == COV_ROLE_SHAPE && !d->how.generator) finest = widest = param->def.initial;
@@ -97,9 +102,11 @@ static void draw_kernel_param(const drawing *d, size_t index, size_t *periods) {
     place =
         d->place[sc->leaf->index] + (sc->leaf->setup.inputs > 1 ? own_share * (place - 0.5) : 0);
     if (period > 0) finest = clamp(2 * period, finest, widest);
+    /* Between equal lengths an angle has no effect, and so no slope to follow. */
+    if (leaf_is_rotated(sc->leaf) && index == sc->leaf->lengths[1]) stretch = 0.5;
   }
-  finest = clamp(finest, low, high);
-  widest = clamp(widest, low, high);
+  finest = clamp(stretch * finest, low, high);
+  widest = clamp(stretch * widest, low, high);
   bool linear = param->def.role == COV_ROLE_POSITION;
   assign(d, index, linear ? finest + (widest - finest) * place : between(finest, widest, place));
 }

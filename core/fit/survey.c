@@ -67,6 +67,8 @@ static void measure_distances(const survey *s, scope *found) {
   double extent = 0, spacing = 0, inputs = 0;
   for (size_t i = 0; i < found->leaf->setup.inputs; i++)
     inputs += s->axes[found->leaf->columns[i]].distinct > 1;
+  /* The sphere has two dimensions. */
+  if (found->leaf->sphere != NO_INPUT && inputs > 2) inputs--;
   double across = pow((double)model_rows(s->model), 1 / fmax(1, inputs));
   for (size_t i = 0; i < found->column_count; i++) {
     const axis *a = &s->axes[found->columns[i]];
@@ -124,6 +126,14 @@ static void set_scope(const survey *s, scope *found, const cov_param_def *def) {
   }
 }
 
+/* To the columns that go with one input's own parameter. */
+static void narrow_scope(scope *found, const cov_param_def *def, size_t input) {
+  const leaf *l = found->leaf;
+  bool turned = def == &length_def && leaf_is_rotated(l) && input < 2;
+  found->columns += turned ? 0 : input;
+  found->column_count = turned ? 2 : leaf_on_sphere(l, input) ? GLOBE_AXES : 1;
+}
+
 /* `slots` are the leaf's places for one argument, which may be one for each input. */
 static cov_status survey_arg(survey *s, const leaf *l, const cov_param_def *def,
                              const size_t *slots, cov_error *error) {
@@ -132,8 +142,8 @@ static cov_status survey_arg(survey *s, const leaf *l, const cov_param_def *def,
   for (size_t i = 0; i < places && slots[i] != NO_PARAM; i++) {
     scope *found = &s->scopes[slots[i]];
     if (found->use != USE_UNSEEN) continue;
-    *found =
-        (scope){USE_KERNEL, l, l->columns + (by_input ? i : 0), by_input ? 1 : l->setup.inputs};
+    *found = (scope){USE_KERNEL, l, l->columns, l->setup.inputs};
+    if (by_input) narrow_scope(found, def, i);
     const parameter *param = &s->model->params.list[slots[i]];
     bool with_peaks = def->role == COV_ROLE_PERIOD && !param->spec.has_value;
     for (size_t c = 0; c < l->setup.inputs; c++)
@@ -160,6 +170,8 @@ cov_status survey_take(survey *s, cov_model *m, arena *memory, cov_error *error)
     if (l->variance != NO_PARAM && s->scopes[l->variance].use == USE_UNSEEN)
       s->scopes[l->variance] = (scope){USE_VARIANCE, l};
     if (l->def->form == COV_PROFILE) TRY(survey_arg(s, l, &length_def, l->lengths, error));
+    if (leaf_is_rotated(l))
+      s->scopes[l->angle] = (scope){USE_KERNEL, l, l->columns, 2, 0, 180, -INFINITY, INFINITY};
     for (size_t k = 0; k < l->slot_count; k++)
       if (k == 0 || l->slot_defs[k] != l->slot_defs[k - 1])
         TRY(survey_arg(s, l, l->slot_defs[k], l->slots + k, error));

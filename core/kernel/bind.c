@@ -41,9 +41,42 @@ static cov_status resolve_dim(binder *b, const leaf *l, view seen, cov_dim dim, 
               names && *names ? "are " : "have no names; give its position", names ? names : "");
 }
 
-static cov_status bind_columns(binder *b, leaf *l, view seen) {
-  const cov_kernel_spec *spec = &l->source->spec;
-  size_t inputs = spec->dims ? spec->dim_count : seen.count;
+/* Periods, positions and domains belong to single axes, and those of the sphere are arbitrary. */
+static bool suits_sphere(const cov_kernel_def *def) {
+  for (size_t k = 0; def->form != COV_PROFILE && k < def->param_count; k++)
+    if (def->params[k].role == COV_ROLE_PERIOD || def->params[k].role == COV_ROLE_POSITION)
+      return false;
+  return !def->domain && def->max_inputs >= GLOBE_AXES;
+}
+
+/* Puts the globe's three columns in the place of its two. `columns` has room for one more. */
+static cov_status bind_sphere(binder *b, leaf *l, size_t *columns) {
+  globe g = b->cov->globe;
+  size_t count = l->setup.inputs, lon = count, lat = count;
+  for (size_t i = 0; g.present && i < count; i++) {
+    if (columns[i] == g.lon) lon = i;
+    if (columns[i] == g.lat) lat = i;
+  }
+  if (lon == count) return COV_OK;
+  if (lat == count)
+    return FAIL(b->error, COV_INVALID,
+                "%s: longitude alone is no place on the sphere; put latitude in dims too",
+                l->label);
+  if (!suits_sphere(l->def))
+    return FAIL(b->error, COV_INVALID,
+                "%s has no meaning on longitude and latitude; give it other inputs with dims",
+                l->def->name);
+  l->sphere = smaller(lon, lat);
+  l->setup.inputs++;
+  size_t second = larger(lon, lat), *after = columns + l->sphere + 1;
+  memmove(columns + second + 2, columns + second + 1, (count - second - 1) * sizeof *columns);
+  memmove(after + 2, after, (second - l->sphere - 1) * sizeof *columns);
+  for (size_t i = 0; i < GLOBE_AXES; i++) columns[l->sphere + i] = b->cov->width + i;
+  return COV_OK;
+}
+
+static cov_status check_inputs(binder *b, const leaf *l) {
+  size_t inputs = l->setup.inputs;
   if (inputs > l->def->max_inputs)
     return FAIL(b->error, COV_INVALID,
                 "%s is valid on at most %zu input%s, not %zu; choose with dims", l->def->name,
@@ -51,7 +84,18 @@ static cov_status bind_columns(binder *b, leaf *l, view seen) {
   if (inputs < l->def->min_inputs)
     return FAIL(b->error, COV_INVALID, "%s needs at least %zu inputs, not %zu", l->def->name,
                 l->def->min_inputs, inputs);
-  size_t *columns = NEW(b->memory, size_t, inputs);
+  if (!kernel_is_rotated(l->source)) return COV_OK;
+  if (inputs < 2) return FAIL(b->error, COV_INVALID, "%s: an angle needs two inputs", l->label);
+  if (l->sphere < 2)
+    return FAIL(b->error, COV_INVALID,
+                "%s: an angle needs a plane, and longitude and latitude are on a sphere", l->label);
+  return COV_OK;
+}
+
+static cov_status bind_columns(binder *b, leaf *l, view seen) {
+  const cov_kernel_spec *spec = &l->source->spec;
+  size_t inputs = spec->dims ? spec->dim_count : seen.count;
+  size_t *columns = NEW(b->memory, size_t, inputs + 1);
   if (!columns) return OUT_OF_MEMORY(b->error);
   for (size_t i = 0; i < inputs; i++) {
     size_t position = i;
@@ -63,7 +107,8 @@ static cov_status bind_columns(binder *b, leaf *l, view seen) {
   }
   l->columns = columns;
   l->setup.inputs = inputs;
-  return COV_OK;
+  TRY(bind_sphere(b, l, columns));
+  return check_inputs(b, l);
 }
 
 static size_t places(const leaf *l, const cov_param_def *def) {
@@ -76,24 +121,26 @@ static cov_status bind_arg(binder *b, const leaf *l, const cov_param_def *def, s
   static const cov_arg omitted = {0};
   const cov_arg *arg = kernel_arg(l->source, def->name);
   if (!arg) arg = &omitted;
-  if (arg->list && arg->count != l->setup.inputs)
-    return FAIL(b->error, COV_INVALID, "%s.%s lists %zu value%s for %zu input%s", l->label,
-                def->name, arg->count, arg->count == 1 ? "" : "s", l->setup.inputs,
-                l->setup.inputs == 1 ? "" : "s");
-  bool by_input = arg->list || (l->source->spec.ard && def->flags & COV_PER_INPUT);
+  size_t entries = leaf_entries(l);
+  if (arg->list && arg->count != entries)
+    return FAIL(b->error, COV_INVALID, "%s.%s lists %zu value%s for %zu input%s%s", l->label,
+                def->name, arg->count, arg->count == 1 ? "" : "s", entries, entries == 1 ? "" : "s",
+                l->sphere == NO_INPUT ? "" : "; longitude and latitude count as one");
+  bool by_input = leaf_lists(l, def, arg);
   for (size_t i = 0; i < places(l, def); i++) {
-    const cov_param *spec = arg->list ? &arg->list[i] : &arg->param;
+    size_t entry = leaf_entry(l, i);
+    const cov_param *spec = arg->list ? &arg->list[entry] : &arg->param;
     if (settings && def->flags & COV_SETTING) {
       slots[i] = NO_PARAM;
       settings[i] = spec->has_value ? spec->value : def->initial;
-    } else if (i > 0 && !by_input) {
-      slots[i] = slots[0];
+    } else if (i > 0 && (!by_input || entry == leaf_entry(l, i - 1))) {
+      slots[i] = slots[i - 1];
     } else {
       SCRATCH(scratch);
       const char *name = spec->name;
       if (!name) name = arena_format(&scratch, "%s.%s", l->label, def->name);
       if (name && by_input && !(arg->list && spec->name))
-        name = arena_format(&scratch, "%s[%zu]", name, i + 1);
+        name = arena_format(&scratch, "%s[%zu]", name, entry + 1);
       TRY(params_add(b->table, name, spec, def, &slots[i], b->error));
     }
   }
@@ -123,7 +170,8 @@ static cov_status bind_params(binder *b, leaf *l) {
   if (b->memory->failed) return OUT_OF_MEMORY(b->error);
 
   if (def->form == COV_PROFILE) TRY(bind_arg(b, l, &length_def, l->lengths, NULL));
-  l->isotropic = true;
+  if (kernel_is_rotated(l->source)) TRY(bind_arg(b, l, &angle_def, &l->angle, NULL));
+  l->isotropic = !leaf_is_rotated(l);
   for (size_t i = 1; i < inputs; i++) l->isotropic &= l->lengths[i] == l->lengths[0];
   for (size_t k = 0, slot = 0; k < def->param_count; k++) {
     TRY(bind_arg(b, l, &def->params[k], l->slots + slot, l->p + slot));
@@ -178,7 +226,9 @@ static cov_status bind_leaf(binder *b, const cov_kernel *source, const cov_kerne
       .def = def,
       .source = source,
       .label = choose_label(b, source, def),
+      .sphere = NO_INPUT,
       .variance = NO_PARAM,
+      .angle = NO_PARAM,
       .setup = {.matrix = source->spec.matrix, .matrix_size = source->spec.matrix_size}};
   TRY(add_leaf(b, template, bound));
   leaf *l = (*bound)->leaf;
@@ -281,6 +331,15 @@ static size_t count_nodes(const cov_kernel *kernel) {
   return count;
 }
 
+static cov_status check_globe_is_seen(const covariance *cov, cov_error *error) {
+  bool seen = !cov->globe.present || cov->derivation_count == 0;
+  for (size_t i = 0; i < cov->leaf_count; i++) seen |= cov->leaves[i]->sphere != NO_INPUT;
+  if (seen) return COV_OK;
+  return FAIL(
+      error, COV_INVALID,
+      "no kernel sees longitude and latitude: the lonlat metric does not reach into a warp");
+}
+
 cov_status covariance_bind(covariance *cov, const cov_kernel *kernel, cov_points sample,
                            size_t width, params *table, cov_error *error) {
   if (!kernel) return FAIL(error, COV_INVALID, "the kernel is null");
@@ -295,6 +354,8 @@ cov_status covariance_bind(covariance *cov, const cov_kernel *kernel, cov_points
                       .derivations = NEW(b.memory, derivation, nodes),
                       .width = width,
                       .columns = width};
+  TRY(globe_find(&cov->globe, sample, error));
+  if (cov->globe.present) cov->columns += GLOBE_AXES;
   size_t *columns = NEW(b.memory, size_t, sample.inputs);
   double *point = NEW(b.memory, double, sample.inputs);
   if (b.memory->failed) return OUT_OF_MEMORY(error);
@@ -308,5 +369,5 @@ cov_status covariance_bind(covariance *cov, const cov_kernel *kernel, cov_points
     TRY(bind(&b, term, all, true, &cov->terms[cov->term_count]));
   }
   covariance_lay_out(cov);
-  return COV_OK;
+  return check_globe_is_seen(cov, error);
 }

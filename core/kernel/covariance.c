@@ -18,6 +18,10 @@ void covariance_release(covariance *cov) {
 static cov_status update_leaf(leaf *l, const double *values, cov_error *error) {
   for (size_t i = 0; l->def->form == COV_PROFILE && i < l->setup.inputs; i++)
     l->per_length[i] = fmin(1 / values[l->lengths[i]], DBL_MAX);
+  if (leaf_is_rotated(l)) {
+    l->cosine = cos(remainder(values[l->angle], 180) * DEGREE);
+    l->sine = sin(remainder(values[l->angle], 180) * DEGREE);
+  }
   for (size_t k = 0; k < l->slot_count; k++) {
     if (l->slots[k] == NO_PARAM || l->p[k] == values[l->slots[k]]) continue;
     l->p[k] = values[l->slots[k]];
@@ -78,6 +82,14 @@ static cov_status check_domain(const leaf *l, const points *set, incoming rows, 
   return COV_OK;
 }
 
+static cov_status place_row(const covariance *cov, points *to, incoming rows, size_t row,
+                            cov_error *error) {
+  double place[GLOBE_AXES];
+  TRY(globe_place(cov->globe, rows.x + row * cov->width, incoming_number(rows, row), place, error));
+  for (size_t i = 0; i < GLOBE_AXES; i++) column(to, cov->width + i)[to->count + row] = place[i];
+  return COV_OK;
+}
+
 static cov_status write_rows(const covariance *cov, points *to, incoming rows, cov_error *error) {
   for (size_t row = 0; row < rows.rows; row++) {
     for (size_t c = 0; c < cov->width; c++) {
@@ -87,6 +99,7 @@ static cov_status write_rows(const covariance *cov, points *to, incoming rows, c
                     incoming_number(rows, row));
       column(to, c)[to->count + row] = x;
     }
+    if (cov->globe.present) TRY(place_row(cov, to, rows, row, error));
     for (size_t i = 0; i < cov->derivation_count; i++)
       TRY(derive_row(&cov->derivations[i], to, to->count + row, incoming_number(rows, row), error));
   }
@@ -106,6 +119,7 @@ cov_status covariance_load(const covariance *cov, points *to, incoming rows, cov
 static const size_t *slots_of(const leaf *l, const cov_param_def *def) {
   if (def == &variance_def) return &l->variance;
   if (def == &length_def) return l->lengths;
+  if (def == &angle_def) return &l->angle;
   size_t slot = 0;
   while (l->slot_defs[slot] != def) slot++;
   return l->slots + slot;
@@ -113,7 +127,7 @@ static const size_t *slots_of(const leaf *l, const cov_param_def *def) {
 
 static cov_status fitted_spec(const covariance *cov, const leaf *l, arena *memory,
                               cov_kernel_spec *spec, cov_error *error) {
-  cov_arg *args = NEW(memory, cov_arg, l->def->param_count + 2);
+  cov_arg *args = NEW(memory, cov_arg, l->def->param_count + 3);
   if (!args) return OUT_OF_MEMORY(error);
   *spec = l->source->spec;
   spec->args = args;
@@ -127,14 +141,15 @@ static cov_status fitted_spec(const covariance *cov, const leaf *l, arena *memor
     if (*slots == NO_PARAM) continue;
     const parameter *first = &cov->params->list[*slots];
     if (first->implied && cov->params->values[*slots] == 1) continue;
-    bool listed = (given && given->list) || (l->source->spec.ard && def->flags & COV_PER_INPUT);
-    size_t count = listed ? l->setup.inputs : 1;
+    bool listed = leaf_lists(l, def, given);
+    size_t count = listed ? leaf_entries(l) : 1;
     cov_param *list = NEW(memory, cov_param, count);
     if (!list) return OUT_OF_MEMORY(error);
-    for (size_t i = 0; i < count; i++) {
-      const parameter *param = &cov->params->list[slots[i]];
+    for (size_t input = 0; input < (listed ? l->setup.inputs : 1); input++) {
+      const parameter *param = &cov->params->list[slots[input]];
+      size_t i = leaf_entry(l, input);
       list[i] = param->spec;
-      list[i].value = cov->params->values[slots[i]];
+      list[i].value = cov->params->values[slots[input]];
       list[i].has_value = true;
       if (given && (given->list ? given->list[i] : given->param).name) list[i].name = param->name;
     }

@@ -2,11 +2,13 @@
 #ifndef COVARY_KERNEL_COVARIANCE_H
 #define COVARY_KERNEL_COVARIANCE_H
 
+#include "geo/globe.h"
 #include "kernel/kernel.h"
 #include "kernel/params.h"
 #include "kernel/points.h"
 
 #define NO_PARAM SIZE_MAX
+#define NO_INPUT SIZE_MAX
 
 /* One plugin's kernel on some columns. */
 typedef struct leaf {
@@ -15,6 +17,7 @@ typedef struct leaf {
   const char *label;
   size_t index, term; /* its place among the leaves, and the term of the whole that it is in */
   const size_t *columns;
+  size_t sphere; /* the first of three inputs that stand for longitude and latitude, or NO_INPUT */
   /* Places in the parameter list. `lengths` has one for each input, and `slots` one for each of
    * the setup's p, with NO_PARAM for a setting. */
   size_t variance, *lengths, *slots, slot_count;
@@ -22,7 +25,45 @@ typedef struct leaf {
   bool isotropic;
   cov_setup setup;
   double *p, *per_length;
+  /* With an angle, a profile's first two lengths lie along axes turned anticlockwise by it. */
+  size_t angle;
+  double cosine, sine;
 } leaf;
+
+static inline bool leaf_is_rotated(const leaf *l) { return l->angle != NO_PARAM; }
+
+static inline bool leaf_on_sphere(const leaf *l, size_t input) {
+  return input >= l->sphere && input - l->sphere < GLOBE_AXES;
+}
+
+/* An input's entry in a list such as the lengths, which has one for longitude and latitude. */
+static inline size_t leaf_entry(const leaf *l, size_t input) {
+  return input < l->sphere ? input : input - smaller(input - l->sphere, GLOBE_AXES - 1);
+}
+
+static inline size_t leaf_entries(const leaf *l) { return leaf_entry(l, l->setup.inputs - 1) + 1; }
+
+/* Whether an argument has a parameter for each entry. */
+static inline bool leaf_lists(const leaf *l, const cov_param_def *def, const cov_arg *given) {
+  if (given && given->list) return true;
+  if (def == &length_def && kernel_is_rotated(l->source)) return true;
+  return l->source->spec.ard && def->flags & COV_PER_INPUT;
+}
+
+/* Turns a point of a profile, or the difference of two, to the axes that its lengths lie along. */
+static inline void leaf_rotate(const leaf *l, double *x) {
+  if (!leaf_is_rotated(l)) return;
+  double along = l->cosine * x[0] + l->sine * x[1];
+  x[1] = l->cosine * x[1] - l->sine * x[0];
+  x[0] = along;
+}
+
+/* A row's setup.inputs coordinates in which a profile's distance is Euclidean. */
+static inline void leaf_coordinates(const leaf *l, const points *set, size_t row, double *x) {
+  for (size_t i = 0; i < l->setup.inputs; i++) x[i] = column(set, l->columns[i])[row];
+  leaf_rotate(l, x);
+  for (size_t i = 0; i < l->setup.inputs; i++) x[i] *= l->per_length[i];
+}
 
 typedef enum node_kind { NODE_LEAF, NODE_SUM, NODE_PRODUCT } node_kind;
 
@@ -53,6 +94,7 @@ typedef struct covariance {
   size_t leaf_count;
   derivation *derivations;
   size_t derivation_count;
+  globe globe;              /* its places are the first derived columns */
   size_t width, columns;    /* the columns that the caller gives, and those with the derived ones */
   size_t shared_rows, rows; /* of scratch: those that leaves use in turn, and all */
   double cost;              /* rough nanoseconds for a pair */

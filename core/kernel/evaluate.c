@@ -6,7 +6,8 @@
 
 /* Scratch begins with the rows that are shared, and each term then reuses the same rows. */
 enum { TOTAL, SPARE, FIRST_SHARED };
-/* From a node's first row. A profile keeps each input's part of r2 after its derivatives. */
+/* From a node's first row. A profile keeps each input's part of r2 after its derivatives, and
+ * then if it is rotated, the product of the two turned distances. */
 enum { VALUE, PRODUCT_WEIGHT, R2 = 1, SLOPE, PROFILE_DP, PAIR_DP = 1 };
 
 static bool is_profile(const leaf *l) { return l->def->form == COV_PROFILE; }
@@ -15,7 +16,7 @@ static size_t own_rows(const node *n) {
   if (!n->leaf) return n->kind == NODE_PRODUCT ? 2 : 1;
   const leaf *l = n->leaf;
   if (!is_profile(l)) return PAIR_DP + l->slot_count;
-  return PROFILE_DP + l->slot_count + (l->isotropic ? 0 : l->setup.inputs);
+  return PROFILE_DP + l->slot_count + (l->isotropic ? 0 : l->setup.inputs) + leaf_is_rotated(l);
 }
 
 static size_t coordinate_rows(const leaf *l) { return is_profile(l) ? 0 : 2 * l->setup.inputs; }
@@ -75,9 +76,45 @@ static inline void add_input(const pairs *batch, const leaf *l, size_t input, bo
   }
 }
 
+static inline void add_turned(const pairs *batch, const leaf *l, bool zipped,
+                              cov_row *restrict parts, double *restrict r2) {
+  const double cosine = l->cosine, sine = l->sine, *per_length = l->per_length;
+  const double per_along = per_length[0], per_across = per_length[1];
+  const size_t product = l->setup.inputs;
+  for (size_t k = 0; k < batch->runs; k++) {
+    const double *xa = column(batch->a, l->columns[0]) + batch->first[k];
+    const double *ya = column(batch->a, l->columns[1]) + batch->first[k];
+    const double *xb = column(batch->b, l->columns[0]) + batch->second[k];
+    const double *yb = column(batch->b, l->columns[1]) + batch->second[k];
+    size_t at = k * COV_LANES;
+    EACH (j, COV_LANES) {
+      double dx = xa[zipped ? j : 0] - xb[j], dy = ya[zipped ? j : 0] - yb[j];
+      double along = clamp((cosine * dx + sine * dy) * per_along, -1e150, 1e150);
+      double across = clamp((cosine * dy - sine * dx) * per_across, -1e150, 1e150);
+      r2[at + j] = square(along) + square(across);
+      if (!parts) continue;
+      parts[0][at + j] = square(along);
+      parts[1][at + j] = square(across);
+      parts[product][at + j] = along * across;
+    }
+  }
+}
+
+COV_VECTOR static void turned_distances(const pairs *batch, const leaf *l, cov_row *parts,
+                                        double *r2) {
+  if (batch->zipped && parts)
+    add_turned(batch, l, true, parts, r2);
+  else if (batch->zipped)
+    add_turned(batch, l, true, NULL, r2);
+  else if (parts)
+    add_turned(batch, l, false, parts, r2);
+  else
+    add_turned(batch, l, false, NULL, r2);
+}
+
 /* Each call has constant arguments, and so becomes a loop of its own without branches. */
 COV_VECTOR static void distances(const pairs *batch, const leaf *l, cov_row *parts, double *r2) {
-  for (size_t i = 0; i < l->setup.inputs; i++) {
+  for (size_t i = leaf_is_rotated(l) ? 2 : 0; i < l->setup.inputs; i++) {
     if (batch->zipped)
       add_input(batch, l, i, true, i == 0, parts ? parts[i] : NULL, r2);
     else if (parts && i == 0)
@@ -136,7 +173,9 @@ static void leaf_forward(const walk *w, const leaf *l, cov_row *own) {
                     .dp = own + (is_profile(l) ? PROFILE_DP : PAIR_DP),
                     .work = shared + coordinate_rows(l)};
   if (is_profile(l)) {
-    distances(w->batch, l, w->gradient && !l->isotropic ? call.dp + l->slot_count : NULL, own[R2]);
+    cov_row *parts = w->gradient && !l->isotropic ? call.dp + l->slot_count : NULL;
+    if (leaf_is_rotated(l)) turned_distances(w->batch, l, parts, own[R2]);
+    distances(w->batch, l, parts, own[R2]);
     call.r2 = own[R2];
   } else {
     for (size_t i = 0; i < inputs; i++)
@@ -183,6 +222,10 @@ static void leaf_backward(const walk *w, const node *n, const double *weights, d
     const double *part = l->isotropic ? own[R2] : dp[l->slot_count + i];
     gradient[l->lengths[i]] -= 2 * scale * weighted_sum(w->batch, spare, part) * l->per_length[i];
   }
+  if (!is_free(w, l->angle)) return;
+  double ratio = l->per_length[0] / l->per_length[1];
+  gradient[l->angle] += 2 * DEGREE * (ratio - 1 / ratio) * scale *
+                        weighted_sum(w->batch, spare, dp[l->slot_count + l->setup.inputs]);
 }
 
 static void backward(const walk *w, const node *n, const double *weights, double scale) {

@@ -36,11 +36,14 @@ struct cov_kernel {
 /* The factors that a changepoint and a scale multiply their kernels by. */
 extern const cov_kernel_def fade_out_def, fade_in_def, outer_product_def;
 
-/* What a leaf or changepoint may be given: variance, length, then the declared parameters. */
+/* What a leaf or changepoint may be given: variance, length, angle, then the declared parameters.
+ */
 const cov_param_def *kernel_arg_def(const cov_kernel *kernel, size_t index);
 
 /* Null if omitted. */
 const cov_arg *kernel_arg(const cov_kernel *kernel, const char *name);
+
+bool kernel_is_rotated(const cov_kernel *kernel);
 
 /* The factor of a product that carries its scale. */
 size_t kernel_carrier(const cov_kernel *product);

@@ -16,6 +16,7 @@ const cov_param_def length_def = {.name = "length",
                                   .max = INFINITY,
                                   .role = COV_ROLE_LENGTH,
                                   .flags = COV_PER_INPUT};
+const cov_param_def angle_def = {.name = "angle", .min = -INFINITY, .max = INFINITY};
 
 static cov_status outside_domain(const char *name, const cov_param_def *def, double value,
                                  cov_error *error) {
@@ -69,8 +70,14 @@ cov_status param_check(const char *name, const cov_param *spec, const cov_param_
   return spec->has_value ? param_check_value(name, spec, def, spec->value, error) : COV_OK;
 }
 
+bool param_wraps(const parameter *param) {
+  const cov_param *spec = &param->spec;
+  return is_angle(&param->def) && !spec->has_min && !spec->has_max && !spec->prior.kind;
+}
+
 double param_confine(const parameter *param, double value) {
   const cov_param_def *def = &param->def;
+  if (param_wraps(param)) value -= 180 * floor(value / 180);
   double low = param->spec.has_min ? fmax(param->spec.min, def->min) : def->min;
   double high = param->spec.has_max ? fmin(param->spec.max, def->max) : def->max;
   value = clamp(value, low, high);
@@ -108,6 +115,8 @@ static cov_status tie(parameter *param, const cov_param *more, const cov_param_d
   spec->has_min |= more->has_min;
   spec->has_max |= more->has_max;
   spec->fixed |= more->fixed;
+  if (is_angle(&param->def) != is_angle(def))
+    return FAIL(error, COV_INVALID, "'%s' ties an angle to something that is not one", param->name);
   intersect(&param->def, def);
   if (!(param->def.min < param->def.max))
     return FAIL(error, COV_INVALID, "no value suits every use of the tied parameter '%s'",

@@ -22,7 +22,12 @@ typedef struct params {
   size_t count, capacity;
 } params;
 
-extern const cov_param_def variance_def, length_def;
+extern const cov_param_def variance_def, length_def, angle_def;
+
+static inline bool is_angle(const cov_param_def *def) { return def->name == angle_def.name; }
+
+/* An angle that may go round and round, as nothing tells one half turn from the next. */
+bool param_wraps(const parameter *param);
 
 /* That a value is in the domain and within the user's bounds. */
 cov_status param_check_value(const char *name, const cov_param *spec, const cov_param_def *def,
@@ -30,7 +35,7 @@ cov_status param_check_value(const char *name, const cov_param *spec, const cov_
 cov_status param_check(const char *name, const cov_param *spec, const cov_param_def *def,
                        cov_error *error);
 
-/* Moves a value into the domain and the user's bounds. */
+/* Moves a value into the domain and the user's bounds, and an angle that wraps, to 0 up to 180. */
 double param_confine(const parameter *param, double value);
 
 /* Adds a parameter under `name`, which it copies, or ties it to the one that has that name. */

@@ -8,9 +8,17 @@
 #include <stdio.h>
 #include <string.h>
 
+/* A type's own parameter of that name comes first. */
+static bool takes_angle(const cov_kernel_def *def) {
+  for (size_t k = 0; k < def->param_count; k++)
+    if (strcmp(def->params[k].name, angle_def.name) == 0) return false;
+  return def->form == COV_PROFILE;
+}
+
 const cov_param_def *kernel_arg_def(const cov_kernel *kernel, size_t index) {
   if (kernel->kind == KERNEL_LEAF && index-- == 0) return &variance_def;
   if (kernel->def->form == COV_PROFILE && index-- == 0) return &length_def;
+  if (takes_angle(kernel->def) && index-- == 0) return &angle_def;
   return index < kernel->def->param_count ? &kernel->def->params[index] : NULL;
 }
 
@@ -22,6 +30,10 @@ static const cov_arg *find_arg(const cov_kernel_spec *spec, const char *name) {
 
 const cov_arg *kernel_arg(const cov_kernel *kernel, const char *name) {
   return find_arg(&kernel->spec, name);
+}
+
+bool kernel_is_rotated(const cov_kernel *kernel) {
+  return kernel_arg(kernel, angle_def.name) && takes_angle(kernel->def);
 }
 
 static cov_status take_arg(cov_kernel *kernel, const cov_arg *arg, const cov_param_def *def,

@@ -45,6 +45,12 @@ static cov_prior shape_prior(const cov_sampled *p, const cov_param_def *def) {
   return is_bounded(p) ? uniform : normal(p, def->initial, 3 * fmax(1, fabs(def->initial)));
 }
 
+/* All directions are alike, so the prior is flat over one half turn about the fitted angle. */
+static void bound_angle(cov_sampled *p, double fitted) {
+  if (isinf(p->min)) p->min = isinf(p->max) ? fitted - 90 : fmin(p->max - 180, fitted);
+  if (isinf(p->max)) p->max = fmax(p->min + 180, fitted);
+}
+
 static cov_prior kernel_prior(const cov_sampled *p, const cov_param_def *def, const scope *sc) {
   switch (def->role) {
   case COV_ROLE_SHAPE: return shape_prior(p, def);
@@ -84,6 +90,7 @@ cov_status choose_priors(cov_model *m, cov_sampled *list, size_t count, cov_erro
   for (cov_sampled *p = list; p < list + count; p++) {
     if (!p->default_prior) continue;
     const scope *sc = &s.scopes[p->index];
+    if (is_angle(&m->params.list[p->index].def)) bound_angle(p, fitted[p->index]);
     switch (sc->use) {
     case USE_VARIANCE: p->prior = lognormal(p, sc->widest, 3); break;
     case USE_NOISE: p->prior = lognormal(p, s.variance / 10, 3); break;

@@ -26,22 +26,38 @@ static cov_status add_feature(mean *m, const char *name, size_t first, size_t se
 }
 
 static const char *input_name(const cov_model_spec *spec, size_t i, arena *memory) {
+  static const char *const axes[GLOBE_AXES] = {"sphere.x", "sphere.y", "sphere.z"};
+  if (i >= spec->inputs) return axes[i - spec->inputs - spec->covariates];
   const char *name = spec->variables[i].name;
   if (!name) name = spec->inputs == 1 ? "x" : arena_format(memory, "x[%zu]", i + 1);
   return name ? name : "";
+}
+
+/* On the sphere a trend is in the axes of space, as longitude would jump at the date line. */
+static size_t list_trend_columns(const mean *m, const cov_model_spec *spec, size_t *columns) {
+  size_t count = 0;
+  for (size_t i = 0; m->globe.present && i < GLOBE_AXES; i++)
+    columns[count++] = spec->inputs + spec->covariates + i;
+  for (size_t i = 0; i < spec->inputs; i++)
+    if (!globe_has(m->globe, i)) columns[count++] = i;
+  return count;
 }
 
 static cov_status add_trend(mean *m, const cov_model_spec *spec, arena *memory, cov_error *error) {
   cov_trend trend = spec->mean.trend;
   if (trend == COV_NO_TREND && spec->mean.term_count == 0) return COV_OK;
   TRY(add_feature(m, "constant", NO_COLUMN, NO_COLUMN, 0, error));
-  for (size_t i = 0; (trend == COV_LINEAR || trend == COV_QUADRATIC) && i < spec->inputs; i++)
-    TRY(add_feature(m, input_name(spec, i, memory), i, NO_COLUMN, 0, error));
-  for (size_t i = 0; trend == COV_QUADRATIC && i < spec->inputs; i++)
-    for (size_t j = i; j < spec->inputs; j++) {
-      const char *a = input_name(spec, i, memory), *b = input_name(spec, j, memory);
+  size_t columns[COV_MOST_INPUTS + 1], count = list_trend_columns(m, spec, columns);
+  for (size_t i = 0; (trend == COV_LINEAR || trend == COV_QUADRATIC) && i < count; i++)
+    TRY(add_feature(m, input_name(spec, columns[i], memory), columns[i], NO_COLUMN, 0, error));
+  for (size_t i = 0; trend == COV_QUADRATIC && i < count; i++)
+    for (size_t j = i; j < count; j++) {
+      /* The three squares add up to a constant. */
+      if (m->globe.present && i == j && i == GLOBE_AXES - 1) continue;
+      const char *a = input_name(spec, columns[i], memory),
+                 *b = input_name(spec, columns[j], memory);
       const char *name = arena_format(memory, "%s%s%s", a, i == j ? "^" : "*", i == j ? "2" : b);
-      TRY(add_feature(m, name, i, j, 0, error));
+      TRY(add_feature(m, name, columns[i], columns[j], 0, error));
     }
   return COV_OK;
 }
@@ -104,7 +120,7 @@ static cov_status bind_curve(mean *m, params *table, cov_error *error) {
   return COV_OK;
 }
 
-cov_status mean_bind(mean *m, const cov_model_spec *spec, size_t first_column, params *table,
+cov_status mean_bind(mean *m, const cov_model_spec *spec, const covariance *kernel, params *table,
                      cov_error *error) {
   arena *memory = table->memory;
   if (spec->mean.trend > COV_NO_TREND) return FAIL(error, COV_INVALID, "unknown kind of trend");
@@ -112,8 +128,9 @@ cov_status mean_bind(mean *m, const cov_model_spec *spec, size_t first_column, p
     return FAIL(error, COV_INVALID, "the mean is %s", not_finite_name(spec->mean.value));
   *m = (mean){.spec = &spec->mean,
               .inputs = spec->inputs,
-              .known = first_column,
-              .end = first_column + 1,
+              .globe = kernel->globe,
+              .known = kernel->columns,
+              .end = kernel->columns + 1,
               .formulas = NEW(memory, formula_column, spec->mean.term_count),
               .slots = NEW(memory, size_t, spec->mean.param_count),
               .values = NEW(memory, double, spec->mean.param_count)};

@@ -22,6 +22,7 @@ typedef struct formula_column {
 
 typedef struct mean {
   const cov_mean *spec;
+  globe globe;
   size_t inputs;
   /* It owns the columns from `known` up to `end`: the known part, then one for each formula. */
   size_t known, end;
@@ -41,7 +42,7 @@ typedef struct mean {
 cov_status find_column(const cov_model_spec *spec, const char *name, const char *wanted_by,
                        size_t *index, cov_error *error);
 
-cov_status mean_bind(mean *m, const cov_model_spec *spec, size_t first_column, params *table,
+cov_status mean_bind(mean *m, const cov_model_spec *spec, const covariance *kernel, params *table,
                      cov_error *error);
 
 /* Fills the mean's columns for the last rows of the set, which have just been loaded. */

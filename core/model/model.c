@@ -106,7 +106,7 @@ static cov_status assemble(cov_model *m, const cov_model_spec *spec, cov_error *
                        m->spec.variables, spec->metric};
   TRY(covariance_bind(&m->kernel, spec->kernel, sample, model_width(m), &m->params, error));
   TRY(bind_noise(m, error));
-  TRY(mean_bind(&m->mean, &m->spec, m->kernel.columns, &m->params, error));
+  TRY(mean_bind(&m->mean, &m->spec, &m->kernel, &m->params, error));
   m->columns = m->mean.end + OWN_COLUMNS;
   m->problem.crew = crew_new(&m->memory, &m->kernel, threads_available());
   m->chosen = NEW(&m->memory, bool, m->params.count);

@@ -41,7 +41,11 @@ local function read_spec(where, given, names, more)
   allowed.dims, allowed.name = "any", "string"
   for _, name in ipairs(names) do allowed[name] = "any" end
   given = options.check(where, given, allowed)
-  local args = {}
+  if allowed.rotate == "boolean" and given.rotate == false and given.angle then
+    options.fail("%s has an angle, so rotate cannot be false", where)
+  end
+  local rotate = allowed.rotate == "boolean" and given.rotate
+  local args = {rotate and given.angle == nil and {name = "angle", param = {}} or nil}
   for _, name in ipairs(names) do
     if given[name] ~= nil then args[#args + 1] = param.argument(where, name, given[name]) end
   end
@@ -49,18 +53,30 @@ local function read_spec(where, given, names, more)
           matrix = given.matrix and array.convert(given.matrix, where .. ".matrix")}
 end
 
+--- A type's own parameter of that name comes first.
+---@param about table what the type declares
+---@return boolean
+local function takes_angle(about)
+  for _, declared in ipairs(about) do
+    if declared.name == "angle" or declared.name == "rotate" then return false end
+  end
+  return about.profile
+end
+
 --- The type is looked up at each call, so a constructor follows a plugin that is loaded again.
 ---@param constructor table
 ---@param given table?
 ---@param x2 any with this, the call is k(x1, x2) on the defaults
+---@param settings table? of that call
 ---@return kernel|array
-function value.Constructor.__call(constructor, given, x2)
-  if x2 ~= nil then return constructor()(given, x2) end
+function value.Constructor.__call(constructor, given, x2, settings)
+  if x2 ~= nil then return constructor()(given, x2, settings) end
   local name = name_of[constructor]
   local about = native.describe(name) or options.fail("the kernel '%s' is no longer loaded", name)
   local names = {"variance", about.profile and "length" or nil}
   for _, declared in ipairs(about) do names[#names + 1] = declared.name end
   local more = {ard = "boolean", matrix = about.matrix and "any" or nil}
+  if takes_angle(about) then names[#names + 1], more.rotate = "angle", "boolean" end
   return native.new(about.type, read_spec(name, given, names, more))
 end
 
@@ -181,6 +197,10 @@ local function options_of(about)
     list[2] = {name = "length", summary = "the distance over which it varies", per_input = true}
   end
   table.move(about, 1, #about, #list + 1, list)
+  if takes_angle(about) then
+    list[#list + 1] = {name = "angle", summary = "degrees from the first input to the first length "
+                       .. "(or rotate=true)"}
+  end
   if about.matrix then list[#list + 1] = {name = "matrix", summary = "a covariance matrix"} end
   list[#list + 1] = {name = "dims", summary = "the inputs that it sees, by position or name"}
   list[#list + 1] = {name = "name", summary = "its label in the names of parameters"}

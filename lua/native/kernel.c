@@ -201,10 +201,11 @@ static int text(lua_State *L) {
   return 1;
 }
 
-/* Points are {x = array, variables = list or nil}. */
+/* Points are {x = array, variables = list or nil, lonlat = boolean}. */
 static cov_points points_at(lua_State *L, int table) {
   const covl_array *x = covl_array_field(L, table, "x");
-  return (cov_points){x->data, x->rows, x->columns, covl_variables_field(L, table, "variables")};
+  return (cov_points){x->data, x->rows, x->columns, covl_variables_field(L, table, "variables"),
+                      covl_flag_field(L, table, "lonlat") ? COV_LONLAT : COV_EUCLIDEAN};
 }
 
 static int matrix(lua_State *L) {

@@ -20,8 +20,10 @@ typedef struct cov_dim {
   const char *name;
 } cov_dim;
 
+/* With an `angle`, a profile has a length for each input, and its first two lie along axes turned
+ * by so many degrees from the first input towards the second. */
 typedef struct cov_kernel_spec {
-  const cov_arg *args; /* `variance`, a profile's `length`, and what the type declares */
+  const cov_arg *args; /* `variance`, a profile's `length` and `angle`, and the type's own */
   size_t arg_count;
   const cov_dim *dims; /* null: every input */
   size_t dim_count;
@@ -88,7 +90,9 @@ COV_API size_t cov_kernel_inputs(const cov_kernel *kernel, const char **names);
 
 typedef enum cov_metric {
   COV_EUCLIDEAN,
-  COV_LONLAT /* the first two inputs are longitude and latitude in degrees; lengths are in km */
+  /* Two inputs are longitude and latitude in degrees: those so named, or else the first two. They
+   * share one length, in km along the chord, and one entry in a list. */
+  COV_LONLAT
 } cov_metric;
 
 /* Row-major points. `variables` names the columns for `dims`, and may be null. */
@@ -99,7 +103,8 @@ typedef struct cov_points {
   cov_metric metric;
 } cov_points;
 
-/* The a.rows x b.rows covariance matrix. Omitted parameters take their types' initial values. */
+/* The a.rows x b.rows covariance matrix, under a's metric. Omitted parameters take their types'
+ * initial values. */
 COV_API cov_status cov_kernel_matrix(const cov_kernel *kernel, cov_points a, cov_points b,
                                      double *matrix, cov_error *error);
 

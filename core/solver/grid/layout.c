@@ -31,12 +31,22 @@ static void join_under(grouping *g, const node *n, size_t *first) {
   }
 }
 
+/* Even a separable kernel mixes the inputs that it turns, and a place on the sphere is one thing.
+ */
+static void join_mixed(grouping *g, const leaf *l) {
+  if (leaf_is_rotated(l)) join(g, l->columns[0], l->columns[1]);
+  for (size_t i = 0; i < l->setup.inputs; i++)
+    if (leaf_on_sphere(l, i)) join(g, l->columns[l->sphere], l->columns[i]);
+}
+
 static void join_factors(grouping *g, const node *n) {
   size_t first = NO_AXIS;
   if (n->kind == NODE_PRODUCT)
     for (size_t i = 0; i < n->part_count; i++) join_factors(g, n->parts[i]);
   else if (!n->leaf || !(n->leaf->def->flags & COV_SEPARABLE))
     join_under(g, n, &first);
+  else
+    join_mixed(g, n->leaf);
 }
 
 static cov_status group_by_kernel(grouping *g, const covariance *cov, cov_error *error) {

@@ -99,13 +99,18 @@ end
 ---@return string
 function Kernel.__tostring(k) return native.text(k) end
 
+local metrics = {"euclidean", "lonlat"}
+
 --- The covariance matrix.
 ---@param k kernel
 ---@param x1 any
 ---@param x2 any
+---@param settings {metric: string?}?
 ---@return array
-function Kernel.__call(k, x1, x2)
+function Kernel.__call(k, x1, x2, settings)
+  if type(x2) == "table" and type(rawget(x2, "metric")) == "string" then x2, settings = nil, x2 end
   local first = points.alone(x1, "the first points")
+  first.lonlat = options.check("k(x1, x2)", settings, {metric = metrics}).metric == "lonlat"
   if x2 == nil then return native.matrix(k, first, first) end
   if first.variables and points.as_table(x2) then
     return native.matrix(k, first, {x = points.matching(x2, first.variables)})
@@ -116,14 +121,16 @@ end
 ---@param k kernel
 ---@param x any
 ---@param count integer?
----@param settings {seed: integer?}?
+---@param settings {seed: integer?, metric: string?}?
 ---@return array
 function methods.sample(k, x, count, settings)
   if type(count) == "table" then count, settings = nil, count end
-  local seed = options.check("k:sample", settings, {seed = "integer"}).seed
-  return native.sample(value.expect(k, "the first argument of k:sample"), points.alone(x, "x"),
+  local given = options.check("k:sample", settings, {seed = "integer", metric = metrics})
+  local at = points.alone(x, "x")
+  at.lonlat = given.metric == "lonlat"
+  return native.sample(value.expect(k, "the first argument of k:sample"), at,
                        options.expect("k:sample: the count", count or 1, "count"),
-                       seed or math.random(0))
+                       given.seed or math.random(0))
 end
 
 --- Sums and products of valid kernels are valid, so each type in it is checked once.

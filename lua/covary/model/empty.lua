@@ -28,6 +28,8 @@ end
 function empty.new(about, mean, noise, errors, extra)
   extra.recipe = {about = about, mean = mean, noise = noise, errors = errors}
   local variables = kernels.inputs(about.kernel)
+  -- A kernel's lists have one entry for longitude and latitude together.
+  if about.metric == "lonlat" then variables[#variables + 1] = {} end
   return make(extra, {inputs = #variables, variables = variables})
 end
 

@@ -1,0 +1,82 @@
+#include "geo/globe.h"
+
+#include "base/number.h"
+
+static bool is_letter(char c) { return (c | 32) >= 'a' && (c | 32) <= 'z'; }
+
+/* A word ends with its letters, or where a capital follows a small one. */
+static size_t word_length(const char *text) {
+  size_t length = 0;
+  while (is_letter(text[length]) && !(length && text[length - 1] >= 'a' && text[length] < 'a'))
+    length++;
+  return length;
+}
+
+static bool spells(const char *text, size_t length, const char *word) {
+  size_t same = 0;
+  while (same < length && (text[same] | 32) == word[same]) same++;
+  return same == length && !word[same];
+}
+
+static bool has_word(const char *name, const char *const *words) {
+  while (name && *name) {
+    size_t length = word_length(name);
+    for (const char *const *word = words; *word; word++)
+      if (spells(name, length, *word)) return true;
+    name += length ? length : 1;
+  }
+  return false;
+}
+
+/* The first input with one of the words in its name, or else the number of inputs. */
+static size_t find_named(cov_points sample, const char *const *words) {
+  for (size_t i = 0; sample.variables && i < sample.inputs; i++)
+    if (has_word(sample.variables[i].name, words)) return i;
+  return sample.inputs;
+}
+
+cov_status globe_find(globe *g, cov_points sample, cov_error *error) {
+  static const char *const east[] = {"lon",  "long",      "lng",        "lons",
+                                     "xlon", "longitude", "longitudes", NULL};
+  static const char *const north[] = {"lat", "lats", "xlat", "latitude", "latitudes", NULL};
+  *g = (globe){0};
+  if (sample.metric == COV_EUCLIDEAN) return COV_OK;
+  if (sample.metric != COV_LONLAT) return FAIL(error, COV_INVALID, "unknown metric");
+  size_t none = sample.inputs;
+  if (sample.inputs < 2)
+    return FAIL(error, COV_INVALID, "the lonlat metric needs two inputs, longitude and latitude");
+  size_t lon = find_named(sample, east), lat = find_named(sample, north);
+  if (lon == lat) lon = lat = none;
+  if (lon == none && lat == none) lon = 0;
+  if (lat == none && lon < 2) lat = 1 - lon;
+  if (lon == none && lat < 2) lon = 1 - lat;
+  if (lon == none || lat == none)
+    return FAIL(
+        error, COV_INVALID, "the lonlat metric finds '%s' but no %s: name the two lon and lat",
+        sample.variables[lon == none ? lat : lon].name, lon == none ? "longitude" : "latitude");
+  *g = (globe){true, lon, lat};
+  for (size_t i = 0; sample.variables && i < sample.inputs; i++)
+    if (globe_has(*g, i) && (sample.variables[i].is_date || sample.variables[i].levels))
+      return FAIL(error, COV_INVALID, "the lonlat metric needs degrees in input %zu, not %s", i + 1,
+                  sample.variables[i].is_date ? "dates" : "levels");
+  return COV_OK;
+}
+
+/* These are exactly zero where they should be, so that each pole is one place, as are -180 and 180.
+ */
+static double sine(double degrees) { return cov_sin_turns(degrees / 360); }
+static double cosine(double degrees) { return sine(90 - fabs(degrees)); }
+
+cov_status globe_place(globe g, const double *point, size_t number, double place[GLOBE_AXES],
+                       cov_error *error) {
+  double lon = remainder(point[g.lon], 360), lat = point[g.lat];
+  if (!(fabs(lat) <= 90))
+    return FAIL(error, COV_INVALID,
+                "a latitude is from -90 to 90 degrees, but row %zu has %s in input %zu", number,
+                number_exact(lat).text, g.lat + 1);
+  double from_axis = EARTH_RADIUS * cosine(lat);
+  place[0] = from_axis * cosine(lon);
+  place[1] = from_axis * sine(lon);
+  place[2] = EARTH_RADIUS * sine(lat);
+  return COV_OK;
+}
