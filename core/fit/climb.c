@@ -19,8 +19,23 @@ bool shorten_lengths(const objective *f, double *u, double amount) {
   return changed;
 }
 
+/* Multiplies the noise by exp(amount), and says whether it could change. */
+static bool raise_noise(const objective *f, double *u, double amount) {
+  const cov_model *m = f->model;
+  bool changed = false;
+  for (size_t k = 0; m->noise_count && k < f->space->size; k++) {
+    const coordinate *c = &f->space->coordinates[k];
+    double before = u[k];
+    if (c->relative && f->space->held == m->noise_slots[0]) u[k] = fmax(c->low, u[k] - amount);
+    for (size_t i = 0; i < m->noise_count; i++)
+      if (c->param == m->noise_slots[i]) u[k] = fmin(c->high, before + amount);
+    changed |= u[k] != before;
+  }
+  return changed;
+}
+
 cov_status find_footing(objective *f, summit *at, cov_error *error) {
-  for (int tries = 0;; tries++) {
+  for (int tries = 0, shortenings = 0;; tries++) {
     cov_progress progress = {"fitting", f->evaluations, 0, NAN};
     TRY(monitor_poll(f->model->problem.monitor, progress, error));
     double value;
@@ -31,7 +46,9 @@ cov_status find_footing(objective *f, summit *at, cov_error *error) {
     if (status != COV_OK && !is_bad_point(status)) return status;
     at->value = status == COV_OK ? value : -INFINITY;
     at->scale = f->scale;
-    if (status == COV_OK || !shorten_lengths(f, at->u, 0.1 * pow(2, tries))) return COV_OK;
+    if (status == COV_OK) return COV_OK;
+    if (status == COV_NOT_DEFINITE && tries < 4 && raise_noise(f, at->u, 2 << tries)) continue;
+    if (!shorten_lengths(f, at->u, 0.1 * pow(2, shortenings++))) return COV_OK;
   }
 }
 

@@ -16,7 +16,7 @@ typedef struct effort {
   double tolerance;   /* stop when no more than this is left to gain */
 } effort;
 
-/* Evaluates at->u. Where A is singular, the lengths are shortened until it is not. */
+/* Evaluates at->u. Where A is singular, the noise is raised or the lengths shortened. */
 cov_status find_footing(objective *f, summit *at, cov_error *error);
 
 /* Multiplies the lengths by exp(-amount), and says whether any could change. */

@@ -50,7 +50,18 @@ static double to_coordinate(const coordinate *c, double value) {
   return c->logarithmic ? log(fmax(shifted, 0)) : shifted;
 }
 
-static coordinate make_coordinate(const survey *s, const space *sp, size_t index, double start) {
+/* Beyond some ratio of signal to noise, rounding drowns the evidence. An offset that the kernel
+ * must carry, or the caller's own start, may ask for more. */
+static void limit_ratio(const survey *s, const space *sp, const double *starts, coordinate *c) {
+  double most = fmin(1e11, 2e-3 / DBL_EPSILON / (double)model_rows(s->model));
+  double given = starts[c->param] / c->unit / (starts[sp->held] / sp->held_value);
+  c->low = log(1e-10 * s->spread / s->variance);
+  c->high = log(fmax(most * fmin(25, s->variance / s->spread), given < 1e16 ? given : 0));
+}
+
+static coordinate make_coordinate(const survey *s, const space *sp, size_t index,
+                                  const double *starts) {
+  double start = starts[index];
   const scope *sc = &s->scopes[index];
   const parameter *param = &s->model->params.list[index];
   const cov_param *spec = &param->spec;
@@ -71,10 +82,7 @@ static coordinate make_coordinate(const survey *s, const space *sp, size_t index
     c.unit = sc->widest > sc->finest ? (sc->widest - sc->finest) / 4 : 1;
   }
   if (c.relative) {
-    /* Beyond this ratio of signal to noise, rounding drowns the evidence. */
-    double most = fmin(1e11, 2e-3 / DBL_EPSILON / (double)model_rows(s->model));
-    c.low = log(1e-10);
-    c.high = log(most);
+    limit_ratio(s, sp, starts, &c);
     return c;
   }
   if (start > end) low = fmin(low, start);
@@ -103,7 +111,7 @@ cov_status space_new(space *sp, const survey *s, cov_method method, bool profile
   if (profile) find_scale(s, sp);
   for (size_t i = 0; i < table->count; i++)
     if (!table->list[i].spec.fixed && i != sp->held)
-      sp->coordinates[sp->size++] = make_coordinate(s, sp, i, start[i]);
+      sp->coordinates[sp->size++] = make_coordinate(s, sp, i, start);
   return COV_OK;
 }
 

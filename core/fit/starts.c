@@ -4,11 +4,14 @@
 
 #include <string.h>
 
+enum { FEW = 2 * COV_LANES };
+
 typedef struct drawing {
   survey *survey;
   proposal how;
   double *values;
   double *place; /* by leaf: from 0 for the finest scale of the data to 1 for the widest */
+  points *few;   /* rows spread through their sorted order */
 } drawing;
 
 static const cov_model *model_of(const drawing *d) { return d->survey->model; }
@@ -124,7 +127,8 @@ static void draw_kernel_params(const drawing *d) {
 
 /* ---- Variances ---- */
 
-/* The mean of a leaf's k(x, x) at unit variance. */
+/* A leaf's k(x, x) at unit variance, on average over a few rows. An estimated constant takes up
+ * what they all share, which for a line far from the origin is nearly everything. */
 static double unit_size(const drawing *d, const node *n) {
   const cov_model *m = model_of(d);
   node unit = *n, *term = &unit;
@@ -133,12 +137,20 @@ static double unit_size(const drawing *d, const node *n) {
   alone.terms = &term;
   crew workers = m->problem.crew;
   workers.cov = &alone;
-  points x = m->problem.x;
-  if (n->leaf->def->flags & COV_STATIONARY) x.count = 1;
-  fill_diagonal(&workers, (term_range){0, 1}, &x, m->spare);
-  double sum = 0;
-  for (size_t i = 0; i < x.count; i++) sum += m->spare[i];
-  return sum > 0 && isfinite(sum) ? sum / (double)x.count : 1;
+  bool stationary = n->leaf->def->flags & COV_STATIONARY;
+  points *few = d->few;
+  few->count = stationary ? 1 : FEW;
+  double k[FEW * FEW], own = 0, shared = 0, count = (double)few->count;
+  fill_cross(&workers, (term_range){0, 1}, few, few, (matrix_view){k, FEW});
+  for (size_t i = 0; i < few->count; i++) {
+    own += k[i * FEW + i] / count;
+    for (size_t j = 0; j < few->count; j++) shared += k[i * FEW + j] / square(count);
+  }
+  if (!(own > 0 && isfinite(own))) return 1;
+  if (m->mean.rank == 0 || !(own - shared > 1e-13 * own)) return own;
+  /* In a product, what they share multiplies the other factor, and so counts. */
+  bool whole_term = m->kernel.terms[n->leaf->term] == n;
+  return uniform(d, whole_term ? 0 : 1) < 0.7 ? own - shared : own;
 }
 
 static bool is_scalable(const drawing *d, const node *n) {
@@ -152,7 +164,8 @@ static bool is_scalable(const drawing *d, const node *n) {
 static double draw_share(const drawing *d, const node *n) {
   while (!n->leaf) n = n->parts[0];
   double place = has_length(n->leaf) ? d->place[n->leaf->index] : 0.7;
-  return pow(10, -2.5 * square(uniform(d, 0.75 * fmax(0, 1 - place))));
+  double weakest = fmin(3e-3, d->survey->scatter / d->survey->spread);
+  return pow(weakest, square(uniform(d, fmax(0, 1 - place))));
 }
 
 /* Sets the open variances so that k(x, x) is about `target`, and gives the size that results. */
@@ -181,11 +194,18 @@ static cov_status draw_variances(const drawing *d, cov_error *error) {
   cov_model *m = d->survey->model;
   model_set_values(m, d->values);
   TRY(covariance_update(&m->kernel, error));
+  const survey *s = d->survey;
   for (size_t t = 0; t < m->kernel.term_count; t++) {
     const node *term = m->kernel.terms[t];
-    size_node(d, term, d->survey->variance * (m->kernel.term_count > 1 ? draw_share(d, term) : 1));
+    /* Some term must carry an offset that the mean does not. */
+    bool carries = m->kernel.term_count == 1 ||
+                   uniform(d, t > 0 && (!term->leaf || has_length(term->leaf))) < 0.5;
+    double share = m->kernel.term_count > 1 ? draw_share(d, term) : 1;
+    size_node(d, term, s->spread * share + (carries ? s->variance - s->spread : 0));
   }
-  double noise = d->survey->variance * pow(10, -0.3 - 3 * square(uniform(d, 0.48)));
+  double place = uniform(d, 0.3);
+  double noise =
+      place < 0.7 ? s->scatter * pow(1e-3, square(place)) : s->spread * pow(1e-3, 1.1 - place);
   for (size_t i = 0; i < m->params.count; i++)
     if (d->survey->scopes[i].use == USE_NOISE && is_open(d, i)) assign(d, i, noise);
   return COV_OK;
@@ -194,7 +214,13 @@ static cov_status draw_variances(const drawing *d, cov_error *error) {
 cov_status propose(survey *s, proposal how, double *values, cov_error *error) {
   SCRATCH(scratch);
   drawing d = {s, how, values, NEW(&scratch, double, s->model->kernel.leaf_count)};
-  if (!d.place) return OUT_OF_MEMORY(error);
+  const cov_model *m = s->model;
+  points few = points_new(&scratch, FEW, m->kernel.columns);
+  if (scratch.failed) return OUT_OF_MEMORY(error);
+  for (size_t c = 0; c < m->kernel.columns; c++)
+    for (size_t i = 0; i < FEW; i++)
+      column(&few, c)[i] = column(&m->problem.x, c)[s->order[(model_rows(m) - 1) * i / (FEW - 1)]];
+  d.few = &few;
   draw_kernel_params(&d);
   return draw_variances(&d, error);
 }
@@ -226,7 +252,7 @@ cov_status survey_variances(survey *s, cov_error *error) {
     if (sc->use != USE_VARIANCE && sc->use != USE_NOISE) continue;
     sc->widest = sc->use == USE_NOISE || values[i] == 0 ? s->variance : values[i];
     sc->finest = sc->widest / 1e3;
-    sc->low = sc->widest * 1e-12;
+    sc->low = sc->widest * 1e-12 * (s->spread / s->variance);
     sc->high = sc->widest * 1e8;
   }
   return COV_OK;

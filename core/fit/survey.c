@@ -34,7 +34,25 @@ static cov_status measure_response(survey *s, cov_error *error) {
   s->flat = left <= 8 * DBL_EPSILON * size;
   s->variance = square(s->flat ? size : left) / (double)n;
   if (!(s->variance > 1e-280)) s->variance = 1;
+  double average = 0;
+  for (size_t i = 0; i < n; i++) average += s->residual[i] / (double)n;
+  for (size_t i = 0; i < n; i++) s->spread += square(s->residual[i] - average) / (double)n;
+  if (s->flat || !(s->spread > 1e-24 * s->variance)) s->spread = s->variance;
   return COV_OK;
+}
+
+/* On one input, by how far each row lies from the line through its two neighbours. */
+static void measure_scatter(survey *s) {
+  size_t n = model_rows(s->model);
+  const double *x = column(&s->model->problem.x, 0), *y = s->residual;
+  double sum = 0;
+  for (size_t i = 2; s->model->spec.inputs == 1 && i < n; i++) {
+    size_t left = s->order[i - 2], middle = s->order[i - 1], right = s->order[i];
+    double along = x[right] > x[left] ? (x[middle] - x[left]) / (x[right] - x[left]) : 0.5;
+    double off = y[middle] - (1 - along) * y[left] - along * y[right];
+    sum += square(off) / (1 + square(along) + square(1 - along));
+  }
+  s->scatter = sum > 0 ? clamp(sum / (double)(n - 2), 1e-8 * s->spread, s->spread) : s->spread / 5;
 }
 
 static cov_status measure_axis(survey *s, size_t index, bool with_peaks, cov_error *error) {
@@ -164,6 +182,7 @@ cov_status survey_take(survey *s, cov_model *m, arena *memory, cov_error *error)
   TRY(measure_response(s, error));
   for (size_t i = 0; i < n; i++) s->order[i] = i;
   qsort_r(s->order, n, sizeof *s->order, compare_rows, s);
+  measure_scatter(s);
 
   for (size_t i = 0; i < m->kernel.leaf_count; i++) {
     const leaf *l = m->kernel.leaves[i];

@@ -32,6 +32,8 @@ typedef struct survey {
   size_t *order;    /* the rows, sorted by their values */
   double *residual; /* y less its least-squares mean */
   double variance;  /* of that; or if it is all zero, some positive stand-in */
+  double spread;    /* its variance about its own average, which a known mean may miss by far */
+  double scatter;   /* the part of that which neighbouring rows do not share */
   bool flat;        /* it is all zero */
   axis *axes;       /* by column */
   scope *scopes;    /* by parameter. Those of variances are set with the first start */

@@ -57,6 +57,30 @@ T.test("a curve's parameters are fitted with the kernel's", function()
   T.near({p["mean.height"], p["mean.rate"]}, {2, 1}, 0.03)
 end)
 
+T.test("inputs or values far from zero do not hide the optimum", function()
+  for seed = 1, 4 do
+    local x = gp.rand(80, {seed = seed}) * 30
+    local wave = noisy(x:sin(), 0.1, 10 + seed)
+    local fine = K.se{length = 2, variance = 1}
+    local cases = {
+      {x + 19000, 2 * x + 10 * wave, K.linear, K.linear{variance = 4}},
+      {x + 1990, 2 * x + wave, K.linear + K.se, K.linear{variance = 4} + fine},
+      {x, 100 * x + wave, K.se + K.se, K.se{variance = 1e8, length = 300} + fine},
+      {x, wave + 300, K.se, K.se{variance = 9e4, length = 5}, "zero"},
+      {x, wave + 1e5, K.se + K.constant, fine + K.constant{variance = 1e10}, "zero"},
+    }
+    for i, case in ipairs(cases) do
+      local spec = {x = case[1], y = case[2], kernel = case[3], mean = case[5]}
+      local unaided = gp.model(spec):fit().evidence
+      spec.kernel, spec.noise = case[4], 0.01
+      local start = gp.model(spec):evidence()
+      local informed = gp.model(spec):fit{restarts = 0}.evidence
+      assert(informed >= start and unaided > informed - 0.5,
+             ("seed %d, case %d: %g, %g, %g"):format(seed, i, start, informed, unaided))
+    end
+  end
+end)
+
 -- The larger size goes through a sample of the rows.
 for _, rows in ipairs{70, 450} do
   local x = gp.rand(rows, 2, {seed = rows})
