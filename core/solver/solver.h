@@ -86,7 +86,8 @@ typedef struct solver_ops {
   cov_status (*draw)(const solver *s, term_range terms, const points *at, gsl_rng *generator,
                      vectors draws, cov_error *error);
   /* For a solver that often declines, whose `assess` gives only the least that is worth staking on
-   * it. Fails, quickly, if it would decline the kernel's present values whatever the noise. */
+   * it. Fails, quickly, if it would decline whatever the noise and the lengths that were not given.
+   */
   cov_status (*foresee)(const problem *p, cov_error *error);
   /* Takes one of the factored rows out of the factor. */
   void (*remove_row)(solver *s, size_t row);

@@ -167,6 +167,15 @@ T.test("what no solver can take is refused when the model is made", function()
           'solver="lowrank" would do')
 end)
 
+T.test("a short starting length does not rule lowrank out before a fit", function()
+  local spec = spec_of(plane(1500) / 2, "se", {solver = "lowrank"})
+  local m = gp.model(spec)
+  assert(m:fit().converged)
+  T.equal(agrees(m, spec), "lowrank")
+  T.fails(function() gp.model(spec_of(plane(1500), "matern52", {solver = "lowrank"})) end,
+          "not smooth enough")
+end)
+
 -- One n x n matrix would be 180 GB here.
 for solver, spec in pairs{
   statespace = "x = 10 * gp.rand(150000, {seed = 1}), kernel = 'ou{variance=1, length=1}'",

@@ -117,8 +117,25 @@ static double lenient_scale(pivoting *f) {
   return mean > 0 ? 0.1 / sqrt(mean) : 1;
 }
 
+/* A length that nobody has given is only where a fit will start, and the fit may well end on a long
+ * one. Drawing the points together has the same effect. */
+static void allow_for_fit(const covariance *cov, const leaf *l, points *x) {
+  const double lengths_across = 3;
+  for (size_t k = 0; l->def->form == COV_PROFILE && k < l->setup.inputs; k++) {
+    if (cov->params->list[l->lengths[k]].spec.has_value) continue;
+    double *values = column(x, l->columns[k]), low = INFINITY, high = -INFINITY;
+    for (size_t i = 0; i < x->count; i++) {
+      low = fmin(low, values[i]);
+      high = fmax(high, values[i]);
+    }
+    double share = lengths_across / ((high - low) * l->per_length[k]);
+    for (size_t i = 0; share < 1 && i < padded(x->count); i++)
+      values[i] = low + share * (values[i] - low);
+  }
+}
+
 /* A sample of the rows needs nearly the rank that all do, and shows it at a small part of the cost.
- * `scale` may be null. */
+ * Without `scale`, it is judged at the most favourable values that a fit might come to. */
 static cov_status try_sample(const problem *p, const double *scale, size_t most, size_t *rank,
                              cov_error *error) {
   size_t n = p->x.count, count = smaller(n, SAMPLE_ROWS), columns = p->crew.cov->columns;
@@ -130,6 +147,8 @@ static cov_status try_sample(const problem *p, const double *scale, size_t most,
   if (scratch.failed) return OUT_OF_MEMORY(error);
   choose_sample(n, count, rows);
   points_pick(&f.x, &p->x, rows, count, columns);
+  for (size_t i = 0; !scale && i < p->crew.cov->leaf_count; i++)
+    allow_for_fit(p->crew.cov, p->crew.cov->leaves[i], &f.x);
   double guess = scale ? 0 : lenient_scale(&f), weight = sqrt((double)n / (double)count);
   for (size_t i = 0; i < count; i++) f.scale[i] = weight * (scale ? scale[rows[i]] : guess);
   pivoting_start(&f);

@@ -104,7 +104,7 @@ typedef struct block {
 
 static inline double weight_of(const pivoting *f, size_t row) {
   double left = f->left[row];
-  return (left > f->rounding[row]) & (left >= f->least) ? left / f->peak : 0;
+  return ((left > f->rounding[row]) & (left >= f->least)) ? left / f->peak : 0;
 }
 
 /* The largest rows lie side by side, and one pivot would take up them all. So, besides the largest,
