@@ -227,6 +227,7 @@ cov_status climb(objective *f, summit *at, effort limit, cov_error *error) {
   at->converged = at->at_edge = false;
   TRY(find_footing(f, at, error));
   if (isinf(at->value)) return COV_OK;
+  FREEZE(f->model);
   /* Early on the curvature changes fast; later, what BFGS learns is worth keeping. */
   for (size_t length = 4; f->evaluations < last; length += length / 2) {
     double promise = INFINITY;

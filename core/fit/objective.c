@@ -52,9 +52,11 @@ cov_status objective_gradient(objective *f, double *gradient, cov_error *error) 
 static cov_status find_effects(const objective *f, vectors effects, cov_error *error) {
   cov_model *m = f->model;
   const double *alpha = m->weights.data;
-  TRY(solver_of(m)->ops->multiply_derivatives(solver_of(m), alpha, effects, error));
-  for (size_t i = 0; m->noise_count && i < model_rows(m); i++)
-    vector_at(effects, noise_slot(m, &m->problem.x, i))[i] += alpha[i];
+  if (!solver_of(m)->ops->inform) {
+    TRY(solver_of(m)->ops->multiply_derivatives(solver_of(m), alpha, effects, error));
+    for (size_t i = 0; m->noise_count && i < model_rows(m); i++)
+      vector_at(effects, noise_slot(m, &m->problem.x, i))[i] += alpha[i];
+  }
   for (size_t k = 0; k < m->spec.mean.param_count; k++) {
     if (m->params.list[m->mean.slots[k]].spec.fixed) continue;
     TRY(model_curve_slope(m, k, m->spare, error));
@@ -75,11 +77,10 @@ static double prior_curvature(const objective *f, const coordinate *c) {
 }
 
 /* Half the products of the whitened effects, less what the coefficients and the scale absorb. */
-cov_status objective_curvature(objective *f, double *matrix, cov_error *error) {
+static cov_status multiply_effects(const objective *f, double *matrix, cov_error *error) {
   cov_model *m = f->model;
   const space *sp = f->space;
   size_t n = model_rows(m), size = sp->size;
-  TRY(model_reach(m, WEIGHTS_KNOWN, true, error));
   SCRATCH(scratch);
   vectors effects = {NEW(&scratch, double, m->params.count *padded(n)), m->params.count, padded(n)};
   vectors absorbed = {NEW(&scratch, double, size * m->weights.count), size, m->weights.count};
@@ -96,12 +97,46 @@ cov_status objective_curvature(objective *f, double *matrix, cov_error *error) {
     parts[0] = sp->held == NO_PARAM ? 0 : parts[0] / sqrt(m->misfit);
   }
   TRY(solver_of(m)->ops->whiten(solver_of(m), some_of(effects, 0, size), NULL, error));
-  for (size_t k = 0; k < size; k++) {
+  for (size_t k = 0; k < size; k++)
     for (size_t j = 0; j <= k; j++)
       matrix[k * size + j] = matrix[j * size + k] =
           dot(vector_at(effects, k), vector_at(effects, j), n) -
           dot(vector_at(absorbed, k), vector_at(absorbed, j), absorbed.stride);
-    matrix[k * size + k] += prior_curvature(f, &sp->coordinates[k]);
-  }
+  return COV_OK;
+}
+
+/* From a solver that gives the covariance's part itself. */
+static cov_status add_information(const objective *f, double *matrix, cov_error *error) {
+  cov_model *m = f->model;
+  size_t size = f->space->size, count = m->params.count;
+  SCRATCH(scratch);
+  information_request request = {
+      .alpha = m->weights.data,
+      .scale = f->scale,
+      .profiled = f->space->held != NO_PARAM,
+      .noise_slots = m->noise_slots,
+      .noise_levels = m->noise_column == NO_COLUMN ? NULL : column(&m->problem.x, m->noise_column),
+      .matrix = NEW(&scratch, double, count *count)};
+  if (scratch.failed) return OUT_OF_MEMORY(error);
+  TRY(solver_of(m)->ops->inform(solver_of(m), &request, error));
+  for (size_t k = 0; k < size; k++)
+    for (size_t j = 0; j < size; j++) {
+      const coordinate *a = &f->space->coordinates[k], *b = &f->space->coordinates[j];
+      matrix[k * size + j] +=
+          request.matrix[larger(a->param, b->param) * count + smaller(a->param, b->param)] *
+          coordinate_slope(a, f->values[a->param]) * coordinate_slope(b, f->values[b->param]);
+    }
+  return COV_OK;
+}
+
+cov_status objective_curvature(objective *f, double *matrix, cov_error *error) {
+  size_t size = f->space->size;
+  TRY(model_reach(f->model, WEIGHTS_KNOWN, true, error));
+  bool informs = solver_of(f->model)->ops->inform;
+  memset(matrix, 0, size * size * sizeof *matrix);
+  if (!informs || f->model->spec.mean.param_count > 0) TRY(multiply_effects(f, matrix, error));
+  if (informs) TRY(add_information(f, matrix, error));
+  for (size_t k = 0; k < size; k++)
+    matrix[k * size + k] += prior_curvature(f, &f->space->coordinates[k]);
   return COV_OK;
 }

@@ -13,6 +13,8 @@ enum { SCREENED = 12, GLANCED = 3, MOST_USUAL_CLIMBS = 12 };
 enum { REDRAWN_TERMS = 8, REDRAWS = 8, REDRAWS_KEPT = 2, REDRAW_ROUNDS = 3 };
 
 static const effort screen = {0}, glance = {6, 1e-2}, rough = {60, 1e-2}, full = {2000, 1e-6};
+/* It ends within a twentieth of a standard error, far less than an approximation's own effect. */
+static const effort approximate = {2000, 1e-3};
 
 typedef struct searcher {
   survey *survey;
@@ -230,6 +232,20 @@ static bool has_chosen_values(const cov_model *m) {
   return false;
 }
 
+/* The vecchia solver's neighbours are frozen for a climb. Those that suit the top may be others,
+ * and the value must be the one that goes with them. */
+static cov_status climb_to_the_top(objective *f, summit *best, cov_error *error) {
+  enum { MOST_CLIMBS = 2 };
+  if (solver_of(f->model)->ops != &vecchia_solver) return climb(f, best, full, error);
+  for (int climbs = 0; climbs < MOST_CLIMBS; climbs++) {
+    TRY(climb(f, best, approximate, error));
+    double frozen = best->value;
+    TRY(find_footing(f, best, error));
+    if (best->value == frozen) break;
+  }
+  return COV_OK;
+}
+
 cov_status search(survey *surveyed, objective *f, const double *start, cov_fit_options options,
                   summit *best, cov_error *error) {
   SCOPED(searcher_release) searcher s = {surveyed, f, start, .lanes = {surveyed, f}};
@@ -246,5 +262,5 @@ cov_status search(survey *surveyed, objective *f, const double *start, cov_fit_o
     if (trusted || on_all_rows) note_best(&s, best);
     TRY(status);
   }
-  return climb(f, best, full, error);
+  return climb_to_the_top(f, best, error);
 }

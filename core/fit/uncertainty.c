@@ -67,6 +67,7 @@ static cov_status find_errors(cov_model *m, const double *values, double *errors
   if (size == 0) return COV_OK;
   space_point(&sp, values, u);
   cov_status status = objective_value(&f, u, &value, error);
+  FREEZE(m);
   if (status == COV_OK) status = objective_curvature(&f, estimate, error);
   if (status == COV_OK) status = negative_hessian(&f, u, estimate, hessian, centre, error);
   /* At the edge of what can be evaluated, or short of a maximum, there are no errors to give. */

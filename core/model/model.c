@@ -108,6 +108,7 @@ static cov_status assemble(cov_model *m, const cov_model_spec *spec, cov_error *
   TRY(bind_noise(m, error));
   TRY(mean_bind(&m->mean, &m->spec, &m->kernel, &m->params, error));
   m->columns = m->mean.end + OWN_COLUMNS;
+  m->problem.telling_columns = m->mean.end + COLUMN_NUMBER;
   m->problem.crew = crew_new(&m->memory, &m->kernel, threads_available());
   m->chosen = NEW(&m->memory, bool, m->params.count);
   m->triangle = NEW(&m->memory, double, m->mean.feature_count * m->mean.feature_count);
@@ -271,6 +272,17 @@ void model_set_values(cov_model *m, const double *values) {
   m->plan.settled = false;
   m->plan.current->factored = 0;
   if (m->stage > FEATURES_CHOSEN) m->stage = FEATURES_CHOSEN;
+}
+
+cov_model *model_freeze(cov_model *m) {
+  m->problem.frozen = true;
+  return m;
+}
+
+void model_thaw(cov_model **frozen) {
+  cov_model *m = *frozen;
+  m->problem.frozen = false;
+  if (solver_of(m)->outdated) model_set_values(m, m->params.values);
 }
 
 cov_status cov_model_set(cov_model *model, const size_t *indices, const double *values,

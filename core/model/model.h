@@ -76,6 +76,13 @@ cov_status model_noisy_subset(const cov_model *m, const size_t *rows, size_t cou
 /* Replaces all the parameter values, unchecked. */
 void model_set_values(cov_model *m, const double *values);
 
+cov_model *model_freeze(cov_model *m);
+void model_thaw(cov_model **frozen);
+
+/* Until the end of the block, an approximate solver keeps the choices that it last made. */
+#define FREEZE(m)                                                                                  \
+  SCOPED(model_thaw) cov_model *frozen_model __attribute__((unused)) = model_freeze(m)
+
 /* Appends points, with the kernel's and the mean's columns, or fails and leaves the set as it was.
  */
 cov_status model_load_points(const cov_model *m, points *set, incoming rows, cov_error *error);

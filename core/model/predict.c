@@ -173,6 +173,7 @@ static cov_status prepare(const cov_model *m, cov_query query, bool deviations, 
 /* Enough points for the triangular solve to run at full speed, in about 16 MB or, for a large
  * model, a few hundredths of its own size. */
 static size_t block_size(const cov_model *m, size_t count) {
+  if (solver_of(m)->ops->predicts_at_once) return count;
   size_t fitting = (2 << 20) / (solver_of(m)->work_per_point + m->columns);
   return smaller(count, smaller(2048, larger(512, fitting)));
 }
@@ -187,6 +188,7 @@ cov_status cov_model_predict(const cov_model *model, cov_query query, cov_predic
   if (query.count == 0) return COV_OK;
   SCOPED(workspace_release) cov_workspace *own = NULL;
   if (out.cov) return predict_jointly(model, query, out, &own, error);
+  if (solver_of(model)->ops->predicts_at_once) query.workspace = NULL;
   if (!query.workspace) TRY(cov_workspace_new(model, block_size(model, query.count), &own, error));
   cov_workspace *w = query.workspace ? query.workspace : own;
   if (w->model != model) return FAIL(error, COV_INVALID, "the workspace is another model's");

@@ -140,6 +140,13 @@ cov_status cov_model_cv(const cov_model *model, const size_t *folds, const cov_f
   return COV_OK;
 }
 
+cov_status cov_model_quality(const cov_model *model, cov_quality *quality, cov_error *error) {
+  if (!model->plan.candidates[0].ops->refine)
+    return FAIL(error, COV_INVALID, "only the vecchia solver has neighbours to double");
+  TRY(model_reach(model, WEIGHTS_KNOWN, true, error));
+  return solver_of(model)->ops->refine(solver_of(model), model->weights.data, quality, error);
+}
+
 cov_scores cov_score(const double *y, const double *means, const double *sd, size_t count) {
   const double edge = gsl_cdf_ugaussian_Qinv(0.025);
   cov_scores sum = {0};

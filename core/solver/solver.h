@@ -5,7 +5,7 @@
 #include "base/random.h"
 #include "kernel/tiles.h"
 
-#include <covary/model.h>
+#include <covary/validate.h>
 
 typedef struct problem {
   crew crew; /* holds the kernel */
@@ -17,6 +17,8 @@ typedef struct problem {
   size_t revision;         /* changes whenever the rows do */
   size_t neighbours, rank; /* what was asked of an approximate solver, or 0 */
   cov_monitor monitor;
+  size_t telling_columns; /* the first so many of x tell rows apart, and include y */
+  bool frozen; /* an approximate solver keeps its choices, so that the evidence stays smooth */
 } problem;
 
 /* Between solver and planner only: not at these parameter values, for the reason in the message. */
@@ -37,6 +39,16 @@ typedef struct cross_request {
   double *work;          /* at->count times the solver's work_per_point */
 } cross_request;
 
+/* Fisher's information about the kernel's and the noise's parameters. */
+typedef struct information_request {
+  const double *alpha;
+  double scale;               /* the covariance is this times A */
+  bool profiled;              /* and what fitting the scale absorbs is taken off */
+  const size_t *noise_slots;  /* the noise's parameter for each level; or null */
+  const double *noise_levels; /* by row, from 1; or null for one level */
+  double *matrix;             /* out: the lower triangle, by parameter */
+} information_request;
+
 /* Each solver's own state begins with this. */
 typedef struct solver {
   const struct solver_ops *ops;
@@ -47,15 +59,17 @@ typedef struct solver {
   double budget;     /* the cost of the solver that is next if this one declines; may be INFINITY */
   size_t failed_row; /* after COV_NOT_DEFINITE */
   size_t other_bytes; /* what it holds outside its arena */
+  bool outdated; /* but for being frozen, it would have chosen otherwise at the last factoring */
 } solver;
 
 /* W is any square matrix with W'W = A^-1. Those marked "spends" need the factor, and may use it
  * up. A solver that has been factored is asked to factor again only after a change. */
 typedef struct solver_ops {
   const char *name, *summary;
-  bool approximate;    /* it is used only when asked for by name */
-  bool named_only;     /* so is this exact one */
-  bool needs_all_rows; /* it applies to a set of rows, but not to a part of that set */
+  bool approximate;      /* it is used only when asked for by name */
+  bool named_only;       /* so is this exact one */
+  bool needs_all_rows;   /* it applies to a set of rows, but not to a part of that set */
+  bool predicts_at_once; /* `cross` should get all the points of a call together */
   /* About how many nanoseconds the evidence and gradient take; or a failure that says, in a clause,
    * why it cannot serve. It judges the rows, the kernel's structure and its fixed parameters.
    * `made` is a solver of this kind that has its memory already, or null. Allocates nothing that
@@ -82,6 +96,11 @@ typedef struct solver_ops {
   cov_status (*cross)(const solver *s, const cross_request *request, cov_error *error);
 
   /* The rest is optional. */
+  /* Needs the factor. Serves in place of `multiply_derivatives`. */
+  cov_status (*inform)(solver *s, const information_request *request, cov_error *error);
+  /* Needs the factor. Compares the approximation with a finer one. */
+  cov_status (*refine)(const solver *s, const double *alpha, cov_quality *quality,
+                       cov_error *error);
   /* Sets each draw, of at->count numbers, to one from N(0, k(at, at) - C A^-1 C'). As `cross`. */
   cov_status (*draw)(const solver *s, term_range terms, const points *at, gsl_rng *generator,
                      vectors draws, cov_error *error);

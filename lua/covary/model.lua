@@ -53,6 +53,7 @@ Model.__close = methods.close
 
 methods.evidence, methods.gradient = inference.evidence, inference.gradient
 methods.solver, methods.standard_errors = native.solver, inference.standard_errors
+methods.quality = require("covary.native.quality").quality
 
 --- With one input, a length may be asked for with or without its [1].
 local by_either_name = {__index = function(values, name)

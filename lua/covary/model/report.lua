@@ -128,17 +128,29 @@ end
 
 ---@param m model
 ---@return string
+local function describe_quality(m)
+  local ok, quality = pcall(m.quality, m)
+  if not ok and quality == "interrupted" then error(quality, 0) end
+  if not ok then return "unknown: " .. quality end
+  return ("twice the neighbours would change the evidence by %+.2g (+/- %.1g) a row, and "
+          .. "predictions by %.2g sd"):format(quality.evidence, quality.evidence_error,
+                                              quality.shift)
+end
+
+---@param m model
+---@return string
 return function(m)
   if not native.is_open(m) then return "a closed model" end
   local about, fit = state.of(m), inference.last_fit(m)
   local outline = kernels.text(about.kernel, true)
   if #outline > LONGEST_KERNEL then outline = outline:sub(1, LONGEST_KERNEL) .. "..." end
+  local solver, reason = native.solver(m)
   local lines = {
     heading(m, about),
     "  kernel    " .. outline,
     "  mean      " .. describe_mean(about.mean),
     "  noise     " .. describe_noise(m, about),
-    ("  solver    %s (%s)"):format(native.solver(m)),
+    ("  solver    %s%s (%s)"):format(solver, about.approximate and ", approximate" or "", reason),
   }
   add_table(lines, "parameter", parameter_entries(m, fit and inference.standard_errors(m) or {}))
   local ok, evidence, terms = pcall(inference.evidence, m)
@@ -146,8 +158,9 @@ return function(m)
   if ok then add_table(lines, "coefficient", inference.coefficients(m)) end
   lines[#lines + 1] = ""
   lines[#lines + 1] = not ok and "  evidence  none: " .. evidence
-    or ("  evidence  %.10g (fit %.6g, complexity %.6g, constant %.6g)"):format(
-      evidence, terms.fit, terms.complexity, terms.constant)
+    or ("  evidence  %.10g%s (fit %.6g, complexity %.6g, constant %.6g)"):format(evidence,
+      about.approximate and ", approximate" or "", terms.fit, terms.complexity, terms.constant)
+  if ok and solver == "vecchia" then lines[#lines + 1] = "  quality   " .. describe_quality(m) end
   add_fit(lines, m, fit)
   for i, line in ipairs(lines) do lines[i] = display.plain(line) end
   return table.concat(lines, "\n")

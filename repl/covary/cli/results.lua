@@ -19,9 +19,15 @@ local function summary(m, fit)
   local found = {
     evidence = evidence, terms = terms, params = setmetatable(m:params(), nil), rows = #m,
     skipped = about.extra.skipped, solver = m:solver(), kernel = tostring(m:kernel()),
+    approximate = about.approximate,
     x = list(inputs), y = about.y_name, warnings = list(fit and fit.warnings or {}),
   }
   found.coefficients, found.coefficient_errors = m:coefficients()
+  if found.solver == "vecchia" then
+    local ok, quality = pcall(m.quality, m)
+    if not ok and quality == "interrupted" then error(quality, 0) end
+    found.quality = ok and quality or nil
+  end
   if not fit then return found end
   found.standard_errors = m:standard_errors()
   for _, key in ipairs{"method", "objective", "converged", "evaluations", "aic", "bic"} do

@@ -1,0 +1,195 @@
+/* Derivatives of the approximate evidence. Let a block's target have mean mu and variance s^2 given
+ * its neighbours, let w be its row of W, and let z be the neighbours' residuals times the inverse
+ * of their matrix. Then d mu / s = w' dA z, and d log s^2 = w' dA w. */
+#include "solver/vecchia/vecchia.h"
+
+#include "base/parallel.h"
+
+#include <gsl/gsl_cblas.h>
+#include <string.h>
+
+/* ---- The gradient ---- */
+
+typedef struct contraction {
+  const vecchia *v;
+  vectors residuals;
+  vectors noise_slopes; /* by thread, then by rank; or with uniform noise, by lane */
+} contraction;
+
+/* With e = w'r, a block's part of the gradient is w' dA (e z + (e^2 - 1) w / 2). That is linear in
+ * e z, so one solve serves all the vectors. */
+COV_VECTOR static void gather_residuals(const contraction *c, blocks *b, const ranks_across *ranks,
+                                        const across *w, across squares) {
+  memset(b->z, 0, b->size * sizeof(across));
+  for (size_t k = 0; k < c->residuals.count; k++) {
+    const double *residual = vector_at(c->residuals, k);
+    across e = {0};
+    for (size_t i = 0; i < b->size; i++)
+      EACH_LANE (l) {
+        b->w[i][l] = residual[ranks[i][l]];
+        e[l] += w[i][l] * b->w[i][l];
+      }
+    for (size_t i = 0; i < b->size; i++)
+      EACH_LANE (l) b->z[i][l] += e[l] * b->w[i][l];
+    EACH_LANE (l) squares[l] += square(e[l]);
+  }
+}
+
+static void contract_group(void *context, blocks *b, size_t group) {
+  const contraction *c = context;
+  const vecchia *v = c->v;
+  const ranks_across *ranks = v->ranks + group * v->size;
+  const across *w = v->w + group * v->size;
+  across squares = {0};
+  vecchia_factor(v, b, ranks);
+  gather_residuals(c, b, ranks, w, squares);
+  blocks_solve(b);
+  for (size_t i = 0; i < b->size; i++)
+    EACH_LANE (l) b->z[i][l] += (squares[l] - 1) / 2 * w[i][l];
+  blocks_contract(b, w, b->z);
+  double *slopes = vector_at(c->noise_slopes, (size_t)b->thread);
+  for (size_t i = 0; i < b->size; i++) {
+    if (v->base.problem->noise_is_uniform)
+      EACH_LANE (l) slopes[l] += w[i][l] * b->z[i][l];
+    else
+      for (size_t l = 0; l < COV_LANES; l++) slopes[ranks[i][l]] += w[i][l] * b->z[i][l];
+  }
+}
+
+/* The model takes the slope for a row's noise to be half of (U U' - A^-1) on the diagonal. It gets
+ * the diagonal that makes this true of the approximation. */
+static void report_noise_slopes(const contraction *c, vectors u, double *inverse_diagonal) {
+  size_t n = rows_of(c->v);
+  bool uniform = c->v->base.problem->noise_is_uniform;
+  memset(inverse_diagonal, 0, n * sizeof *inverse_diagonal);
+  for (size_t k = 0; k < u.count; k++)
+    EACH (i, n) inverse_diagonal[i] += square(vector_at(u, k)[i]);
+  for (size_t t = 0; t < c->noise_slopes.count; t++)
+    for (size_t r = 0; r < (uniform ? COV_LANES : n); r++)
+      inverse_diagonal[uniform ? 0 : c->v->sites.row[r]] -= 2 * vector_at(c->noise_slopes, t)[r];
+}
+
+cov_status vecchia_contract(solver *s, vectors u, double *gradient, double *inverse_diagonal,
+                            cov_error *error) {
+  const vecchia *v = (const vecchia *)s;
+  const problem *p = s->problem;
+  size_t threads = (size_t)p->crew.size;
+  size_t stride = p->noise_is_uniform ? COV_LANES : padded(rows_of(v));
+  SCRATCH(scratch);
+  contraction c = {v,
+                   vecchia_multiply(v, u, &scratch),
+                   {NEW(&scratch, double, threads *stride), threads, stride}};
+  if (scratch.failed) return OUT_OF_MEMORY(error);
+  cov_status status = blocks_run(vecchia_job(v, "differentiating", contract_group, &c), 0,
+                                 groups_of(rows_of(v)), error);
+  /* Even an interrupted run leaves sums in the evaluators. */
+  TRY(collect_gradient(&p->crew, gradient, error));
+  report_noise_slopes(&c, u, inverse_diagonal);
+  return status;
+}
+
+/* ---- The information ---- */
+
+typedef struct inquiry {
+  const vecchia *v;
+  const information_request *request;
+  const double *residual;
+  size_t count;
+  uint32_t *targets;
+  double *roots;            /* of the number of blocks that each stands for */
+  vectors means, variances; /* by target: d mu / s and d log s^2, times the root */
+} inquiry;
+
+/* All the first blocks are kept, since they alone tell of long distances. */
+static void choose_targets(inquiry *q) {
+  enum { EACH_FOLD = 48, OVERALL = 1024 };
+  size_t n = rows_of(q->v);
+  q->count = 0;
+  for (size_t r = 0, step; r < n; r += step, q->count++) {
+    step = smaller(1 + smaller(r / EACH_FOLD, n / OVERALL), n - r);
+    if (!q->targets) continue;
+    q->targets[q->count] = (uint32_t)(r + step / 2);
+    q->roots[q->count] = sqrt((double)step);
+  }
+}
+
+static size_t noise_slot_at(const inquiry *q, size_t rank) {
+  const double *levels = q->request->noise_levels;
+  return q->request->noise_slots[levels ? (size_t)levels[q->v->sites.row[rank]] - 1 : 0];
+}
+
+/* Sets out[p] to `scale` times w' (dA / d parameter p) z, for one block. */
+static void find_slopes(const inquiry *q, blocks *b, size_t lane, const across *z, double scale,
+                        double *out) {
+  double *sums = b->evaluator->gradient;
+  block_contract(b, lane, b->w, z);
+  for (size_t i = 0; q->request->noise_slots && i < b->size; i++)
+    sums[noise_slot_at(q, b->ranks[i][lane])] += b->w[i][lane] * z[i][lane];
+  for (size_t p = 0; p < b->cov->params->count; p++) {
+    out[p] = scale * sums[p];
+    sums[p] = 0;
+  }
+}
+
+static void inquire(void *context, blocks *b, size_t group) {
+  const inquiry *q = context;
+  size_t first = group * COV_LANES;
+  for (size_t i = 0; i < b->size; i++)
+    for (size_t l = 0; l < COV_LANES; l++) {
+      b->ranks[i][l] = rank_at(q->v, q->targets[first + l], i);
+      b->w[i][l] = weight_at(q->v, q->targets[first + l], i);
+    }
+  vecchia_factor(q->v, b, b->ranks);
+  for (size_t i = 0; i < b->size; i++)
+    for (size_t l = 0; l < COV_LANES; l++) b->z[i][l] = q->residual[b->ranks[i][l]];
+  blocks_solve(b);
+  for (size_t i = first; i < smaller(first + COV_LANES, q->count); i++) {
+    find_slopes(q, b, i - first, b->z, q->roots[i], vector_at(q->means, i));
+    find_slopes(q, b, i - first, b->w, q->roots[i], vector_at(q->variances, i));
+  }
+}
+
+/* The sample may miss a rare level of the noise, whose own rows tell at least this much. */
+static void allow_for_rare_levels(const inquiry *q, double *least) {
+  size_t count = q->means.stride;
+  for (size_t r = 0; r < rows_of(q->v); r++)
+    least[noise_slot_at(q, r)] += square(square(weight_at(q->v, r, q->v->size - 1))) / 2;
+  for (size_t p = 0; p < count; p++)
+    q->request->matrix[p * count + p] = fmax(q->request->matrix[p * count + p], least[p]);
+}
+
+/* Fisher's, for each target given its neighbours' values, estimated from a sample of the blocks. */
+cov_status vecchia_inform(solver *s, const information_request *request, cov_error *error) {
+  const vecchia *v = (const vecchia *)s;
+  const crew *c = &s->problem->crew;
+  size_t count = c->cov->params->count;
+  inquiry q = {v, request};
+  choose_targets(&q);
+  SCRATCH(scratch);
+  q.residual = vecchia_multiply(v, (vectors){(double *)request->alpha, 1}, &scratch).data;
+  q.targets = NEW(&scratch, uint32_t, padded(q.count));
+  q.roots = NEW(&scratch, double, q.count);
+  q.means = (vectors){NEW(&scratch, double, q.count *count), q.count, count};
+  q.variances = (vectors){NEW(&scratch, double, q.count *count), q.count, count};
+  double *unused = NEW(&scratch, double, count), *totals = NEW(&scratch, double, count);
+  double *least = NEW(&scratch, double, count), *matrix = request->matrix;
+  if (scratch.failed) return OUT_OF_MEMORY(error);
+  choose_targets(&q);
+  cov_status status =
+      blocks_run(vecchia_job(v, "differentiating", inquire, &q), 0, groups_of(q.count), error);
+  TRY(collect_gradient(c, unused, error));
+  TRY(status);
+
+  int size = (int)count, targets = (int)q.count;
+  LIMIT_THREADS(1);
+  cblas_dsyrk(CblasRowMajor, CblasLower, CblasTrans, size, targets, 1 / request->scale,
+              q.means.data, size, 0, matrix, size);
+  cblas_dsyrk(CblasRowMajor, CblasLower, CblasTrans, size, targets, 0.5, q.variances.data, size, 1,
+              matrix, size);
+  if (request->noise_levels) allow_for_rare_levels(&q, least);
+  if (!request->profiled) return COV_OK;
+  for (size_t i = 0; i < q.count; i++)
+    add_scaled(totals, q.roots[i], vector_at(q.variances, i), count);
+  cblas_dsyr(CblasRowMajor, CblasLower, size, -0.5 / (double)rows_of(v), totals, 1, matrix, size);
+  return COV_OK;
+}

@@ -1,0 +1,31 @@
+/* Points in max-min order, by a distance that follows the kernel. */
+#ifndef COVARY_VECCHIA_SITES_H
+#define COVARY_VECCHIA_SITES_H
+
+#include "kernel/covariance.h"
+#include "solver/vecchia/tree.h"
+
+/* A point's coordinates are (x - origin) * scale, for each of the columns that a leaf sees. */
+typedef struct metric {
+  size_t dims, *columns;
+  double *origin, *scale;
+} metric;
+
+/* For these rows, at the kernel's present values. The ratios of the scales move in steps, so most
+ * changes to the parameters leave it as it was. Check the arena afterwards. */
+metric metric_new(arena *memory, const covariance *cov, const points *x);
+bool metric_equals(const metric *a, const metric *b);
+void metric_place(const metric *m, const points *x, size_t row, double *coordinates);
+
+typedef struct sites {
+  uint32_t *row; /* by rank */
+  points x;      /* the kernel's columns, by rank */
+  tree tree;
+} sites;
+
+/* The order depends on the values in the first `telling` columns, and not on the order of the rows.
+ * Check the arena afterwards. */
+sites sites_new(arena *memory, const covariance *cov, const metric *m, const points *x,
+                size_t telling);
+
+#endif

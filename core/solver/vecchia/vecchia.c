@@ -1,0 +1,293 @@
+/* Choosing the neighbours, making W, and multiplying by it. */
+#include "solver/vecchia/vecchia.h"
+
+#include "base/parallel.h"
+
+#include <covary/system.h>
+#include <float.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { MOST_NEIGHBOURS = 500 };
+
+static size_t block_size(const problem *p, size_t rows) {
+  return smaller(neighbours_asked(p), larger(rows, 1) - 1) + 1;
+}
+
+static cov_status assess(const problem *p, size_t room, const solver *made, double *cost,
+                         cov_error *error) {
+  double size = (double)block_size(p, room), columns = (double)p->crew.cov->columns;
+  if (size > MOST_NEIGHBOURS + 1)
+    return FAIL(error, COV_INVALID, "it takes at most %d neighbours", MOST_NEIGHBOURS);
+  *cost = (double)p->x.count * size * size * (p->crew.cov->cost + size / 50);
+  if (made) return COV_OK;
+  char what[96];
+  snprintf(what, sizeof what, "the vecchia solver on %zu rows with %.0f neighbours", room,
+           size - 1);
+  return cov_check_memory((double)room * (12 * size + 24 * columns + 80), what, error);
+}
+
+static cov_status create(const problem *p, size_t room, solver **made, cov_error *error) {
+  (void)room;
+  arena memory = {0};
+  vecchia *v = NEW(&memory, vecchia, 1);
+  if (!v) return OUT_OF_MEMORY(error);
+  v->base = (solver){&vecchia_solver, p, memory};
+  pthread_mutex_init(&v->lock, NULL);
+  *made = &v->base;
+  return COV_OK;
+}
+
+static void forget_residuals(vecchia *v) {
+  v->residuals.data = NULL;
+  arena_free(&v->residual_memory);
+}
+
+static void release(solver *s) {
+  vecchia *v = (vecchia *)s;
+  forget_residuals(v);
+  arena_free(&v->order_memory);
+  pthread_mutex_destroy(&v->lock);
+}
+
+static void describe(const solver *s, char *text, size_t size) {
+  size_t neighbours = ((const vecchia *)s)->size - 1;
+  snprintf(text, size, ", with %zu neighbour%s", neighbours, neighbours == 1 ? "" : "s");
+}
+
+block_job vecchia_job(const vecchia *v, const char *task,
+                      void (*visit)(void *context, blocks *b, size_t group), void *context) {
+  const problem *p = v->base.problem;
+  return (block_job){&p->crew, p->monitor, task, v->size, visit, context};
+}
+
+/* ---- Neighbours ---- */
+
+void vecchia_find_neighbours(const vecchia *v, blocks *b, size_t rank, size_t lane,
+                             ranks_across *ranks) {
+  metric_place(&v->metric, &v->sites.x, rank, b->place);
+  size_t wanted = rank < rows_of(v) ? b->size - 1 : 0;
+  size_t count = tree_nearest(&v->sites.tree, b->place, rank, wanted, b->found);
+  for (size_t i = 0; i < b->size; i++)
+    ranks[i][lane] = i < count ? b->found[i].rank : (uint32_t)rank;
+}
+
+static void find_neighbours(void *context, blocks *b, size_t group) {
+  const vecchia *v = context;
+  for (size_t l = 0; l < COV_LANES; l++)
+    vecchia_find_neighbours(v, b, group * COV_LANES + l, l, v->ranks + group * v->size);
+}
+
+static cov_status put_in_order(vecchia *v, cov_error *error) {
+  const problem *p = v->base.problem;
+  size_t n = rows_of(v);
+  arena *memory = &v->order_memory;
+  v->ordered = false;
+  arena_free(memory);
+  v->size = block_size(p, n);
+  v->metric = metric_new(memory, p->crew.cov, &p->x);
+  v->sites = sites_new(memory, p->crew.cov, &v->metric, &p->x, p->telling_columns);
+  v->ranks = NEW(memory, ranks_across, groups_of(n) * v->size);
+  v->w = NEW(memory, across, groups_of(n) * v->size);
+  v->noise = NEW(memory, double, padded(n));
+  v->spare = NEW(memory, double, padded(n));
+  v->base.other_bytes = memory->bytes;
+  if (memory->failed) return OUT_OF_MEMORY(error);
+  TRY(blocks_run(vecchia_job(v, "finding neighbours", find_neighbours, v), 0, groups_of(n), error));
+  v->revision = p->revision;
+  v->ordered = true;
+  return COV_OK;
+}
+
+static cov_status keep_in_order(vecchia *v, cov_error *error) {
+  const problem *p = v->base.problem;
+  if (v->ordered && v->revision == p->revision) {
+    SCRATCH(scratch);
+    metric present = metric_new(&scratch, p->crew.cov, &p->x);
+    if (scratch.failed) return OUT_OF_MEMORY(error);
+    v->base.outdated = !metric_equals(&present, &v->metric);
+    if (p->frozen || !v->base.outdated) return COV_OK;
+  }
+  v->base.outdated = false;
+  return put_in_order(v, error);
+}
+
+/* ---- Factoring ---- */
+
+static void add_noise_cov(const vecchia *v, blocks *b, const ranks_across *ranks, size_t count) {
+  const problem *p = v->base.problem;
+  size_t size = p->noise_cov_size, last = rows_of(v) - 1;
+  for (size_t l = 0; l < COV_LANES; l++)
+    for (size_t i = 0; i < count; i++)
+      for (size_t j = 0; j <= i; j++) {
+        size_t row = v->sites.row[smaller(ranks[i][l], last)];
+        size_t other = v->sites.row[smaller(ranks[j][l], last)];
+        if (row < size && other < size) row_in(b, i)[j][l] += p->noise_cov[row * size + other];
+      }
+}
+
+void vecchia_fill(const vecchia *v, blocks *b, const ranks_across *ranks, size_t count) {
+  blocks_gather(b, 0, count, ranks, &v->sites.x, &v->metric);
+  for (size_t i = 0; i < count; i++)
+    for (size_t l = 0; l < COV_LANES; l++) b->noise[i][l] = v->noise[ranks[i][l]];
+  blocks_fill(b, 0, count, all_terms(b->cov));
+  if (v->base.problem->noise_cov_size) add_noise_cov(v, b, ranks, count);
+}
+
+double vecchia_rounding(const blocks *b) { return 2 * (double)b->size * DBL_EPSILON; }
+
+void vecchia_factor(const vecchia *v, blocks *b, const ranks_across *ranks) {
+  size_t last = b->size - 1;
+  double rounding = vecchia_rounding(b);
+  for (size_t i = 0; i <= last; i++)
+    EACH_LANE (l) b->least[i][l] = i < last && ranks[i][l] == ranks[last][l] ? INFINITY : rounding;
+  vecchia_fill(v, b, ranks, b->size);
+  blocks_factor(b);
+}
+
+/* A block that is not positive definite gets a row of zeros, as do the lanes past the last row. */
+static void make_rows(void *context, blocks *b, size_t group) {
+  const vecchia *v = context;
+  size_t last = v->size - 1;
+  vecchia_factor(v, b, v->ranks + group * v->size);
+  blocks_regress(b);
+  across scale;
+  EACH_LANE (l) scale[l] = group * COV_LANES + l < rows_of(v) ? b->per_pivot[last][l] : 0;
+  for (size_t i = 0; i < last; i++)
+    EACH_LANE (l) scale[l] = (b->per_pivot[i][l] > 0) | (b->least[i][l] > 1) ? scale[l] : 0;
+  for (size_t i = 0; i <= last; i++)
+    EACH_LANE (l) v->w[group * v->size + i][l] = b->w[i][l] * scale[l];
+}
+
+/* Leaves W's diagonal in `spare`. */
+static void read_diagonal(vecchia *v) {
+  for (size_t group = 0; group < groups_of(rows_of(v)); group++)
+    memcpy(v->spare + group * COV_LANES, v->w[(group + 1) * v->size - 1], sizeof(across));
+}
+
+static cov_status factor(vecchia *v, cov_error *error) {
+  size_t n = rows_of(v);
+  forget_residuals(v);
+  TRY(keep_in_order(v, error));
+  const uint32_t *row = v->sites.row;
+  for (size_t r = 0; r < n; r++) v->noise[r] = v->base.problem->noise[row[r]];
+  TRY(blocks_run(vecchia_job(v, "factoring", make_rows, v), 0, groups_of(n), error));
+  read_diagonal(v);
+  for (size_t r = 0; r < n; r++) {
+    if (v->spare[r] > 0) continue;
+    /* The nearest neighbour is the likely cause, and the model looks back from the row. */
+    v->base.failed_row = larger(row[r], row[rank_at(v, r, 0)]);
+    return COV_NOT_DEFINITE;
+  }
+  v->base.factored = n;
+  return COV_OK;
+}
+
+/* ---- Products with W ---- */
+
+static void to_ranks(const vecchia *v, const double *by_row, double *by_rank) {
+  for (size_t r = 0; r < rows_of(v); r++) by_rank[r] = by_row[v->sites.row[r]];
+}
+
+static void to_rows(const vecchia *v, const double *by_rank, double *by_row) {
+  for (size_t r = 0; r < rows_of(v); r++) by_row[v->sites.row[r]] = by_rank[r];
+}
+
+typedef struct product {
+  const vecchia *v;
+  double *out;
+} product;
+
+COV_VECTOR static void multiply_share(void *context, int thread, int threads) {
+  const product *p = context;
+  const vecchia *v = p->v;
+  size_t groups = groups_of(rows_of(v)), end = groups * (size_t)(thread + 1) / (size_t)threads;
+  for (size_t group = groups * (size_t)thread / (size_t)threads; group < end; group++) {
+    across sum = {0};
+    for (size_t i = group * v->size; i < (group + 1) * v->size; i++)
+      EACH_LANE (l) sum[l] += v->w[i][l] * v->spare[v->ranks[i][l]];
+    memcpy(p->out + group * COV_LANES, sum, sizeof sum);
+  }
+}
+
+static cov_status whiten(solver *s, vectors b, double *log_det, cov_error *error) {
+  vecchia *v = (vecchia *)s;
+  size_t n = rows_of(v);
+  if (s->factored < n || n == 0) TRY(factor(v, error));
+  int threads = threads_for((double)(n * v->size), s->problem->crew.size);
+  for (size_t k = 0; k < b.count; k++) {
+    to_ranks(v, vector_at(b, k), v->spare);
+    run_shared(threads, multiply_share, &(product){v, vector_at(b, k)});
+  }
+  if (!log_det) return COV_OK;
+  read_diagonal(v);
+  *log_det = -2 * sum_of_logs(v->spare, n);
+  return COV_OK;
+}
+
+static void whiten_transposed(const solver *s, vectors b) {
+  vecchia *v = (vecchia *)s;
+  size_t groups = groups_of(rows_of(v));
+  forget_residuals(v);
+  for (size_t k = 0; k < b.count; k++) {
+    const across *whitened = (const across *)vector_at(b, k);
+    memset(v->spare, 0, groups * sizeof(across));
+    for (size_t group = 0; group < groups; group++)
+      for (size_t i = group * v->size; i < (group + 1) * v->size; i++)
+        for (size_t l = 0; l < COV_LANES; l++)
+          v->spare[v->ranks[i][l]] += v->w[i][l] * whitened[group][l];
+    to_rows(v, v->spare, vector_at(b, k));
+  }
+}
+
+static cov_status inverse_diagonal(solver *s, double *out, cov_error *error) {
+  (void)error;
+  vecchia *v = (vecchia *)s;
+  size_t groups = groups_of(rows_of(v));
+  memset(v->spare, 0, groups * sizeof(across));
+  for (size_t i = 0; i < groups * v->size; i++)
+    for (size_t l = 0; l < COV_LANES; l++) v->spare[v->ranks[i][l]] += square(v->w[i][l]);
+  to_rows(v, v->spare, out);
+  return COV_OK;
+}
+
+/* Replaces x by W^-1 W^-T x. */
+static void solve_twice(const vecchia *v, double *x) {
+  size_t last = v->size - 1;
+  for (size_t r = rows_of(v); r-- > 0;) {
+    double solved = x[r] /= weight_at(v, r, last);
+    for (size_t i = 0; i < last; i++) x[rank_at(v, r, i)] -= weight_at(v, r, i) * solved;
+  }
+  for (size_t r = 0; r < rows_of(v); r++) {
+    double sum = x[r];
+    for (size_t i = last; i-- > 0;) sum -= weight_at(v, r, i) * x[rank_at(v, r, i)];
+    x[r] = sum / weight_at(v, r, last);
+  }
+}
+
+vectors vecchia_multiply(const vecchia *v, vectors u, arena *memory) {
+  size_t stride = padded(rows_of(v));
+  vectors out = {NEW(memory, double, u.count *stride), u.count, stride};
+  for (size_t k = 0; out.data && k < u.count; k++) {
+    to_ranks(v, vector_at(u, k), vector_at(out, k));
+    solve_twice(v, vector_at(out, k));
+  }
+  return out;
+}
+
+const solver_ops vecchia_solver = {.name = "vecchia",
+                                   .summary = "each row is conditioned on those nearest to it",
+                                   .approximate = true,
+                                   .predicts_at_once = true,
+                                   .assess = assess,
+                                   .create = create,
+                                   .whiten = whiten,
+                                   .whiten_transposed = whiten_transposed,
+                                   .contract = vecchia_contract,
+                                   .inverse_diagonal = inverse_diagonal,
+                                   .cross = vecchia_cross,
+                                   .inform = vecchia_inform,
+                                   .refine = vecchia_refine,
+                                   .draw = vecchia_draw,
+                                   .describe = describe,
+                                   .release = release};

@@ -1,0 +1,77 @@
+/* Vecchia's approximation. The rows are put in max-min order, and each is conditioned on only the
+ * nearest of those before it. Row r of W then has entries for those neighbours alone, and W'W
+ * stands for A^-1. Whitened vectors go by rank. */
+#ifndef COVARY_VECCHIA_VECCHIA_H
+#define COVARY_VECCHIA_VECCHIA_H
+
+#include "solver/vecchia/blocks.h"
+
+#include <pthread.h>
+
+typedef struct vecchia {
+  solver base;
+
+  /* These last until the rows or the metric change. */
+  arena order_memory;
+  bool ordered;
+  size_t revision;
+  metric metric;
+  sites sites;
+  size_t size; /* of a block */
+  /* By group and slot. A slot without a neighbour has the target's rank, and a weight of zero. */
+  ranks_across *ranks;
+  across *w;
+  double *noise, *spare; /* by rank */
+
+  /* A times the model's weights, by rank. The first prediction makes them. */
+  pthread_mutex_t lock;
+  arena residual_memory;
+  vectors residuals;
+} vecchia;
+
+enum { USUAL_NEIGHBOURS = 30 };
+
+static inline size_t neighbours_asked(const problem *p) {
+  return p->neighbours ? p->neighbours : USUAL_NEIGHBOURS;
+}
+
+static inline size_t rows_of(const vecchia *v) { return v->base.problem->x.count; }
+
+/* Entry of row r of W, and the rank of its column. */
+static inline double weight_at(const vecchia *v, size_t r, size_t slot) {
+  return v->w[r / COV_LANES * v->size + slot][r % COV_LANES];
+}
+static inline uint32_t rank_at(const vecchia *v, size_t r, size_t slot) {
+  return v->ranks[r / COV_LANES * v->size + slot][r % COV_LANES];
+}
+
+/* A job on blocks like those of W. */
+block_job vecchia_job(const vecchia *v, const char *task,
+                      void (*visit)(void *context, blocks *b, size_t group), void *context);
+
+/* Fills one lane of `ranks` with the nearest rows before a rank, and then with that rank. */
+void vecchia_find_neighbours(const vecchia *v, blocks *b, size_t rank, size_t lane,
+                             ranks_across *ranks);
+
+/* Fills the first `count` rows of the blocks with A at these ranks. The caller sets `least`. */
+void vecchia_fill(const vecchia *v, blocks *b, const ranks_across *ranks, size_t count);
+
+/* Fills and factors whole blocks of rows. */
+void vecchia_factor(const vecchia *v, blocks *b, const ranks_across *ranks);
+
+/* The share of a variance that may be rounding alone. */
+double vecchia_rounding(const blocks *b);
+
+/* Gives A times each u, by rank. Check the arena afterwards. */
+vectors vecchia_multiply(const vecchia *v, vectors u, arena *memory);
+
+cov_status vecchia_contract(solver *s, vectors u, double *gradient, double *inverse_diagonal,
+                            cov_error *error);
+cov_status vecchia_inform(solver *s, const information_request *request, cov_error *error);
+cov_status vecchia_refine(const solver *s, const double *alpha, cov_quality *quality,
+                          cov_error *error);
+cov_status vecchia_cross(const solver *s, const cross_request *request, cov_error *error);
+cov_status vecchia_draw(const solver *s, term_range terms, const points *at, gsl_rng *generator,
+                        vectors draws, cov_error *error);
+
+#endif
