@@ -31,11 +31,14 @@ target_link_libraries(numerics INTERFACE
   ${GSL_LIBRARY} OpenMP::OpenMP_C m)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+file(GLOB mpi_sources CONFIGURE_DEPENDS cluster/mpi/*.c)
+list(REMOVE_ITEM sources ${mpi_sources})
 add_library(engine OBJECT ${sources})
 target_include_directories(engine PUBLIC . include)
 target_compile_options(engine PRIVATE ${COVARY_VECTOR_FLAGS})
 target_compile_definitions(engine PRIVATE COVARY_VERSION="${PROJECT_VERSION}"
-                           COVARY_PLUGIN_SUBDIR="${COVARY_PLUGIN_SUBDIR}")
+                           COVARY_PLUGIN_SUBDIR="${COVARY_PLUGIN_SUBDIR}"
+                           COVARY_CLUSTER_FILE="covary/cluster.so")
 target_link_libraries(engine PUBLIC numerics ${LAPACKE_LIBRARY} PkgConfig::NLOPT
                       PkgConfig::JANSSON ${CSV_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS})
 
@@ -46,6 +49,23 @@ target_link_libraries(covary PUBLIC plugin_header PRIVATE engine)
 target_link_options(covary PRIVATE LINKER:-z,nodelete LINKER:--no-undefined)
 set_target_properties(covary PROPERTIES VERSION ${PROJECT_VERSION}
   SOVERSION ${PROJECT_VERSION_MAJOR} LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+# The engine opens this only under an MPI launcher, or for the distributed solver.
+option(COVARY_MPI "Build the distributed solver's module, if MPI and ScaLAPACK are installed" ON)
+pkg_check_modules(OPENMPI QUIET IMPORTED_TARGET ompi-c)
+find_library(SCALAPACK_LIBRARY NAMES scalapack-openmpi scalapack)
+if(COVARY_MPI AND OPENMPI_FOUND AND SCALAPACK_LIBRARY)
+  add_library(cluster MODULE ${mpi_sources})
+  target_include_directories(cluster PRIVATE . include)
+  target_compile_definitions(cluster PRIVATE COVARY_VERSION="${PROJECT_VERSION}")
+  target_link_libraries(cluster PRIVATE ${SCALAPACK_LIBRARY} PkgConfig::OPENMPI OpenMP::OpenMP_C m)
+  set_target_properties(cluster PROPERTIES PREFIX "" BUILD_WITH_INSTALL_RPATH ON
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/covary)
+  add_dependencies(covary cluster)
+  install(TARGETS cluster DESTINATION ${CMAKE_INSTALL_LIBDIR}/covary)
+else()
+  message(STATUS "Building without MPI and ScaLAPACK, and so without the distributed solver")
+endif()
 
 install(TARGETS covary plugin_header EXPORT Covary)
 install(DIRECTORY include/covary TYPE INCLUDE)

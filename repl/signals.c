@@ -1,6 +1,7 @@
 /* Turns Ctrl-C and failed writes to standard output into Lua errors. */
 #include "program.h"
 
+#include <covary/cluster.h>
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
@@ -103,7 +104,8 @@ int open_signals(lua_State *L) {
   static const luaL_Reg functions[] = {
       {"call", call}, {"survive_interrupts", survive_interrupts}, {NULL, NULL}};
   main_thread = pthread_self();
-  catch_signal(SIGINT, on_first_interrupt);
+  /* Ranks would each stop at a different point, so Ctrl-C is left to end them. */
+  if (cov_cluster_size() == 1) catch_signal(SIGINT, on_first_interrupt);
   catch_signal(SIGPIPE, on_signal);
   catch_signal(SIGXFSZ, on_signal);
   on_exit(finish_output, NULL);

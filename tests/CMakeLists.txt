@@ -11,6 +11,9 @@ endfunction()
 
 # Each FOLDER/test_NAME.c or .lua is the test FOLDER/NAME.
 file(GLOB_RECURSE tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.c test_*.lua)
+if(NOT TARGET cluster)
+  list(FILTER tests EXCLUDE REGEX ^mpi/)
+endif()
 foreach(file ${tests})
   string(REGEX REPLACE "test_([^/]*)\\.[a-z]+$" "\\1" name ${file})
   if(file MATCHES "\\.c$")

@@ -1,7 +1,7 @@
 #include "base/error.h"
+#include "base/memory.h"
 
 #include <cblas.h>
-#include <covary/system.h>
 #include <dlfcn.h>
 #include <math.h>
 #include <omp.h>
@@ -51,21 +51,25 @@ static double under_rlimit(int resource, const char *used) {
 }
 
 /* fmin passes over NaN, which stands for a limit that is not set. */
-static double available_bytes(void) {
+static double available_bytes(int sharers) {
   double room = fmin(0x1p47, 1024 * read_field("/proc/meminfo", "MemAvailable:"));
   room = fmin(room, read_field("/sys/fs/cgroup/memory.max", "") -
                         read_field("/sys/fs/cgroup/memory.stat", "anon "));
   room = fmin(room, read_field("/sys/fs/cgroup/memory/memory.limit_in_bytes", "") -
                         read_field("/sys/fs/cgroup/memory/memory.stat", "total_rss "));
-  room = fmin(room, under_rlimit(RLIMIT_AS, "VmSize:"));
+  room = fmin(room / sharers, under_rlimit(RLIMIT_AS, "VmSize:"));
   return fmax(0, fmin(room, under_rlimit(RLIMIT_DATA, "VmData:")));
 }
 
-cov_status cov_check_memory(double bytes, const char *what, cov_error *error) {
+cov_status check_shared_memory(double bytes, int sharers, const char *what, cov_error *error) {
   const double too_small_to_ask = 64e6;
   if (bytes < too_small_to_ask) return COV_OK;
-  double available = available_bytes();
+  double available = available_bytes(sharers);
   if (bytes <= available) return COV_OK;
   return FAIL(error, COV_NO_MEMORY, "%s needs %.2f GB of memory, and %.2f GB is available", what,
               bytes / 1e9, available / 1e9);
+}
+
+cov_status cov_check_memory(double bytes, const char *what, cov_error *error) {
+  return check_shared_memory(bytes, 1, what, error);
 }

@@ -1,6 +1,7 @@
 #include "fit/lanes.h"
 
 #include "base/parallel.h"
+#include "solver/distributed/use.h"
 
 void lanes_close(lanes *l) {
   for (int i = 0; i < l->count; i++) {
@@ -30,7 +31,7 @@ cov_status lanes_open(lanes *l, const size_t *rows, size_t count, cov_error *err
   /* Up to this size, a start for each thread beats all threads on one start. A curve is the
    * caller's function, which other threads may not run. */
   size_t most = survey_is_linear(l->survey) ? 35000 : 700;
-  bool shared = count <= most && m->spec.mean.param_count == 0;
+  bool shared = count <= most && m->spec.mean.param_count == 0 && allows_lanes(&m->spec);
   int wanted = shared ? threads_for(INFINITY, MOST_LANES) : 1;
   while (l->count < wanted) {
     cov_model *copy = m;

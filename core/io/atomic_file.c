@@ -1,6 +1,8 @@
 #include "io/atomic_file.h"
 
 #include "base/arena.h"
+#include "base/hash.h"
+#include "cluster/cluster.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -73,7 +75,7 @@ static cov_status replace(const job *task, const struct stat *old, cov_error *er
   return status;
 }
 
-cov_status atomic_file_write(const char *path, file_writer *writer, const void *context,
+static cov_status write_here(const char *path, file_writer *writer, const void *context,
                              cov_error *error) {
   job task = {path, writer, context};
   if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0) {
@@ -88,4 +90,17 @@ cov_status atomic_file_write(const char *path, file_writer *writer, const void *
     return access(path, W_OK) == 0 ? replace(&task, &old, error) : cannot_write(&task, error);
   FILE *stream = fopen(path, "we");
   return stream ? fill_and_close(&task, stream, error) : cannot_write(&task, error);
+}
+
+/* Rank 0 waits until none is still reading the old file, and the others until the new is there. */
+cov_status atomic_file_write(const char *path, file_writer *writer, const void *context,
+                             cov_error *error) {
+  const cluster *ranks = cluster_joined();
+  if (!ranks) return write_here(path, writer, context, error);
+  const char *task = "writing a file";
+  uint64_t which = hash_text(HASH_START, path);
+  cov_error why;
+  TRY(cluster_meet(ranks, task, which, COV_OK, &why, error));
+  cov_status status = ranks->rank == 0 ? write_here(path, writer, context, &why) : COV_OK;
+  return cluster_meet(ranks, task, which, status, &why, error);
 }

@@ -10,7 +10,8 @@
 typedef cov_status file_writer(FILE *stream, const void *context, cov_error *error);
 
 /* Fills a new file beside `path`, then renames it into place, keeping the old file's permissions
- * and any symbolic link to it. "-" is standard output; a device or pipe is written directly. */
+ * and any symbolic link to it. "-" is standard output; a device or pipe is written directly.
+ * Of the ranks of a cluster, all call it and rank 0 writes. */
 cov_status atomic_file_write(const char *path, file_writer *writer, const void *context,
                              cov_error *error);
 

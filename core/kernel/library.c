@@ -1,8 +1,8 @@
 /* Kernel types by name. */
+#include "base/origin.h"
 #include "kernel/type.h"
 
 #include <dirent.h>
-#include <dlfcn.h>
 #include <errno.h>
 #include <limits.h>
 #include <stdio.h>
@@ -80,17 +80,9 @@ static cov_status load_folder(cov_library *library, const char *folder, bool bun
   return first;
 }
 
-/* The bundled plugins lie beside this library, wherever it has been moved. */
 static cov_status load_bundled(cov_library *library, cov_error *error) {
-  static const char anchor = 0;
-  char folder[PATH_MAX + sizeof COVARY_PLUGIN_SUBDIR];
-  Dl_info self;
-  void *handle = dladdr(&anchor, &self) ? dlopen(self.dli_fname, RTLD_NOW | RTLD_NOLOAD) : NULL;
-  bool found = handle && dlinfo(handle, RTLD_DI_ORIGIN, folder) == 0;
-  if (handle) dlclose(handle);
-  if (!found) return FAIL(error, COV_IO, "cannot tell where libcovary is, to find its plugins");
-  size_t length = strlen(folder);
-  snprintf(folder + length, sizeof folder - length, "/%s", COVARY_PLUGIN_SUBDIR);
+  char folder[ORIGIN_SIZE];
+  TRY(beside_library(COVARY_PLUGIN_SUBDIR, folder, error));
   return load_folder(library, folder, true, error);
 }
 

@@ -5,6 +5,7 @@
 #include "base/parallel.h"
 #include "mcmc/judge.h"
 #include "mcmc/tune.h"
+#include "solver/distributed/use.h"
 
 #include <covary/fit.h>
 #include <covary/system.h>
@@ -98,6 +99,7 @@ static void work_through(void *context, int thread, int threads) {
 /* A curve is the caller's function, which other threads may not run. */
 static size_t lanes_wanted(const run *r, int threads) {
   const cov_model *m = r->fitted;
+  if (!allows_lanes(&m->spec)) return 1;
   for (size_t k = 0; k < m->spec.mean.param_count; k++)
     if (!m->params.list[m->mean.slots[k]].spec.fixed) return 1;
   size_t lanes = smaller((size_t)threads, r->options.chains);

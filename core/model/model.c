@@ -3,6 +3,7 @@
 
 #include "base/matrix.h"
 #include "base/parallel.h"
+#include "solver/distributed/use.h"
 
 #include <string.h>
 
@@ -132,7 +133,8 @@ static cov_status create(const cov_model_spec *spec, cov_model **model, cov_erro
   return assemble(*model, spec, error);
 }
 
-cov_status cov_model_new(const cov_model_spec *spec, cov_model **model, cov_error *error) {
+cov_status model_new(const cov_model_spec *spec, bool planned, cov_model **model,
+                     cov_error *error) {
   SCOPED(model_release) cov_model *made = NULL;
   TRY(create(spec, &made, error));
   if (spec->noise.covariance)
@@ -140,10 +142,14 @@ cov_status cov_model_new(const cov_model_spec *spec, cov_model **model, cov_erro
   TRY(model_append(made, spec->rows, error));
   TRY(model_start(made, error));
   TRY(model_reach(made, NOTHING_KNOWN, false, error));
-  TRY(plan_rank(&made->plan, error));
+  if (planned) TRY(plan_rank(&made->plan, error));
   *model = made;
   made = NULL;
   return COV_OK;
+}
+
+cov_status cov_model_new(const cov_model_spec *spec, cov_model **model, cov_error *error) {
+  return model_new(spec, true, model, error);
 }
 
 void cov_model_free(cov_model *model) {
@@ -186,7 +192,8 @@ static cov_status derive(const cov_model *m, cov_model_spec spec, const size_t *
   spec.rows.x = first;
   spec.rows.count = count;
   /* What applies to all the rows need not apply to some. */
-  if (count < model_rows(m) && !cov_model_is_approximate(m)) spec.solver = NULL;
+  if (count < model_rows(m) && !cov_model_is_approximate(m) && !stays_distributed(&spec, count))
+    spec.solver = NULL;
 
   SCOPED(model_release) cov_model *made = NULL;
   TRY(create(&spec, &made, error));

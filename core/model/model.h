@@ -63,6 +63,8 @@ static inline size_t noise_slot(const cov_model *m, const points *set, size_t ro
   return m->noise_slots[level - 1];
 }
 
+/* Unless `planned`, whether any solver can take the model shows only when one is needed. */
+cov_status model_new(const cov_model_spec *spec, bool planned, cov_model **model, cov_error *error);
 void model_release(cov_model **model);
 
 /* A model like this one on some of its rows, or with null `rows`, on all. It has no monitor. */

@@ -100,7 +100,7 @@ static cov_status predict_fold(const cov_model *m, const size_t *rows, size_t si
   enum { FEW_ROWS = 8 };
   TRY(model_reach(m, EVIDENCE_KNOWN, false, error));
   const solver_ops *ops = solver_of(m)->ops;
-  if (size <= FEW_ROWS || ops == &dense_solver || ops->needs_all_rows)
+  if (size <= FEW_ROWS || ops == &dense_solver || ops->needs_all_rows || m->problem.noise_cov)
     return hold_out(m, rows, size, out, error);
   return predict_from_others(m, rows, size, others, out, error);
 }

@@ -1,10 +1,9 @@
 /* The Cholesky factor of the whole matrix, A = L L', so that W = L^-1. One n x n array holds A,
  * then L, then A^-1, and the kernel is evaluated again rather than kept. */
 #include "base/parallel.h"
-#include "solver/solver.h"
+#include "solver/definite.h"
 
 #include <covary/system.h>
-#include <float.h>
 #include <gsl/gsl_linalg.h>
 #include <lapacke.h>
 #include <stdio.h>
@@ -100,44 +99,10 @@ static void fill(dense *d, size_t first) {
   }
 }
 
-/* A is judged with its diagonal scaled to 1. An eigenvalue this small may be rounding alone. */
-static double least_eigenvalue(const dense *d) { return 2 * (double)rows_of(d) * DBL_EPSILON; }
-
-static bool noise_keeps_definite(const dense *d) {
-  const problem *p = d->base.problem;
-  for (size_t i = 0; i < p->x.count; i++)
-    if (!(p->noise[i] > least_eigenvalue(d) * square(d->scale[i]))) return false;
-  return true;
-}
-
-/* Every pivot can look sound although A is singular to rounding. Two steps of inverse iteration
- * find such a direction. Gives the row with most weight in it, or n if there is none. */
-static size_t row_of_null_direction(const dense *d) {
-  size_t n = rows_of(d), heaviest = 0;
-  double *v = d->spare[0], growth = 1;
-  for (size_t i = 0; i < n; i++) v[i] = sin(square((double)i + 1));
-  for (int step = 0; step < 2; step++) {
-    double length = sqrt(dot(v, v, n));
-    EACH (i, n) v[i] *= d->scale[i] / length;
-    solve(d, n, false, (vectors){v, 1});
-    solve(d, n, true, (vectors){v, 1});
-    EACH (i, n) v[i] *= d->scale[i];
-    growth = sqrt(dot(v, v, n));
-  }
-  if (growth * least_eigenvalue(d) < 1) return n;
-  for (size_t i = 0; i < n; i++)
-    if (fabs(v[i]) >= fabs(v[heaviest])) heaviest = i;
-  return heaviest;
-}
-
-/* GSL stops at a pivot that is not positive and leaves it on the diagonal, but it lets NaN and
- * mere rounding pass. So the diagonal is read, and not the status. */
-static size_t first_failed_row(const dense *d, size_t first) {
-  for (size_t i = first; i < rows_of(d); i++) {
-    double pivot = row_of(d, i)[i] / d->scale[i];
-    if (!(pivot > 0 && square(pivot) > least_eigenvalue(d))) return i;
-  }
-  return noise_keeps_definite(d) ? rows_of(d) : row_of_null_direction(d);
+static void divide(const solver *s, double *v) {
+  const dense *d = (const dense *)s;
+  solve(d, rows_of(d), false, (vectors){v, 1});
+  solve(d, rows_of(d), true, (vectors){v, 1});
 }
 
 /* Factors the rows that are new, or all of them, given the factor of the rows before. */
@@ -154,7 +119,8 @@ static cov_status extend(dense *d, cov_error *error) {
   }
   gsl_matrix_view block = gsl_matrix_view_array_with_tda(corner, added, added, stride);
   gsl_linalg_cholesky_decomp1(&block.matrix);
-  d->base.failed_row = first_failed_row(d, first);
+  cholesky found = {&d->base, d->l.data, stride + 1, d->scale, divide, d->spare[0]};
+  d->base.failed_row = first_failed_row(&found, first);
   if (d->base.failed_row < n) return COV_NOT_DEFINITE;
   d->base.factored = n;
   return COV_OK;

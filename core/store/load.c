@@ -1,5 +1,7 @@
 /* From a file to its model. The engine checks what is read, as it would any caller's arguments. */
+#include "cluster/cluster.h"
 #include "fit/record.h"
+#include "solver/distributed/use.h"
 #include "store/document.h"
 #include "store/expression.h"
 #include "store/words.h"
@@ -147,7 +149,10 @@ static cov_status build(const contents *c, cov_model **model, cov_error *error) 
   cov_model_spec spec = c->spec;
   cov_rows all = spec.rows;
   size_t first = spec.rows.count = c->covered;
-  TRY(cov_model_new(&spec, model, error));
+  /* On one machine, a cluster's model is an ordinary one. It opens even if too large to solve. */
+  bool gathered = names_distributed(spec.solver) && !cluster_joined();
+  if (gathered) spec.solver = NULL;
+  TRY(model_new(&spec, !gathered, model, error));
   cov_model *m = *model;
   TRY(model_make_room(m, all.count, error));
   TRY(model_append(m,

@@ -1,7 +1,7 @@
 -- The module "covary": the public names of each part, in one table.
 local gp = {}
 
-local parts = {"array", "table", "kernel", "formula", "model", "store", "mcmc", "plot",
+local parts = {"cluster", "array", "table", "kernel", "formula", "model", "store", "mcmc", "plot",
                "variogram", "system"}
 
 for _, part in ipairs(parts) do

@@ -42,7 +42,8 @@ function tool.new(name)
   if require("covary.kernel").lookup(name) then
     options.fail("'%s' has a meaning in kernel text already; choose another name", name)
   end
-  native.create(name .. ".c", (TEMPLATE:gsub("@NAME@", name)))
+  require("covary.cluster").once("writing a plugin", native.create, name .. ".c",
+                                 (TEMPLATE:gsub("@NAME@", name)))
   print(("Wrote %s.c. Edit it, then run: covary plugin build %s.c"):format(name, name))
 end
 

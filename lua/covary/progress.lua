@@ -1,7 +1,7 @@
 -- One self-overwriting line on standard error, for work that takes over a second.
 local system = require "covary.system"
 
-local clock = system.public.clock
+local clock = require("covary.native.system").clock -- this rank's own
 local QUIET_SECONDS, REDRAW_SECONDS = 1, 0.1
 local ERASE = "\r\27[K"
 

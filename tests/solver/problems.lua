@@ -89,6 +89,12 @@ problems.lowrank = {
   end,
 }
 
+problems.distributed = {
+  {1, 20, "ou{variance=V, length=L} + se{variance=V, length=L}"},
+  {2, 97, "matern32{variance=V, length={L, L}} * periodic{length=P, period=P}"},
+  make = problems.lowrank.make,
+}
+
 --- Each axis is {levels, inputs}.
 local function shuffled_grid(axes)
   local rows = {{}}

@@ -105,8 +105,8 @@ for _, method in ipairs{"ml", "reml"} do
   end)
 end
 
--- An argument draws other models.
-for _, solver in ipairs{"statespace", "grid", "lowrank"} do
+-- An argument draws other models, and a second names the one solver to test.
+for _, solver in ipairs(arg[2] and {arg[2]} or {"statespace", "grid", "lowrank"}) do
   for index, case in ipairs(problems[solver]) do
     math.randomseed(index + 100 * (tonumber(arg[1]) or 0))
     local p = problems[solver].make(case)
@@ -119,6 +119,8 @@ for _, solver in ipairs{"statespace", "grid", "lowrank"} do
     end
   end
 end
+
+if arg[2] then T.done() end
 
 for solver, case in pairs{statespace = problems.statespace[1], grid = {"se{length=L}", {5}, {6}},
                           lowrank = {1, 40, "se{variance=V, length=L}"}} do

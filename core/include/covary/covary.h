@@ -3,6 +3,7 @@
 #define COVARY_COVARY_H
 
 #include <covary/check.h>
+#include <covary/cluster.h>
 #include <covary/fit.h>
 #include <covary/mcmc.h>
 #include <covary/store.h>

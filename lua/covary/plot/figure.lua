@@ -131,7 +131,9 @@ function figure.show(drawn, given)
   local size = {width = given.width and math.floor(given.width),
                 height = given.height and math.floor(given.height)}
   if given.file then
-    output.save(given.file, require("covary.plot.picture").draw(drawn, given.file, size))
+    require("covary.cluster").once("drawing " .. given.file, function()
+      output.save(given.file, require("covary.plot.picture").draw(drawn, given.file, size))
+    end)
   else
     io.stdout:write(require "covary.plot.terminal"(drawn, size))
   end

@@ -1,0 +1,9 @@
+#ifndef COVARY_BASE_MEMORY_H
+#define COVARY_BASE_MEMORY_H
+
+#include <covary/system.h>
+
+/* As cov_check_memory, where so many processes on this machine each want `bytes`. */
+cov_status check_shared_memory(double bytes, int sharers, const char *what, cov_error *error);
+
+#endif

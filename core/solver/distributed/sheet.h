@@ -1,0 +1,45 @@
+/* Which part of a matrix is this rank's. A place counts along the rank's own share, and an index
+ * along the whole. */
+#ifndef COVARY_SOLVER_DISTRIBUTED_SHEET_H
+#define COVARY_SOLVER_DISTRIBUTED_SHEET_H
+
+#include "base/vector.h"
+#include "cluster/module.h"
+
+static inline dealing deal_rows(const cluster *c, size_t size, size_t block) {
+  return (dealing){size, block, (size_t)c->row_parts, (size_t)(c->rank / c->column_parts)};
+}
+
+static inline dealing deal_columns(const cluster *c, size_t size, size_t block) {
+  return (dealing){size, block, (size_t)c->column_parts, (size_t)(c->rank % c->column_parts)};
+}
+
+static inline bool owns(dealing d, size_t index) { return index / d.block % d.parts == d.own; }
+
+static inline size_t index_at(dealing d, size_t place) {
+  return (place / d.block * d.parts + d.own) * d.block + place % d.block;
+}
+
+/* How many of its own come before an index, which is also the place of one that it owns. */
+static inline size_t own_before(dealing d, size_t index) {
+  size_t round = d.block * d.parts, into = index % round, start = d.own * d.block;
+  return index / round * d.block + (into > start ? smaller(into - start, d.block) : 0);
+}
+
+static inline size_t own_count(dealing d) { return own_before(d, d.size); }
+
+/* Of the block that begins at an index. */
+static inline size_t block_length(dealing d, size_t index) {
+  return smaller(d.block, d.size - index);
+}
+
+static inline double *sheet_row(sheet s, size_t place) { return s.data + place * s.stride; }
+
+/* Copies this rank's entries of a whole vector to its share of it, and back. */
+void take_share(dealing d, const double *whole, double *share);
+void put_share(dealing d, const double *share, double *whole);
+
+/* Copies this rank's entries of the diagonal into a whole vector, and makes the rest zero. */
+void put_diagonal(sheet s, double *whole);
+
+#endif
