@@ -20,6 +20,6 @@ void restore_threads(const int *previous);
 
 /* BLAS calls from this thread use at most `threads` until the end of the block. */
 #define LIMIT_THREADS(threads)                                                                     \
-  SCOPED(restore_threads) const int thread_limit = limit_threads(threads)
+  SCOPED(restore_threads) __attribute__((unused)) const int thread_limit = limit_threads(threads)
 
 #endif

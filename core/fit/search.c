@@ -189,6 +189,12 @@ static void note_best(searcher *s, summit *best) {
   best->scale = s->pool[0].scale;
 }
 
+static bool has_chosen_values(const cov_model *m) {
+  for (size_t i = 0; i < m->params.count; i++)
+    if (m->chosen[i] && !m->params.list[i].spec.fixed) return true;
+  return false;
+}
+
 /* More rows show finer detail, so each term is offered that job. The caller's start joins in too,
  * as it may be a maximum that no sample shows. */
 static cov_status move_up(searcher *s, size_t rows, cov_error *error) {
@@ -198,10 +204,12 @@ static cov_status move_up(searcher *s, size_t rows, cov_error *error) {
     load_values(s, &s->pool[0]);
     if (propose_finest(s->survey, term, s->given, s->values)) TRY(add_values(s, s->values, error));
   }
-  TRY(add_values(s, s->start, error));
-  summit callers = s->pool[s->count - 1];
-  memmove(s->pool + 1, s->pool, (s->count - 1) * sizeof *s->pool);
-  s->pool[0] = callers;
+  if (has_chosen_values(s->whole->model)) {
+    TRY(add_values(s, s->start, error));
+    summit callers = s->pool[s->count - 1];
+    memmove(s->pool + 1, s->pool, (s->count - 1) * sizeof *s->pool);
+    s->pool[0] = callers;
+  }
   for (size_t i = 0; i < s->count; i++) s->pool[i].value = -INFINITY;
   TRY(lanes_open(&s->lanes, s->shuffled, rows, error));
   TRY(improve_from(s, 0, screen, error));
@@ -224,12 +232,6 @@ static cov_status run_stages(searcher *s, size_t climbs, summit *best, cov_error
     TRY(move_up(s, rows, error));
   }
   return COV_OK;
-}
-
-static bool has_chosen_values(const cov_model *m) {
-  for (size_t i = 0; i < m->params.count; i++)
-    if (m->chosen[i] && !m->params.list[i].spec.fixed) return true;
-  return false;
 }
 
 /* The vecchia solver's neighbours are frozen for a climb. Those that suit the top may be others,
