@@ -80,6 +80,23 @@ T.test("random models agree with dense", function()
   end
 end)
 
+T.test("every sum of up to three small blocks, on enough rows for two threads", function()
+  math.randomseed(7)
+  local x, y = random_rows(400)
+  local function term(order, length)
+    return ("matern{nu=fixed(%g), length=%g, variance=1}"):format(order - 0.5, length)
+  end
+  for a = 1, 4 do
+    for b = 0, a do
+      for c = 0, math.min(b, 2) do
+        local kernel = term(a, 3) .. (b > 0 and " + " .. term(b, 1) or "")
+          .. (c > 0 and " + " .. term(c, 0.2) or "")
+        agree({x = x, y = y, kernel = kernel, noise = 0.1}, {-1, 5}, 1e-9)
+      end
+    end
+  end
+end)
+
 T.test("every order of matern, and sho through critical damping", function()
   math.randomseed(2)
   local x, y = random_rows(150)

@@ -12,16 +12,12 @@ typedef struct split {
   strip *work;
 } split;
 
-static size_t row_after(const series *x, double time) {
-  size_t low = 0, high = x->count;
-  while (low < high) {
-    size_t middle = low + (high - low) / 2;
-    if (x->time[middle] <= time)
-      low = middle + 1;
-    else
-      high = middle;
-  }
-  return low;
+/* All the bisections advance together, so that their waits for memory overlap. */
+static inline void find_rows_after(const series *x, const double *time, split *p) {
+  for (size_t j = 0; j < p->count; j++) p->after[j] = 0;
+  for (size_t span = x->count; span > 0; span /= 2)
+    for (size_t j = 0; j < p->count; j++)
+      p->after[j] += (span - span / 2) * (x->time[p->after[j] + span / 2] <= time[j]);
 }
 
 static void move_to(const series *x, stepper *s, const split *p, const double *time, bool onwards) {
@@ -116,7 +112,7 @@ COV_VECTOR static void strip_marginals(const series *x, stepper *s, const smooth
   p.back = s->free, p.fresh = p.back + size, p.spread = p.fresh + size, p.work = p.spread + size;
   double h[MOST_STATES], *variance = p.work[size], *prior = p.work[size + 1];
   weights_of_terms(s, at.terms, h);
-  for (size_t j = 0; j < at.count; j++) p.after[j] = row_after(x, at.time[j]);
+  find_rows_after(x, at.time, &p);
   move_to(x, s, &p, at.time, false);
   project(s, h, &p);
   if (explained) {

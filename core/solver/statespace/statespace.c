@@ -33,7 +33,7 @@ typedef struct statespace {
   double *time, *noise, *spare[2];
 
   pthread_mutex_t lock;         /* for what predictions share */
-  pthread_mutex_t stepper_lock; /* held by the prediction that has the stepper */
+  pthread_mutex_t stepper_lock; /* held by the reader that has the stepper */
   smoothing smoothing;          /* its count is 0 and its roots null until they are known */
 } statespace;
 
@@ -175,24 +175,31 @@ static cov_status refresh(statespace *s, cov_error *error) {
  * on rising with the rows, but a filter's rounding does not. */
 static double least_pivot(size_t rows) { return 2 * fmin((double)rows, 1e3) * DBL_EPSILON; }
 
+static cov_status factor(statespace *s, vectors b, cov_error *error) {
+  TRY(refresh(s, error));
+  TRY(poll(s, "filtering", error));
+  for (size_t k = 0; k < b.count; k++) to_time_order(s, vector_at(b, k));
+  size_t n = s->series.count;
+  size_t sound = series_factor(&s->series, &s->stepper, b, least_pivot(n), &s->log_det);
+  if (sound < n) {
+    s->base.failed_row = s->shuffled ? s->order[sound] : sound;
+    return COV_NOT_DEFINITE;
+  }
+  s->base.factored = n;
+  return COV_OK;
+}
+
 static cov_status whiten(solver *base, vectors b, double *log_det, cov_error *error) {
   statespace *s = (statespace *)base;
-  size_t n = base->problem->x.count;
-  bool stale = base->factored < n || n == 0;
-  if (stale) {
-    TRY(refresh(s, error));
-    TRY(poll(s, "filtering", error));
-  }
-  for (size_t k = 0; k < b.count; k++) to_time_order(s, vector_at(b, k));
-  if (stale) {
-    size_t sound = series_factor(&s->series, &s->stepper, b, least_pivot(n), &s->log_det);
-    if (sound < n) {
-      base->failed_row = s->shuffled ? s->order[sound] : sound;
-      return COV_NOT_DEFINITE;
-    }
-    base->factored = n;
-  } else
+  if (base->factored == 0 || base->factored < base->problem->x.count) {
+    TRY(factor(s, b, error));
+  } else {
+    /* Cross-validation comes here while other threads may be predicting. */
+    pthread_mutex_lock(&s->stepper_lock);
+    for (size_t k = 0; k < b.count; k++) to_time_order(s, vector_at(b, k));
     series_whiten(&s->series, &s->stepper, b);
+    pthread_mutex_unlock(&s->stepper_lock);
+  }
   if (log_det) *log_det = s->log_det;
   return COV_OK;
 }

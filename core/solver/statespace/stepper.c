@@ -22,8 +22,8 @@ static void allocate(stepper *s, size_t size, arena *memory) {
   size_t area = size * size;
   strip *next = NEW(memory, strip, 9 * area + size + 9);
   if (!next) return;
-  matrices *all[] = {&s->walk.b, &s->walk.q, &s->unit_q, &s->slope.a, &s->slope.q};
-  for (size_t i = 0; i < sizeof all / sizeof *all; i++, next += area) all[i]->data = next;
+  matrices *all[] = {&s->walk.b, &s->walk.q, &s->unit_q, &s->slope.a, &s->slope.q, NULL};
+  for (matrices **m = all; *m; m++, next += area) (*m)->data = next;
   s->length = *next++;
   s->end = *next++;
   s->walk.noise = *next++;

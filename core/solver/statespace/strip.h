@@ -50,6 +50,7 @@ static inline void strip_add(double *out, double scale, const double *x, size_t 
 /* Adds scale a b to `out`, or for the first term of a sum, sets it to that. */
 static inline void strip_term(double *out, bool first, double scale, const double *a,
                               const double *b, size_t count) {
+  /* NOLINTNEXTLINE(bugprone-branch-clone): it does not look inside the loops */
   if (first)
     EACH_STEP (j, count) out[j] = scale * a[j] * b[j];
   else
