@@ -21,10 +21,16 @@ static inline size_t end_of(pattern p, size_t i) {
   return i < p.a ? p.a : i < p.a + p.b ? p.a + p.b : size_of(p);
 }
 
+#ifdef INSTRUMENTED
+#define UNROLLED
+#else
+#define UNROLLED _Pragma("GCC unroll 6")
+#endif
+
 /* Every loop has the same constant length, so that inner ones unroll before outer ones do. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): i is declared here */
 #define FOR(i, from, to)                                                                           \
-  _Pragma("GCC unroll 6") for (size_t i = 0; i < size_of(p); i++) if (i + 1 > (from) && i < (to))
+  UNROLLED for (size_t i = 0; i < size_of(p); i++) if (i + 1 > (from) && i < (to))
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 #include "solver/statespace/recursion_bodies.h"
