@@ -234,16 +234,18 @@ static cov_status run_stages(searcher *s, size_t climbs, summit *best, cov_error
   return COV_OK;
 }
 
-/* The vecchia solver's neighbours are frozen for a climb. Those that suit the top may be others,
+/* An approximate solver's choices are frozen for a climb. Those that suit the top may be others,
  * and the value must be the one that goes with them. */
 static cov_status climb_to_the_top(objective *f, summit *best, cov_error *error) {
   enum { MOST_CLIMBS = 2 };
-  if (solver_of(f->model)->ops != &vecchia_solver) return climb(f, best, full, error);
+  if (!cov_model_is_approximate(f->model)) return climb(f, best, full, error);
   for (int climbs = 0; climbs < MOST_CLIMBS; climbs++) {
     TRY(climb(f, best, approximate, error));
     double frozen = best->value;
     TRY(find_footing(f, best, error));
-    if (best->value == frozen) break;
+    if (best->value != frozen) continue;
+    /* Inducing points that stay put may be all that an exact answer needs. */
+    return solver_of(f->model)->ops == &inducing_solver ? climb(f, best, full, error) : COV_OK;
   }
   return COV_OK;
 }

@@ -176,6 +176,14 @@ void contract_cross(const crew *c, const points *a, const points *b, matrix_view
   run_sweep(&(sweep){c, .a = a, .b = b, .visit = contract_given, .matrix = weights});
 }
 
+void contract_diagonal(const crew *c, const points *x, const double *weights) {
+  pairs batch = {x, x, .zipped = true};
+  for (size_t first = 0; first < x->count; first += COV_BATCH) {
+    line_up(&batch, 0, first);
+    contract_pairs(c->cov, &batch, weights + first, c->evaluators);
+  }
+}
+
 /* Entry i of every product is the contraction of row i with v. */
 static void multiply_share(void *context, int thread, int threads) {
   const sweep *s = context;

@@ -50,6 +50,9 @@ cov_status contract_lower(const crew *c, const points *x, vectors u, matrix_view
  * of weights is padded with zeros. */
 void contract_cross(const crew *c, const points *a, const points *b, matrix_view weights);
 
+/* The same for the sum over i of weights[i] d k(x[i], x[i]). */
+void contract_diagonal(const crew *c, const points *x, const double *weights);
+
 /* Adds to the gradient all that has been gathered. */
 cov_status collect_gradient(const crew *c, double *gradient, cov_error *error);
 

@@ -118,6 +118,11 @@ static cov_status open_lanes(run *r, const target *like, size_t wanted, cov_erro
     target *lane = &r->lanes[r->lane_count++];
     *lane = target_new(copy, like->sampled, like->size, &r->memory);
     target_use_nudges(lane, r->outline.nudges);
+    /* Every chain must sample one smooth density, so all keep the choices made at the centre. */
+    double density;
+    if (cov_model_is_approximate(copy) && !r->memory.failed)
+      TRY(target_density(lane, r->outline.centre, &density, NULL, error));
+    model_freeze(copy);
   }
   return r->memory.failed ? OUT_OF_MEMORY(error) : COV_OK;
 }
@@ -158,6 +163,7 @@ static cov_status sample(run *r, const cov_model *model, cov_sampled *sampled, c
     TRY(cov_model_fit(r->fitted, (cov_fit_options){.method = COV_ML}, error));
   TRY(choose_priors(r->fitted, sampled, out->sampled_count, error));
   target first = target_new(r->fitted, sampled, out->sampled_count, &r->memory);
+  model_freeze(r->fitted);
   TRY(outline_find(&r->outline, &first, &r->memory, error));
   TRY(run_waves(r, &first, lanes_wanted(r, threads), error));
   out->evaluations = r->evaluations;

@@ -57,8 +57,8 @@ static cov_status whiten(cov_model *m, vectors b, double *log_det, cov_error *er
   return status == COV_NOT_DEFINITE ? model_explain_failure(m, error) : status;
 }
 
-/* Generalised least squares, by a QR factorisation of the whitened features. */
-static cov_status find_evidence(cov_model *m, cov_error *error) {
+/* Fills the weights with the data and then the features, and gives what it took off the data. */
+static double load_weights(cov_model *m) {
   const mean *trend = &m->mean;
   size_t n = model_rows(m), rank = trend->rank;
   m->weights.count = 1 + rank;
@@ -71,9 +71,15 @@ static cov_status find_evidence(cov_model *m, cov_error *error) {
   for (size_t k = 0; k < rank; k++) mean_feature(trend, k, &m->problem.x, vector_at(basis, k));
   for (size_t k = 0; k <= rank; k++)
     memset(vector_at(m->weights, k) + n, 0, (padded(n) - n) * sizeof(double));
-  TRY(whiten(m, m->weights, &m->log_det, error));
+  return offset;
+}
 
-  m->log_det_features = -2 * trend->log_volume;
+/* Generalised least squares, by a QR factorisation of the whitened features. */
+static cov_status regress(cov_model *m, double offset, cov_error *error) {
+  size_t n = model_rows(m), rank = m->mean.rank;
+  vectors basis = some_of(m->weights, 1, rank);
+  double *residual = m->weights.data;
+  m->log_det_features = -2 * m->mean.log_volume;
   for (size_t k = 0; k < rank; k++) {
     double *q = vector_at(basis, k), *parts = m->triangle + k * rank;
     double length = parts[k] = orthogonalise(q, some_of(basis, 0, k), n, parts);
@@ -102,7 +108,9 @@ static cov_status advance(cov_model *m, stage wanted, bool factored, cov_error *
     m->stage = FEATURES_CHOSEN;
   }
   if (m->stage < EVIDENCE_KNOWN && wanted >= EVIDENCE_KNOWN) {
-    TRY(find_evidence(m, error));
+    double offset = load_weights(m);
+    TRY(whiten(m, m->weights, &m->log_det, error));
+    TRY(regress(m, offset, error));
     m->stage = EVIDENCE_KNOWN;
   }
   bool lacks_weights = m->stage < WEIGHTS_KNOWN && wanted >= WEIGHTS_KNOWN;
@@ -128,6 +136,29 @@ cov_status cov_model_evidence(const cov_model *model, cov_evidence *evidence, co
   evidence->complexity = 0 - model->log_det / 2;
   evidence->constant = 0 - (double)model_rows(model) * log(2 * M_PI) / 2;
   evidence->value = evidence->fit + evidence->complexity + evidence->constant;
+  return COV_OK;
+}
+
+cov_status cov_model_bounds(cov_model *model, cov_bounds *bounds, cov_error *error) {
+  const solver_ops *asked = model->plan.candidates[0].ops;
+  if (asked->approximate && !asked->whiten_above)
+    return FAIL(error, COV_INVALID, "the %s solver gives no bounds on the evidence", asked->name);
+  cov_evidence evidence;
+  TRY(cov_model_evidence(model, &evidence, error));
+  *bounds = (cov_bounds){evidence.value, evidence.value};
+  if (!asked->approximate) return COV_OK;
+  TRY(model_reach(model, EVIDENCE_KNOWN, true, error));
+  /* The same model, with results of its own. */
+  SCRATCH(scratch);
+  cov_model above = *model;
+  above.weights.data = NEW(&scratch, double, above.weights.count *above.weights.stride);
+  above.triangle = NEW(&scratch, double, above.mean.rank *above.mean.rank);
+  above.beta = NEW(&scratch, double, above.mean.rank);
+  if (scratch.failed) return OUT_OF_MEMORY(error);
+  double offset = load_weights(&above);
+  TRY(asked->whiten_above(solver_of(model), above.weights, &above.log_det, error));
+  TRY(regress(&above, offset, error));
+  bounds->upper = fmax(bounds->lower, evidence.constant - (above.misfit + above.log_det) / 2);
   return COV_OK;
 }
 

@@ -110,6 +110,9 @@ static cov_status assemble(cov_model *m, const cov_model_spec *spec, cov_error *
   TRY(mean_bind(&m->mean, &m->spec, &m->kernel, &m->params, error));
   m->columns = m->mean.end + OWN_COLUMNS;
   m->problem.telling_columns = m->mean.end + COLUMN_NUMBER;
+  m->problem.y_column = m->mean.end + COLUMN_Y;
+  m->problem.error_column = m->mean.end + COLUMN_ERROR;
+  m->problem.known_column = m->mean.known;
   m->problem.crew = crew_new(&m->memory, &m->kernel, threads_available());
   m->chosen = NEW(&m->memory, bool, m->params.count);
   m->triangle = NEW(&m->memory, double, m->mean.feature_count * m->mean.feature_count);

@@ -19,6 +19,12 @@ static double trend_part(const cov_model *m, size_t a, size_t b) {
   return sum;
 }
 
+/* A solver that leaves a part of a row's variance out of A must still predict with it. */
+static double deviation(const cov_model *m, size_t row, double variance) {
+  const double *left_out = solver_of(m)->left_out;
+  return sqrt(variance + (left_out ? left_out[row] : 0));
+}
+
 cov_status cov_model_loo(cov_model *model, cov_held_out out, cov_error *error) {
   if (model_rows(model) == 0) return COV_OK;
   TRY(model_reach(model, WEIGHTS_KNOWN, true, error));
@@ -27,7 +33,7 @@ cov_status cov_model_loo(cov_model *model, cov_held_out out, cov_error *error) {
     double precision = model->spare[i] - trend_part(model, i, i);
     if (!(precision > NOTHING_LEFT * model->spare[i])) precision = NAN;
     out.mean[i] = own_column(model, COLUMN_Y)[i] - model->weights.data[i] / precision;
-    out.sd[i] = 1 / sqrt(precision);
+    out.sd[i] = deviation(model, i, 1 / precision);
   }
   return COV_OK;
 }
@@ -67,7 +73,7 @@ static cov_status hold_out(const cov_model *m, const size_t *rows, size_t size, 
       residual += block[larger(i, j) * size + smaller(i, j)] * m->weights.data[rows[j]];
     bool known = inverted && variance * diagonal[i] * NOTHING_LEFT * (double)size < 1;
     out.mean[rows[i]] = known ? own_column(m, COLUMN_Y)[rows[i]] - residual : NAN;
-    out.sd[rows[i]] = known ? sqrt(variance) : NAN;
+    out.sd[rows[i]] = known ? deviation(m, rows[i], variance) : NAN;
   }
   return COV_OK;
 }

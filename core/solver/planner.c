@@ -4,7 +4,6 @@
 #include <string.h>
 
 #pragma weak vecchia_solver
-#pragma weak inducing_solver
 #pragma weak distributed_solver
 static const solver_ops *const solvers[] = {&dense_solver,   &statespace_solver,  &grid_solver,
                                             &lowrank_solver, &distributed_solver, &vecchia_solver,

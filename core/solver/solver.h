@@ -10,8 +10,9 @@
 typedef struct problem {
   crew crew; /* holds the kernel */
   points x;
-  double *noise;     /* R's diagonal part */
-  double *noise_cov; /* the rest of R, over the first rows; or null */
+  size_t y_column, error_column, known_column; /* of x; the last is the known part of the mean */
+  double *noise;                               /* R's diagonal part */
+  double *noise_cov;                           /* the rest of R, over the first rows; or null */
   size_t noise_cov_size;
   bool noise_is_uniform;   /* R is one variance times I, whatever the parameters */
   size_t revision;         /* changes whenever the rows do */
@@ -55,7 +56,8 @@ typedef struct solver {
   const problem *problem;
   arena memory;
   size_t work_per_point;
-  size_t factored;   /* the leading rows that the factor is good for; the model lowers it */
+  const double *left_out; /* by row, the part of K's diagonal that the factor lacks; or null */
+  size_t factored;        /* the leading rows that the factor is good for; the model lowers it */
   double budget;     /* the cost of the solver that is next if this one declines; may be INFINITY */
   size_t failed_row; /* after COV_NOT_DEFINITE */
   size_t other_bytes; /* what it holds outside its arena */
@@ -108,6 +110,9 @@ typedef struct solver_ops {
    * it. Fails, quickly, if it would decline whatever the noise and the lengths that were not given.
    */
   cov_status (*foresee)(const problem *p, cov_error *error);
+  /* Needs the factor, of a solver that gives a lower bound on the evidence. As `whiten`, but such
+   * that the result is an upper bound. */
+  cov_status (*whiten_above)(solver *s, vectors b, double *log_det, cov_error *error);
   /* Takes one of the factored rows out of the factor. */
   void (*remove_row)(solver *s, size_t row);
   /* Takes over the factor of a solver of the same kind that had less room. */

@@ -51,7 +51,8 @@ function methods.close(m)
 end
 Model.__close = methods.close
 
-methods.evidence, methods.gradient = inference.evidence, inference.gradient
+methods.evidence, methods.bounds = inference.evidence, inference.bounds
+methods.gradient = inference.gradient
 methods.solver, methods.standard_errors = native.solver, inference.standard_errors
 methods.quality = require("covary.native.quality").quality
 

@@ -19,6 +19,15 @@ static int evidence(lua_State *L) {
   return 2;
 }
 
+static int bounds(lua_State *L) {
+  cov_bounds found;
+  cov_error error;
+  covl_check(L, cov_model_bounds(model_of(L), &found, &error), &error);
+  lua_pushnumber(L, found.lower);
+  lua_pushnumber(L, found.upper);
+  return 2;
+}
+
 /* Calls an engine function that gives one number for each parameter, and names the free ones. */
 static int by_parameter(lua_State *L, cov_status (*compute)(cov_model *, double *, cov_error *)) {
   cov_model *model = model_of(L);
@@ -170,6 +179,7 @@ static int score(lua_State *L) {
 int covl_open_inference(lua_State *L) {
   static const luaL_Reg functions[] = {{"score", score}, {NULL, NULL}};
   static const luaL_Reg of_models[] = {{"evidence", evidence},
+                                       {"bounds", bounds},
                                        {"gradient", gradient},
                                        {"standard_errors", standard_errors},
                                        {"coefficients", coefficients},

@@ -95,6 +95,15 @@ problems.distributed = {
   make = problems.lowrank.make,
 }
 
+problems.inducing = {
+  {1, 50, "ou{variance=V, length=L} + se{variance=V, length=L}"},
+  {2, 90, "matern32{variance=V, length={L, L}} + linear{variance=V}"},
+  {4, 70, "se{variance=V, length={P, P, P, P}}"},
+  {3, 60, "matern52{variance=V, length=L} * periodic{length=P, period=P, dims={1}}"},
+  {1, 40, "changepoint(ou{variance=V, length=L}, ou{variance=V, length=L}, {at=3, width=L})"},
+  make = problems.lowrank.make,
+}
+
 --- Each axis is {levels, inputs}.
 local function shuffled_grid(axes)
   local rows = {{}}

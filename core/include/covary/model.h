@@ -134,6 +134,15 @@ typedef struct cov_evidence {
 
 COV_API cov_status cov_model_evidence(const cov_model *model, cov_evidence *evidence,
                                       cov_error *error);
+
+/* The exact evidence lies between these. An exact solver gives it twice, `inducing` gives its own
+ * evidence as the lower, and other approximate solvers fail. */
+typedef struct cov_bounds {
+  double lower, upper;
+} cov_bounds;
+
+COV_API cov_status cov_model_bounds(cov_model *model, cov_bounds *bounds, cov_error *error);
+
 /* d evidence / d value for each parameter, and 0 for a fixed one. */
 COV_API cov_status cov_model_gradient(cov_model *model, double *gradient, cov_error *error);
 

@@ -151,7 +151,7 @@ static cov_status try_sample(const problem *p, const double *scale, size_t most,
     allow_for_fit(p->crew.cov, p->crew.cov->leaves[i], &f.x);
   double guess = scale ? 0 : lenient_scale(&f), weight = sqrt((double)n / (double)count);
   for (size_t i = 0; i < count; i++) f.scale[i] = weight * (scale ? scale[rows[i]] : guess);
-  pivoting_start(&f);
+  pivoting_start(&f, 0);
   TRY(pivot(p, &f, error));
   *rank = smaller(most, f.l.count + f.l.count / 4 + 8);
   return COV_OK;
@@ -195,7 +195,7 @@ static cov_status factor(lowrank *s, cov_error *error) {
   EACH (i, n) f->scale[i] = 1 / sqrt(p->noise[i]);
   f->x = p->x;
   f->most = highest_rank(p, s->base.budget);
-  pivoting_start(f);
+  pivoting_start(f, 0);
   if (isfinite(f->trace) && f->most < n) TRY(check_rounding(s, 1e-16 * f->trace, error));
   if (n >= ROWS_WORTH_A_SAMPLE) {
     TRY(try_sample(p, f->scale, f->most, &rank, error));
@@ -203,7 +203,7 @@ static cov_status factor(lowrank *s, cov_error *error) {
   }
   TRY(pivot(p, f, error));
   TRY(check_rounding(s, f->trace, error));
-  return woodbury_new(&s->w, f, &s->small_memory, error);
+  return woodbury_new(&s->w, f, f, (vectors){0}, &s->small_memory, error);
 }
 
 static void release(solver *base) {
@@ -225,7 +225,7 @@ static cov_status whiten(solver *base, vectors b, double *log_det, cov_error *er
     base->factored = s->f.x.count;
     base->work_per_point = woodbury_work_per_point(&s->w);
   }
-  woodbury_whiten(&s->w, b, false);
+  woodbury_whiten(&s->w, b);
   if (log_det) *log_det = s->w.log_det;
   return COV_OK;
 }
@@ -245,7 +245,9 @@ static cov_status create(const problem *p, size_t room, solver **made, cov_error
 
 static const woodbury *algebra(const solver *s) { return &((const lowrank *)s)->w; }
 
-static void whiten_transposed(const solver *s, vectors b) { woodbury_whiten(algebra(s), b, true); }
+static void whiten_transposed(const solver *s, vectors b) {
+  woodbury_whiten_transposed(algebra(s), b, NULL);
+}
 
 static cov_status inverse_diagonal(solver *s, double *out, cov_error *error) {
   return woodbury_inverse_diagonal(algebra(s), out, error);
@@ -254,7 +256,7 @@ static cov_status inverse_diagonal(solver *s, double *out, cov_error *error) {
 static cov_status contract(solver *s, vectors u, double *gradient, double *diagonal,
                            cov_error *error) {
   const problem *p = s->problem;
-  TRY(woodbury_contract(algebra(s), u, gradient, error));
+  TRY(woodbury_contract(algebra(s), u, false, gradient, error));
   if (!p->noise_is_uniform) return inverse_diagonal(s, diagonal, error);
   double trace;
   TRY(woodbury_inverse_trace(algebra(s), &trace, error));

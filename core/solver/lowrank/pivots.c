@@ -12,7 +12,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { FEWEST_CANDIDATES = 16, MOST_CANDIDATES = 128 };
+enum { FEWEST_CANDIDATES = 16 };
 
 /* What is left of a variance, below this share of it, is the error of the subtractions. */
 static const double ROUNDING = 8 * DBL_EPSILON;
@@ -49,13 +49,13 @@ void pivoting_release(pivoting *f) {
   f->room = 0;
 }
 
-void pivoting_start(pivoting *f) {
+void pivoting_start(pivoting *f, double least_share) {
   size_t n = f->x.count;
   for (size_t i = n; i < padded(n); i++) f->scale[i] = 0;
   fill_diagonal(f->crew, all_terms(f->crew->cov), &f->x, f->left);
   EACH (i, n) {
     f->left[i] *= square(f->scale[i]);
-    f->rounding[i] = ROUNDING * fabs(f->left[i]);
+    f->rounding[i] = fmax(least_share, ROUNDING) * fabs(f->left[i]);
   }
   /* Columns a large power of two apart would compete for the same lines of the cache. */
   size_t stride = padded(n) | COV_LANES;
@@ -100,7 +100,15 @@ typedef struct block {
   points x;
   double *l;     /* L at these rows: one row for each */
   double *lower; /* the triangle of the new columns, at the pivots; with the stride of x */
+  vectors added; /* where these rows' columns go */
 } block;
+
+/* With room for so many candidates. Check the arena afterwards. */
+static block block_new(pivoting *f, size_t room, arena *memory) {
+  return (block){f, .x = points_new(memory, room, f->crew->cov->columns),
+                 .l = NEW(memory, double, room * f->l.count),
+                 .lower = NEW(memory, double, room *padded(room))};
+}
 
 static inline double weight_of(const pivoting *f, size_t row) {
   double left = f->left[row];
@@ -188,14 +196,13 @@ COV_VECTOR static void elect(const pivoting *f, block *b, vectors e) {
 
 /* ---- Carrying it to all the rows ---- */
 
-COV_VECTOR static void extend_slab(void *context, const slab *s) {
+COV_VECTOR static void fill_slab(void *context, const slab *s) {
   const block *b = context;
   const pivoting *f = b->f;
   int rank = (int)f->l.count, count = (int)b->count, stride = (int)f->l.stride;
   size_t width = padded(s->x.count);
   const double *scale = f->scale + s->first;
-  double *left = f->left + s->first;
-  vectors added = {vector_at(f->l, f->l.count) + s->first, b->count, f->l.stride};
+  vectors added = {b->added.data + s->first, b->count, f->l.stride};
   fill_cross(&s->crew, all_terms(s->crew.cov), &b->x, &s->x,
              (matrix_view){added.data, added.stride});
   for (size_t k = 0; k < added.count; k++) {
@@ -205,17 +212,30 @@ COV_VECTOR static void extend_slab(void *context, const slab *s) {
   if (rank > 0)
     cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, count, (int)width, rank, -1, b->l, rank,
                 f->l.data + s->first, stride, 1, added.data, stride);
-  cblas_dtrsm(CblasRowMajor, CblasLeft, CblasLower, CblasNoTrans, CblasNonUnit, count, (int)width,
-              1, b->lower, (int)b->x.stride, added.data, stride);
+}
+
+COV_VECTOR static void extend_slab(void *context, const slab *s) {
+  const block *b = context;
+  size_t width = padded(s->x.count);
+  double *left = b->f->left + s->first;
+  vectors added = {b->added.data + s->first, b->count, b->added.stride};
+  fill_slab(context, s);
+  cblas_dtrsm(CblasRowMajor, CblasLeft, CblasLower, CblasNoTrans, CblasNonUnit, (int)b->count,
+              (int)width, 1, b->lower, (int)b->x.stride, added.data, (int)added.stride);
   for (size_t k = 0; k < added.count; k++) {
     const double *column = vector_at(added, k);
     EACH (i, width) left[i] -= square(column[i]);
   }
 }
 
-static void extend(pivoting *f, block *b) {
+static void carry(const pivoting *f, block *b, void (*work)(void *, const slab *)) {
   double cost = (double)b->count * (2 + f->crew->cov->cost + 0.05 * (double)f->l.count);
-  each_slab(f->crew, &f->x, cost, extend_slab, b);
+  each_slab(f->crew, &f->x, cost, work, b);
+}
+
+static void extend(pivoting *f, block *b) {
+  b->added = some_of(f->l, f->l.count, b->count);
+  carry(f, b, extend_slab);
   /* The products round differently, which could leave a small pivot without its sign. */
   for (size_t i = 0; i < b->count; i++) {
     for (size_t k = 0; k <= i; k++)
@@ -226,14 +246,25 @@ static void extend(pivoting *f, block *b) {
   f->l.count += b->count;
 }
 
-cov_status pivoting_step(pivoting *f, cov_error *error) {
+cov_status pivoting_remainder(pivoting *f, const size_t *rows, vectors out, cov_error *error) {
   SCRATCH(scratch);
-  block b = {f, .x = points_new(&scratch, f->block, f->crew->cov->columns)};
-  vectors e = {NEW(&scratch, double, b.x.stride *b.x.stride), f->block, b.x.stride};
-  b.l = NEW(&scratch, double, f->block * f->l.count);
-  b.lower = NEW(&scratch, double, f->block *b.x.stride);
+  block b = block_new(f, out.count, &scratch);
   if (scratch.failed) return OUT_OF_MEMORY(error);
-  nominate(f, &b);
+  memcpy(b.rows, rows, out.count * sizeof *rows);
+  b.count = out.count;
+  b.added = out;
+  gather(f, &b);
+  carry(f, &b, fill_slab);
+  return COV_OK;
+}
+
+cov_status pivoting_take(pivoting *f, const size_t *rows, size_t count, cov_error *error) {
+  SCRATCH(scratch);
+  block b = block_new(f, count, &scratch);
+  vectors e = {NEW(&scratch, double, b.x.stride *b.x.stride), count, b.x.stride};
+  if (scratch.failed) return OUT_OF_MEMORY(error);
+  memcpy(b.rows, rows, count * sizeof *rows);
+  b.count = count;
   {
     LIMIT_THREADS(1);
     gather(f, &b);
@@ -248,4 +279,10 @@ cov_status pivoting_step(pivoting *f, cov_error *error) {
   /* A block is at most about as large as the rank, so that little is lost by giving up after it. */
   f->block = larger(FEWEST_CANDIDATES, smaller(smaller(3 * b.count, rank), MOST_CANDIDATES));
   return COV_OK;
+}
+
+cov_status pivoting_step(pivoting *f, cov_error *error) {
+  block candidates = {f};
+  nominate(f, &candidates);
+  return pivoting_take(f, candidates.rows, candidates.count, error);
 }

@@ -4,7 +4,7 @@
 
 #include "kernel/tiles.h"
 
-enum { MOST_RANK = 4096 };
+enum { MOST_RANK = 4096, MOST_CANDIDATES = 128 };
 
 typedef struct pivoting {
   const crew *crew;
@@ -31,8 +31,9 @@ pivoting pivoting_new(const crew *c, size_t room, arena *memory);
 /* Frees L. It can be started again. */
 void pivoting_release(pivoting *f);
 
-/* Starts at rank 0, once `x`, `scale` and `most` are set. */
-void pivoting_start(pivoting *f);
+/* Starts at rank 0, once `x`, `scale` and `most` are set. A row is no pivot when all that is left
+ * of its variance is rounding, or less than `least_share` of it. */
+void pivoting_start(pivoting *f, double least_share);
 
 cov_status pivoting_check_memory(size_t rank, size_t rows, cov_error *error);
 
@@ -41,5 +42,11 @@ cov_status pivoting_reserve(pivoting *f, size_t rank, cov_error *error);
 
 /* Adds a block of pivots. `peak` must be positive, and the rank below `most`. */
 cov_status pivoting_step(pivoting *f, cov_error *error);
+
+/* The same from given candidates. The first is taken, so it must be above `least` and rounding. */
+cov_status pivoting_take(pivoting *f, const size_t *rows, size_t count, cov_error *error);
+
+/* The columns of E for some candidates. `out` has the stride of L. */
+cov_status pivoting_remainder(pivoting *f, const size_t *rows, vectors out, cov_error *error);
 
 #endif

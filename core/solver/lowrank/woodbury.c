@@ -1,18 +1,14 @@
 /* L's columns fall steadily in size, and are far from parallel. So B is well conditioned once its
  * diagonal is scaled, and C' is as good as the triangle from a QR factorisation of [L; I]. */
-#include "solver/lowrank/woodbury.h"
+#include "solver/lowrank/passes.h"
 
 #include "base/matrix.h"
 #include "base/parallel.h"
-#include "solver/lowrank/slabs.h"
 
 #include <gsl/gsl_cblas.h>
 #include <lapacke.h>
 #include <string.h>
 
-enum { VECTORS_AT_A_TIME = 16 };
-
-static size_t rows_of(const woodbury *w) { return w->f->x.count; }
 static size_t area_of(const woodbury *w) { return (size_t)w->stride * (size_t)w->stride; }
 
 /* BLAS may use threads for so many nanoseconds of work in one call. */
@@ -24,78 +20,39 @@ static int threads_for_squares(const woodbury *w) {
   return blas_threads(w, 0.02 * w->rank * (double)area_of(w));
 }
 
-/* Replaces each z by T^-1 z or T^-T z. */
-static void solve(const woodbury *w, const double *triangle, bool transposed, vectors z) {
-  cblas_dtrsm(CblasRowMajor, CblasRight, CblasLower, transposed ? CblasNoTrans : CblasTrans,
-              CblasNonUnit, (int)z.count, w->rank, 1, triangle, w->stride, z.data, (int)z.stride);
-}
-
-/* z = L' b + keep z, where each b covers `count` rows from `first`. */
-static void project(const woodbury *w, vectors b, size_t first, size_t count, double keep,
-                    vectors z) {
-  if (w->rank == 0) return;
-  cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasTrans, (int)b.count, w->rank, (int)count, 1, b.data,
-              (int)b.stride, w->f->l.data + first, (int)w->f->l.stride, keep, z.data,
-              (int)z.stride);
-}
-
-/* b = factor L z + keep b, over the same rows. */
-static void expand(const woodbury *w, double factor, vectors z, size_t first, size_t count,
-                   double keep, vectors b) {
-  if (w->rank == 0) return;
-  cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, (int)b.count, (int)count, w->rank, factor,
-              z.data, (int)z.stride, w->f->l.data + first, (int)w->f->l.stride, keep, b.data,
-              (int)b.stride);
-}
-
-COV_VECTOR static void scale_each(vectors b, const double *scale, size_t count) {
-  for (size_t k = 0; k < b.count; k++) {
-    double *v = vector_at(b, k);
-    EACH (i, count) v[i] *= scale[i];
-  }
+static int threads_for_vectors(const woodbury *w) {
+  return blas_threads(w, 0.5 * (double)rows_of(w) * w->rank);
 }
 
 static vectors small_vectors(const woodbury *w, arena *memory, size_t count) {
   return (vectors){NEW(memory, double, count *(size_t)w->stride), count, (size_t)w->stride};
 }
 
-/* What the threads share in a pass over the slabs. */
-typedef struct pass {
-  const woodbury *w;
-  vectors own; /* scratch: one vector for each thread */
-  const double *matrix;
-  double *out;
-  vectors u, z;
-} pass;
-
-static vectors for_each_thread(const woodbury *w, arena *memory, size_t size) {
-  size_t threads = (size_t)w->f->crew->size;
-  return (vectors){NEW(memory, double, threads *size), threads, size};
-}
-
-/* One vector over the slab for each column of L. */
-static vectors slab_scratch(const pass *p, const slab *s) {
-  return (vectors){vector_at(p->own, (size_t)s->thread), (size_t)p->w->rank, SLAB_STRIDE};
-}
-
-static void run_pass(pass *p, void (*work)(void *, const slab *)) {
-  const pivoting *f = p->w->f;
-  if (p->w->rank > 0) each_slab(f->crew, &f->x, p->w->rank * (1 + 0.03 * p->w->rank), work, p);
-}
-
 /* ---- Factoring ---- */
 
+COV_VECTOR static void subtract_squares(vectors columns, double *out, size_t count) {
+  for (size_t k = 0; k < columns.count; k++) {
+    const double *column = vector_at(columns, k);
+    EACH (i, count) out[i] -= square(column[i]);
+  }
+}
+
+/* A thread's scratch holds its part of L'L, then that of L'u. */
 static void add_gram(void *context, const slab *s) {
   const pass *p = context;
   const woodbury *w = p->w;
-  cblas_dsyrk(CblasRowMajor, CblasLower, CblasNoTrans, w->rank, (int)s->x.count, 1,
-              w->f->l.data + s->first, (int)w->f->l.stride, 1, vector_at(p->own, (size_t)s->thread),
-              w->stride);
+  vectors l = slab_of_l(w, s);
+  double *gram = vector_at(p->own, (size_t)s->thread);
+  cblas_dsyrk(CblasRowMajor, CblasLower, CblasNoTrans, w->rank, (int)s->x.count, 1, l.data,
+              (int)l.stride, 1, gram, w->stride);
+  if (p->u.count)
+    project_part(l, from_entry(p->u, s->first), s->x.count, 1,
+                 (vectors){gram + area_of(w), p->u.count, (size_t)w->stride});
+  if (!keeps_l(w)) subtract_squares(l, w->f->left + s->first, s->x.count);
 }
 
-cov_status woodbury_new(woodbury *w, const pivoting *f, arena *memory, cov_error *error) {
+static void set_up(woodbury *w, const pivoting *f, const pivoting *corner, arena *memory) {
   size_t rank = f->l.count, stride = padded(rank) | COV_LANES, area = stride * stride;
-  SCRATCH(scratch);
   *w = (woodbury){f,
                   (int)rank,
                   (int)stride,
@@ -105,41 +62,84 @@ cov_status woodbury_new(woodbury *w, const pivoting *f, arena *memory, cov_error
                   .shifted = NEW(memory, double, area),
                   .top = NEW(memory, double, area),
                   .spare = NEW(memory, double, VECTORS_AT_A_TIME *stride)};
-  pass p = {w, for_each_thread(w, &scratch, area)};
-  if (memory->failed || scratch.failed) return OUT_OF_MEMORY(error);
+  if (!keeps_l(w)) w->slabs = for_each_thread(w, memory, rank * SLAB_STRIDE);
+  if (!keeps_l(w)) w->sums = for_each_thread(w, memory, VECTORS_AT_A_TIME * stride);
+  if (memory->failed) return;
   points_pick(&w->pivots, &f->x, f->rows, rank, f->crew->cov->columns);
   for (size_t k = 0; k < rank; k++)
-    for (size_t i = k; i < rank; i++) w->top[i * stride + k] = vector_at(f->l, k)[f->rows[i]];
+    for (size_t i = k; i < rank; i++)
+      w->top[i * stride + k] = vector_at(corner->l, k)[corner->rows[i]];
+}
 
-  run_pass(&p, add_gram);
-  for (size_t k = 0; k < p.own.count; k++) add_scaled(w->gram, 1, vector_at(p.own, k), area);
-  memcpy(w->root, w->gram, area * sizeof *w->root);
+static cov_status take_roots(woodbury *w, cov_error *error) {
+  size_t rank = (size_t)w->rank, stride = (size_t)w->stride;
+  memcpy(w->root, w->gram, area_of(w) * sizeof *w->root);
   matrix_mirror(w->gram, stride);
   for (size_t k = 0; k < rank; k++) w->root[k * stride + k] += 1;
   LIMIT_THREADS(threads_for_squares(w));
   if (LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'U', w->rank, w->root, w->stride) != 0)
     return FAIL(error, COV_DECLINED, "the noise is too small against the kernel's variance");
-  memcpy(w->shifted, w->root, area * sizeof *w->root);
+  memcpy(w->shifted, w->root, area_of(w) * sizeof *w->root);
   for (size_t k = 0; k < rank; k++) {
     w->shifted[k * stride + k] += 1;
     w->log_det += 2 * log(w->root[k * stride + k]);
   }
-  w->log_det -= 2 * sum_of_logs(f->scale, f->x.count);
+  w->log_det -= 2 * sum_of_logs(w->f->scale, rows_of(w));
   return COV_OK;
 }
 
-void woodbury_whiten(const woodbury *w, vectors b, bool transposed) {
-  size_t n = rows_of(w);
-  LIMIT_THREADS(blas_threads(w, 0.5 * (double)n * w->rank));
+/* Given D b and z = L' D b. */
+static void finish_whitening(const woodbury *w, vectors b, vectors z) {
+  woodbury_solve(w, w->root, false, z);
+  woodbury_solve(w, w->shifted, true, z);
+  expand_all(w, -1, z, b);
+}
+
+cov_status woodbury_new(woodbury *w, const pivoting *f, const pivoting *corner, vectors b,
+                        arena *memory, cov_error *error) {
+  SCRATCH(scratch);
+  set_up(w, f, corner, memory);
+  size_t area = area_of(w), size = area + b.count * (size_t)w->stride;
+  vectors scaled = {arena_copy(&scratch, b.data, b.count * b.stride, sizeof *b.data), b.count,
+                    b.stride};
+  pass p = {w, for_each_thread(w, &scratch, size), .u = scaled};
+  if (memory->failed || scratch.failed) return OUT_OF_MEMORY(error);
+  scale_each(scaled, f->scale, rows_of(w));
+  pass_over_rows(&p, add_gram);
+  for (size_t k = 1; k < p.own.count; k++) add_scaled(p.own.data, 1, vector_at(p.own, k), size);
+  memcpy(w->gram, p.own.data, area * sizeof *w->gram);
+  TRY(take_roots(w, error));
+  if (b.count == 0) return COV_OK;
+  LIMIT_THREADS(threads_for_vectors(w));
+  scale_each(b, f->scale, rows_of(w));
+  finish_whitening(w, b, (vectors){p.own.data + area, b.count, (size_t)w->stride});
+  return COV_OK;
+}
+
+void woodbury_whiten(const woodbury *w, vectors b) {
+  LIMIT_THREADS(threads_for_vectors(w));
   for (size_t first = 0; first < b.count; first += VECTORS_AT_A_TIME) {
     vectors some = some_of(b, first, smaller(VECTORS_AT_A_TIME, b.count - first));
     vectors z = {w->spare, some.count, (size_t)w->stride};
-    if (!transposed) scale_each(some, w->f->scale, n);
-    project(w, some, 0, n, 0, z);
-    solve(w, transposed ? w->shifted : w->root, false, z);
-    solve(w, transposed ? w->root : w->shifted, true, z);
-    expand(w, -1, z, 0, n, 1, some);
-    if (transposed) scale_each(some, w->f->scale, n);
+    scale_each(some, w->f->scale, rows_of(w));
+    project_all(w, some, z);
+    finish_whitening(w, some, z);
+  }
+}
+
+void woodbury_whiten_transposed(const woodbury *w, vectors b, double *projected) {
+  LIMIT_THREADS(threads_for_vectors(w));
+  for (size_t first = 0; first < b.count; first += VECTORS_AT_A_TIME) {
+    vectors some = some_of(b, first, smaller(VECTORS_AT_A_TIME, b.count - first));
+    vectors z = {w->spare, some.count, (size_t)w->stride};
+    size_t size = z.count * z.stride;
+    project_all(w, some, z);
+    woodbury_solve(w, w->shifted, false, z);
+    if (projected) memcpy(projected + first * z.stride, z.data, size * sizeof *z.data);
+    woodbury_solve(w, w->root, true, z);
+    if (projected) add_scaled(projected + first * z.stride, 1, z.data, size);
+    expand_all(w, -1, z, some);
+    scale_each(some, w->f->scale, rows_of(w));
   }
 }
 
@@ -161,19 +161,15 @@ cov_status woodbury_inverse_trace(const woodbury *w, double *trace, cov_error *e
   return COV_OK;
 }
 
-COV_VECTOR static void subtract_leverage(void *context, const slab *s) {
+static void subtract_leverage(void *context, const slab *s) {
   const pass *p = context;
   const woodbury *w = p->w;
-  vectors q = slab_scratch(p, s);
+  vectors l = slab_of_l(w, s), q = slab_scratch(p, s);
   for (size_t k = 0; k < q.count; k++)
-    memcpy(vector_at(q, k), vector_at(w->f->l, k) + s->first, s->x.count * sizeof *q.data);
+    memcpy(vector_at(q, k), vector_at(l, k), s->x.count * sizeof *q.data);
   cblas_dtrmm(CblasRowMajor, CblasLeft, CblasLower, CblasNoTrans, CblasNonUnit, w->rank,
               (int)s->x.count, 1, p->matrix, w->stride, q.data, SLAB_STRIDE);
-  double *out = p->out + s->first;
-  for (size_t k = 0; k < q.count; k++) {
-    const double *column = vector_at(q, k);
-    EACH (i, s->x.count) out[i] -= square(column[i]);
-  }
+  subtract_squares(q, p->out + s->first, s->x.count);
 }
 
 cov_status woodbury_inverse_diagonal(const woodbury *w, double *out, cov_error *error) {
@@ -182,7 +178,7 @@ cov_status woodbury_inverse_diagonal(const woodbury *w, double *out, cov_error *
             inverse_root(w, &scratch), out};
   if (scratch.failed) return OUT_OF_MEMORY(error);
   EACH (i, rows_of(w)) out[i] = 1;
-  run_pass(&p, subtract_leverage);
+  pass_over_rows(&p, subtract_leverage);
   EACH (i, rows_of(w)) out[i] *= square(w->f->scale[i]);
   return COV_OK;
 }
@@ -191,11 +187,11 @@ cov_status woodbury_inverse_diagonal(const woodbury *w, double *out, cov_error *
 
 size_t woodbury_work_per_point(const woodbury *w) { return SLAB_STRIDE + (size_t)w->stride; }
 
-static void add_explained(const cross_request *r, vectors parts, size_t length) {
+void add_explained(const cross_request *r, double sign, vectors parts, size_t length) {
   for (size_t i = 0; i < parts.count; i++)
-    r->explained[i] += dot(vector_at(parts, i), vector_at(parts, i), length);
+    r->explained[i] += sign * dot(vector_at(parts, i), vector_at(parts, i), length);
   if (r->posterior.data)
-    cblas_dsyrk(CblasRowMajor, CblasLower, CblasNoTrans, (int)parts.count, (int)length, -1,
+    cblas_dsyrk(CblasRowMajor, CblasLower, CblasNoTrans, (int)parts.count, (int)length, -sign,
                 parts.data, (int)parts.stride, 1, r->posterior.data, (int)r->posterior.stride);
 }
 
@@ -221,18 +217,18 @@ void woodbury_cross(const woodbury *w, const cross_request *r) {
                 r->products, (int)weights);
     if (!r->explained) continue;
     scale_each(c, w->f->scale + first, rows);
-    project(w, c, first, rows, first > 0, z);
+    project_part(from_entry(w->f->l, first), c, rows, first > 0, z);
   }
   if (!r->explained) return;
-  solve(w, w->root, false, z);
-  solve(w, w->root, true, z);
+  woodbury_solve(w, w->root, false, z);
+  woodbury_solve(w, w->root, true, z);
   memset(r->explained, 0, count * sizeof *r->explained);
-  add_explained(r, z, (size_t)w->rank);
+  add_explained(r, 1, z, (size_t)w->rank);
   for (size_t first = 0; first < n; first += SLAB_ROWS) {
     size_t rows = fill_slab(w, r, first, c);
     scale_each(c, w->f->scale + first, rows);
-    expand(w, -1, z, first, rows, 1, c);
-    add_explained(r, c, rows);
+    expand_part(from_entry(w->f->l, first), -1, z, rows, 1, c);
+    add_explained(r, 1, c, rows);
   }
 }
 
@@ -240,30 +236,21 @@ void woodbury_cross(const woodbury *w, const cross_request *r) {
  * Take K scaled by D, and let P = T^-T L' interpolate from the pivots, where T is `top`. Then
  * dK = dK[., p] P + P' dK[p, .] - P' dK[p, p] P. */
 
-/* Undoes the scaling, for weights between the pivots and points that have these scales. */
-COV_VECTOR static void unscale(const woodbury *w, vectors weights, const double *scale,
-                               size_t count) {
-  for (size_t k = 0; k < weights.count; k++) {
-    double *row = vector_at(weights, k), own = w->f->scale[w->f->rows[k]];
-    EACH (i, count) row[i] *= own * scale[i];
-    for (size_t i = count; i < padded(count); i++) row[i] = 0;
-  }
-}
-
 /* Adds the products of z's and u's vectors, the latter from entry `first` on. */
 static void add_outer(vectors z, vectors u, size_t first, size_t count, vectors sum) {
   cblas_dgemm(CblasRowMajor, CblasTrans, CblasNoTrans, (int)sum.count, (int)count, (int)z.count, 1,
               z.data, (int)z.stride, u.data + first, (int)u.stride, 1, sum.data, (int)sum.stride);
 }
 
-/* The weights of dK[p, .] are P (U U' - A^-1) = (P U) U' - N L', with N = T^-T B^-1. */
+/* The weights of dK[p, .] are P (U U' - A^-1) = (P U) U' - N L', with N = T^-T B^-1. With
+ * R^-1 added inside the brackets, B^-1 becomes B^-1 - I = -L'L B^-1. */
 static void contract_slab(void *context, const slab *s) {
   const pass *p = context;
   const woodbury *w = p->w;
   vectors weights = slab_scratch(p, s), n = {(double *)p->matrix, weights.count, (size_t)w->stride};
-  expand(w, -1, n, s->first, s->x.count, 0, weights);
+  expand_part(slab_of_l(w, s), -1, n, s->x.count, 0, weights);
   add_outer(p->z, p->u, s->first, s->x.count, weights);
-  unscale(w, weights, w->f->scale + s->first, s->x.count);
+  scale_cross(w, weights, w->f->scale + s->first, s->x.count);
   contract_cross(&s->crew, &w->pivots, &s->x, (matrix_view){weights.data, weights.stride});
 }
 
@@ -273,10 +260,10 @@ static void contract_pivots(const pass *p, vectors weights, double *scale) {
   const woodbury *w = p->w;
   cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, w->rank, w->rank, w->rank, -1, p->matrix,
               w->stride, w->gram, w->stride, 0, weights.data, w->stride);
-  solve(w, w->top, true, weights);
+  woodbury_solve(w, w->top, true, weights);
   add_outer(p->z, p->z, 0, weights.count, weights);
   for (size_t k = 0; k < weights.count; k++) scale[k] = -w->f->scale[w->f->rows[k]] / 2;
-  unscale(w, weights, scale, weights.count);
+  scale_cross(w, weights, scale, weights.count);
   contract_cross(w->f->crew, &w->pivots, &w->pivots, (matrix_view){weights.data, weights.stride});
 }
 
@@ -284,15 +271,35 @@ static void contract_pivots(const pass *p, vectors weights, double *scale) {
 static void interpolate(const woodbury *w, vectors u, vectors scaled, vectors z) {
   for (size_t k = 0; k < u.count; k++)
     EACH (i, rows_of(w)) vector_at(scaled, k)[i] = vector_at(u, k)[i] / w->f->scale[i];
-  project(w, scaled, 0, rows_of(w), 0, z);
-  solve(w, w->top, true, z);
+  project_all(w, scaled, z);
+  woodbury_solve(w, w->top, true, z);
 }
 
-cov_status woodbury_contract(const woodbury *w, vectors u, double *gradient, cov_error *error) {
+/* N, or null if memory ran out. */
+static double *inverse_weights(const woodbury *w, bool with_noise, arena *memory) {
+  double *n =
+      with_noise ? arena_copy(memory, w->gram, area_of(w), sizeof *n) : inverse_root(w, memory);
+  if (!n) return NULL;
+  LIMIT_THREADS(threads_for_squares(w));
+  if (with_noise) {
+    vectors rows = {n, (size_t)w->rank, (size_t)w->stride};
+    woodbury_solve(w, w->root, false, rows);
+    woodbury_solve(w, w->root, true, rows);
+  } else {
+    LAPACKE_dlauum_work(LAPACK_COL_MAJOR, 'U', w->rank, n, w->stride);
+    matrix_mirror(n, (size_t)w->stride);
+  }
+  cblas_dtrsm(CblasRowMajor, CblasLeft, CblasLower, CblasTrans, CblasNonUnit, w->rank, w->rank,
+              with_noise ? -1 : 1, w->top, w->stride, n, w->stride);
+  return n;
+}
+
+cov_status woodbury_contract(const woodbury *w, vectors u, bool with_noise, double *gradient,
+                             cov_error *error) {
   if (w->rank == 0) return COV_OK;
   SCRATCH(scratch);
-  double *n = inverse_root(w, &scratch);
-  pass p = {w, for_each_thread(w, &scratch, (size_t)w->rank * SLAB_STRIDE), n,
+  pass p = {w, for_each_thread(w, &scratch, (size_t)w->rank * SLAB_STRIDE),
+            inverse_weights(w, with_noise, &scratch),
             .u = {NEW(&scratch, double, u.count *rows_of(w)), u.count, rows_of(w)},
             .z = small_vectors(w, &scratch, u.count)};
   vectors weights = small_vectors(w, &scratch, (size_t)w->rank);
@@ -300,13 +307,9 @@ cov_status woodbury_contract(const woodbury *w, vectors u, double *gradient, cov
   {
     LIMIT_THREADS(threads_for_squares(w));
     interpolate(w, u, p.u, p.z);
-    LAPACKE_dlauum_work(LAPACK_COL_MAJOR, 'U', w->rank, n, w->stride);
-    matrix_mirror(n, (size_t)w->stride);
-    cblas_dtrsm(CblasRowMajor, CblasLeft, CblasLower, CblasTrans, CblasNonUnit, w->rank, w->rank, 1,
-                w->top, w->stride, n, w->stride);
     contract_pivots(&p, weights, w->spare);
   }
-  run_pass(&p, contract_slab);
+  pass_over_rows(&p, contract_slab);
   return collect_gradient(w->f->crew, gradient, error);
 }
 
@@ -328,9 +331,9 @@ cov_status woodbury_multiply_derivatives(const woodbury *w, const double *v, vec
       double *entry = vector_at(missed, p) + k;
       *entry = (*entry - vector_at(out, p)[f->rows[k]]) * f->scale[f->rows[k]];
     }
-  solve(w, w->top, false, missed);
+  woodbury_solve(w, w->top, false, missed);
   scale_each(out, f->scale, n);
-  expand(w, 1, missed, 0, n, 1, out);
+  expand_all(w, 1, missed, out);
   for (size_t p = 0; p < out.count; p++)
     EACH (i, n) vector_at(out, p)[i] /= f->scale[i];
   return COV_OK;

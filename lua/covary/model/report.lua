@@ -139,6 +139,15 @@ end
 
 ---@param m model
 ---@return string
+local function describe_bounds(m)
+  local ok, lower, upper = pcall(m.bounds, m)
+  if not ok and lower == "interrupted" then error(lower, 0) end
+  if not ok then return "unknown: " .. lower end
+  return ("the exact evidence is between %.10g and %.10g"):format(lower, upper)
+end
+
+---@param m model
+---@return string
 return function(m)
   if not native.is_open(m) then return "a closed model" end
   local about, fit = state.of(m), inference.last_fit(m)
@@ -161,6 +170,7 @@ return function(m)
     or ("  evidence  %.10g%s (fit %.6g, complexity %.6g, constant %.6g)"):format(evidence,
       about.approximate and ", approximate" or "", terms.fit, terms.complexity, terms.constant)
   if ok and solver == "vecchia" then lines[#lines + 1] = "  quality   " .. describe_quality(m) end
+  if ok and solver == "inducing" then lines[#lines + 1] = "  bounds    " .. describe_bounds(m) end
   add_fit(lines, m, fit)
   for i, line in ipairs(lines) do lines[i] = display.plain(line) end
   return table.concat(lines, "\n")

@@ -28,6 +28,10 @@ local function summary(m, fit)
     if not ok and quality == "interrupted" then error(quality, 0) end
     found.quality = ok and quality or nil
   end
+  if found.solver == "inducing" then
+    local lower, upper = m:bounds()
+    found.bounds = {lower = lower, upper = upper}
+  end
   if not fit then return found end
   found.standard_errors = m:standard_errors()
   for _, key in ipairs{"method", "objective", "converged", "evaluations", "aic", "bic"} do
