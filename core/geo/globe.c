@@ -62,6 +62,15 @@ cov_status globe_find(globe *g, cov_points sample, cov_error *error) {
   return COV_OK;
 }
 
+cov_status cov_find_lonlat(cov_points at, size_t *lon, size_t *lat, cov_error *error) {
+  globe g;
+  at.metric = COV_LONLAT;
+  TRY(globe_find(&g, at, error));
+  *lon = g.lon;
+  *lat = g.lat;
+  return COV_OK;
+}
+
 /* These are exactly zero where they should be, so that each pole is one place, as are -180 and 180.
  */
 static double sine(double degrees) { return cov_sin_turns(degrees / 360); }

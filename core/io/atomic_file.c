@@ -4,6 +4,7 @@
 #include "base/hash.h"
 #include "cluster/cluster.h"
 
+#include <covary/table.h>
 #include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -103,4 +104,20 @@ cov_status atomic_file_write(const char *path, file_writer *writer, const void *
   TRY(cluster_meet(ranks, task, which, COV_OK, &why, error));
   cov_status status = ranks->rank == 0 ? write_here(path, writer, context, &why) : COV_OK;
   return cluster_meet(ranks, task, which, status, &why, error);
+}
+
+typedef struct contents {
+  const void *bytes;
+  size_t size;
+} contents;
+
+static cov_status write_contents(FILE *stream, const void *context, cov_error *error) {
+  (void)error;
+  const contents *whole = context;
+  fwrite(whole->bytes, 1, whole->size, stream);
+  return COV_OK;
+}
+
+cov_status cov_file_write(const char *path, const void *bytes, size_t size, cov_error *error) {
+  return atomic_file_write(path, write_contents, &(contents){bytes, size}, error);
 }

@@ -1,4 +1,6 @@
 /* Writing columns as CSV. */
+#include "io/write.h"
+
 #include "base/arena.h"
 #include "io/atomic_file.h"
 #include "io/cells.h"
@@ -7,12 +9,6 @@
 
 #include <math.h>
 #include <string.h>
-
-typedef struct sheet {
-  const cov_column *columns;
-  size_t width, rows;
-  bool *with_time; /* by column: other programs want all of a column's dates in one form */
-} sheet;
 
 /* Not csv_fwrite, which quotes every cell and leaves no place for the apostrophe. */
 static void write_text(FILE *stream, const char *text, bool quote) {
@@ -64,13 +60,16 @@ static void write_row(FILE *stream, const sheet *table, size_t row) {
   }
 }
 
-static cov_status write_sheet(FILE *stream, const void *context, cov_error *error) {
-  (void)error;
-  const sheet *table = context;
+void sheet_write(FILE *stream, const sheet *table) {
   flockfile(stream);
   if (table->columns[0].name) write_header(stream, table);
   for (size_t i = 0; i < table->rows && !ferror_unlocked(stream); i++) write_row(stream, table, i);
   funlockfile(stream);
+}
+
+static cov_status write_sheet(FILE *stream, const void *context, cov_error *error) {
+  (void)error;
+  sheet_write(stream, context);
   return COV_OK;
 }
 

@@ -41,10 +41,12 @@ static cov_status resolve_dim(binder *b, const leaf *l, view seen, cov_dim dim, 
               names && *names ? "are " : "have no names; give its position", names ? names : "");
 }
 
-/* Periods, positions and domains belong to single axes, and those of the sphere are arbitrary. */
+/* Periods, fitted positions and domains belong to single axes, and those of the sphere are
+ * arbitrary. */
 static bool suits_sphere(const cov_kernel_def *def) {
   for (size_t k = 0; def->form != COV_PROFILE && k < def->param_count; k++)
-    if (def->params[k].role == COV_ROLE_PERIOD || def->params[k].role == COV_ROLE_POSITION)
+    if (def->params[k].role == COV_ROLE_PERIOD ||
+        (def->params[k].role == COV_ROLE_POSITION && !(def->params[k].flags & COV_SETTING)))
       return false;
   return !def->domain && def->max_inputs >= GLOBE_AXES;
 }

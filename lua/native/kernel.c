@@ -201,16 +201,21 @@ static int text(lua_State *L) {
   return 1;
 }
 
-/* Points are {x = array, variables = list or nil, lonlat = boolean}. */
-static cov_points points_at(lua_State *L, int table) {
-  const covl_array *x = covl_array_field(L, table, "x");
-  return (cov_points){x->data, x->rows, x->columns, covl_variables_field(L, table, "variables"),
-                      covl_flag_field(L, table, "lonlat") ? COV_LONLAT : COV_EUCLIDEAN};
+/* lonlat(count, {variables}): which of so many inputs are the longitude and the latitude. */
+static int lonlat(lua_State *L) {
+  cov_points at = {.inputs = (size_t)luaL_checkinteger(L, 1),
+                   .variables = covl_variables_field(L, 2, "variables")};
+  size_t lon, lat;
+  cov_error error;
+  covl_check(L, cov_find_lonlat(at, &lon, &lat, &error), &error);
+  lua_pushinteger(L, (lua_Integer)lon + 1);
+  lua_pushinteger(L, (lua_Integer)lat + 1);
+  return 2;
 }
 
 static int matrix(lua_State *L) {
   const cov_kernel *kernel = kernel_at(L, 1);
-  cov_points a = points_at(L, 2), b = points_at(L, 3);
+  cov_points a = covl_points(L, 2), b = covl_points(L, 3);
   double *out = covl_new_matrix(L, a.rows, b.rows)->data;
   cov_error error;
   covl_check(L, cov_kernel_matrix(kernel, a, b, out, &error), &error);
@@ -222,7 +227,7 @@ static int sample(lua_State *L) {
   const cov_kernel *kernel = kernel_at(L, 1);
   size_t count = (size_t)luaL_checkinteger(L, 3);
   uint64_t seed = (uint64_t)luaL_checkinteger(L, 4);
-  cov_points at = points_at(L, 2);
+  cov_points at = covl_points(L, 2);
   double *out = covl_new_matrix(L, count, at.rows)->data;
   cov_error error;
   covl_check(L, cov_kernel_sample(kernel, at, count, seed, out, &error), &error);
@@ -245,6 +250,7 @@ int covl_open_kernel(lua_State *L) {
                                        {"changepoint", changepoint},
                                        {"callback", covl_new_callback},
                                        {"text", text},
+                                       {"lonlat", lonlat},
                                        {"matrix", matrix},
                                        {"sample", sample},
                                        {NULL, NULL}};

@@ -131,6 +131,12 @@ const cov_variable *covl_variables_field(lua_State *L, int table, const char *ke
   return covl_list_field(L, table, key, sizeof(cov_variable), read_variable, &count);
 }
 
+cov_points covl_points(lua_State *L, int table) {
+  const covl_array *x = covl_array_field(L, table, "x");
+  return (cov_points){x->data, x->rows, x->columns, covl_variables_field(L, table, "variables"),
+                      covl_flag_field(L, table, "lonlat") ? COV_LONLAT : COV_EUCLIDEAN};
+}
+
 cov_fit_options covl_fit_options(lua_State *L, int table) {
   const char *method = covl_text_field(L, table, "method");
   return (cov_fit_options){.method = method && strcmp(method, "reml") == 0 ? COV_REML : COV_ML,

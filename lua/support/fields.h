@@ -31,6 +31,8 @@ void *covl_list_field(lua_State *L, int table, const char *key, size_t size,
 
 const cov_arg *covl_args_field(lua_State *L, int table, const char *key, size_t *count);
 const cov_variable *covl_variables_field(lua_State *L, int table, const char *key);
+/* Points are {x = array, variables = list or nil, lonlat = boolean}. */
+cov_points covl_points(lua_State *L, int table);
 cov_fit_options covl_fit_options(lua_State *L, int table);
 
 /* Each sets a field of the table on top of the stack. Null text and NaN leave it out. */

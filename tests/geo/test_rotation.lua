@@ -21,7 +21,8 @@ end
 
 T.test("the first length lies along the angle, anticlockwise from the first input", function()
   local c, s = math.cos(math.rad(30)), math.sin(math.rad(30))
-  local row = K.ou{length = {4, 2, 5}, angle = 30}({{0, 0, 0}}, {{c, s, 0}, {-s, c, 0}, {0, 0, 1}})[1]
+  local k = K.ou{length = {4, 2, 5}, angle = 30}
+  local row = k({{0, 0, 0}}, {{c, s, 0}, {-s, c, 0}, {0, 0, 1}})[1]
   T.near(row, {math.exp(-1 / 4), math.exp(-1 / 2), math.exp(-1 / 5)})
 end)
 
@@ -62,8 +63,8 @@ T.test("text and files keep the angle", function()
     m:fit()
     m:save(T.file("m.json"))
     T.near(gp.load(T.file("m.json")):evidence(), (m:evidence()))
-    T.near(gp.model{x = x, y = y, kernel = tostring(m:kernel()), noise = m:params().noise}:evidence(),
-           (m:evidence()))
+    local again = gp.model{x = x, y = y, kernel = tostring(m:kernel()), noise = m:params().noise}
+    T.near(again:evidence(), (m:evidence()))
   end
 end)
 

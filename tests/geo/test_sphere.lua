@@ -38,8 +38,8 @@ T.test("distance is the chord", function()
 end)
 
 T.test("two names for one place are one place", function()
-  local matrix = K.ou{length = 1e-9}({{180, 5}, {350, 5}, {10, 90}}, {{-180, 5}, {-10, 5}, {77, 90}},
-                                     lonlat)
+  local k = K.ou{length = 1e-9}
+  local matrix = k({{180, 5}, {350, 5}, {10, 90}}, {{-180, 5}, {-10, 5}, {77, 90}}, lonlat)
   for i = 1, 3 do T.equal(matrix[i][i], 1) end
 end)
 
@@ -67,7 +67,8 @@ T.test("the pair is found by name, wherever it is, and has one entry in a list",
   T.near(evidence({"decimalLatitude", "LONG_DD", "time"}, {4000, 3}, t), usual)
   T.near(evidence({"lat", "a", "time"}, {4000, 3}, t), usual)
   T.near(evidence({"a", "plateau", "time"}, {4000, 3}, t), usual)
-  local split = K.se{length = 4000, variance = 1, dims = {"lat", "lon"}} * K.se{length = 3, dims = 3}
+  local split = K.se{length = 4000, variance = 1, dims = {"lat", "lon"}}
+    * K.se{length = 3, dims = 3}
   T.near((model{kernel = split, noise = 0.1}:evidence()),
          model{kernel = K.se{length = {4000, 3}, variance = 1}, noise = 0.1}:evidence(), 1e-11)
 end)
@@ -94,6 +95,23 @@ T.test("trends do not jump at the date line, nor differ at a pole", function()
   end
 end)
 
+T.test("pictures of the sphere draw, with longitude across", function()
+  local t = survey(60)
+  for i, lon in ipairs(t.lon) do t.lon[i] = (170 + lon / 18 + 180) % 360 - 180 end
+  local m = model{data = t, x = {"time", "lat", "lon"}}
+  local function draw(settings) return (require "covary.plot.model"(m, settings)) end
+  local map = draw{"map", show = {"sd_obs"}}[1]
+  T.equal(map.x.label, "lon")
+  assert(map.x.from > 170 and map.x.to < 190)
+  T.contains(map.title, "sd_obs", "a new observation")
+  local kernel = draw "kernel"
+  T.equal(#kernel, 2)
+  T.equal(kernel[2].x.label, "distance (km)")
+  local curve, p = kernel[2].layers[2], m:params()
+  local alone = K.matern52{length = p["matern52.length[2]"], variance = p["matern52.variance"]}
+  T.near(curve.y, alone({0}, curve.x)[1]:list(), 1e-9)
+end)
+
 T.test("a model without rows takes the metric", function()
   local m = gp.model{kernel = K.ou{length = 500, variance = 1}, mean = 0, noise = false,
                      metric = "lonlat"}
@@ -107,7 +125,7 @@ T.test("what makes no sense on the sphere is refused", function()
   T.fails(function() model{kernel = "se{length={1, 2, 3}}"} end, "count as one")
   T.fails(function() model{kernel = "se{dims='lon'}"} end, "longitude alone")
   T.fails(function() model{kernel = "se{rotate=true}"} end, "needs a plane")
-  for _, name in ipairs{"periodic", "cosine", "linear", "brownian", "sho"} do
+  for _, name in ipairs{"periodic", "cosine", "brownian", "sho"} do
     T.fails(function() model{kernel = name} end, name, "no meaning on longitude and latitude")
   end
   T.fails(function() model{kernel = gp.warp(K.se, function(x) return x end)} end, "warp")

@@ -73,7 +73,7 @@ T.test("a map has x across and y up, and more inputs give slices", function()
   local map = of_model(m, {at = {x3 = 1}, from = {0, 0}, to = {1, 2}})
   local values = map[1].layers[1].values
   T.near({values[1][1], values[1][#values], values[#values][1]}, {100, 101, 120}, 1e-9)
-  T.equal(map[2].title, "sd of y")
+  T.equal(map[2].title, "sd of y (the function)")
   local slices = of_model(m)
   T.equal(#slices, 3)
   local line = layer(slices[2], "mean")

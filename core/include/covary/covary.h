@@ -6,9 +6,11 @@
 #include <covary/cluster.h>
 #include <covary/fit.h>
 #include <covary/mcmc.h>
+#include <covary/raster.h>
 #include <covary/store.h>
 #include <covary/system.h>
 #include <covary/table.h>
 #include <covary/validate.h>
+#include <covary/variogram.h>
 
 #endif

@@ -103,6 +103,9 @@ typedef struct cov_points {
   cov_metric metric;
 } cov_points;
 
+/* Which inputs COV_LONLAT takes for the longitude and the latitude. Reads no rows. */
+COV_API cov_status cov_find_lonlat(cov_points at, size_t *lon, size_t *lat, cov_error *error);
+
 /* The a.rows x b.rows covariance matrix, under a's metric. Omitted parameters take their types'
  * initial values. */
 COV_API cov_status cov_kernel_matrix(const cov_kernel *kernel, cov_points a, cov_points b,

@@ -67,6 +67,10 @@ COV_API size_t cov_find_column(const cov_column *columns, size_t width, const ch
 COV_API cov_status cov_table_write(const char *path, const cov_column *columns, size_t width,
                                    size_t rows, cov_error *error);
 
+/* Writes any bytes with the same care. */
+COV_API cov_status cov_file_write(const char *path, const void *bytes, size_t size,
+                                  cov_error *error);
+
 /* The days since 1970 of a date that can be read only one way, such as an ISO date or time. */
 COV_API bool cov_date_parse(const char *text, double *days);
 

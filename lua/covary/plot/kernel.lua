@@ -4,6 +4,7 @@ local array = require "covary.array"
 local axis = require "covary.plot.axis"
 local curve = require "covary.plot.curve"
 local figure = require "covary.plot.figure"
+local globe = require "covary.kernel.globe"
 local options = require "covary.options"
 local posterior = require "covary.plot.posterior"
 local value = require "covary.kernel.value"
@@ -19,16 +20,18 @@ local MOST_PLACES, SAMPLE_PLACES, MOST_INPUTS, MOST_WHOLE = 32000, 700, 32, 500
 ---@field held number[]
 ---@field j integer
 ---@field variables Variable[]?
+---@field lon integer? on the sphere; along this input, places are km from a point of the equator
 
 ---@param line Line
 ---@param places numbers
 ---@return {x: array, variables: Variable[]?}
 local function points_on(line, places)
   local columns = {}
+  if line.j == line.lon then places = globe.degrees(array.public.array(places)) end
   for j, held in ipairs(line.held) do
     columns[j] = j == line.j and places or zeros(#places) + held
   end
-  return {x = array.stack(columns), variables = line.variables}
+  return {x = array.stack(columns), variables = line.variables, lonlat = line.lon ~= nil}
 end
 
 ---@param line Line
@@ -50,7 +53,8 @@ local function reach(line, from, to)
   local first, second = covariance(line, from, from + steps), covariance(line, to, to - steps)
   local distances = 10 ^ linspace(-12, 12, 961)
   local ok, k = pcall(covariance, line, 0, distances)
-  if not ok or (first - second):abs():max() > 1e-4 * first:abs():max() then return nil end
+  local drifts = line.j ~= line.lon and (first - second):abs():max() > 1e-4 * first:abs():max()
+  if not ok or drifts then return nil end
   local drop = k[1] - k:min()
   if drop <= 1e-9 * k[1] or k[2] < k[1] - drop / 2 then return to - from end
   local half = distances[k:lt(k[1] - drop / 2)]:min()
@@ -101,15 +105,25 @@ end
 ---@return Figure
 function plots.of_model(s)
   local inputs, k, drawn = posterior.inputs(s), s.m:kernel(), {}
+  local lon, lat = globe.inputs(s.about)
+  -- Longitude and latitude share a panel.
+  local listed, seen = inputs, {}
+  inputs = {}
+  for _, j in ipairs(listed) do
+    j = j == lat and lon or j
+    inputs[#inputs + 1], seen[j] = not seen[j] and j or nil, true
+  end
   for i = 1, math.min(#inputs, figure.MOST_PANELS) do
     local j = inputs[i]
     if j > s.about.inputs then options.fail("m:plot: the kernel does not see '%s'", s.names[j]) end
-    local line = {k = k, j = j, held = table.move(s.held, 1, s.about.inputs, 1, {}),
+    local line = {k = k, j = j, lon = lon, held = table.move(s.held, 1, s.about.inputs, 1, {}),
                   variables = table.move(s.about.variables, 1, s.about.inputs, 1, {})}
     local from, to = s:span(j)
+    if j == lon then line.held[lat], from, to = 0, 0, globe.DIAMETER / 2 end
     local distance, x = not s:is_whole(j) and reach(line, from, to) or nil
     if distance then
       x = {label = "distance in " .. s.names[j] .. (line.variables[j].is_date and " (days)" or "")}
+      if j == lon then x.label = "distance (km)" end
       x.from, x.to = figure.ends(s.given, 1, false, 0, math.min(distance, 2 * (to - from)))
     end
     drawn[i] = shape(line, x or s:axis(j, 1), distance, s:is_whole(j))

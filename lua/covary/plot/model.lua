@@ -7,11 +7,12 @@ local Section = require "covary.plot.section"
 local KINDS = {"fit", "samples", "components", "residuals", "kernel", "evidence", "map", "slices"}
 local allowed = figure.options{
   KINDS, kind = KINDS, from = "any", to = "any", x = "string|integer|table", at = "table",
-  count = "count", seed = "integer", params = "string|table",
+  count = "count", seed = "integer", params = "string|table", show = "string|table", grid = "any",
 }
 
 --- The options that only one kind has, and which therefore imply it.
-local OWNERS = {count = "samples", seed = "samples", params = "evidence"}
+local OWNERS = {count = "samples", seed = "samples", params = "evidence", show = "map",
+                grid = "map"}
 
 ---@param m model
 ---@param settings table|string|nil
@@ -31,5 +32,6 @@ return function(m, settings)
   local section = Section.new(m, given)
   if kind == "evidence" then return require "covary.plot.evidence"(m, given), given end
   if kind == "kernel" then return require("covary.plot.kernel").of_model(section), given end
-  return posterior[kind or #posterior.inputs(section) == 2 and "map" or "fit"](section), given
+  kind = kind or #posterior.inputs(section) == 2 and "map" or "fit"
+  return (kind == "map" and require "covary.plot.map" or posterior[kind])(section), given
 end

@@ -1,4 +1,4 @@
--- Pictures of a model's posterior: the fit, slices, samples, components, residuals and maps.
+-- Pictures of a model's posterior: the fit, slices, samples, components and residuals.
 local native = require "covary.native.plot"
 local array = require "covary.array"
 local axis = require "covary.plot.axis"
@@ -11,7 +11,7 @@ local posterior = {}
 
 local MOST_PANELS, MOST_SAMPLES, MOST_SAMPLE_PLACES = figure.MOST_PANELS, 100, 2000
 local CENTRING_PLACES, MOST_CENTRED_ROWS = 800, 10000
-local SIDE_ROOM, CROWD, MAP_SIDE = 0.015, 3000, 160
+local SIDE_ROOM, CROWD = 0.015, 3000
 
 ---@param list any[]
 ---@param more any[]
@@ -101,6 +101,7 @@ local function held_note(s, varied, has_data)
   if #others == 0 then return nil end
   return (has_data and #s.rows.y > 0 and "Data moved to " or "At ") .. s:describe(others)
 end
+posterior.held_note = held_note
 
 --- The data with the mean and bands: a panel for each input, or for each output.
 ---@param s Section
@@ -232,38 +233,6 @@ function posterior.residuals(s)
   return {{x = range, y = {label = "leave-one-out residual / sd"}, layers = layers},
           note = axis.number(100 * z:abs():le(2):mean(), 3)
             .. "% of the rows are within 2 sd of their prediction from the others; 95% should be"}
-end
-
----@param s Section
----@return Figure
-function posterior.map(s)
-  local varied, output = posterior.inputs(s)
-  if #varied < 2 then options.fail("m:plot: a map needs two inputs") end
-  local across, up = varied[1], varied[2]
-  if across == up then options.fail("m:plot: a map needs two different inputs") end
-  local side = math.floor(math.max(40, math.min(MAP_SIDE, math.sqrt(select(2, s:affordable())))))
-  local x, y = s:axis(across, 1), s:axis(up, 2)
-  local grid = array.public.grid(linspace(y.from, y.to, side), linspace(x.from, x.to, side))
-  local p = s.m:predict(s:points{[up] = grid:column(1), [across] = grid:column(2)})
-  local shape = (y.to - y.from) / (x.to - x.from)
-  local drawn = {columns = shape > 1 / 4 and shape < 1 / 2 and 1 or 2,
-                 note = held_note(s, {[across] = true, [up] = true})}
-  local places = {kind = "points", x = s.columns[across], y = s.columns[up], colour = "marker",
-                  label = "data"}
-  if output then
-    local own = s.columns[output]:eq(s.held[output])
-    places.x, places.y = places.x[own], places.y[own]
-  end
-  for i, name in ipairs{"mean", "sd"} do
-    local values = zeros(side, side)
-    for row = 1, side do values[row] = p[name]:slice((row - 1) * side + 1, row * side) end
-    local shows_places = #places.x > 0 and #places.x <= (name == "sd" and CROWD or CROWD / 3)
-    drawn[i] = {title = ("%s of %s"):format(name, s.about.y_name or "y"),
-                x = s:axis(across, 1), y = s:axis(up, 2), z = {},
-                to_scale = shape > 1 / 4 and shape < 2 and x.is_date == y.is_date,
-                layers = {{kind = "image", values = values}, shows_places and places or nil}}
-  end
-  return drawn
 end
 
 return posterior

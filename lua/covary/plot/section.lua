@@ -6,6 +6,7 @@ local array = require "covary.array"
 local axis = require "covary.plot.axis"
 local curve = require "covary.plot.curve"
 local figure = require "covary.plot.figure"
+local globe = require "covary.kernel.globe"
 local options = require "covary.options"
 local points = require "covary.points"
 local state = require "covary.model.state"
@@ -68,8 +69,10 @@ function Section.new(m, given)
   local self = setmetatable({m = m, about = about, given = given, rows = models.rows(m),
                              columns = {}, names = {}, held = {}, chosen = {}, whole = {}},
                             Section)
+  local lon, lat = globe.inputs(about)
+  if lon then self.whole[lon], self.whole[lat] = false, false end
   for j, variable in ipairs(about.variables) do
-    self.columns[j] = self.rows.x:column(j)
+    self.columns[j] = j == lon and globe.unwrap(self.rows.x:column(j)) or self.rows.x:column(j)
     self.names[j] = variable.name or #about.variables == 1 and "x" or "x" .. j
     self.held[j] = #about.variables == 1 and self.columns[j][1]
       or typical(self.columns[j], variable)
@@ -107,7 +110,8 @@ function Section:is_whole(j)
         at[i], variables[i] = self.columns[i][1], self.about.variables[i]
       end
       local function accepts()
-        local point = {x = array.public.array{at}, variables = variables}
+        local point = {x = array.public.array{at}, variables = variables,
+                       lonlat = self.about.metric == "lonlat"}
         return (pcall(kernels.matrix, k, point, point))
       end
       local before = accepts()

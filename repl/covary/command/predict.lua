@@ -1,7 +1,8 @@
--- covary predict: a saved model's predictions at the rows of a file.
+-- covary predict: a saved model's predictions at the rows of a file, or on a grid.
 local gp = require "covary"
 local arguments = require "covary.cli.arguments"
 local failure = require "covary.failure"
+local grid = require "covary.cli.grid"
 local input = require "covary.cli.input"
 local options = require "covary.options"
 local state = require "covary.model.state"
@@ -122,26 +123,45 @@ local function parse(words)
   local parser = arguments.parser("predict",
     "Writes CSV: the inputs, then mean, sd (of the function) and sd_obs (of a new observation).",
     "covary predict co2.json years.csv -o forecast.csv")
-    :usage("Usage: covary predict MODEL.json NEW [-o OUT] [OPTIONS]")
+    :usage("Usage: covary predict MODEL.json NEW [-o OUT] [OPTIONS]\n"
+           .. "       covary predict MODEL.json --grid COUNTS | --cell SIZE [-o OUT] [OPTIONS]")
   parser:argument("MODEL.json", "From covary fit -o, or m:save."):target("model")
   parser:argument("NEW", "A table with the model's inputs, or - for standard input."):target("new")
+    :args("?")
   arguments.option(parser, "-o --output", "OUT", "Write here, in place of standard output.")
   arguments.option(parser, "--errors", "COL",
                    "Errors to add to sd_obs; by default the model's column, if NEW has it.")
+  grid.offer_flags(parser)
   arguments.offer_plugins(parser)
   input.offer_flags(parser)
   return arguments.parse(parser, words)
 end
 
+---@param given table
+local function check_places(given)
+  local ways = (given.new and 1 or 0) + (given.grid and 1 or 0) + (given.cell and 1 or 0)
+  if ways == 0 then failure.usage("missing argument 'NEW', or --grid or --cell; see --help") end
+  if ways > 1 then failure.usage("give only one of NEW, --grid and --cell") end
+  if given.new and (given.extent or given.column or given.at[1]) then
+    failure.usage("--extent, --at and --column go with --grid or --cell, not with NEW")
+  end
+  if given.new and (given.output or ""):lower():find("%.asc$") then
+    failure.usage("an ESRI grid needs --grid or --cell in place of NEW")
+  end
+  if given.errors and not given.new then failure.usage("--errors names a column of NEW") end
+end
+
 ---@param words string[]
 function command.run(words)
   local given = parse(words)
+  check_places(given)
   if given.model == "-" and given.new == "-" then
     failure.usage("MODEL.json and NEW cannot both be standard input")
   end
   arguments.expect_output(given.output, {given.model, given.new})
   arguments.load_plugins(given)
   local m = gp.load(given.model)
+  if not given.new then return grid.write(m, given, make_way_for_results) end
   local about, file = state.of(m), input.open(given.new, given)
   local read = goes_by_order(about, file) and read_in_order or read_named
   local names, columns, errors = read(about, file, given.errors)

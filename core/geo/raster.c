@@ -1,0 +1,133 @@
+#include "io/atomic_file.h"
+#include "io/decimal.h"
+#include "io/write.h"
+#include "model/model.h"
+
+#include <covary/raster.h>
+#include <string.h>
+
+/* Large, because an approximate solver does best on points that it is given together. */
+enum { PIECE = 1 << 18, MOST_NUMBERS = 1 << 22, VALUES = COV_RASTER_SD_OBS + 1 };
+
+typedef struct sweep {
+  const cov_model *model;
+  const cov_raster *raster;
+  size_t cells, piece;
+  double *x, *centres[COV_MOST_RASTER_AXES], *values[VALUES];
+} sweep;
+
+static double centre(const cov_raster_axis *axis, size_t index) {
+  return axis->edge + ((double)index + 0.5) * axis->step;
+}
+
+static cov_status predict_piece(const sweep *s, size_t first, size_t count, cov_error *error) {
+  const cov_raster *r = s->raster;
+  size_t width = model_width(s->model);
+  for (size_t i = 0; i < count; i++) {
+    double *point = s->x + i * width;
+    if (r->held) memcpy(point, r->held, width * sizeof *point);
+    for (size_t a = 0, rest = first + i; a < r->axis_count; rest /= r->axes[a++].count) {
+      size_t index = rest % r->axes[a].count;
+      /* An ESRI grid begins with its top row. */
+      if (r->esri && a == 1) index = r->axes[a].count - 1 - index;
+      point[r->axes[a].column] = s->centres[a][i] = centre(&r->axes[a], index);
+    }
+  }
+  cov_prediction out = {s->values[COV_RASTER_MEAN], s->values[COV_RASTER_SD],
+                        s->values[COV_RASTER_SD_OBS]};
+  return cov_model_predict(s->model, (cov_query){s->x, count}, out, error);
+}
+
+static void write_csv(FILE *stream, const sweep *s, size_t first, size_t count) {
+  static const char *const names[VALUES] = {"mean", "sd", "sd_obs"};
+  const cov_raster *r = s->raster;
+  cov_column columns[COV_MOST_RASTER_AXES + VALUES];
+  bool with_time[COV_MOST_RASTER_AXES + VALUES] = {false};
+  for (size_t a = 0; a < r->axis_count; a++) {
+    const cov_raster_axis *axis = &r->axes[a];
+    bool is_date = s->model->spec.variables[axis->column].is_date;
+    columns[a] =
+        (cov_column){axis->name, is_date ? COV_COLUMN_DATES : COV_COLUMN_NUMBERS, s->centres[a]};
+    with_time[a] = fmod(centre(axis, 0), 1) != 0 || fmod(axis->step, 1) != 0;
+  }
+  for (size_t v = 0; v < r->value_count; v++)
+    columns[r->axis_count + v] =
+        (cov_column){names[r->values[v]], COV_COLUMN_NUMBERS, s->values[r->values[v]]};
+  if (first > 0) columns[0].name = NULL;
+  sheet_write(stream, &(sheet){columns, r->axis_count + r->value_count, count, with_time});
+}
+
+/* Every cell has a value, but some readers insist on the line that names the mark for none. */
+static void write_esri(FILE *stream, const sweep *s, size_t first, size_t count) {
+  const cov_raster_axis *axes = s->raster->axes;
+  if (first == 0)
+    fprintf(stream,
+            "ncols %zu\nnrows %zu\nxllcorner %s\nyllcorner %s\ncellsize %s\nNODATA_value -9999\n",
+            axes[0].count, axes[1].count, decimal_format(axes[0].edge).text,
+            decimal_format(axes[1].edge).text, decimal_format(axes[0].step).text);
+  const double *values = s->values[s->raster->values[0]];
+  for (size_t i = 0; i < count; i++) {
+    fputs(decimal_format(values[i]).text, stream);
+    fputc((first + i + 1) % axes[0].count ? ' ' : '\n', stream);
+  }
+}
+
+static cov_status write_pieces(FILE *stream, const void *context, cov_error *error) {
+  const sweep *s = context;
+  for (size_t first = 0; first < s->cells && !ferror(stream); first += s->piece) {
+    size_t count = smaller(s->piece, s->cells - first);
+    cov_progress progress = {"writing the grid", first, s->cells, NAN};
+    TRY(monitor_poll(s->model->problem.monitor, progress, error));
+    TRY(predict_piece(s, first, count, error));
+    (s->raster->esri ? write_esri : write_csv)(stream, s, first, count);
+  }
+  return COV_OK;
+}
+
+static cov_status check_axes(const cov_raster *r, size_t width, size_t *cells, cov_error *error) {
+  if (r->axis_count == 0 || r->axis_count > COV_MOST_RASTER_AXES)
+    return FAIL(error, COV_INVALID, "a grid has from 1 to %d axes", COV_MOST_RASTER_AXES);
+  double product = 1;
+  for (size_t a = 0; a < r->axis_count; a++) {
+    const cov_raster_axis *axis = &r->axes[a];
+    bool repeated = false;
+    for (size_t b = 0; b < a; b++) repeated |= r->axes[b].column == axis->column;
+    if (axis->column >= width || repeated || !axis->name)
+      return FAIL(error, COV_INVALID, "each axis of a grid needs a name and a column of its own");
+    if (axis->count == 0 || !(axis->step > 0) || !isfinite(centre(axis, axis->count)))
+      return FAIL(error, COV_INVALID, "the grid needs cells of a finite size along %s", axis->name);
+    product *= (double)axis->count;
+  }
+  if (product > COV_MOST_CELLS)
+    return FAIL(error, COV_INVALID, "a grid can have at most %g cells, not %.3g", COV_MOST_CELLS,
+                product);
+  *cells = (size_t)product;
+  if (r->held || r->axis_count == width) return COV_OK;
+  return FAIL(error, COV_INVALID, "the columns that are not axes of the grid need values");
+}
+
+static cov_status check_values(const cov_raster *r, cov_error *error) {
+  bool known = r->value_count > 0 && r->value_count <= VALUES;
+  for (size_t v = 0; known && v < r->value_count; v++) known = r->values[v] <= COV_RASTER_SD_OBS;
+  if (!known) return FAIL(error, COV_INVALID, "a grid holds some of mean, sd and sd_obs");
+  if (r->esri && (r->axis_count != 2 || r->value_count != 1 || r->axes[0].step != r->axes[1].step))
+    return FAIL(error, COV_INVALID,
+                "an ESRI grid has two axes, square cells and one value in each");
+  return COV_OK;
+}
+
+cov_status cov_raster_write(const cov_model *model, const cov_raster *raster, const char *path,
+                            cov_error *error) {
+  size_t width = model_width(model);
+  sweep s = {model, raster};
+  TRY(check_axes(raster, width, &s.cells, error));
+  TRY(check_values(raster, error));
+  s.piece = smaller(s.cells, smaller(PIECE, MOST_NUMBERS / width));
+  SCRATCH(scratch);
+  s.x = NEW(&scratch, double, s.piece *width);
+  for (size_t a = 0; a < raster->axis_count; a++) s.centres[a] = NEW(&scratch, double, s.piece);
+  for (size_t v = 0; v < raster->value_count; v++)
+    s.values[raster->values[v]] = NEW(&scratch, double, s.piece);
+  if (scratch.failed) return OUT_OF_MEMORY(error);
+  return atomic_file_write(path, write_pieces, &s, error);
+}

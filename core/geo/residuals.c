@@ -1,0 +1,18 @@
+#include "model/model.h"
+
+#include <covary/variogram.h>
+
+cov_status cov_model_residuals(const cov_model *model, double *residuals, cov_error *error) {
+  const points *x = &model->problem.x;
+  TRY(model_reach(model, EVIDENCE_KNOWN, false, error));
+  SCRATCH(scratch);
+  double *values = NEW(&scratch, double, x->stride);
+  if (!values) return OUT_OF_MEMORY(error);
+  const double *y = own_column(model, COLUMN_Y), *known = column(x, model->mean.known);
+  EACH (i, x->count) residuals[i] = y[i] - known[i];
+  for (size_t k = 0; k < model->mean.rank; k++) {
+    mean_feature(&model->mean, k, x, values);
+    add_scaled(residuals, -model->beta[k], values, x->count);
+  }
+  return COV_OK;
+}

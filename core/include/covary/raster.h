@@ -1,0 +1,38 @@
+/* Predictions at the centres of a regular grid's cells, written as they are made. */
+#ifndef COVARY_RASTER_H
+#define COVARY_RASTER_H
+
+#include <covary/model.h>
+
+enum { COV_MOST_RASTER_AXES = 3 };
+#define COV_MOST_CELLS 1e10
+
+typedef struct cov_raster_axis {
+  const char *name; /* in the header of CSV */
+  size_t column;    /* of the model's points */
+  double edge;      /* the low one of the first cell */
+  double step;
+  size_t count;
+} cov_raster_axis;
+
+typedef enum cov_raster_value {
+  COV_RASTER_MEAN,
+  COV_RASTER_SD,
+  COV_RASTER_SD_OBS
+} cov_raster_value;
+
+typedef struct cov_raster {
+  cov_raster_axis axes[COV_MOST_RASTER_AXES]; /* the first varies fastest */
+  size_t axis_count;
+  const double *held;                             /* a point that gives the other columns */
+  cov_raster_value values[COV_RASTER_SD_OBS + 1]; /* those to write, in order */
+  size_t value_count;
+  bool esri; /* an ESRI ASCII grid, which has two axes with one step, and one value; or else CSV */
+} cov_raster;
+
+/* Memory does not grow with the grid. "-" is standard output. A failure leaves an existing file as
+ * it was. */
+COV_API cov_status cov_raster_write(const cov_model *model, const cov_raster *raster,
+                                    const char *path, cov_error *error);
+
+#endif

@@ -1,0 +1,16 @@
+/* CSV in pieces, for tables that are never whole in memory. */
+#ifndef COVARY_IO_WRITE_H
+#define COVARY_IO_WRITE_H
+
+#include <covary/table.h>
+#include <stdio.h>
+
+typedef struct sheet {
+  const cov_column *columns; /* there is no header if the first has no name */
+  size_t width, rows;
+  bool *with_time; /* by column: other programs want all of a column's dates in one form */
+} sheet;
+
+void sheet_write(FILE *stream, const sheet *table);
+
+#endif

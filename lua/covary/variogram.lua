@@ -1,0 +1,8 @@
+-- The way in to variograms. The work is in covary/variogram, which loads on first use.
+local public = {}
+
+---@param settings table|model
+---@return Variogram
+function public.variogram(settings) return require "covary.variogram.empirical"(settings) end
+
+return {public = public}

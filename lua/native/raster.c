@@ -1,0 +1,44 @@
+/* Predictions on a grid, straight into a file. */
+#include "support/callback.h"
+
+#include <covary/raster.h>
+#include <string.h>
+
+static void read_axis(lua_State *L, int entry, void *out) {
+  cov_raster_axis *axis = out;
+  axis->name = covl_text_field(L, entry, "name");
+  axis->column = covl_size_field(L, entry, "column") - 1;
+  axis->count = covl_size_field(L, entry, "count");
+  covl_number_field(L, entry, "edge", &axis->edge);
+  covl_number_field(L, entry, "step", &axis->step);
+}
+
+static void read_value(lua_State *L, int entry, void *out) {
+  static const char *const names[] = {"mean", "sd", "sd_obs", NULL};
+  *(cov_raster_value *)out = (cov_raster_value)luaL_checkoption(L, entry, NULL, names);
+}
+
+/* write(model, {axes, held, values, esri}, path) */
+static int write_raster(lua_State *L) {
+  const cov_model *model = covl_to_handle(L, 1, &covl_model_class);
+  const char *path = luaL_checkstring(L, 3);
+  cov_raster r = {.held = covl_array_field(L, 2, "held")->data,
+                  .esri = covl_flag_field(L, 2, "esri")};
+  const void *axes = covl_list_field(L, 2, "axes", sizeof *r.axes, read_axis, &r.axis_count);
+  const void *values =
+      covl_list_field(L, 2, "values", sizeof *r.values, read_value, &r.value_count);
+  luaL_argcheck(L, r.axis_count <= COV_MOST_RASTER_AXES && r.value_count <= COV_RASTER_SD_OBS + 1,
+                2, "too many axes or values");
+  memcpy(r.axes, axes, r.axis_count * sizeof *r.axes);
+  memcpy(r.values, values, r.value_count * sizeof *r.values);
+  cov_error error;
+  covl_check(L, cov_raster_write(model, &r, path, &error), &error);
+  return 0;
+}
+
+int covl_open_raster(lua_State *L) {
+  static const luaL_Reg functions[] = {{"write", write_raster}, {NULL, NULL}};
+  lua_newtable(L);
+  covl_set_model_functions(L, functions);
+  return 1;
+}

@@ -1,0 +1,219 @@
+-- covary predict onto a regular grid: from the options to its axes and values.
+local models = require "covary.native.model"
+local raster = require "covary.native.raster"
+local arguments = require "covary.cli.arguments"
+local array = require "covary.array"
+local failure = require "covary.failure"
+local globe = require "covary.kernel.globe"
+local options = require "covary.options"
+local points = require "covary.points"
+local state = require "covary.model.state"
+
+local grid = {}
+
+local RESULTS, MOST_AXES, MOST_CELLS = {"mean", "sd", "sd_obs"}, 3, 1e10
+
+---@param parser table
+function grid.offer_flags(parser)
+  local function option(...) return arguments.option(parser, ...) end
+  option("--grid", "COUNTS", "In place of NEW, a grid: 200x100 cells, or 200 square ones along the "
+         .. "longer side. An OUT that ends in .asc is an ESRI ASCII grid.")
+  option("--cell", "SIZE", "The same, by the size of a cell: 40, or 40x20.")
+  option("--extent", "LIST", "The grid's edges, XMIN,XMAX,YMIN,YMAX; by default the data's.")
+  option("--at", "COL=VALUE", "Hold a column still over the grid. May be repeated.")
+    :count("*"):overwrite(true)
+  option("--column", "NAME", "Write only mean, sd or sd_obs. An ESRI grid has the mean by default.")
+end
+
+---@param text string
+---@param separator string
+---@return string[]
+local function split(text, separator)
+  local parts = {}
+  for part in (text .. separator):gmatch("(.-)" .. separator) do parts[#parts + 1] = part end
+  return parts
+end
+
+---@param flag string
+---@param word string
+---@param is_date boolean?
+---@return number
+local function read_number(flag, word, is_date)
+  local number = is_date and array.days(word) or not is_date and tonumber(word)
+  if number and math.abs(number) < math.huge then return number + 0.0 end
+  failure.usage("%s: '%s' is not %s", flag, word, is_date and "a date" or "a number")
+end
+
+---@param about State
+---@return string[]
+local function column_names(about)
+  local names = {}
+  for j, variable in ipairs(about.variables) do
+    names[j] = variable.name or #about.variables == 1 and "x" or "x" .. j
+  end
+  return names
+end
+
+--- The values of --at, by column.
+---@param about State
+---@param entries string[]
+---@return table<integer, number>
+local function read_held(about, entries)
+  local names, place, held = column_names(about), {}, {}
+  for j, name in ipairs(names) do place[name] = j end
+  for _, entry in ipairs(entries) do
+    local name, word = entry:match("^(.-)=(.*)$")
+    if not name then failure.usage("--at takes COL=VALUE, not '%s'", entry) end
+    local j = place[name]
+      or failure.usage("--at: the model has no column '%s'; %s", name, options.suggest(name, names))
+    if held[j] then failure.usage("--at gives '%s' twice", name) end
+    local variable = about.variables[j]
+    held[j] = variable.levels and points.codes({word}, variable)[1]
+      or read_number("--at " .. name, word, variable.is_date)
+  end
+  for j = about.inputs + 1, #names do
+    if not held[j] and names[j] ~= about.optional then
+      failure.usage("the model needs '%s' in each cell: give a file of points, or --at %s=VALUE",
+                    names[j], names[j])
+    end
+  end
+  return held
+end
+
+--- The inputs that are not held, with longitude and latitude first.
+---@param about State
+---@param held table<integer, number>
+---@return table[]
+local function choose_axes(about, held)
+  local names, order, axes = column_names(about), {globe.inputs(about)}, {}
+  local lon, lat = order[1], order[2]
+  for j = 1, about.inputs do order[#order + 1] = j ~= lon and j ~= lat and j or nil end
+  for _, j in ipairs(order) do
+    axes[#axes + 1] = not held[j] and {column = j, name = names[j], is_lon = j == lon,
+      is_lat = j == lat, is_date = about.variables[j].is_date} or nil
+  end
+  if #axes == 0 or #axes > MOST_AXES then
+    failure.usage("a grid has from 1 to %d axes, not %d; --at holds inputs still", MOST_AXES, #axes)
+  end
+  return axes
+end
+
+--- Gives each axis its `low` and `high`.
+---@param m model
+---@param axes table[]
+---@param extent string?
+local function set_extent(m, axes, extent)
+  local words, x = extent and split(extent, ","), models.rows(m).x
+  if words and #words ~= 2 * #axes then
+    failure.usage("--extent needs %d values, the low and high edge of each axis", 2 * #axes)
+  end
+  for a, axis in ipairs(axes) do
+    if words then
+      axis.low = read_number("--extent", words[2 * a - 1], axis.is_date)
+      axis.high = read_number("--extent", words[2 * a], axis.is_date)
+    elseif #x > 0 then
+      local column = axis.is_lon and globe.unwrap(x:column(axis.column)) or x:column(axis.column)
+      axis.low, axis.high = column:min(), column:max()
+    end
+    if not axis.low or axis.low >= axis.high then
+      failure.usage(words and "--extent: the low edge of %s must be below the high one"
+                    or "the data have no width along %s, so give --extent", axis.name)
+    end
+    if axis.is_lat and math.max(-axis.low, axis.high) > 90 then
+      failure.usage("--extent: %s is a latitude, from -90 to 90", axis.name)
+    end
+  end
+end
+
+--- Gives each axis the `step` that the options ask for.
+---@param axes table[]
+---@param given table
+---@param square boolean
+local function set_steps(axes, given, square)
+  local flag, longest, largest = given.cell and "--cell" or "--grid", 0, 0
+  local words = split(given.cell or given.grid, "x")
+  if #words ~= 1 and #words ~= #axes then
+    failure.usage("%s gives %d numbers for %d axes", flag, #words, #axes)
+  end
+  for _, axis in ipairs(axes) do longest = math.max(longest, axis.high - axis.low) end
+  for a, axis in ipairs(axes) do
+    local number = read_number(flag, words[a] or words[1])
+    if number <= 0 or given.grid and number % 1 ~= 0 then
+      failure.usage("%s takes positive %snumbers", flag, given.grid and "whole " or "")
+    end
+    axis.step = given.cell and number or (words[2] and axis.high - axis.low or longest) / number
+    axis.count = given.grid and words[2] and number or nil
+    largest = math.max(largest, axis.step)
+  end
+  for _, axis in ipairs(square and axes or {}) do
+    if axis.step < largest * (1 - 1e-9) and (given.cell or given.extent) then
+      failure.usage("the cells of an ESRI grid are square: give %s one number", flag)
+    end
+    axis.step = largest
+  end
+end
+
+--- Gives each axis the cells that cover it. Those of a given size lie on multiples of it, unless
+--- the extent is given too, so that the grids of different models line up.
+---@param axes table[]
+---@param given table
+local function set_cells(axes, given)
+  local cells = 1.0
+  for _, axis in ipairs(axes) do
+    axis.edge = given.cell and not given.extent and axis.low // axis.step * axis.step or axis.low
+    axis.count = axis.count or math.max(1.0, math.ceil((axis.high - axis.edge) / axis.step - 1e-9))
+    if axis.is_lat then
+      axis.count = math.max(1, math.min(axis.count, (180 / axis.step + 1e-9) // 1))
+      axis.edge = math.max(-90, math.min(axis.edge, 90 - axis.count * axis.step))
+    end
+    cells = cells * axis.count
+  end
+  if cells > MOST_CELLS or cells ~= cells then
+    failure.usage("a grid can have at most %g cells, not %.3g", MOST_CELLS, cells)
+  end
+end
+
+---@param about State
+---@param column string?
+---@param has_level boolean the noise's level is known, or not needed
+---@return string[]
+local function choose_values(about, column, has_level)
+  if column then arguments.checked(options.expect, "--column", column, RESULTS) end
+  if not has_level and column == "sd_obs" then
+    failure.usage("sd_obs needs the noise's level: give --at %s=LEVEL", about.optional)
+  end
+  local values = column and {column} or {"mean", "sd", has_level and "sd_obs" or nil}
+  if not column and not has_level then
+    arguments.note("sd_obs is left out, since it needs --at %s=LEVEL", about.optional)
+  elseif values[#values] == "sd_obs" and about.errors_name then
+    arguments.note("sd_obs leaves the errors out")
+  end
+  return values
+end
+
+---@param m model
+---@param given table
+---@param rename fun(names: string[]) moves names out of the way of the results
+function grid.write(m, given, rename)
+  local about, path = state.of(m), given.output or "-"
+  local esri, held = path:lower():find("%.asc$") ~= nil, read_held(about, given.at)
+  local axes, point, names, has_level = choose_axes(about, held), {}, {}, true
+  if esri and #axes ~= 2 then
+    failure.usage("an ESRI grid has two axes, not %d; --at holds inputs still", #axes)
+  end
+  set_extent(m, axes, given.extent)
+  set_steps(axes, given, esri)
+  set_cells(axes, given)
+  for j, variable in ipairs(about.variables) do
+    point[j] = held[j] or 1
+    if about.optional and variable.name == about.optional then has_level = held[j] ~= nil end
+  end
+  for a, axis in ipairs(axes) do names[a] = axis.name end
+  if not esri then rename(names) end
+  for a, axis in ipairs(axes) do axis.name = names[a] end
+  local values = choose_values(about, given.column or esri and "mean" or nil, has_level)
+  raster.write(m, {axes = axes, held = array.public.array(point), values = values, esri = esri},
+               path)
+end
+
+return grid
