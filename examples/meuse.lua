@@ -17,7 +17,7 @@ local function fitted(kernel, mean)
 end
 
 -- Samples grow less alike for about a kilometre.
-local plain = fitted(K.ou, "constant")
+local plain = fitted(K.spherical, "constant")
 local variogram = gp.variogram{data = samples, x = {"x", "y"}, y = "log_zinc", cutoff = 1500,
                                width = 100}
 print(variogram)
@@ -26,7 +26,7 @@ variogram:plot{model = plain, file = file "variogram.png"}
 -- Floods leave the zinc, so most of that is the distance to the river. What is left reaches further
 -- along the valley than across it.
 local river = {terms = {"sqrt(dist)"}}
-local trend, turned = fitted(K.ou, river), fitted(K.ou{rotate = true}, river)
+local trend, turned = fitted(K.spherical, river), fitted(K.spherical{rotate = true}, river)
 print("\n" .. tostring(turned))
 gp.variogram{turned, directions = 4, cutoff = 1200, width = 150}:plot{file = file "directions.png"}
 

@@ -74,12 +74,12 @@ static void write_esri(FILE *stream, const sweep *s, size_t first, size_t count)
 
 static cov_status write_pieces(FILE *stream, const void *context, cov_error *error) {
   const sweep *s = context;
-  for (size_t first = 0; first < s->cells && !ferror(stream); first += s->piece) {
+  for (size_t first = 0; first < s->cells && !(stream && ferror(stream)); first += s->piece) {
     size_t count = smaller(s->piece, s->cells - first);
     cov_progress progress = {"writing the grid", first, s->cells, NAN};
     TRY(monitor_poll(s->model->problem.monitor, progress, error));
     TRY(predict_piece(s, first, count, error));
-    (s->raster->esri ? write_esri : write_csv)(stream, s, first, count);
+    if (stream) (s->raster->esri ? write_esri : write_csv)(stream, s, first, count);
   }
   return COV_OK;
 }
@@ -129,5 +129,5 @@ cov_status cov_raster_write(const cov_model *model, const cov_raster *raster, co
   for (size_t v = 0; v < raster->value_count; v++)
     s.values[raster->values[v]] = NEW(&scratch, double, s.piece);
   if (scratch.failed) return OUT_OF_MEMORY(error);
-  return atomic_file_write(path, write_pieces, &s, error);
+  return atomic_file_compute(path, write_pieces, &s, error);
 }

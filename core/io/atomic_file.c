@@ -94,8 +94,8 @@ static cov_status write_here(const char *path, file_writer *writer, const void *
 }
 
 /* Rank 0 waits until none is still reading the old file, and the others until the new is there. */
-cov_status atomic_file_write(const char *path, file_writer *writer, const void *context,
-                             cov_error *error) {
+static cov_status write_once(const char *path, file_writer *writer, const void *context,
+                             bool together, cov_error *error) {
   const cluster *ranks = cluster_joined();
   if (!ranks) return write_here(path, writer, context, error);
   const char *task = "writing a file";
@@ -103,7 +103,18 @@ cov_status atomic_file_write(const char *path, file_writer *writer, const void *
   cov_error why;
   TRY(cluster_meet(ranks, task, which, COV_OK, &why, error));
   cov_status status = ranks->rank == 0 ? write_here(path, writer, context, &why) : COV_OK;
+  if (ranks->rank != 0 && together) status = writer(NULL, context, &why);
   return cluster_meet(ranks, task, which, status, &why, error);
+}
+
+cov_status atomic_file_write(const char *path, file_writer *writer, const void *context,
+                             cov_error *error) {
+  return write_once(path, writer, context, false, error);
+}
+
+cov_status atomic_file_compute(const char *path, file_writer *writer, const void *context,
+                               cov_error *error) {
+  return write_once(path, writer, context, true, error);
 }
 
 typedef struct contents {

@@ -15,4 +15,8 @@ typedef cov_status file_writer(FILE *stream, const void *context, cov_error *err
 cov_status atomic_file_write(const char *path, file_writer *writer, const void *context,
                              cov_error *error);
 
+/* The same for a writer whose work needs every rank of a cluster. All but rank 0 get no stream. */
+cov_status atomic_file_compute(const char *path, file_writer *writer, const void *context,
+                               cov_error *error);
+
 #endif

@@ -50,19 +50,13 @@ static inline bool leaf_lists(const leaf *l, const cov_param_def *def, const cov
   return l->source->spec.ard && def->flags & COV_PER_INPUT;
 }
 
-/* Turns a point of a profile, or the difference of two, to the axes that its lengths lie along. */
+/* Turns a point of a profile, or the difference of two, to the axes that its lengths lie along.
+ * Scaled by per_length, distance is then Euclidean. */
 static inline void leaf_rotate(const leaf *l, double *x) {
   if (!leaf_is_rotated(l)) return;
   double along = l->cosine * x[0] + l->sine * x[1];
   x[1] = l->cosine * x[1] - l->sine * x[0];
   x[0] = along;
-}
-
-/* A row's setup.inputs coordinates in which a profile's distance is Euclidean. */
-static inline void leaf_coordinates(const leaf *l, const points *set, size_t row, double *x) {
-  for (size_t i = 0; i < l->setup.inputs; i++) x[i] = column(set, l->columns[i])[row];
-  leaf_rotate(l, x);
-  for (size_t i = 0; i < l->setup.inputs; i++) x[i] *= l->per_length[i];
 }
 
 typedef enum node_kind { NODE_LEAF, NODE_SUM, NODE_PRODUCT } node_kind;

@@ -87,6 +87,16 @@ T.test("draws of the angle spread over directions, not about zero", function()
   T.near(draws["matern32.angle"]:mean(), 120, 0.1)
 end)
 
+T.test("a user's profile turns too", function()
+  gp.load_plugin(T.build .. "/tests/kernel/values.so")
+  local x, y = field(30, 70)
+  local function gradient(k)
+    local settings = {length = {4, 1}, angle = 50, variance = 1, name = "k"}
+    return gp.model{x = x, y = y, kernel = k(settings), noise = 0.1}:gradient()["k.angle"]
+  end
+  T.near(gradient(K.smooth), gradient(K.matern52), 1e-6)
+end)
+
 T.test("an angle without a plane is refused", function()
   T.fails(function() return K.se{angle = 10}({1, 2}, {3}) end, "two inputs")
   T.fails(function() return K.periodic{angle = 10} end, "angle")
