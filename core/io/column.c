@@ -64,6 +64,7 @@ typedef struct census {
 
 static census take_census(const converter *job) {
   census seen = {0};
+  size_t terse = 0;
   for (size_t i = 0; i < job->rows; i++) {
     if (gap_at(job, i)) continue;
     const char *cell = job->cells[i];
@@ -72,6 +73,7 @@ static census take_census(const converter *job) {
     seen.filled++;
     if (date_scan(cell, &date)) {
       seen.dates++;
+      terse += date.is_terse;
       seen.clocks += date.short_year && clock_parse(cell, &by_point);
       continue;
     }
@@ -82,6 +84,7 @@ static census take_census(const converter *job) {
     seen.numbers += point || comma;
     seen.clocks += !point && !comma && clock_parse(cell, &by_point);
   }
+  if (terse == seen.dates && !job->in->options.century) seen.dates = 0;
   return seen;
 }
 
@@ -218,6 +221,54 @@ static void blank_marked_numbers(const converter *job) {
   }
 }
 
+static bool is_usual_marker(double value) {
+  static const double sizes[] = {9.99,  99,     99.9, 99.99,  999,   999.25,
+                                 999.9, 999.99, 9999, 9999.9, 99999, 999999,
+                                 1e20,  1e30,   1e31, 1e32,   1e35,  9.96921e36};
+  for (size_t i = 0; i < COUNT(sizes); i++)
+    if (fabs(value) == sizes[i]) return true;
+  return false;
+}
+
+typedef struct range {
+  double low, high;
+} range;
+
+static range range_without(const converter *job, range excluded) {
+  range seen = {INFINITY, -INFINITY};
+  for (size_t i = 0; i < job->rows; i++) {
+    double value = job->numbers[i];
+    if (value == excluded.low || value == excluded.high) continue;
+    if (value < seen.low) seen.low = value;
+    if (value > seen.high) seen.high = value;
+  }
+  return seen;
+}
+
+/* `gap` is how far the value lies outside the others, and `spread` is their range. */
+static void note_if_marker(const converter *job, double value, double gap, double spread) {
+  if (!(spread >= 0 && gap > spread / 2)) return;
+  finding uses = {0};
+  for (size_t i = 0; i < job->rows; i++)
+    if (job->numbers[i] == value) found(&uses, i);
+  if (uses.count < 2) return;
+  excerpt cell = excerpt_of(job->cells[uses.row]);
+  note(job->in,
+       "column '%s' has %s in %zu rows, far from its other values; give missing=\"%s\" if it "
+       "marks a gap",
+       job->name.text, cell.text, uses.count, cell.text);
+}
+
+static void note_likely_markers(const converter *job) {
+  range ends = range_without(job, (range){NAN, NAN});
+  if (!is_usual_marker(ends.low)) ends.low = NAN;
+  if (!is_usual_marker(ends.high)) ends.high = NAN;
+  if (isnan(ends.low) && isnan(ends.high)) return;
+  range others = range_without(job, ends);
+  note_if_marker(job, ends.low, others.low - ends.low, others.high - others.low);
+  note_if_marker(job, ends.high, ends.high - others.high, others.high - others.low);
+}
+
 /* A column is of numbers or dates if half of its cells are, and the others are then faults. */
 static cov_status read_mixed(const converter *job, cov_error *error) {
   census seen = take_census(job);
@@ -257,7 +308,10 @@ cov_status convert_column(reader *in, cov_column *column, bool keep_text, cov_er
   else
     TRY(read_mixed(&job, error));
   if (column->kind == COV_COLUMN_TEXT) return COV_OK;
-  if (column->kind == COV_COLUMN_NUMBERS) blank_marked_numbers(&job);
+  if (column->kind == COV_COLUMN_NUMBERS) {
+    blank_marked_numbers(&job);
+    note_likely_markers(&job);
+  }
   column->numbers = job.numbers;
   column->texts = NULL;
   return COV_OK;

@@ -126,9 +126,9 @@ static bool assign_day(written_date *date, const part parts[3], const char marks
   if (!assign(date, parts[2], parts[1], parts[0])) return false;
   date->either_way = !named;
   if (named || !date->short_year) return true;
-  /* With so few digits, 1.2.10 is a version, and 18.00.00 a time. */
-  return (marks[0] == '/' || parts[0].digits + parts[1].digits == 4) &&
-         !(isnan(date_days(*date, COV_DATES_DMY, 2000)) &&
+  date->is_terse = marks[0] != '/' && parts[1].digits == 1;
+  /* 18.00.00 is a time. */
+  return !(isnan(date_days(*date, COV_DATES_DMY, 2000)) &&
            isnan(date_days(*date, COV_DATES_MDY, 2000)));
 }
 

@@ -9,6 +9,7 @@ typedef struct written_date {
   double seconds;  /* from midnight, less any offset from UTC */
   bool either_way; /* as 01/02/2024, which is held day first */
   bool short_year;
+  bool is_terse; /* as 1.2.10, which is as likely a version */
   bool has_offset;
 } written_date;
 

@@ -96,6 +96,21 @@ static bool holds_units(const sample_row *row) {
   return is_wordy(row) && units > 0 && 2 * (units + dashes) >= row->filled;
 }
 
+/* As "0h,<0.1", "#VALUE!,ERR" or "n.d.,n.d.", which are failed readings sooner than names. */
+static bool holds_faults(const sample *top, const sample_row *row) {
+  char *const *cells = row->cut.cells;
+  for (size_t j = 0; j < row->cut.width && j < top->width; j++) {
+    if (!top->holds_values[j] || !*cells[j]) continue;
+    if (strchr("0123456789<>#~+-", *cells[j]) || (j > 0 && strcmp(cells[j], cells[j - 1]) == 0))
+      return true;
+  }
+  return false;
+}
+
+static bool names_every_column(const sample *top, const sample_row *row) {
+  return row->filled >= top->used_columns && !holds_faults(top, row);
+}
+
 /* The row with the names, or top->count. A title or group names may look like one, so of several
  * the last is taken. A row with a single word may be data with a fault, and is left to fail. */
 static size_t find_header(const sample *top) {
@@ -105,6 +120,7 @@ static size_t find_header(const sample *top) {
   size_t header = i;
   for (i++; i < top->count && is_wordy(&top->rows[i]) && !holds_units(&top->rows[i]); i++) {
     const sample_row *row = &top->rows[i];
+    if (holds_faults(top, row) && names_every_column(top, &top->rows[header])) break;
     bool as_full = row->filled >= top->rows[header].filled || row->filled == top->used_columns;
     bool no_data = row->words > 1 || top->rows[header].cut.width != top->width;
     if (as_full && no_data && could_be_header(top, row)) header = i;
@@ -129,11 +145,17 @@ static bool is_quoted_needlessly(const sample_row *row) {
   return row->cut.is_enclosed && row->filled == row->cut.width;
 }
 
+/* A short row of values is no title, and is left to fail. */
+static bool is_title(const sample *top, const sample_row *row) {
+  if (row->is_broken) return false;
+  return is_wordy(row) || (row->cut.width < top->width && (row->words > 0 || row->values == 0));
+}
+
 /* Without a row of words: the first row of the table, and whether it names the columns. */
 static cov_status find_first_row(const sample *top, size_t *first, bool *is_header,
                                  cov_error *error) {
   const sample_row *row = top->rows, *last = row + top->count - 1;
-  while (row < last && !row->is_broken && (is_wordy(row) || row->cut.width < top->width)) row++;
+  while (row < last && is_title(top, row)) row++;
   /* A narrow header is taken at its word, so that the rows under it are reported. */
   bool narrow = row > top->rows && top->separator != BLANKS && row[-1].filled > 1;
   *first = (size_t)(row - top->rows) - narrow;

@@ -17,7 +17,7 @@ static wint_t take_folded(const char **at, locale_t unicode) {
   return unicode ? towlower_l(code, unicode) : code;
 }
 
-typedef enum likeness { UNLIKE, WITH_REMARK, LOOSE, EXACT } likeness;
+typedef enum likeness { UNLIKE, DESCRIBED, WITH_REMARK, LOOSE, EXACT } likeness;
 
 static likeness compare(const char *name, const char *wanted, locale_t unicode) {
   if (strcmp(name, wanted) == 0) return EXACT;
@@ -25,15 +25,18 @@ static likeness compare(const char *name, const char *wanted, locale_t unicode) 
   wanted += strspn(wanted, " \t");
   while (wanted[strspn(wanted, " \t")] != '\0')
     if (!*name || take_folded(&name, unicode) != take_folded(&wanted, unicode)) return UNLIKE;
-  name += strspn(name, " \t");
-  return *name == '\0' ? LOOSE : strchr("([,", *name) ? WITH_REMARK : UNLIKE;
+  const char *rest = name + strspn(name, " \t");
+  if (*rest == '\0') return LOOSE;
+  if (strchr("([,", *rest)) return WITH_REMARK;
+  /* Any other word may make it another quantity, as in "x error". */
+  return rest > name && (strchr(rest, ',') || strncmp(rest, "in ", 3) == 0) ? DESCRIBED : UNLIKE;
 }
 
 size_t cov_find_column(const cov_column *columns, size_t width, const char *name, size_t *index) {
   bool ascii = true;
   for (const char *at = name; *at; at++) ascii &= (*at & 0x80) == 0;
   locale_t unicode = ascii ? NULL : newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
-  likeness best = WITH_REMARK;
+  likeness best = DESCRIBED;
   size_t count = 0;
   for (size_t j = 0; j < width && best != EXACT; j++) {
     likeness found = compare(columns[j].name, name, unicode);

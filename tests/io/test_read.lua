@@ -128,6 +128,35 @@ refuses("a stray word", "x,y\n1,2\n3,oops\n5,6\n", "line 3, column 'y': 'oops'",
 refuses("a stray word in the first row", "s,y\nA,oops\nB,2\nC,3\n", "line 2", "'oops'")
 refuses("a stray word without a header", "A,1\nB,2\nC,oops\nD,4\n", "line 3", "'oops'")
 refuses("a stray word after a blank line", "s,y\nA,1\n\nB,oops\nC,3\nD,4\n", "line 4", "'oops'")
+for _, row in ipairs{"0h,<0.1", "n.d.,n.d.", "#VALUE!,ERR", "start,>5"} do
+  local text = "time,conc\n" .. row .. "\n1,2\n2,3\n3,5\n"
+  refuses("a first row of " .. row, text, "line 2, column 'time'")
+  refuses("the same between spaces", text:gsub(",", " "), "line 2, column 'time'")
+end
+gives("odd names under a title", "Scan,\n2theta,n\n1,2\n", "2theta,n 1,2")
+gives("group names", "A,A,B,B\n1st,2nd,3rd,4th\n1,2,3,4\n", "1st,2nd,3rd,4th 1,2,3,4")
+refuses("a short first row", "1 2\n2 3 4\n3 4 5\n", "line 1 has 2 cells")
+refuses("a short first row with commas", "1,2\n2,3,4\n3,4,5\n", "line 1 has 2 cells")
+refuses("dates that look like times", "d;y\n1.10.20;2,5\n1.11.20;3,1\n", "line 2", "dates=")
+gives("short dates", "d\n1.9.20\n1.10.20\n", "d 2020-09-01 2020-10-01", nil,
+      {dates = "dmy", century = 2000})
+gives("versions", "v,y\n1.2.10,1\n1.3.11,2\n", "v,y 1.2.10,1 1.3.11,2")
+gives("times that look like dates", "t\n6.00.00\n1.07.30\n", "t 0.25 0.046875", "times of day")
+
+T.test("a likely marker of gaps gets a note", function()
+  T.contains(notes(read "u\n1E31\n3\n1E31\n5\n"), "'u' has 1E31 in 2 rows", 'missing="1E31"')
+  T.contains(notes(read "u\n-99.99\n315\n-99.99\n420\n9999\n9999\n"), "-99.99 in 2", "9999 in 2")
+  T.equal(notes(read("u\n-999\n3\n-999\n5\n", {missing = -999})), "")
+  T.equal(notes(read "u\n99\n3\n99\n90\n"), "")
+  T.equal(notes(read "u\n99\n99\n"), "")
+end)
+
+T.test("a name finds the description that starts with it, and no other quantity", function()
+  local t = read '"V variable, in ppm",X in m,y error,"Up, down"\n1,2,3,4\n'
+  T.near({t.V, t.x}, {{1}, {2}})
+  T.equal(tables.has(t, "y") or tables.has(t, "U"), false)
+end)
+
 refuses("numbered names", ",0,1\n0,1.5,2\n1,3.5,4\n", "line 1", "header=true")
 refuses("a stray word far down", "x,y\n" .. ("1,2\n"):rep(2000) .. "3,4x\n", "line 2002", "'4x'")
 refuses("a spreadsheet's error", "x,y\n1,2\n#DIV/0!,3\n", "line 3", "#DIV/0!")

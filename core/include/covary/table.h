@@ -58,7 +58,8 @@ COV_API const char *const *cov_table_notes(const cov_table *table);
 
 /* Counts the columns that answer to a name, and gives the index of the first. An exact match
  * hides those that differ in case, surrounding spaces or '_' for a space, and these hide those
- * that go on with a unit or remark: "depth (m)", "V, in ppm". */
+ * that go on with a unit or remark: "depth (m)", "V, in ppm". Last come those that start a
+ * description: "V in ppm", "V variable, in ppm". */
 COV_API size_t cov_find_column(const cov_column *columns, size_t width, const char *name,
                                size_t *index);
 
