@@ -11,6 +11,7 @@ typedef struct checker {
   arena memory;
   const cov_kernel_def *def;
   gsl_rng *random;
+  bool *matters; /* by parameter: whether it has been seen to change a value */
   cov_check_listener *listener;
   void *context;
 } checker;
@@ -56,7 +57,8 @@ static const char *list(arena *memory, const double *numbers, size_t count) {
   return text ? text : "";
 }
 
-static void report_fault(checker *c, const trial *t) {
+/* `passed` is the most inputs with which all trials passed, or 0. */
+static void report_fault(checker *c, const trial *t, size_t passed) {
   static const char *const headings[] = {
       [COV_FAULT_DOMAIN] = "no valid inputs",
       [COV_FAULT_UNWRITTEN] = "an output is missing",
@@ -84,8 +86,26 @@ static void report_fault(checker *c, const trial *t) {
     memcpy(point, t->points + found->points[i] * t->inputs, t->inputs * sizeof *point);
     APPEND(memory, text, "\n  %s (%s)", i ? "  " : "at", list(memory, point, t->inputs));
   }
+  if (passed)
+    APPEND(memory, text,
+           "\n  it passed with %zu input%s; if it is meant for no more, declare max_inputs = %zu",
+           passed, passed == 1 ? "" : "s", passed);
   c->report = (cov_check_report){
       found->fault, text, c->report.trials, t->inputs, t->places, found->point_count, t->p, points};
+}
+
+static bool report_unused(checker *c) {
+  for (size_t k = 0; k < c->def->param_count; k++) {
+    const cov_param_def *def = &c->def->params[k];
+    if (c->matters[k] || def->flags & COV_SETTING) continue;
+    c->report.fault = COV_FAULT_UNUSED;
+    c->report.text = arena_format(&c->memory,
+                                  "%s: FAILED, a parameter is not used\n  %s, which is p[%zu], "
+                                  "changed no value in %zu trials",
+                                  c->def->name, def->name, k, c->report.trials);
+    return true;
+  }
+  return false;
 }
 
 static void report_success(checker *c, const double *inputs, size_t count) {
@@ -113,6 +133,25 @@ static void take_reference(trial *t) {
   }
 }
 
+/* Moves each parameter that has not yet mattered from its drawn value to its initial one. */
+static cov_status find_effects(checker *c, trial *t, cov_error *error) {
+  for (size_t place = 0; place < t->places; place++) {
+    const cov_param_def *def = t->owners[place];
+    bool *matters = &c->matters[def - t->def->params];
+    double drawn = t->p[place];
+    if (*matters || def->flags & COV_SETTING || drawn == def->initial) continue;
+    cov_setup moved = t->setup;
+    t->p[place] = def->initial;
+    TRY(setup_prepare(t->def, &moved, error));
+    run_pass(t, (pass){&moved, COV_BATCH}, t->spaces);
+    setup_release(t->def, &moved);
+    t->p[place] = drawn;
+    for (size_t pair = 0; pair < PAIRS; pair++)
+      *matters |= differ(t, VALUE, t->spaces->results[VALUE][pair], t->reference[VALUE][pair]);
+  }
+  return COV_OK;
+}
+
 static cov_status examine(checker *c, trial *t, cov_error *error) {
   /* The batches come again last, to find state that the other setups have overwritten. */
   static property *const properties[] = {
@@ -128,7 +167,7 @@ static cov_status examine(checker *c, trial *t, cov_error *error) {
     c->report.value_cost = measure_cost(t, false);
     if (t->def->flags & COV_GIVES_GRADIENT) c->report.gradient_cost = measure_cost(t, true);
   }
-  return COV_OK;
+  return t->found.fault ? COV_OK : find_effects(c, t, error);
 }
 
 static cov_status run_trial(checker *c, trial *t, cov_error *error) {
@@ -162,6 +201,8 @@ static cov_status run_trials(checker *c, cov_error *error) {
     return FAIL(error, COV_INVALID,
                 "kernel '%s' needs %zu inputs, and the checker takes at most %d", def->name,
                 def->min_inputs, MOST_INPUTS);
+  c->matters = NEW(&c->memory, bool, def->param_count);
+  if (c->memory.failed) return OUT_OF_MEMORY(error);
   const double usual[] = {1, 2, 5};
   double dimensions[3];
   size_t count = 0;
@@ -173,11 +214,11 @@ static cov_status run_trials(checker *c, cov_error *error) {
     TRY(trial_init(&t, def, (size_t)inputs, &c->memory, error));
     for (; t.number < TRIALS && !t.found.fault; t.number++) TRY(run_trial(c, &t, error));
     if (t.found.fault) {
-      report_fault(c, &t);
+      report_fault(c, &t, count > 1 ? (size_t)dimensions[count - 2] : 0);
       return COV_OK;
     }
   }
-  report_success(c, dimensions, count);
+  if (!report_unused(c)) report_success(c, dimensions, count);
   return COV_OK;
 }
 

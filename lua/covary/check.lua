@@ -15,11 +15,12 @@ local endings = {
 
 ---@param subject userdata|string a kernel type, or the path of a plugin
 ---@param patience number?
+---@param only_load boolean?
 ---@return boolean ok
 ---@return string report
-local function certify(subject, patience)
+local function certify(subject, patience, only_load)
   patience = patience or PATIENCE
-  local child <close> = native.start(subject)
+  local child <close> = native.start(subject, only_load)
   local ok, reports = true, {}
   local name, doing = subject, "while it was being loaded"
   while true do
@@ -59,6 +60,16 @@ end
 ---@return string report
 function check.file(path, patience)
   return certify(options.expect("the plugin's path", path, "string"), patience)
+end
+
+--- Why a plugin cannot be loaded, or nil if it can. Its kernels are not run.
+---@param path string
+---@return string?
+function check.obstacle_to_loading(path)
+  local finished, ok, report = pcall(certify, path, nil, true)
+  if not finished and ok == "interrupted" then error(ok, 0) end
+  if not finished then return ok end
+  return not ok and report:gsub("\n *", " ") or nil
 end
 
 return check

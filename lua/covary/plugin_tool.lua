@@ -47,8 +47,8 @@ function tool.new(name)
   print(("Wrote %s.c. Edit it, then run: covary plugin build %s.c"):format(name, name))
 end
 
--- The result is made beside its final place, so that one rename replaces an older one. A missing
--- function is an error at once, where C would guess that it returns an int.
+-- The result is made beside its final place, so that one rename replaces an older one once it
+-- is known to load. A missing function is an error at once, where C would guess at its type.
 local BUILD = [[
 set -e
 folder=$(mktemp -d ./.covary-XXXXXX)
@@ -76,13 +76,21 @@ function tool.build(path)
   if not source then options.fail("cannot open %s", why) end
   -- With ./ in front, no name can pass for an option.
   local input = path:find("^/") and path or "./" .. path
-  local output = name .. ".so"
+  local output, unchecked = name .. ".so", "./.covary-" .. name
+  local _ <close> = setmetatable({}, {__close = function() os.remove(unchecked) end})
   local built, _, status = os.execute(BUILD:format(quote(native.header), native.flags, quote(input),
-                                                   quote("./" .. output)))
+                                                   quote(unchecked)))
   if status == 127 then
     options.fail("cannot build %s: no C compiler was found; install gcc, or name one in CC", path)
   end
   if not built then options.fail("cannot build %s; see the messages above", path) end
+  local obstacle = check.obstacle_to_loading(unchecked)
+  if obstacle then
+    options.fail("%s compiles, but cannot be loaded: %s", path,
+                 (obstacle:gsub("^.-" .. unchecked:sub(3):gsub("%W", "%%%0") .. ":? *", "")))
+  end
+  local renamed, cause = os.rename(unchecked, output)
+  if not renamed then options.fail("cannot write %s: %s", output, cause) end
   print(("Built %s. Test it with: covary plugin check %s"):format(output, output))
 end
 

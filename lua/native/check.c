@@ -36,15 +36,21 @@ static cov_status check_one(const cov_type *type, void *channel, cov_error *erro
   return status;
 }
 
-static _Noreturn void run_child(const cov_type *type, const char *path, int channel) {
+static cov_status admit(const cov_type *type, void *channel, cov_error *error) {
+  (void)type, (void)channel, (void)error;
+  return COV_OK;
+}
+
+static _Noreturn void run_child(const cov_type *type, const char *path, cov_type_visitor *visit,
+                                int channel) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   prctl(PR_SET_DUMPABLE, 0); /* a crash is a finding, and needs no core file */
   for (int number = 1; number < NSIG; number++) signal(number, SIG_DFL);
   signal(SIGINT, SIG_IGN); /* the parent decides what Ctrl-C means */
   omp_set_num_threads(1);  /* the parent's pool of threads is not here to be woken */
   cov_error error;
-  cov_status status = type ? check_one(type, &channel, &error)
-                           : cov_plugin_visit(path, check_one, &channel, &error);
+  cov_status status =
+      type ? visit(type, &channel, &error) : cov_plugin_visit(path, visit, &channel, &error);
   fflush(stdout);
   tell(channel, status == COV_OK ? "done" : "error", status == COV_OK ? "" : error.message);
   _exit(0);
@@ -76,10 +82,11 @@ static void free_child(void *object) {
 
 static const covl_class child_class = {"checking process", free_child};
 
-/* start(type or path): a child, to be kept in a <close> variable. */
+/* start(type or path, only_load): a child, to be kept in a <close> variable. */
 static int start(lua_State *L) {
   const char *path = lua_type(L, 1) == LUA_TSTRING ? lua_tostring(L, 1) : NULL;
   const cov_type *type = path ? NULL : covl_to_handle(L, 1, &covl_type_class);
+  cov_type_visitor *visit = lua_toboolean(L, 2) ? admit : check_one;
   child **handle = covl_new_handle(L, &child_class);
   child *process = *handle = malloc(sizeof *process);
   if (!process) covl_fail(L, "out of memory");
@@ -89,7 +96,7 @@ static int start(lua_State *L) {
     covl_fail(L, "cannot start the checker: %s", strerror(errno));
   fflush(NULL); /* or a plugin that calls exit would write our buffers a second time */
   *process = (child){fork(), ends[0]};
-  if (process->id == 0) run_child(type, path, ends[1]);
+  if (process->id == 0) run_child(type, path, visit, ends[1]);
   int cause = errno;
   close(ends[1]);
   if (process->id < 0) covl_fail(L, "cannot start the checker: %s", strerror(cause));

@@ -48,6 +48,8 @@ T.test("a failed build keeps the old plugin and leaves nothing behind", function
   local source, built = T.read(T.file("mine.c")), T.read(T.file("mine.so"))
   T.file("mine.c", source:gsub("pow%(", "no_such_function("))
   refused("no_such_function", "build", "mine.c")
+  T.file("mine.c", source:gsub("initial = 1", "initial = -1"))
+  refused("mine.c compiles, but cannot be loaded: mine.tail starts at -1", "build", "mine.c")
   T.file("mine.c", source)
   refused("no C compiler", "build", "mine.c", "CC=./no-compiler")
   refused("cannot open", "build", "absent.c")
