@@ -124,6 +124,7 @@ local function kernel_scope(names)
   local function find(name) return (known[name] or name:find("^[ab]%[[1-9]%d*%]$")) and name end
   local function unknown(name)
     if name == "variance" then return "leave 'variance' out: " .. reserved.variance end
+    if name == "e" then return "unknown name 'e' (not in params); write e^x as exp(x)" end
     if name:find("^[ab]$") or name:find("^[ab]%[") then
       return ("'%s' is not a coordinate; they are a[1], b[1], a[2] and so on"):format(name)
     end

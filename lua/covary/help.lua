@@ -12,6 +12,10 @@ local help = {}
 ---@type Entry[], table<string, {title: string, entries: Entry[]}>
 local entries, topics = {}, {}
 
+---@param line string
+---@return string
+local function unlinked(line) return (line:gsub("%[([^]]*)%]%(([^)]*%.md[^)]*)%)", "%1")) end
+
 ---@param page string
 ---@return {title: string, entries: Entry[]}
 local function parse(page)
@@ -26,8 +30,7 @@ local function parse(page)
     elseif not in_code and line:find("^##? ") then
       entry = nil
     elseif entry then
-      local shown = in_code and "    " .. line or line:gsub("%[([^]]*)%]%(([^)]*%.md[^)]*)%)", "%1")
-      entry.body = entry.body .. shown .. "\n"
+      entry.body = entry.body .. (in_code and "    " .. line or unlinked(line)) .. "\n"
     end
   end
   return topic
@@ -58,16 +61,52 @@ local function bare(name) return name:match("[^.:]*$") end
 local function bold(text) return system.styled(io.stdout, "bold", text) end
 local function index(value, key) return value[key] end
 
---- The words, separated by commas, in indented lines that fit a narrow screen.
----@param words string[]
+--- The text in indented lines that fit a narrow screen, broken between words.
+---@param text string
+---@param indent string
 ---@return string
-local function wrapped(words)
-  local lines = {" "}
-  for i, word in ipairs(words) do
-    if #lines[#lines] + #word > 76 then lines[#lines + 1] = " " end
-    lines[#lines] = ("%s %s%s"):format(lines[#lines], word, i < #words and "," or "")
+local function filled(text, indent)
+  local lines = {}
+  for word in text:gmatch("%S+") do
+    local longer = lines[1] and lines[#lines] .. " " .. word
+    local fits = longer and utf8.len(longer) <= 78
+    lines[fits and #lines or #lines + 1] = fits and longer or indent .. word
   end
   return table.concat(lines, "\n")
+end
+
+---@param words string[]
+---@return string
+local function wrapped(words) return filled(table.concat(words, ", "), "  ") end
+
+--- A Markdown table as a list: each row's first cell, and the others under it.
+---@param block string
+---@return string
+local function listed(block)
+  local lines = {}
+  for row in block:gsub("\\|", "\0"):gmatch("[^\n]+") do
+    local first, rest = row:match("^| *(.-) *|(.*)|$")
+    rest = rest:gsub(" *| *", "; ")
+    if not lines[1] then
+      lines[1] = filled(("%s: %s"):format(first, rest), "")
+    elseif not first:find("^%-%-%-") then
+      lines[#lines + 1] = filled(first, "  ") .. "\n" .. filled(rest, "      ")
+    end
+  end
+  return (table.concat(lines, "\n"):gsub("\0", "|"))
+end
+
+--- Markdown as text for a terminal. Code is indented already, and stays as it is.
+---@param text string
+---@return string
+local function plain(text)
+  return ((text .. "\n\n"):gsub("(.-)\n\n", function(block)
+    if block:find("^\n*    ") then return block .. "\n\n" end
+    block = block:gsub("`", "")
+    if block:find("^|") then return listed(block) .. "\n\n" end
+    return block:gsub("\n%- ", "\0- "):gsub("[^\0]+", function(item) return filled(item, "") end)
+      :gsub("\0", "\n") .. "\n\n"
+  end):gsub("%s+$", ""))
 end
 
 --- The entry, with any names of its heading that its usage line leaves out.
@@ -81,7 +120,7 @@ local function render(entry)
     if not shown[bare(name)] then others[#others + 1] = name end
   end
   local likewise = #others > 0 and "\nLikewise:\n" .. wrapped(others) or ""
-  return ("%s%s\n\n%s"):format(bold((usage:gsub("`", ""))), likewise, rest)
+  return ("%s%s\n\n%s"):format(bold(plain(usage)), likewise, plain(rest))
 end
 
 --- The documented methods that a value has, and the letter that the reference calls it by.
@@ -99,6 +138,16 @@ function help.methods(value)
     if #present > #most then most, best = present, owner end
   end
   return most, best
+end
+
+--- The names of all documented methods.
+---@return string[]
+function help.method_names()
+  local names = {}
+  for _, owner in ipairs(options.keys(methods)) do
+    table.move(methods[owner], 1, #methods[owner], #names + 1, names)
+  end
+  return names
 end
 
 --- The name of the entry for a method. A function knows neither its name nor its class, so this
@@ -156,6 +205,19 @@ function help.words()
   return options.keys(words)
 end
 
+--- The entries whose text has the word, or its singular.
+---@param word string
+---@return string?
+local function mentions(word)
+  local names = {}
+  local pattern = "%f[%w]" .. word:lower():gsub("s$", ""):gsub("%W", "%%%0") .. "s?%f[%W]"
+  for _, entry in ipairs(#word > 2 and entries or {}) do
+    if entry.body:lower():find(pattern) then names[#names + 1] = entry.names[1] end
+  end
+  return names[1] and ('%s\n%s\nFor one of them: help("%s")'):format(
+    bold(("Entries that mention '%s'"):format(word)), wrapped(names), names[1])
+end
+
 ---@param word string
 ---@return string
 local function about_word(word)
@@ -176,6 +238,7 @@ local function about_word(word)
     end
     found[#found + 1] = bold(topics[word].title) .. "\n" .. wrapped(names)
   end
+  found[1] = found[1] or mentions(word)
   if #found > 0 then return table.concat(found, "\n\n") end
   local hint = options.suggest(name, help.words()):match("^did you mean.*")
   options.fail("no help on '%s'; %s", word, hint or "help() lists the topics")

@@ -56,8 +56,15 @@ methods.gradient = inference.gradient
 methods.solver, methods.standard_errors = native.solver, inference.standard_errors
 methods.quality = require("covary.native.quality").quality
 
+--- Results are plain tables, but for the way that they print.
+local Result = inference.result_metatable
+
+---@param result table
+---@return string
+function Result.__tostring(result) return require "covary.show"(result) end
+
 --- With one input, a length may be asked for with or without its [1].
-local by_either_name = {__index = function(values, name)
+local by_either_name = {__tostring = Result.__tostring, __index = function(values, name)
   if type(name) ~= "string" or rawget(values, name:gsub("%[1%]$", "") .. "[2]") then return nil end
   return rawget(values, name .. "[1]")
 end}
@@ -101,7 +108,7 @@ function methods.coefficients(m)
   for _, c in ipairs(inference.coefficients(m)) do
     values[c.name], errors[c.name] = c.value, c.standard_error
   end
-  return values, errors
+  return setmetatable(values, Result), setmetatable(errors, Result)
 end
 
 local fit_options = {method = {"ml", "reml"}, restarts = "count", seed = "integer"}
@@ -191,11 +198,30 @@ function methods.add(m, settings)
   return target == m and m or state.adopt(m, extra)
 end
 
+--- The present positions of the rows that have these numbers in the original data.
 ---@param m model
----@param rows integer|numbers positions among the model's present rows, or a mask over them
+---@param given table
+---@return integer[]
+local function positions_of(m, given)
+  options.check("m:remove", given, {numbers = "any"})
+  local wanted = points.as_array(given.numbers, "m:remove: numbers")
+  if array.kind(wanted) == "mask" then options.fail("m:remove: give a mask without numbers =") end
+  local numbers, position_of, positions = native.rows(m).numbers, {}, {}
+  for i = 1, #numbers do position_of[numbers[i]] = i end
+  for i = 1, #wanted do
+    positions[i] = position_of[wanted[i]]
+      or options.fail("m:remove: no row of the model has the number %s", wanted[i])
+  end
+  return positions
+end
+
+---@param m model
+---@param rows integer|numbers|{numbers: numbers} positions among the present rows, a mask over
+--- them, or the rows' original numbers
 ---@return model
 function methods.remove(m, rows)
   state.of(m)
+  if type(rows) == "table" and options.keys(rows)[1] then rows = positions_of(m, rows) end
   rows = points.as_array(rows, "m:remove: the rows")
   if array.kind(rows) == "mask" then
     if #rows ~= #m then options.fail("m:remove: the mask has %d entries for %d rows", #rows, #m) end

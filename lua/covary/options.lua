@@ -47,6 +47,23 @@ function options.suggest(word, known)
   return "choose from " .. listed .. (#known > MOST_LISTED and ", ..." or "")
 end
 
+--- "; did you mean ...?" to end a message with, or nothing if no known word is near.
+---@param word string
+---@param known string[]
+---@return string
+function options.hint(word, known)
+  local hint = #word > 1 and options.suggest(word, known):match("^did you mean.*")
+  return hint and "; " .. hint or ""
+end
+
+--- Such as "1 row" or "2 rows".
+---@param count integer
+---@param noun string
+---@return string
+function options.counted(count, noun)
+  return ("%d %s%s"):format(count, noun, count == 1 and "" or "s")
+end
+
 --- A table's keys that are text, sorted.
 ---@param map table
 ---@return string[]
@@ -82,7 +99,8 @@ function options.show(value)
     return tostring(value)
   end
   local meta = getmetatable(value)
-  return "a " .. (type(meta) == "table" and meta.__name or type(value))
+  local noun = type(meta) == "table" and meta.__name or type(value)
+  return (noun:find("^[aeio]") and "an " or "a ") .. noun
 end
 
 --- Checks one value against a kind such as "count" or "string|table", or a list of allowed words.

@@ -10,13 +10,25 @@ local tables = require "covary.table"
 
 local points = {}
 
+--- One point, such as {x = 1, site = "A"}, as columns of one row. Nil for anything else.
+---@param named table
+---@return table?
+local function single_row(named)
+  local columns = {}
+  for name, cell in pairs(named) do
+    if type(cell) ~= "number" and type(cell) ~= "string" then return nil end
+    columns[name] = {cell}
+  end
+  return columns
+end
+
 --- A table of columns, or a plain table of named columns as one; anything else gives nil.
 ---@param value any
 ---@return datatable?
 function points.as_table(value)
   if tables.is(value) then return value end
   if type(value) == "table" and value[1] == nil and next(value) then
-    return tables.public.table(value)
+    return tables.public.table(single_row(value) or value)
   end
 end
 
@@ -161,7 +173,9 @@ function points.per_row(value, what, rows)
   if points.width(vector) ~= 1 then
     options.fail("%s must be a list of numbers, not of lists", what)
   end
-  if #vector ~= rows then options.fail("x has %d rows, but %s has %d", rows, what, #vector) end
+  if #vector ~= rows then
+    options.fail("x has %s, but %s has %d", options.counted(rows, "row"), what, #vector)
+  end
   return vector
 end
 

@@ -1,4 +1,5 @@
 -- One self-overwriting line on standard error, for work that takes over a second.
+local options = require "covary.options"
 local system = require "covary.system"
 
 local clock = require("covary.native.system").clock -- this rank's own
@@ -74,7 +75,7 @@ function progress.engine(work, task, done, total, objective)
   work = work or progress.start(task)
   if not work.line then return work end
   local text = total > 0 and ("%d of %d"):format(done, total)
-    or done > 0 and ("%d evaluations"):format(done) or nil
+    or done > 0 and options.counted(done, "evaluation") or nil
   if text and math.abs(objective) < math.huge then
     text = ("%s, best %.8g"):format(text, objective)
   end

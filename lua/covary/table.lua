@@ -17,6 +17,8 @@ local options = require "covary.options"
 ---@field positions integer[]? each column's number, where that is not its place in the table
 ---@field found table<string|integer, integer> earlier look-ups
 
+local counted = options.counted
+
 local public = {}
 local tables = {public = public}
 local meta = {__name = "table of columns"}
@@ -122,7 +124,7 @@ local function to_column(name, values, rows)
     if select(2, values:shape()) then options.fail("%s must be a vector, not a matrix", what) end
   end
   if rows and #values ~= rows then
-    options.fail("%s has %d rows, but the table has %d", what, #values, rows)
+    options.fail("%s has %s, but the table has %d", what, counted(#values, "row"), rows)
   end
   return values
 end
@@ -171,14 +173,16 @@ function meta.__index(t, key)
   return (tables.column(t, key))
 end
 
+--- Only a column's exact name or its number replaces it. A name that is merely like one adds one.
 ---@param t datatable
 ---@param key string|integer
 ---@param values column|number[]|nil
 function meta.__newindex(t, key, values)
   local inside = contents[t]
-  local place, count = find(inside, key)
-  if not place and (type(key) ~= "string" or values == nil or (count or 0) > 1) then
-    tables.column(t, key)
+  local place = find(inside, key)
+  if type(key) == "string" and inside.names[place] ~= key then place = nil end
+  if not place and (type(key) ~= "string" or values == nil) then
+    options.fail("to remove a column, give its exact name: '%s'", select(2, tables.column(t, key)))
   end
   if values == nil then
     table.remove(inside.names, place)
@@ -202,13 +206,6 @@ function meta.__pairs(t)
     j = j + 1
     return inside.names[j], inside.columns[j]
   end
-end
-
----@param count integer
----@param noun string
----@return string
-local function counted(count, noun)
-  return ("%d %s%s"):format(count, noun, count == 1 and "" or "s")
 end
 
 ---@param t datatable

@@ -79,7 +79,7 @@ static int stack(lua_State *L) {
   for (size_t j = 0; j < width; j++) {
     const covl_array *column = listed_vector(L, j, what);
     if (column->rows != rows)
-      covl_fail(L, "column %zu has %zu rows, but the first has %zu", j + 1, column->rows, rows);
+      covl_fail(L, "column %zu has length %zu, but the first has %zu", j + 1, column->rows, rows);
     for (size_t i = 0; i < rows; i++) matrix->data[i * width + j] = column->data[i];
     matrix->is_date &= column->is_date;
   }

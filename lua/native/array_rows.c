@@ -31,7 +31,8 @@ static int where(lua_State *L) {
 static const covl_array *to_rows(lua_State *L, size_t length) {
   const covl_array *rows = covl_to_vector(L, 2, "the choice of rows");
   if (rows->is_mask && rows->rows != length)
-    covl_fail(L, "the mask has %zu rows, but there are %zu to choose from", rows->rows, length);
+    covl_fail(L, "the mask has %zu row%s, but there are %zu to choose from", rows->rows,
+              rows->rows == 1 ? "" : "s", length);
   if (rows->is_mask) return push_where(L, rows);
   for (size_t i = 0; i < rows->rows; i++) {
     double row = rows->data[i];

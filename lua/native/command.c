@@ -13,7 +13,10 @@ static json_t *to_json(lua_State *L);
 
 static json_t *table_to_json(lua_State *L) {
   bool is_list = lua_getmetatable(L, -1);
-  lua_pop(L, is_list);
+  if (is_list) {
+    is_list = lua_getfield(L, -1, "__tostring") == LUA_TNIL;
+    lua_pop(L, 2);
+  }
   json_t *made = is_list ? json_array() : json_object();
   int failures = 0;
   for (lua_Integer i = 1; is_list && i <= (lua_Integer)lua_rawlen(L, -1); i++) {
@@ -46,7 +49,8 @@ static int add_text(const char *text, size_t size, void *buffer) {
   return 0;
 }
 
-/* json(value): its text. A table with a metatable is a list; any other has text for keys. */
+/* json(value): its text. A table with a metatable is a list, unless it prints itself, as a result
+ * does. Any other has text for keys. */
 static int json(lua_State *L) {
   json_t **value = covl_new_handle(L, &json_class);
   lua_pushvalue(L, 1);

@@ -7,12 +7,20 @@ static cov_model *model_of(lua_State *L) { return covl_to_handle(L, 1, &covl_mod
 
 static size_t rows_of(const cov_model *model) { return cov_model_spec_of(model)->rows.count; }
 
+static const char *const RESULT = "covary result";
+
+/* A table of named results, which prints its fields. */
+static void push_result(lua_State *L, size_t fields) {
+  lua_createtable(L, 0, (int)fields);
+  luaL_setmetatable(L, RESULT);
+}
+
 static int evidence(lua_State *L) {
   cov_evidence terms;
   cov_error error;
   covl_check(L, cov_model_evidence(model_of(L), &terms, &error), &error);
   lua_pushnumber(L, terms.value);
-  lua_createtable(L, 0, 3);
+  push_result(L, 3);
   covl_set_number(L, "fit", terms.fit);
   covl_set_number(L, "complexity", terms.complexity);
   covl_set_number(L, "constant", terms.constant);
@@ -35,7 +43,7 @@ static int by_parameter(lua_State *L, cov_status (*compute)(cov_model *, double 
   double *numbers = covl_scratch(L, count, sizeof *numbers);
   cov_error error;
   covl_check(L, compute(model, numbers, &error), &error);
-  lua_createtable(L, 0, (int)count);
+  push_result(L, count);
   for (size_t i = 0; i < count; i++) {
     cov_param_info param = cov_model_param(model, i);
     if (!param.spec.fixed) covl_set_number(L, param.name, numbers[i]);
@@ -67,7 +75,7 @@ static int coefficients(lua_State *L) {
 static int last_fit(lua_State *L) {
   const cov_fit *fit = cov_model_last_fit(model_of(L));
   if (!fit) return 0;
-  lua_newtable(L);
+  push_result(L, 8);
   covl_set_text(L, "method", fit->method == COV_REML ? "reml" : "ml");
   covl_set_number(L, "evidence", fit->evidence);
   covl_set_number(L, "objective", fit->objective);
@@ -103,7 +111,7 @@ static int predict(lua_State *L) {
   const cov_model *model = model_of(L);
   cov_query query = read_query(L, 2);
   bool with_sd = lua_toboolean(L, 3), with_cov = lua_toboolean(L, 4);
-  lua_createtable(L, 0, 4);
+  push_result(L, 4);
   cov_prediction out = {.mean = covl_set_vector(L, "mean", query.count)};
   if (with_sd) {
     out.sd = covl_set_vector(L, "sd", query.count);
@@ -167,7 +175,8 @@ static int score(lua_State *L) {
   if (mean->rows != y->rows || sd->rows != y->rows)
     covl_fail(L, "there are %zu values of y for %zu predictions", y->rows, mean->rows);
   cov_scores scores = cov_score(y->data, mean->data, sd->data, y->rows);
-  lua_newtable(L);
+  push_result(L, 6);
+  covl_set_size(L, "unscored", y->rows - scores.count);
   covl_set_number(L, "rmse", scores.rmse);
   covl_set_number(L, "mae", scores.mae);
   covl_set_number(L, "log_score", scores.log_score);
@@ -192,5 +201,9 @@ int covl_open_inference(lua_State *L) {
                                        {NULL, NULL}};
   luaL_newlib(L, functions);
   covl_set_model_functions(L, of_models);
+  lua_newtable(L);
+  lua_pushvalue(L, -1);
+  lua_setfield(L, LUA_REGISTRYINDEX, RESULT);
+  lua_setfield(L, -2, "result_metatable");
   return 1;
 }

@@ -77,8 +77,9 @@ static void take_results(lua_State *L, int first, const call *c) {
     list = covl_to_vector(L, first, "the function's result");
     count = list->rows;
   }
-  if (count == 0 || count > COV_MOST_INPUTS)
-    covl_fail(L, "the function must return from 1 to %d numbers, not %zu", COV_MOST_INPUTS, count);
+  if (count == 0) covl_fail(L, "the function must return a number, but returned nothing");
+  if (count > COV_MOST_INPUTS)
+    covl_fail(L, "the function can return at most %d numbers, not %zu", COV_MOST_INPUTS, count);
   for (size_t i = 0; i < count; i++) {
     int index = first + (int)i;
     if (!list && lua_type(L, index) != LUA_TNUMBER)

@@ -1,5 +1,6 @@
 -- Runs code, and turns whatever it raises into one line that points at the user's own code.
 local signals = require "covary.native.signals"
+local options = require "covary.options"
 local system = require "covary.system"
 
 local failure = {}
@@ -52,6 +53,22 @@ local function placed(message)
   return ("%s:%d: %s"):format(file, innermost.currentline, message)
 end
 
+--- The nearest of Covary's names to one that was called and is not there. Reading it gives nil, as
+--- code that probes for a feature expects, so only the failed call can tell.
+---@param message string
+---@return string
+local function hint_for(message)
+  local kind, name = message:match("attempt to call a nil value %((%a+) '([%w_]+)'%)$")
+  if kind ~= "method" and kind ~= "field" then return "" end
+  local known = kind == "method" and require("covary.help").method_names()
+    or options.keys(require "covary")
+  for _, kernel in ipairs(kind == "field" and require("covary.kernel").names() or {}) do
+    known[#known + 1] = kernel
+  end
+  local hint = options.hint(name, known)
+  return hint:find("'" .. name .. "'", 1, true) and "" or hint
+end
+
 ---@param raised any
 ---@return any
 local function explain(raised)
@@ -60,7 +77,7 @@ local function explain(raised)
   if (os.getenv("COVARY_TRACEBACK") or "") ~= "" then return debug.traceback(message, 2) end
   message = message:gsub("^covary/[%w_/]+%.lua:%d+: ", "")
     :gsub(":\n\tno field package%.preload.*", "") -- every path that `require` tried
-  return (placed(message):gsub("^prompt:%d+: ", ""))
+  return (placed(message .. hint_for(message)):gsub("^prompt:%d+: ", ""))
 end
 
 --- Calls a function that Ctrl-C can stop: true and its results, or false and the error.

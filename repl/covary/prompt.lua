@@ -4,9 +4,8 @@ local editor = require "covary.native.editor"
 local failure = require "covary.failure"
 local gp = require "covary"
 local history = require "covary.prompt.history"
-local options = require "covary.options"
 local scope = require "covary.prompt.scope"
-local show = require "covary.prompt.show"
+local show = require "covary.show"
 local system = require "covary.system"
 
 local prompt = {}
@@ -61,15 +60,6 @@ local function present(...)
   print(show(...))
 end
 
---- Adds the nearest name to an error about a global that does not exist.
----@param message any
----@return any
-local function with_hint(message)
-  local name = tostring(message):match("a nil value %(global '([%w_]+)'%)$")
-  local hint = name and #name > 2 and options.suggest(name, scope.names()):match("^did you mean.*")
-  return hint and message .. "; " .. hint or message
-end
-
 --- Runs the prompt until its input ends.
 function prompt.run()
   if on_terminal then
@@ -81,7 +71,7 @@ function prompt.run()
     local ok, message = failure.try(function() present(entry()) end)
     if not ok then
       pasted = {}
-      failure.report("error:", with_hint(message))
+      failure.report("error:", message)
     end
   end
   if on_terminal then print() end

@@ -104,4 +104,21 @@ T.test("plugin new refuses the words of kernel text", function()
   T.contains(C.output("plugin list"), "matern52\n  file")
 end)
 
+T.test("-o replaces a model or an empty file, and nothing else", function()
+  for _, text in ipairs{"a,b\n1,2\n", '{"name": "mine"}'} do
+    local path = T.file("precious", text)
+    C.refused(2, "fit two.csv -o precious", "precious exists and is not a model")
+    T.equal(T.read(path), text)
+  end
+  T.file("again.json", "")
+  for _ = 1, 2 do C.output("evidence two.csv -o again.json") end
+  T.equal(#gp.load(T.file("again.json")), 2)
+end)
+
+T.test("common slips get the right spelling", function()
+  C.refused(2, "fit two.csv --errors 0.1", "--noise 'fixed(0.01)'")
+  C.refused(2, "fit two.csv -k se + ou", "quotes")
+  C.refused(1, "fit meuse.csv -x x -y zinc --trend zinc", "'zinc' is y")
+end)
+
 T.done()

@@ -33,4 +33,19 @@ T.test("what has no help says so", function()
   T.fails(function() help.text("zzzzzzzz") end, "help() lists the topics")
 end)
 
+T.test("every entry is plain text, and only code is wider than the screen", function()
+  for _, word in ipairs(help.words()) do
+    local is_entry = not require("covary.kernel").help(word)
+    for line in (is_entry and help.text(word) or ""):gsub("\27%[%d+m", ""):gmatch("[^\n]+") do
+      assert(line:find("^    ") or utf8.len(line) <= 80 and not line:find("^|"), line)
+    end
+  end
+  T.contains(help.text("gp.model"), "\n  errors\n      A known standard deviation for each row\n")
+end)
+
+T.test("a word that names no entry leads to those that mention it", function()
+  T.contains(help.text("priors"), "gp.param", "gp.normal")
+  T.contains(help.text("noise"), "gp.model", "m:predict")
+end)
+
 T.done()

@@ -49,7 +49,7 @@ end)
 
 T.test("what cannot be written leaves the old file", function()
   T.file("out.csv", "old")
-  T.fails(function() gp.write(path, {a = {1, 2}, b = {1}}) end, "'b' has 1 rows")
+  T.fails(function() gp.write(path, {a = {1, 2}, b = {1}}) end, "'b' has 1 row,")
   T.fails(function() gp.write(path, {a = {"x", 2}}) end, "row 2")
   T.fails(function() gp.write(path, {a = 1}) end, "no entry")
   T.fails(function() gp.write(path, {}) end, "no columns")

@@ -72,7 +72,7 @@ T.test("rows are chosen by mask or by number", function()
   a[{4, 3, 2, 1}] = a
   T.near(a, {0, 0, 20, 10})
   T.fails(function() return a[{5}] end, "no row 5 among 4")
-  T.fails(function() return a[{true}] end, "the mask has 1 rows")
+  T.fails(function() return a[{true}] end, "the mask has 1 row,")
   T.fails(function() return a < 1 end, "a:lt(b)")
 end)
 
@@ -110,7 +110,7 @@ T.test("linspace, grid and stack", function()
   T.near(gp.grid({1, 2}, gp.array{3, 4}), {{1, 3}, {1, 4}, {2, 3}, {2, 4}})
   T.near(gp.grid{{1}, {3, 4}}, {{1, 3}, {1, 4}})
   T.near(gp.stack({1, 2}, {3, 4}), {{1, 3}, {2, 4}})
-  T.fails(function() gp.stack({1, 2}, {3}) end, "column 2 has 1 rows")
+  T.fails(function() gp.stack({1, 2}, {3}) end, "column 2 has length 1")
 end)
 
 T.test("dates stay dates where that makes sense", function()

@@ -32,11 +32,11 @@ end)
 T.test("columns are added, replaced and removed", function()
   local t = sample()
   t.twice = t.depth * 2
-  t.DAY = {1, 2, 3}
-  t.site_name = nil
+  t.Day = {1, 2, 3}
+  t["site name"] = nil
   T.equal(table.concat(gp.names(t), "|"), "Day|depth (m)|twice")
   T.near({t.day, t[3][3]}, {{1, 2, 3}, 24})
-  T.fails(function() t.short = {1} end, "'short' has 1 rows, but the table has 3")
+  T.fails(function() t.short = {1} end, "'short' has 1 row, but the table has 3")
   T.fails(function() t.wide = gp.zeros(3, 2) end, "not a matrix")
   T.equal(#gp.names(t), 3)
 end)
@@ -72,6 +72,14 @@ T.test("a large table prints shortened, and text cannot steer the terminal", fun
   T.contains(text, "1000 rows, 200 columns", "...", "also: ")
   assert(#text < 2000)
   T.equal(tostring(gp.table{["a\27[2J"] = {"b\27[31m"}}):find("\27"), nil)
+end)
+
+T.test("an assignment changes only a column that it names exactly", function()
+  local t = sample()
+  t.depth, t.DAY = t.depth * 2, {1, 2, 3}
+  T.near({t["depth (m)"][3], t.depth[3], t.DAY[1], t.Day[1]}, {12, 24, 1, 19753})
+  T.fails(function() t.site_name = nil end, "exact name: 'site name'")
+  T.equal(#gp.names(t), 5)
 end)
 
 T.done()

@@ -220,7 +220,7 @@ T.test("scores", function()
     crps = crps + ((cdf - (t > 0 and 1 or 0)) ^ 2 + 2 * (cdf - (t > 3 and 1 or 0)) ^ 2) / 2000
   end
   B.same_values(gp.score({1, 8}, {mean = {1, 2}, sd = {1, 2}}), {
-    rmse = math.sqrt(18), mae = 3, coverage = 0.5, crps = crps,
+    rmse = math.sqrt(18), mae = 3, coverage = 0.5, crps = crps, unscored = 0,
     log_score = -(math.log(2 * math.pi) + math.log(2) + 4.5) / 2}, 1e-6)
 end)
 

@@ -9,7 +9,7 @@ T.test("Ctrl-C drops what is being typed, earlier lines too", function()
   t:expect("oops")
   t:type(t.CTRL_C)
   t:expect(t.PROMPT)
-  T.equal(t:enter("x, 5"), "nil\t5")
+  T.equal(t:enter("rawget(_G, 'x'), 5"), "nil\t5")
 end)
 
 T.test("Ctrl-C stops work at the prompt, time after time", function()

@@ -100,4 +100,21 @@ T.test("a module covary.command.NAME is a subcommand", function()
   T.contains(covary("host.lua --help"), "Usage:", "  greet            Say hello\n")
 end)
 
+T.test("under -e a name that was never assigned is an error, and in a script it is nil", function()
+  fails("-e 'data = {}; gp.model{data = dta}'", 1,
+        "(command line):1: 'dta' is not defined; did you mean 'data'?")
+  fails("-e 'exit()'", 1, "(command line):1: to leave, type Ctrl-D or os.exit()")
+  T.equal(covary([[-e 'ok, why = true; print(why, rawget(_G, "absent"), gp.absent)']]),
+          "nil\tnil\tnil\n")
+  T.file("probe.lua", "print(absent)")
+  T.equal(covary([[-e 'dofile "probe.lua"' probe.lua]]), "nil\nnil\n")
+end)
+
+T.test("a call of a mistyped function or method names the nearest", function()
+  for code, nearest in pairs{["gp.raed()"] = "read", ["gp.model{}:pedict()"] = "predict",
+                             ["gp.kernels.periodc{}"] = "periodic"} do
+    T.contains(select(2, covary("-e " .. T.quote(code))), ("did you mean '%s'?"):format(nearest))
+  end
+end)
+
 T.done()

@@ -1,5 +1,5 @@
 local T = require "testing"
-local show = require "covary.prompt.show"
+local show = require "covary.show"
 
 T.test("a small table is one line of Lua, with its keys in order", function()
   T.equal(show{1, "a\n", sd = 2.5, mean = {}, ["se.length"] = true, [10] = false},

@@ -178,6 +178,9 @@ local function from_data(given, mean, noise)
     options.fail("the column '%s' cannot be the errors as well as x or y", errors_name)
   end
   for _, name in ipairs(covariates) do
+    if name == y_name then
+      options.fail("the column '%s' is y, so the mean and the noise cannot depend on it", name)
+    end
     if not place[name] then names[#names + 1], place[name] = name, #names + 1 end
   end
   for j, name in ipairs(names) do columns[j] = data[name] end

@@ -52,6 +52,9 @@ end
 function arguments.parse(parser, words)
   local ok, given = parser:pparse(join_values(words, takes_value[parser] or {}))
   if ok then return given end
+  if given:find("^too many arguments") then
+    failure.usage("%s; a value with spaces or * needs quotes, as in -k 'se + ou'", given)
+  end
   local cause, hint = given:match("^(.-)\nDid you (.*)$")
   failure.usage("%s; %s", cause or given, hint and "did you " .. hint or "see --help")
 end

@@ -1,5 +1,6 @@
 -- From the options of `fit` and `evidence` to a model.
 local gp = require "covary"
+local native = require "covary.native.command"
 local arguments = require "covary.cli.arguments"
 local failure = require "covary.failure"
 local input = require "covary.cli.input"
@@ -120,6 +121,16 @@ local function needed_columns(spec, given, file)
   return columns
 end
 
+--- A slip after -o must not cost a file of data.
+---@param path string?
+local function expect_model_or_nothing(path)
+  local file <close> = path and path ~= "-" and native.identify(path) and io.open(path, "rb")
+  local start = file and file:read(1)
+  if start and not (start == "{" and file:read("a"):find('"covary-model"', 1, true)) then
+    failure.usage("%s exists and is not a model, so -o will not replace it", path)
+  end
+end
+
 --- Checks the options and output paths, and only then reads the data.
 ---@param given table
 ---@return model
@@ -136,8 +147,14 @@ function modelling.model(given)
   end
   if given.plot then arguments.checked(require("covary.plot.picture").format_of, given.plot) end
   arguments.expect_output(given.output, {given.data})
+  expect_model_or_nothing(given.output)
   arguments.expect_output(given.plot, {given.data})
   local file = input.open(given.data, given)
+  local one_error = given.errors and not given.errors:find("^%d+$") and tonumber(given.errors)
+  if one_error and not file:has(given.errors) then
+    failure.usage("--errors names a column; for the same known sd in every row, give its square: "
+                  .. "--noise 'fixed(%.12g)'", one_error ^ 2)
+  end
   spec.x = read_inputs(given.inputs, file)
   spec.data = file:read(needed_columns(spec, given, file))
   if #spec.data == 0 then options.fail("%s has names but no rows", given.data) end

@@ -1,5 +1,6 @@
 -- Compiles entries at the prompt, in a scope where a `local` outlives its line.
 local failure = require "covary.failure"
+local globals = require "covary.globals"
 local kernel = require "covary.kernel"
 local options = require "covary.options"
 
@@ -28,7 +29,9 @@ local locals = {}
 scope.env = setmetatable({}, {
   __index = function(_, name)
     if locals[name] then return locals[name]() end
-    return _G[name]
+    local value = _G[name]
+    if value == nil then globals.expect_assigned(name, scope.names) end
+    return value
   end,
   __newindex = function(_, name, value)
     if locals[name] then
@@ -56,8 +59,7 @@ end
 ---@return string[]
 function scope.names()
   local names = {}
-  for _, name in ipairs(kernel.names()) do names[name] = true end
-  for name in next, _G do names[name] = true end
+  for _, name in ipairs(globals.names()) do names[name] = true end
   for name in pairs(locals) do names[name] = true end
   return options.keys(names)
 end

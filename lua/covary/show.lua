@@ -1,4 +1,6 @@
 -- Values as the prompt shows them: plain tables are written out, and shortened when long.
+local Result = require("covary.native.inference").result_metatable
+
 local WIDTH, DEEPEST, LONGEST_TEXT = 78, 5, 200
 local FIRST_ITEMS, LAST_ITEMS, MOST_FIELDS, MOST_VALUES = 8, 3, 50, 200
 
@@ -9,7 +11,8 @@ local FIRST_ITEMS, LAST_ITEMS, MOST_FIELDS, MOST_VALUES = 8, 3, 50, 200
 
 local function prints_itself(value)
   local meta = debug.getmetatable(value)
-  return meta and rawget(meta, "__tostring")
+  local writer = meta and rawget(meta, "__tostring")
+  return writer and writer ~= Result.__tostring -- which comes back here
 end
 
 ---@param text string
