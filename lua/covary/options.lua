@@ -7,10 +7,11 @@ function options.fail(format, ...)
   error(format:format(...), 0)
 end
 
---- The edits that turn one word into another, counting a swap of neighbours as one.
+--- The edits that turn one word into another. A swap of neighbours is the likeliest, and
+--- counts as a little less than one.
 ---@param a string
 ---@param b string
----@return integer
+---@return number
 local function distance(a, b)
   local before, previous = {}, {}
   for j = 0, #b do previous[j] = j end
@@ -20,7 +21,7 @@ local function distance(a, b)
       local change = a:byte(i) == b:byte(j) and 0 or 1
       row[j] = math.min(previous[j] + 1, row[j - 1] + 1, previous[j - 1] + change)
       if i > 1 and j > 1 and a:byte(i) == b:byte(j - 1) and a:byte(i - 1) == b:byte(j) then
-        row[j] = math.min(row[j], before[j - 2] + 1)
+        row[j] = math.min(row[j], before[j - 2] + 0.9)
       end
     end
     before, previous = previous, row
@@ -36,7 +37,7 @@ local MOST_LISTED, LONGEST_COMPARED = 40, 100
 ---@return string
 function options.suggest(word, known)
   word = tostring(word):sub(1, LONGEST_COMPARED):lower()
-  local nearest, least = nil, math.max(1, #word // 2) + 1
+  local nearest, least = nil, math.max(1, #word // 2) + 0.5
   for _, candidate in ipairs(known) do
     local edits = distance(word, candidate:sub(1, LONGEST_COMPARED):lower())
     if edits < least then nearest, least = candidate, edits end
