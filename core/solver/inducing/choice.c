@@ -15,7 +15,8 @@
 #include <lapacke.h>
 #include <string.h>
 
-enum { MOST_RIVALS = 16, SIDE = MOST_CANDIDATES };
+/* Each pivot is picked from so many candidates, and each candidate from so many rows. */
+enum { MOST_RIVALS = 8, LARGEST_HEAT = 16, SIDE = MOST_CANDIDATES };
 
 typedef struct chooser {
   const problem *problem;
@@ -66,11 +67,21 @@ static bool may_pivot(const pivoting *f, size_t row, double left) {
   return left >= f->least && left > f->rounding[row];
 }
 
+/* A later entry must be clearly better, so that rounding settles no tie. */
+static bool beats(double later, double earlier) { return later > earlier + 1e-6 * fabs(earlier); }
+
+/* The rows take turns in small heats, and the one that is fitted worst wins each. */
 static void nominate(chooser *c, size_t wanted) {
-  c->count = 0;
-  for (size_t seen = 0; seen < rows_in(c) && c->count < wanted; seen++) {
-    if (may_pivot(&c->f, c->next, c->f.left[c->next])) c->rows[c->count++] = c->next;
-    c->next = (c->next + 1) % rows_in(c);
+  const pivoting *f = &c->f;
+  size_t able = 0;
+  for (size_t row = 0; row < rows_in(c); row++) able += may_pivot(f, row, f->left[row]);
+  size_t heat = larger(1, smaller(able / wanted, LARGEST_HEAT));
+  c->count = smaller(able, wanted);
+  for (size_t met = 0; met < heat * c->count; c->next = (c->next + 1) % rows_in(c)) {
+    if (!may_pivot(f, c->next, f->left[c->next])) continue;
+    size_t *winner = &c->rows[met / heat];
+    if (met++ % heat == 0 || beats(fabs(c->residual[c->next]), fabs(c->residual[*winner])))
+      *winner = c->next;
   }
 }
 
@@ -110,15 +121,14 @@ static double gain_of(const chooser *c, size_t i) {
          (double)c->problem->x.count * fitted;
 }
 
-/* The best candidate, or their count if none is left. A later one must be clearly better, so that
- * rounding settles no tie. */
+/* The best candidate, or their count if none is left. */
 static size_t best_candidate(const chooser *c) {
   size_t best = c->count;
   double highest = 0;
   for (size_t i = 0; i < c->count; i++) {
     if (!may_pivot(&c->f, c->rows[i], on_diagonal(c->prior, i))) continue;
     double gain = gain_of(c, i);
-    if (best < c->count && !(gain > highest + 1e-6 * fabs(highest))) continue;
+    if (best < c->count && !beats(gain, highest)) continue;
     best = i;
     highest = gain;
   }
