@@ -30,7 +30,8 @@ def kin40k(w: Workshop) -> Iterator[Row]:
     rank, higher = str(w.size(RANK)), str(w.size(HIGHER_RANK))
 
     def ours(name: str, *solver: str) -> Side:
-        return Side(name, lambda: [str(BUILD / "covary"), str(HERE / "kin40k.lua"), *split, *solver])
+        script = [str(BUILD / "covary"), str(HERE / "kin40k.lua")]
+        return Side(name, lambda: [*script, *split, *solver])
 
     others = [ours("vecchia", "vecchia"), ours(f"rank {higher}", "inducing", higher)]
     sides = [ours(OURS, "inducing", rank), *others,

@@ -17,10 +17,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from jobs import OURS, PACKAGES, PEERS, Workshop, python_of
+from kin40k import kin40k
 from sides import measure
-from suites import SUITES, Row
+from suites import SUITES as GENERAL_SUITES, Row
 from targets import Results, Target
 
+SUITES = {**GENERAL_SUITES, "kin40k": kin40k}
 AGREEMENT = 1e-7  # relative
 
 

@@ -234,18 +234,35 @@ static cov_status run_stages(searcher *s, size_t climbs, summit *best, cov_error
   return COV_OK;
 }
 
-/* An approximate solver's choices are frozen for a climb. Those that suit the top may be others,
+/* The vecchia solver's neighbours are frozen for a climb. Those that suit the top may be others,
  * and the value must be the one that goes with them. */
 static cov_status climb_to_the_top(objective *f, summit *best, cov_error *error) {
   enum { MOST_CLIMBS = 2 };
-  if (!cov_model_is_approximate(f->model)) return climb(f, best, full, error);
+  if (solver_of(f->model)->ops != &vecchia_solver) return climb(f, best, full, error);
   for (int climbs = 0; climbs < MOST_CLIMBS; climbs++) {
     TRY(climb(f, best, approximate, error));
     double frozen = best->value;
     TRY(find_footing(f, best, error));
-    if (best->value != frozen) continue;
-    /* Inducing points that stay put may be all that an exact answer needs. */
-    return solver_of(f->model)->ops == &inducing_solver ? climb(f, best, full, error) : COV_OK;
+    if (best->value == frozen) break;
+  }
+  return COV_OK;
+}
+
+/* Inducing points are frozen too, and chosen again at the top. Once that no longer helps, another
+ * climb would only follow the luck of the choice. Where the choice hardly matters the rank is
+ * ample, and the top deserves the usual care. */
+static cov_status climb_on_pivots(objective *f, summit *best, cov_error *error) {
+  enum { MOST_CLIMBS = 5 };
+  const effort coarse = {full.evaluations, 0.05};
+  if (rank_asked(&f->model->problem) >= model_rows(f->model)) return climb(f, best, full, error);
+  for (int climbs = 0; climbs < MOST_CLIMBS; climbs++) {
+    TRY(climb(f, best, coarse, error));
+    double frozen = best->value;
+    TRY(find_footing(f, best, error));
+    if (best->value < frozen - coarse.tolerance) break;
+    if (best->value > frozen + coarse.tolerance) continue;
+    TRY(climb(f, best, full, error));
+    return find_footing(f, best, error);
   }
   return COV_OK;
 }
@@ -266,5 +283,6 @@ cov_status search(survey *surveyed, objective *f, const double *start, cov_fit_o
     if (trusted || on_all_rows) note_best(&s, best);
     TRY(status);
   }
+  if (solver_of(f->model)->ops == &inducing_solver) return climb_on_pivots(f, best, error);
   return climb_to_the_top(f, best, error);
 }

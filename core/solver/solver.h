@@ -25,6 +25,8 @@ typedef struct problem {
 /* Between solver and planner only: not at these parameter values, for the reason in the message. */
 #define COV_DECLINED ((cov_status)(COV_CALLBACK + 1))
 
+static inline size_t rank_asked(const problem *p) { return p->rank ? p->rank : 512; }
+
 /* Tells the monitor, and fails if it asks to stop. */
 cov_status monitor_poll(cov_monitor monitor, cov_progress progress, cov_error *error);
 

@@ -10,8 +10,6 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { USUAL_RANK = 512 };
-
 /* Q + R, for some multiple of the noise. */
 typedef struct factoring {
   arena memory;
@@ -31,7 +29,6 @@ typedef struct inducing {
   vectors weights;
 } inducing;
 
-static size_t rank_asked(const problem *p) { return p->rank ? p->rank : USUAL_RANK; }
 static size_t rank_for(const problem *p, size_t rows) { return smaller(rank_asked(p), rows); }
 
 static double cost_of(const problem *p) {
