@@ -20,6 +20,14 @@ local TITLES = {mean = "mean of %s", sd = "sd of %s (the function)",
 ---@field rows integer
 ---@field places array? each point's cell
 
+---@param x Axis
+---@param y Axis
+---@return boolean
+local function is_to_scale(x, y)
+  local shape = (y.to - y.from) / (x.to - x.from)
+  return shape > 1 / 4 and shape < 2 and x.is_date == y.is_date
+end
+
 ---@param s Section
 ---@param across integer
 ---@param up integer
@@ -27,9 +35,13 @@ local TITLES = {mean = "mean of %s", sd = "sd of %s (the function)",
 local function whole_box(s, across, up)
   local side = math.floor(math.max(40, math.min(SIDE, math.sqrt(select(2, s:affordable())))))
   local x, y = s:axis(across, 1), s:axis(up, 2)
-  local grid = array.public.grid(linspace(y.from, y.to, side), linspace(x.from, x.to, side))
+  -- Cells are nearly square where the map is drawn to scale.
+  local shape = (y.to - y.from) / (x.to - x.from)
+  local rows = is_to_scale(x, y) and math.floor(side * math.sqrt(shape)) or side
+  local columns = side * side // rows
+  local grid = array.public.grid(linspace(y.from, y.to, rows), linspace(x.from, x.to, columns))
   return {at = s:points{[up] = grid:column(1), [across] = grid:column(2)}, x = x, y = y,
-          columns = side, rows = side}
+          columns = columns, rows = rows}
 end
 
 --- The lattice that a column's values lie on.
@@ -135,7 +147,7 @@ return function(s)
     local shows_places = #places.x > 0 and #places.x <= (name == "mean" and CROWD / 3 or CROWD)
     drawn[i] = {title = TITLES[name]:format(s.about.y_name or "y"), z = {},
                 x = setmetatable({}, {__index = x}), y = setmetatable({}, {__index = y}),
-                to_scale = shape > 1 / 4 and shape < 2 and x.is_date == y.is_date,
+                to_scale = is_to_scale(x, y),
                 layers = {image(cells, p[name]), shows_places and places or nil}}
   end
   return drawn

@@ -151,7 +151,7 @@ end
 ---@return integer, integer
 function Section:affordable()
   local rows, solver = math.max(1, #self.rows.y), self.m:solver()
-  if solver == "statespace" then return MOST_PLACES, MOST_PLACES end
+  if solver == "statespace" or solver == "vecchia" then return MOST_PLACES, MOST_PLACES end
   local sds = solver == "grid" and 3 * MEAN_WORK / rows
     or solver == "lowrank" and MEAN_WORK / 3 / rows or SD_WORK / rows ^ 2
   return math.floor(math.max(400, math.min(MOST_PLACES, MEAN_WORK / rows))),
