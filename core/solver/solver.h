@@ -38,7 +38,7 @@ typedef struct cross_request {
   vectors weights;       /* the same in every request, until the solver next factors */
   double *products;      /* out: C times the weights, at->count x weights.count */
   double *explained;     /* out, unless null: the diagonal of C A^-1 C' */
-  matrix_view posterior; /* unless null: C A^-1 C' is subtracted from its lower triangle */
+  matrix_view posterior; /* unless null: its lower triangle, k(at, at), loses C A^-1 C' */
   double *work;          /* at->count times the solver's work_per_point */
 } cross_request;
 
