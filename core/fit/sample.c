@@ -3,9 +3,16 @@
 
 bool survey_is_linear(const survey *s) { return solver_of(s->model)->ops == &statespace_solver; }
 
+/* At a low rank rows are cheap, and on few of them the bound would favour noise alone. */
+static size_t cheap_rows(const survey *s) {
+  const double few = 256, many = 2048;
+  if (solver_of(s->model)->ops != &inducing_solver)
+    return (size_t)(survey_is_linear(s) ? many : few);
+  return (size_t)clamp(few * square(few / 2 / (double)rank_asked(&s->model->problem)), few, many);
+}
+
 size_t survey_sample_size(const survey *s) {
-  size_t n = model_rows(s->model),
-         enough = (survey_is_linear(s) ? 2048 : 256) + 4 * s->model->mean.rank;
+  size_t n = model_rows(s->model), enough = cheap_rows(s) + 4 * s->model->mean.rank;
   return 2 * n < 3 * enough ? n : enough;
 }
 
