@@ -101,6 +101,12 @@ static void measure_distances(const survey *s, scope *found) {
   found->widest = extent * share;
 }
 
+static void raise_range(double *low, double *high, double power) {
+  double a = pow(*low, power), b = pow(*high, power);
+  *low = fmin(a, b);
+  *high = fmax(a, b);
+}
+
 static void set_scope(const survey *s, scope *found, const cov_param_def *def) {
   const axis *first = &s->axes[found->columns[0]];
   double finest_step = INFINITY, dot_product = 0;
@@ -113,8 +119,13 @@ static void set_scope(const survey *s, scope *found, const cov_param_def *def) {
   finest_step = fmin(finest_step, found->finest);
   switch (def->role) {
   case COV_ROLE_LENGTH:
+  case COV_ROLE_RATE:
+  case COV_ROLE_SQUARED_LENGTH:
+  case COV_ROLE_SQUARED_RATE:
     found->low = finest_step / 100;
     found->high = found->widest * 1e4;
+    raise_range(&found->low, &found->high, role_length_power(def->role));
+    raise_range(&found->finest, &found->widest, role_length_power(def->role));
     break;
   case COV_ROLE_PERIOD:
     found->finest = fmin(2 * finest_step, found->widest / 2);

@@ -6,7 +6,8 @@
 #include <string.h>
 
 /* In the order of cov_role. */
-static const char *const roles[] = {"shape", "length", "period", "position", "dot"};
+static const char *const roles[] = {"shape", "length", "period",         "position",
+                                    "dot",   "rate",   "squared_length", "squared_rate"};
 enum { ROLES = sizeof roles / sizeof roles[0] };
 
 static const struct {

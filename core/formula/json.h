@@ -9,7 +9,7 @@
  *
  * A kernel:   {"name": "decay", "formula": FORMULA,
  *              "params": [{"name": "length", "initial": 1.0, "role": "length", "min": 0.0}]}
- * A role is "shape", "length", "period", "position" or "dot". A missing "min" or "max" is infinite.
+ * A role is the end of its cov_role's name, in lower case. A missing "min" or "max" is infinite.
  * "min_allowed", "max_allowed", "setting" and "integer" are present where true. "summary" and
  * "search": [LOW, HIGH] are optional, as is the kernel's "max_inputs". Other keys are ignored.
  *

@@ -189,6 +189,15 @@ static void take_names_from_comment(reader *in, const record *first) {
   note(in, "took the columns' names from the comment on line %zu", first->line - 1);
 }
 
+static void take_names_from_options(reader *in) {
+  size_t count = 0;
+  while (in->options.names && in->options.names[count]) count++;
+  if (count == 0 || count != in->layout.width) return;
+  in->layout.names = arena_copy(&in->scratch, in->options.names, count, sizeof(char *));
+  note(in, "no header, so the columns are taken in order, from '%s'",
+       excerpt_of(in->options.names[0]).text);
+}
+
 static void start_body(reader *in, const record *after) {
   in->layout.body = after->end;
   in->layout.body_line = after->line + count_lines(after->start, after->end);
@@ -220,6 +229,7 @@ static cov_status split_off_header(reader *in, const sample *top, cov_error *err
     return COV_OK;
   }
   if (detect) take_names_from_comment(in, &row->cut);
+  if (!in->layout.names) take_names_from_options(in);
   if (detect && !in->layout.names) note(in, "no header, so the columns go by number");
   if (first > 0) start_body(in, &row[-1].cut);
   return COV_OK;

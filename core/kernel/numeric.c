@@ -89,7 +89,7 @@ static double input_scale(const leaf *l, const cov_batch *batch) {
 static double step_scale(const leaf *l, size_t slot, const cov_batch *batch) {
   const cov_param_def *def = l->slot_defs[slot];
   double size = fabs(l->p[slot]), usual = 0;
-  if (def->role == COV_ROLE_LENGTH || def->role == COV_ROLE_PERIOD) usual = size;
+  if (role_length_power(def->role) != 0 || def->role == COV_ROLE_PERIOD) usual = size;
   if (def->role == COV_ROLE_POSITION) usual = input_scale(l, batch);
   if (def->role == COV_ROLE_DOT) usual = square(input_scale(l, batch));
   if (usual == 0) usual = def->initial != 0 ? fabs(def->initial) : 1;

@@ -29,6 +29,16 @@ bool param_def_admits(const cov_param_def *def, double value) {
          (!(def->flags & COV_INTEGER) || value == floor(value));
 }
 
+double role_length_power(cov_role role) {
+  switch (role) {
+  case COV_ROLE_LENGTH: return 1;
+  case COV_ROLE_RATE: return -1;
+  case COV_ROLE_SQUARED_LENGTH: return 2;
+  case COV_ROLE_SQUARED_RATE: return -2;
+  default: return 0;
+  }
+}
+
 /* Without advice, a shape is searched to within a thousandth of each open end of its domain, and
  * a thousandfold out towards an infinite one. */
 static void choose_search_range(cov_param_def *def) {
@@ -56,12 +66,12 @@ static cov_status settle_param(const cov_kernel_def *kernel, cov_param_def *def,
   if (taken)
     return FAIL(error, COV_BAD_PLUGIN, "kernel '%s' declares '%s', which it already has",
                 kernel->name, def->name);
-  if (def->min == 0 && def->max == 0) def->max = INFINITY;
+  if (def->min >= 0 && def->max == 0) def->max = INFINITY;
   if (def->flags & COV_INTEGER) def->flags |= COV_SETTING;
   if (!(def->min < def->max) || !param_def_admits(def, def->initial))
     return FAIL(error, COV_BAD_PLUGIN, "%s.%s starts at %g, outside its domain from %g to %g",
                 kernel->name, def->name, def->initial, def->min, def->max);
-  if (def->role > COV_ROLE_DOT)
+  if (def->role > COV_ROLE_SQUARED_RATE)
     return FAIL(error, COV_BAD_PLUGIN, "%s.%s has an unknown role", kernel->name, def->name);
   if (def->search_min == 0 && def->search_max == 0)
     choose_search_range(def);

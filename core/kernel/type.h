@@ -23,6 +23,9 @@ cov_status type_new(const cov_kernel_def *def, size_t param_size, const char *fi
 
 bool param_def_admits(const cov_param_def *def, double value);
 
+/* The power of a length that the role stands for, or 0 if it is none. */
+double role_length_power(cov_role role);
+
 /* As cov_plugin_visit. A bundled plugin is mapped from its file; any other from a private copy, so
  * that it can be rebuilt while in use. */
 cov_status plugin_visit(const char *path, bool bundled, cov_type_visitor *visit, void *context,

@@ -65,7 +65,8 @@ for _, name in ipairs{"dims", "name", "ard", "matrix"} do
 end
 
 local param_options = {"number", value = "number", min = "number", max = "number",
-                       role = {"length", "period", "position", "dot", "shape"}}
+                       role = {"length", "period", "position", "dot", "rate", "squared_length",
+                               "squared_rate", "shape"}}
 
 --- One entry of `params`, as a table of its own with the value under `value`.
 ---@param name string

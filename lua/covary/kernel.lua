@@ -207,6 +207,17 @@ local function options_of(about)
   return list
 end
 
+--- The options that a constructor takes; nil for any other value.
+---@param constructor any
+---@return string[]?
+function kernel.option_names(constructor)
+  local about = name_of[constructor] and native.describe(name_of[constructor])
+  if not about then return nil end
+  local names = {"ard", takes_angle(about) and "rotate" or nil}
+  for _, option in ipairs(options_of(about)) do names[#names + 1] = option.name end
+  return names
+end
+
 --- The help on a kernel type, from its own declaration.
 ---@param subject any its constructor or name
 ---@return string?
@@ -227,7 +238,9 @@ function kernel.help(subject)
 end
 
 local ok, why = pcall(native.load_folders, os.getenv("COVARY_PLUGIN_PATH") or "")
-if not ok then options.fail("in COVARY_PLUGIN_PATH: %s", why) end
+kernel.path_fault = not ok and "in COVARY_PLUGIN_PATH: " .. why or nil
+-- The program raises this itself, since its plugin commands are needed to mend the fault.
+if not ok and not package.preload["covary.main"] then error(kernel.path_fault, 0) end
 refresh()
 
 return kernel

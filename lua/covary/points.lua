@@ -41,6 +41,11 @@ function points.as_array(value, what)
   return array.convert(value, what)
 end
 
+--- A column's name as a report or a picture shows it, where a bare number would puzzle.
+---@param name string?
+---@return string?
+function points.label(name) return name and name:find("^%d+$") and "column " .. name or name end
+
 ---@param x array
 ---@return integer
 function points.width(x) return select(2, x:shape()) or 1 end

@@ -62,7 +62,8 @@ static int variables(lua_State *L) {
 
 static cov_param_def read_param(lua_State *L) {
   /* In the order of cov_role. */
-  static const char *const roles[] = {"shape", "length", "period", "position", "dot", NULL};
+  static const char *const roles[] = {"shape", "length",         "period",       "position", "dot",
+                                      "rate",  "squared_length", "squared_rate", NULL};
   cov_param_def param = {.name = text_field(L, "name"),
                          .initial = number_field(L, "value"),
                          .min = number_field(L, "min"),

@@ -52,6 +52,7 @@ static cov_read_options to_options(lua_State *L) {
   cov_read_options options = {.columns = list_option(L, "columns"),
                               .text = list_option(L, "text"),
                               .missing = list_option(L, "missing"),
+                              .names = list_option(L, "names"),
                               .encoding = string_option(L, "encoding"),
                               .comment = string_option(L, "comment"),
                               .separator = character_option(L, "separator"),

@@ -124,6 +124,12 @@ end
 ---@return integer? status
 ---@return boolean? interactive
 local function run(words)
+  if words[1] == "help" then
+    words = package.preload[COMMAND .. (words[2] or "")] and {words[2], "--help"} or {"--help"}
+  end
+  local fault = require("covary.kernel").path_fault
+  if fault and words[1] ~= "plugin" then error(fault, 0) end
+  if fault then require("covary.cli.arguments").note("%s", fault) end
   if words[1] and package.preload[COMMAND .. words[1]] then
     return require(COMMAND .. words[1]).run(table.move(words, 2, #words, 1, {})), false
   end
@@ -131,8 +137,11 @@ local function run(words)
   if request.answer then return request.answer() end
 
   rawset(_G, "arg", table.move(words, 0, #words, -(request.script or 0), {}))
-  if request.interactive or #request.chunks > 0 then require("covary.globals").install() end
-  for _, code in ipairs(request.chunks) do assert(load(code, "=(command line)"))() end
+  if request.interactive or #request.chunks > 0 then
+    local globals = require "covary.globals"
+    globals.install()
+    for _, code in ipairs(request.chunks) do assert(load(code, globals.COMMAND_LINE))() end
+  end
   if request.script or request.from_input then load_script(words, request)(table.unpack(arg)) end
   return 0, request.interactive
 end

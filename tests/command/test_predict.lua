@@ -94,4 +94,12 @@ COV_PLUGIN({.name = "stop", .form = COV_PROFILE, .evaluate = evaluate});
   assert(gp.load(T.file("part.json")):evidence() > C.json("evidence" .. model).evidence)
 end)
 
+T.test("without a header, as many columns as the model's go by order", function()
+  local t, notes = predicted("m.json -", "echo 2024-01-03,b")
+  T.near(t.sd_obs, m:predict{Day = gp.array{19725}:dates(), site = {"b"}}.sd_obs)
+  T.contains(notes, "in order, from 'Day'")
+  T.file("wide.csv", "2024-01-03,b,7\n")
+  C.refused(1, "predict m.json wide.csv", "no column 'Day'")
+end)
+
 T.done()

@@ -46,4 +46,18 @@ T.test("max_inputs keeps a kernel to where it is valid", function()
           "uses input 2")
 end)
 
+T.test("a rate or a squared length is fitted alike in any units, and survives a save", function()
+  local data = gp.read(T.source .. "/examples/data/mcycle.csv")
+  for text, twin in pairs{["exp(-g*r^2)"] = "se", ["exp(-r^2/g)"] = "se", ["exp(-g*r)"] = "ou"} do
+    local best = gp.model{data = data, kernel = twin}:fit().evidence
+    local k = gp.define{name = "powered", formula = text, params = {g = 1}}
+    for _, unit in ipairs{1e-6, 1e6} do
+      local m = gp.model{x = data.times * unit, y = data.accel, kernel = k}
+      T.near(m:fit().evidence, best, 1e-6)
+      m:save(T.file("powered.json"))
+      T.near(gp.load(T.file("powered.json")):evidence(), m:evidence())
+    end
+  end
+end)
+
 T.done()

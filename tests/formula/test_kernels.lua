@@ -165,7 +165,8 @@ T.test("the declaration follows from the formula", function()
 end)
 
 T.test("roles are inferred from the structure, then from the names", function()
-  local roles = {[0] = "shape", "length", "period", "position", "dot"}
+  local roles = {[0] = "shape", "length", "period", "position", "dot", "rate", "squared_length",
+                 "squared_rate"}
   for text, want in pairs{
     [MATERN] = {l = "length"},
     ["exp(-r/u) * cos(2*pi*r/v)"] = {u = "length", v = "period"},
@@ -174,7 +175,8 @@ T.test("roles are inferred from the structure, then from the names", function()
     ["exp(-(r/u)^v)"] = {u = "length", v = "shape"},
     ["exp(-r^v / length^v)"] = {length = "length", v = "shape"},
     ["exp(-r / (range * v))"] = {range = "length", v = "shape"},
-    ["exp(-u * r^2) * cos(v * r)"] = {u = "shape", v = "shape"},
+    ["exp(-u * r^2) * cos(v * r)"] = {u = "squared_rate", v = "shape"},
+    ["exp(-u * r) / (1 + r^2 / v)"] = {u = "rate", v = "squared_length"},
     ["u^2 / (u^2 + r^2)"] = {u = "length"},
     ["max(0, 1 - r/u)^2"] = {u = "length"},
     ["(u + dot)^2"] = {u = "dot"},

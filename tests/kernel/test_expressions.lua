@@ -112,4 +112,15 @@ T.test("text can do nothing but make a kernel", function()
           K.se{length = 0.5, variance = 2, name = "a.b:[function]"})
 end)
 
+T.test("text may be spelt as in a script, and slips get the right spelling", function()
+  T.equal(gp.kernel "K.se{length=gp.fixed(pi), name='gp.a'} + gp.kernels.ou{length=2*math.pi}",
+          K.se{length = gp.fixed(math.pi), name = "gp.a"} + K.ou{length = 2 * math.pi})
+  T.fails(function() gp.kernel "gp.read 'a.csv'" end, "unknown kernel 'read'")
+  T.fails(function() gp.kernel "('a').gp.rep" end, "'.' has no place")
+  T.fails(function() gp.kernel "K.se.check" end, "'.' has no place")
+  T.fails(function() gp.kernel "ou + se(length=2)" end, "se{length=...}")
+  T.fails(function() gp.kernel "se^2" end, "k * k")
+  T.fails(function() gp.kernel "se/2" end, "0.5 * k")
+end)
+
 T.done()

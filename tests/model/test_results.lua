@@ -51,4 +51,11 @@ T.test("slips are named in plain words", function()
   T.fails(function() gp.define{name = "k", formula = "e^(-r/l)", params = {l = 1}} end, "exp(x)")
 end)
 
+T.test("the report leaves the other solvers' obstacles to m:solver", function()
+  local m = sample()
+  T.contains(select(2, m:solver()), "; not statespace")
+  T.contains(tostring(m), "solver    dense (exact")
+  T.equal(tostring(m):find("statespace"), nil)
+end)
+
 T.done()

@@ -214,4 +214,15 @@ T.test("wrong options are named", function()
   T.fails(function() m:plot{count = 1e9} end, "1 to 100")
 end)
 
+T.test("a word with a dot is the file", function()
+  T.equal(select(2, of_model(single(), "fit.png")).file, "fit.png")
+end)
+
+T.test("columns without a header are called by their numbers", function()
+  local m = gp.model{data = gp.read(T.file("bare.csv", "1,2,5\n2,3,4\n4,1,7\n")), x = {1, 3}, y = 2}
+  local panel = of_model(m, {"fit", x = "3", at = {["1"] = 2}})[1]
+  T.equal(panel.x.label .. ", " .. panel.y.label, "column 3, column 2")
+  T.contains(tostring(m), "of column 2 on column 1, column 3:")
+end)
+
 T.done()

@@ -50,6 +50,15 @@ T.test("columns complete as fields, as keys and as options of a model", function
   completes("wells.depth:mea", "n")
 end)
 
+T.test("a kernel's options complete, and a model's parameters", function()
+  completes("se{len", "gth")
+  completes("gp.kernels.rq{length = {1, 2}, alp", "ha")
+  completes("se{length = temper", "ature")
+  t:enter("fitted = gp.model{x = {1, 2}, y = {1, 3}, kernel = se}")
+  completes('fitted:set{noise = 1, ["se.len', "gth")
+  completes('wells:set{["se.len', "")
+end)
+
 T.test("completion runs none of the user's code", function()
   t:enter("calls = 0; function count() calls = calls + 1; return {} end")
   t:enter("spy = setmetatable({}, {__index = count, __pairs = count, __len = count, __eq = count})")

@@ -117,4 +117,9 @@ T.test("a call of a mistyped function or method names the nearest", function()
   end
 end)
 
+T.test("help is a command too", function()
+  T.equal(covary("help"), (covary("--help")))
+  T.contains(covary("help fit"), "Usage: covary fit")
+end)
+
 T.done()

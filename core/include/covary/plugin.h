@@ -31,11 +31,14 @@
 
 /* What a parameter measures. The host takes starting values and search ranges from the data. */
 typedef enum cov_role {
-  COV_ROLE_SHAPE,    /* no unit: starts at `initial` */
-  COV_ROLE_LENGTH,   /* a distance between inputs */
-  COV_ROLE_PERIOD,   /* the distance after which something repeats */
-  COV_ROLE_POSITION, /* a place among the inputs */
-  COV_ROLE_DOT       /* a dot product of inputs */
+  COV_ROLE_SHAPE,          /* no unit: starts at `initial` */
+  COV_ROLE_LENGTH,         /* a distance between inputs */
+  COV_ROLE_PERIOD,         /* the distance after which something repeats */
+  COV_ROLE_POSITION,       /* a place among the inputs */
+  COV_ROLE_DOT,            /* a dot product of inputs */
+  COV_ROLE_RATE,           /* 1 / length */
+  COV_ROLE_SQUARED_LENGTH, /* length^2 */
+  COV_ROLE_SQUARED_RATE    /* 1 / length^2 */
 } cov_role;
 
 enum cov_param_flags {
@@ -50,7 +53,7 @@ typedef struct cov_param_def {
   const char *name;
   const char *summary;
   double initial;  /* its value when neither the user nor the data gives one */
-  double min, max; /* the open domain; both 0 means any positive number */
+  double min, max; /* the open domain; a max of 0 means none, unless min is negative */
   cov_role role;
   unsigned flags;
   /* For a shape: the part of the domain that a fit searches unless the user sets bounds. */

@@ -35,9 +35,10 @@ typedef struct cov_read_options {
   char decimal;               /* '.' or ',' */
   cov_header header;
   cov_date_order dates;
-  int century; /* years of two digits fall in the hundred that start with this one */
-  size_t skip; /* lines to pass over at the top */
-  bool fill;   /* a short row ends in gaps, instead of being an error */
+  int century;              /* years of two digits fall in the hundred that start with this one */
+  size_t skip;              /* lines to pass over at the top */
+  bool fill;                /* a short row ends in gaps, instead of being an error */
+  const char *const *names; /* for a file that names no columns, and has just so many */
 } cov_read_options;
 
 typedef struct cov_table cov_table;

@@ -7,7 +7,8 @@ local roles = {}
 local INPUT = 1
 
 --- The power of the inputs' unit that each role has.
-local powers = {shape = 0, length = 1, period = 1, position = 1, dot = 2}
+local powers = {shape = 0, length = 1, period = 1, position = 1, dot = 2, rate = -1,
+                squared_length = 2, squared_rate = -2}
 
 local same_unit = {add = true, subtract = true, min = true, max = true, modulo = true, atan2 = true}
 local exponents = {negate = 1, abs = 1, sqrt = 1 / 2, cbrt = 1 / 3}
@@ -116,7 +117,7 @@ local function role_by_name(name)
   end
 end
 
---- A role for each parameter. One in other units, such as a frequency, is left as a shape.
+--- A role for each parameter. A frequency, or one in other units, is left as a shape.
 ---@param steps Step[]
 ---@param params {name: string, role: string?}[]
 ---@return table<string, string>
@@ -136,11 +137,10 @@ function roles.infer(steps, params)
   end
   for name in pairs(known) do
     local power = solved[name] or 0
-    if math.abs(power - 1) < 1e-9 then
-      result[name] = hints[name] or role_by_name(name) or "length"
-    else
-      result[name] = uses_dot and math.abs(power - 2) < 1e-9 and "dot" or "shape"
-    end
+    local function is(whole) return math.abs(power - whole) < 1e-9 end
+    result[name] = is(1) and (hints[name] or role_by_name(name) or "length")
+      or is(2) and (uses_dot and "dot" or "squared_length")
+      or hints[name] ~= "period" and (is(-1) and "rate" or is(-2) and "squared_rate") or "shape"
   end
   return result
 end

@@ -3,7 +3,10 @@ local options = require "covary.options"
 
 local LONGEST_QUOTED = 60
 
---- The text without its strings and numbers, or nil if a string is not closed.
+--- What a script writes before the same names.
+local PREFIXES = {gp = true, kernels = true, K = true, math = true}
+
+--- The text without its strings, numbers and prefixes, or nil if a string is not closed.
 ---@param text string
 ---@return string?
 local function skeleton(text)
@@ -19,7 +22,8 @@ local function skeleton(text)
       at = found + (mark == quote and 1 or 2)
     until mark == quote
   end
-  return (table.concat(parts, " "):gsub("%f[%w_.]%d*%.%d+", "0"):gsub("%f[%w_.]%d+%.", "0"))
+  local bare = table.concat(parts, " "):gsub("%f[%w_.]%d*%.%d+", "0"):gsub("%f[%w_.]%d+%.", "0")
+  return (bare:gsub("%f[%w_](%a+)%.%f[%a]", function(word) return PREFIXES[word] and " " end))
 end
 
 --- Without `function` there are no loops, and without . : [ a string's methods are out of reach.
@@ -39,8 +43,10 @@ return function(text, lookup, names)
     fail("'%s' has no place; write kernel names, numbers, + and *, as in se{length=2} + ou",
          foreign)
   end
-  local scope = setmetatable({}, {__index = function(_, name)
-    return lookup(name)
+  local called, option = bare:match("([%w_]+)%s*%(%s*([%w_]+)%s*=[^=]")
+  if called then fail("options go in braces, as in %s{%s=...}", called, option) end
+  local scope = setmetatable({}, {__index = function(self, name)
+    return lookup(name) or name == "pi" and math.pi or PREFIXES[name] and self
       or options.fail("unknown kernel '%s'; %s", name, options.suggest(name, names()))
   end})
   local chunk, why = load("return " .. text, "=", "t", scope)

@@ -90,6 +90,8 @@ for _, meta in ipairs{Kernel, Constructor} do
     options.fail("kernels cannot be subtracted or negated: the result would be no covariance")
   end
   meta.__unm = meta.__sub
+  function meta.__pow() options.fail("a kernel has no powers; write k * k for k^2") end
+  function meta.__div() options.fail("kernels cannot be divided; write 0.5 * k for k/2") end
   function meta.__newindex()
     options.fail("a kernel cannot be changed; make a new one, or use m:set")
   end

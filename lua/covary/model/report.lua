@@ -3,28 +3,25 @@ local inference = require "covary.native.inference"
 local kernels = require "covary.native.kernel"
 local native = require "covary.native.model"
 local display = require "covary.array.display"
+local options = require "covary.options"
 local param = require "covary.param"
+local points = require "covary.points"
 local state = require "covary.model.state"
 
 local MOST_LINES, LONGEST_KERNEL = 60, 400
 
----@param count integer
----@param noun string
----@return string
-local function counted(count, noun)
-  return ("%d %s%s"):format(count, noun, count == 1 and "" or "s")
-end
+local counted = options.counted
 
 ---@param m model
 ---@param about State
 ---@return string
 local function heading(m, about)
   local names = {}
-  for j = 1, math.min(about.inputs, 8) do names[j] = about.variables[j].name end
+  for j = 1, math.min(about.inputs, 8) do names[j] = points.label(about.variables[j].name) end
   local inputs = #names == about.inputs and table.concat(names, ", ")
     or counted(about.inputs, "input")
   local skipped = about.extra.skipped or 0
-  return ("Gaussian process of %s on %s: %s%s"):format(about.y_name or "y", inputs,
+  return ("Gaussian process of %s on %s: %s%s"):format(points.label(about.y_name) or "y", inputs,
     counted(native.count(m), "row"),
     skipped > 0 and (" (%d skipped for gaps)"):format(skipped) or "")
 end
@@ -45,7 +42,8 @@ end
 local function describe_noise(m, about)
   local parts = {}
   if about.has_noise then
-    parts[1] = about.noise_by and "a variance for each " .. about.noise_by or "one variance"
+    parts[1] = about.noise_by and "a variance for each " .. points.label(about.noise_by)
+      or "one variance"
   end
   if select(2, native.count(m)) then parts[#parts + 1] = "known errors" end
   if about.has_noise_cov then parts[#parts + 1] = "a known covariance" end
@@ -154,6 +152,7 @@ return function(m)
   local outline = kernels.text(about.kernel, true)
   if #outline > LONGEST_KERNEL then outline = outline:sub(1, LONGEST_KERNEL) .. "..." end
   local solver, reason = native.solver(m)
+  reason = reason:gsub("; not %w+: .*", "") -- why no other would do is for m:solver()
   local lines = {
     heading(m, about),
     "  kernel    " .. outline,

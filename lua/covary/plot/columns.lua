@@ -88,7 +88,7 @@ local function layers_of(x, ys, errors, joined)
   errors = errors and vector(errors, "errors")
   for i, y in ipairs(ys) do
     local up = vector(y.values, "y")
-    local label = #ys > 1 and #ys <= style.SERIES and (y.name or tostring(i)) or nil
+    local label = #ys > 1 and #ys <= style.SERIES and (points.label(y.name) or tostring(i)) or nil
     local function add(kind)
       layers[#layers + 1] = {kind = kind, x = across, y = up, errors = errors, colour = i,
                              label = label, thin = count > 1000}
@@ -123,9 +123,10 @@ return function(...)
   local errors = type(given.errors) == "string" and series_of(data, given.errors, "errors").values
     or given.errors
   local layers = layers_of(x, ys, errors, given.style == "lines")
-  local across = {label = x.name or "x", is_date = array.kind(x.values) == "dates", margin = 0.015}
+  local across = {label = points.label(x.name) or "x", is_date = array.kind(x.values) == "dates",
+                  margin = 0.015}
   across.from, across.to = figure.ends(given, 1, across.is_date, axis.open(native.range(x.values)))
-  local up = {label = #ys == 1 and (ys[1].name or "y") or nil,
+  local up = {label = #ys == 1 and (points.label(ys[1].name) or "y") or nil,
               is_date = array.kind(ys[1].values) == "dates"}
   return {{x = across, y = up, layers = layers}, in_order = true}, given
 end

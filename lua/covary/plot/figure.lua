@@ -47,11 +47,14 @@ end
 
 --- Checks a call's options, before any long work.
 ---@param where string
----@param settings table|string|nil a word alone is the kind
+---@param settings table|string|nil a word alone is the kind, or with a dot the file
 ---@param allowed table
 ---@return table
 function figure.check(where, settings, allowed)
-  local given = options.check(where, type(settings) == "string" and {settings} or settings, allowed)
+  if type(settings) == "string" then
+    settings = settings:find("%.") and {file = settings} or {settings}
+  end
+  local given = options.check(where, settings, allowed)
   if given.file then require("covary.plot.picture").format_of(given.file) end
   local least, most = table.unpack(LIMITS[given.file and "file" or "terminal"])
   for _, name in ipairs{"width", "height"} do

@@ -145,7 +145,7 @@ return function(s)
   for i, name in ipairs(show) do
     if not p[name] then options.fail("m:plot: sd_obs needs the column '%s'", s.about.optional) end
     local shows_places = #places.x > 0 and #places.x <= (name == "mean" and CROWD / 3 or CROWD)
-    drawn[i] = {title = TITLES[name]:format(s.about.y_name or "y"), z = {},
+    drawn[i] = {title = TITLES[name]:format(s.y_name), z = {},
                 x = setmetatable({}, {__index = x}), y = setmetatable({}, {__index = y}),
                 to_scale = is_to_scale(x, y),
                 layers = {image(cells, p[name]), shows_places and places or nil}}

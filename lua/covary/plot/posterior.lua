@@ -52,7 +52,7 @@ end
 local function panel(s, j, layers)
   local x = s:axis(j, 1)
   x.margin = SIDE_ROOM
-  return {x = x, y = {label = s.about.y_name or "y"}, layers = layers}
+  return {x = x, y = {label = s.y_name}, layers = layers}
 end
 
 ---@param p table a prediction along a line
@@ -221,7 +221,7 @@ function posterior.residuals(s)
   local held_out, varied = s.m:loo(), posterior.inputs(s)
   local z, x, range = held_out.z, s.columns[varied[1]], s:axis(varied[1], 1)
   if #varied > 1 then
-    x, range = held_out.mean, {label = "predicted " .. (s.about.y_name or "y")}
+    x, range = held_out.mean, {label = "predicted " .. s.y_name}
     range.from, range.to = figure.ends(s.given, 1, false, axis.open(native.range(x)))
   end
   range.margin = SIDE_ROOM

@@ -41,7 +41,7 @@ function Section:find(key, what)
     if key == j or key == name then return j end
   end
   for j, name in ipairs(self.names) do
-    if tostring(key):lower() == name:lower() then return j end
+    if type(key) == "string" and points.label(key):lower() == name:lower() then return j end
   end
   options.fail("m:plot: %s names %s, which is no column of the model; %s", what, options.show(key),
                options.suggest(key, self.names))
@@ -69,11 +69,12 @@ function Section.new(m, given)
   local self = setmetatable({m = m, about = about, given = given, rows = models.rows(m),
                              columns = {}, names = {}, held = {}, chosen = {}, whole = {}},
                             Section)
+  self.y_name = points.label(about.y_name) or "y"
   local lon, lat = globe.inputs(about)
   if lon then self.whole[lon], self.whole[lat] = false, false end
   for j, variable in ipairs(about.variables) do
     self.columns[j] = j == lon and globe.unwrap(self.rows.x:column(j)) or self.rows.x:column(j)
-    self.names[j] = variable.name or #about.variables == 1 and "x" or "x" .. j
+    self.names[j] = points.label(variable.name) or #about.variables == 1 and "x" or "x" .. j
     self.held[j] = #about.variables == 1 and self.columns[j][1]
       or typical(self.columns[j], variable)
   end
@@ -234,7 +235,7 @@ function Section:by_level(layer, rows)
         layers[#layers + 1] = {kind = "points", x = layer.x[own], y = layer.y[own],
                                colour = level + 1, crowd = #codes,
                                errors = layer.errors and layer.errors[own],
-                               label = ("%s = %s"):format(variable.name, variable.levels[level])}
+                               label = ("%s = %s"):format(self.names[j], variable.levels[level])}
       end
       return layers
     end

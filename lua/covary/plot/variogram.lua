@@ -4,6 +4,7 @@ local expected = require "covary.variogram.expected"
 local figure = require "covary.plot.figure"
 local options = require "covary.options"
 local state = require "covary.model.state"
+local points = require "covary.points"
 
 local allowed = figure.options{model = "any", from = "number", to = "number"}
 local PLACES = 150
@@ -50,7 +51,8 @@ return function(v, settings)
   local given = figure.check("v:plot", settings, allowed)
   local m = given.model == nil and v.model or given.model
   if m then check_model(v, m) end
-  local drawn = {title = (v.model and "Residuals of " or "") .. (v.about.y_name or "y")}
+  local name = points.label(v.about.y_name) or "y"
+  local drawn = {title = (v.model and "Residuals of " or "") .. name}
   local count, top = v.directions and #v.directions or 1, v.gamma:max()
   for i = 1, math.min(count, figure.MOST_PANELS) do
     drawn[i] = panel(v, m, v.directions and v.directions[i], given)

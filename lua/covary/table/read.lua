@@ -4,7 +4,7 @@ local options = require "covary.options"
 
 local LISTS = "string|number|table"
 local ALLOWED = {
-  columns = LISTS, text = LISTS, missing = LISTS,
+  columns = LISTS, text = LISTS, missing = LISTS, names = LISTS,
   encoding = "string", comment = "string", separator = "string", decimal = "string",
   header = "boolean", fill = "boolean", dates = {"dmy", "mdy"}, century = "count", skip = "count",
 }

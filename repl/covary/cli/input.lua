@@ -98,6 +98,10 @@ end
 ---@param name string
 function Input:keep_text(name) table.insert(self.settings.text, name) end
 
+--- Gives names to the columns, should the file have no header and just so many.
+---@param names string[]
+function Input:assume_names(names) self.settings.names = names end
+
 --- Whether there is such a column. A stream has to be read whole to tell.
 ---@param name string
 ---@return boolean

@@ -31,7 +31,9 @@ end
 ---@return column[] columns
 ---@return array? errors
 local function read_named(about, file, errors)
-  local names = {}
+  local names, in_order = {}, {}
+  for j, variable in ipairs(about.variables) do in_order[j] = variable.name end
+  if table.concat(in_order):find("%D") then file:assume_names(in_order) end
   for _, variable in ipairs(about.variables) do
     if variable.name ~= about.optional or file:has(variable.name) then
       names[#names + 1] = variable.name

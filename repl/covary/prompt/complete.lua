@@ -128,6 +128,13 @@ local function open_quote(text)
   return start
 end
 
+---@param value any
+---@return string[] names none unless the value is an open model
+local function parameter_names(value)
+  local ok, values = pcall(require("covary.model").methods.params, value)
+  return ok and options.keys(values) or {}
+end
+
 --- The part of a string that is being completed, and what it could be.
 ---@param code string all that comes before the string
 ---@param typed string the string so far
@@ -135,6 +142,8 @@ end
 ---@return string[] choices
 local function in_string(code, typed)
   local indexed = code:match("^(.*)%[%s*$")
+  local model = code:match("^(.*):set%s*%(?%s*{[^{}]*%[%s*$")
+  if model then return typed, parameter_names(resolve(model)) end
   if indexed then return typed, columns(resolve(indexed)) or members(resolve(indexed)) end
   if code:find("%f[%w_]help%s*%(?%s*$") then return typed, require("covary.help").words() end
   local option = code:match("([%w_]+)%s*=%s*$") or code:match("([%w_]+)%s*=%s*{[^={}]*$")
@@ -159,6 +168,9 @@ local function in_code(text)
   code, word = code or text, word or ""
   local separator = code:match("[^.]([.:])$")
   if separator then return word, after(resolve(code:sub(1, -2)), separator) end
+  local constructor = code:gsub("%b{}", "0"):match("^(.*[%w_])%s*%(?%s*{[^{}]*$")
+  local own = constructor and code:find("[{,]%s*$") and kernel.option_names(resolve(constructor))
+  if own then return word, own end
   local names = scope.names()
   for keyword in pairs(scope.KEYWORDS) do names[#names + 1] = keyword end
   return word, names
