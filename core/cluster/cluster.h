@@ -5,6 +5,9 @@
 #include "base/error.h"
 #include "cluster/module.h"
 
+/* Each rank is quicker to work out a smaller sample of the rows for itself. */
+enum { ROWS_WORTH_SHARING = 1000 };
+
 /* The ranks that this process has joined, or null. */
 const cluster *cluster_joined(void);
 

@@ -35,6 +35,8 @@ typedef struct cluster {
   void (*broadcast)(void *bytes, size_t size);
   /* Adds up over the ranks. All get the same result, to the last bit. */
   void (*sum)(double *numbers, size_t count);
+  /* Each rank has made the items from its share_start to the next rank's. All get them all. */
+  void (*gather)(void *items, size_t count, size_t item_bytes);
 
   /* These use and set only the lower triangles of square sheets. */
   /* A becomes L, with A = L L'. Gives the row whose pivot is not positive, or the size. */
@@ -47,5 +49,9 @@ typedef struct cluster {
   /* out = C C' */
   void (*multiply_rows)(sheet c, sheet out);
 } cluster;
+
+static inline size_t share_start(const cluster *c, size_t count, int rank) {
+  return count * (size_t)rank / (size_t)c->size;
+}
 
 #endif

@@ -3,6 +3,8 @@
  * a fraction of the steps. The limits of u are linear constraints on z. */
 #include "fit/climb.h"
 
+#include "checkpoint/checkpoint.h"
+
 #include <gsl/gsl_cblas.h>
 #include <lapacke.h>
 #include <nlopt.h>
@@ -93,6 +95,7 @@ static cov_status visit(leg *l, double *value, cov_error *error) {
     memcpy(l->best->u, l->u, l->size * sizeof *l->u);
     l->best->value = *value;
     l->best->scale = l->f->scale;
+    TRY(checkpoint_note(l->f->checkpoint, l->best, error));
   }
   return COV_OK;
 }

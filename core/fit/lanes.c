@@ -41,6 +41,7 @@ cov_status lanes_open(lanes *l, const size_t *rows, size_t count, cov_error *err
     }
     l->each[l->count++] = objective_new(l->whole->space, copy, &l->memory);
   }
+  if (l->count == 1) l->each[0].checkpoint = l->whole->checkpoint;
   return l->memory.failed ? OUT_OF_MEMORY(error) : COV_OK;
 }
 

@@ -40,6 +40,7 @@ typedef struct objective {
   double *values, *gradient; /* by parameter */
   double scale;              /* the best s at the last point */
   size_t evaluations;
+  const struct checkpoint *checkpoint; /* to tell of each better point, or null */
 } objective;
 
 objective objective_new(const space *sp, cov_model *m, arena *memory);

@@ -2,6 +2,7 @@
  * the top. Parts of the best are then drawn again, and the survivors move on to more rows. */
 #include "fit/search.h"
 
+#include "checkpoint/checkpoint.h"
 #include "fit/lanes.h"
 #include "fit/starts.h"
 
@@ -28,11 +29,13 @@ typedef struct searcher {
   summit *pool;
   size_t count;
   lanes lanes;
+  checkpoint saved;
 } searcher;
 
 static const space *space_of(const searcher *s) { return s->whole->space; }
 
 static void searcher_release(searcher *s) {
+  s->whole->checkpoint = NULL;
   lanes_close(&s->lanes);
   arena_free(&s->memory);
 }
@@ -214,22 +217,45 @@ static cov_status move_up(searcher *s, size_t rows, cov_error *error) {
   TRY(lanes_open(&s->lanes, s->shuffled, rows, error));
   TRY(improve_from(s, 0, screen, error));
   keep_contenders(s, terms > 2 ? 3 : 2, 0.02 * (double)rows);
+  return COV_OK;
+}
+
+static cov_status save_pool(searcher *s, cov_error *error) {
+  return checkpoint_reach(&s->saved, false, s->lanes.rows, s->pool, s->count, error);
+}
+
+static cov_status refine(searcher *s, cov_error *error) {
+  size_t terms = s->whole->model->kernel.term_count, rows = s->lanes.rows;
+  TRY(save_pool(s, error));
   bool last = rows == model_rows(s->whole->model);
   if (last && s->count == 1) return COV_OK;
   /* The terms of a sum take many steps to settle which does what. */
   return improve_from(s, 0, last && terms == 1 ? glance : rough, error);
 }
 
-static cov_status run_stages(searcher *s, size_t climbs, summit *best, cov_error *error) {
-  const cov_model *m = s->whole->model;
-  size_t n = model_rows(m), rows = survey_sample_size(s->survey);
-  TRY(lanes_open(&s->lanes, s->shuffled, rows, error));
+static cov_status resume(searcher *s, cov_error *error) {
+  s->count = smaller(s->saved.count, SCREENED * MOST_USUAL_CLIMBS / 2);
+  memcpy(s->pool, s->saved.points, s->count * sizeof *s->pool);
+  TRY(lanes_open(&s->lanes, s->shuffled, s->saved.rows, error));
+  return refine(s, error);
+}
+
+static cov_status begin(searcher *s, size_t climbs, cov_error *error) {
+  TRY(lanes_open(&s->lanes, s->shuffled, survey_sample_size(s->survey), error));
   TRY(explore(s, climbs, error));
   TRY(redraw_terms(s, error));
+  return save_pool(s, error);
+}
+
+static cov_status run_stages(searcher *s, size_t climbs, summit *best, cov_error *error) {
+  const cov_model *m = s->whole->model;
+  TRY(s->saved.count ? resume(s, error) : begin(s, climbs, error));
+  size_t n = model_rows(m), rows = s->lanes.rows;
   while (rows < n) {
     note_best(s, best);
     rows = 8 * rows > n || solver_of(m)->ops->needs_all_rows ? n : 4 * rows;
     TRY(move_up(s, rows, error));
+    TRY(refine(s, error));
   }
   return COV_OK;
 }
@@ -270,8 +296,13 @@ static cov_status climb_on_pivots(objective *f, summit *best, cov_error *error) 
 cov_status search(survey *surveyed, objective *f, const double *start, cov_fit_options options,
                   summit *best, cov_error *error) {
   SCOPED(searcher_release) searcher s = {surveyed, f, start, .lanes = {surveyed, f}};
+  TRY(checkpoint_open(&s.saved, f, options, &s.memory, error));
+  f->checkpoint = &s.saved;
   space_point(f->space, start, best->u);
-  if (f->space->size > 0 && !(options.has_restarts && options.restarts == 0)) {
+  if (s.saved.searched) {
+    memcpy(best->u, s.saved.points->u, f->space->size * sizeof *best->u);
+    best->scale = s.saved.points->scale;
+  } else if (f->space->size > 0 && !(options.has_restarts && options.restarts == 0)) {
     TRY(set_up(&s, options.restarts, options.seed, error));
     cov_status status =
         run_stages(&s, options.has_restarts ? options.restarts : usual_climbs(&s), best, error);
@@ -283,6 +314,7 @@ cov_status search(survey *surveyed, objective *f, const double *start, cov_fit_o
     if (trusted || on_all_rows) note_best(&s, best);
     TRY(status);
   }
+  TRY(checkpoint_reach(&s.saved, true, model_rows(f->model), best, 1, error));
   if (solver_of(f->model)->ops == &inducing_solver) return climb_on_pivots(f, best, error);
   return climb_to_the_top(f, best, error);
 }

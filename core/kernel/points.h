@@ -3,6 +3,7 @@
 #define COVARY_KERNEL_POINTS_H
 
 #include "base/arena.h"
+#include "base/hash.h"
 #include "base/vector.h"
 
 /* Each column is padded to whole vectors with copies of its last entry. */
@@ -23,6 +24,11 @@ static inline void points_pad(points *set, size_t columns) {
   for (size_t c = 0; c < columns; c++)
     for (size_t i = set->count; i < padded(set->count); i++)
       column(set, c)[i] = column(set, c)[set->count - 1];
+}
+
+static inline uint64_t hash_points(uint64_t hash, const points *set, size_t columns) {
+  for (size_t c = 0; c < columns; c++) hash = hash_numbers(hash, column(set, c), set->count);
+  return hash;
 }
 
 #endif

@@ -111,7 +111,8 @@ function methods.coefficients(m)
   return setmetatable(values, Result), setmetatable(errors, Result)
 end
 
-local fit_options = {method = {"ml", "reml"}, restarts = "count", seed = "integer"}
+local fit_options = {method = {"ml", "reml"}, restarts = "count", seed = "integer",
+                     checkpoint = "string"}
 
 ---@param m model
 ---@param settings table?

@@ -142,7 +142,8 @@ cov_fit_options covl_fit_options(lua_State *L, int table) {
   return (cov_fit_options){.method = method && strcmp(method, "reml") == 0 ? COV_REML : COV_ML,
                            .has_restarts = covl_flag_field(L, table, "restarts"),
                            .restarts = covl_size_field(L, table, "restarts"),
-                           .seed = covl_size_field(L, table, "seed")};
+                           .seed = covl_size_field(L, table, "seed"),
+                           .checkpoint = covl_text_field(L, table, "checkpoint")};
 }
 
 void covl_set_text(lua_State *L, const char *key, const char *text) {

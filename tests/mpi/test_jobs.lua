@@ -65,8 +65,8 @@ end)
 
 T.test("a model too large for one machine still opens there", function()
   local x = gp.linspace(0, 1e6, 20000)
-  gp.model{x = x, y = x, kernel = "rq", noise = 0.25, solver = "dense"}:save(T.file("large.json"))
-  T.file("large.json", (T.read(T.file("large.json")):gsub('"dense"', '"distributed"')
+  gp.model{x = x, y = x, kernel = "rq", noise = 0.25, solver = "vecchia"}:save(T.file("large.json"))
+  T.file("large.json", (T.read(T.file("large.json")):gsub('"vecchia"', '"distributed"')
     :gsub(',%s*"checksum": "[^"]+"', "")))
   local output, errors = T.run(("ulimit -d 2000000; %s -e %s"):format(T.quote(T.program),
     T.quote('m = gp.load("large.json") print(m:params().noise, #m:data()) m:evidence()')))
@@ -110,6 +110,37 @@ T.test("time, chance and the order of pairs are the same on all ranks", function
     end
     gp.model{x = y, y = y, solver = "distributed"}:evidence()
   ]]))
+end)
+
+T.test("ranks share vecchia's blocks, and get what one process gets", function()
+  local script = [[
+    local x = gp.stack{gp.rand(1203, {seed = 1}), gp.rand(1203, {seed = 2})}
+    local y = (6 * x:column(1)):sin() + 0.1 * gp.randn(1203, {seed = 3})
+    for _, errors in ipairs{false, 0.02 + 0.05 * x:column(2)} do
+      local m = gp.model{x = x, y = y, errors = errors or nil, noise = 0.01, kernel = "matern32",
+                         solver = "vecchia", neighbours = 8}
+      local slopes = m:gradient()
+      print(m:evidence(), slopes.noise, slopes["matern32.length"], m:predict{{0.5, 0.5}}.sd[1],
+            m:fit{restarts = 0}.evidence)
+    end
+  ]]
+  local function numbers(text)
+    local list = {}
+    for word in text:gmatch("%S+") do list[#list + 1] = assert(tonumber(word)) end
+    return list
+  end
+  local got = numbers(succeeds(launcher.script(3, script)))
+  T.equal(#got, 10)
+  T.near(got, numbers(succeeds(T.run(T.quote(T.program) .. " script.lua"))), 1e-9, 1)
+  ends(2, (script:gsub("noise = 0.01", "noise = 1 + rank")), "different ways")
+end)
+
+T.test("a checkpoint carries a fit from three ranks to two", function()
+  local words = "fit --solver distributed --checkpoint state.json --json " .. T.quote(DATA)
+  local first, second = succeeds(launcher.run(3, words)), succeeds(launcher.run(2, words))
+  local function field(text, key) return tonumber(text:match('"' .. key .. '": ([^,]+)')) end
+  T.near(field(second, "evidence"), field(first, "evidence"), 1e-9)
+  assert(field(second, "evaluations") <= 4, second)
 end)
 
 T.test("an error of all ranks is told once", function()

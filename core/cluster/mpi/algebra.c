@@ -22,12 +22,13 @@ static const int FIRST = 1;
 static const double ZERO = 0, ONE = 1;
 static int grid;
 
-/* As near a square as can be, since that has the least to send. */
+/* As near a square as can be, since that has the least to send. The columns get the more parts,
+ * which shares out the narrow panels that the inverse is built from. */
 void open_grid(void) {
   int parts[2] = {0};
   MPI_Dims_create(covary_cluster.size, 2, parts);
-  covary_cluster.row_parts = parts[0];
-  covary_cluster.column_parts = parts[1];
+  covary_cluster.row_parts = parts[1];
+  covary_cluster.column_parts = parts[0];
   grid = Csys2blacs_handle(everyone);
   Cblacs_gridinit(&grid, "Column", covary_cluster.column_parts, covary_cluster.row_parts);
 }

@@ -129,3 +129,16 @@ void sum(double *numbers, size_t count) {
   }
   broadcast(numbers, count * sizeof *numbers);
 }
+
+void gather(void *items, size_t count, size_t item_bytes) {
+  int size = covary_cluster.size, starts[size], counts[size];
+  for (int rank = 0; rank < size; rank++) {
+    starts[rank] = (int)share_start(&covary_cluster, count, rank);
+    counts[rank] = (int)share_start(&covary_cluster, count, rank + 1) - starts[rank];
+  }
+  MPI_Datatype item;
+  MPI_Type_contiguous((int)item_bytes, MPI_BYTE, &item);
+  MPI_Type_commit(&item);
+  MPI_Allgatherv(MPI_IN_PLACE, 0, item, items, counts, starts, item, everyone);
+  MPI_Type_free(&item);
+}

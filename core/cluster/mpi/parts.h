@@ -14,6 +14,7 @@ extern MPI_Comm everyone;
 cov_status meet(const char *task, uint64_t fingerprint, cov_status status, cov_error *why);
 void broadcast(void *bytes, size_t size);
 void sum(double *numbers, size_t count);
+void gather(void *items, size_t count, size_t item_bytes);
 /* Returns if all the ranks have come to their end, and otherwise ends the job. */
 void part(int status, cov_last_words *speak, void *context);
 

@@ -34,7 +34,7 @@ static cov_status pool(const distributed *d, double *numbers, size_t count, cov_
 /* Large blocks suit BLAS, but each rank needs several for the work to be even. */
 static size_t block_for(const cluster *c, size_t room) {
   size_t block = LARGEST_BLOCK;
-  while (block > SMALLEST_BLOCK && block * BLOCKS_EACH * (size_t)c->row_parts > room) block /= 2;
+  while (block > SMALLEST_BLOCK && block * BLOCKS_EACH * (size_t)c->column_parts > room) block /= 2;
   return block;
 }
 
@@ -54,7 +54,11 @@ static cov_status allocate(distributed *d, size_t room, cov_error *error) {
   const covariance *cov = d->base.problem->crew.cov;
   size_t block = block_for(c, room);
   d->a = (sheet){deal_rows(c, room, block), deal_columns(c, room, block)};
-  size_t rows = own_count(d->a.rows), columns = own_count(d->a.columns);
+  /* All take the largest share's size, since it decides how many points a prediction does at once.
+   */
+  dealing first_rows = d->a.rows, first_columns = d->a.columns;
+  first_rows.own = first_columns.own = 0;
+  size_t rows = own_count(first_rows), columns = own_count(first_columns);
   /* Rows a large power of two apart would compete for the same lines of the cache. */
   d->base.work_per_point = d->a.stride = padded(columns) | COV_LANES;
   /* ScaLAPACK counts a rank's entries in 32 bits. */

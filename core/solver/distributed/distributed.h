@@ -22,9 +22,6 @@ typedef struct distributed {
   double *spare;        /* one vector, or a gradient */
 } distributed;
 
-/* What the ranks must agree on before they work together. */
-uint64_t hash_points(uint64_t hash, const points *x, size_t columns);
-
 /* Deals out the rows as they now are, and fills this rank's tiles of A's lower triangle. */
 void fill_tiles(distributed *d);
 

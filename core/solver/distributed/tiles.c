@@ -1,6 +1,5 @@
 /* The kernel on this rank's tiles. In each of its bands of rows, the tiles left of the diagonal lie
  * side by side, and make one rectangle. */
-#include "base/hash.h"
 #include "solver/distributed/distributed.h"
 
 typedef struct band {
@@ -19,11 +18,6 @@ static band band_at(const distributed *d, size_t place) {
                 points_part(&d->own, 0, width),
                 {data, a.stride},
                 {owns(a.columns, first) ? data + width : NULL, a.stride}};
-}
-
-uint64_t hash_points(uint64_t hash, const points *x, size_t columns) {
-  for (size_t c = 0; c < columns; c++) hash = hash_numbers(hash, column(x, c), x->count);
-  return hash;
 }
 
 static void deal(distributed *d) {

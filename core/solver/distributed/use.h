@@ -2,18 +2,17 @@
 #ifndef COVARY_SOLVER_DISTRIBUTED_USE_H
 #define COVARY_SOLVER_DISTRIBUTED_USE_H
 
+#include "cluster/cluster.h"
 #include "solver/solver.h"
 
-#include <covary/cluster.h>
 #include <string.h>
 
 static inline bool names_distributed(const char *solver_name) {
   return solver_name && strcmp(solver_name, distributed_solver.name) == 0;
 }
 
-/* Each rank is quicker to work out a small sample of the rows for itself. */
 static inline bool stays_distributed(const cov_model_spec *spec, size_t rows) {
-  return names_distributed(spec->solver) && rows > 1000;
+  return names_distributed(spec->solver) && rows > ROWS_WORTH_SHARING;
 }
 
 /* Ranks keep in step only while each works on one model at a time. */

@@ -80,12 +80,10 @@ cov_status vecchia_contract(solver *s, vectors u, double *gradient, double *inve
                    vecchia_multiply(v, u, &scratch),
                    {NEW(&scratch, double, threads *stride), threads, stride}};
   if (scratch.failed) return OUT_OF_MEMORY(error);
-  cov_status status = blocks_run(vecchia_job(v, "differentiating", contract_group, &c), 0,
-                                 groups_of(rows_of(v)), error);
-  /* Even an interrupted run leaves sums in the evaluators. */
-  TRY(collect_gradient(&p->crew, gradient, error));
+  TRY(vecchia_sum_all(v, vecchia_job(v, "differentiating", contract_group, &c), gradient,
+                      c.noise_slopes, error));
   report_noise_slopes(&c, u, inverse_diagonal);
-  return status;
+  return COV_OK;
 }
 
 /* ---- The information ---- */

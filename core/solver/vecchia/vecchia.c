@@ -93,7 +93,9 @@ static cov_status put_in_order(vecchia *v, cov_error *error) {
   v->spare = NEW(memory, double, padded(n));
   v->base.other_bytes = memory->bytes;
   if (memory->failed) return OUT_OF_MEMORY(error);
-  TRY(blocks_run(vecchia_job(v, "finding neighbours", find_neighbours, v), 0, groups_of(n), error));
+  vecchia_note_rows(v);
+  TRY(vecchia_make_all(v, vecchia_job(v, "finding neighbours", find_neighbours, v), v->ranks,
+                       v->size * sizeof *v->ranks, error));
   v->revision = p->revision;
   v->ordered = true;
   return COV_OK;
@@ -171,7 +173,8 @@ static cov_status factor(vecchia *v, cov_error *error) {
   TRY(keep_in_order(v, error));
   const uint32_t *row = v->sites.row;
   for (size_t r = 0; r < n; r++) v->noise[r] = v->base.problem->noise[row[r]];
-  TRY(blocks_run(vecchia_job(v, "factoring", make_rows, v), 0, groups_of(n), error));
+  TRY(vecchia_make_all(v, vecchia_job(v, "factoring", make_rows, v), v->w, v->size * sizeof *v->w,
+                       error));
   read_diagonal(v);
   for (size_t r = 0; r < n; r++) {
     if (v->spare[r] > 0) continue;

@@ -15,6 +15,7 @@ typedef struct vecchia {
   arena order_memory;
   bool ordered;
   size_t revision;
+  uint64_t fingerprint; /* of the rows, for the processes of an MPI job to compare */
   metric metric;
   sites sites;
   size_t size; /* of a block */
@@ -48,6 +49,17 @@ static inline uint32_t rank_at(const vecchia *v, size_t r, size_t slot) {
 /* A job on blocks like those of W. */
 block_job vecchia_job(const vecchia *v, const char *task,
                       void (*visit)(void *context, blocks *b, size_t group), void *context);
+
+/* Sets the fingerprint. */
+void vecchia_note_rows(vecchia *v);
+
+/* Runs a job that makes so many bytes of `results` for each group of W. */
+cov_status vecchia_make_all(const vecchia *v, block_job job, void *results, size_t group_bytes,
+                            cov_error *error);
+
+/* Runs one that contracts each group, and adds to one of `sums` for each thread. */
+cov_status vecchia_sum_all(const vecchia *v, block_job job, double *gradient, vectors sums,
+                           cov_error *error);
 
 /* Fills one lane of `ranks` with the nearest rows before a rank, and then with that rank. */
 void vecchia_find_neighbours(const vecchia *v, blocks *b, size_t rank, size_t lane,

@@ -1,5 +1,6 @@
 -- covary fit: from a data file to a fitted model.
 local arguments = require "covary.cli.arguments"
+local failure = require "covary.failure"
 local modelling = require "covary.cli.modelling"
 local results = require "covary.cli.results"
 
@@ -27,12 +28,16 @@ function command.run(words)
   arguments.option(parser, "--method", "NAME", "ml (the default) or reml."):choices{"ml", "reml"}
   arguments.option(parser, "--restarts", "N", "Further starts to refine; 0 refines only the first.")
     :convert(arguments.whole_number(0))
+  arguments.option(parser, "--checkpoint", "FILE", "Keep progress here, and go on from it.")
   modelling.offer_options(parser)
   local given = arguments.parse(parser, words)
+  if given.checkpoint and given.checkpoint == given.output then
+    failure.usage("-o and --checkpoint name the same file")
+  end
   local m = modelling.model(given)
   local start = m:params()
-  local ok, fit = pcall(m.fit, m,
-                        {method = given.method, restarts = given.restarts, seed = given.seed})
+  local ok, fit = pcall(m.fit, m, {method = given.method, restarts = given.restarts,
+                                   seed = given.seed, checkpoint = given.checkpoint})
   if not ok then
     if fit == "interrupted" and given.output then save_progress(m, start, given.output) end
     error(fit, 0)

@@ -1,0 +1,31 @@
+/* How far a fit has come, kept in a file so that a later run can go on from there. Without a path,
+ * none of this does anything. */
+#ifndef COVARY_CHECKPOINT_CHECKPOINT_H
+#define COVARY_CHECKPOINT_CHECKPOINT_H
+
+#include "checkpoint/identity.h"
+#include "fit/climb.h"
+
+typedef struct checkpoint {
+  const char *path;
+  const objective *whole;
+  identity identity;
+  bool searched;  /* only the last climb is left, from the first of the points */
+  size_t rows;    /* that the points are being climbed on */
+  summit *points; /* those still in contention; none at first */
+  size_t count;
+} checkpoint;
+
+/* Takes up where the file left off, with the points in `memory`, or starts a file. One that belongs
+ * to another fit is refused, and left alone. */
+cov_status checkpoint_open(checkpoint *c, const objective *whole, cov_fit_options options,
+                           arena *memory, cov_error *error);
+
+/* Saves these points, which must last until the next such call, as the state of a new stage. */
+cov_status checkpoint_reach(checkpoint *c, bool searched, size_t rows, summit *kept, size_t count,
+                            cov_error *error);
+
+/* Saves them again if `improved` is one of them. The checkpoint may be null. */
+cov_status checkpoint_note(const checkpoint *c, const summit *improved, cov_error *error);
+
+#endif
