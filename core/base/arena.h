@@ -14,6 +14,7 @@ typedef struct arena {
 /* Zeroed and aligned for any vector load. Null on failure, and never otherwise. */
 void *arena_alloc(arena *memory, size_t count, size_t size);
 #define NEW(memory, type, count) ((type *)arena_alloc(memory, count, sizeof(type)))
+#define NUMBERS(memory, count) NEW(memory, double, count)
 
 /* Copies. A null source gives null, and is no failure. */
 void *arena_copy(arena *memory, const void *source, size_t count, size_t size);

@@ -50,9 +50,9 @@ cov_status matrix_draw(double *covariance, const double *scale, size_t size, siz
   enum { BLOCK = 256 };
   SCRATCH(scratch);
   int *order = NEW(&scratch, int, size), n = (int)size, rank = 0;
-  double *sd = NEW(&scratch, double, size), *work = NEW(&scratch, double, 2 * size);
-  double *diagonal = NEW(&scratch, double, size);
-  double *normals = NEW(&scratch, double, smaller(count, BLOCK) * size);
+  double *sd = NUMBERS(&scratch, size), *work = NUMBERS(&scratch, 2 * size);
+  double *diagonal = NUMBERS(&scratch, size);
+  double *normals = NUMBERS(&scratch, smaller(count, BLOCK) * size);
   if (scratch.failed) return OUT_OF_MEMORY(error);
 
   const double beyond_rounding = 1e-3;

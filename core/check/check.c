@@ -74,7 +74,7 @@ static void report_fault(checker *c, const trial *t, size_t passed) {
   arena *memory = &c->memory;
   const finding *found = &t->found;
   const char *setting = describe(t, memory);
-  double *points = NEW(memory, double, found->point_count * t->inputs);
+  double *points = NUMBERS(memory, found->point_count * t->inputs);
   if (memory->failed) return;
   const char *text = arena_format(memory, "%s: FAILED, %s\n  %s\n  with %s", t->def->name,
                                   headings[found->fault], found->text, setting);

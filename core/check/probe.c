@@ -18,10 +18,10 @@ cov_status trial_init(trial *t, const cov_kernel_def *def, size_t inputs, arena 
   for (size_t k = 0; k < def->param_count; k++) t->places += width(&def->params[k], inputs);
   t->outputs = FIRST_PARAM + t->places;
   t->owners = NEW(memory, const cov_param_def *, t->places);
-  t->p = NEW(memory, double, t->places);
-  t->points = NEW(memory, double, POINTS *inputs);
+  t->p = NUMBERS(memory, t->places);
+  t->points = NUMBERS(memory, POINTS * inputs);
   t->reference = NEW(memory, output, t->outputs);
-  t->sizes = NEW(memory, double, t->outputs);
+  t->sizes = NUMBERS(memory, t->outputs);
   for (size_t i = 0; i < 2; i++)
     t->spaces[i] = (workspace){.r2 = NEW(memory, cov_row, 1),
                                .a = NEW(memory, cov_row, inputs),

@@ -48,7 +48,7 @@ cov_status check_modes(trial *t, cov_error *error) {
 
   SCRATCH(scratch);
   strip *work = NEW(&scratch, strip, 3 * AREA);
-  double *sum = NEW(&scratch, double, PAIRS), *product = NEW(&scratch, double, PAIRS);
+  double *sum = NUMBERS(&scratch, PAIRS), *product = NUMBERS(&scratch, PAIRS);
   matern_tables tables = {0};
   for (size_t i = 0; i < count; i++) {
     mode m = {list[i]};
@@ -83,7 +83,7 @@ cov_status check_separable(trial *t, cov_error *error) {
     return COV_OK;
   }
   SCRATCH(scratch);
-  double *product = NEW(&scratch, double, PAIRS);
+  double *product = NUMBERS(&scratch, PAIRS);
   trial alone;
   TRY(trial_init(&alone, t->def, 1, &scratch, error));
   for (size_t input = 0; input < t->inputs; input++) {

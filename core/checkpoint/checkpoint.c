@@ -69,7 +69,7 @@ static cov_status read_point(const checkpoint *c, reader r, json_t *json, summit
   TRY(read_numbers(r, list, "a point's values", c->whole->model->params.count, &values));
   at->value = isnan(at->value) ? -INFINITY : at->value;
   at->scale = sp->held == NO_PARAM ? 1 : values[sp->held] / sp->held_value;
-  at->u = NEW(r.memory, double, sp->size);
+  at->u = NUMBERS(r.memory, sp->size);
   if (!at->u) return OUT_OF_MEMORY(r.error);
   space_point(sp, values, at->u);
   return COV_OK;

@@ -218,12 +218,12 @@ cov_status climb(objective *f, summit *at, effort limit, cov_error *error) {
   leg l = {.f = f,
            .best = at,
            .size = size,
-           .base = NEW(&scratch, double, size),
-           .base_gradient = NEW(&scratch, double, size),
-           .steps = NEW(&scratch, double, size *size),
-           .u = NEW(&scratch, double, size),
-           .z = NEW(&scratch, double, size),
-           .gradient = NEW(&scratch, double, 2 * size),
+           .base = NUMBERS(&scratch, size),
+           .base_gradient = NUMBERS(&scratch, size),
+           .steps = NUMBERS(&scratch, size * size),
+           .u = NUMBERS(&scratch, size),
+           .z = NUMBERS(&scratch, size),
+           .gradient = NUMBERS(&scratch, 2 * size),
            .tolerance = limit.tolerance,
            .error = error};
   if (scratch.failed) return OUT_OF_MEMORY(error);

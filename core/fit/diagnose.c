@@ -89,8 +89,7 @@ static cov_status check_determined(const survey *s, cov_error *error) {
   TRY(sound_space(s, &sp, &scratch, error));
   if (sp.size == 0) return COV_OK;
   objective f = objective_new(&sp, s->model, &scratch);
-  double *curvature = NEW(&scratch, double, sp.size *sp.size),
-         *diagonal = NEW(&scratch, double, sp.size);
+  double *curvature = NUMBERS(&scratch, sp.size * sp.size), *diagonal = NUMBERS(&scratch, sp.size);
   if (scratch.failed) return OUT_OF_MEMORY(error);
   TRY(objective_curvature(&f, curvature, error));
   judge_errors(s, &sp, curvature, diagonal);

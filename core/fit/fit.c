@@ -76,7 +76,7 @@ static cov_status fit_from(cov_model *m, double *start, cov_fit_options options,
   TRY(plan_rank(&m->plan, error));
   TRY(space_new(&sp, &s, options.method, true, start, &scratch, error));
   objective f = objective_new(&sp, m, &scratch);
-  summit top = {NEW(&scratch, double, sp.size), -INFINITY, 1};
+  summit top = {NUMBERS(&scratch, sp.size), -INFINITY, 1};
   if (scratch.failed) return OUT_OF_MEMORY(error);
 
   cov_status status = search(&s, &f, start, options, &top, error);

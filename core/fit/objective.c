@@ -9,7 +9,7 @@ objective objective_new(const space *sp, cov_model *m, arena *memory) {
                      .model = m,
                      .values =
                          arena_copy(memory, m->params.values, m->params.count, sizeof(double)),
-                     .gradient = NEW(memory, double, m->params.count),
+                     .gradient = NUMBERS(memory, m->params.count),
                      .scale = 1};
 }
 
@@ -82,8 +82,8 @@ static cov_status multiply_effects(const objective *f, double *matrix, cov_error
   const space *sp = f->space;
   size_t n = model_rows(m), size = sp->size;
   SCRATCH(scratch);
-  vectors effects = {NEW(&scratch, double, m->params.count *padded(n)), m->params.count, padded(n)};
-  vectors absorbed = {NEW(&scratch, double, size * m->weights.count), size, m->weights.count};
+  vectors effects = {NUMBERS(&scratch, m->params.count * padded(n)), m->params.count, padded(n)};
+  vectors absorbed = {NUMBERS(&scratch, size * m->weights.count), size, m->weights.count};
   if (scratch.failed) return OUT_OF_MEMORY(error);
   TRY(find_effects(f, effects, error));
   for (size_t k = 0; k < size; k++) {
@@ -116,7 +116,7 @@ static cov_status add_information(const objective *f, double *matrix, cov_error 
       .profiled = f->space->held != NO_PARAM,
       .noise_slots = m->noise_slots,
       .noise_levels = m->noise_column == NO_COLUMN ? NULL : column(&m->problem.x, m->noise_column),
-      .matrix = NEW(&scratch, double, count *count)};
+      .matrix = NUMBERS(&scratch, count * count)};
   if (scratch.failed) return OUT_OF_MEMORY(error);
   TRY(solver_of(m)->ops->inform(solver_of(m), &request, error));
   for (size_t k = 0; k < size; k++)

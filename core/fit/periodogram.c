@@ -108,9 +108,9 @@ cov_status find_peaks(const double *x, const double *y, size_t count, double spa
   while (s.cells < LONGEST_GRID && (double)s.cells < CELLS_PER_CYCLE * wanted) s.cells *= 2;
   s.frequencies = smaller((size_t)(wanted + 0.25), s.cells / CELLS_PER_CYCLE) + 1;
   SCRATCH(scratch);
-  s.grid = NEW(&scratch, double, s.cells);
-  s.power = NEW(&scratch, double, s.frequencies + 1);
-  s.running = NEW(&scratch, double, s.frequencies + 2);
+  s.grid = NUMBERS(&scratch, s.cells);
+  s.power = NUMBERS(&scratch, s.frequencies + 1);
+  s.running = NUMBERS(&scratch, s.frequencies + 2);
   if (scratch.failed) return OUT_OF_MEMORY(error);
 
   ranking sharp = {0}, strong = {0}, both = {0};

@@ -80,7 +80,7 @@ static void keep_contenders(searcher *s, size_t most, double margin) {
 
 static cov_status add_values(searcher *s, const double *values, cov_error *error) {
   summit *added = &s->pool[s->count];
-  if (!added->u) added->u = NEW(&s->memory, double, space_of(s)->size);
+  if (!added->u) added->u = NUMBERS(&s->memory, space_of(s)->size);
   if (!added->u) return OUT_OF_MEMORY(error);
   *added = (summit){added->u, -INFINITY, 1};
   space_point(space_of(s), values, added->u);
@@ -171,7 +171,7 @@ static cov_status set_up(searcher *s, size_t climbs, uint64_t seed, cov_error *e
   s->shuffled = NEW(&s->memory, size_t, model_rows(m));
   s->given = NEW(&s->memory, bool, m->params.count);
   s->kept = NEW(&s->memory, bool, m->params.count);
-  s->values = NEW(&s->memory, double, m->params.count);
+  s->values = NUMBERS(&s->memory, m->params.count);
   s->pool = NEW(&s->memory, summit, SCREENED * (larger(climbs, MOST_USUAL_CLIMBS) + 1));
   if (s->memory.failed) return OUT_OF_MEMORY(error);
   TRY(survey_shuffle(s->survey, s->generator, s->shuffled, error));

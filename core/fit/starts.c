@@ -213,7 +213,7 @@ static cov_status draw_variances(const drawing *d, cov_error *error) {
 
 cov_status propose(survey *s, proposal how, double *values, cov_error *error) {
   SCRATCH(scratch);
-  drawing d = {s, how, values, NEW(&scratch, double, s->model->kernel.leaf_count)};
+  drawing d = {s, how, values, NUMBERS(&scratch, s->model->kernel.leaf_count)};
   const cov_model *m = s->model;
   points few = points_new(&scratch, FEW, m->kernel.columns);
   if (scratch.failed) return OUT_OF_MEMORY(error);

@@ -62,7 +62,7 @@ static cov_status measure_axis(survey *s, size_t index, bool with_peaks, cov_err
   double *unsorted = column(&s->model->problem.x, index);
   SCRATCH(scratch);
   size_t *order = arena_copy(&scratch, s->order, n, sizeof *order);
-  double *x = NEW(&scratch, double, n), *y = NEW(&scratch, double, n);
+  double *x = NUMBERS(&scratch, n), *y = NUMBERS(&scratch, n);
   if (scratch.failed) return OUT_OF_MEMORY(error);
   if (index > 0) qsort_r(order, n, sizeof *order, compare_along, unsorted);
   for (size_t i = 0; i < n; i++) x[i] = unsorted[order[i]];
@@ -186,7 +186,7 @@ cov_status survey_take(survey *s, cov_model *m, arena *memory, cov_error *error)
   size_t n = model_rows(m);
   *s = (survey){.model = m,
                 .order = NEW(memory, size_t, n),
-                .residual = NEW(memory, double, n),
+                .residual = NUMBERS(memory, n),
                 .axes = NEW(memory, axis, m->kernel.columns),
                 .scopes = NEW(memory, scope, m->params.count)};
   if (memory->failed) return OUT_OF_MEMORY(error);

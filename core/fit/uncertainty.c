@@ -59,9 +59,8 @@ static cov_status find_errors(cov_model *m, const double *values, double *errors
   TRY(sound_space(&s, &sp, &scratch, error));
   size_t size = sp.size;
   objective f = objective_new(&sp, m, &scratch);
-  double *u = NEW(&scratch, double, size), *centre = NEW(&scratch, double, size), value;
-  double *estimate = NEW(&scratch, double, size *size),
-         *hessian = NEW(&scratch, double, size *size);
+  double *u = NUMBERS(&scratch, size), *centre = NUMBERS(&scratch, size), value;
+  double *estimate = NUMBERS(&scratch, size * size), *hessian = NUMBERS(&scratch, size * size);
   if (scratch.failed) return OUT_OF_MEMORY(error);
   for (size_t i = 0; i < m->params.count; i++) errors[i] = NAN;
   if (size == 0) return COV_OK;

@@ -124,10 +124,10 @@ cov_status cov_raster_write(const cov_model *model, const cov_raster *raster, co
   TRY(check_values(raster, error));
   s.piece = smaller(s.cells, smaller(PIECE, MOST_NUMBERS / width));
   SCRATCH(scratch);
-  s.x = NEW(&scratch, double, s.piece *width);
-  for (size_t a = 0; a < raster->axis_count; a++) s.centres[a] = NEW(&scratch, double, s.piece);
+  s.x = NUMBERS(&scratch, s.piece * width);
+  for (size_t a = 0; a < raster->axis_count; a++) s.centres[a] = NUMBERS(&scratch, s.piece);
   for (size_t v = 0; v < raster->value_count; v++)
-    s.values[raster->values[v]] = NEW(&scratch, double, s.piece);
+    s.values[raster->values[v]] = NUMBERS(&scratch, s.piece);
   if (scratch.failed) return OUT_OF_MEMORY(error);
   return atomic_file_compute(path, write_pieces, &s, error);
 }

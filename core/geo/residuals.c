@@ -6,7 +6,7 @@ cov_status cov_model_residuals(const cov_model *model, double *residuals, cov_er
   const points *x = &model->problem.x;
   TRY(model_reach(model, EVIDENCE_KNOWN, false, error));
   SCRATCH(scratch);
-  double *values = NEW(&scratch, double, x->stride);
+  double *values = NUMBERS(&scratch, x->stride);
   if (!values) return OUT_OF_MEMORY(error);
   const double *y = own_column(model, COLUMN_Y), *known = column(x, model->mean.known);
   EACH (i, x->count) residuals[i] = y[i] - known[i];

@@ -170,7 +170,7 @@ static cov_status choose_sectors(pairing *p, const cov_variogram_spec *spec, are
 
 static cov_status sort_rows(pairing *p, arena *memory, cov_error *error) {
   TRY(strips_new(&p->strips, &p->x, p->axes, p->cutoff, memory, error));
-  double *unsorted = NEW(memory, double, p->x.count);
+  double *unsorted = NUMBERS(memory, p->x.count);
   if (!unsorted) return OUT_OF_MEMORY(error);
   for (size_t c = 0; c <= p->axes; c++) {
     double *x = column(&p->x, c);

@@ -300,7 +300,7 @@ cov_status convert_column(reader *in, cov_column *column, bool keep_text, cov_er
     read_text(&job, true);
     return COV_OK;
   }
-  job.numbers = NEW(&in->table->memory, double, job.rows);
+  job.numbers = NUMBERS(&in->table->memory, job.rows);
   if (!job.numbers) return OUT_OF_MEMORY(error);
   char mark = expected_mark(in);
   if (read_plain_numbers(&job, mark))

@@ -165,10 +165,10 @@ static cov_status bind_params(binder *b, leaf *l) {
   size_t inputs = l->setup.inputs;
   for (size_t k = 0; k < def->param_count; k++) l->slot_count += places(l, &def->params[k]);
   l->lengths = NEW(b->memory, size_t, inputs);
-  l->per_length = NEW(b->memory, double, inputs);
+  l->per_length = NUMBERS(b->memory, inputs);
   l->slots = NEW(b->memory, size_t, l->slot_count);
   l->slot_defs = NEW(b->memory, const cov_param_def *, l->slot_count);
-  l->setup.p = l->p = NEW(b->memory, double, l->slot_count);
+  l->setup.p = l->p = NUMBERS(b->memory, l->slot_count);
   if (b->memory->failed) return OUT_OF_MEMORY(b->error);
 
   if (def->form == COV_PROFILE) TRY(bind_arg(b, l, &length_def, l->lengths, NULL));
@@ -257,7 +257,7 @@ static cov_status derive(binder *b, const cov_kernel *kernel, view seen, view *d
                     seen.columns,     seen.count,
                     cov->columns,     1};
   SCRATCH(scratch);
-  double *out = NEW(&scratch, double, COV_MOST_INPUTS);
+  double *out = NUMBERS(&scratch, COV_MOST_INPUTS);
   if (!out) return OUT_OF_MEMORY(b->error);
   if (kernel->kind == KERNEL_WARP)
     TRY(d->function.call(d->function.context, seen.sample, seen.count, NULL, out, &d->outputs,
@@ -359,7 +359,7 @@ cov_status covariance_bind(covariance *cov, const cov_kernel *kernel, cov_points
   TRY(globe_find(&cov->globe, sample, error));
   if (cov->globe.present) cov->columns += GLOBE_AXES;
   size_t *columns = NEW(b.memory, size_t, sample.inputs);
-  double *point = NEW(b.memory, double, sample.inputs);
+  double *point = NUMBERS(b.memory, sample.inputs);
   if (b.memory->failed) return OUT_OF_MEMORY(error);
   for (size_t i = 0; i < sample.inputs; i++) {
     columns[i] = i;

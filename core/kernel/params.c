@@ -130,7 +130,7 @@ static cov_status append(params *table, parameter param, cov_error *error) {
   if (table->count == table->capacity) {
     size_t capacity = 2 * table->capacity + 8;
     parameter *list = NEW(table->memory, parameter, capacity);
-    double *values = NEW(table->memory, double, capacity);
+    double *values = NUMBERS(table->memory, capacity);
     if (!list || !values) return OUT_OF_MEMORY(error);
     for (size_t i = 0; i < table->count; i++) {
       list[i] = table->list[i];

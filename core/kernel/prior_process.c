@@ -30,7 +30,7 @@ cov_status cov_kernel_matrix(const cov_kernel *kernel, cov_points a, cov_points 
 
   /* The caller's rows are not padded, so they are filled by way of a block that is. */
   size_t block_rows = smaller(a.rows, 1 + (1 << 17) / second.stride);
-  matrix_view block = {NEW(&scratch, double, block_rows *second.stride), second.stride};
+  matrix_view block = {NUMBERS(&scratch, block_rows * second.stride), second.stride};
   crew workers = crew_new(&scratch, &cov, threads_available());
   if (scratch.failed) return OUT_OF_MEMORY(error);
   for (size_t row = 0; row < a.rows; row += block_rows) {
@@ -47,7 +47,7 @@ cov_status cov_kernel_sample(const cov_kernel *kernel, cov_points at, size_t cou
   size_t size = at.rows;
   TRY(cov_check_memory(8 * square((double)size), "sampling at so many points", error));
   SCRATCH(scratch);
-  double *matrix = NEW(&scratch, double, size *size), *variance = NEW(&scratch, double, size);
+  double *matrix = NUMBERS(&scratch, size * size), *variance = NUMBERS(&scratch, size);
   gsl_rng *generator = random_new(&scratch, seed, 0);
   if (scratch.failed) return OUT_OF_MEMORY(error);
   TRY(cov_kernel_matrix(kernel, at, at, matrix, error));

@@ -15,7 +15,7 @@ crew crew_new(arena *memory, const covariance *cov, int size) {
   crew c = {cov, NEW(memory, evaluator, (size_t)size), size};
   for (int i = 0; c.evaluators && i < size; i++) {
     c.evaluators[i].rows = NEW(memory, cov_row, cov->rows);
-    c.evaluators[i].gradient = NEW(memory, double, padded(cov->params->count));
+    c.evaluators[i].gradient = NUMBERS(memory, padded(cov->params->count));
   }
   return c;
 }

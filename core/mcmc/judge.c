@@ -58,7 +58,7 @@ static size_t warn_of_paths(const cov_draws *d, const char **warnings, arena *me
 cov_status judge_draws(cov_draws *draws, cov_sampled *sampled, size_t width, arena *memory,
                        cov_error *error) {
   SCRATCH(scratch);
-  double *one = NEW(&scratch, double, draws->count);
+  double *one = NUMBERS(&scratch, draws->count);
   const char **warnings = NEW(memory, const char *, MOST_WARNINGS);
   if (!one || !warnings) return OUT_OF_MEMORY(error);
   for (cov_sampled *p = sampled; p < sampled + draws->sampled_count; p++) {

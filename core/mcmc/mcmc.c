@@ -188,8 +188,8 @@ cov_status cov_model_mcmc(const cov_model *model, cov_mcmc_options options, cov_
   cov_sampled *sampled = NEW(&memory, cov_sampled, width);
   const char **names = NEW(&memory, const char *, features);
   SCOPED(run_release)
-  run r = {options, length, model->problem.monitor, .values = NEW(&memory, double, count *width),
-           .coefficients = NEW(&memory, double, count *features)};
+  run r = {options, length, model->problem.monitor, .values = NUMBERS(&memory, count * width),
+           .coefficients = NUMBERS(&memory, count * features)};
   if (memory.failed) return OUT_OF_MEMORY(error);
   size_t size = list_sampled(model, sampled);
   if (size == 0)

@@ -98,12 +98,12 @@ cov_status cov_mixing_of(const double *draws, size_t chains, size_t length, cov_
   SCRATCH(scratch);
   halves h = {2 * chains, length / 2, 2 * chains * (length / 2), .period = 1};
   while (h.period < length) h.period *= 2;
-  h.x = NEW(&scratch, double, h.total);
+  h.x = NUMBERS(&scratch, h.total);
   h.order = NEW(&scratch, size_t, h.total);
-  h.means = NEW(&scratch, double, h.count);
-  h.wave = NEW(&scratch, double, h.period);
-  h.power = NEW(&scratch, double, h.period);
-  double *values = NEW(&scratch, double, h.total);
+  h.means = NUMBERS(&scratch, h.count);
+  h.wave = NUMBERS(&scratch, h.period);
+  h.power = NUMBERS(&scratch, h.period);
+  double *values = NUMBERS(&scratch, h.total);
   if (scratch.failed) return OUT_OF_MEMORY(error);
   for (size_t c = 0; c < h.count; c++)
     memcpy(values + c * h.length, draws + c / 2 * length + c % 2 * (length - h.length),

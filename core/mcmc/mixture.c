@@ -47,12 +47,12 @@ cov_status cov_model_predict_mixture(const cov_model *model, const double *value
     return FAIL(error, COV_INVALID, "a mixture takes no workspace and gives no covariance");
   size_t size = query.count, width = model->params.count;
   SCRATCH(scratch);
-  moments sum = {0, NEW(&scratch, double, size), NEW(&scratch, double, size),
-                 NEW(&scratch, double, size), NEW(&scratch, double, size)};
-  cov_prediction one = {.mean = NEW(&scratch, double, size)};
+  moments sum = {0, NUMBERS(&scratch, size), NUMBERS(&scratch, size), NUMBERS(&scratch, size),
+                 NUMBERS(&scratch, size)};
+  cov_prediction one = {.mean = NUMBERS(&scratch, size)};
   if (out.sd || out.sd_obs) {
-    one.sd = NEW(&scratch, double, size);
-    one.sd_obs = NEW(&scratch, double, size);
+    one.sd = NUMBERS(&scratch, size);
+    one.sd_obs = NUMBERS(&scratch, size);
   }
   size_t *all = NEW(&scratch, size_t, width);
   if (scratch.failed) return OUT_OF_MEMORY(error);

@@ -5,11 +5,11 @@
 #include <string.h>
 
 static site site_new(size_t size, arena *memory) {
-  return (site){NEW(memory, double, size), NEW(memory, double, size)};
+  return (site){NUMBERS(memory, size), NUMBERS(memory, size)};
 }
 
 static stretch stretch_new(size_t size, arena *memory) {
-  return (stretch){NEW(memory, double, size), NEW(memory, double, size), NEW(memory, double, size),
+  return (stretch){NUMBERS(memory, size), NUMBERS(memory, size), NUMBERS(memory, size),
                    site_new(size, memory)};
 }
 
@@ -17,11 +17,10 @@ nuts nuts_new(target *t, gsl_rng *generator, arena *memory) {
   size_t size = t->size;
   nuts s = {.target = t,
             .generator = generator,
-            .shape = NEW(memory, double, size *size),
+            .shape = NUMBERS(memory, size * size),
             .now = site_new(size, memory),
             .path = stretch_new(size, memory)};
-  for (int i = 0; i < 2; i++)
-    s.ends[i] = (walker){site_new(size, memory), NEW(memory, double, size)};
+  for (int i = 0; i < 2; i++) s.ends[i] = (walker){site_new(size, memory), NUMBERS(memory, size)};
   for (int i = 0; i < MOST_DOUBLINGS; i++) s.parts[i] = stretch_new(size, memory);
   return s;
 }

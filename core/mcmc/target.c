@@ -50,8 +50,8 @@ target target_new(cov_model *m, const cov_sampled *sampled, size_t size, arena *
                   .sampled = sampled,
                   .size = size,
                   .values = arena_copy(memory, m->params.values, count, sizeof(double)),
-                  .gradient = NEW(memory, double, count),
-                  .curve_values = NEW(memory, double, m->spec.mean.param_count),
+                  .gradient = NUMBERS(memory, count),
+                  .curve_values = NUMBERS(memory, m->spec.mean.param_count),
                   .coefficients = NEW(memory, cov_coefficient, m->mean.feature_count)};
 }
 

@@ -84,10 +84,9 @@ static cov_status round_centre(outline *o, target *t, site *at, cov_error *error
 
 cov_status outline_find(outline *o, target *t, arena *memory, cov_error *error) {
   size_t size = t->size;
-  *o = (outline){NEW(memory, double, size), NEW(memory, double, size *size),
-                 NEW(memory, double, size)};
-  site at = {NEW(memory, double, size), NEW(memory, double, size)};
-  double *move = NEW(memory, double, size);
+  *o = (outline){NUMBERS(memory, size), NUMBERS(memory, size * size), NUMBERS(memory, size)};
+  site at = {NUMBERS(memory, size), NUMBERS(memory, size)};
+  double *move = NUMBERS(memory, size);
   if (memory->failed) return OUT_OF_MEMORY(error);
   target_point(t, o->centre);
   /* A fit at the edge of definiteness may be past it after rounding. More noise leads back. */
@@ -188,8 +187,7 @@ cov_status warm_up(nuts *s, const outline *o, size_t steps, double acceptance, _
                    cov_error *error) {
   size_t size = s->target->size, first = steps / 20, end = steps - steps / 5, length = FIRST_WINDOW;
   SCRATCH(scratch);
-  window w = {0, NEW(&scratch, double, size), NEW(&scratch, double, size *size),
-              NEW(&scratch, double, size)};
+  window w = {0, NUMBERS(&scratch, size), NUMBERS(&scratch, size * size), NUMBERS(&scratch, size)};
   if (scratch.failed) return OUT_OF_MEMORY(error);
   TRY(scatter(s, o, w.work, error));
   averaging a = averaging_from(s->step);

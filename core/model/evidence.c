@@ -151,9 +151,9 @@ cov_status cov_model_bounds(cov_model *model, cov_bounds *bounds, cov_error *err
   /* The same model, with results of its own. */
   SCRATCH(scratch);
   cov_model above = *model;
-  above.weights.data = NEW(&scratch, double, above.weights.count *above.weights.stride);
-  above.triangle = NEW(&scratch, double, above.mean.rank *above.mean.rank);
-  above.beta = NEW(&scratch, double, above.mean.rank);
+  above.weights.data = NUMBERS(&scratch, above.weights.count * above.weights.stride);
+  above.triangle = NUMBERS(&scratch, above.mean.rank * above.mean.rank);
+  above.beta = NUMBERS(&scratch, above.mean.rank);
   if (scratch.failed) return OUT_OF_MEMORY(error);
   double offset = load_weights(&above);
   TRY(asked->whiten_above(solver_of(model), above.weights, &above.log_det, error));
@@ -182,7 +182,7 @@ cov_status model_curve_slope(const cov_model *m, size_t k, double *slope, cov_er
   const parameter *param = &m->params.list[m->mean.slots[k]];
   SCRATCH(scratch);
   double *values = arena_copy(&scratch, m->mean.values, m->spec.mean.param_count, sizeof *values);
-  double *work = NEW(&scratch, double, 5 * model_rows(m)), value = m->mean.values[k];
+  double *work = NUMBERS(&scratch, 5 * model_rows(m)), value = m->mean.values[k];
   if (scratch.failed) return OUT_OF_MEMORY(error);
   differences d = {.evaluate = vary_curve,
                    .context = &(curve_variation){m, values, k, error},
@@ -261,7 +261,7 @@ cov_status cov_model_coefficients(const cov_model *model, cov_coefficient *coeff
   TRY(model_reach(model, EVIDENCE_KNOWN, false, error));
   const mean *trend = &model->mean;
   SCRATCH(scratch);
-  double *mix = NEW(&scratch, double, trend->rank);
+  double *mix = NUMBERS(&scratch, trend->rank);
   if (!mix) return OUT_OF_MEMORY(error);
   for (size_t f = 0; f < trend->feature_count; f++)
     coefficients[f] = (cov_coefficient){trend->features[f].name, NAN, NAN};

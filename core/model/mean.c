@@ -133,12 +133,12 @@ cov_status mean_bind(mean *m, const cov_model_spec *spec, const covariance *kern
               .end = kernel->columns + 1,
               .formulas = NEW(memory, formula_column, spec->mean.term_count),
               .slots = NEW(memory, size_t, spec->mean.param_count),
-              .values = NEW(memory, double, spec->mean.param_count)};
+              .values = NUMBERS(memory, spec->mean.param_count)};
   SCRATCH(counting);
   TRY(add_features(m, spec, &counting, error));
   m->features = NEW(memory, feature, m->feature_count);
   m->kept = NEW(memory, size_t, m->feature_count);
-  m->centres = NEW(memory, double, m->end + spec->mean.term_count);
+  m->centres = NUMBERS(memory, m->end + spec->mean.term_count);
   if (memory->failed) return OUT_OF_MEMORY(error);
   TRY(add_features(m, spec, memory, error));
   for (size_t t = 0; t < spec->mean.term_count; t++) {

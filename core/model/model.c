@@ -115,8 +115,8 @@ static cov_status assemble(cov_model *m, const cov_model_spec *spec, cov_error *
   m->problem.known_column = m->mean.known;
   m->problem.crew = crew_new(&m->memory, &m->kernel, threads_available());
   m->chosen = NEW(&m->memory, bool, m->params.count);
-  m->triangle = NEW(&m->memory, double, m->mean.feature_count * m->mean.feature_count);
-  m->beta = NEW(&m->memory, double, m->mean.feature_count);
+  m->triangle = NUMBERS(&m->memory, m->mean.feature_count * m->mean.feature_count);
+  m->beta = NUMBERS(&m->memory, m->mean.feature_count);
   if (m->memory.failed) return OUT_OF_MEMORY(error);
   for (size_t i = 0; i < m->params.count; i++) m->chosen[i] = m->params.list[i].spec.has_value;
   m->params_stale = true;
@@ -173,7 +173,7 @@ void model_release(cov_model **model) { cov_model_free(*model); }
 /* Rows added after the model was made are independent of all others. */
 static double *noise_cov_of(const cov_model *m, const size_t *rows, size_t count, arena *memory) {
   size_t size = m->problem.noise_cov_size;
-  double *matrix = NEW(memory, double, count *count);
+  double *matrix = NUMBERS(memory, count * count);
   for (size_t i = 0; matrix && i < count; i++)
     for (size_t j = 0; j < count; j++) {
       size_t row = rows ? rows[i] : i, other = rows ? rows[j] : j;
@@ -188,7 +188,7 @@ static double *noise_cov_of(const cov_model *m, const size_t *rows, size_t count
 static cov_status derive(const cov_model *m, cov_model_spec spec, const size_t *rows, size_t count,
                          cov_model **subset, cov_error *error) {
   SCRATCH(scratch);
-  double *first = NEW(&scratch, double, model_width(m));
+  double *first = NUMBERS(&scratch, model_width(m));
   if (spec.noise.covariance) spec.noise.covariance = noise_cov_of(m, rows, count, &scratch);
   if (scratch.failed) return OUT_OF_MEMORY(error);
   for (size_t c = 0; count && c < model_width(m); c++) first[c] = column(&m->problem.x, c)[0];

@@ -24,7 +24,7 @@ static cov_status fit_work(cov_workspace *w, cov_error *error) {
   TRY(cov_check_memory(8 * (double)w->block * (double)needed,
                        "predicting at so many points at once", error));
   arena_free(&w->work_memory);
-  w->work = NEW(&w->work_memory, double, w->block *needed);
+  w->work = NUMBERS(&w->work_memory, w->block * needed);
   w->work_per_point = needed;
   return w->work ? COV_OK : OUT_OF_MEMORY(error);
 }
@@ -42,10 +42,10 @@ cov_status cov_workspace_new(const cov_model *model, size_t points_at_a_time,
   arena *memory = &w->memory;
   w->crew = crew_new(memory, &model->kernel, block == 1 ? 1 : threads_available());
   w->at = points_new(memory, block, model->mean.end);
-  w->products = NEW(memory, double, block *(1 + features));
-  w->prior = NEW(memory, double, padded(block));
-  w->explained = NEW(memory, double, block);
-  w->features = (vectors){NEW(memory, double, block *features), 0, block};
+  w->products = NUMBERS(memory, block * (1 + features));
+  w->prior = NUMBERS(memory, padded(block));
+  w->explained = NUMBERS(memory, block);
+  w->features = (vectors){NUMBERS(memory, block * features), 0, block};
   if (memory->failed) return OUT_OF_MEMORY(error);
   pthread_mutex_lock((pthread_mutex_t *)&model->lock);
   cov_status status = fit_work(w, error);
@@ -152,7 +152,7 @@ static cov_status predict_jointly(const cov_model *m, cov_query query, cov_predi
   TRY(cov_check_memory(16 * square((double)count), "the covariance of so many points", error));
   TRY(cov_workspace_new(m, count, workspace, error));
   SCRATCH(scratch);
-  matrix_view joint = {NEW(&scratch, double, count *padded(count)), padded(count)};
+  matrix_view joint = {NUMBERS(&scratch, count * padded(count)), padded(count)};
   if (!joint.data) return OUT_OF_MEMORY(error);
   TRY(predict_block(m, *workspace, query, 0, out, joint, error));
   for (size_t i = 0; i < count; i++) {
@@ -214,7 +214,7 @@ static cov_status draw_from_covariance(const cov_model *m, cov_query query, doub
   size_t size = query.count;
   TRY(cov_check_memory(16 * square((double)size), "sampling at so many points", error));
   SCRATCH(scratch);
-  cov_prediction posterior = {.mean = means, .cov = NEW(&scratch, double, size *size)};
+  cov_prediction posterior = {.mean = means, .cov = NUMBERS(&scratch, size * size)};
   if (scratch.failed) return OUT_OF_MEMORY(error);
   TRY(predict_jointly(m, query, posterior, w, error));
   double *scale = (*w)->prior;
@@ -243,7 +243,7 @@ cov_status cov_model_sample(const cov_model *model, cov_query query, bool noisy,
   TRY(prepare(model, query, true, error));
   if (size == 0) return COV_OK;
   SCRATCH(scratch);
-  double *means = NEW(&scratch, double, size);
+  double *means = NUMBERS(&scratch, size);
   gsl_rng *generator = random_new(&scratch, seed, 0);
   if (scratch.failed) return OUT_OF_MEMORY(error);
   SCOPED(workspace_release) cov_workspace *w = NULL;

@@ -8,8 +8,8 @@ cov_status model_make_room(cov_model *m, size_t room, cov_error *error) {
   if (room > INT32_MAX) return FAIL(error, COV_NO_MEMORY, "no memory can hold %zu rows", room);
   SCRATCH(memory);
   points x = points_new(&memory, room, m->columns);
-  double *noise = NEW(&memory, double, x.stride), *spare = NEW(&memory, double, x.stride);
-  vectors weights = {NEW(&memory, double, x.stride *(1 + m->mean.feature_count)), 1, x.stride};
+  double *noise = NUMBERS(&memory, x.stride), *spare = NUMBERS(&memory, x.stride);
+  vectors weights = {NUMBERS(&memory, x.stride * (1 + m->mean.feature_count)), 1, x.stride};
   if (memory.failed) return OUT_OF_MEMORY(error);
   plan_resize(&m->plan, room);
   x.count = model_rows(m);

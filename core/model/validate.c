@@ -55,8 +55,8 @@ static cov_status hold_out(const cov_model *m, const size_t *rows, size_t size, 
                            cov_error *error) {
   TRY(model_reach(m, WEIGHTS_KNOWN, true, error));
   SCRATCH(scratch);
-  vectors unit = {NEW(&scratch, double, size * m->weights.stride), size, m->weights.stride};
-  double *block = NEW(&scratch, double, size *size), *diagonal = NEW(&scratch, double, size);
+  vectors unit = {NUMBERS(&scratch, size * m->weights.stride), size, m->weights.stride};
+  double *block = NUMBERS(&scratch, size * size), *diagonal = NUMBERS(&scratch, size);
   if (scratch.failed) return OUT_OF_MEMORY(error);
   for (size_t i = 0; i < size; i++) vector_at(unit, i)[rows[i]] = 1;
   TRY(solver_of(m)->ops->whiten(solver_of(m), unit, NULL, error));
@@ -83,8 +83,8 @@ static cov_status predict_from_others(const cov_model *m, const size_t *rows, si
                                       const size_t *others, cov_held_out out, cov_error *error) {
   SCRATCH(scratch);
   size_t width = model_width(m);
-  double *x = NEW(&scratch, double, size *width), *errors = NEW(&scratch, double, size);
-  cov_prediction found = {NEW(&scratch, double, size), .sd_obs = NEW(&scratch, double, size)};
+  double *x = NUMBERS(&scratch, size * width), *errors = NUMBERS(&scratch, size);
+  cov_prediction found = {NUMBERS(&scratch, size), .sd_obs = NUMBERS(&scratch, size)};
   if (scratch.failed) return OUT_OF_MEMORY(error);
   for (size_t i = 0; i < size; i++) {
     for (size_t c = 0; c < width; c++) x[i * width + c] = column(&m->problem.x, c)[rows[i]];

@@ -50,10 +50,10 @@ static cov_status create(const problem *p, size_t room, solver **made, cov_error
   SCRATCH(memory);
   dense *d = NEW(&memory, dense, 1);
   if (!d) return OUT_OF_MEMORY(error);
-  d->l = (matrix_view){NEW(&memory, double, room *stride + STRIP), stride};
-  d->scale = NEW(&memory, double, stride);
-  d->spare[0] = NEW(&memory, double, stride);
-  d->spare[1] = NEW(&memory, double, stride);
+  d->l = (matrix_view){NUMBERS(&memory, room * stride + STRIP), stride};
+  d->scale = NUMBERS(&memory, stride);
+  d->spare[0] = NUMBERS(&memory, stride);
+  d->spare[1] = NUMBERS(&memory, stride);
   if (memory.failed) return OUT_OF_MEMORY(error);
   d->base = (solver){&dense_solver, p, memory, .work_per_point = stride};
   memory = (arena){0};

@@ -3,8 +3,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#pragma weak vecchia_solver
-#pragma weak distributed_solver
 static const solver_ops *const solvers[] = {&dense_solver,   &statespace_solver,  &grid_solver,
                                             &lowrank_solver, &distributed_solver, &vecchia_solver,
                                             &inducing_solver};
@@ -24,7 +22,6 @@ cov_status plan_start(plan *p, problem *of, const char *name, cov_error *error) 
   p->asked = name && strcmp(name, "auto") != 0;
   char names[128] = "auto";
   for (size_t i = 0; i < SOLVER_COUNT; i++) {
-    if (!solvers[i]) continue;
     APPEND(names, ", %s", solvers[i]->name);
     bool automatic = !solvers[i]->approximate && !solvers[i]->named_only;
     if (p->asked ? strcmp(name, solvers[i]->name) == 0 : automatic)

@@ -182,7 +182,7 @@ cov_status read_symmetric(reader r, json_t *json, const char *what, const double
   if (!json_is_array(json)) return DAMAGED(r, "%s must be a list", what);
   size_t n = *size = json_array_size(json);
   for (size_t i = 0; i < n; i++) TRY(expect_length(r, json_array_get(json, i), what, i + 1));
-  double *full = NEW(r.memory, double, n *n);
+  double *full = NUMBERS(r.memory, n * n);
   if (!full) return OUT_OF_MEMORY(r.error);
   for (size_t i = 0; i < n; i++)
     for (size_t j = 0; j <= i; j++) {

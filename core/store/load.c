@@ -53,7 +53,7 @@ static cov_status read_points(reader r, json_t *list, cov_model_spec *spec) {
   if (r.memory->failed) return OUT_OF_MEMORY(r.error);
   for (size_t c = 0; c < width; c++)
     TRY(read_column(r, json_array_get(list, c), rows, &variables[c], &columns[c]));
-  double *x = NEW(r.memory, double, rows *width);
+  double *x = NUMBERS(r.memory, rows * width);
   if (!x) return OUT_OF_MEMORY(r.error);
   for (size_t i = 0; i < rows; i++)
     for (size_t c = 0; c < width; c++) x[i * width + c] = columns[c][i];
@@ -197,9 +197,9 @@ static cov_status read_parameter(reader r, json_t *json, const cov_model *m, sta
 
 static cov_status restore_parameters(reader r, json_t *list, cov_model *m, state *s) {
   size_t count = m->params.count;
-  *s = (state){NEW(r.memory, size_t, count), NEW(r.memory, double, count),
-               NEW(r.memory, double, count), NEW(r.memory, bool, count),
-               NEW(r.memory, bool, count),   NEW(r.memory, bool, count)};
+  *s =
+      (state){NEW(r.memory, size_t, count), NUMBERS(r.memory, count),   NUMBERS(r.memory, count),
+              NEW(r.memory, bool, count),   NEW(r.memory, bool, count), NEW(r.memory, bool, count)};
   if (r.memory->failed) return OUT_OF_MEMORY(r.error);
   for (size_t i = 0; i < json_array_size(list); i++)
     TRY(read_parameter(r, json_array_get(list, i), m, s));

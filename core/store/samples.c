@@ -80,7 +80,7 @@ static void choose_points(const cov_model *m, const leaf *l, double *x) {
 cov_status sample_leaf(writer *w, const cov_model *m, const leaf *l, json_t *owner,
                        cov_error *error) {
   SCRATCH(scratch);
-  double *x = NEW(&scratch, double, POINTS * l->setup.inputs), matrix[POINTS * POINTS];
+  double *x = NUMBERS(&scratch, POINTS * l->setup.inputs), matrix[POINTS * POINTS];
   if (!x) return OUT_OF_MEMORY(error);
   choose_points(m, l, x);
   TRY(leaf_matrix(m, l, x, POINTS, matrix, error));
@@ -101,7 +101,7 @@ cov_status verify_leaf(reader r, const cov_model *m, const leaf *l, json_t *samp
   TRY(read_symmetric(r, covariances, what, &stored, &count));
   if (count == 0 || count > MOST_POINTS) return DAMAGED(r, "%s has %zu points", what, count);
   TRY(read_numbers(r, places, what, count * l->setup.inputs, &x));
-  double *now = NEW(&scratch, double, count *count);
+  double *now = NUMBERS(&scratch, count * count);
   if (!now) return OUT_OF_MEMORY(r.error);
   TRY(leaf_matrix(m, l, x, count, now, r.error));
   size_t i = first_difference(stored, now, count * count, scale_of(covariances));
@@ -118,7 +118,7 @@ cov_status sample_function(writer *w, const cov_model *m, function_use use, json
                            cov_error *error) {
   enum { CALLS = 7 };
   SCRATCH(scratch);
-  double *x = NEW(&scratch, double, use.inputs), *out = NEW(&scratch, double, COV_MOST_INPUTS);
+  double *x = NUMBERS(&scratch, use.inputs), *out = NUMBERS(&scratch, COV_MOST_INPUTS);
   if (scratch.failed) return OUT_OF_MEMORY(error);
   json_t *sample = put(w, owner, "function", json_object());
   put(w, sample, "params", numbers_to_json(w, use.params, use.param_count));
@@ -149,8 +149,8 @@ static cov_status verify_call(reader r, json_t *call, function_use use, double s
   TRY(read_numbers(r, point, what, inputs, &x));
   TRY(read_numbers(r, results, what, stored_count, &stored));
   /* A function that expects more inputs than a damaged file gives it still has them to read. */
-  double *point_room = NEW(&scratch, double, inputs + COV_MOST_INPUTS);
-  double *now = NEW(&scratch, double, COV_MOST_INPUTS);
+  double *point_room = NUMBERS(&scratch, inputs + COV_MOST_INPUTS);
+  double *now = NUMBERS(&scratch, COV_MOST_INPUTS);
   if (scratch.failed) return OUT_OF_MEMORY(r.error);
   for (size_t i = 0; i < inputs; i++) point_room[i] = x[i];
   TRY(use.function.call(use.function.context, point_room, inputs, use.params, now, &count,

@@ -23,7 +23,7 @@ static cov_status write_mean(writer *w, const cov_model *m, json_t *json, cov_er
   if (!given->curve.call) return COV_OK;
   put(w, json, "args", args_to_json(w, given->params, given->param_count));
   SCRATCH(scratch);
-  double *values = NEW(&scratch, double, given->param_count);
+  double *values = NUMBERS(&scratch, given->param_count);
   if (!values) return OUT_OF_MEMORY(error);
   for (size_t k = 0; k < given->param_count; k++) values[k] = m->params.values[m->mean.slots[k]];
   function_use curve = {given->curve, NULL, m->spec.inputs, values, given->param_count};

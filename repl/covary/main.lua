@@ -45,7 +45,7 @@ local function show_usage()
   for i, name in ipairs(command_names()) do
     lines[i] = ("  %-16s %s\n"):format(name, require(COMMAND .. name).summary)
   end
-  print(USAGE:format(#lines > 0 and "\nCommands:\n" .. table.concat(lines) or ""))
+  print(USAGE:format("\nCommands:\n" .. table.concat(lines)))
 end
 
 local function show_version()

@@ -51,7 +51,7 @@ cov_status distributed_cross(const solver *s, const cross_request *r, cov_error 
   sheet products = {c.rows, deal_columns(ranks, count, VECTOR_BLOCK)};
   products.stride = larger(1, own_count(products.columns));
   SCRATCH(scratch);
-  if (r->posterior.data) products.data = NEW(&scratch, double, own_count(c.rows) * products.stride);
+  if (r->posterior.data) products.data = NUMBERS(&scratch, own_count(c.rows) * products.stride);
   fill_share(d, r, c);
 
   size_t asked[] = {r->terms.first, r->terms.end, r->weights.count, r->explained != NULL,

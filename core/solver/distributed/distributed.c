@@ -72,12 +72,12 @@ static cov_status allocate(distributed *d, size_t room, cov_error *error) {
            room);
   TRY(check_shared_memory(8 * (double)rows * (double)d->a.stride, c->sharers, what, error));
   arena *memory = &d->base.memory;
-  d->a.data = NEW(memory, double, rows * d->a.stride);
+  d->a.data = NUMBERS(memory, rows * d->a.stride);
   d->own = points_new(memory, columns, cov->columns);
-  d->sides = NEW(memory, double, VECTOR_BLOCK * d->a.stride);
-  d->scale = NEW(memory, double, room);
-  d->pivots = NEW(memory, double, room);
-  d->spare = NEW(memory, double, larger(padded(room), cov->params->count));
+  d->sides = NUMBERS(memory, VECTOR_BLOCK * d->a.stride);
+  d->scale = NUMBERS(memory, room);
+  d->pivots = NUMBERS(memory, room);
+  d->spare = NUMBERS(memory, larger(padded(room), cov->params->count));
   return memory->failed ? OUT_OF_MEMORY(error) : COV_OK;
 }
 

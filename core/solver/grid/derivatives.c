@@ -146,8 +146,8 @@ cov_status grid_multiply_derivatives(solver *s, const double *v, vectors out, co
   size_t each = LEVELS_AT_A_TIME * last_axis(g)->stride;
   SCRATCH(scratch);
   products p = {g, out, points_new(&scratch, 1, s->problem->crew.cov->columns),
-                .rows = {NEW(&scratch, double, out.count *each), out.count, each},
-                .slopes = NEW(&scratch, double, out.count)};
+                .rows = {NUMBERS(&scratch, out.count * each), out.count, each},
+                .slopes = NUMBERS(&scratch, out.count)};
   if (scratch.failed) return OUT_OF_MEMORY(error);
   LIMIT_THREADS(grid_threads(g));
   memset(out.data, 0, out.count * out.stride * sizeof *out.data);

@@ -79,14 +79,14 @@ static cov_status lay_out(grid *g, cov_error *error) {
                      stride,
                      layout_step(&g->layout, a),
                      .levels = points_new(memory, size, p->crew.cov->columns),
-                     .matrix = NEW(memory, double, size *stride),
-                     .basis = NEW(memory, double, size *stride),
-                     .values = NEW(memory, double, size)};
+                     .matrix = NUMBERS(memory, size * stride),
+                     .basis = NUMBERS(memory, size * stride),
+                     .values = NUMBERS(memory, size)};
   }
   size_t most = g->layout.sizes[axis_count(g) - 1];
-  g->precision = NEW(memory, double, cells_of(g));
-  for (int k = 0; k < 2; k++) g->spare[k] = NEW(memory, double, padded(cells_of(g)));
-  g->work = NEW(memory, double, work_for(most));
+  g->precision = NUMBERS(memory, cells_of(g));
+  for (int k = 0; k < 2; k++) g->spare[k] = NUMBERS(memory, padded(cells_of(g)));
+  g->work = NUMBERS(memory, work_for(most));
   g->integer_work = NEW(memory, int, integer_work_for(most));
   g->base.other_bytes = memory->bytes;
   if (memory->failed) return OUT_OF_MEMORY(error);

@@ -156,7 +156,7 @@ static cov_status factor(const inducing *s, factoring *q, double inflation, vect
 static cov_status reserve_weights(inducing *s, size_t count, cov_error *error) {
   if (s->weights.data && count <= s->weights.count) return COV_OK;
   size_t stride = padded(rank_asked(s->base.problem)) | COV_LANES;
-  double *data = NEW(&s->weight_memory, double, count *stride);
+  double *data = NUMBERS(&s->weight_memory, count * stride);
   if (!data) return OUT_OF_MEMORY(error);
   if (s->weights.data) memcpy(data, s->weights.data, s->weights.count * stride * sizeof *data);
   s->weights = (vectors){data, count};

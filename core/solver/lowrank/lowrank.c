@@ -80,7 +80,7 @@ static cov_status poll(const problem *p, const pivoting *f, cov_error *error) {
 /* Succeeds when t is small enough, or when all that is left is rounding. */
 static cov_status pivot(const problem *p, pivoting *f, cov_error *error) {
   SCRATCH(scratch);
-  double *log_trace = NEW(&scratch, double, f->most + 1), whole = f->trace;
+  double *log_trace = NUMBERS(&scratch, f->most + 1), whole = f->trace;
   if (!log_trace) return OUT_OF_MEMORY(error);
   double goal = fmax(ACCEPTED, 1e-15 * whole);
   log_trace[0] = log(whole);

@@ -38,7 +38,7 @@ void expand_part(vectors l, double factor, vectors z, size_t count, double keep,
 
 vectors for_each_thread(const woodbury *w, arena *memory, size_t size) {
   size_t threads = (size_t)w->f->crew->size;
-  return (vectors){NEW(memory, double, threads *size), threads, size};
+  return (vectors){NUMBERS(memory, threads * size), threads, size};
 }
 
 void pass_over_rows(pass *p, void (*work)(void *, const slab *)) {

@@ -37,10 +37,9 @@ COV_VECTOR static void find_peak(pivoting *f) {
 }
 
 pivoting pivoting_new(const crew *c, size_t room, arena *memory) {
-  return (pivoting){c, .scale = NEW(memory, double, padded(room)),
+  return (pivoting){c, .scale = NUMBERS(memory, padded(room)),
                     .rows = NEW(memory, size_t, smaller(room, MOST_RANK)),
-                    .left = NEW(memory, double, padded(room)),
-                    .rounding = NEW(memory, double, room)};
+                    .left = NUMBERS(memory, padded(room)), .rounding = NUMBERS(memory, room)};
 }
 
 void pivoting_release(pivoting *f) {
@@ -78,7 +77,7 @@ cov_status pivoting_reserve(pivoting *f, size_t rank, cov_error *error) {
     arena_free(&f->factor_memory);
     f->room = 0;
   }
-  double *l = NEW(&memory, double, rank * f->l.stride);
+  double *l = NUMBERS(&memory, rank * f->l.stride);
   if (!l) {
     TRY(pivoting_check_memory(rank, f->x.count, error));
     return OUT_OF_MEMORY(error);
@@ -106,8 +105,8 @@ typedef struct block {
 /* With room for so many candidates. Check the arena afterwards. */
 static block block_new(pivoting *f, size_t room, arena *memory) {
   return (block){f, .x = points_new(memory, room, f->crew->cov->columns),
-                 .l = NEW(memory, double, room * f->l.count),
-                 .lower = NEW(memory, double, room *padded(room))};
+                 .l = NUMBERS(memory, room * f->l.count),
+                 .lower = NUMBERS(memory, room * padded(room))};
 }
 
 static inline double weight_of(const pivoting *f, size_t row) {
@@ -261,7 +260,7 @@ cov_status pivoting_remainder(pivoting *f, const size_t *rows, vectors out, cov_
 cov_status pivoting_take(pivoting *f, const size_t *rows, size_t count, cov_error *error) {
   SCRATCH(scratch);
   block b = block_new(f, count, &scratch);
-  vectors e = {NEW(&scratch, double, b.x.stride *b.x.stride), count, b.x.stride};
+  vectors e = {NUMBERS(&scratch, b.x.stride * b.x.stride), count, b.x.stride};
   if (scratch.failed) return OUT_OF_MEMORY(error);
   memcpy(b.rows, rows, count * sizeof *rows);
   b.count = count;

@@ -25,7 +25,7 @@ static int threads_for_vectors(const woodbury *w) {
 }
 
 static vectors small_vectors(const woodbury *w, arena *memory, size_t count) {
-  return (vectors){NEW(memory, double, count *(size_t)w->stride), count, (size_t)w->stride};
+  return (vectors){NUMBERS(memory, count * (size_t)w->stride), count, (size_t)w->stride};
 }
 
 /* ---- Factoring ---- */
@@ -57,11 +57,11 @@ static void set_up(woodbury *w, const pivoting *f, const pivoting *corner, arena
                   (int)rank,
                   (int)stride,
                   points_new(memory, rank, f->crew->cov->columns),
-                  .gram = NEW(memory, double, area),
-                  .root = NEW(memory, double, area),
-                  .shifted = NEW(memory, double, area),
-                  .top = NEW(memory, double, area),
-                  .spare = NEW(memory, double, VECTORS_AT_A_TIME *stride)};
+                  .gram = NUMBERS(memory, area),
+                  .root = NUMBERS(memory, area),
+                  .shifted = NUMBERS(memory, area),
+                  .top = NUMBERS(memory, area),
+                  .spare = NUMBERS(memory, VECTORS_AT_A_TIME * stride)};
   if (!keeps_l(w)) w->slabs = for_each_thread(w, memory, rank * SLAB_STRIDE);
   if (!keeps_l(w)) w->sums = for_each_thread(w, memory, VECTORS_AT_A_TIME * stride);
   if (memory->failed) return;
@@ -300,7 +300,7 @@ cov_status woodbury_contract(const woodbury *w, vectors u, bool with_noise, doub
   SCRATCH(scratch);
   pass p = {w, for_each_thread(w, &scratch, (size_t)w->rank * SLAB_STRIDE),
             inverse_weights(w, with_noise, &scratch),
-            .u = {NEW(&scratch, double, u.count *rows_of(w)), u.count, rows_of(w)},
+            .u = {NUMBERS(&scratch, u.count * rows_of(w)), u.count, rows_of(w)},
             .z = small_vectors(w, &scratch, u.count)};
   vectors weights = small_vectors(w, &scratch, (size_t)w->rank);
   if (scratch.failed) return OUT_OF_MEMORY(error);
@@ -318,7 +318,7 @@ cov_status woodbury_multiply_derivatives(const woodbury *w, const double *v, vec
   const pivoting *f = w->f;
   size_t n = rows_of(w), rank = f->l.count;
   SCRATCH(scratch);
-  vectors scaled = {NEW(&scratch, double, n), 1, n}, z = small_vectors(w, &scratch, 1);
+  vectors scaled = {NUMBERS(&scratch, n), 1, n}, z = small_vectors(w, &scratch, 1);
   vectors missed = small_vectors(w, &scratch, out.count);
   if (scratch.failed) return OUT_OF_MEMORY(error);
   interpolate(w, (vectors){(double *)v, 1}, scaled, z);

@@ -14,7 +14,7 @@ typedef struct merged {
 static cov_status merge(const series *x, stepper *s, query at, arena *memory, merged *m,
                         cov_error *error) {
   size_t total = x->count + at.count;
-  double *time = NEW(memory, double, total), *noise = NEW(memory, double, total), unused;
+  double *time = NUMBERS(memory, total), *noise = NUMBERS(memory, total), unused;
   strip *predicted = NEW(memory, strip, strips_for(total) * triangle(s->shape.size));
   *m = (merged){{total, time, noise, predicted},
                 at.count,
@@ -102,8 +102,8 @@ cov_status posterior_covariance(const series *x, stepper *s, query at, matrix_vi
   merged m;
   TRY(merge(x, s, at, &scratch, &m, error));
   strip *roots = NEW(&scratch, strip, strips_for(m.all.count) * triangle(size));
-  double *errors = NEW(&scratch, double, size *size);
-  double *carried = NEW(&scratch, double, size *at.count);
+  double *errors = NUMBERS(&scratch, size * size);
+  double *carried = NUMBERS(&scratch, size * at.count);
   if (scratch.failed) return OUT_OF_MEMORY(error);
   series_information_roots(&m.all, s, roots);
   for (size_t first = m.row[0] / STEPS * STEPS; rank < at.count; first += STEPS) {
@@ -183,7 +183,7 @@ static cov_status draw_by_simulation(const series *x, stepper *s, query at, gsl_
   TRY(merge(x, s, at, &scratch, &m, error));
   size_t size = s->shape.size, strips = strips_for(m.all.count) * size;
   strip *states = NEW(&scratch, strip, strips), *adjoints = NEW(&scratch, strip, strips);
-  vectors observed = {NEW(&scratch, double, m.all.count), 1};
+  vectors observed = {NUMBERS(&scratch, m.all.count), 1};
   if (scratch.failed) return OUT_OF_MEMORY(error);
   for (size_t k = 0; k < draws.count; k++) {
     double *draw = memset(vector_at(draws, k), 0, at.count * sizeof *draw);
@@ -202,7 +202,7 @@ cov_status posterior_draw(const series *x, stepper *s, query at, gsl_rng *genera
                           cov_error *error) {
   if (at.count > STEPS) return draw_by_simulation(x, s, at, generator, draws, error);
   SCRATCH(scratch);
-  matrix_view joint = {NEW(&scratch, double, at.count *at.count), at.count};
+  matrix_view joint = {NUMBERS(&scratch, at.count * at.count), at.count};
   if (scratch.failed) return OUT_OF_MEMORY(error);
   TRY(posterior_covariance(x, s, at, joint, error));
   matrix_mirror(joint.data, at.count);

@@ -138,7 +138,7 @@ static cov_status find_order(statespace *s, const double *time, cov_error *error
   if (s->shuffled) {
     double **arrays[] = {&s->time, &s->noise, &s->spare[0], &s->spare[1]};
     for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++)
-      if (!*arrays[i]) *arrays[i] = NEW(&s->base.memory, double, s->room);
+      if (!*arrays[i]) *arrays[i] = NUMBERS(&s->base.memory, s->room);
     if (!s->order) s->order = NEW(&s->base.memory, size_t, s->room);
     TRY(check_memory(s, error));
     SCRATCH(scratch);
@@ -283,7 +283,7 @@ static cov_status multiply(solver *base, const double *v, vectors out, cov_error
   s->smoothing = (smoothing){0};
   smoothed room = {reserve(s, &s->adjoints, f->size), reserve(s, &s->states, f->size),
                    reserve(s, &s->roots, triangle(f->size))};
-  double *product = NEW(&scratch, double, s->series.count);
+  double *product = NUMBERS(&scratch, s->series.count);
   TRY(check_memory(s, error));
   if (!product) return OUT_OF_MEMORY(error);
   memset(out.data, 0, out.count * out.stride * sizeof *out.data);

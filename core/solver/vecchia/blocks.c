@@ -190,7 +190,7 @@ static blocks blocks_new(arena *memory, const crew *c, int thread, size_t size) 
                   .z = NEW(memory, across, size),
                   .ranks = NEW(memory, ranks_across, size),
                   .found = NEW(memory, neighbour, size),
-                  .place = NEW(memory, double, c->cov->columns)};
+                  .place = NUMBERS(memory, c->cov->columns)};
 }
 
 typedef struct stretch {

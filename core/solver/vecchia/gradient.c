@@ -76,9 +76,8 @@ cov_status vecchia_contract(solver *s, vectors u, double *gradient, double *inve
   size_t threads = (size_t)p->crew.size;
   size_t stride = p->noise_is_uniform ? COV_LANES : padded(rows_of(v));
   SCRATCH(scratch);
-  contraction c = {v,
-                   vecchia_multiply(v, u, &scratch),
-                   {NEW(&scratch, double, threads *stride), threads, stride}};
+  contraction c = {
+      v, vecchia_multiply(v, u, &scratch), {NUMBERS(&scratch, threads * stride), threads, stride}};
   if (scratch.failed) return OUT_OF_MEMORY(error);
   TRY(vecchia_sum_all(v, vecchia_job(v, "differentiating", contract_group, &c), gradient,
                       c.noise_slopes, error));
@@ -166,11 +165,11 @@ cov_status vecchia_inform(solver *s, const information_request *request, cov_err
   SCRATCH(scratch);
   q.residual = vecchia_multiply(v, (vectors){(double *)request->alpha, 1}, &scratch).data;
   q.targets = NEW(&scratch, uint32_t, padded(q.count));
-  q.roots = NEW(&scratch, double, q.count);
-  q.means = (vectors){NEW(&scratch, double, q.count *count), q.count, count};
-  q.variances = (vectors){NEW(&scratch, double, q.count *count), q.count, count};
-  double *unused = NEW(&scratch, double, count), *totals = NEW(&scratch, double, count);
-  double *least = NEW(&scratch, double, count), *matrix = request->matrix;
+  q.roots = NUMBERS(&scratch, q.count);
+  q.means = (vectors){NUMBERS(&scratch, q.count * count), q.count, count};
+  q.variances = (vectors){NUMBERS(&scratch, q.count * count), q.count, count};
+  double *unused = NUMBERS(&scratch, count), *totals = NUMBERS(&scratch, count);
+  double *least = NUMBERS(&scratch, count), *matrix = request->matrix;
   if (scratch.failed) return OUT_OF_MEMORY(error);
   choose_targets(&q);
   cov_status status =

@@ -108,10 +108,10 @@ static cov_status condition(forecast *f, arena *memory, cov_error *error) {
   size_t count = f->at.x.count;
   f->earlier = smaller(f->earlier, count - 1);
   f->ranks = NEW(memory, uint32_t, count * f->earlier);
-  f->weights = NEW(memory, double, count * f->earlier);
-  f->from_rows = NEW(memory, double, count * f->residuals.count);
-  f->sd = NEW(memory, double, count);
-  f->explained = NEW(memory, double, count);
+  f->weights = NUMBERS(memory, count * f->earlier);
+  f->from_rows = NUMBERS(memory, count * f->residuals.count);
+  f->sd = NUMBERS(memory, count);
+  f->explained = NUMBERS(memory, count);
   if (memory->failed) return OUT_OF_MEMORY(error);
   block_job job = vecchia_job(f->v, "predicting", condition_group, f);
   job.crew = f->crew;
@@ -182,7 +182,7 @@ static cov_status find_covariances(forecast f, const cross_request *r, cov_error
   size_t count = r->at->count;
   SCRATCH(scratch);
   TRY(condition(&f, &scratch, error));
-  double *joint = NEW(&scratch, double, count *count), *scale = NEW(&scratch, double, count);
+  double *joint = NUMBERS(&scratch, count * count), *scale = NUMBERS(&scratch, count);
   if (scratch.failed) return OUT_OF_MEMORY(error);
   const matrix_view out = r->posterior;
   for (size_t i = 0; i < count; i++) {
@@ -208,8 +208,7 @@ static cov_status find_covariances(forecast f, const cross_request *r, cov_error
 static cov_status subtract_exactly(const vecchia *v, const cross_request *r, cov_error *error) {
   size_t n = rows_of(v), count = r->at->count, stride = padded(n);
   SCRATCH(scratch);
-  double *c = NEW(&scratch, double, count *stride),
-         *whitened = NEW(&scratch, double, count *stride);
+  double *c = NUMBERS(&scratch, count * stride), *whitened = NUMBERS(&scratch, count * stride);
   if (scratch.failed) return OUT_OF_MEMORY(error);
   if (n == 0) return COV_OK;
   fill_cross(r->crew, r->terms, r->at, &v->sites.x, (matrix_view){c, stride});
@@ -240,7 +239,7 @@ cov_status vecchia_draw(const solver *s, term_range terms, const points *at, gsl
   SCRATCH(scratch);
   crew own = crew_new(&scratch, s->problem->crew.cov, s->problem->crew.size);
   forecast f = forecast_new((const vecchia *)s, &own, terms, at, &scratch);
-  double *values = NEW(&scratch, double, at->count);
+  double *values = NUMBERS(&scratch, at->count);
   if (scratch.failed) return OUT_OF_MEMORY(error);
   TRY(condition(&f, &scratch, error));
   for (size_t j = 0; j < draws.count; j++) {

@@ -43,7 +43,7 @@ cov_status vecchia_refine(const solver *s, const double *alpha, cov_quality *qua
   if (neighbours + 1 >= n) return COV_OK;
   SCRATCH(scratch);
   comparison c = {v, vecchia_multiply(v, (vectors){(double *)alpha, 1}, &scratch).data, count,
-                  NEW(&scratch, double, padded(count)), NEW(&scratch, double, padded(count))};
+                  NUMBERS(&scratch, padded(count)), NUMBERS(&scratch, padded(count))};
   if (scratch.failed) return OUT_OF_MEMORY(error);
   block_job job = vecchia_job(v, "doubling the neighbours", compare, &c);
   job.size = smaller(2 * neighbours + 1, n);

@@ -41,9 +41,9 @@ static double sensitivity(const covariance *cov, size_t index, double half_width
 
 metric metric_new(arena *memory, const covariance *cov, const points *x) {
   const double steps_per_doubling = 2;
-  metric m = {0, NEW(memory, size_t, cov->columns), NEW(memory, double, cov->columns),
-              NEW(memory, double, cov->columns)};
-  double *half_widths = NEW(memory, double, cov->columns), largest = 0, widest = 0;
+  metric m = {0, NEW(memory, size_t, cov->columns), NUMBERS(memory, cov->columns),
+              NUMBERS(memory, cov->columns)};
+  double *half_widths = NUMBERS(memory, cov->columns), largest = 0, widest = 0;
   if (memory->failed) return m;
   for (size_t c = 0; c < cov->columns; c++) {
     half_widths[m.dims] = measure(x, c, &m.origin[m.dims]);
@@ -97,7 +97,7 @@ sites sites_new(arena *memory, const covariance *cov, const metric *m, const poi
   sites s = {NEW(memory, uint32_t, n), points_new(memory, n, cov->columns)};
   SCRATCH(scratch);
   uint32_t *rows = NEW(&scratch, uint32_t, n);
-  double *coordinates = NEW(&scratch, double, n * m->dims);
+  double *coordinates = NUMBERS(&scratch, n * m->dims);
   gsl_rng *generator = random_new(&scratch, 0, 0);
   memory->failed |= scratch.failed;
   if (memory->failed) return s;

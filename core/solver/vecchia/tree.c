@@ -215,13 +215,13 @@ tree tree_new(arena *memory, const double *x, size_t count, size_t dims, uint32_
   const double nearly = 0.81;
   tree t = {count, dims};
   size_t places = root_of(&t).leaves * LEAF, nodes = 2 * root_of(&t).leaves;
-  t.x = NEW(memory, double, places *dims);
-  t.boxes = NEW(memory, double, 2 * nodes * dims);
+  t.x = NUMBERS(memory, places * dims);
+  t.boxes = NUMBERS(memory, 2 * nodes * dims);
   t.rank = NEW(memory, uint32_t, places);
   t.least = NEW(memory, uint32_t, nodes);
   SCRATCH(scratch);
   entry *entries = NEW(&scratch, entry, count);
-  ranking r = {&t, x, entries, NEW(&scratch, double, places), NEW(&scratch, double, nodes), order};
+  ranking r = {&t, x, entries, NUMBERS(&scratch, places), NUMBERS(&scratch, nodes), order};
   memory->failed |= scratch.failed;
   if (memory->failed || count == 0) return t;
 

@@ -89,8 +89,8 @@ static cov_status put_in_order(vecchia *v, cov_error *error) {
   v->sites = sites_new(memory, p->crew.cov, &v->metric, &p->x, p->telling_columns);
   v->ranks = NEW(memory, ranks_across, groups_of(n) * v->size);
   v->w = NEW(memory, across, groups_of(n) * v->size);
-  v->noise = NEW(memory, double, padded(n));
-  v->spare = NEW(memory, double, padded(n));
+  v->noise = NUMBERS(memory, padded(n));
+  v->spare = NUMBERS(memory, padded(n));
   v->base.other_bytes = memory->bytes;
   if (memory->failed) return OUT_OF_MEMORY(error);
   vecchia_note_rows(v);
@@ -270,7 +270,7 @@ static void solve_twice(const vecchia *v, double *x) {
 
 vectors vecchia_multiply(const vecchia *v, vectors u, arena *memory) {
   size_t stride = padded(rows_of(v));
-  vectors out = {NEW(memory, double, u.count *stride), u.count, stride};
+  vectors out = {NUMBERS(memory, u.count * stride), u.count, stride};
   for (size_t k = 0; out.data && k < u.count; k++) {
     to_ranks(v, vector_at(u, k), vector_at(out, k));
     solve_twice(v, vector_at(out, k));
