@@ -12,6 +12,8 @@ static cov_domain domain(const cov_setup *setup) {
   return (cov_domain){.min = 0, .max = setup->p[0]};
 }
 
+COV_SMOOTHNESS(smoothness, 0.5)
+
 static const cov_param_def params[] = {{.name = "span",
                                         .summary = "Where the walk returns to 0",
                                         .initial = 1,
@@ -26,4 +28,5 @@ COV_PLUGIN({.name = "bridge",
             COV_PARAMS(params),
             .evaluate = evaluate,
             .max_inputs = 1,
-            .domain = domain});
+            .domain = domain,
+            .smoothness = smoothness});

@@ -17,6 +17,8 @@ static size_t modes(const cov_setup *setup, cov_mode *list) {
   return 1;
 }
 
+COV_SMOOTHNESS(smoothness, 0.5)
+
 COV_PLUGIN({.name = "brownian",
             .summary = "Brownian motion, min(x, x'): a random walk that starts from 0 at x = 0.",
             .form = COV_PAIR,
@@ -24,4 +26,5 @@ COV_PLUGIN({.name = "brownian",
             .evaluate = evaluate,
             .max_inputs = 1,
             .domain = domain,
-            .modes = modes});
+            .modes = modes,
+            .smoothness = smoothness});

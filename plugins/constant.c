@@ -11,9 +11,12 @@ static size_t modes(const cov_setup *setup, cov_mode *list) {
   return 1;
 }
 
+COV_SMOOTHNESS(smoothness, INFINITY)
+
 COV_PLUGIN({.name = "constant",
             .summary = "Constant, 1: an unknown offset that all points share.",
             .form = COV_PAIR,
             .flags = COV_GIVES_GRADIENT | COV_STATIONARY | COV_SEPARABLE,
             .evaluate = evaluate,
-            .modes = modes});
+            .modes = modes,
+            .smoothness = smoothness});

@@ -25,6 +25,8 @@ static size_t modes(const cov_setup *setup, cov_mode *list) {
   return 1;
 }
 
+COV_SMOOTHNESS(smoothness, INFINITY)
+
 static const cov_param_def params[] = {{.name = "period",
                                         .summary = "The distance between crests",
                                         .initial = 1,
@@ -39,4 +41,5 @@ COV_PLUGIN(
      COV_PARAMS(params),
      .evaluate = evaluate,
      .work_rows = 1,
-     .modes = modes});
+     .modes = modes,
+     .smoothness = smoothness});

@@ -30,6 +30,8 @@ COV_VECTOR static void evaluate(const cov_setup *setup, const cov_batch *batch) 
   COV_EACH (j, batch) batch->value[j] = 0.5 * (first[j] + second[j] - apart[j]);
 }
 
+static double smoothness(const cov_setup *setup) { return setup->p[0]; }
+
 static const cov_param_def params[] = {
     {.name = "hurst",
      .summary = "H: above 1/2 the steps tend to continue, and below it to reverse",
@@ -45,4 +47,5 @@ COV_PLUGIN({.name = "fbm",
             .flags = COV_GIVES_GRADIENT,
             COV_PARAMS(params),
             .evaluate = evaluate,
-            .work_rows = ROWS});
+            .work_rows = ROWS,
+            .smoothness = smoothness});

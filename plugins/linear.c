@@ -14,6 +14,8 @@ static size_t modes(const cov_setup *setup, cov_mode *list) {
   return 1;
 }
 
+COV_SMOOTHNESS(smoothness, INFINITY)
+
 static const cov_param_def params[] = {{.name = "center",
                                         .summary = "The point where the function is 0",
                                         .min = -INFINITY,
@@ -27,4 +29,5 @@ COV_PLUGIN({.name = "linear",
             .flags = COV_GIVES_GRADIENT,
             COV_PARAMS(params),
             .evaluate = evaluate,
-            .modes = modes});
+            .modes = modes,
+            .smoothness = smoothness});

@@ -166,6 +166,8 @@ static size_t modes(const cov_setup *setup, cov_mode *list) {
   return 1;
 }
 
+static double smoothness(const cov_setup *setup) { return setup->p[0]; }
+
 static const cov_param_def params[] = {
     {.name = "nu",
      .summary = "Smoothness: 1/2 is ou, and large values approach se",
@@ -186,4 +188,5 @@ COV_PLUGIN({.name = "matern",
             .prepare = prepare,
             .release = free,
             .work_rows = 1,
-            .modes = modes});
+            .modes = modes,
+            .smoothness = smoothness});

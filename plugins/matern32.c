@@ -15,10 +15,13 @@ static size_t modes(const cov_setup *setup, cov_mode *list) {
   return 1;
 }
 
+COV_SMOOTHNESS(smoothness, 1.5)
+
 COV_PLUGIN({.name = "matern32",
             .summary = "Matern 3/2, (1 + z) exp(-z) with z = sqrt(3) r: functions with one "
                        "derivative.",
             .form = COV_PROFILE,
             .flags = COV_GIVES_GRADIENT,
             .evaluate = evaluate,
-            .modes = modes});
+            .modes = modes,
+            .smoothness = smoothness});

@@ -16,10 +16,13 @@ static size_t modes(const cov_setup *setup, cov_mode *list) {
   return 1;
 }
 
+COV_SMOOTHNESS(smoothness, 2.5)
+
 COV_PLUGIN({.name = "matern52",
             .summary = "Matern 5/2, (1 + z + z^2 / 3) exp(-z) with z = sqrt(5) r: functions with "
                        "two derivatives, and a good first choice.",
             .form = COV_PROFILE,
             .flags = COV_GIVES_GRADIENT,
             .evaluate = evaluate,
-            .modes = modes});
+            .modes = modes,
+            .smoothness = smoothness});

@@ -88,6 +88,8 @@ COV_VECTOR static void evaluate(const cov_setup *setup, const cov_batch *batch) 
   }
 }
 
+static double smoothness(const cov_setup *setup) { return setup->p[DEPTH] > 0 ? 1.5 : INFINITY; }
+
 static const cov_param_def params[] = {
     [WEIGHT] = {.name = "weight",
                 .summary = "The variance of a layer's weights, times its width",
@@ -113,4 +115,5 @@ COV_PLUGIN({.name = "nngp",
             .flags = COV_GIVES_GRADIENT,
             COV_PARAMS(params),
             .evaluate = evaluate,
-            .work_rows = ROWS});
+            .work_rows = ROWS,
+            .smoothness = smoothness});

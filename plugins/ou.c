@@ -17,10 +17,13 @@ static size_t modes(const cov_setup *setup, cov_mode *list) {
   return 1;
 }
 
+COV_SMOOTHNESS(smoothness, 0.5)
+
 COV_PLUGIN(
     {.name = "ou",
      .summary = "Ornstein-Uhlenbeck or exponential, exp(-r): continuous but rough functions.",
      .form = COV_PROFILE,
      .flags = COV_GIVES_GRADIENT,
      .evaluate = evaluate,
-     .modes = modes});
+     .modes = modes,
+     .smoothness = smoothness});

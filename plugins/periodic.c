@@ -30,6 +30,8 @@ COV_VECTOR static void evaluate(const cov_setup *setup, const cov_batch *batch) 
     COV_EACH (j, batch) batch->dp[k][j] *= batch->value[j];
 }
 
+COV_SMOOTHNESS(smoothness, INFINITY)
+
 static const cov_param_def params[] = {
     [PERIOD] = {.name = "period",
                 .summary = "The distance after which the function repeats",
@@ -48,4 +50,5 @@ COV_PLUGIN({.name = "periodic",
             .form = COV_PAIR,
             .flags = COV_GIVES_GRADIENT | COV_STATIONARY | COV_SEPARABLE,
             COV_PARAMS(params),
-            .evaluate = evaluate});
+            .evaluate = evaluate,
+            .smoothness = smoothness});

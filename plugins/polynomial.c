@@ -21,6 +21,8 @@ COV_VECTOR static void evaluate(const cov_setup *setup, const cov_batch *batch) 
   }
 }
 
+COV_SMOOTHNESS(smoothness, INFINITY)
+
 static const cov_param_def params[] = {
     [OFFSET] = {.name = "offset",
                 .summary = "The weight of the lower powers; 0 leaves only the highest",
@@ -39,4 +41,5 @@ COV_PLUGIN({.name = "polynomial",
             .form = COV_PAIR,
             .flags = COV_GIVES_GRADIENT,
             COV_PARAMS(params),
-            .evaluate = evaluate});
+            .evaluate = evaluate,
+            .smoothness = smoothness});

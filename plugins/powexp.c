@@ -18,6 +18,10 @@ COV_VECTOR static void evaluate(const cov_setup *setup, const cov_batch *batch) 
   }
 }
 
+static double smoothness(const cov_setup *setup) {
+  return setup->p[0] < 2 ? setup->p[0] / 2 : INFINITY;
+}
+
 static const cov_param_def params[] = {{.name = "power",
                                         .summary = "Smoothness: 1 is ou, and only 2 is smooth",
                                         .initial = 1.5,
@@ -31,4 +35,5 @@ COV_PLUGIN({.name = "powexp",
             .form = COV_PROFILE,
             .flags = COV_GIVES_GRADIENT,
             COV_PARAMS(params),
-            .evaluate = evaluate});
+            .evaluate = evaluate,
+            .smoothness = smoothness});

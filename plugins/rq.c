@@ -23,6 +23,8 @@ COV_VECTOR static void evaluate(const cov_setup *setup, const cov_batch *batch) 
   }
 }
 
+COV_SMOOTHNESS(smoothness, INFINITY)
+
 static const cov_param_def params[] = {
     {.name = "alpha",
      .summary = "Small mixes very different lengths; large approaches se",
@@ -36,4 +38,5 @@ COV_PLUGIN({.name = "rq",
             .form = COV_PROFILE,
             .flags = COV_GIVES_GRADIENT,
             COV_PARAMS(params),
-            .evaluate = evaluate});
+            .evaluate = evaluate,
+            .smoothness = smoothness});

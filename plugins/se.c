@@ -9,8 +9,11 @@ COV_VECTOR static void evaluate(const cov_setup *setup, const cov_batch *batch) 
   }
 }
 
+COV_SMOOTHNESS(smoothness, INFINITY)
+
 COV_PLUGIN({.name = "se",
             .summary = "Squared exponential, exp(-r^2 / 2): very smooth functions.",
             .form = COV_PROFILE,
             .flags = COV_GIVES_GRADIENT | COV_SEPARABLE,
-            .evaluate = evaluate});
+            .evaluate = evaluate,
+            .smoothness = smoothness});

@@ -63,6 +63,8 @@ static size_t modes(const cov_setup *setup, cov_mode *list) {
   return 1;
 }
 
+COV_SMOOTHNESS(smoothness, 1.5)
+
 static const cov_param_def params[] = {
     [PERIOD] = {.name = "period",
                 .summary = "The period without damping",
@@ -83,4 +85,5 @@ COV_PLUGIN(
      COV_PARAMS(params),
      .evaluate = evaluate,
      .max_inputs = 1,
-     .modes = modes});
+     .modes = modes,
+     .smoothness = smoothness});

@@ -9,10 +9,13 @@ COV_VECTOR static void evaluate(const cov_setup *setup, const cov_batch *batch) 
   }
 }
 
+COV_SMOOTHNESS(smoothness, 0)
+
 COV_PLUGIN(
     {.name = "white",
      .summary = "White, 1 where the two inputs are equal and 0 elsewhere: variation too fine "
                 "to resolve. Unlike noise, it is part of the function.",
      .form = COV_PAIR,
      .flags = COV_GIVES_GRADIENT | COV_STATIONARY | COV_SEPARABLE,
-     .evaluate = evaluate});
+     .evaluate = evaluate,
+     .smoothness = smoothness});

@@ -133,6 +133,19 @@ local function describe_capabilities(kernel)
   return table.concat(words, ", ")
 end
 
+---@param kernel table
+---@return string
+local function describe_paths(kernel)
+  local nu = kernel.smoothness
+  if nu ~= nu then return "smoothness not declared" end
+  local count = math.ceil(nu) - 1
+  local words = nu == math.huge and "every derivative"
+    or count < 0 and "not continuous"
+    or count == 0 and "continuous, with no derivative"
+    or ("%g derivative%s"):format(count, count == 1 and "" or "s")
+  return words .. (#kernel.params > 0 and nu < math.huge and " (at the default values)" or "")
+end
+
 --- Prints each loaded kernel, with its file, parameters and capabilities.
 function tool.list()
   local kernels = native.kernels()
@@ -148,6 +161,7 @@ function tool.list()
     print("  parameters    " .. table.concat(params, "; "))
     if #settings > 0 then print("  settings      " .. table.concat(settings, "; ")) end
     print("  capabilities  " .. describe_capabilities(kernel))
+    print("  paths         " .. describe_paths(kernel))
   end
 end
 

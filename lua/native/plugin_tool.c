@@ -34,6 +34,17 @@ static void push_param(lua_State *L, const cov_param_def *def) {
   set_flag(L, "per_input", def->flags & COV_PER_INPUT);
 }
 
+/* At the initial values, on the fewest inputs. */
+static double initial_smoothness(lua_State *L, const cov_kernel_def *def) {
+  if (!def->smoothness) return NAN;
+  double *p = lua_newuserdatauv(L, (def->param_count + def->min_inputs) * sizeof *p, 0);
+  for (size_t k = 0; k < def->param_count + def->min_inputs; k++)
+    p[k] = k < def->param_count ? def->params[k].initial : k ? p[k - 1] : 0;
+  double nu = def->smoothness(&(cov_setup){.inputs = def->min_inputs, .p = p, .data = def->data});
+  lua_pop(L, 1);
+  return nu;
+}
+
 static void push_type(lua_State *L, const cov_type *type) {
   const cov_kernel_def *def = cov_type_def(type);
   lua_newtable(L);
@@ -46,6 +57,7 @@ static void push_type(lua_State *L, const cov_type *type) {
   set_flag(L, "state_space", def->modes != NULL);
   set_flag(L, "matrix", def->flags & COV_TAKES_MATRIX);
   set_flag(L, "domain", def->domain != NULL);
+  set_number(L, "smoothness", initial_smoothness(L, def));
   set_number(L, "min_inputs", (double)def->min_inputs);
   set_number(L, "max_inputs", def->max_inputs == SIZE_MAX ? INFINITY : (double)def->max_inputs);
   lua_newtable(L);

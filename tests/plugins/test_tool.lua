@@ -106,7 +106,7 @@ end)
 T.test("list shows files, parameters and capabilities", function()
   T.contains(succeeds("list"), "powexp\n  file ", "/powexp.so", "power in (0, 2]",
              "degree in [1, 32], whole, 2 by default",
-             "stationary, exact derivatives, 1 to 3 inputs")
+             "stationary, exact derivatives, 1 to 3 inputs", "paths         2 derivatives")
 end)
 
 T.test("a min without a max leaves no upper limit", function()

@@ -154,7 +154,18 @@ typedef struct cov_kernel_def {
    * COV_MOST_MODES zeroed modes and gives their number, or 0 if these parameter values have no such
    * form. May not read `state`. The host finds the derivatives. */
   size_t (*modes)(const cov_setup *setup, cov_mode *modes);
+  /* The order nu of the Matern kernel whose paths are as smooth: they have a mean-square derivative
+   * of each order below nu. 0 if they are not continuous, 1/2 for a random walk, INFINITY if they
+   * have every derivative, and NAN if unknown. May not read `state`. */
+  double (*smoothness)(const cov_setup *setup);
 } cov_kernel_def;
+
+/* Defines the function `name`, for a smoothness that no parameter changes. */
+#define COV_SMOOTHNESS(name, nu)                                                                   \
+  static double name(const cov_setup *setup) {                                                     \
+    (void)setup;                                                                                   \
+    return nu;                                                                                     \
+  }
 
 /* The one symbol that a plugin exports, as `cov_plugin_entry`. */
 typedef struct cov_plugin {
