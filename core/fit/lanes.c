@@ -33,10 +33,12 @@ cov_status lanes_open(lanes *l, const size_t *rows, size_t count, cov_error *err
   size_t most = survey_is_linear(l->survey) ? 35000 : 700;
   bool shared = count <= most && m->spec.mean.param_count == 0 && allows_lanes(&m->spec);
   int wanted = shared ? threads_for(INFINITY, MOST_LANES) : 1;
+  size_t neighbours = survey_sketch_neighbours(l->survey);
   while (l->count < wanted) {
     cov_model *copy = m;
-    if (shared || count < model_rows(m)) {
+    if (shared || neighbours || count < model_rows(m)) {
       TRY(model_subset(m, count < model_rows(m) ? rows : l->survey->order, count, &copy, error));
+      if (neighbours) copy->problem.neighbours = neighbours;
       cov_model_monitor(copy, (cov_monitor){l->count ? others_go_on : caller_goes_on, l});
     }
     l->each[l->count++] = objective_new(l->whole->space, copy, &l->memory);

@@ -1,7 +1,19 @@
 /* Samples of the rows, on which a fit can try things cheaply. */
 #include "fit/survey.h"
 
+#include <gsl/gsl_statistics.h>
+#include <stdlib.h>
+
 bool survey_is_linear(const survey *s) { return solver_of(s->model)->ops == &statespace_solver; }
+
+/* A third of them cost about a sixth as much, and have nearly the same maxima. */
+size_t survey_sketch_neighbours(const survey *s) {
+  enum { MANY_ROWS = 5000, FEWEST = 10 };
+  const cov_model *m = s->model;
+  if (solver_of(m)->ops != &vecchia_solver || model_rows(m) < MANY_ROWS) return 0;
+  size_t asked = neighbours_asked(&m->problem);
+  return smaller(asked, larger(FEWEST, asked / 3));
+}
 
 /* At a low rank rows are cheap, and on few of them the bound would favour noise alone. */
 static size_t cheap_rows(const survey *s) {
@@ -16,6 +28,58 @@ size_t survey_sample_size(const survey *s) {
   return 2 * n < 3 * enough ? n : enough;
 }
 
+/* A row's place on a curve that fills the space of the inputs. */
+typedef struct stop {
+  uint64_t place;
+  size_t index; /* in the survey's order */
+} stop;
+
+static int compare_stops(const void *first, const void *second) {
+  const stop *a = first, *b = second;
+  if (a->place != b->place) return a->place < b->place ? -1 : 1;
+  return (a->index > b->index) - (a->index < b->index);
+}
+
+/* Morton's curve, which interleaves the coordinates' bits. */
+static void follow_curve(const survey *s, stop *stops) {
+  enum { BITS = 20 };
+  size_t n = model_rows(s->model), inputs = s->model->spec.inputs;
+  for (size_t c = 0; c < inputs; c++) {
+    const double *x = column(&s->model->problem.x, c);
+    double low, high;
+    gsl_stats_minmax(&low, &high, x, 1, n);
+    for (size_t i = 0; i < n; i++) {
+      uint64_t cell = (uint64_t)(clamp((x[s->order[i]] - low) / (high - low), 0, 1) * ((1 << BITS) - 1));
+      for (size_t bit = 0; bit < BITS; bit++) stops[i].place |= (cell >> bit & 1) << (bit * inputs + c);
+      stops[i].index = i;
+    }
+  }
+  qsort(stops, n, sizeof *stops, compare_stops);
+}
+
+/* Most of a large survey's evidence is about the shortest distances, which scattered rows would not
+ * show. So these come in patches, and each halving of the spacing is twice as common. */
+static cov_status take_patches(const survey *s, gsl_rng *generator, bool *taken, size_t *rows,
+                               size_t *count, cov_error *error) {
+  size_t n = model_rows(s->model);
+  SCRATCH(scratch);
+  stop *stops = NEW(&scratch, stop, n);
+  if (!stops) return OUT_OF_MEMORY(error);
+  follow_curve(s, stops);
+  while (*count < n / 2) {
+    size_t size = 16 + (size_t)(2 * sqrt((double)*count));
+    double spacing = 1 / gsl_rng_uniform_pos(generator);
+    size_t step = (size_t)fmin(pow(floor(spacing), 2), (double)n / (double)size);
+    size_t first = gsl_rng_uniform_int(generator, n - (size - 1) * step);
+    for (size_t k = first; k < first + size * step; k += step) {
+      size_t i = stops[k].index;
+      if (!taken[i]) rows[(*count)++] = s->order[i];
+      taken[i] = true;
+    }
+  }
+  return COV_OK;
+}
+
 /* The rows are drawn from their sorted order, so the order that they came in does not matter.
  * Scattered rows of a long series would all be far apart, so those come in runs, fine and coarse.
  */
@@ -25,7 +89,10 @@ cov_status survey_shuffle(const survey *s, gsl_rng *generator, size_t *rows, cov
   SCRATCH(scratch);
   bool *taken = NEW(&scratch, bool, n);
   if (!taken) return OUT_OF_MEMORY(error);
-  bool in_runs = s->model->spec.inputs == 1 && n > 4 * survey_sample_size(s);
+  size_t inputs = s->model->spec.inputs;
+  bool many = n > 4 * survey_sample_size(s), in_runs = many && inputs == 1;
+  if (many && (inputs == 2 || inputs == 3) && solver_of(s->model)->ops == &vecchia_solver)
+    TRY(take_patches(s, generator, taken, rows, &count, error));
   while (in_runs && count < n / 2) {
     size_t step = (size_t)pow((double)n / RUN, gsl_rng_uniform(generator));
     size_t first = gsl_rng_uniform_int(generator, n - (RUN - 1) * step);

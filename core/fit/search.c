@@ -14,8 +14,7 @@ enum { SCREENED = 12, GLANCED = 3, MOST_USUAL_CLIMBS = 12 };
 enum { REDRAWN_TERMS = 8, REDRAWS = 8, REDRAWS_KEPT = 2, REDRAW_ROUNDS = 3 };
 
 static const effort screen = {0}, glance = {6, 1e-2}, rough = {60, 1e-2}, full = {2000, 1e-6};
-/* It ends within a twentieth of a standard error, far less than an approximation's own effect. */
-static const effort approximate = {2000, 1e-3};
+static const effort sketch = {60, 0.3};
 
 typedef struct searcher {
   survey *survey;
@@ -198,12 +197,18 @@ static bool has_chosen_values(const cov_model *m) {
   return false;
 }
 
+/* Whether the samples before one of this size, being patches, have shown all the detail there is. */
+static bool is_past_detail(const searcher *s, size_t rows) {
+  return survey_sketch_neighbours(s->survey) && rows > 10000;
+}
+
 /* More rows show finer detail, so each term is offered that job. The caller's start joins in too,
  * as it may be a maximum that no sample shows. */
 static cov_status move_up(searcher *s, size_t rows, cov_error *error) {
   size_t terms = s->whole->model->kernel.term_count;
-  keep_contenders(s, 3, 3);
-  for (size_t term = 0; terms > 1 && term < smaller(terms, 16); term++) {
+  bool settled = is_past_detail(s, rows);
+  keep_contenders(s, settled ? 2 : 3, 3);
+  for (size_t term = 0; !settled && terms > 1 && term < smaller(terms, 16); term++) {
     load_values(s, &s->pool[0]);
     if (propose_finest(s->survey, term, s->given, s->values)) TRY(add_values(s, s->values, error));
   }
@@ -215,8 +220,9 @@ static cov_status move_up(searcher *s, size_t rows, cov_error *error) {
   }
   for (size_t i = 0; i < s->count; i++) s->pool[i].value = -INFINITY;
   TRY(lanes_open(&s->lanes, s->shuffled, rows, error));
+  if (settled && s->count == 1) return COV_OK;
   TRY(improve_from(s, 0, screen, error));
-  keep_contenders(s, terms > 2 ? 3 : 2, 0.02 * (double)rows);
+  keep_contenders(s, terms > 2 ? 3 : 2, (settled ? 0.001 : 0.02) * (double)rows);
   return COV_OK;
 }
 
@@ -227,6 +233,7 @@ static cov_status save_pool(searcher *s, cov_error *error) {
 static cov_status refine(searcher *s, cov_error *error) {
   size_t terms = s->whole->model->kernel.term_count, rows = s->lanes.rows;
   TRY(save_pool(s, error));
+  if (is_past_detail(s, rows)) return improve_from(s, 0, sketch, error);
   bool last = rows == model_rows(s->whole->model);
   if (last && s->count == 1) return COV_OK;
   /* The terms of a sum take many steps to settle which does what. */
@@ -265,6 +272,8 @@ static cov_status run_stages(searcher *s, size_t climbs, summit *best, cov_error
 static cov_status climb_to_the_top(objective *f, summit *best, cov_error *error) {
   enum { MOST_CLIMBS = 2 };
   if (solver_of(f->model)->ops != &vecchia_solver) return climb(f, best, full, error);
+  /* The approximation's own error grows with the rows, and is far more than this. */
+  const effort approximate = {full.evaluations, clamp(1e-6 * (double)model_rows(f->model), 1e-4, 0.05)};
   for (int climbs = 0; climbs < MOST_CLIMBS; climbs++) {
     TRY(climb(f, best, approximate, error));
     double frozen = best->value;
@@ -306,7 +315,7 @@ cov_status search(survey *surveyed, objective *f, const double *start, cov_fit_o
     TRY(set_up(&s, options.restarts, options.seed, error));
     cov_status status =
         run_stages(&s, options.has_restarts ? options.restarts : usual_climbs(&s), best, error);
-    bool on_all_rows = s.lanes.rows == model_rows(f->model);
+    bool on_all_rows = s.lanes.rows == model_rows(f->model) && !survey_sketch_neighbours(surveyed);
     lanes_close(&s.lanes);
     /* What is best on a sample may be worse on all the rows than what the caller had. */
     bool trusted = status == COV_OK || !has_chosen_values(f->model);

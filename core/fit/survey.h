@@ -44,6 +44,9 @@ cov_status survey_take(survey *s, cov_model *m, arena *memory, cov_error *error)
 /* Whether the solver's cost grows only in proportion to the rows. */
 bool survey_is_linear(const survey *s);
 
+/* The neighbours that a search for a large vecchia model makes do with, or 0 for any other. */
+size_t survey_sketch_neighbours(const survey *s);
+
 /* How many rows are cheap enough to try many starts on. */
 size_t survey_sample_size(const survey *s);
 

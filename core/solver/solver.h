@@ -22,6 +22,12 @@ typedef struct problem {
   bool frozen; /* an approximate solver keeps its choices, so that the evidence stays smooth */
 } problem;
 
+enum { USUAL_NEIGHBOURS = 30 };
+
+static inline size_t neighbours_asked(const problem *p) {
+  return p->neighbours ? p->neighbours : USUAL_NEIGHBOURS;
+}
+
 /* Between solver and planner only: not at these parameter values, for the reason in the message. */
 #define COV_DECLINED ((cov_status)(COV_CALLBACK + 1))
 

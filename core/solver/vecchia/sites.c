@@ -21,22 +21,65 @@ static double measure(const points *x, size_t index, double *middle) {
   return high / 2 - low / 2;
 }
 
-/* The root of the sum of variance / length^2 over the leaves on a column, or NaN if there are none.
- * Where no leaf has a length, the column's width stands for one. */
-static double sensitivity(const covariance *cov, size_t index, double half_width) {
-  double sums[2] = {0, 0};
-  bool seen[2] = {false, false};
+static double sd_of(const covariance *cov, const leaf *l) {
+  return sqrt(cov->terms[l->term]->factor);
+}
+
+static bool has_lengths(const leaf *l) { return l->def->form == COV_PROFILE; }
+
+static bool sees(const leaf *l, size_t index) {
+  for (size_t k = 0; k < l->setup.inputs; k++)
+    if (l->columns[k] == index) return true;
+  return false;
+}
+
+/* Takes the angle of the rotated leaf that varies fastest. */
+static void choose_angle(metric *m, const covariance *cov) {
+  const double step = M_PI / 32;
+  double fastest = 0;
   for (size_t i = 0; i < cov->leaf_count; i++) {
     const leaf *l = cov->leaves[i];
-    bool has_length = l->def->form == COV_PROFILE;
-    for (size_t k = 0; k < l->setup.inputs; k++) {
-      if (l->columns[k] != index) continue;
-      double per_length = has_length ? l->per_length[k] : half_width > 0 ? 0.5 / half_width : 0;
-      sums[has_length] = hypot(sums[has_length], sqrt(cov->terms[l->term]->factor) * per_length);
-      seen[has_length] = true;
-    }
+    if (!leaf_is_rotated(l)) continue;
+    double rate = sd_of(cov, l) * fmax(l->per_length[0], l->per_length[1]);
+    if (rate <= fastest) continue;
+    fastest = rate;
+    for (size_t d = 0; d < m->dims; d++)
+      for (size_t k = 0; k < 2; k++)
+        if (m->columns[d] == l->columns[k]) m->plane[k] = d;
+    double angle = step * round(atan2(l->sine, l->cosine) / step);
+    m->cosine = cos(angle);
+    m->sine = sin(angle);
   }
-  return seen[0] || seen[1] ? clamp(sums[seen[1]], DBL_MIN, DBL_MAX) : NAN;
+}
+
+/* How far a unit step along one of the metric's axes goes along a column. */
+static double step_along(const metric *m, size_t axis, size_t index) {
+  for (size_t k = 0; m->sine != 0 && k < 2; k++) {
+    if (axis != m->plane[k]) continue;
+    if (index == m->columns[axis]) return m->cosine;
+    return index != m->columns[m->plane[1 - k]] ? 0 : k == 0 ? m->sine : -m->sine;
+  }
+  return index == m->columns[axis];
+}
+
+/* The root of the sum over leaves of variance / length^2, along an axis. Where no leaf has a
+ * length, the column's width stands for one. */
+static double sensitivity(const metric *m, const covariance *cov, size_t axis, double half_width,
+                          double *step) {
+  double by_lengths = 0, by_width = 0;
+  for (size_t i = 0; i < cov->leaf_count; i++) {
+    const leaf *l = cov->leaves[i];
+    if (!has_lengths(l)) {
+      if (half_width > 0 && sees(l, m->columns[axis]))
+        by_width = hypot(by_width, sd_of(cov, l) / half_width / 2);
+      continue;
+    }
+    for (size_t k = 0; k < l->setup.inputs; k++) step[k] = step_along(m, axis, l->columns[k]);
+    leaf_rotate(l, step);
+    for (size_t k = 0; k < l->setup.inputs; k++)
+      by_lengths = hypot(by_lengths, sd_of(cov, l) * l->per_length[k] * step[k]);
+  }
+  return clamp(by_lengths > 0 ? by_lengths : by_width, DBL_MIN, DBL_MAX);
 }
 
 metric metric_new(arena *memory, const covariance *cov, const points *x) {
@@ -44,18 +87,24 @@ metric metric_new(arena *memory, const covariance *cov, const points *x) {
   metric m = {0, NEW(memory, size_t, cov->columns), NUMBERS(memory, cov->columns),
               NUMBERS(memory, cov->columns)};
   double *half_widths = NUMBERS(memory, cov->columns), largest = 0, widest = 0;
+  double *step = NUMBERS(memory, cov->columns);
   if (memory->failed) return m;
   for (size_t c = 0; c < cov->columns; c++) {
-    half_widths[m.dims] = measure(x, c, &m.origin[m.dims]);
-    m.scale[m.dims] = sensitivity(cov, c, half_widths[m.dims]);
-    if (isnan(m.scale[m.dims])) continue;
-    largest = fmax(largest, m.scale[m.dims]);
-    m.columns[m.dims++] = c;
+    bool seen = false;
+    for (size_t i = 0; i < cov->leaf_count; i++) seen = seen || sees(cov->leaves[i], c);
+    if (seen) m.columns[m.dims++] = c;
+  }
+  choose_angle(&m, cov);
+  for (size_t d = 0; d < m.dims; d++) {
+    half_widths[d] = measure(x, m.columns[d], &m.origin[d]);
+    m.scale[d] = sensitivity(&m, cov, d, half_widths[d], step);
+    largest = fmax(largest, m.scale[d]);
   }
   for (size_t d = 0; d < m.dims; d++) {
     m.scale[d] = exp2(round(steps_per_doubling * log2(m.scale[d] / largest)) / steps_per_doubling);
     widest = fmax(widest, m.scale[d] * half_widths[d]);
   }
+  if (m.scale[m.plane[0]] == m.scale[m.plane[1]]) m.sine = 0;
   /* A power of two keeps squares in range and changes no comparison. */
   for (size_t d = 0; widest >= DBL_MIN && d < m.dims; d++)
     m.scale[d] = ldexp(m.scale[d], -ilogb(widest));
@@ -63,13 +112,23 @@ metric metric_new(arena *memory, const covariance *cov, const points *x) {
 }
 
 bool metric_equals(const metric *a, const metric *b) {
-  return memcmp(a->scale, b->scale, a->dims * sizeof *a->scale) == 0;
+  bool turned_alike = a->sine == b->sine && (a->sine == 0 || (a->plane[0] == b->plane[0] &&
+                                                              a->plane[1] == b->plane[1] &&
+                                                              a->cosine == b->cosine));
+  return turned_alike && memcmp(a->scale, b->scale, a->dims * sizeof *a->scale) == 0;
 }
 
 void metric_place(const metric *m, const points *x, size_t row, double *coordinates) {
   const double farthest = 1e100;
+  for (size_t d = 0; d < m->dims; d++) coordinates[d] = column(x, m->columns[d])[row] - m->origin[d];
+  if (m->sine != 0) {
+    double *first = &coordinates[m->plane[0]], *second = &coordinates[m->plane[1]];
+    double along = m->cosine * *first + m->sine * *second;
+    *second = m->cosine * *second - m->sine * *first;
+    *first = along;
+  }
   for (size_t d = 0; d < m->dims; d++) {
-    double scaled = (column(x, m->columns[d])[row] - m->origin[d]) * m->scale[d];
+    double scaled = coordinates[d] * m->scale[d];
     coordinates[d] = fabs(scaled) < farthest ? scaled : scaled > 0 ? farthest : -farthest;
   }
 }

@@ -5,14 +5,17 @@
 #include "kernel/covariance.h"
 #include "solver/vecchia/tree.h"
 
-/* A point's coordinates are (x - origin) * scale, for each of the columns that a leaf sees. */
+/* A point's coordinates are (x - origin) * scale, for each of the columns that a leaf sees.
+ * Two of them may be turned before they are scaled. */
 typedef struct metric {
   size_t dims, *columns;
   double *origin, *scale;
+  size_t plane[2]; /* the two among the dims */
+  double cosine, sine;
 } metric;
 
-/* For these rows, at the kernel's present values. The ratios of the scales move in steps, so most
- * changes to the parameters leave it as it was. Check the arena afterwards. */
+/* For these rows, at the kernel's present values. The angle and the ratios of the scales move in
+ * steps, so most changes to the parameters leave it as it was. Check the arena afterwards. */
 metric metric_new(arena *memory, const covariance *cov, const points *x);
 bool metric_equals(const metric *a, const metric *b);
 void metric_place(const metric *m, const points *x, size_t row, double *coordinates);

@@ -30,12 +30,6 @@ typedef struct vecchia {
   vectors residuals;
 } vecchia;
 
-enum { USUAL_NEIGHBOURS = 30 };
-
-static inline size_t neighbours_asked(const problem *p) {
-  return p->neighbours ? p->neighbours : USUAL_NEIGHBOURS;
-}
-
 static inline size_t rows_of(const vecchia *v) { return v->base.problem->x.count; }
 
 /* Entry of row r of W, and the rank of its column. */
