@@ -20,6 +20,14 @@ static void inverse(void) {
   gsl_linalg_cholesky_invert(matrix);
 }
 
+static void unit(void) {
+  int n = (int)matrix->size1;
+  for (int i = 0; i < 100000; i++) {
+    memcpy(matrix->data, original->data, sizeof(double) * n * n);
+    if (LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'L', n, matrix->data, n) != 0) stop("dpotrf failed");
+  }
+}
+
 static void eigen(void) {
   int n = (int)matrix->size1;
   if (LAPACKE_dsyevd(LAPACK_COL_MAJOR, 'V', 'L', n, matrix->data, n, row->data) != 0)
@@ -48,10 +56,13 @@ static void solve_one(void) {
   gsl_blas_dtrsv(CblasLower, CblasNoTrans, CblasNonUnit, matrix, row);
 }
 
-static const task tasks[] = {
-    {"cholesky", restore, cholesky}, {"inverse", restore, inverse},
-    {"eigen", restore, two_eigens},  {"solve_many", fill_sides, solve_many},
-    {"solve_one", NULL, solve_one},  {0}};
+static const task tasks[] = {{"cholesky", restore, cholesky},
+                             {"inverse", restore, inverse},
+                             {"eigen", restore, two_eigens},
+                             {"solve_many", fill_sides, solve_many},
+                             {"solve_one", NULL, solve_one},
+                             {"unit", NULL, unit},
+                             {0}};
 
 int main(int argc, char **argv) {
   if (argc != 5) stop("usage: bench_floor TASK ROWS POINTS LENGTH");

@@ -66,6 +66,26 @@ function tasks.fit()
   end
 end
 
+function tasks.first_evidence()
+  local spec = read_spec()
+  spec.mean, spec.noise = "zero", tonumber(noise)
+  return function()
+    local m <close> = gp.model(spec)
+    return (m:evidence())
+  end
+end
+
+function tasks.fit_and_predict()
+  local spec = read_spec()
+  local x = gp.rand(tonumber(points), #spec.x, {seed = 1}) * spec.data.x1:max()
+  return function()
+    local m <close> = gp.model(spec)
+    local evidence = m:fit().evidence
+    m:predict(x)
+    return evidence
+  end
+end
+
 function tasks.read()
   return function()
     local y = gp.read(path).y

@@ -20,9 +20,10 @@ from jobs import OURS, PACKAGES, PEERS, Workshop, python_of
 from kin40k import kin40k
 from sides import measure
 from suites import SUITES as GENERAL_SUITES, Row
+from survey import survey
 from targets import Results, Target
 
-SUITES = {**GENERAL_SUITES, "kin40k": kin40k}
+SUITES = {**GENERAL_SUITES, "survey": survey, "kin40k": kin40k}
 AGREEMENT = 1e-7  # relative
 
 
@@ -86,7 +87,7 @@ class Report:
         for name, result in results.items():
             if result.error:
                 self.failures.append([row.name, name, result.error])
-            elif result.description and (result.peer or name in (OURS, "floor")):
+            elif result.description and (result.peer or name in (OURS, "floor", "unit")):
                 self.descriptions.setdefault(name, result.description)
         for target in row.targets:
             try:

@@ -35,6 +35,7 @@ class Result:
     peak: float = math.nan  # resident bytes of the whole process
     growth: float = math.nan  # the part of that which came after "ready"
     description: str = ""
+    output: str = ""  # of an ordinary command
     spent: float = 0
     error: str = ""
 
@@ -52,11 +53,12 @@ def last_line(errors: str, status: int) -> str:
 
 @contextlib.contextmanager
 def whole_command(command: list[str]) -> Iterator[Round]:
-    def play(_: Result) -> float:
+    def play(result: Result) -> float:
         start = time.perf_counter()
         done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
         if done.returncode:
             raise Failure(last_line(done.stderr, done.returncode))
+        result.output = done.stdout
         return time.perf_counter() - start
 
     yield play
