@@ -29,7 +29,7 @@ local function model(data, kernel, mean)
                   solver = "vecchia"}
 end
 
-print("| Kernel | Mean | Evidence | RMSE | CRPS | Coverage |\n| --- | --- | --- | --- | --- | --- |")
+print("| Kernel | Mean | Evidence | RMSE | CRPS | Coverage |\n" .. ("| --- "):rep(6) .. "|")
 local best = {crps = math.huge}
 for _, kernel in ipairs(KERNELS) do
   for _, mean in ipairs(MEANS) do

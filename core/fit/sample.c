@@ -49,8 +49,10 @@ static void follow_curve(const survey *s, stop *stops) {
     double low, high;
     gsl_stats_minmax(&low, &high, x, 1, n);
     for (size_t i = 0; i < n; i++) {
-      uint64_t cell = (uint64_t)(clamp((x[s->order[i]] - low) / (high - low), 0, 1) * ((1 << BITS) - 1));
-      for (size_t bit = 0; bit < BITS; bit++) stops[i].place |= (cell >> bit & 1) << (bit * inputs + c);
+      uint64_t cell =
+          (uint64_t)(clamp((x[s->order[i]] - low) / (high - low), 0, 1) * ((1 << BITS) - 1));
+      for (size_t bit = 0; bit < BITS; bit++)
+        stops[i].place |= (cell >> bit & 1) << (bit * inputs + c);
       stops[i].index = i;
     }
   }

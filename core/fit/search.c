@@ -197,7 +197,7 @@ static bool has_chosen_values(const cov_model *m) {
   return false;
 }
 
-/* Whether the samples before one of this size, being patches, have shown all the detail there is. */
+/* Whether the smaller samples, being patches, have shown all the detail that there is. */
 static bool is_past_detail(const searcher *s, size_t rows) {
   return survey_sketch_neighbours(s->survey) && rows > 10000;
 }
@@ -273,7 +273,8 @@ static cov_status climb_to_the_top(objective *f, summit *best, cov_error *error)
   enum { MOST_CLIMBS = 2 };
   if (solver_of(f->model)->ops != &vecchia_solver) return climb(f, best, full, error);
   /* The approximation's own error grows with the rows, and is far more than this. */
-  const effort approximate = {full.evaluations, clamp(1e-6 * (double)model_rows(f->model), 1e-4, 0.05)};
+  const effort approximate = {full.evaluations,
+                              clamp(1e-6 * (double)model_rows(f->model), 1e-4, 0.05)};
   for (int climbs = 0; climbs < MOST_CLIMBS; climbs++) {
     TRY(climb(f, best, approximate, error));
     double frozen = best->value;

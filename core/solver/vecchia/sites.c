@@ -112,15 +112,16 @@ metric metric_new(arena *memory, const covariance *cov, const points *x) {
 }
 
 bool metric_equals(const metric *a, const metric *b) {
-  bool turned_alike = a->sine == b->sine && (a->sine == 0 || (a->plane[0] == b->plane[0] &&
-                                                              a->plane[1] == b->plane[1] &&
-                                                              a->cosine == b->cosine));
+  bool turned_alike = a->sine == b->sine &&
+                      (a->sine == 0 || (a->plane[0] == b->plane[0] && a->plane[1] == b->plane[1] &&
+                                        a->cosine == b->cosine));
   return turned_alike && memcmp(a->scale, b->scale, a->dims * sizeof *a->scale) == 0;
 }
 
 void metric_place(const metric *m, const points *x, size_t row, double *coordinates) {
   const double farthest = 1e100;
-  for (size_t d = 0; d < m->dims; d++) coordinates[d] = column(x, m->columns[d])[row] - m->origin[d];
+  for (size_t d = 0; d < m->dims; d++)
+    coordinates[d] = column(x, m->columns[d])[row] - m->origin[d];
   if (m->sine != 0) {
     double *first = &coordinates[m->plane[0]], *second = &coordinates[m->plane[1]];
     double along = m->cosine * *first + m->sine * *second;
