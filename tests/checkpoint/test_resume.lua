@@ -35,11 +35,12 @@ end
 
 T.test("a fit that stops at any stage goes on to the same top", function()
   local want = fit_until()
-  for i, stage in ipairs{'"rows": 0', '"rows": 2%d%d', '"searched": false.*"rows": 450',
-                         '"searched": true'} do
+  for i, stage in ipairs{'"rows": 0', '"rows": 2%d%d', '"searched": true', '"rows": 450'} do
     local path = T.file("stage" .. i)
     T.contains(fit_until(stage, path), "stopped")
     assert(T.read(path):find(stage), stage)
+    -- A lone contender passes from the search on all rows to the last climb with no evaluation.
+    if i == 4 then T.file("stage4", (T.read(path):gsub('(searched": )true', "%1false"))) end
     local got = fit_until(nil, path)
     T.near(got.evidence, want.evidence, 1e-6)
     assert(i == 1 or got.evaluations < want.evaluations - 20, stage)

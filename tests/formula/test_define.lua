@@ -55,7 +55,7 @@ T.test("a rate or a squared length is fitted alike in any units, and survives a 
       local m = gp.model{x = data.times * unit, y = data.accel, kernel = k}
       T.near(m:fit().evidence, best, 1e-6)
       m:save(T.file("powered.json"))
-      T.near(gp.load(T.file("powered.json")):evidence(), m:evidence())
+      T.near(gp.load(T.file("powered.json")):evidence(), (m:evidence()))
     end
   end
 end)

@@ -134,9 +134,8 @@ function figure.show(drawn, given)
   local size = {width = given.width and math.floor(given.width),
                 height = given.height and math.floor(given.height)}
   if given.file then
-    require("covary.cluster").once("drawing " .. given.file, function()
-      output.save(given.file, require("covary.plot.picture").draw(drawn, given.file, size))
-    end)
+    local once, draw = require("covary.cluster").once, require("covary.plot.picture").draw
+    output.save(given.file, once("drawing " .. given.file, draw, drawn, given.file, size))
   else
     io.stdout:write(require "covary.plot.terminal"(drawn, size))
   end
