@@ -143,7 +143,7 @@ static cov_status complete_options(cov_mcmc_options *o, cov_error *error) {
   if (o->draws == 0) o->draws = 2000;
   if (o->chains == 0) o->chains = 4;
   if (!o->has_warmup) o->warmup = 200;
-  if (o->acceptance == 0) o->acceptance = 0.8;
+  if (o->acceptance == 0) o->acceptance = 0.95;
   if (o->chains > MOST_CHAINS)
     return FAIL(error, COV_INVALID, "there can be at most %d chains", MOST_CHAINS);
   if (o->draws > MOST_STEPS || o->warmup > MOST_STEPS)

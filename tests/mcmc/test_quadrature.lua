@@ -48,12 +48,13 @@ local log_densities = {
   half_cauchy = function(p, v) return -math.log(1 + (v / p.a) ^ 2) end,
 }
 
---- Midpoints with their log prior weights; `u` is the value's logarithm unless the axis is linear.
+--- Two Gauss points to a cell, with their log prior weights; midpoints err where a bound cuts a
+--- steep posterior. `u` is the value's logarithm unless the axis is linear.
 local function nodes(axis, prior)
   local scale = axis.linear and function(v) return v end or math.log
   local low, high, list = scale(axis.low or 1e-5), scale(axis.high or 1e5), {}
   for i = 1, GRID do
-    local u = low + (high - low) * (i - 0.5) / GRID
+    local u = low + (high - low) * (i - 1 + i % 2 + (-1) ^ i / math.sqrt(3)) / GRID
     local value = axis.linear and u or math.exp(u)
     list[i] = {u = u, value = value,
                weight = log_densities[prior.kind](prior, value) + (axis.linear and 0 or u)}

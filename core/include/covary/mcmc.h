@@ -10,7 +10,7 @@ typedef struct cov_mcmc_options {
   size_t chains; /* 4 */
   bool has_warmup;
   size_t warmup;     /* steps that each chain spends on tuning itself; 200 */
-  double acceptance; /* what the tuning aims at: nearer 1 takes shorter steps; 0.8 */
+  double acceptance; /* what the tuning aims at: nearer 1 takes shorter steps; 0.95 */
   uint64_t seed;
 } cov_mcmc_options;
 
