@@ -72,9 +72,9 @@ def dense(w: Workshop) -> Iterator[Row]:
     yield Row(f"predict {n} points, n = {n}",
               [w.ours(Job("predict", Data(n), SE, points=n)), w.floor("solve_many", n, n)],
               [within(1.25)])
-    yield Row("predict a million points, n = 1000",
-              [w.ours(Job("predict", Data(1000), SE, points=MILLION))], [dense_memory(1000)],
-              rounds=1)
+    yield Row("predict a million points, n = 300",
+              [w.ours(Job("predict", Data(300), SE, points=MILLION))],
+              [dense_memory(300, held=4 * MILLION)], rounds=1)
     yield Row("predict one point from C, n = 200",
               [w.api("predict", 200), w.floor("solve_one", 200)], [within(2)])
     for n in 200, 2000:

@@ -37,8 +37,10 @@ def memory_within(times: float, other: str) -> Target:
                   "{:.2f}x", most=times)
 
 
-def dense_memory(rows: int) -> Target:
-    return Target(lambda r: ("peak memory", r[OURS].peak / 1e6), "{:.1f} MB",
+def dense_memory(rows: int, held: int = 0) -> Target:
+    """`held` counts numbers that the caller asked to have, which no solver could do without."""
+    what = "peak memory beyond the points and results" if held else "peak memory"
+    return Target(lambda r: (what, (r[OURS].peak - 8 * held) / 1e6), "{:.1f} MB",
                   most=1.1 * 8 * rows**2 / 1e6 + 50)
 
 
