@@ -16,6 +16,7 @@ import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from cluster import cluster
 from jobs import OURS, PACKAGES, PEERS, Workshop, python_of
 from kin40k import kin40k
 from sides import measure
@@ -23,7 +24,7 @@ from suites import SUITES as GENERAL_SUITES, Row
 from survey import survey
 from targets import Results, Target
 
-SUITES = {**GENERAL_SUITES, "survey": survey, "kin40k": kin40k}
+SUITES = {**GENERAL_SUITES, "survey": survey, "kin40k": kin40k, "cluster": cluster}
 AGREEMENT = 1e-7  # relative
 
 

@@ -67,8 +67,10 @@ def whole_command(command: list[str]) -> Iterator[Round]:
 @contextlib.contextmanager
 def server(command: list[str]) -> Iterator[Round]:
     def resident(field: str) -> float:
-        status = Path(f"/proc/{process.pid}/status").read_text()
-        return 1024.0 * int(re.findall(field + r":\s*(\d+)", status)[0])
+        """Under a launcher, that of the largest rank."""
+        children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+        statuses = (Path(f"/proc/{pid}/status").read_text() for pid in [process.pid, *children])
+        return 1024.0 * max(map(int, re.findall(field + r":\s*(\d+)", "".join(statuses))))
 
     def answer() -> str:
         assert process.stdout
