@@ -76,21 +76,22 @@ static inline void add_input(const pairs *batch, const leaf *l, size_t input, bo
   }
 }
 
+/* Keeps a square finite. Unlike clamp, it need not look out for NaN, which is slow. */
+static inline double capped(double x) { return copysign(fabs(x) < 1e150 ? fabs(x) : 1e150, x); }
+
 static inline void add_turned(const pairs *batch, const leaf *l, bool zipped,
                               cov_row *restrict parts, double *restrict r2) {
   const double cosine = l->cosine, sine = l->sine, *per_length = l->per_length;
   const double per_along = per_length[0], per_across = per_length[1];
+  const double *xa = column(batch->a, l->columns[0]), *ya = column(batch->a, l->columns[1]);
+  const double *xb = column(batch->b, l->columns[0]), *yb = column(batch->b, l->columns[1]);
   const size_t product = l->setup.inputs;
   for (size_t k = 0; k < batch->runs; k++) {
-    const double *xa = column(batch->a, l->columns[0]) + batch->first[k];
-    const double *ya = column(batch->a, l->columns[1]) + batch->first[k];
-    const double *xb = column(batch->b, l->columns[0]) + batch->second[k];
-    const double *yb = column(batch->b, l->columns[1]) + batch->second[k];
-    size_t at = k * COV_LANES;
+    size_t a = batch->first[k], b = batch->second[k], at = k * COV_LANES;
     EACH (j, COV_LANES) {
-      double dx = xa[zipped ? j : 0] - xb[j], dy = ya[zipped ? j : 0] - yb[j];
-      double along = clamp((cosine * dx + sine * dy) * per_along, -1e150, 1e150);
-      double across = clamp((cosine * dy - sine * dx) * per_across, -1e150, 1e150);
+      double dx = xa[a + (zipped ? j : 0)] - xb[b + j], dy = ya[a + (zipped ? j : 0)] - yb[b + j];
+      double along = capped((cosine * dx + sine * dy) * per_along);
+      double across = capped((cosine * dy - sine * dx) * per_across);
       r2[at + j] = square(along) + square(across);
       if (!parts) continue;
       parts[0][at + j] = square(along);
