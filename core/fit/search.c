@@ -14,7 +14,6 @@ enum { SCREENED = 12, GLANCED = 3, MOST_USUAL_CLIMBS = 12 };
 enum { REDRAWN_TERMS = 8, REDRAWS = 8, REDRAWS_KEPT = 2, REDRAW_ROUNDS = 3 };
 
 static const effort screen = {0}, glance = {6, 1e-2}, rough = {60, 1e-2}, full = {2000, 1e-6};
-static const effort sketch = {60, 0.3};
 
 typedef struct searcher {
   survey *survey;
@@ -233,6 +232,8 @@ static cov_status save_pool(searcher *s, cov_error *error) {
 static cov_status refine(searcher *s, cov_error *error) {
   size_t terms = s->whole->model->kernel.term_count, rows = s->lanes.rows;
   TRY(save_pool(s, error));
+  /* The top with few neighbours is only near the true one. */
+  const effort sketch = {rough.evaluations, 3e-5 * (double)rows};
   if (is_past_detail(s, rows)) return improve_from(s, 0, sketch, error);
   bool last = rows == model_rows(s->whole->model);
   if (last && s->count == 1) return COV_OK;
@@ -268,18 +269,18 @@ static cov_status run_stages(searcher *s, size_t climbs, summit *best, cov_error
 }
 
 /* The vecchia solver's neighbours are frozen for a climb. Those that suit the top may be others,
- * and the value must be the one that goes with them. */
+ * and the value must be the one that goes with them. The step that this makes is the
+ * approximation's own error, and a gain far below it is not worth another climb. */
 static cov_status climb_to_the_top(objective *f, summit *best, cov_error *error) {
   enum { MOST_CLIMBS = 2 };
   if (solver_of(f->model)->ops != &vecchia_solver) return climb(f, best, full, error);
-  /* The approximation's own error grows with the rows, and is far more than this. */
-  const effort approximate = {full.evaluations,
-                              clamp(1e-6 * (double)model_rows(f->model), 1e-4, 0.05)};
+  effort limit = {full.evaluations, clamp(2e-6 * (double)model_rows(f->model), 1e-4, 0.2)};
   for (int climbs = 0; climbs < MOST_CLIMBS; climbs++) {
-    TRY(climb(f, best, approximate, error));
+    TRY(climb(f, best, limit, error));
     double frozen = best->value;
     TRY(find_footing(f, best, error));
     if (best->value == frozen) break;
+    limit.tolerance = clamp(fabs(best->value - frozen) / 20, limit.tolerance, 20 * limit.tolerance);
   }
   return COV_OK;
 }
