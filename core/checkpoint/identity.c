@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "formula/json.h"
 
+#include <covary/likelihood.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -49,6 +50,7 @@ static uint64_t hash_the_rest(const cov_model *m, uint64_t hash) {
     hash = hash_text(hash, m->mean.features[k].name);
   if (m->spec.mean.param_count == 0)
     hash = hash_numbers(hash, column(&m->problem.x, m->mean.known), model_rows(m));
+  if (m->laplace) hash = hash_text(hash, cov_family_name(m->spec.likelihood.family));
   if (cov_model_is_approximate(m)) hash = hash_text(hash, m->spec.solver);
   return HASH_ALL(hash, m->spec.metric, (double)m->spec.neighbours, (double)m->spec.rank);
 }

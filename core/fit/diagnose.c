@@ -154,7 +154,7 @@ static cov_status find_missing_noise(const survey *s, double *variance, cov_erro
 static cov_status check_errors_suffice(const survey *s, cov_error *error) {
   const cov_model *m = s->model;
   double freedom = (double)(model_rows(m) - m->mean.rank), missing = 0;
-  bool stated = m->spec.rows.errors || m->spec.noise.covariance;
+  bool stated = !m->laplace && (m->spec.rows.errors || m->spec.noise.covariance);
   if (!stated || freedom == 0 || (m->noise_count && !m->params.list[m->noise_slots[0]].spec.fixed))
     return COV_OK;
   const char *sign = NULL;

@@ -1,6 +1,7 @@
 #include "fit/objective.h"
 
 #include "kernel/prior.h"
+#include "likelihood/laplace.h"
 
 #include <string.h>
 
@@ -136,7 +137,11 @@ cov_status objective_curvature(objective *f, double *matrix, cov_error *error) {
   memset(matrix, 0, size * size * sizeof *matrix);
   if (!informs || f->model->spec.mean.param_count > 0) TRY(multiply_effects(f, matrix, error));
   if (informs) TRY(add_information(f, matrix, error));
-  for (size_t k = 0; k < size; k++)
-    matrix[k * size + k] += prior_curvature(f, &f->space->coordinates[k]);
+  for (size_t k = 0; k < size; k++) {
+    const coordinate *c = &f->space->coordinates[k];
+    matrix[k * size + k] +=
+        prior_curvature(f, c) +
+        laplace_information(f->model, c->param) * square(coordinate_slope(c, f->values[c->param]));
+  }
   return COV_OK;
 }

@@ -1,10 +1,13 @@
 /* Samples of the rows, on which a fit can try things cheaply. */
 #include "fit/survey.h"
+#include "likelihood/laplace.h"
 
 #include <gsl/gsl_statistics.h>
 #include <stdlib.h>
 
-bool survey_is_linear(const survey *s) { return solver_of(s->model)->ops == &statespace_solver; }
+bool survey_is_linear(const survey *s) {
+  return solver_of(s->model)->ops == &statespace_solver && !has_outliers(s->model);
+}
 
 /* A third of them cost about a sixth as much, and have nearly the same maxima. */
 size_t survey_sketch_neighbours(const survey *s) {

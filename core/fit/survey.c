@@ -1,5 +1,7 @@
 #include "fit/survey.h"
 
+#include "likelihood/laplace.h"
+
 #include <float.h>
 #include <gsl/gsl_sort.h>
 #include <gsl/gsl_statistics.h>
@@ -28,6 +30,10 @@ static cov_status measure_response(survey *s, cov_error *error) {
   m->stage = NOTHING_KNOWN;
   TRY(model_reach(m, FEATURES_CHOSEN, false, error));
   const double *y = own_column(m, COLUMN_Y), *known = column(&m->problem.x, m->mean.known);
+  if (m->laplace) {
+    laplace_guesses(m, m->spare);
+    y = m->spare;
+  }
   EACH (i, n) s->residual[i] = y[i] - known[i];
   double left = orthogonalise(s->residual, some_of(m->weights, 1, m->mean.rank), n, NULL);
   double size = sqrt(dot(y, y, n));
@@ -182,6 +188,14 @@ static cov_status survey_arg(survey *s, const leaf *l, const cov_param_def *def,
   return COV_OK;
 }
 
+/* A parameter without a unit that is no part of the kernel. */
+static void survey_shape(survey *s, size_t index) {
+  const cov_param_def *def = &s->model->params.list[index].def;
+  if (s->scopes[index].use == USE_UNSEEN)
+    s->scopes[index] = (scope){USE_SHAPE, .finest = def->initial, .widest = def->initial,
+                               .low = def->search_min, .high = def->search_max};
+}
+
 cov_status survey_take(survey *s, cov_model *m, arena *memory, cov_error *error) {
   size_t n = model_rows(m);
   *s = (survey){.model = m,
@@ -209,6 +223,7 @@ cov_status survey_take(survey *s, cov_model *m, arena *memory, cov_error *error)
   for (size_t i = 0; i < m->noise_count; i++)
     if (s->scopes[m->noise_slots[i]].use == USE_UNSEEN)
       s->scopes[m->noise_slots[i]].use = USE_NOISE;
+  if (has_outliers(m)) survey_shape(s, m->laplace->df_slot);
   for (size_t i = 0; i < m->params.count; i++)
     if (s->scopes[i].use == USE_UNSEEN)
       s->scopes[i] = (scope){USE_CURVE, .low = -INFINITY, .high = INFINITY};

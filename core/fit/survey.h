@@ -15,7 +15,7 @@ typedef struct axis {
   peaks peaks;
 } axis;
 
-typedef enum use { USE_UNSEEN, USE_VARIANCE, USE_NOISE, USE_KERNEL, USE_CURVE } use;
+typedef enum use { USE_UNSEEN, USE_VARIANCE, USE_NOISE, USE_KERNEL, USE_SHAPE, USE_CURVE } use;
 
 /* One parameter. A tied one is judged by its first use. */
 typedef struct scope {

@@ -94,6 +94,7 @@ cov_status choose_priors(cov_model *m, cov_sampled *list, size_t count, cov_erro
     switch (sc->use) {
     case USE_VARIANCE: p->prior = lognormal(p, sc->widest, 3); break;
     case USE_NOISE: p->prior = lognormal(p, s.variance / 10, 3); break;
+    case USE_SHAPE: p->prior = shape_prior(p, &m->params.list[p->index].def); break;
     case USE_KERNEL: p->prior = kernel_prior(p, &m->params.list[p->index].def, sc); break;
     default:
       if (!is_bounded(p)) TRY(curve_prior(&s, p, error));

@@ -1,5 +1,6 @@
 /* Conditioning on the data: the evidence, its gradient, and the mean's coefficients. */
 #include "base/differences.h"
+#include "likelihood/laplace.h"
 #include "model/model.h"
 
 #include <gsl/gsl_cblas.h>
@@ -107,6 +108,7 @@ static cov_status advance(cov_model *m, stage wanted, bool factored, cov_error *
     mean_choose_features(&m->mean, &m->problem.x, some_of(m->weights, 1, m->mean.feature_count));
     m->stage = FEATURES_CHOSEN;
   }
+  if (m->laplace) return laplace_advance(m, wanted, factored, error);
   if (m->stage < EVIDENCE_KNOWN && wanted >= EVIDENCE_KNOWN) {
     double offset = load_weights(m);
     TRY(whiten(m, m->weights, &m->log_det, error));
@@ -135,12 +137,18 @@ cov_status cov_model_evidence(const cov_model *model, cov_evidence *evidence, co
   evidence->fit = 0 - model->misfit / 2;
   evidence->complexity = 0 - model->log_det / 2;
   evidence->constant = 0 - (double)model_rows(model) * log(2 * M_PI) / 2;
+  if (model->laplace) {
+    evidence->fit += evidence->constant;
+    evidence->constant = 0;
+  }
   evidence->value = evidence->fit + evidence->complexity + evidence->constant;
   return COV_OK;
 }
 
 cov_status cov_model_bounds(cov_model *model, cov_bounds *bounds, cov_error *error) {
   const solver_ops *asked = model->plan.candidates[0].ops;
+  if (model->laplace)
+    return FAIL(error, COV_INVALID, "Laplace's method gives no bounds on the evidence");
   if (asked->approximate && !asked->whiten_above)
     return FAIL(error, COV_INVALID, "the %s solver gives no bounds on the evidence", asked->name);
   cov_evidence evidence;
@@ -221,12 +229,9 @@ static cov_status add_covariance_gradient(cov_model *m, vectors u, double *gradi
   return COV_OK;
 }
 
-cov_status model_gradient(cov_model *m, double scale, bool restricted, double *gradient,
-                          cov_error *error) {
+static cov_status gaussian_gradient(cov_model *m, double scale, bool restricted, double *gradient,
+                                    cov_error *error) {
   size_t n = model_rows(m);
-  memset(gradient, 0, m->params.count * sizeof *gradient);
-  TRY(model_reach(m, WEIGHTS_KNOWN, true, error));
-  if (n == 0) return COV_OK;
   double *alpha = m->weights.data, root = sqrt(scale);
   for (size_t k = 0; k < m->spec.mean.param_count; k++) {
     if (m->params.list[m->mean.slots[k]].spec.fixed) continue;
@@ -238,7 +243,16 @@ cov_status model_gradient(cov_model *m, double scale, bool restricted, double *g
     m->stage = FEATURES_CHOSEN;
   }
   vectors u = some_of(m->weights, 0, restricted ? m->weights.count : 1);
-  TRY(add_covariance_gradient(m, u, gradient, error));
+  return add_covariance_gradient(m, u, gradient, error);
+}
+
+cov_status model_gradient(cov_model *m, double scale, bool restricted, double *gradient,
+                          cov_error *error) {
+  memset(gradient, 0, m->params.count * sizeof *gradient);
+  TRY(model_reach(m, WEIGHTS_KNOWN, true, error));
+  if (model_rows(m) == 0) return COV_OK;
+  TRY(m->laplace ? laplace_gradient(m, restricted, gradient, error)
+                 : gaussian_gradient(m, scale, restricted, gradient, error));
   for (size_t i = 0; i < m->params.count; i++) {
     if (m->params.list[i].spec.fixed) gradient[i] = 0;
     if (!isfinite(gradient[i]))

@@ -3,6 +3,7 @@
 
 #include "base/matrix.h"
 #include "base/parallel.h"
+#include "likelihood/laplace.h"
 #include "solver/distributed/use.h"
 
 #include <string.h>
@@ -106,7 +107,9 @@ static cov_status assemble(cov_model *m, const cov_model_spec *spec, cov_error *
   cov_points sample = {spec->rows.x, spec->rows.x ? spec->rows.count : 0, spec->inputs,
                        m->spec.variables, spec->metric};
   TRY(covariance_bind(&m->kernel, spec->kernel, sample, model_width(m), &m->params, error));
+  TRY(laplace_admit(m, error));
   TRY(bind_noise(m, error));
+  TRY(laplace_bind(m, error));
   TRY(mean_bind(&m->mean, &m->spec, &m->kernel, &m->params, error));
   m->columns = m->mean.end + OWN_COLUMNS;
   m->problem.telling_columns = m->mean.end + COLUMN_NUMBER;
@@ -163,6 +166,7 @@ void cov_model_free(cov_model *model) {
   for (size_t i = 0; i < model->spec.mean.term_count; i++)
     cov_formula_free((cov_formula *)model->spec.mean.terms[i].formula);
   plan_free(&model->plan);
+  laplace_free(model->laplace);
   pthread_mutex_destroy(&model->lock);
   arena_free(&model->row_memory);
   arena_free(&model->memory);
@@ -256,7 +260,8 @@ bool cov_model_is_approximate(const cov_model *model) {
 }
 
 size_t cov_model_bytes(const cov_model *model) {
-  return model->memory.bytes + model->row_memory.bytes + plan_bytes(&model->plan);
+  return model->memory.bytes + model->row_memory.bytes + plan_bytes(&model->plan) +
+         laplace_bytes(model->laplace);
 }
 
 void cov_model_monitor(cov_model *model, cov_monitor monitor) { model->problem.monitor = monitor; }

@@ -41,7 +41,8 @@ struct cov_model {
   bool params_stale;
   pthread_mutex_t lock; /* for bringing a const model up to date */
 
-  struct fit_record *fit; /* what the last fit found, while the model is as it left it */
+  struct laplace *laplace; /* null under the Gaussian likelihood */
+  struct fit_record *fit;  /* what the last fit found, while the model is as it left it */
 };
 
 static inline size_t model_rows(const cov_model *m) { return m->problem.x.count; }

@@ -1,6 +1,7 @@
 /* The posterior at new points, worked through in blocks so that memory does not grow with them. */
 #include "base/matrix.h"
 #include "base/parallel.h"
+#include "likelihood/laplace.h"
 #include "model/model.h"
 
 #include <covary/system.h>
@@ -10,21 +11,25 @@
 struct cov_workspace {
   arena memory, work_memory;
   const cov_model *model;
-  size_t block, work_per_point;
+  size_t block, work_per_point, weight_count;
   crew crew;
   points at;
   double *work, *products, *prior, *explained;
   vectors features; /* one vector over the points for each feature */
 };
 
-/* The solver, and so the room that it needs, may change with the model. */
+/* The solver and the number of weights, and so the room that they need, may change. */
 static cov_status fit_work(cov_workspace *w, cov_error *error) {
   size_t needed = solver_of(w->model)->work_per_point;
-  if (w->work && needed <= w->work_per_point) return COV_OK;
-  TRY(cov_check_memory(8 * (double)w->block * (double)needed,
+  size_t weights = larger(w->model->weights.count, 1 + w->model->mean.feature_count);
+  if (w->work && needed <= w->work_per_point && weights <= w->weight_count) return COV_OK;
+  TRY(cov_check_memory(8 * (double)w->block * (double)(needed + 2 * weights),
                        "predicting at so many points at once", error));
   arena_free(&w->work_memory);
-  w->work = NUMBERS(&w->work_memory, w->block * needed);
+  w->products = NUMBERS(&w->work_memory, w->block * weights);
+  w->features = (vectors){NUMBERS(&w->work_memory, w->block * (weights - 1)), 0, w->block};
+  w->work = w->work_memory.failed ? NULL : NUMBERS(&w->work_memory, w->block * needed);
+  w->weight_count = weights;
   w->work_per_point = needed;
   return w->work ? COV_OK : OUT_OF_MEMORY(error);
 }
@@ -34,7 +39,7 @@ static void workspace_release(cov_workspace **workspace) { cov_workspace_free(*w
 cov_status cov_workspace_new(const cov_model *model, size_t points_at_a_time,
                              cov_workspace **workspace, cov_error *error) {
   if (points_at_a_time > INT32_MAX) return FAIL(error, COV_NO_MEMORY, "too many points at a time");
-  size_t block = larger(1, points_at_a_time), features = model->mean.feature_count;
+  size_t block = larger(1, points_at_a_time);
   arena first = {0};
   SCOPED(workspace_release) cov_workspace *w = NEW(&first, cov_workspace, 1);
   if (!w) return OUT_OF_MEMORY(error);
@@ -42,10 +47,8 @@ cov_status cov_workspace_new(const cov_model *model, size_t points_at_a_time,
   arena *memory = &w->memory;
   w->crew = crew_new(memory, &model->kernel, block == 1 ? 1 : threads_available());
   w->at = points_new(memory, block, model->mean.end);
-  w->products = NUMBERS(memory, block * (1 + features));
   w->prior = NUMBERS(memory, padded(block));
   w->explained = NUMBERS(memory, block);
-  w->features = (vectors){NUMBERS(memory, block * features), 0, block};
   if (memory->failed) return OUT_OF_MEMORY(error);
   pthread_mutex_lock((pthread_mutex_t *)&model->lock);
   cov_status status = fit_work(w, error);
@@ -68,27 +71,31 @@ static term_range terms_of(const cov_model *m, cov_query query) {
 }
 
 /* Writes the means. Leaves in w->features the vectors T^-T h - U'k, whose products with each other
- * are what the uncertain coefficients add to the covariance. A component has no h. */
+ * are what the uncertain coefficients add to the covariance. A component has no h, and nor have
+ * the weights of Laplace's bent rows, which come before U. */
 static void add_trend(const cov_model *m, cov_workspace *w, bool whole, double *means) {
-  size_t count = w->at.count, rank = m->mean.rank;
+  size_t count = w->at.count, rank = m->mean.rank, width = m->weights.count,
+         bent = width - 1 - rank;
   const double *known = column(&w->at, m->mean.known);
   for (size_t i = 0; means && i < count; i++)
-    means[i] = w->products[i * (1 + rank)] + (whole ? known[i] : 0);
-  w->features.count = rank;
+    means[i] = w->products[i * width] + (whole ? known[i] : 0);
+  w->features.count = bent + rank;
+  memset(w->features.data, 0, bent * w->features.stride * sizeof(double));
+  vectors trend = some_of(w->features, bent, rank);
   for (size_t k = 0; k < rank; k++) {
-    double *h = vector_at(w->features, k), pivot = m->triangle[k * rank + k];
+    double *h = vector_at(trend, k), pivot = m->triangle[k * rank + k];
     if (whole)
       mean_feature(&m->mean, k, &w->at, h);
     else
       memset(h, 0, count * sizeof *h);
     if (means) add_scaled(means, m->beta[k], h, count);
     for (size_t j = 0; j < k; j++)
-      add_scaled(h, -m->triangle[k * rank + j], vector_at(w->features, j), count);
+      add_scaled(h, -m->triangle[k * rank + j], vector_at(trend, j), count);
     EACH (i, count) h[i] /= pivot;
   }
-  for (size_t k = 0; k < rank; k++)
+  for (size_t k = 0; k < w->features.count; k++)
     for (size_t i = 0; i < count; i++)
-      vector_at(w->features, k)[i] -= w->products[i * (1 + rank) + 1 + k];
+      vector_at(w->features, k)[i] -= w->products[i * width + 1 + k];
 }
 
 static double noise_at(const cov_model *m, const points *at, cov_query query, size_t i) {
@@ -178,12 +185,19 @@ static size_t block_size(const cov_model *m, size_t count) {
   return smaller(count, smaller(2048, larger(512, fitting)));
 }
 
+static bool wants_response(const cov_model *m, cov_query query) {
+  return m->laplace && !query.latent && !query.component;
+}
+
 static double *from(const double *array, size_t first) {
   return array ? (double *)array + first : NULL;
 }
 
 cov_status cov_model_predict(const cov_model *model, cov_query query, cov_prediction out,
                              cov_error *error) {
+  if (wants_response(model, query)) return laplace_predict(model, query, out, error);
+  if (model->laplace && out.sd_obs)
+    return FAIL(error, COV_INVALID, "the latent function and its components have no sd_obs");
   TRY(prepare(model, query, out.sd || out.sd_obs || out.cov, error));
   if (query.count == 0) return COV_OK;
   SCOPED(workspace_release) cov_workspace *own = NULL;
@@ -240,6 +254,10 @@ static cov_status draw_by_solver(const cov_model *m, cov_query query, double *me
 cov_status cov_model_sample(const cov_model *model, cov_query query, bool noisy, size_t count,
                             uint64_t seed, double *draws, cov_error *error) {
   size_t size = query.count;
+  if (wants_response(model, query))
+    return laplace_sample(model, query, noisy, count, seed, draws, error);
+  if (model->laplace && noisy)
+    return FAIL(error, COV_INVALID, "the latent function and its components have no noise");
   TRY(prepare(model, query, true, error));
   if (size == 0) return COV_OK;
   SCRATCH(scratch);

@@ -1,4 +1,5 @@
 /* The observations: room for them, and adding, removing and reading them. */
+#include "likelihood/laplace.h"
 #include "model/model.h"
 
 #include <string.h>
@@ -106,6 +107,7 @@ cov_status model_append(cov_model *m, cov_rows rows, cov_error *error) {
   if (rows.count == 0) return COV_OK;
   if (!rows.y) return FAIL(error, COV_INVALID, "y is null");
   TRY(check_numbers(rows.y, "y", added, error));
+  if (m->laplace) TRY(laplace_check_rows(m, rows, added, error));
   TRY(check_errors(rows.errors, added, error));
   TRY(model_load_points(m, &m->problem.x, added, error));
   for (size_t i = 0; i < rows.count; i++) {
@@ -125,7 +127,9 @@ cov_status cov_model_add(cov_model *model, cov_rows rows, cov_error *error) {
   if (rows.count == 0) return COV_OK;
   if (model->spec.rows.errors && !rows.errors && model->spec.noise.use != COV_NOISE_PRESENT)
     return FAIL(error, COV_INVALID,
-                "this model's only noise is its errors, so the new rows need errors too");
+                model->spec.likelihood.family == COV_POISSON
+                    ? "this model's counts have exposures, so the new rows need them too"
+                    : "this model's only noise is its errors, so the new rows need errors too");
   TRY(model_reach(model, NOTHING_KNOWN, false, error));
   /* Growing by a share keeps the copying to O(n^2) for many rows. */
   size_t room = model->plan.room;

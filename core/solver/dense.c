@@ -99,7 +99,7 @@ static void fill(dense *d, size_t first) {
   }
 }
 
-static void divide(const solver *s, double *v) {
+static void divide_by_factor(const solver *s, double *v) {
   const dense *d = (const dense *)s;
   solve(d, rows_of(d), false, (vectors){v, 1});
   solve(d, rows_of(d), true, (vectors){v, 1});
@@ -119,7 +119,7 @@ static cov_status extend(dense *d, cov_error *error) {
   }
   gsl_matrix_view block = gsl_matrix_view_array_with_tda(corner, added, added, stride);
   gsl_linalg_cholesky_decomp1(&block.matrix);
-  cholesky found = {&d->base, d->l.data, stride + 1, d->scale, divide, d->spare[0]};
+  cholesky found = {&d->base, d->l.data, stride + 1, d->scale, divide_by_factor, d->spare[0]};
   d->base.failed_row = first_failed_row(&found, first);
   if (d->base.failed_row < n) return COV_NOT_DEFINITE;
   d->base.factored = n;
@@ -222,6 +222,34 @@ static cov_status inverse_diagonal(solver *s, double *out, cov_error *error) {
   return COV_OK;
 }
 
+/* Once the inverse's diagonal has been taken, the array holds L^-1. */
+static void divide(const solver *s, double *v) {
+  const dense *d = (const dense *)s;
+  int n = (int)rows_of(d), stride = (int)d->l.stride;
+  LIMIT_THREADS(blas_threads(d));
+  if (s->factored > 0) {
+    divide_by_factor(s, v);
+    return;
+  }
+  cblas_dtrmv(CblasRowMajor, CblasLower, CblasNoTrans, CblasNonUnit, n, d->l.data, stride, v, 1);
+  cblas_dtrmv(CblasRowMajor, CblasLower, CblasTrans, CblasNonUnit, n, d->l.data, stride, v, 1);
+}
+
+static cov_status contract_difference(solver *s, const double *a, const double *b, vectors u,
+                                      double *gradient, cov_error *error) {
+  dense *d = (dense *)s;
+  int n = (int)rows_of(d), stride = (int)d->l.stride;
+  LIMIT_THREADS(blas_threads(d));
+  TRY(poll(d, "differentiating", error));
+  LAPACKE_dlauum_work(LAPACK_COL_MAJOR, 'U', n, d->l.data, stride);
+  cblas_dsyr(CblasRowMajor, CblasLower, n, 1, b, 1, d->l.data, stride);
+  if (u.count > 0)
+    cblas_dsyrk(CblasRowMajor, CblasLower, CblasTrans, n, (int)u.count, -1, u.data, (int)u.stride,
+                1, d->l.data, stride);
+  return contract_lower(&s->problem->crew, &s->problem->x, (vectors){(double *)a, 1}, d->l,
+                        gradient, error);
+}
+
 static cov_status multiply(solver *s, const double *v, vectors out, cov_error *error) {
   return multiply_derivatives(&s->problem->crew, &s->problem->x, v, out, error);
 }
@@ -306,5 +334,7 @@ const solver_ops dense_solver = {.name = "dense",
                                  .inverse_diagonal = inverse_diagonal,
                                  .multiply_derivatives = multiply,
                                  .cross = cross,
+                                 .divide = divide,
+                                 .contract_difference = contract_difference,
                                  .remove_row = remove_row,
                                  .inherit = inherit};

@@ -57,13 +57,20 @@ void plan_resize(plan *p, size_t room) {
   p->ranked = p->settled = false;
 }
 
+static cov_status find_cost(const plan *p, const solver_ops *ops, const solver *made, double *cost,
+                            cov_error *error) {
+  if (p->problem->reweighted && !ops->contract_difference)
+    return FAIL(error, COV_INVALID, "it takes only the Gaussian likelihood");
+  return ops->assess(p->problem, p->room, made, cost, error);
+}
+
 static void assess(const plan *p, candidate *c) {
   c->obstacle.status = COV_OK;
   c->obstacle.message[0] = '\0';
-  if (c->ops->assess(p->problem, p->room, c->solver, &c->cost, &c->obstacle) != COV_OK)
-    c->cost = INFINITY;
+  if (find_cost(p, c->ops, c->solver, &c->cost, &c->obstacle) != COV_OK) c->cost = INFINITY;
   /* One more row costs such a solver only a small part of a whole factorisation. */
-  else if (c->ops->inherit && (p->reserved || (c->solver && is_under_way(c->solver))))
+  else if (c->ops->inherit && !p->problem->reweighted &&
+           (p->reserved || (c->solver && is_under_way(c->solver))))
     c->cost = p->reserved ? 0 : c->cost * 10 / (double)(p->problem->x.count + 10);
 }
 
@@ -90,7 +97,7 @@ static size_t most_dense_rows(const plan *p) {
 
 static bool would_do(const plan *p, const solver_ops *ops) {
   double cost;
-  return ops->assess(p->problem, p->room, NULL, &cost, NULL) == COV_OK &&
+  return find_cost(p, ops, NULL, &cost, NULL) == COV_OK &&
          (!ops->foresee || ops->foresee(p->problem, NULL) == COV_OK);
 }
 

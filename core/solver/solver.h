@@ -19,7 +19,8 @@ typedef struct problem {
   size_t neighbours, rank; /* what was asked of an approximate solver, or 0 */
   cov_monitor monitor;
   size_t telling_columns; /* the first so many of x tell rows apart, and include y */
-  bool frozen; /* an approximate solver keeps its choices, so that the evidence stays smooth */
+  bool frozen;     /* an approximate solver keeps its choices, so that the evidence stays smooth */
+  bool reweighted; /* the noise is Laplace's, which may be of any size at each row */
 } problem;
 
 enum { USUAL_NEIGHBOURS = 30 };
@@ -121,6 +122,12 @@ typedef struct solver_ops {
   /* Needs the factor, of a solver that gives a lower bound on the evidence. As `whiten`, but such
    * that the result is an upper bound. */
   cov_status (*whiten_above)(solver *s, vectors b, double *log_det, cov_error *error);
+  /* These two serve Laplace's method. The first replaces v by A^-1 v, even after
+   * `inverse_diagonal`. The second must follow that, and adds 1/2 sum((a a' - b b' + U U' - A^-1)
+   * .* dK) to the gradient. */
+  void (*divide)(const solver *s, double *v);
+  cov_status (*contract_difference)(solver *s, const double *a, const double *b, vectors u,
+                                    double *gradient, cov_error *error);
   /* Takes one of the factored rows out of the factor. */
   void (*remove_row)(solver *s, size_t row);
   /* Takes over the factor of a solver of the same kind that had less room. */

@@ -6,6 +6,7 @@
 #include "store/expression.h"
 #include "store/words.h"
 
+#include <covary/likelihood.h>
 #include <string.h>
 
 /* What the model is made from. */
@@ -275,18 +276,32 @@ static cov_status read_solver(reader r, json_t *how, json_t *metric, cov_model_s
   return read_text(r, name, "the solver's name", &spec->solver);
 }
 
-static cov_status load(const cov_library *library, const char *path,
-                       const cov_load_options *options, cov_model **model, cov_error *error) {
-  SCOPED(document_release) json_t *document = NULL;
-  TRY(document_read(path, &document, error));
+static cov_status read_likelihood(reader r, json_t *json, cov_likelihood *given) {
+  json_t *df = NULL, *classes = NULL;
+  const char *name, *const *names = NULL;
+  size_t count = 0;
+  TRY(unpack(r, json, "the likelihood", "{ss s?o s?o}", "name", &name, "df", &df, "classes",
+             &classes));
+  while (cov_family_name(given->family) && strcmp(name, cov_family_name(given->family)) != 0)
+    given->family++;
+  TRY(read_texts(r, classes, "the classes", &names, &count));
+  if (classes && count != 2) return DAMAGED(r, "the likelihood has %zu classes", count);
+  for (size_t k = 0; k < count; k++) given->classes[k] = names[k];
+  return read_param(r, df, "the likelihood's df", &given->df);
+}
+
+static cov_status read_model(const cov_library *library, json_t *document,
+                             const cov_load_options *options, cov_model **model, cov_error *error) {
   SCRATCH(scratch);
   reader r = {&scratch, error};
   json_t *values, *fit = NULL, *metric = NULL, *how, *trend, *formulas, *nodes, *noise, *data;
-  TRY(unpack(r, document, "it", "{so s?o s?o so so so so so so}", "parameters", &values, "fit",
-             &fit, "metric", &metric, "solver", &how, "mean", &trend, "formulas", &formulas,
-             "kernel", &nodes, "noise", &noise, "data", &data));
+  json_t *likelihood = NULL;
+  TRY(unpack(r, document, "it", "{s?o so s?o s?o so so so so so so}", "likelihood", &likelihood,
+             "parameters", &values, "fit", &fit, "metric", &metric, "solver", &how, "mean", &trend,
+             "formulas", &formulas, "kernel", &nodes, "noise", &noise, "data", &data));
   SCOPED(contents_release) contents c = {0};
   TRY(read_solver(r, how, metric, &c.spec));
+  if (likelihood) TRY(read_likelihood(r, likelihood, &c.spec.likelihood));
   TRY(read_data(r, data, &c));
   TRY(read_noise(r, noise, &c));
   TRY(read_mean(r, trend, options, &c.spec.mean));
@@ -298,6 +313,21 @@ static cov_status load(const cov_library *library, const char *path,
   if (fit) TRY(restore_fit(r, fit, &s, *model));
   if (options->skipped_rows) *options->skipped_rows = c.skipped;
   return COV_OK;
+}
+
+static cov_status load(const cov_library *library, const char *path,
+                       const cov_load_options *options, cov_model **model, cov_error *error) {
+  SCOPED(document_release) json_t *document = NULL;
+  TRY(document_read(path, &document, error));
+  json_t *others = json_object_get(document, "other_classes");
+  size_t count = json_array_size(others);
+  if (count > options->other_room)
+    return FAIL(error, COV_INVALID, "it holds models of %zu classes, and there is room for %zu",
+                count + 1, options->other_room + 1);
+  for (size_t k = 0; k < count; k++)
+    TRY(read_model(library, json_array_get(others, k), options, &options->other_classes[k], error));
+  if (count > 0) json_object_del(document, "other_classes");
+  return read_model(library, document, options, model, error);
 }
 
 cov_status cov_model_load(const cov_library *library, const char *path, cov_load_options options,

@@ -5,6 +5,7 @@
 #include "store/expression.h"
 #include "store/words.h"
 
+#include <covary/likelihood.h>
 #include <covary/system.h>
 
 static cov_status write_mean(writer *w, const cov_model *m, json_t *json, cov_error *error) {
@@ -113,20 +114,38 @@ static void write_solver(writer *w, const cov_model *m, json_t *out) {
   if (m->spec.rank) put(w, out, "rank", json_integer((json_int_t)m->spec.rank));
 }
 
-cov_status cov_model_save(const cov_model *model, const char *path, cov_save_options options,
-                          cov_error *error) {
+static void write_likelihood(writer *w, const cov_likelihood *given, json_t *json) {
+  put_text(w, json, "name", cov_family_name(given->family));
+  if (given->family == COV_STUDENT_NOISE) put(w, json, "df", param_to_json(w, &given->df));
+  if (given->classes[0]) put(w, json, "classes", texts_to_json(w, given->classes, 2));
+}
+
+static cov_status write_model(const cov_model *model, cov_save_options options, json_t *document,
+                              cov_error *error) {
   TRY(check_storable(model, options, error));
   /* After this, no other thread's prediction will write to what is read here. */
   TRY(model_reach(model, NOTHING_KNOWN, false, error));
-  SCOPED(document_release) json_t *document = document_new();
   writer w = {0};
   write_parameters(&w, model, put(&w, document, "parameters", json_array()));
   if (model->fit) write_fit(&w, &model->fit->summary, put(&w, document, "fit", json_object()));
   write_solver(&w, model, put(&w, document, "solver", json_object()));
   if (model->spec.metric == COV_LONLAT) put_text(&w, document, "metric", "lonlat");
+  if (model->laplace)
+    write_likelihood(&w, &model->spec.likelihood, put(&w, document, "likelihood", json_object()));
   TRY(write_mean(&w, model, put(&w, document, "mean", json_object()), error));
   TRY(expression_write(&w, model, document, error));
   write_noise(&w, model, put(&w, document, "noise", json_object()));
   write_data(&w, model, options.skipped_rows, put(&w, document, "data", json_object()));
+  return w.failed ? OUT_OF_MEMORY(error) : COV_OK;
+}
+
+cov_status cov_model_save(const cov_model *model, const char *path, cov_save_options options,
+                          cov_error *error) {
+  SCOPED(document_release) json_t *document = document_new();
+  TRY(write_model(model, options, document, error));
+  writer w = {0};
+  json_t *others = options.other_count ? put(&w, document, "other_classes", json_array()) : NULL;
+  for (size_t k = 0; k < options.other_count; k++)
+    TRY(write_model(options.other_classes[k], options, push(&w, others, json_object()), error));
   return w.failed ? OUT_OF_MEMORY(error) : document_write(document, path, error);
 }

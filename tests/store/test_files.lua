@@ -137,7 +137,7 @@ T.test("a file that is cut, damaged, newer or something else says so", function(
   refused(("["):rep(100000), "not a model file")
   refused(text:gsub("2%.5", "2.6"), "changed since it was saved")
   refused(text:gsub('"version": 1', '"version": 2'), "version 2", "newer")
-  refused(bare:gsub('"mean": {', '"likelihood": "poisson", %0'), "unknown key 'likelihood'")
+  refused(bare:gsub('"mean": {', '"telescope": "poisson", %0'), "unknown key 'telescope'")
   refused(bare:gsub('"trend"', '"link": 1, %0'), "the mean has the unknown key 'link'")
   refused(bare:gsub('"simple"', '"spline"'), "unknown 'spline'")
   refused(bare:gsub('"rows": 4', '"rows": 4000000000000'), "a list of 4000000000000 numbers")

@@ -15,7 +15,7 @@ typedef struct cov_model cov_model;
 typedef struct cov_rows {
   const double *x;      /* count x (inputs + covariates), row-major */
   const double *y;      /* count */
-  const double *errors; /* standard deviations, or null */
+  const double *errors; /* standard deviations, or for counts their exposures; or null */
   size_t count;
   const size_t *numbers; /* what messages and results call the rows; null counts on from the last */
 } cov_rows;
@@ -54,6 +54,20 @@ typedef struct cov_noise {
   const double *covariance; /* rows x rows, or null */
 } cov_noise;
 
+typedef enum cov_family {
+  COV_GAUSSIAN,
+  COV_BERNOULLI,    /* y is 1 with probability 1 / (1 + exp(-m - f)), and otherwise 0 */
+  COV_POISSON,      /* y is a count with mean exposure * exp(m + f) */
+  COV_STUDENT_NOISE /* e is Student-t, and R's diagonal holds its squared scales */
+} cov_family;
+
+/* For any but the Gaussian, see likelihood.h. */
+typedef struct cov_likelihood {
+  cov_family family;
+  cov_param df;           /* of Student-t noise; all zero holds it at 4 */
+  const char *classes[2]; /* what y = 0 and y = 1 stand for; may be null */
+} cov_likelihood;
+
 typedef struct cov_model_spec {
   const cov_kernel *kernel;
   size_t inputs;                    /* the leading columns of x, which the kernel sees */
@@ -67,6 +81,7 @@ typedef struct cov_model_spec {
   const char *solver; /* null or "auto" lets the engine choose an exact one */
   size_t neighbours;  /* for "vecchia"; 0 gives the default */
   size_t rank;        /* for "inducing"; 0 gives the default */
+  cov_likelihood likelihood;
 } cov_model_spec;
 
 /* Copies everything. Parameters without a value start from the data. */
@@ -169,9 +184,10 @@ COV_API void cov_workspace_free(cov_workspace *workspace);
 typedef struct cov_query {
   const double *x; /* count x (inputs + covariates), row-major */
   size_t count;
-  const double *errors;     /* added to sd_obs; may be null */
+  const double *errors;     /* added to sd_obs, or for counts the exposures; may be null */
   size_t component;         /* 0 for the whole function, else a term of the kernel's sum, from 1 */
   cov_workspace *workspace; /* with one, and without `cov`, nothing is allocated; may be null */
+  bool latent; /* m + f itself, and not the probability or count, as a component always is */
 } cov_query;
 
 /* Where the results go. What is null is not computed. */

@@ -8,6 +8,7 @@
  * are NaN where that cannot be done, as for the only row of a level. */
 typedef struct cov_held_out {
   double *mean, *sd;
+  double *log_density; /* of y, under a likelihood that is not Gaussian; may be null */
 } cov_held_out;
 
 /* Leaves out one row at a time, in closed form. */

@@ -210,14 +210,27 @@ static void whiten_transposed(const solver *base, vectors b) {
   for (size_t k = 0; k < b.count; k++) to_row_order(s, vector_at(b, k));
 }
 
+static void divide(const solver *base, double *v) {
+  statespace *s = (statespace *)base;
+  to_time_order(s, v);
+  series_whiten(&s->series, &s->stepper, (vectors){v, 1});
+  whiten_transposed(base, (vectors){v, 1});
+}
+
 /* ---- Derivatives ---- */
 
 typedef struct contraction {
   statespace *s;
   vectors u;
   double *diagonal;
-  sensitivities sums[2];
+  const double *added, *taken; /* one more vector for each sign, or null */
+  sensitivities sums[2], taken_sums;
 } contraction;
+
+static void contract_vector(statespace *s, const double *v, double *diagonal, sensitivities sums) {
+  series_contract(&s->series, &s->stepper, in_time_order(s, v, s->spare[0]), s->adjoints.data,
+                  diagonal, sums);
+}
 
 /* A second thread takes the trace. Alone, one finds it in the first vector's pass. */
 static void contract_share(void *context, int thread, int threads) {
@@ -225,14 +238,16 @@ static void contract_share(void *context, int thread, int threads) {
   statespace *s = c->s;
   if (thread == 1)
     series_contract(&s->series, &s->second_stepper, NULL, NULL, c->diagonal, c->sums[1]);
-  for (size_t k = 0; thread == 0 && k < c->u.count; k++)
-    series_contract(&s->series, &s->stepper, in_time_order(s, vector_at(c->u, k), s->spare[0]),
-                    s->adjoints.data, k == 0 && threads == 1 ? c->diagonal : NULL, c->sums[0]);
+  if (thread != 0) return;
+  for (size_t k = 0; k < c->u.count + (c->added != NULL); k++)
+    contract_vector(s, k < c->u.count ? vector_at(c->u, k) : c->added,
+                    k == 0 && threads == 1 ? c->diagonal : NULL, c->sums[0]);
+  if (c->taken) contract_vector(s, c->taken, NULL, c->taken_sums);
 }
 
-static cov_status contract(solver *base, vectors u, double *gradient, double *diagonal,
-                           cov_error *error) {
-  statespace *s = (statespace *)base;
+static cov_status run_contraction(contraction *c, double *gradient, cov_error *error) {
+  statespace *s = c->s;
+  solver *base = &s->base;
   form *f = &s->form;
   SCRATCH(scratch);
   links chain;
@@ -244,12 +259,26 @@ static cov_status contract(solver *base, vectors u, double *gradient, double *di
   reserve(s, &s->adjoints, f->size);
   s->smoothing.count = 0;
   TRY(check_memory(s, error));
-  contraction c = {s, u, diagonal};
-  run_shared(threads, contract_share, &c);
-  to_row_order(s, diagonal);
+  run_shared(threads, contract_share, c);
+  to_row_order(s, c->diagonal);
   for (const dependence *d = chain.list; d < chain.list + chain.count; d++)
-    gradient[d->param] += d->slope * (c.sums[0][d->part][d->field] + c.sums[1][d->part][d->field]);
+    gradient[d->param] +=
+        d->slope * (c->sums[0][d->part][d->field] + c->sums[1][d->part][d->field] -
+                    c->taken_sums[d->part][d->field]);
   return COV_OK;
+}
+
+static cov_status contract(solver *base, vectors u, double *gradient, double *diagonal,
+                           cov_error *error) {
+  return run_contraction(&(contraction){(statespace *)base, u, diagonal}, gradient, error);
+}
+
+static cov_status contract_difference(solver *base, const double *a, const double *b, vectors u,
+                                      double *gradient, cov_error *error) {
+  SCRATCH(scratch);
+  double *diagonal = NUMBERS(&scratch, base->problem->x.stride);
+  if (!diagonal) return OUT_OF_MEMORY(error);
+  return run_contraction(&(contraction){(statespace *)base, u, diagonal, a, b}, gradient, error);
 }
 
 static cov_status inverse_diagonal(solver *base, double *out, cov_error *error) {
@@ -382,5 +411,7 @@ const solver_ops statespace_solver = {.name = "statespace",
                                       .multiply_derivatives = multiply,
                                       .cross = cross,
                                       .draw = draw,
+                                      .divide = divide,
+                                      .contract_difference = contract_difference,
                                       .describe = describe,
                                       .release = release};
