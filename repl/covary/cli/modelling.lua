@@ -10,7 +10,8 @@ local param = require "covary.param"
 local modelling = {}
 
 ---@param parser table
-function modelling.offer_options(parser)
+---@param kernel_help string?
+function modelling.offer_options(parser, kernel_help)
   local function option(...) return arguments.option(parser, ...) end
   parser:argument("DATA", "A table of text, such as CSV, or - for standard input."):target("data")
   parser:group("The model",
@@ -18,7 +19,8 @@ function modelling.offer_options(parser)
       :count("*"),
     option("-y --response", "COL", "The column to model."),
     option("--errors", "COL", "The known standard deviation of each row."),
-    option("-k --kernel", "KERNEL", "Such as 'se + se*periodic'; by default matern52{ard=true}."),
+    option("-k --kernel", "KERNEL",
+           kernel_help or "Such as 'se + se*periodic'; by default matern52{ard=true}."),
     option("--mean", "M", "constant (the default), linear, quadratic, zero or a number."),
     option("--trend", "TERM", "Add a column, or a formula of some, to the mean. May be repeated.")
       :count("*"),
@@ -133,8 +135,9 @@ end
 
 --- Checks the options and output paths, and only then reads the data.
 ---@param given table
+---@param make function? takes the options in place of gp.model; its result has a length in rows
 ---@return model
-function modelling.model(given)
+function modelling.model(given, make)
   arguments.load_plugins(given)
   local spec = {
     y = given.response, errors = given.errors, solver = given.solver,
@@ -158,9 +161,9 @@ function modelling.model(given)
   spec.x = read_inputs(given.inputs, file)
   spec.data = file:read(needed_columns(spec, given, file))
   if #spec.data == 0 then options.fail("%s has names but no rows", given.data) end
-  local ok, m = pcall(gp.model, spec)
+  local ok, m = pcall(make or gp.model, spec)
   if not ok then
-    local columns = m:match("^say which columns are x and y; there are (.*)")
+    local columns = tostring(m):match("^say which columns are x and y; there are (.*)")
     if columns then failure.usage("say which columns are -x and -y; there are %s", columns) end
     error(m, 0)
   end

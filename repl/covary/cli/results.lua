@@ -7,6 +7,7 @@ local results = {}
 ---@param entries any[]
 ---@return any[] the same, marked so that it is a list in JSON even when empty
 local function list(entries) return setmetatable(entries, {}) end
+results.list = list
 
 ---@param m model
 ---@param fit table?
@@ -40,11 +41,18 @@ local function summary(m, fit)
   return found
 end
 
+---@class Additions
+---@field preface any? printed before the report
+---@field keys (fun(): table)? more for the JSON
+---@field write function? makes a further file
+
 --- Each result is attempted, the most precious first, before a failure of any is raised.
 ---@param m model
 ---@param given table
 ---@param fit table?
-function results.deliver(m, given, fit)
+---@param more Additions?
+function results.deliver(m, given, fit, more)
+  more = more or {}
   local failures = {}
   local function attempt(body, ...)
     local ok, why = pcall(body, ...)
@@ -53,10 +61,14 @@ function results.deliver(m, given, fit)
   end
   if given.output then attempt(m.save, m, given.output) end
   attempt(function()
-    local text = given.json and native.json(summary(m, fit)) or tostring(m)
+    local found = given.json and summary(m, fit)
+    for key, value in pairs(found and more.keys and more.keys() or {}) do found[key] = value end
+    local text = found and native.json(found)
+      or (more.preface and tostring(more.preface) .. "\n\n" or "") .. tostring(m)
     if given.output == "-" then io.stderr:write(text, "\n") else print(text) end
   end)
   if given.plot then attempt(function() m:plot{file = given.plot} end) end
+  if more.write then attempt(more.write) end
   if failures[1] then error(table.concat(failures, "; "), 0) end
 end
 
