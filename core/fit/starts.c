@@ -160,6 +160,13 @@ static bool is_scalable(const drawing *d, const node *n) {
   return n->kind == NODE_SUM ? scalable == n->part_count : scalable > 0;
 }
 
+/* Such as the side of a changepoint on which nothing happens. */
+static bool is_silent(const drawing *d, const node *n) {
+  if (n->kind == NODE_PRODUCT) return is_silent(d, n->parts[0]) || is_silent(d, n->parts[1]);
+  size_t index = n->leaf ? n->leaf->variance : NO_PARAM;
+  return index != NO_PARAM && !is_open(d, index) && d->values[index] == 0;
+}
+
 /* Finer structure is ordinarily weaker. */
 static double draw_share(const drawing *d, const node *n) {
   while (!n->leaf) n = n->parts[0];
@@ -184,7 +191,7 @@ static double size_node(const drawing *d, const node *n, double target) {
   }
   /* A first term of fixed size is what the others are measured against. */
   double size = size_node(d, n->parts[0], target);
-  if (!is_scalable(d, n->parts[0])) target = size;
+  if (!is_scalable(d, n->parts[0]) && !is_silent(d, n->parts[0])) target = size;
   for (size_t i = 1; i < n->part_count; i++)
     size += size_node(d, n->parts[i], target * draw_share(d, n->parts[i]));
   return size;
