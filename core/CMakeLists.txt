@@ -2,6 +2,7 @@ find_package(OpenMP REQUIRED)
 find_package(Threads REQUIRED)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET GLOBAL jansson)
 pkg_check_modules(NLOPT REQUIRED IMPORTED_TARGET nlopt)
+pkg_check_modules(FFTW REQUIRED IMPORTED_TARGET fftw3)
 find_library(GSL_LIBRARY gsl REQUIRED)
 find_library(LAPACKE_LIBRARY lapacke REQUIRED)
 find_library(CSV_LIBRARY csv REQUIRED)
@@ -39,7 +40,7 @@ target_compile_options(engine PRIVATE ${COVARY_VECTOR_FLAGS})
 target_compile_definitions(engine PRIVATE COVARY_VERSION="${PROJECT_VERSION}"
                            COVARY_PLUGIN_SUBDIR="${COVARY_PLUGIN_SUBDIR}"
                            COVARY_CLUSTER_FILE="covary/cluster.so")
-target_link_libraries(engine PUBLIC numerics ${LAPACKE_LIBRARY} PkgConfig::NLOPT
+target_link_libraries(engine PUBLIC numerics ${LAPACKE_LIBRARY} PkgConfig::NLOPT PkgConfig::FFTW
                       PkgConfig::JANSSON ${CSV_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS})
 
 add_library(covary SHARED)

@@ -22,7 +22,7 @@ COV_SMOOTHNESS(smoothness, 0.5)
 COV_PLUGIN({.name = "brownian",
             .summary = "Brownian motion, min(x, x'): a random walk that starts from 0 at x = 0.",
             .form = COV_PAIR,
-            .flags = COV_GIVES_GRADIENT,
+            .flags = COV_GIVES_GRADIENT | COV_FRACTIONAL,
             .evaluate = evaluate,
             .max_inputs = 1,
             .domain = domain,

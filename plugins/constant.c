@@ -16,7 +16,7 @@ COV_SMOOTHNESS(smoothness, INFINITY)
 COV_PLUGIN({.name = "constant",
             .summary = "Constant, 1: an unknown offset that all points share.",
             .form = COV_PAIR,
-            .flags = COV_GIVES_GRADIENT | COV_STATIONARY | COV_SEPARABLE,
+            .flags = COV_GIVES_GRADIENT | COV_STATIONARY | COV_SEPARABLE | COV_ISOTROPIC,
             .evaluate = evaluate,
             .modes = modes,
             .smoothness = smoothness});

@@ -44,7 +44,7 @@ COV_PLUGIN({.name = "fbm",
             .summary = "Fractional Brownian motion, (|x|^2H + |x'|^2H - |x - x'|^2H) / 2: a walk "
                        "from the origin that looks alike at every scale.",
             .form = COV_PAIR,
-            .flags = COV_GIVES_GRADIENT,
+            .flags = COV_GIVES_GRADIENT | COV_FRACTIONAL,
             COV_PARAMS(params),
             .evaluate = evaluate,
             .work_rows = ROWS,

@@ -97,3 +97,45 @@ cov_status check_separable(trial *t, cov_error *error) {
   compare(t, COV_FAULT_NOT_SEPARABLE, product, "the product over the inputs is");
   return COV_OK;
 }
+
+/* ---- Isotropy, and fractional Brownian motion ---- */
+
+/* Mirrors the points in an oblique plane through the first. */
+cov_status check_isotropic(trial *t, cov_error *error) {
+  if (!(t->def->flags & COV_ISOTROPIC) || t->def->domain) return COV_OK;
+  SCRATCH(scratch);
+  trial mirrored;
+  TRY(trial_init(&mirrored, t->def, t->inputs, &scratch, error));
+  for (size_t point = 0; point < POINTS; point++) {
+    const double *x = t->points + point * t->inputs;
+    double height = 0, norm = 0;
+    for (size_t c = 0; c < t->inputs; c++) {
+      height += (double)(c + 1) * (x[c] - t->points[c]);
+      norm += square((double)(c + 1));
+    }
+    for (size_t c = 0; c < t->inputs; c++)
+      mirrored.points[point * t->inputs + c] = x[c] - 2 * height / norm * (double)(c + 1);
+  }
+  run_pass(&mirrored, (pass){&t->setup, COV_BATCH}, mirrored.spaces);
+  compare(t, COV_FAULT_NOT_ISOTROPIC, mirrored.spaces->results[VALUE], "in a mirror it is");
+  return COV_OK;
+}
+
+cov_status check_fractional(trial *t, cov_error *error) {
+  (void)error;
+  if (!(t->def->flags & COV_FRACTIONAL)) return COV_OK;
+  double hurst = t->def->smoothness ? t->def->smoothness(&t->setup) : NAN, implied[PAIRS];
+  if (!(hurst > 0 && hurst < 1)) {
+    t->found = (finding){COV_FAULT_NOT_FRACTIONAL, "its smoothness is not between 0 and 1"};
+    return COV_OK;
+  }
+  for (size_t pair = 0; pair < PAIRS; pair++) {
+    const double *a = t->points + pair / POINTS * t->inputs,
+                 *b = t->points + pair % POINTS * t->inputs;
+    implied[pair] = (pow(dot(a, a, t->inputs), hurst) + pow(dot(b, b, t->inputs), hurst) -
+                     pow(squared_distance(t, pair), hurst)) /
+                    2;
+  }
+  compare(t, COV_FAULT_NOT_FRACTIONAL, implied, "its smoothness gives");
+  return COV_OK;
+}

@@ -92,6 +92,7 @@ bool differ(const trial *t, size_t which, double a, double b);
 /* Each looks for one kind of fault, and records it in the trial. */
 typedef cov_status property(trial *t, cov_error *error);
 property check_finite, check_batches, check_threads, check_symmetry, check_definite,
-    check_stationary, check_derivatives, check_modes, check_separable;
+    check_stationary, check_derivatives, check_modes, check_separable, check_isotropic,
+    check_fractional;
 
 #endif

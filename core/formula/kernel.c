@@ -33,7 +33,7 @@ static cov_status bind(formula_kernel *kernel, cov_kernel_def *def, cov_error *e
     const char *name = kernel->formula->variables[i];
     source *from = &kernel->sources[i];
     if (is_input(name, from)) {
-      if (from->kind != FROM_DISTANCE) def->flags &= ~(unsigned)COV_STATIONARY;
+      if (from->kind != FROM_DISTANCE) def->flags &= ~(unsigned)(COV_STATIONARY | COV_ISOTROPIC);
       if (from->index >= def->min_inputs) def->min_inputs = from->index + 1;
       continue;
     }
@@ -154,7 +154,7 @@ cov_status cov_formula_type_new(const char *name, const cov_formula *formula,
   cov_kernel_def def = {.name = name,
                         .summary = formula->text,
                         .form = COV_PAIR,
-                        .flags = COV_GIVES_GRADIENT | COV_STATIONARY,
+                        .flags = COV_GIVES_GRADIENT | COV_STATIONARY | COV_ISOTROPIC,
                         .params = params,
                         .param_count = param_count,
                         .evaluate = formula_kernel_evaluate,

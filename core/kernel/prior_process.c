@@ -1,16 +1,48 @@
-/* A kernel on its own, without a model: its matrix and its draws. */
-#include "base/matrix.h"
-#include "base/parallel.h"
-#include "kernel/tiles.h"
+#include "kernel/prior_process.h"
 
-#include <covary/system.h>
+#include "base/parallel.h"
+
 #include <string.h>
 
-static cov_status load(const covariance *cov, cov_points from, arena *memory, points *to,
-                       cov_error *error) {
-  *to = points_new(memory, from.rows, cov->columns);
-  if (!to->data) return OUT_OF_MEMORY(error);
-  return covariance_load(cov, to, (incoming){from.x, from.rows, 1}, error);
+cov_status process_open(prior_process *p, const cov_kernel *kernel, cov_points like,
+                        cov_error *error) {
+  p->table.memory = &p->memory;
+  TRY(covariance_bind(&p->cov, kernel, like, like.inputs, &p->table, error));
+  TRY(covariance_update(&p->cov, error));
+  p->crew = crew_new(&p->memory, &p->cov, threads_available());
+  return p->memory.failed ? OUT_OF_MEMORY(error) : COV_OK;
+}
+
+void process_close(prior_process *p) {
+  covariance_release(&p->cov);
+  arena_free(&p->memory);
+}
+
+cov_status process_load(const prior_process *p, const double *x, size_t rows, arena *memory,
+                        points *loaded, cov_error *error) {
+  *loaded = points_new(memory, rows, p->cov.columns);
+  if (!loaded->data) return OUT_OF_MEMORY(error);
+  return covariance_load(&p->cov, loaded, (incoming){x, rows, 1}, error);
+}
+
+cov_status process_matrix(const prior_process *p, const double *x, size_t rows, arena *memory,
+                          matrix_view *matrix, cov_error *error) {
+  points loaded;
+  TRY(process_load(p, x, rows, memory, &loaded, error));
+  *matrix = (matrix_view){NUMBERS(memory, rows * loaded.stride), loaded.stride};
+  if (!matrix->data) return OUT_OF_MEMORY(error);
+  fill_cross(&p->crew, all_terms(&p->cov), &loaded, &loaded, *matrix);
+  return check_finite_kernel(matrix->data, rows * loaded.stride, error);
+}
+
+bool node_declares(const covariance *cov, const node *n, unsigned flags) {
+  for (size_t i = 0; i < n->part_count; i++)
+    if (!node_declares(cov, n->parts[i], flags)) return false;
+  const leaf *l = n->leaf;
+  if (!l) return true;
+  for (size_t i = 0; i < l->setup.inputs; i++)
+    if (l->columns[i] >= cov->width) return false;
+  return l->def->flags & flags;
 }
 
 cov_status cov_kernel_matrix(const cov_kernel *kernel, cov_points a, cov_points b, double *matrix,
@@ -19,40 +51,21 @@ cov_status cov_kernel_matrix(const cov_kernel *kernel, cov_points a, cov_points 
   if (a.inputs != b.inputs)
     return FAIL(error, COV_INVALID, "the first points have %zu coordinates, and the second %zu",
                 a.inputs, b.inputs);
-  SCRATCH(scratch);
-  params table = {&scratch};
-  SCOPED(covariance_release) covariance cov = {0};
-  TRY(covariance_bind(&cov, kernel, a, a.inputs, &table, error));
-  TRY(covariance_update(&cov, error));
+  PROCESS(p);
+  TRY(process_open(&p, kernel, a, error));
   points first, second;
-  TRY(load(&cov, a, &scratch, &first, error));
-  TRY(load(&cov, b, &scratch, &second, error));
+  TRY(process_load(&p, a.x, a.rows, &p.memory, &first, error));
+  TRY(process_load(&p, b.x, b.rows, &p.memory, &second, error));
 
   /* The caller's rows are not padded, so they are filled by way of a block that is. */
   size_t block_rows = smaller(a.rows, 1 + (1 << 17) / second.stride);
-  matrix_view block = {NUMBERS(&scratch, block_rows * second.stride), second.stride};
-  crew workers = crew_new(&scratch, &cov, threads_available());
-  if (scratch.failed) return OUT_OF_MEMORY(error);
+  matrix_view block = {NUMBERS(&p.memory, block_rows * second.stride), second.stride};
+  if (!block.data) return OUT_OF_MEMORY(error);
   for (size_t row = 0; row < a.rows; row += block_rows) {
     points some = {first.data + row, smaller(block_rows, a.rows - row), first.stride};
-    fill_cross(&workers, all_terms(&cov), &some, &second, block);
+    fill_cross(&p.crew, all_terms(&p.cov), &some, &second, block);
     for (size_t i = 0; i < some.count; i++)
       memcpy(matrix + (row + i) * b.rows, block.data + i * block.stride, b.rows * sizeof *matrix);
   }
   return COV_OK;
-}
-
-cov_status cov_kernel_sample(const cov_kernel *kernel, cov_points at, size_t count, uint64_t seed,
-                             double *draws, cov_error *error) {
-  size_t size = at.rows;
-  TRY(cov_check_memory(8 * square((double)size), "sampling at so many points", error));
-  SCRATCH(scratch);
-  double *matrix = NUMBERS(&scratch, size * size), *variance = NUMBERS(&scratch, size);
-  gsl_rng *generator = random_new(&scratch, seed, 0);
-  if (scratch.failed) return OUT_OF_MEMORY(error);
-  TRY(cov_kernel_matrix(kernel, at, at, matrix, error));
-  if (first_not_finite(matrix, size * size) < size * size)
-    return FAIL(error, COV_INVALID, "the kernel is not finite at these points");
-  for (size_t i = 0; i < size; i++) variance[i] = matrix[i * size + i];
-  return matrix_draw(matrix, variance, size, count, generator, draws, error);
 }

@@ -12,6 +12,7 @@ local parts = {
   "mcmc",
   "plot",
   "variogram",
+  "study",
   "system",
 }
 

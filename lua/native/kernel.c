@@ -1,6 +1,7 @@
 /* Kernel types and kernels. */
 #include "support/callback.h"
 
+#include <covary/study.h>
 #include <stdlib.h>
 
 static const cov_kernel *kernel_at(lua_State *L, int index) {
@@ -222,15 +223,18 @@ static int matrix(lua_State *L) {
   return 1;
 }
 
-/* sample(kernel, points, count, seed) */
+/* sample(kernel, points, count, seed, method) */
 static int sample(lua_State *L) {
   const cov_kernel *kernel = kernel_at(L, 1);
   size_t count = (size_t)luaL_checkinteger(L, 3);
   uint64_t seed = (uint64_t)luaL_checkinteger(L, 4);
+  static const char *const methods[] = {
+      [COV_ANY_SAMPLER] = "auto", [COV_CHOLESKY] = "cholesky", [COV_CIRCULANT] = "circulant", NULL};
+  cov_sampler sampler = (cov_sampler)luaL_checkoption(L, 5, "auto", methods);
   cov_points at = covl_points(L, 2);
   double *out = covl_new_matrix(L, count, at.rows)->data;
   cov_error error;
-  covl_check(L, cov_kernel_sample(kernel, at, count, seed, out, &error), &error);
+  covl_check(L, cov_kernel_sample_by(sampler, kernel, at, count, seed, out, &error), &error);
   return 1;
 }
 

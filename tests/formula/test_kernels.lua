@@ -150,9 +150,9 @@ T.test("far apart, zero wins and small factors are kept", function()
 end)
 
 T.test("the declaration follows from the formula", function()
-  local GRADIENT, STATIONARY = 1, 2
+  local GRADIENT, STATIONARY, ISOTROPIC = 1, 2, 16
   local matern = probe.declaration(declare(MATERN, {l = 1}))
-  T.equal(matern.flags, GRADIENT + STATIONARY)
+  T.equal(matern.flags, GRADIENT + STATIONARY + ISOTROPIC)
   assert(matern.work_rows <= 10)
   T.equal(probe.declaration(declare("dot * exp(-r)")).flags, GRADIENT)
   T.equal(probe.declaration(declare("a[3] * b[3] + a[1] * b[1]")).min_inputs, 3)

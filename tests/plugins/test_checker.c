@@ -45,6 +45,8 @@ static void each_fault_is_found(void **state) {
                {"no_order", COV_FAULT_MODES, "an order is not from 1"},
                {"wrong_kind", COV_FAULT_MODES, "but the modes give"},
                {"not_separable", COV_FAULT_NOT_SEPARABLE, "the product over the inputs"},
+               {"not_isotropic", COV_FAULT_NOT_ISOTROPIC, "in a mirror"},
+               {"not_fractional", COV_FAULT_NOT_FRACTIONAL, "its smoothness gives"},
                {"unused", COV_FAULT_UNUSED, "rate, which is p[0], changed no value"},
                {"euclidean_periodic", COV_FAULT_INDEFINITE, "declare max_inputs = 1"},
                {"empty_domain", COV_FAULT_DOMAIN, "from 0.25 to 0.75"}};

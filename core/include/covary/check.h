@@ -17,6 +17,8 @@ typedef enum cov_fault {
   COV_FAULT_DERIVATIVE,     /* a declared derivative disagrees with the values */
   COV_FAULT_MODES,          /* or the declared state-space form does */
   COV_FAULT_NOT_SEPARABLE,  /* though declared so */
+  COV_FAULT_NOT_ISOTROPIC,  /* likewise */
+  COV_FAULT_NOT_FRACTIONAL, /* likewise */
   COV_FAULT_UNUSED          /* a parameter changes no value; there is no counter-example */
 } cov_fault;
 

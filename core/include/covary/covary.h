@@ -9,6 +9,7 @@
 #include <covary/mcmc.h>
 #include <covary/raster.h>
 #include <covary/store.h>
+#include <covary/study.h>
 #include <covary/system.h>
 #include <covary/table.h>
 #include <covary/validate.h>

@@ -130,7 +130,11 @@ enum cov_kernel_flags {
   COV_TAKES_MATRIX = 4,   /* has the setting `matrix` */
   /* On several inputs it is the product of itself on each input alone, each with that input's own
    * length and COV_PER_INPUT parameters. */
-  COV_SEPARABLE = 8
+  COV_SEPARABLE = 8,
+  COV_ISOTROPIC = 16, /* a COV_PAIR that depends on the Euclidean distance alone */
+  /* It is (|a|^2H + |b|^2H - |a - b|^2H) / 2, fractional Brownian motion, where H is its
+   * `smoothness`. */
+  COV_FRACTIONAL = 32
 };
 
 typedef struct cov_kernel_def {

@@ -123,16 +123,17 @@ end
 ---@param k kernel
 ---@param x any
 ---@param count integer?
----@param settings {seed: integer?, metric: string?}?
+---@param settings {seed: integer?, metric: string?, method: string?}?
 ---@return array
 function methods.sample(k, x, count, settings)
   if type(count) == "table" then count, settings = nil, count end
-  local given = options.check("k:sample", settings, {seed = "integer", metric = metrics})
+  local given = options.check("k:sample", settings, {seed = "integer", metric = metrics,
+                                                     method = {"auto", "cholesky", "circulant"}})
   local at = points.alone(x, "x")
   at.lonlat = given.metric == "lonlat"
   return native.sample(value.expect(k, "the first argument of k:sample"), at,
                        options.expect("k:sample: the count", count or 1, "count"),
-                       given.seed or math.random(0))
+                       given.seed or math.random(0), given.method)
 end
 
 --- Sums and products of valid kernels are valid, so each type in it is checked once.

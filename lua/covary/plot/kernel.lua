@@ -164,7 +164,7 @@ local function domain(line)
   return 1, last, not accepts(1.5)
 end
 
-local KINDS = {"kernel", "samples"}
+local KINDS = {"kernel", "samples", "field", "variogram", "spectrum"}
 local allowed = figure.options{KINDS, kind = KINDS, from = "number", to = "number", count = "count",
                                seed = "integer"}
 
@@ -179,7 +179,10 @@ function plots.alone(k, settings)
   local distance = not is_whole and reach(line, from, to) or nil
   local x = {label = #line.held > 1 and "x1" or "x", is_whole = is_whole}
   local drawn = {title = tostring(k)}
-  if (given[1] or given.kind or (given.count or given.seed) and "samples") == "samples" then
+  local kind = given[1] or given.kind or (given.count or given.seed) and "samples" or "kernel"
+  if kind ~= "kernel" and kind ~= "samples" then
+    drawn[1] = require("covary.plot.study")[kind](line.k, #line.held, distance or to, given)
+  elseif kind == "samples" then
     x.from, x.to = figure.ends(given, 1, false, from,
                                distance and (given.from or 0) + 3 * distance or to)
     local places = curve.places(x.from, x.to, SAMPLE_PLACES)

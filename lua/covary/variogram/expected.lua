@@ -1,11 +1,11 @@
 -- The variogram that a model implies, about the middle of its data.
-local kernels = require "covary.native.kernel"
 local models = require "covary.native.model"
 local array = require "covary.array"
 local globe = require "covary.kernel.globe"
+local line = require "covary.study.line"
 local state = require "covary.model.state"
 
-local zeros, linspace = array.public.zeros, array.public.linspace
+local linspace = array.public.linspace
 
 local ANGLES, RAYS, NOISE_ROWS = 24, 64, 200
 
@@ -36,33 +36,22 @@ local function rays(inputs, direction, tolerance)
   return list
 end
 
---- Half the variance of the function's change from the first of some points to each of them.
----@param k kernel
----@param at table
----@return array
-local function semivariance(k, at)
-  local matrix, gamma = kernels.matrix(k, at, at), zeros(#at.x)
-  for i = 1, #gamma do gamma[i] = (matrix[1][1] + matrix[i][i]) / 2 - matrix[1][i] end
-  return gamma
-end
-
 ---@param m model
----@param distances array from 0
+---@param distances array
 ---@param direction number?
 ---@param tolerance number
 ---@return array
 return function(m, distances, direction, tolerance)
   local about, rows, k = state.of(m), models.rows(m), m:kernel()
   local lon, lat = globe.inputs(about)
-  local lines, sum = lon and {{}} or rays(about.inputs, direction, tolerance), 0
+  local lines, sum = lon and {{[lon] = 1}} or rays(about.inputs, direction, tolerance), 0
   local middle = {}
   for j = 1, about.inputs do middle[j] = rows.x:column(j):median() end
+  if lon then middle[lon], middle[lat] = 0, 0 end
   for _, ray in ipairs(lines) do
-    local columns = {}
-    for j = 1, about.inputs do columns[j] = middle[j] + distances * (ray[j] or 0) end
-    if lon then columns[lon], columns[lat] = globe.degrees(distances), zeros(#distances) end
-    sum = sum + semivariance(k, {x = array.stack(columns), variables = about.variables,
-                                 lonlat = lon ~= nil})
+    local columns = line.walk(middle, ray, lon and globe.degrees(distances) or distances)
+    sum = sum + line.semivariance(k, {x = array.stack(columns), variables = about.variables,
+                                      lonlat = lon ~= nil})
   end
   return sum / #lines + nugget(m, rows)
 end
