@@ -6,6 +6,7 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 option(BUILD_TESTING "Build the tests, if cmocka is installed" ON)
 option(COVARY_WERROR "Treat compiler warnings as errors" OFF)
+option(COVARY_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
@@ -14,6 +15,10 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes
                     -Wno-missing-field-initializers $<$<BOOL:${COVARY_WERROR}>:-Werror>)
+if(COVARY_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -g1)
+  add_link_options(-fsanitize=address,undefined)
+endif()
 
 # The build folder is laid out as an installation is, so one rule finds the plugins in both.
 set(CMAKE_INSTALL_LIBDIR lib CACHE PATH "Folder for libraries, under the prefix")
@@ -25,6 +30,10 @@ set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
 find_package(PkgConfig REQUIRED)
 include(core/cmake/CovaryPlugin.cmake)
+if(COVARY_SANITIZE)
+  # Instrumented, vector loops take long to compile and are no faster.
+  list(APPEND COVARY_VECTOR_FLAGS -O1)
+endif()
 
 add_subdirectory(core)
 add_subdirectory(plugins)
@@ -37,6 +46,7 @@ set_target_properties(covary program installed_module PROPERTIES BUILD_WITH_INST
 set_target_properties(program PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 file(CREATE_LINK bin/covary ${PROJECT_BINARY_DIR}/covary SYMBOLIC)
 install(FILES docs/covary.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+include(core/cmake/packages.cmake)
 
 add_subdirectory(bench)
 pkg_check_modules(CMOCKA IMPORTED_TARGET cmocka)

@@ -9,3 +9,5 @@ target_link_libraries(program PRIVATE binding PkgConfig::LUA PkgConfig::READLINE
 set_target_properties(program PROPERTIES OUTPUT_NAME covary
   INSTALL_RPATH $ORIGIN/../${CMAKE_INSTALL_LIBDIR})
 install(TARGETS program)
+install(FILES covary.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions
+        RENAME covary)

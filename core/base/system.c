@@ -3,6 +3,7 @@
 
 #include <cblas.h>
 #include <dlfcn.h>
+#include <limits.h>
 #include <math.h>
 #include <omp.h>
 #include <stdio.h>
@@ -50,13 +51,32 @@ static double under_rlimit(int resource, const char *used) {
   return (double)limit.rlim_cur - 1024 * read_field("/proc/self/status", used);
 }
 
+/* Where each version of Linux's control groups keeps a memory cap, and the use against it. */
+static const struct controller {
+  const char *line, *folder, *cap, *use;
+} controllers[] = {{"0::%[^\n]", "", "memory.max", "anon "},
+                   {"%*d:memory:%[^\n]", "/memory", "memory.limit_in_bytes", "total_rss "}};
+
+/* A container's cap is on the top group, and a batch job's on one further down. */
+static double under_groups(const struct controller *c) {
+  char line[PATH_MAX], group[PATH_MAX] = "", cap[2 * PATH_MAX], use[2 * PATH_MAX];
+  FILE *file = fopen("/proc/self/cgroup", "re");
+  while (file && fgets(line, sizeof line, file)) sscanf(line, c->line, group);
+  if (file) fclose(file);
+  double room = NAN;
+  for (char *end = strchr(group, '\0'); end; end = strrchr(group, '/')) {
+    *end = '\0';
+    snprintf(cap, sizeof cap, "/sys/fs/cgroup%s%s/%s", c->folder, group, c->cap);
+    snprintf(use, sizeof use, "/sys/fs/cgroup%s%s/memory.stat", c->folder, group);
+    room = fmin(room, read_field(cap, "") - read_field(use, c->use));
+  }
+  return room;
+}
+
 /* fmin passes over NaN, which stands for a limit that is not set. */
 static double available_bytes(int sharers) {
   double room = fmin(0x1p47, 1024 * read_field("/proc/meminfo", "MemAvailable:"));
-  room = fmin(room, read_field("/sys/fs/cgroup/memory.max", "") -
-                        read_field("/sys/fs/cgroup/memory.stat", "anon "));
-  room = fmin(room, read_field("/sys/fs/cgroup/memory/memory.limit_in_bytes", "") -
-                        read_field("/sys/fs/cgroup/memory/memory.stat", "total_rss "));
+  room = fmin(room, fmin(under_groups(&controllers[0]), under_groups(&controllers[1])));
   room = fmin(room / sharers, under_rlimit(RLIMIT_AS, "VmSize:"));
   return fmax(0, fmin(room, under_rlimit(RLIMIT_DATA, "VmData:")));
 }

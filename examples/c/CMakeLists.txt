@@ -5,6 +5,8 @@ project(CovaryExample LANGUAGES C)
 
 find_package(Covary 0.1 REQUIRED)
 
+add_executable(fit fit.c)
+target_link_libraries(fit PRIVATE Covary::covary)
 add_executable(predict predict.c)
 target_link_libraries(predict PRIVATE Covary::covary)
 

@@ -1,4 +1,5 @@
 -- Installs, moves the installation, and uses each of its parts from the new place.
+-- Given a prefix, it takes the installation that is there.
 local T = require "testing"
 
 local prefix, example = T.file("moved"), T.quote(T.source .. "/examples/c")
@@ -21,7 +22,7 @@ local function expect_working(host, kernel)
   local output = run("%s -e %s", host, T.quote(script))
   T.near(tonumber(output:match("%S+")), -math.log(6 * math.pi) / 2)
   T.contains(output, "USE_OPENMP", prefix .. "/lib/libcovary.so")
-  T.equal(output:find(T.build .. "/", 1, true), nil)
+  T.equal(output:find((T.build or T.source) .. "/", 1, true), nil)
 end
 
 local function expect_sine(output)
@@ -30,11 +31,38 @@ local function expect_sine(output)
   end
 end
 
-run("cmake --install %s --prefix first && mv first moved", T.quote(T.build))
+if not arg[1] then run("cmake --install %s --prefix first", T.quote(T.build)) end
+run("mv %s moved", T.quote(arg[1] or "first"))
 
 T.test("the program runs, and has its manual page", function()
   expect_working(covary, "se")
   T.contains(T.read(prefix .. "/share/man/man1/covary.1"), ".TH COVARY 1")
+end)
+
+T.test("it fits a file, and a C program built by pkg-config predicts from that", function()
+  local x = {"x,y"}
+  for i = 0, 30 do x[#x + 1] = ("%g,%g"):format(i / 5, math.sin(i / 5) + 0.01 * (-1) ^ i) end
+  T.file("sine.csv", table.concat(x, "\n"))
+  run("%s fit sine.csv -o sine.json", covary)
+  run("cc %s/predict.c $(PKG_CONFIG_PATH=moved/lib/pkgconfig pkg-config --cflags --libs covary)",
+      example)
+  expect_sine(run("LD_LIBRARY_PATH=moved/lib ./a.out sine.json 1.5 3 4.5"))
+end)
+
+T.test("only public names are exported", function()
+  local names = "nm --dynamic --defined-only --just-symbols moved/lib/"
+  T.equal(run("%slibcovary.so | sed /^cov_/d", names), "")
+  T.equal(run("%slua/5.4/covary.so", names), "luaopen_covary\n")
+end)
+
+T.test("bash completes commands, options and their values", function()
+  for typed, wanted in pairs{["fi"] = "fit", ["--vers"] = "--version", ["plugin ch"] = "check",
+                             ["fit a.csv --noise-"] = "--noise-by", ["fit -k sphe"] = "spherical",
+                             ["fit --solver vec"] = "vecchia", ["script.lua -"] = ""} do
+    T.equal(run("bash -c %s", T.quote(([[. moved/share/bash-completion/completions/covary
+      COMP_WORDS=(%s %s) COMP_CWORD=$((${#COMP_WORDS[@]} - 1))
+      _covary %s; echo "${COMPREPLY[*]}"]]):format(covary, typed, covary))), wanted .. "\n")
+  end
 end)
 
 T.test("the stock lua loads the module", function()
@@ -43,8 +71,9 @@ end)
 
 T.test("no library is taken from the current folder", function()
   run("mkdir strays && echo stray | tee strays/libgsl.so.27 strays/libnlopt.so.0")
-  local stock = ("LUA_CPATH=%s lua5.4"):format(T.quote(T.build .. "/?.so"))
-  for _, host in ipairs{covary, T.quote(T.program), stock} do
+  local stock = ("LUA_CPATH=%s lua5.4"):format(T.quote((T.build or prefix .. "/lib/lua/5.4")
+                                                       .. "/?.so"))
+  for _, host in ipairs{covary, stock, T.program and T.quote(T.program)} do
     T.equal(run([[cd strays && %s -e 'require "covary" print(1)']], host), "1\n")
   end
 end)
@@ -58,14 +87,9 @@ end)
 
 T.test("find_package builds a program and a plugin", function()
   run("cmake -S %s -B found -DCMAKE_PREFIX_PATH=%s && cmake --build found", example, prefix)
-  expect_sine(run("found/predict"))
+  expect_sine(run("found/fit"))
+  expect_sine(run("found/predict sine.json 1.5 3 4.5"))
   expect_working("COVARY_PLUGIN_PATH=found " .. covary, "cauchy")
-end)
-
-T.test("pkg-config builds a program", function()
-  run("cc %s/predict.c $(PKG_CONFIG_PATH=moved/lib/pkgconfig pkg-config --cflags --libs covary)",
-      example)
-  expect_sine(run("LD_LIBRARY_PATH=moved/lib ./a.out"))
 end)
 
 T.done()

@@ -1,4 +1,6 @@
 # The C examples are held to the project's warnings and linters too.
-add_executable(example_predict ${PROJECT_SOURCE_DIR}/examples/c/predict.c)
-target_link_libraries(example_predict PRIVATE covary)
+foreach(name fit predict)
+  add_executable(example_${name} ${PROJECT_SOURCE_DIR}/examples/c/${name}.c)
+  target_link_libraries(example_${name} PRIVATE covary)
+endforeach()
 covary_add_plugin(example_cauchy ${PROJECT_SOURCE_DIR}/examples/c/cauchy.c)

@@ -1,0 +1,51 @@
+#!/usr/bin/env bash
+# Installs the last commit in each way that a user might, removes what it was built from, and then
+# uses each installation. It leaves the Debian package and the source archive in build/packages.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+top=$PWD
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+
+# The sources are the same each time, so they are compiled once.
+export CMAKE_C_COMPILER_LAUNCHER=ccache CCACHE_DIR=$work/cache CCACHE_NOHASHDIR=1
+export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
+
+quietly() { "$@" >"$work/log" 2>&1 || { cat "$work/log" && false; }; }
+
+install_from() {
+  export CCACHE_BASEDIR=$work/$1
+  quietly cmake -S "$1" -B "$1/build" -DBUILD_TESTING=OFF -DCOVARY_WERROR=ON
+  quietly cmake --build "$1/build"
+  quietly cmake --install "$1/build" --prefix "$work/from-$1"
+}
+
+git clone --quiet "file://$top" clone
+install_from clone
+quietly cmake --build clone/build --target package package_source
+mkdir -p archive "$top/build/packages"
+cp clone/build/covary[-_]*.{deb,tar.gz} "$top/build/packages"
+tar --extract --file clone/build/covary-*.tar.gz --directory archive --strip-components 1
+diff --recursive --exclude build --exclude .git clone archive
+install_from archive
+
+# Unpacked and not installed, which leaves this machine as it was.
+quietly apt-get install --simulate ./clone/build/covary_*.deb
+dpkg-deb --extract clone/build/covary_*.deb from-deb
+rm -rf clone archive
+
+for prefix in from-clone from-archive from-deb/usr; do
+  echo "$prefix"
+  COVARY_SOURCE=$top LUA_PATH="$top/tests/support/?.lua" \
+    lua5.4 "$top/tests/project/test_install.lua" "$work/$prefix"
+done
+
+if [[ $(uname -m) == x86_64 ]]; then
+  echo "a processor without AVX"
+  cp "$top/examples/data/mcycle.csv" .
+  fit() { "$@" from-clone/bin/covary fit mcycle.csv -k 'se + sho' | grep -o 'evidence  .......'; }
+  old_processor=(env -u OPENBLAS_CORETYPE qemu-x86_64 -cpu Nehalem)
+  "${old_processor[@]}" from-clone/bin/covary --version | grep -q baseline
+  diff <(fit "${old_processor[@]}") <(fit env) && fit env
+fi
