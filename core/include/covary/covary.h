@@ -6,6 +6,7 @@
 #include <covary/cluster.h>
 #include <covary/fit.h>
 #include <covary/likelihood.h>
+#include <covary/many.h>
 #include <covary/mcmc.h>
 #include <covary/raster.h>
 #include <covary/store.h>
