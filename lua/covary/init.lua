@@ -13,6 +13,7 @@ local parts = {
   "plot",
   "variogram",
   "study",
+  "search",
   "system",
 }
 

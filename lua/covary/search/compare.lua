@@ -1,0 +1,77 @@
+-- gp.compare: the user's own models, in the table that a search gives.
+local models = require "covary.native.model"
+local options = require "covary.options"
+local Ranking = require "covary.search.ranking"
+local state = require "covary.model.state"
+local Work = require "covary.search.work"
+
+---@param given table a list of models, or models by name
+---@return {model: model, name: string?}[]
+local function read_models(given)
+  local list = {}
+  for i, m in ipairs(given) do list[i] = {model = m} end
+  for _, name in ipairs(options.keys(given)) do
+    list[#list + 1] = {model = given[name], name = name}
+  end
+  if #list == 0 then options.fail("gp.compare needs at least one model") end
+  for i, row in ipairs(list) do
+    row.index = not row.name and i or nil
+    if not state.is(row.model) then
+      options.fail("gp.compare: %s must be a model, not %s", row.name or "entry " .. i,
+                   options.show(row.model))
+    end
+  end
+  return list
+end
+
+---@param row table
+---@return string
+local function label(row) return row.name and ("'%s'"):format(row.name) or "model " .. row.index end
+
+--- Evidence is the density of y, so only models of the same values can be ranked by it.
+---@param list table[]
+local function expect_same_data(list)
+  local first = models.rows(list[1].model).y:sort()
+  if #first == 0 then options.fail("gp.compare: %s has no rows", label(list[1])) end
+  for _, row in ipairs(list) do
+    local y = models.rows(row.model).y:sort()
+    if #y ~= #first then
+      options.fail("gp.compare: %s has %s and %s has %d, so their evidence cannot be compared",
+                   label(list[1]), options.counted(#first, "row"), label(row), #y)
+    elseif y:ne(first):sum() > 0 then
+      options.fail("gp.compare: %s and %s have different values of y, so their evidence cannot be "
+                   .. "compared", label(list[1]), label(row))
+    end
+  end
+end
+
+---@param list table[]
+---@param given table
+local function fit_all(list, given)
+  local all = {}
+  for i, row in ipairs(list) do all[i] = row.model end
+  local work <close> = Work.start("fitting", function(done) return done .. " of " .. #all end)
+  work:fit(all, {care = "whole", seed = given.seed}, function(i, why)
+    if why then options.fail("gp.compare: cannot fit %s: %s", label(list[i]), why) end
+  end)
+end
+
+---@param first table|model
+---@param ... any the options after a table, or more models after a model
+---@return Ranking
+return function(first, ...)
+  local is_spread = state.is(first)
+  local list = read_models(is_spread and {first, ...}
+                           or options.expect("gp.compare: the models", first, "table"))
+  local given = options.check("gp.compare", not is_spread and ... or nil,
+                              {fit = "boolean", seed = "integer"})
+  expect_same_data(list)
+  if given.fit then fit_all(list, given) end
+  local ranking = Ranking.new(list)
+  for _, row in ipairs(ranking) do
+    if state.of(row.model).approximate then
+      table.insert(ranking.notes, ("the evidence of %s is approximate"):format(label(row)))
+    end
+  end
+  return ranking
+end
