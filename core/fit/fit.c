@@ -93,7 +93,7 @@ static cov_status fit_from(cov_model *m, double *start, cov_fit_options options,
   return status;
 }
 
-cov_status cov_model_fit(cov_model *model, cov_fit_options options, cov_error *error) {
+cov_status model_fit_params(cov_model *model, cov_fit_options options, cov_error *error) {
   if (model_rows(model) == 0) return FAIL(error, COV_INVALID, "the model has no rows to fit");
   if (options.method > COV_REML) return FAIL(error, COV_INVALID, "unknown method of fitting");
   if (!options.has_restarts) options.restarts = 0;
@@ -107,4 +107,9 @@ cov_status cov_model_fit(cov_model *model, cov_fit_options options, cov_error *e
   cov_status status = fit_from(model, start, options, &moved, error);
   if (!moved) model_set_values(model, before);
   return status;
+}
+
+cov_status cov_model_fit(cov_model *model, cov_fit_options options, cov_error *error) {
+  bool varies = model->spec.noise.kernel && model_rows(model) > 0;
+  return (varies ? noise_fit : model_fit_params)(model, options, error);
 }

@@ -16,6 +16,11 @@ objective objective_new(const space *sp, cov_model *m, arena *memory) {
 
 static bool is_restricted(const objective *f) { return f->space->method == COV_REML; }
 
+/* The curvature is taken to be that of a Gaussian process at this scale. */
+static double gaussian_scale(const objective *f) {
+  return response_scale(f->model, f->scale, is_restricted(f));
+}
+
 static double log_prior(const objective *f, size_t index, double *slope) {
   return prior_log_density(f->model->params.list[index].spec.prior, f->values[index], slope);
 }
@@ -29,17 +34,16 @@ cov_status objective_value(objective *f, const double *u, double *value, cov_err
     f->evaluations++;
   }
   TRY(model_reach(m, EVIDENCE_KNOWN, false, error));
-  double freedom = (double)(model_rows(m) - (is_restricted(f) ? m->mean.rank : 0)), unused;
-  f->scale = sp->held == NO_PARAM ? 1 : m->misfit / freedom;
-  *value = -(m->misfit / f->scale + m->log_det + freedom * log(2 * M_PI * f->scale)) / 2;
-  if (is_restricted(f)) *value -= m->log_det_features / 2;
+  f->scale = sp->held == NO_PARAM ? 1 : response_best_scale(m, is_restricted(f));
+  *value = response_evidence(m, f->scale, is_restricted(f)).value;
+  double unused;
   for (size_t k = 0; k < sp->size; k++) *value += log_prior(f, sp->coordinates[k].param, &unused);
   if (isfinite(*value)) return COV_OK;
   return FAIL(error, COV_INVALID, "the objective is not finite: a prior may rule the start out");
 }
 
 cov_status objective_gradient(objective *f, double *gradient, cov_error *error) {
-  TRY(model_gradient(f->model, f->scale, is_restricted(f), f->gradient, error));
+  TRY(response_gradient(f->model, f->scale, is_restricted(f), f->gradient, error));
   for (size_t k = 0; k < f->space->size; k++) {
     const coordinate *c = &f->space->coordinates[k];
     double prior_slope;
@@ -49,20 +53,24 @@ cov_status objective_gradient(objective *f, double *gradient, cov_error *error) 
   return COV_OK;
 }
 
-/* Vector p becomes (dA / d parameter p) alpha. A change of the mean counts for twice as much. */
+/* Vector p becomes (dA / d parameter p) alpha. A change of the mean, or of y by its transform,
+ * counts for twice as much. */
 static cov_status find_effects(const objective *f, vectors effects, cov_error *error) {
   cov_model *m = f->model;
   const double *alpha = m->weights.data;
   if (!solver_of(m)->ops->inform) {
     TRY(solver_of(m)->ops->multiply_derivatives(solver_of(m), alpha, effects, error));
     for (size_t i = 0; m->noise_count && i < model_rows(m); i++)
-      vector_at(effects, noise_slot(m, &m->problem.x, i))[i] += alpha[i];
+      vector_at(effects, noise_slot(m, &m->problem.x, i))[i] += noise_weight(m, i) * alpha[i];
   }
   for (size_t k = 0; k < m->spec.mean.param_count; k++) {
     if (m->params.list[m->mean.slots[k]].spec.fixed) continue;
     TRY(model_curve_slope(m, k, m->spare, error));
     add_scaled(vector_at(effects, m->mean.slots[k]), M_SQRT2, m->spare, model_rows(m));
   }
+  if (m->response.power == NO_PARAM) return COV_OK;
+  response_power_slope(m, m->spare);
+  add_scaled(vector_at(effects, m->response.power), -M_SQRT2, m->spare, model_rows(m));
   return COV_OK;
 }
 
@@ -91,7 +99,7 @@ static cov_status multiply_effects(const objective *f, double *matrix, cov_error
     const coordinate *c = &sp->coordinates[k];
     const double *from = vector_at(effects, c->param);
     double *effect = vector_at(effects, k), *parts = vector_at(absorbed, k);
-    double slope = coordinate_slope(c, f->values[c->param]) / sqrt(2 * f->scale);
+    double slope = coordinate_slope(c, f->values[c->param]) / sqrt(2 * gaussian_scale(f));
     for (size_t i = 0; i < n; i++) effect[i] = slope * from[i];
     for (size_t j = 0; j < m->weights.count; j++)
       parts[j] = dot(effect, vector_at(m->weights, j), n);
@@ -113,7 +121,7 @@ static cov_status add_information(const objective *f, double *matrix, cov_error 
   SCRATCH(scratch);
   information_request request = {
       .alpha = m->weights.data,
-      .scale = f->scale,
+      .scale = gaussian_scale(f),
       .profiled = f->space->held != NO_PARAM,
       .noise_slots = m->noise_slots,
       .noise_levels = m->noise_column == NO_COLUMN ? NULL : column(&m->problem.x, m->noise_column),
@@ -135,7 +143,9 @@ cov_status objective_curvature(objective *f, double *matrix, cov_error *error) {
   TRY(model_reach(f->model, WEIGHTS_KNOWN, true, error));
   bool informs = solver_of(f->model)->ops->inform;
   memset(matrix, 0, size * size * sizeof *matrix);
-  if (!informs || f->model->spec.mean.param_count > 0) TRY(multiply_effects(f, matrix, error));
+  bool moves_residuals =
+      f->model->spec.mean.param_count > 0 || f->model->response.power != NO_PARAM;
+  if (!informs || moves_residuals) TRY(multiply_effects(f, matrix, error));
   if (informs) TRY(add_information(f, matrix, error));
   for (size_t k = 0; k < size; k++) {
     const coordinate *c = &f->space->coordinates[k];

@@ -178,6 +178,8 @@ cov_status cov_model_mcmc(const cov_model *model, cov_mcmc_options options, cov_
   TRY(complete_options(&options, error));
   if (model_rows(model) == 0)
     return FAIL(error, COV_INVALID, "the model has no rows to learn from");
+  if (model->spec.noise.kernel)
+    return FAIL(error, COV_INVALID, "mcmc cannot sample noise that varies with the input");
   size_t length = (options.draws + options.chains - 1) / options.chains,
          count = length * options.chains;
   size_t width = model->params.count, features = model->mean.feature_count;

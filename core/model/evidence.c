@@ -27,11 +27,11 @@ static cov_status update_curve(cov_model *m, cov_error *error) {
   return status;
 }
 
-static bool has_levels(const cov_model *m) { return m->noise_count > 1; }
+static bool is_by_row(const cov_model *m) { return m->noise_count > 1 || m->spec.noise.kernel; }
 
 static void update_noise(cov_model *m) {
   const double *errors = own_column(m, COLUMN_ERROR);
-  if (!has_levels(m)) {
+  if (!is_by_row(m)) {
     double *noise = m->problem.noise;
     double variance = m->noise_count ? m->params.values[m->noise_slots[0]] : 0;
     size_t n = model_rows(m);
@@ -44,7 +44,8 @@ static void update_noise(cov_model *m) {
   }
   for (size_t i = 0; i < model_rows(m); i++) {
     size_t slot = noise_slot(m, &m->problem.x, i);
-    m->problem.noise[i] = square(errors[i]) + (slot == NO_PARAM ? 0 : m->params.values[slot]);
+    m->problem.noise[i] =
+        square(errors[i]) + (slot == NO_PARAM ? 0 : m->params.values[slot] * noise_weight(m, i));
   }
 }
 
@@ -102,6 +103,7 @@ static cov_status advance(cov_model *m, stage wanted, bool factored, cov_error *
   if (m->params_stale) {
     TRY(covariance_update(&m->kernel, error));
     TRY(update_curve(m, error));
+    response_update(m, model_rows(m));
     m->params_stale = false;
   }
   if (m->stage < FEATURES_CHOSEN && wanted >= FEATURES_CHOSEN) {
@@ -134,9 +136,7 @@ cov_status model_reach(const cov_model *m, stage wanted, bool factored, cov_erro
 
 cov_status cov_model_evidence(const cov_model *model, cov_evidence *evidence, cov_error *error) {
   TRY(model_reach(model, EVIDENCE_KNOWN, false, error));
-  evidence->fit = 0 - model->misfit / 2;
-  evidence->complexity = 0 - model->log_det / 2;
-  evidence->constant = 0 - (double)model_rows(model) * log(2 * M_PI) / 2;
+  *evidence = response_evidence(model, 1, false);
   if (model->laplace) {
     evidence->fit += evidence->constant;
     evidence->constant = 0;
@@ -219,12 +219,13 @@ static cov_status add_covariance_gradient(cov_model *m, vectors u, double *gradi
                                           cov_error *error) {
   double *inverse_diagonal = m->spare;
   TRY(solver_of(m)->ops->contract(solver_of(m), u, gradient, inverse_diagonal, error));
-  if (m->noise_count == 1)
+  if (m->noise_count == 1 && !is_by_row(m))
     gradient[m->noise_slots[0]] += noise_slope(u, inverse_diagonal, model_rows(m));
-  for (size_t i = 0; has_levels(m) && i < model_rows(m); i++) {
+  for (size_t i = 0; is_by_row(m) && i < model_rows(m); i++) {
     double outer = 0;
     for (size_t k = 0; k < u.count; k++) outer += square(vector_at(u, k)[i]);
-    gradient[noise_slot(m, &m->problem.x, i)] += (outer - inverse_diagonal[i]) / 2;
+    gradient[noise_slot(m, &m->problem.x, i)] +=
+        noise_weight(m, i) * (outer - inverse_diagonal[i]) / 2;
   }
   return COV_OK;
 }
@@ -263,7 +264,7 @@ cov_status model_gradient(cov_model *m, double scale, bool restricted, double *g
 }
 
 cov_status cov_model_gradient(cov_model *model, double *gradient, cov_error *error) {
-  return model_gradient(model, 1, false, gradient, error);
+  return response_gradient(model, 1, false, gradient, error);
 }
 
 /* ---- Coefficients ---- */
@@ -287,7 +288,8 @@ cov_status cov_model_coefficients(const cov_model *model, cov_coefficient *coeff
     coefficients[trend->kept[f]].value = dot(mix, model->beta, rank);
     cblas_dtrsv(CblasRowMajor, CblasLower, CblasNoTrans, CblasNonUnit, (int)rank, model->triangle,
                 (int)rank, mix, 1);
-    coefficients[trend->kept[f]].standard_error = sqrt(dot(mix, mix, rank));
+    coefficients[trend->kept[f]].standard_error =
+        sqrt(dot(mix, mix, rank) * response_widening(model));
   }
   return COV_OK;
 }

@@ -45,6 +45,7 @@ static cov_status copy_spec(cov_model *m, const cov_model_spec *spec, cov_error 
   cov_model_spec *own = &m->spec;
   *own = *spec;
   cov_kernel_retain(own->kernel);
+  if (own->noise.kernel) cov_kernel_retain(own->noise.kernel);
   copy_mean(&own->mean, memory);
   own->variables = copy_variables(spec, memory);
   own->y_name = arena_string(memory, spec->y_name);
@@ -65,7 +66,7 @@ static cov_status copy_spec(cov_model *m, const cov_model_spec *spec, cov_error 
 static cov_status bind_noise(cov_model *m, cov_error *error) {
   cov_noise *noise = &m->spec.noise;
   if (noise->use == COV_NOISE_BY_DEFAULT) {
-    bool asked = noise->by || noise->variance.has_value;
+    bool asked = noise->by || noise->kernel || noise->variance.has_value;
     bool otherwise_given = m->spec.rows.errors || noise->covariance;
     noise->use = asked || !otherwise_given ? COV_NOISE_PRESENT : COV_NOISE_ABSENT;
   }
@@ -112,6 +113,8 @@ static cov_status assemble(cov_model *m, const cov_model_spec *spec, cov_error *
   TRY(laplace_bind(m, error));
   TRY(mean_bind(&m->mean, &m->spec, &m->kernel, &m->params, error));
   m->columns = m->mean.end + OWN_COLUMNS;
+  TRY(plan_start(&m->plan, &m->problem, spec->solver, error));
+  TRY(response_bind(m, spec->rows, error));
   m->problem.telling_columns = m->mean.end + COLUMN_NUMBER;
   m->problem.y_column = m->mean.end + COLUMN_Y;
   m->problem.error_column = m->mean.end + COLUMN_ERROR;
@@ -123,7 +126,6 @@ static cov_status assemble(cov_model *m, const cov_model_spec *spec, cov_error *
   if (m->memory.failed) return OUT_OF_MEMORY(error);
   for (size_t i = 0; i < m->params.count; i++) m->chosen[i] = m->params.list[i].spec.has_value;
   m->params_stale = true;
-  TRY(plan_start(&m->plan, &m->problem, spec->solver, error));
   TRY(take_solver_options(m, error));
   return model_make_room(m, spec->rows.count, error);
 }
@@ -163,6 +165,8 @@ void cov_model_free(cov_model *model) {
   model_forget_fit(model);
   covariance_release(&model->kernel);
   cov_kernel_free((cov_kernel *)model->spec.kernel);
+  cov_kernel_free((cov_kernel *)model->spec.noise.kernel);
+  noise_process_release(&model->response.process);
   for (size_t i = 0; i < model->spec.mean.term_count; i++)
     cov_formula_free((cov_formula *)model->spec.mean.terms[i].formula);
   plan_free(&model->plan);
@@ -213,6 +217,7 @@ static cov_status derive(const cov_model *m, cov_model_spec spec, const size_t *
   x->count = count;
   model_rows_changed(made);
   made->last_number = m->last_number;
+  made->response.process = noise_process_retain(m->response.process);
   memcpy(made->mean.values, m->mean.values, spec.mean.param_count * sizeof(double));
   for (size_t i = 0; i < m->params.count; i++) {
     bool same_list = made->params.count == m->params.count;

@@ -3,6 +3,7 @@
 #define COVARY_MODEL_MODEL_H
 
 #include "model/mean.h"
+#include "model/response.h"
 #include "solver/planner.h"
 
 #include <pthread.h>
@@ -19,6 +20,7 @@ struct cov_model {
   params params;
   covariance kernel;
   mean mean;
+  response_state response;
   size_t *noise_slots, noise_count; /* one parameter, one for each level, or none */
   size_t noise_column;
   size_t columns, last_number;
@@ -51,6 +53,24 @@ static inline size_t model_width(const cov_model *m) { return m->spec.inputs + m
 
 static inline double *own_column(const cov_model *m, size_t which) {
   return column(&m->problem.x, m->mean.end + which);
+}
+
+static inline double *given_y(const cov_model *m) {
+  return column(&m->problem.x, m->response.given_column);
+}
+
+/* These two are for noise that varies. */
+static inline double *noise_factor(const cov_model *m) {
+  return column(&m->problem.x, m->response.factor_column);
+}
+
+static inline double *expected_noise_factor(const cov_model *m) {
+  return column(&m->problem.x, m->response.factor_column + 1);
+}
+
+/* d R[row][row] / d the row's noise parameter */
+static inline double noise_weight(const cov_model *m, size_t row) {
+  return m->spec.noise.kernel ? noise_factor(m)[row] : 1;
 }
 
 static inline size_t row_number(const cov_model *m, size_t row) {
@@ -105,12 +125,19 @@ cov_status model_explain_failure(const cov_model *m, cov_error *error);
 cov_status model_gradient(cov_model *m, double scale, bool restricted, double *gradient,
                           cov_error *error);
 
+/* cov_model_predict and cov_model_sample, but for what response.h adds. */
+cov_status model_predict_unshaped(const cov_model *m, cov_query query, cov_prediction out,
+                                  cov_error *error);
+cov_status model_sample_unshaped(const cov_model *m, cov_query query, bool noisy, size_t count,
+                                 uint64_t seed, double *draws, cov_error *error);
+
 /* d known mean / d parameter k of the curve, at each row. */
 cov_status model_curve_slope(const cov_model *m, size_t k, double *slope, cov_error *error);
 
-/* These two are in fit/. The first gives each parameter without a chosen value one from the data.
- */
+/* These are in fit/. The first gives each parameter without a chosen value one from the data. */
 cov_status model_start(cov_model *m, cov_error *error);
 void model_forget_fit(cov_model *m);
+/* cov_model_fit, with noise that varies held as it is. */
+cov_status model_fit_params(cov_model *m, cov_fit_options options, cov_error *error);
 
 #endif

@@ -193,8 +193,8 @@ static double *from(const double *array, size_t first) {
   return array ? (double *)array + first : NULL;
 }
 
-cov_status cov_model_predict(const cov_model *model, cov_query query, cov_prediction out,
-                             cov_error *error) {
+cov_status model_predict_unshaped(const cov_model *model, cov_query query, cov_prediction out,
+                                  cov_error *error) {
   if (wants_response(model, query)) return laplace_predict(model, query, out, error);
   if (model->laplace && out.sd_obs)
     return FAIL(error, COV_INVALID, "the latent function and its components have no sd_obs");
@@ -251,8 +251,8 @@ static cov_status draw_by_solver(const cov_model *m, cov_query query, double *me
   return COV_OK;
 }
 
-cov_status cov_model_sample(const cov_model *model, cov_query query, bool noisy, size_t count,
-                            uint64_t seed, double *draws, cov_error *error) {
+cov_status model_sample_unshaped(const cov_model *model, cov_query query, bool noisy, size_t count,
+                                 uint64_t seed, double *draws, cov_error *error) {
   size_t size = query.count;
   if (wants_response(model, query))
     return laplace_sample(model, query, noisy, count, seed, draws, error);

@@ -92,7 +92,8 @@ void model_rows_changed(cov_model *m) {
   m->spec.rows.count = model_rows(m);
   points_pad(&m->problem.x, m->kernel.columns);
   m->problem.revision++;
-  m->problem.noise_is_uniform = m->noise_count <= 1 && !m->spec.noise.covariance;
+  m->problem.noise_is_uniform =
+      m->noise_count <= 1 && !m->spec.noise.covariance && !m->spec.noise.kernel;
   const double *errors = own_column(m, COLUMN_ERROR);
   for (size_t i = 1; i < model_rows(m); i++) m->problem.noise_is_uniform &= errors[i] == errors[0];
   solver *s = solver_of(m);
@@ -109,6 +110,7 @@ cov_status model_append(cov_model *m, cov_rows rows, cov_error *error) {
   TRY(check_numbers(rows.y, "y", added, error));
   if (m->laplace) TRY(laplace_check_rows(m, rows, added, error));
   TRY(check_errors(rows.errors, added, error));
+  TRY(response_load(m, rows, added, error));
   TRY(model_load_points(m, &m->problem.x, added, error));
   for (size_t i = 0; i < rows.count; i++) {
     size_t number = incoming_number(added, i);
@@ -117,6 +119,7 @@ cov_status model_append(cov_model *m, cov_rows rows, cov_error *error) {
     own_column(m, COLUMN_NUMBER)[first + i] = (double)number;
     m->last_number = larger(m->last_number, number);
   }
+  response_update(m, first);
   model_rows_changed(m);
   return COV_OK;
 }
@@ -195,7 +198,7 @@ void cov_model_rows(const cov_model *model, double *x, double *y, double *errors
   size_t n = model_rows(model), width = model_width(model);
   for (size_t i = 0; i < n; i++) {
     for (size_t c = 0; x && c < width; c++) x[i * width + c] = column(&model->problem.x, c)[i];
-    if (y) y[i] = own_column(model, COLUMN_Y)[i];
+    if (y) y[i] = given_y(model)[i];
     if (errors) errors[i] = own_column(model, COLUMN_ERROR)[i];
     if (numbers) numbers[i] = row_number(model, i);
   }

@@ -34,8 +34,10 @@ cov_status cov_model_loo(cov_model *model, cov_held_out out, cov_error *error) {
   for (size_t i = 0; i < model_rows(model); i++) {
     double precision = model->spare[i] - trend_part(model, i, i);
     if (!(precision > NOTHING_LEFT * model->spare[i])) precision = NAN;
-    out.mean[i] = own_column(model, COLUMN_Y)[i] - model->weights.data[i] / precision;
-    out.sd[i] = deviation(model, i, 1 / precision);
+    double alpha = model->weights.data[i], residual = alpha / precision;
+    cov_moments found = {own_column(model, COLUMN_Y)[i] - residual,
+                         deviation(model, i, 1 / precision)};
+    response_hold_out(model, i, (left_rows){1, alpha * residual}, found, out);
   }
   return COV_OK;
 }
@@ -69,6 +71,7 @@ static cov_status hold_out(const cov_model *m, const size_t *rows, size_t size, 
    * be predicted, and leaves the rows that need it with a variance too large to pass. */
   bool inverted = invert_block(m, rows, size, diagonal, 0, block) ||
                   invert_block(m, rows, size, diagonal, NOTHING_LEFT / 1e3, block);
+  left_rows left = {size};
   for (size_t i = 0; i < size; i++) {
     double variance = block[i * size + i], residual = 0;
     for (size_t j = 0; j < size; j++)
@@ -76,13 +79,18 @@ static cov_status hold_out(const cov_model *m, const size_t *rows, size_t size, 
     bool known = inverted && variance * diagonal[i] * NOTHING_LEFT * (double)size < 1;
     out.mean[rows[i]] = known ? own_column(m, COLUMN_Y)[rows[i]] - residual : NAN;
     out.sd[rows[i]] = known ? deviation(m, rows[i], variance) : NAN;
+    left.misfit += residual * m->weights.data[rows[i]];
   }
+  for (const size_t *row = rows; row < rows + size; row++)
+    response_hold_out(m, *row, left, (cov_moments){out.mean[*row], out.sd[*row]}, out);
   return COV_OK;
 }
 
-/* Where a factorisation is cheap, it is better to make one of the other rows, and predict. */
+/* Where a factorisation is cheap, it is better to make one of the other rows, and predict. Noise
+ * that varies is learnt from those rows alone, with `refit` or else at the same parameters. */
 static cov_status predict_from_others(const cov_model *m, const size_t *rows, size_t size,
-                                      const size_t *others, cov_held_out out, cov_error *error) {
+                                      const size_t *others, const cov_fit_options *refit,
+                                      cov_held_out out, cov_error *error) {
   SCRATCH(scratch);
   size_t width = model_width(m);
   double *x = NUMBERS(&scratch, size * width), *errors = NUMBERS(&scratch, size);
@@ -94,12 +102,17 @@ static cov_status predict_from_others(const cov_model *m, const size_t *rows, si
   }
   SCOPED(model_release) cov_model *rest = NULL;
   TRY(model_subset(m, others, model_rows(m) - size, &rest, error));
-  TRY(cov_model_predict(rest, (cov_query){x, size, errors}, found, error));
+  cov_model_monitor(rest, m->problem.monitor);
+  cov_method method = m->fit ? cov_model_last_fit(m)->method : COV_ML;
+  TRY(refit ? cov_model_fit(rest, *refit, error) : noise_relearn(rest, method, error));
+  cov_query query = {x, size, m->spec.rows.errors ? errors : NULL, .latent = true};
+  TRY(cov_model_predict(rest, query, found, error));
   if (rest->mean.rank < m->mean.rank) return hold_out(m, rows, size, out, error);
-  for (size_t i = 0; i < size; i++) {
-    out.mean[rows[i]] = found.mean[i];
-    out.sd[rows[i]] = found.sd_obs[i];
-  }
+  cov_law law;
+  TRY(cov_model_law(rest, &law, error));
+  for (size_t i = 0; i < size; i++)
+    law_hold_out(law, (cov_moments){found.mean[i], found.sd_obs[i]}, given_y(m)[rows[i]], rows[i],
+                 out);
   return COV_OK;
 }
 
@@ -111,7 +124,7 @@ static cov_status predict_fold(const cov_model *m, const size_t *rows, size_t si
   const solver_ops *ops = solver_of(m)->ops;
   if (size <= FEW_ROWS || ops == &dense_solver || ops->needs_all_rows || m->problem.noise_cov)
     return hold_out(m, rows, size, out, error);
-  return predict_from_others(m, rows, size, others, out, error);
+  return predict_from_others(m, rows, size, others, NULL, out, error);
 }
 
 static cov_status refit_without(const cov_model *m, const size_t *others, size_t count,
@@ -143,6 +156,11 @@ cov_status cov_model_cv(const cov_model *model, const size_t *folds, const cov_f
     for (size_t i = 0; i < n; i++) *(folds[i] == fold ? &inside[size++] : &outside[others++]) = i;
     if (size == 0) continue;
     if (others == 0) return FAIL(error, COV_INVALID, "cross-validation needs at least two folds");
+    if (model->spec.noise.kernel) {
+      TRY(model_reach(model, FEATURES_CHOSEN, false, error));
+      TRY(predict_from_others(model, inside, size, outside, refit, out, error));
+      continue;
+    }
     if (refit) TRY(refit_without(model, outside, others, *refit, refitted, error));
     TRY(predict_fold(refit ? refitted : model, inside, size, outside, out, error));
   }

@@ -4,6 +4,7 @@
 #include "solver/distributed/use.h"
 #include "store/document.h"
 #include "store/expression.h"
+#include "store/response.h"
 #include "store/words.h"
 
 #include <covary/likelihood.h>
@@ -290,25 +291,29 @@ static cov_status read_likelihood(reader r, json_t *json, cov_likelihood *given)
   return read_param(r, df, "the likelihood's df", &given->df);
 }
 
-static cov_status read_model(const cov_library *library, json_t *document,
-                             const cov_load_options *options, cov_model **model, cov_error *error) {
+cov_status model_read(const cov_library *library, json_t *document, const cov_load_options *options,
+                      cov_model **model, cov_error *error) {
   SCRATCH(scratch);
   reader r = {&scratch, error};
   json_t *values, *fit = NULL, *metric = NULL, *how, *trend, *formulas, *nodes, *noise, *data;
-  json_t *likelihood = NULL;
-  TRY(unpack(r, document, "it", "{s?o so s?o s?o so so so so so so}", "likelihood", &likelihood,
+  json_t *likelihood = NULL, *shape = NULL;
+  TRY(unpack(r, document, "it", "{s?o so s?o s?o so so so so so so s?o}", "likelihood", &likelihood,
              "parameters", &values, "fit", &fit, "metric", &metric, "solver", &how, "mean", &trend,
-             "formulas", &formulas, "kernel", &nodes, "noise", &noise, "data", &data));
+             "formulas", &formulas, "kernel", &nodes, "noise", &noise, "data", &data, "response",
+             &shape));
   SCOPED(contents_release) contents c = {0};
   TRY(read_solver(r, how, metric, &c.spec));
   if (likelihood) TRY(read_likelihood(r, likelihood, &c.spec.likelihood));
   TRY(read_data(r, data, &c));
   TRY(read_noise(r, noise, &c));
+  SCOPED(stored_response_release) stored_response stored = {0};
+  TRY(response_read(r, library, shape, &c.spec, &stored));
   TRY(read_mean(r, trend, options, &c.spec.mean));
   TRY(expression_read(r, nodes, formulas, library, options, (cov_kernel **)&c.spec.kernel));
   TRY(build(&c, model, error));
   state s;
   TRY(restore_parameters(r, values, *model, &s));
+  TRY(response_restore(r, &stored, *model));
   TRY(expression_verify(r, nodes, *model));
   if (fit) TRY(restore_fit(r, fit, &s, *model));
   if (options->skipped_rows) *options->skipped_rows = c.skipped;
@@ -319,15 +324,27 @@ static cov_status load(const cov_library *library, const char *path,
                        const cov_load_options *options, cov_model **model, cov_error *error) {
   SCOPED(document_release) json_t *document = NULL;
   TRY(document_read(path, &document, error));
+  if (json_object_get(document, "experts"))
+    return FAIL(error, COV_INVALID, "it holds a mixture of experts, not one model");
   json_t *others = json_object_get(document, "other_classes");
   size_t count = json_array_size(others);
   if (count > options->other_room)
     return FAIL(error, COV_INVALID, "it holds models of %zu classes, and there is room for %zu",
                 count + 1, options->other_room + 1);
   for (size_t k = 0; k < count; k++)
-    TRY(read_model(library, json_array_get(others, k), options, &options->other_classes[k], error));
+    TRY(model_read(library, json_array_get(others, k), options, &options->other_classes[k], error));
   if (count > 0) json_object_del(document, "other_classes");
-  return read_model(library, document, options, model, error);
+  return model_read(library, document, options, model, error);
+}
+
+cov_status explain_loading(const char *path, cov_status status, cov_error *cause,
+                           cov_error *error) {
+  if (status == COV_CANCELLED) return FAIL(error, status, "%s", cause->message);
+  /* The message may quote the file, whose control characters must not reach a terminal. */
+  for (char *at = cause->message; *at; at++)
+    if ((unsigned char)*at < ' ' || *at == 0x7f) *at = '?';
+  return FAIL(error, status, "cannot load %s: %s", strcmp(path, "-") ? path : "standard input",
+              cause->message);
 }
 
 cov_status cov_model_load(const cov_library *library, const char *path, cov_load_options options,
@@ -340,10 +357,5 @@ cov_status cov_model_load(const cov_library *library, const char *path, cov_load
     return COV_OK;
   }
   cov_model_free(made);
-  if (status == COV_CANCELLED) return FAIL(error, status, "%s", cause.message);
-  /* The message may quote the file, whose control characters must not reach a terminal. */
-  for (char *at = cause.message; *at; at++)
-    if ((unsigned char)*at < ' ' || *at == 0x7f) *at = '?';
-  return FAIL(error, status, "cannot load %s: %s", strcmp(path, "-") ? path : "standard input",
-              cause.message);
+  return explain_loading(path, status, &cause, error);
 }

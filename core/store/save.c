@@ -3,6 +3,7 @@
 #include "formula/json.h"
 #include "store/document.h"
 #include "store/expression.h"
+#include "store/response.h"
 #include "store/words.h"
 
 #include <covary/likelihood.h>
@@ -84,7 +85,7 @@ static void write_data(writer *w, const cov_model *m, size_t skipped, json_t *js
   json_t *columns = put(w, json, "columns", json_array());
   for (size_t c = 0; c < model_width(m); c++)
     push(w, columns, column_to_json(w, spec->variables[c], column(&m->problem.x, c), rows));
-  put(w, json, "y", column_to_json(w, (cov_variable){spec->y_name}, own_column(m, COLUMN_Y), rows));
+  put(w, json, "y", column_to_json(w, (cov_variable){spec->y_name}, given_y(m), rows));
   if (spec->rows.errors)
     put(w, json, "errors",
         column_to_json(w, (cov_variable){spec->errors_name}, own_column(m, COLUMN_ERROR), rows));
@@ -120,8 +121,8 @@ static void write_likelihood(writer *w, const cov_likelihood *given, json_t *jso
   if (given->classes[0]) put(w, json, "classes", texts_to_json(w, given->classes, 2));
 }
 
-static cov_status write_model(const cov_model *model, cov_save_options options, json_t *document,
-                              cov_error *error) {
+cov_status model_write(const cov_model *model, cov_save_options options, json_t *document,
+                       cov_error *error) {
   TRY(check_storable(model, options, error));
   /* After this, no other thread's prediction will write to what is read here. */
   TRY(model_reach(model, NOTHING_KNOWN, false, error));
@@ -136,16 +137,17 @@ static cov_status write_model(const cov_model *model, cov_save_options options, 
   TRY(expression_write(&w, model, document, error));
   write_noise(&w, model, put(&w, document, "noise", json_object()));
   write_data(&w, model, options.skipped_rows, put(&w, document, "data", json_object()));
+  TRY(response_write(&w, model, document, error));
   return w.failed ? OUT_OF_MEMORY(error) : COV_OK;
 }
 
 cov_status cov_model_save(const cov_model *model, const char *path, cov_save_options options,
                           cov_error *error) {
   SCOPED(document_release) json_t *document = document_new();
-  TRY(write_model(model, options, document, error));
+  TRY(model_write(model, options, document, error));
   writer w = {0};
   json_t *others = options.other_count ? put(&w, document, "other_classes", json_array()) : NULL;
   for (size_t k = 0; k < options.other_count; k++)
-    TRY(write_model(options.other_classes[k], options, push(&w, others, json_object()), error));
+    TRY(model_write(options.other_classes[k], options, push(&w, others, json_object()), error));
   return w.failed ? OUT_OF_MEMORY(error) : document_write(document, path, error);
 }

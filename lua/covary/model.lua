@@ -55,6 +55,7 @@ methods.evidence, methods.bounds = inference.evidence, inference.bounds
 methods.gradient = inference.gradient
 methods.solver, methods.standard_errors = native.solver, inference.standard_errors
 methods.quality = require("covary.native.quality").quality
+methods.noise_process = require("covary.model.response").noise_process
 
 --- Results are plain tables, but for the way that they print.
 local Result = inference.result_metatable

@@ -1,5 +1,6 @@
 /* What is computed from a model: evidence, fits, predictions and scores. */
 #include "support/callback.h"
+#include "support/response.h"
 
 #include <covary/validate.h>
 
@@ -103,7 +104,8 @@ static cov_query read_query(lua_State *L, int table) {
   const covl_array *x = covl_array_field(L, table, "x"),
                    *errors = covl_array_field(L, table, "errors");
   return (cov_query){x->data, x->rows, errors ? errors->data : NULL,
-                     covl_size_field(L, table, "component")};
+                     covl_size_field(L, table, "component"),
+                     .latent = covl_flag_field(L, table, "latent")};
 }
 
 /* predict(model, query, with_sd, with_cov) */
@@ -139,16 +141,19 @@ static int sample(lua_State *L) {
   return 1;
 }
 
-static cov_held_out push_held_out(lua_State *L, size_t rows) {
+static cov_held_out push_held_out(lua_State *L, const cov_model *model) {
+  size_t rows = rows_of(model);
   lua_newtable(L);
   double *mean = covl_set_vector(L, "mean", rows);
-  return (cov_held_out){mean, covl_set_vector(L, "sd", rows)};
+  cov_held_out out = {mean, covl_set_vector(L, "sd", rows)};
+  covl_extend_held_out(L, model, &out);
+  return out;
 }
 
 static int loo(lua_State *L) {
   cov_model *model = model_of(L);
   cov_error error;
-  covl_check(L, cov_model_loo(model, push_held_out(L, rows_of(model)), &error), &error);
+  covl_check(L, cov_model_loo(model, push_held_out(L, model), &error), &error);
   return 1;
 }
 
@@ -162,7 +167,7 @@ static int cv(lua_State *L) {
     covl_fail(L, "folds has %zu entries for %zu rows", given->rows, rows_of(model));
   size_t *folds = covl_scratch(L, given->rows, sizeof *folds);
   for (size_t i = 0; i < given->rows; i++) folds[i] = (size_t)given->data[i] - 1;
-  cov_held_out out = push_held_out(L, given->rows);
+  cov_held_out out = push_held_out(L, model);
   cov_error error;
   covl_check(L, cov_model_cv(model, folds, refits ? &options : NULL, out, &error), &error);
   return 1;

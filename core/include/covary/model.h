@@ -52,7 +52,25 @@ typedef struct cov_noise {
   cov_param variance;
   const char *by;           /* a text column: one variance for each level */
   const double *covariance; /* rows x rows, or null */
+  /* With this, the variance varies with the inputs. A fit learns its logarithm by a second process,
+   * which has this kernel. */
+  const cov_kernel *kernel;
 } cov_noise;
+
+/* The Student-t process: y - m is multivariate t, with the covariance K + R. */
+typedef struct cov_process {
+  bool student;
+  cov_param df; /* above 2 */
+} cov_process;
+
+typedef enum cov_transform_kind { COV_UNTRANSFORMED, COV_LOG, COV_BOX_COX } cov_transform_kind;
+
+/* For positive y. The mean, kernel and noise are those of its transform, which law.h defines. */
+typedef struct cov_transform {
+  cov_transform_kind kind;
+  cov_param power;  /* of COV_BOX_COX */
+  double reference; /* likewise; 0 gives the geometric mean of the first rows */
+} cov_transform;
 
 typedef enum cov_family {
   COV_GAUSSIAN,
@@ -82,6 +100,8 @@ typedef struct cov_model_spec {
   size_t neighbours;  /* for "vecchia"; 0 gives the default */
   size_t rank;        /* for "inducing"; 0 gives the default */
   cov_likelihood likelihood;
+  cov_process process;
+  cov_transform transform;
 } cov_model_spec;
 
 /* Copies everything. Parameters without a value start from the data. */
@@ -100,6 +120,8 @@ COV_API void cov_model_rows(const cov_model *model, double *x, double *y, double
 COV_API const char *cov_model_solver(cov_model *model, const char **reason);
 /* Whether its solver gives only an approximation, as none does unless asked for by name. */
 COV_API bool cov_model_is_approximate(const cov_model *model);
+/* The second process of noise that varies, until the next fit; or null before the first. */
+COV_API const cov_model *cov_model_noise_process(const cov_model *model);
 /* The memory that it holds. */
 COV_API size_t cov_model_bytes(const cov_model *model);
 
@@ -142,7 +164,9 @@ COV_API cov_status cov_model_kernel(const cov_model *model, cov_kernel **kernel,
 /* ---- Evidence ---- */
 
 /* With A = K + R: value = fit + complexity + constant
- *                       = -1/2 (y-m)' A^-1 (y-m) - 1/2 log det A - n/2 log 2 pi */
+ *                       = -1/2 (y-m)' A^-1 (y-m) - 1/2 log det A - n/2 log 2 pi
+ * The Student-t process has its own fit and constant. The constant includes a transform's
+ * Jacobian, and the complexity, the price of having learnt noise that varies. */
 typedef struct cov_evidence {
   double value, fit, complexity, constant;
 } cov_evidence;
@@ -187,7 +211,7 @@ typedef struct cov_query {
   const double *errors;     /* added to sd_obs, or for counts the exposures; may be null */
   size_t component;         /* 0 for the whole function, else a term of the kernel's sum, from 1 */
   cov_workspace *workspace; /* with one, and without `cov`, nothing is allocated; may be null */
-  bool latent; /* m + f itself, and not the probability or count, as a component always is */
+  bool latent; /* m + f itself, and not the probability, count or y, as a component always is */
 } cov_query;
 
 /* Where the results go. What is null is not computed. */

@@ -3,19 +3,23 @@
 #define COVARY_VALIDATE_H
 
 #include <covary/fit.h>
+#include <covary/law.h>
 
 /* One entry for each row. The noise is included, and the mean is estimated without the row. Both
  * are NaN where that cannot be done, as for the only row of a level. */
 typedef struct cov_held_out {
   double *mean, *sd;
-  double *log_density; /* of y, under a likelihood that is not Gaussian; may be null */
+  /* The rest may be null. */
+  double *log_density;        /* of y */
+  double *medians, *crps, *z; /* as law.h has them; only under the Gaussian likelihood */
 } cov_held_out;
 
 /* Leaves out one row at a time, in closed form. */
 COV_API cov_status cov_model_loo(cov_model *model, cov_held_out out, cov_error *error);
 
 /* Leaves out one fold at a time; folds[i] is row i's, from 0. With `refit`, the parameters are
- * fitted again without each fold. The model keeps its own. */
+ * fitted again without each fold. The model keeps its own. Noise that varies is learnt again in
+ * either case. */
 COV_API cov_status cov_model_cv(const cov_model *model, const size_t *folds,
                                 const cov_fit_options *refit, cov_held_out out, cov_error *error);
 

@@ -3,6 +3,7 @@ local inference = require "covary.native.inference"
 local native = require "covary.native.model"
 local array = require "covary.array"
 local empty = require "covary.model.empty"
+local law = require "covary.model.law"
 local options = require "covary.options"
 local points = require "covary.points"
 local spec = require "covary.model.spec"
@@ -41,7 +42,7 @@ function posterior.query(m, x, given)
     errors = spec.numbers(t, errors, "errors")
   end
   return {x = matrix, errors = errors and points.per_row(errors, "errors", #matrix),
-          component = find_component(about, given.component)}, lacks_level
+          component = find_component(about, given.component), latent = given.latent}, lacks_level
 end
 
 --- Runs `predict` on the rows of a table that have no gap, and leaves gaps in the other results.
@@ -54,7 +55,7 @@ function posterior.around_gaps(query, predict)
   local kept = array.complete_rows(columns)
   if #kept == count then return predict(query) end
   local results = predict{x = query.x[kept], errors = query.errors and query.errors[kept],
-                          component = query.component}
+                          component = query.component, latent = query.latent}
   for name, values in pairs(results) do
     results[name] = array.public.zeros(count) + 0 / 0
     results[name]:assign(kept, values)
@@ -63,7 +64,7 @@ function posterior.around_gaps(query, predict)
 end
 
 local predict_options = {cov = "boolean", sd = "boolean", component = "integer|string",
-                         errors = "any"}
+                         errors = "any", level = "number", latent = "boolean"}
 
 ---@param m model
 ---@param x any
@@ -73,15 +74,17 @@ function methods.predict(m, x, settings)
   m = empty.suited_to(m, x)
   local given = options.check("m:predict", settings, predict_options)
   local query, lacks_level = posterior.query(m, x, given)
-  local function predict(some) return inference.predict(m, some, given.sd ~= false, given.cov) end
-  local results = tables.is(x) and not given.cov and posterior.around_gaps(query, predict)
-    or predict(query)
-  if lacks_level then results.sd_obs = nil end
-  return results
+  local function predict(some, with_sd)
+    local function all(rows) return inference.predict(m, rows, with_sd, given.cov) end
+    local results = tables.is(x) and not given.cov and posterior.around_gaps(some, all) or all(some)
+    if lacks_level then results.sd_obs = nil end
+    return results
+  end
+  return law.predict(m, query, given, predict)
 end
 
 local sample_options = {seed = "integer", noise = "boolean", component = "integer|string",
-                        errors = "any"}
+                        errors = "any", latent = "boolean"}
 
 ---@param m model
 ---@param x any
@@ -109,8 +112,8 @@ local function scored(rows, held_out)
   local results = inference.score(rows.y, held_out.mean, held_out.sd)
   results.mean, results.sd, results.row = held_out.mean, held_out.sd, rows.numbers
   results.residual = rows.y - held_out.mean
-  results.z = results.residual / held_out.sd
-  return results
+  results.z, results.median = held_out.z or results.residual / held_out.sd, held_out.median
+  return held_out.z and law.rescore(results, rows.y, held_out) or results
 end
 
 ---@param m model
@@ -149,6 +152,8 @@ local function assign_folds(m, rows, folds, seed)
   return points.codes(folds, {levels = points.levels(folds)})
 end
 
+posterior.scored, posterior.assign_folds = scored, assign_folds
+
 local cv_options = {folds = "any", refit = "boolean", seed = "integer", method = {"ml", "reml"}}
 
 ---@param m model
@@ -170,7 +175,7 @@ end
 ---@return table<string, number>
 function posterior.score(y, prediction)
   options.expect("gp.score: the prediction", prediction, "table")
-  return inference.score(y, prediction.mean, prediction.sd_obs or prediction.sd)
+  return law.score(y, prediction)
 end
 
 return posterior

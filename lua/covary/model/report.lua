@@ -6,6 +6,7 @@ local display = require "covary.array.display"
 local options = require "covary.options"
 local param = require "covary.param"
 local points = require "covary.points"
+local response = require "covary.model.response"
 local state = require "covary.model.state"
 
 local MOST_LINES, LONGEST_KERNEL = 60, 400
@@ -21,8 +22,8 @@ local function heading(m, about)
   local inputs = #names == about.inputs and table.concat(names, ", ")
     or counted(about.inputs, "input")
   local skipped = about.extra.skipped or 0
-  return ("Gaussian process of %s on %s: %s%s"):format(points.label(about.y_name) or "y", inputs,
-    counted(native.count(m), "row"),
+  return ("%s process of %s on %s: %s%s"):format(about.student and "Student-t" or "Gaussian",
+    points.label(about.y_name) or "y", inputs, counted(native.count(m), "row"),
     skipped > 0 and (" (%d skipped for gaps)"):format(skipped) or "")
 end
 
@@ -43,7 +44,7 @@ local function describe_noise(m, about)
   local parts = {}
   if about.has_noise then
     parts[1] = about.noise_by and "a variance for each " .. points.label(about.noise_by)
-      or "one variance"
+      or about.noise_kernel and response.describe_noise(m) or "one variance"
   end
   if select(2, native.count(m)) then parts[#parts + 1] = "known errors" end
   if about.has_noise_cov then parts[#parts + 1] = "a known covariance" end
@@ -160,6 +161,7 @@ return function(m)
     "  noise     " .. describe_noise(m, about),
     ("  solver    %s%s (%s)"):format(solver, about.approximate and ", approximate" or "", reason),
   }
+  if about.transform then table.insert(lines, 2, "  transform " .. response.describe(about)) end
   add_table(lines, "parameter", parameter_entries(m, fit and inference.standard_errors(m) or {}))
   local ok, evidence, terms = pcall(inference.evidence, m)
   if not ok and evidence == "interrupted" then error(evidence, 0) end
@@ -167,7 +169,8 @@ return function(m)
   lines[#lines + 1] = ""
   lines[#lines + 1] = not ok and "  evidence  none: " .. evidence
     or ("  evidence  %.10g%s (fit %.6g, complexity %.6g, constant %.6g)"):format(evidence,
-      about.approximate and ", approximate" or "", terms.fit, terms.complexity, terms.constant)
+      (about.approximate or about.noise_kernel) and ", approximate" or "", terms.fit,
+      terms.complexity, terms.constant)
   if ok and solver == "vecchia" then lines[#lines + 1] = "  quality   " .. describe_quality(m) end
   if ok and solver == "inducing" then lines[#lines + 1] = "  bounds    " .. describe_bounds(m) end
   add_fit(lines, m, fit)

@@ -5,13 +5,15 @@ local kernel = require "covary.kernel"
 local options = require "covary.options"
 local param = require "covary.param"
 local points = require "covary.points"
+local response = require "covary.model.response"
 local tables = require "covary.table"
 
 local spec = {}
 
 local model_options = {x = "any", y = "any", data = "table", kernel = "any", mean = "any",
                        noise = "any", errors = "any", noise_cov = "any", solver = "string",
-                       neighbours = "count", rank = "count", metric = {"euclidean", "lonlat"}}
+                       neighbours = "count", rank = "count", metric = {"euclidean", "lonlat"},
+                       process = {"gaussian", "student"}, df = "any", transform = "string|table"}
 local mean_options = {terms = "table|string", trend = {"constant", "linear", "quadratic"},
                       f = "function", params = "table"}
 local noise_options = {"any", by = "string|integer", value = "any"}
@@ -243,9 +245,11 @@ end
 function spec.read(given)
   options.check("gp.model", options.expect("gp.model: the argument", given, "table"), model_options)
   local mean = read_mean(given.mean == nil and "constant" or given.mean)
-  local noise = read_noise(given.noise)
+  local level, noise_kernel = response.split_noise(given.noise)
+  local noise = read_noise(level)
   local about, rows = (given.data and from_data or from_arrays)(given, mean, noise)
   about.kernel = kernel.public.kernel(given.kernel or "matern52{ard=true}")
+  about.response = response.read(given, noise_kernel)
   for _, name in ipairs{"solver", "neighbours", "rank", "metric"} do
     if given[name] == 0 then options.fail("gp.model: %s must be at least 1", name) end
     about[name] = given[name]

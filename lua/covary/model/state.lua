@@ -20,6 +20,10 @@ require "covary.progress"
 ---@field approximate boolean
 ---@field has_noise boolean
 ---@field has_noise_cov boolean
+---@field student boolean a Student-t process
+---@field transform "log"|"boxcox"|nil
+---@field reference number? of a Box-Cox transform
+---@field noise_kernel kernel? of noise that varies
 ---@field extra table `data`, `skipped`, an empty model's `recipe`, and the Lua functions that
 --- must live as long as the model
 

@@ -1,0 +1,217 @@
+/* The evidence of a Student-t process and of transformed data, in terms of the Gaussian one. */
+#include "model/model.h"
+
+#include <gsl/gsl_sf_gamma.h>
+#include <gsl/gsl_sf_psi.h>
+
+static const cov_param_def df_def = {.name = "df", .initial = 5, .min = 2, .max = INFINITY};
+static const cov_param_def power_def = {.name = "power", .min = -INFINITY, .max = INFINITY};
+
+/* ---- Making a model ---- */
+
+static cov_status refuse_errors(cov_error *error) {
+  return FAIL(error, COV_INVALID,
+              "a transform cannot go with errors or noise_cov, which are in the units of y: "
+              "transform y and its errors yourself");
+}
+
+static cov_status check_options(const cov_model *m, cov_error *error) {
+  const cov_model_spec *spec = &m->spec;
+  const solver_ops *asked = m->plan.candidates[0].ops;
+  if (spec->likelihood.family != COV_GAUSSIAN && spec_is_shaped(spec))
+    return FAIL(error, COV_INVALID, "%s needs the Gaussian likelihood",
+                spec->process.student  ? "the Student-t process"
+                : spec->transform.kind ? "a transform"
+                                       : "noise that varies");
+  if (spec->transform.kind > COV_BOX_COX) return FAIL(error, COV_INVALID, "unknown transform");
+  if (spec->transform.kind && (spec->rows.errors || spec->noise.covariance))
+    return refuse_errors(error);
+  if (spec->transform.kind && spec->process.student)
+    return FAIL(error, COV_INVALID,
+                "a transform cannot go with the Student-t process: y would have no mean");
+  if (!(spec->transform.reference >= 0 && isfinite(spec->transform.reference)))
+    return FAIL(error, COV_INVALID, "the transform's reference must be a positive number");
+  if (spec->process.student && asked == &inducing_solver)
+    return FAIL(error, COV_INVALID,
+                "the inducing solver's bound does not hold for the Student-t process");
+  if (!spec->noise.kernel) return COV_OK;
+  if (m->noise_count != 1 || m->noise_column != NO_COLUMN || spec->noise.covariance)
+    return FAIL(error, COV_INVALID,
+                "noise that varies needs the one parameter `noise`, without levels or noise_cov");
+  if (asked->approximate || asked == &distributed_solver)
+    return FAIL(error, COV_INVALID, "noise that varies cannot be learnt with the %s solver",
+                asked->name);
+  return COV_OK;
+}
+
+/* One that is fitted gets these bounds where it has none, widened to take in its value. */
+static cov_status add_param(cov_model *m, cov_param *given, const cov_param_def *def, double low,
+                            double high, size_t *slot, cov_error *error) {
+  if (given->name) return FAIL(error, COV_INVALID, "%s cannot be given a name, or tied", def->name);
+  if (params_find(&m->params, def->name) < m->params.count)
+    return FAIL(error, COV_INVALID, "the model has a parameter '%s' of its own, so rename yours",
+                def->name);
+  TRY(param_check(def->name, given, def, error));
+  cov_param spec = *given;
+  if (!spec.fixed) {
+    if (!spec.has_min) spec.min = fmin(low, spec.has_max ? spec.max : low);
+    if (!spec.has_max) spec.max = fmax(high, spec.min);
+    if (spec.has_value) spec.min = fmin(spec.min, spec.value);
+    if (spec.has_value) spec.max = fmax(spec.max, spec.value);
+    spec.has_min = spec.has_max = true;
+  }
+  return params_add(&m->params, def->name, &spec, def, slot, error);
+}
+
+/* A y that is not positive is refused later, with its row. */
+static double geometric_mean(cov_rows rows) {
+  if (!rows.y || rows.count == 0) return 1;
+  double average = exp(sum_of_logs(rows.y, rows.count) / (double)rows.count);
+  return average > 0 && isfinite(average) ? average : 1;
+}
+
+cov_status response_bind(cov_model *m, cov_rows first, cov_error *error) {
+  cov_model_spec *spec = &m->spec;
+  response_state *r = &m->response;
+  *r = (response_state){NO_PARAM, NO_PARAM, m->mean.end + COLUMN_Y, NAN, NO_COLUMN};
+  TRY(check_options(m, error));
+  if (spec->process.student) TRY(add_param(m, &spec->process.df, &df_def, 2.1, 1e3, &r->df, error));
+  if (spec->transform.kind == COV_BOX_COX)
+    TRY(add_param(m, &spec->transform.power, &power_def, -2, 3, &r->power, error));
+  if (spec->transform.kind != COV_BOX_COX) spec->transform.reference = 1;
+  if (spec->transform.reference == 0) spec->transform.reference = geometric_mean(first);
+  if (spec->transform.kind) r->given_column = m->columns++;
+  if (!spec->noise.kernel) return COV_OK;
+  r->factor_column = m->columns;
+  m->columns += 2;
+  /* What is wrong with the noise's kernel should show now, and not in the middle of a fit. */
+  SCOPED(model_release) cov_model *second = NULL;
+  return noise_second_new(m, (cov_rows){0}, (cov_mean){0}, &second, error);
+}
+
+static cov_status load_positive(cov_model *m, cov_rows rows, incoming added, cov_error *error) {
+  if (rows.errors) return refuse_errors(error);
+  for (size_t i = 0; i < rows.count; i++) {
+    if (!(rows.y[i] > 0))
+      return FAIL(error, COV_INVALID, "the transform needs a positive y, but row %zu has %g",
+                  incoming_number(added, i), rows.y[i]);
+    given_y(m)[model_rows(m) + i] = rows.y[i];
+  }
+  return COV_OK;
+}
+
+cov_status response_load(cov_model *m, cov_rows rows, incoming added, cov_error *error) {
+  if (m->spec.transform.kind) TRY(load_positive(m, rows, added, error));
+  if (!m->spec.noise.kernel) return COV_OK;
+  return noise_factors(m, rows.x, rows.count, noise_factor(m) + model_rows(m),
+                       expected_noise_factor(m) + model_rows(m), error);
+}
+
+cov_law response_law(const cov_model *m) {
+  const cov_transform *transform = &m->spec.transform;
+  size_t power = m->response.power;
+  return (cov_law){INFINITY, transform->kind != COV_UNTRANSFORMED,
+                   power == NO_PARAM ? 0 : m->params.values[power], transform->reference};
+}
+
+void response_update(cov_model *m, size_t first) {
+  if (!m->spec.transform.kind) return;
+  cov_law law = response_law(m);
+  const double *y = given_y(m);
+  double *z = own_column(m, COLUMN_Y);
+  for (size_t i = law.power == m->response.power_used ? first : 0; i < model_rows(m); i++)
+    z[i] = law_transform(law, y[i]);
+  m->response.power_used = law.power;
+}
+
+/* ---- The evidence ---- */
+
+static double freedom_of(const cov_model *m, bool restricted) {
+  return (double)(model_rows(m) - (restricted ? m->mean.rank : 0));
+}
+
+/* The sum of log(y / reference), which is d log Jacobian / d power. */
+static double sum_of_log_ratios(const cov_model *m) {
+  return sum_of_logs(given_y(m), model_rows(m)) -
+         (double)model_rows(m) * log(response_law(m).reference);
+}
+
+static double log_jacobian(const cov_model *m) {
+  if (!m->spec.transform.kind) return 0;
+  cov_law law = response_law(m);
+  return (law.power - 1) * sum_of_log_ratios(m) - (double)model_rows(m) * log(law.reference);
+}
+
+/* log gamma(a + x) - log gamma(a), by Stirling's series where the difference would lose digits. */
+static double log_gamma_ratio(double a, double x) {
+  if (a < 1e4) return gsl_sf_lngamma(a + x) - gsl_sf_lngamma(a);
+  return (a - 0.5) * log1p(x / a) + x * (log(a + x) - 1 - 1 / (12 * a * (a + x)));
+}
+
+cov_evidence response_evidence(const cov_model *m, double scale, bool restricted) {
+  double n = freedom_of(m, restricted), misfit = m->misfit / scale;
+  cov_evidence e = {.fit = 0 - misfit / 2,
+                    .complexity = 0 - (m->log_det + n * log(scale)) / 2,
+                    .constant = 0 - n * log(2 * M_PI) / 2};
+  if (m->spec.process.student) {
+    double df = m->params.values[m->response.df];
+    e.fit = 0 - (df + n) / 2 * log1p(misfit / (df - 2));
+    e.constant = log_gamma_ratio(df / 2, n / 2) - n * log((df - 2) * M_PI) / 2;
+  }
+  if (restricted) e.complexity -= m->log_det_features / 2;
+  if (m->response.process) e.complexity += m->response.process->penalty;
+  e.constant += log_jacobian(m);
+  e.value = e.fit + e.complexity + e.constant;
+  return e;
+}
+
+double response_best_scale(const cov_model *m, bool restricted) {
+  double gaussian = m->misfit / freedom_of(m, restricted);
+  return m->spec.process.student ? gaussian / (1 - 2 / m->params.values[m->response.df]) : gaussian;
+}
+
+double response_scale(const cov_model *m, double scale, bool restricted) {
+  if (!m->spec.process.student) return scale;
+  double df = m->params.values[m->response.df];
+  return (scale * (df - 2) + m->misfit) / (df + freedom_of(m, restricted));
+}
+
+/* ---- Its gradient ---- */
+
+void response_power_slope(const cov_model *m, double *slope) {
+  cov_law law = response_law(m);
+  const double *y = given_y(m);
+  for (size_t i = 0; i < model_rows(m); i++) {
+    double u = log(y[i] / law.reference), a = law.power * u;
+    slope[i] = square(u) * (fabs(a) < 1e-3 ? 0.5 + a * (1.0 / 3 + a * (0.125 + a / 30))
+                                           : (a * exp(a) - expm1(a)) / square(a));
+  }
+}
+
+static double df_slope(const cov_model *m, double scale, bool restricted) {
+  double df = m->params.values[m->response.df], n = freedom_of(m, restricted);
+  double excess = m->misfit / scale / (df - 2);
+  return (gsl_sf_psi((df + n) / 2) - gsl_sf_psi(df / 2) - log1p(excess) +
+          (df * excess - n) / (1 + excess) / (df - 2)) /
+         2;
+}
+
+static bool is_free(const cov_model *m, size_t slot) {
+  return slot != NO_PARAM && !m->params.list[slot].spec.fixed;
+}
+
+cov_status response_gradient(cov_model *m, double scale, bool restricted, double *gradient,
+                             cov_error *error) {
+  const response_state *r = &m->response;
+  TRY(model_reach(m, WEIGHTS_KNOWN, true, error));
+  /* This comes first, since the rest of the gradient may use up the weights. */
+  double along_power = 0;
+  if (is_free(m, r->power)) {
+    response_power_slope(m, m->spare);
+    along_power = sum_of_log_ratios(m) - dot(m->weights.data, m->spare, model_rows(m)) / scale;
+  }
+  TRY(model_gradient(m, response_scale(m, scale, restricted), restricted, gradient, error));
+  if (is_free(m, r->power)) gradient[r->power] = along_power;
+  if (is_free(m, r->df)) gradient[r->df] = df_slope(m, scale, restricted);
+  return COV_OK;
+}

@@ -1,0 +1,36 @@
+/* The parts of a model file for the Student-t process, a transform, and noise that varies. */
+#ifndef COVARY_STORE_RESPONSE_H
+#define COVARY_STORE_RESPONSE_H
+
+#include "model/model.h"
+#include "store/fields.h"
+
+#include <covary/store.h>
+
+/* A whole model, without the file's envelope. These two are in save.c and load.c. After a failure
+ * the caller still frees the model. */
+cov_status model_write(const cov_model *model, cov_save_options options, json_t *document,
+                       cov_error *error);
+cov_status model_read(const cov_library *library, json_t *document, const cov_load_options *options,
+                      cov_model **model, cov_error *error);
+
+/* Words a failure to load a file. */
+cov_status explain_loading(const char *path, cov_status status, cov_error *cause, cov_error *error);
+
+/* Adds "response" to the document, if there is anything to say. */
+cov_status response_write(writer *w, const cov_model *m, json_t *document, cov_error *error);
+
+/* What is kept from reading it until the model has been made. */
+typedef struct stored_response {
+  cov_model *second;
+  json_t *learnt;
+} stored_response;
+
+static inline void stored_response_release(stored_response *s) { cov_model_free(s->second); }
+
+/* Fills in its part of the spec. `json` may be null. */
+cov_status response_read(reader r, const cov_library *library, json_t *json, cov_model_spec *spec,
+                         stored_response *stored);
+cov_status response_restore(reader r, stored_response *stored, cov_model *m);
+
+#endif

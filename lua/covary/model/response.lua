@@ -1,0 +1,94 @@
+-- The options for the Student-t process, for positive data, and for noise that varies.
+local kernels = require "covary.native.kernel"
+local laws = require "covary.native.law"
+local kernel = require "covary.kernel"
+local options = require "covary.options"
+local param = require "covary.param"
+local state = require "covary.model.state"
+
+local response = {}
+
+local USUAL_DF, USUAL_NOISE_KERNEL = 5, "matern52{ard=true}"
+
+local varying_options = {"any", value = "any", kernel = "any"}
+
+--- Takes the second process's kernel out of gp.model's `noise`.
+---@param given any
+---@return any noise without it
+---@return kernel?
+function response.split_noise(given)
+  if type(given) == "string" then
+    options.expect("noise", given, {"varying"})
+    given = {kernel = USUAL_NOISE_KERNEL}
+  end
+  if type(given) ~= "table" or getmetatable(given) or given.kernel == nil then return given end
+  if given.by then options.fail("noise: it can vary by a kernel or by a column, but not both") end
+  options.check("noise", given, varying_options)
+  local level = given[1] or given.value
+  return level == nil or param.one("noise", level) and level, kernel.public.kernel(given.kernel)
+end
+
+local TRANSFORMS = {"log", "boxcox"}
+local transform_options = {TRANSFORMS, power = "any", reference = "number"}
+
+---@param given string|table
+---@return table
+local function read_transform(given)
+  if type(given) == "string" then given = {options.expect("transform", given, TRANSFORMS)} end
+  options.check("transform", given, transform_options)
+  if given[1] == "log" and (given.power or given.reference) then
+    options.fail("transform: power and reference go with 'boxcox', not 'log'")
+  end
+  if given.reference and given.reference <= 0 then
+    options.fail("transform: the reference must be positive, not %g", given.reference)
+  end
+  return {transform = given[1] or "boxcox", reference = given.reference,
+          power = given.power ~= nil and param.one("power", given.power) or nil}
+end
+
+--- One set of data says next to nothing about df, so a plain number stays as it is.
+---@param given table the options of gp.model
+---@param noise_kernel kernel?
+---@return table
+function response.read(given, noise_kernel)
+  local read = given.transform and read_transform(given.transform) or {}
+  read.student, read.noise_kernel = given.process == "student", noise_kernel
+  if not read.student then
+    if given.df ~= nil then options.fail("gp.model: df goes with process = 'student'") end
+    return read
+  end
+  local df = given.df == nil and USUAL_DF or given.df
+  read.df = type(df) == "number" and param.public.fixed(df) or param.one("df", df)
+  return read
+end
+
+---@param m model
+---@return model
+function response.noise_process(m)
+  local about = state.of(m)
+  if not about.noise_kernel then options.fail("m:noise_process needs noise = 'varying'") end
+  local second = laws.noise_process(m) or options.fail("m:noise_process: fit the model first")
+  return state.adopt(second, {kernel = about.noise_kernel})
+end
+
+---@param about State
+---@return string
+function response.describe(about)
+  local form = about.transform == "log" and "log" or ("Box-Cox about %.6g"):format(about.reference)
+  return form .. ": the mean, kernel and noise are on that scale, and the evidence is of y"
+end
+
+---@param m model
+---@return string
+function response.describe_noise(m)
+  local second <close> = laws.noise_process(m)
+  local outline = kernels.text(state.of(m).noise_kernel, true)
+  if not second then return ("to vary by %s, once fitted"):format(outline) end
+  local values, parts = require("covary.native.model").values(second), {}
+  for i, name in ipairs(options.keys(values)) do
+    parts[i] = i <= 6 and ("%s = %.3g"):format(name, values[name]) or i == 7 and "..." or nil
+  end
+  return ("varies, its log by %s (%s)"):format(outline, table.concat(parts, ", "))
+end
+
+return response
