@@ -3,7 +3,7 @@
 -- usage: covary bench/heaton.lua TRAINING_FILE TEST_FILE
 local gp = require "covary"
 
-local KERNEL, MEAN = "matern32{rotate = true} + ou{rotate = true}", "linear"
+local KERNEL, MEAN = "matern32{rotate = true} + ou{rotate = true}", "constant"
 
 assert(#arg == 2, "usage: covary bench/heaton.lua TRAINING_FILE TEST_FILE")
 local start = gp.clock()

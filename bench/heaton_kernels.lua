@@ -8,7 +8,8 @@ local KERNELS = {"ou", "matern32", "ou + ou", "matern32 + ou", "matern32 + mater
                  "matern32{rotate = true} + ou", "matern32{rotate = true} + ou{rotate = true}"}
 local MEANS = {"constant", "linear"}
 
-local training = gp.read(assert(arg[1], "usage: covary bench/heaton_kernels.lua TRAINING_FILE"))
+assert(#arg == 1, "usage: covary bench/heaton_kernels.lua TRAINING_FILE")
+local training = gp.read(arg[1])
 
 --- Counts pixels from 0.
 ---@param coordinate array
@@ -21,7 +22,8 @@ end
 local across, up = pixels(training.lon), pixels(training.lat)
 local right, top = across:max(), up:max()
 local function cell(i, j) return i * (top + 1) + j + 1 end
-local seen = gp.zeros(cell(right, top)):assign(cell(across, up), 1)
+local seen = gp.zeros(cell(right, top))
+seen:assign(cell(across, up), 1)
 local mirrors = {cell(right - across, up), cell(across, top - up), cell(right - across, top - up)}
 
 local function model(data, kernel, mean)

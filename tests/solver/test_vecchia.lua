@@ -126,6 +126,28 @@ T.test("neighbours follow the lengths", function()
   T.near(model(data, settings, "vecchia", 10):evidence(), (m:evidence()), 1e-10)
 end)
 
+T.test("neighbours follow the angle", function()
+  local data = scattered(500, 8)
+  local along = model(data, {kernel = "matern32{variance = 1, length = {8, 1}}"}, "vecchia", 10)
+  data.a, data.b = (data.a - data.b) / math.sqrt(2), (data.a + data.b) / math.sqrt(2)
+  local settings = {kernel = "matern32{variance = 1, length = {8, 1}, angle = 45}"}
+  -- The two orders differ by chance, so the evidence does too, but they must be as good.
+  T.near(model(data, settings, "vecchia", 10):quality().shift / along:quality().shift, 1, 0.2)
+end)
+
+T.test("a large survey's search, on patches with few neighbours, ends at the top", function()
+  local data, truth = scattered(12000, 13), {kernel = "matern32{variance = 1, length = 0.2}"}
+  local prior = gp.model{kernel = truth.kernel, mean = "zero", noise = 0.05, solver = "vecchia",
+                         neighbours = 12}
+  data.y = prior:sample(gp.stack(data.a, data.b), 1, {seed = 1})[1]
+    + math.sqrt(0.05) * gp.randn(12000, {seed = 2})
+  local m = model(data, {kernel = "matern32"}, "vecchia", 15)
+  local fit = m:fit()
+  T.near(fit.objective, fit.evidence, 1e-9)
+  T.near(fit.evidence - model(data, truth, "vecchia", 15):fit{restarts = 0}.evidence, 0, 0.1, 1)
+  T.near({m:params()["matern32.length"] / 0.2, m:params().noise / 0.05}, {1, 1}, 0.15)
+end)
+
 T.test("after a fit, the evidence depends on the rows and values alone", function()
   local data = scattered(900, 9)
   data.y = (data.a * 3):sin() + data.b / 10 + gp.randn(900, {seed = 1}) * 0.1

@@ -103,10 +103,11 @@ static inline void finish_rows(const blocks *b, size_t j, size_t first, size_t c
     rows[r] = row_in(b, first + r);
     EACH_LANE (l) sums[r][l] = rows[r][j][l];
   }
-  for (size_t k = 0; k < j; k++)
+  for (size_t k = 0; k < j; k++) {
 #pragma GCC unroll 4
     for (size_t r = 0; r < count; r++)
       EACH_LANE (l) sums[r][l] -= rows[r][k][l] * pivot_row[k][l];
+  }
 #pragma GCC unroll 4
   for (size_t r = 0; r < count; r++)
     EACH_LANE (l) rows[r][j][l] = sums[r][l] * b->per_pivot[j][l];

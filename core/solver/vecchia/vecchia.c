@@ -156,7 +156,7 @@ static void make_rows(void *context, blocks *b, size_t group) {
   across scale;
   EACH_LANE (l) scale[l] = group * COV_LANES + l < rows_of(v) ? b->per_pivot[last][l] : 0;
   for (size_t i = 0; i < last; i++)
-    EACH_LANE (l) scale[l] = (b->per_pivot[i][l] > 0) | (b->least[i][l] > 1) ? scale[l] : 0;
+    EACH_LANE (l) scale[l] = ((b->per_pivot[i][l] > 0) | (b->least[i][l] > 1)) ? scale[l] : 0;
   for (size_t i = 0; i <= last; i++)
     EACH_LANE (l) v->w[group * v->size + i][l] = b->w[i][l] * scale[l];
 }
