@@ -10,7 +10,7 @@ from sides import Side
 from suites import SHARED, Row
 from targets import Target, faster, within
 
-RANK, HIGHER_RANK, PEER_STEPS = 256, 1024, 100
+RANK, HIGHER_RANK, PEER_STEPS = 256, 512, 100
 PEER = "GPyTorch"
 
 
