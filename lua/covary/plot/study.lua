@@ -11,16 +11,16 @@ local plots = {}
 
 local PLACES, FIELD_SIDE, COARSE_SIDE, MOST_FUNCTIONS = 700, 200, 50, 8
 
---- Positive values on a scale of logarithms.
+--- On a scale of logarithms, with gaps for what is 0 or infinite.
 ---@param label string
 ---@param x array
 ---@param y array
 ---@param kinds string[]
 ---@return Panel
 local function falling(label, x, y, kinds)
-  local panel, shown = {y = {label = label, is_log = true}, layers = {}}, y:gt(0)
+  local panel, heights = {y = {label = label, is_log = true}, layers = {}}, y:log10()
   for i, kind in ipairs(kinds) do
-    panel.layers[i] = {kind = kind, x = x[shown], y = y[shown]:log10(), colour = 1}
+    panel.layers[i] = {kind = kind, x = x, y = heights + 0 * heights, colour = 1}
   end
   return panel
 end
@@ -110,7 +110,7 @@ function plots.spectrum(k, inputs, distance, given)
   local density, errors = k:spectrum(f, along_first(inputs))
   local known = density:gt(10 * errors) * density:lt(math.huge)
   if known:sum() == 0 then options.fail("k:plot: the spectral density is 0 here, to rounding") end
-  local panel = falling("spectral density", f[known:gt(0)], density[known:gt(0)], {"line"})
+  local panel = falling("spectral density", f, density * known, {"line"})
   panel.x = {label = "frequency (cycles per unit)", from = from, to = to}
   return panel
 end
