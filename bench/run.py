@@ -17,6 +17,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from cluster import cluster
+from draws import draws
 from jobs import OURS, PACKAGES, PEERS, Workshop, python_of
 from kin40k import kin40k
 from search import search
@@ -25,7 +26,7 @@ from suites import SUITES as GENERAL_SUITES, Row
 from survey import survey
 from targets import Results, Target
 
-SUITES = {**GENERAL_SUITES, "survey": survey, "kin40k": kin40k, "cluster": cluster,
+SUITES = {**GENERAL_SUITES, "draws": draws, "survey": survey, "kin40k": kin40k, "cluster": cluster,
           "search": search}
 AGREEMENT = 1e-7  # relative
 
