@@ -16,6 +16,7 @@ import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from classify import classify
 from cluster import cluster
 from draws import draws
 from jobs import OURS, PACKAGES, PEERS, Workshop, python_of
@@ -26,7 +27,8 @@ from suites import SUITES as GENERAL_SUITES, Row
 from survey import survey
 from targets import Results, Target
 
-SUITES = {**GENERAL_SUITES, "draws": draws, "survey": survey, "kin40k": kin40k, "cluster": cluster,
+SUITES = {**GENERAL_SUITES, "classify": classify,
+          "draws": draws, "survey": survey, "kin40k": kin40k, "cluster": cluster,
           "search": search}
 AGREEMENT = 1e-7  # relative
 

@@ -1,6 +1,7 @@
 #include "likelihood/family.h"
 
 #include <gsl/gsl_sf_gamma.h>
+#include <string.h>
 
 const char *cov_family_name(cov_family family) {
   static const char *const names[] = {[COV_GAUSSIAN] = "gaussian",
@@ -8,6 +9,12 @@ const char *cov_family_name(cov_family family) {
                                       [COV_POISSON] = "poisson",
                                       [COV_STUDENT_NOISE] = "student"};
   return family <= COV_STUDENT_NOISE ? names[family] : NULL;
+}
+
+cov_family cov_family_named(const char *name) {
+  cov_family family = COV_GAUSSIAN;
+  while (cov_family_name(family) && strcmp(name, cov_family_name(family)) != 0) family++;
+  return family;
 }
 
 /* A trial step may overshoot by far, and sums over the rows must stay finite. */

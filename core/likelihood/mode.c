@@ -110,14 +110,15 @@ static cov_status set_out(cov_model *m, cov_error *error) {
 /* ---- Climbing ---- */
 
 /* Moves to near the top along the direction. It goes by slopes alone, as near the mode the values
- * differ by less than their rounding. */
-static void search_line(cov_model *m) {
+ * differ by less than their rounding. Says whether the top was within reach. */
+static bool search_line(cov_model *m) {
   enum { MOST_TRIALS = 40 };
+  const double reach = 16;
   laplace *l = m->laplace;
   size_t n = model_rows(m);
   const latent at = l->mode, d = l->direction;
   double first_slope = dot(l->force, d.f, n), low = 0, high = INFINITY, t = 1;
-  if (!(first_slope > 0)) return;
+  if (!(first_slope > 0)) return false;
   for (int trials = 1;; trials++) {
     EACH (i, n) l->trial[i] = at.f[i] + t * d.f[i];
     family_slopes(&l->data, l->trial, l->force, l->curvature);
@@ -128,14 +129,16 @@ static void search_line(cov_model *m) {
       slope += l->force[i] * d.f[i];
       bend += (l->curvature[i] * d.f[i] + d.alpha[i]) * d.f[i];
     }
-    if (fabs(slope) <= first_slope / 10 || trials == MOST_TRIALS) break;
+    if (fabs(slope) <= first_slope / 10 || trials == MOST_TRIALS || (slope > 0 && t == reach))
+      break;
     *(slope > 0 ? &low : &high) = t;
     double next = t + slope / bend;
     if (!(next > low && next < high && slope > -3 * first_slope))
-      next = isinf(high) ? 2 * t : low > 0 ? (low + high) / 2 : high / 4;
-    t = fmin(next, 2 * t);
+      next = isinf(high) ? 4 * t : low > 0 ? (low + high) / 2 : high / 4;
+    t = fmin(next, fmin(4 * t, reach));
   }
   combine(m, at, 1, t, d);
+  return t < reach;
 }
 
 /* How many steps by an old factor cost about as much as a new one. */
@@ -153,8 +156,7 @@ static double climb(cov_model *m) {
   combine(m, l->direction, 0, 1, l->step);
   for (size_t left = cheap_steps(m);; left--) {
     double before = dot(l->force, l->step.f, n);
-    search_line(m);
-    if (left == 0) break;
+    if (!search_line(m) || left == 0) break;
     double overlap = dot(l->force, l->step.f, n);
     newton_step(m, l->force);
     if (!(step_size(l) > CONVERGED / 30)) break;

@@ -86,7 +86,9 @@ static double observed_variance(const cov_model *m, moments response, double giv
 
 cov_status cov_model_respond(const cov_model *model, cov_query query, cov_latent belief,
                              cov_response out, cov_error *error) {
-  const double edge = gsl_cdf_ugaussian_Qinv(0.025);
+  if (!(out.level >= 0 && out.level < 1))
+    return FAIL(error, COV_INVALID, "the level of an interval is between 0 and 1");
+  const double edge = gsl_cdf_ugaussian_Qinv(out.level > 0 ? (1 - out.level) / 2 : 0.025);
   cov_family family = model->spec.likelihood.family;
   TRY(check_query(model, query, error));
   for (size_t i = 0; i < query.count; i++) {

@@ -31,6 +31,11 @@ cov_status laplace_admit(cov_model *m, cov_error *error) {
   if (!has_outliers(m) && is_said(&given->df))
     return FAIL(error, COV_INVALID, "df goes with the student likelihood, not with %s", name);
   if (given->family == COV_GAUSSIAN) return COV_OK;
+  if (m->spec.process.student || m->spec.transform.kind || noise->kernel)
+    return FAIL(error, COV_INVALID, "the %s likelihood cannot go with %s", name,
+                noise->kernel            ? "noise that varies"
+                : m->spec.transform.kind ? "a transform"
+                                         : "the Student-t process");
   if (noise->covariance)
     return FAIL(error, COV_INVALID, "the %s likelihood has independent rows, so no noise_cov",
                 name);

@@ -283,8 +283,7 @@ static cov_status read_likelihood(reader r, json_t *json, cov_likelihood *given)
   size_t count = 0;
   TRY(unpack(r, json, "the likelihood", "{ss s?o s?o}", "name", &name, "df", &df, "classes",
              &classes));
-  while (cov_family_name(given->family) && strcmp(name, cov_family_name(given->family)) != 0)
-    given->family++;
+  given->family = cov_family_named(name);
   TRY(read_texts(r, classes, "the classes", &names, &count));
   if (classes && count != 2) return DAMAGED(r, "the likelihood has %zu classes", count);
   for (size_t k = 0; k < count; k++) given->classes[k] = names[k];

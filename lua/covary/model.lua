@@ -3,6 +3,7 @@ local inference = require "covary.native.inference"
 local native = require "covary.native.model"
 local array = require "covary.array"
 local empty = require "covary.model.empty"
+local likelihood = require "covary.likelihood.spec"
 local options = require "covary.options"
 local points = require "covary.points"
 local posterior = require "covary.model.posterior"
@@ -27,14 +28,20 @@ function Model.__tostring(m) return require "covary.model.report"(m) end
 function Model.__len(m) return (native.count(m)) end
 
 ---@param given table
+---@param observed Likelihood?
 ---@return model
-function public.model(given)
+local function build(given, observed)
   local about, rows, mean, noise = spec.read(given)
+  about.likelihood = observed
   local extra = {data = about.data, skipped = about.skipped, kernel = about.kernel,
                  curve = mean.curve}
   if about.undecided then return empty.new(about, mean, noise, rows.errors, extra) end
   return state.adopt(native.new(about, rows, mean, noise), extra)
 end
+
+---@param given table
+---@return model|Classifier
+function public.model(given) return likelihood.build(spec.check(given), build) end
 
 ---@param m model
 ---@return model
@@ -145,9 +152,12 @@ function methods.data(m)
     columns[j] = variable.is_date and rows.x:column(j):dates() or rows.x:column(j)
     if variable.levels then columns[j] = array.select(variable.levels, columns[j]) end
   end
-  names[#names + 1], columns[#names + 1] = about.y_name or "y", rows.y
+  local observed = about.likelihood or {}
+  names[#names + 1] = about.y_name or "y"
+  columns[#names] = observed.classes and array.select(observed.classes, rows.y + 1) or rows.y
   if rows.errors then
-    names[#names + 1], columns[#names + 1] = about.errors_name or "errors", rows.errors
+    names[#names + 1] = about.errors_name or observed.name == "poisson" and "exposure" or "errors"
+    columns[#names] = rows.errors
   end
   return tables.new(names, columns)
 end
@@ -175,14 +185,13 @@ local function rows_of_arrays(m, given)
           errors = given.errors and points.per_row(given.errors, "errors", #x), skipped = 0}
 end
 
-local add_options = {x = "any", y = "any", errors = "any", data = "table"}
+local add_options = {x = "any", y = "any", errors = "any", exposure = "any", data = "table"}
 
 ---@param m model
 ---@param settings table
 ---@return model
 function methods.add(m, settings)
-  state.of(m)
-  local given = options.check("m:add", settings, add_options)
+  local given = likelihood.added(state.of(m), options.check("m:add", settings, add_options))
   if given.data then
     if given.x then options.fail("m:add: with data, inputs are found by name, so leave x out") end
     local data = points.as_table(given.data) or options.fail("m:add: data must be named columns")

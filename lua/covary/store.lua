@@ -8,15 +8,24 @@ local value = require "covary.kernel.value"
 
 local store = {public = {}}
 
+---@param models model[] one, or one for each class
+---@param path string
+---@param settings {omit_functions: boolean?}?
+function store.save(models, path, settings)
+  local m = models[1]
+  local skipped = state.of(m).extra.skipped
+  local given = options.check("m:save", settings, {omit_functions = "boolean"})
+  native.save(m, options.expect("m:save: the path", path, "string"),
+              {omit_functions = given.omit_functions, skipped = skipped,
+               others = {table.unpack(models, 2)}})
+end
+
 ---@param m model
 ---@param path string
 ---@param settings {omit_functions: boolean?}?
 ---@return model
 function model.methods.save(m, path, settings)
-  local skipped = state.of(m).extra.skipped
-  local given = options.check("m:save", settings, {omit_functions = "boolean"})
-  native.save(m, options.expect("m:save: the path", path, "string"),
-              {omit_functions = given.omit_functions, skipped = skipped})
+  store.save({m}, path, settings)
   return m
 end
 
@@ -47,8 +56,8 @@ end
 function store.public.load(path, settings)
   local given = options.check("gp.load", settings, load_options)
   local supply, record = supplier(given)
-  local ok, m, skipped = pcall(native.load, options.expect("gp.load: the path", path, "string"),
-                               supply)
+  options.expect("gp.load: the path", path, "string")
+  local ok, m, skipped, others = pcall(native.load, path, supply)
   if not ok then
     error(record.lacking and ("%s: gp.load(path, {%s})"):format(m, record.lacking) or m, 0)
   end
@@ -59,11 +68,13 @@ function store.public.load(path, settings)
                    count == 1 and "" or "s", needed)
     end
   end
-  state.adopt(m, {skipped = skipped, callbacks = record.callbacks})
-  local about = state.of(m)
-  about.extra.kernel = value.holding(about.kernel,
-    (record.asked.warp or record.asked.scale) and record.callbacks or nil)
-  return m
+  local models = {m, table.unpack(others)}
+  for _, each in ipairs(models) do
+    local about = state.of(state.adopt(each, {skipped = skipped, callbacks = record.callbacks}))
+    about.extra.kernel = value.holding(about.kernel,
+      (record.asked.warp or record.asked.scale) and record.callbacks or nil)
+  end
+  return others[1] and require("covary.likelihood.classifier").new(models) or m
 end
 
 return store

@@ -117,7 +117,8 @@ static int predict(lua_State *L) {
   cov_prediction out = {.mean = covl_set_vector(L, "mean", query.count)};
   if (with_sd) {
     out.sd = covl_set_vector(L, "sd", query.count);
-    out.sd_obs = covl_set_vector(L, "sd_obs", query.count);
+    bool observable = !cov_model_spec_of(model)->likelihood.family || !query.latent;
+    if (observable) out.sd_obs = covl_set_vector(L, "sd_obs", query.count);
   }
   if (with_cov) {
     out.cov = covl_new_matrix(L, query.count, query.count)->data;
@@ -147,6 +148,8 @@ static cov_held_out push_held_out(lua_State *L, const cov_model *model) {
   double *mean = covl_set_vector(L, "mean", rows);
   cov_held_out out = {mean, covl_set_vector(L, "sd", rows)};
   covl_extend_held_out(L, model, &out);
+  if (cov_model_spec_of(model)->likelihood.family)
+    out.log_density = covl_set_vector(L, "log_density", rows);
   return out;
 }
 

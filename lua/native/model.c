@@ -1,6 +1,7 @@
 /* Making models, changing them, and reading what they hold. */
 #include "support/callback.h"
 #include "support/formula.h"
+#include "support/likelihood.h"
 #include "support/response.h"
 
 #include <string.h>
@@ -70,6 +71,7 @@ static int new_model(lua_State *L) {
   spec.mean = read_mean(L, 3);
   spec.noise = read_noise(L, 4);
   covl_read_response(L, 1, &spec);
+  spec.likelihood = covl_likelihood_field(L, 1);
   make_room(L, spec.rows.count);
   cov_error error;
   covl_check(L, cov_model_new(&spec, covl_new_handle(L, &covl_model_class), &error), &error);
@@ -212,6 +214,7 @@ static int layout(lua_State *L) {
   covl_set_flag(L, "has_noise", spec->noise.use == COV_NOISE_PRESENT);
   covl_set_flag(L, "has_noise_cov", spec->noise.covariance != NULL);
   covl_set_response(L, spec);
+  covl_set_likelihood(L, &spec->likelihood);
   push_mean(L, &spec->mean);
   lua_setfield(L, -2, "mean");
   cov_kernel **kernel = covl_new_handle(L, &covl_kernel_class);

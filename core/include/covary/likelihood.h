@@ -9,13 +9,16 @@
 
 /* The name of a family, or null past the last one. */
 COV_API const char *cov_family_name(cov_family family);
+/* The family of that name, or the one past the last. */
+COV_API cov_family cov_family_named(const char *name);
 
 /* The response is the probability of y = 1, the expected count, or for Student-t noise the latent
  * function itself. What is null is not computed. */
 typedef struct cov_response {
   double *mean, *sd;
   double *sd_obs;        /* of a new observation; infinite for Student-t noise with df <= 2 */
-  double *lower, *upper; /* the response's central 95% interval */
+  double *lower, *upper; /* the response's central interval */
+  double level;          /* the probability within it; 0 gives 0.95 */
 } cov_response;
 
 /* The mean and sd of the latent function at a query's points, as `query.latent` predicts them. */

@@ -1,8 +1,10 @@
 -- The result of m:mcmc: draws by name, their diagnostics, and predictions over them.
 local native = require "covary.native.mcmc"
 local array = require "covary.array"
+local likelihood = require "covary.likelihood.posterior"
 local options = require "covary.options"
 local posterior = require "covary.model.posterior"
+local state = require "covary.model.state"
 local summary = require "covary.mcmc.summary"
 local tables = require "covary.table"
 
@@ -79,7 +81,7 @@ function draws.sample(m, settings)
 end
 
 local predict_options = {draws = "count", sd = "boolean", component = "integer|string",
-                         errors = "any"}
+                         errors = "any", exposure = "any"}
 
 ---@param r Draws
 ---@param x any
@@ -95,6 +97,7 @@ function methods.predict(r, x, settings)
   local function predict(some) return native.predict(own.model, some, values, given.sd ~= false) end
   local results = tables.is(x) and posterior.around_gaps(query, predict) or predict(query)
   if lacks_level then results.sd_obs = nil end
+  if state.of(own.model).likelihood then likelihood.scorers[results] = likelihood.cannot_score end
   return results
 end
 

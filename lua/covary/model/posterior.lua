@@ -4,6 +4,7 @@ local native = require "covary.native.model"
 local array = require "covary.array"
 local empty = require "covary.model.empty"
 local law = require "covary.model.law"
+local likelihood = require "covary.likelihood.posterior"
 local options = require "covary.options"
 local points = require "covary.points"
 local spec = require "covary.model.spec"
@@ -36,12 +37,13 @@ end
 function posterior.query(m, x, given)
   local about = state.of(m)
   local matrix, lacks_level = points.matching(x, about.variables, about.optional)
-  local errors = given.errors
+  local errors = likelihood.exposed(about, x, given).errors
+  local what = given.exposure and "exposure" or "errors"
   if type(errors) == "string" then
-    local t = points.as_table(x) or options.fail("errors names a column, so x must be a table")
-    errors = spec.numbers(t, errors, "errors")
+    local t = points.as_table(x) or options.fail("%s names a column, so x must be a table", what)
+    errors = spec.numbers(t, errors, what)
   end
-  return {x = matrix, errors = errors and points.per_row(errors, "errors", #matrix),
+  return {x = matrix, errors = errors and points.per_row(errors, what, #matrix),
           component = find_component(about, given.component), latent = given.latent}, lacks_level
 end
 
@@ -63,7 +65,8 @@ function posterior.around_gaps(query, predict)
   return results
 end
 
-local predict_options = {cov = "boolean", sd = "boolean", component = "integer|string",
+local predict_options = {exposure = "any",
+                         cov = "boolean", sd = "boolean", component = "integer|string",
                          errors = "any", level = "number", latent = "boolean"}
 
 ---@param m model
@@ -80,10 +83,11 @@ function methods.predict(m, x, settings)
     if lacks_level then results.sd_obs = nil end
     return results
   end
-  return law.predict(m, query, given, predict)
+  return (state.of(m).likelihood and likelihood or law).predict(m, query, given, predict)
 end
 
-local sample_options = {seed = "integer", noise = "boolean", component = "integer|string",
+local sample_options = {exposure = "any",
+                        seed = "integer", noise = "boolean", component = "integer|string",
                         errors = "any", latent = "boolean"}
 
 ---@param m model
@@ -105,10 +109,12 @@ function methods.sample(m, x, count, settings)
 end
 
 --- Adds the scores, residuals and row numbers to predictions of the model's own rows.
+---@param m model
 ---@param rows table
 ---@param held_out table
 ---@return table
-local function scored(rows, held_out)
+local function scored(m, rows, held_out)
+  if state.of(m).likelihood then return likelihood.scored(state.of(m), rows, held_out) end
   local results = inference.score(rows.y, held_out.mean, held_out.sd)
   results.mean, results.sd, results.row = held_out.mean, held_out.sd, rows.numbers
   results.residual = rows.y - held_out.mean
@@ -118,7 +124,7 @@ end
 
 ---@param m model
 ---@return table
-function methods.loo(m) return scored(native.rows(m), inference.loo(m)) end
+function methods.loo(m) return scored(m, native.rows(m), inference.loo(m)) end
 
 --- Each row's fold, from 1.
 ---@param m model
@@ -164,7 +170,7 @@ function methods.cv(m, settings)
   local folds = assign_folds(m, rows, given.folds or math.min(10, #rows.y), given.seed)
   local method = given.method or (inference.last_fit(m) or {}).method
   local refit = given.refit and {method = method, seed = given.seed} or nil
-  local results = scored(rows, inference.cv(m, folds, refit))
+  local results = scored(m, rows, inference.cv(m, folds, refit))
   results.fold = folds
   return results
 end
@@ -175,6 +181,7 @@ end
 ---@return table<string, number>
 function posterior.score(y, prediction)
   options.expect("gp.score: the prediction", prediction, "table")
+  if likelihood.scorers[prediction] then return likelihood.scorers[prediction](y) end
   return law.score(y, prediction)
 end
 

@@ -3,6 +3,7 @@ local inference = require "covary.native.inference"
 local kernels = require "covary.native.kernel"
 local native = require "covary.native.model"
 local display = require "covary.array.display"
+local likelihood = require "covary.likelihood.posterior"
 local options = require "covary.options"
 local param = require "covary.param"
 local points = require "covary.points"
@@ -162,6 +163,10 @@ return function(m)
     ("  solver    %s%s (%s)"):format(solver, about.approximate and ", approximate" or "", reason),
   }
   if about.transform then table.insert(lines, 2, "  transform " .. response.describe(about)) end
+  if about.likelihood then
+    if about.likelihood.name ~= "student" then table.remove(lines, 4) end
+    table.insert(lines, 2, "  observed  " .. likelihood.describe(about, select(2, native.count(m))))
+  end
   add_table(lines, "parameter", parameter_entries(m, fit and inference.standard_errors(m) or {}))
   local ok, evidence, terms = pcall(inference.evidence, m)
   if not ok and evidence == "interrupted" then error(evidence, 0) end
@@ -169,7 +174,8 @@ return function(m)
   lines[#lines + 1] = ""
   lines[#lines + 1] = not ok and "  evidence  none: " .. evidence
     or ("  evidence  %.10g%s (fit %.6g, complexity %.6g, constant %.6g)"):format(evidence,
-      (about.approximate or about.noise_kernel) and ", approximate" or "", terms.fit,
+      about.likelihood and ", approximate by Laplace's method"
+        or (about.approximate or about.noise_kernel) and ", approximate" or "", terms.fit,
       terms.complexity, terms.constant)
   if ok and solver == "vecchia" then lines[#lines + 1] = "  quality   " .. describe_quality(m) end
   if ok and solver == "inducing" then lines[#lines + 1] = "  bounds    " .. describe_bounds(m) end

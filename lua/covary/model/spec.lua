@@ -2,6 +2,7 @@
 local kernels = require "covary.native.kernel"
 local array = require "covary.array"
 local kernel = require "covary.kernel"
+local likelihood = require "covary.likelihood.spec"
 local options = require "covary.options"
 local param = require "covary.param"
 local points = require "covary.points"
@@ -13,7 +14,8 @@ local spec = {}
 local model_options = {x = "any", y = "any", data = "table", kernel = "any", mean = "any",
                        noise = "any", errors = "any", noise_cov = "any", solver = "string",
                        neighbours = "count", rank = "count", metric = {"euclidean", "lonlat"},
-                       process = {"gaussian", "student"}, df = "any", transform = "string|table"}
+                       process = {"gaussian", "student"}, df = "any", transform = "string|table",
+                       likelihood = likelihood.NAMES, exposure = "any", classes = "table|boolean"}
 local mean_options = {terms = "table|string", trend = {"constant", "linear", "quadratic"},
                       f = "function", params = "table"}
 local noise_options = {"any", by = "string|integer", value = "any"}
@@ -237,13 +239,20 @@ local function read_noise_cov(given, rows, count)
   return rows.numbers and matrix[rows.numbers]:transpose()[rows.numbers]:transpose() or matrix
 end
 
+---@param given any
+---@return table
+function spec.check(given)
+  options.expect("gp.model: the argument", given, "table")
+  return options.check("gp.model", given, model_options)
+end
+
 ---@param given table
 ---@return table about
 ---@return table rows
 ---@return table mean
 ---@return table noise
 function spec.read(given)
-  options.check("gp.model", options.expect("gp.model: the argument", given, "table"), model_options)
+  spec.check(given)
   local mean = read_mean(given.mean == nil and "constant" or given.mean)
   local level, noise_kernel = response.split_noise(given.noise)
   local noise = read_noise(level)

@@ -24,6 +24,7 @@ require "covary.progress"
 ---@field transform "log"|"boxcox"|nil
 ---@field reference number? of a Box-Cox transform
 ---@field noise_kernel kernel? of noise that varies
+---@field likelihood Likelihood? unless it is Gaussian
 ---@field extra table `data`, `skipped`, an empty model's `recipe`, and the Lua functions that
 --- must live as long as the model
 

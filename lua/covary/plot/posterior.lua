@@ -67,7 +67,11 @@ end
 
 ---@param p table
 ---@return Layer
-local function function_band(p) return band(p, p.sd, "band", "± 2 sd of the function") end
+local function function_band(p)
+  if not p.latent_sd then return band(p, p.sd, "band", "± 2 sd of the function") end
+  return {kind = "band", x = p.x, low = p.lower, high = p.upper, colour = "band",
+          label = "95% interval"}
+end
 
 ---@param p table
 ---@return Layer
@@ -82,7 +86,7 @@ end
 ---@return Panel
 local function fit_panel(s, j, output)
   local p, layers = s:along(j, s:axis(j, 1)), {}
-  if s.about.has_noise and p.sd_obs and not s.rows.errors then
+  if s.about.has_noise and p.sd_obs and not s.rows.errors and not s.about.likelihood then
     local level = s.about.noise_by and " at " .. s:describe{s:find(s.about.noise_by, "noise")} or ""
     layers[1] = band(p, p.sd_obs, "wide", "± 2 sd of new data" .. level)
   end
@@ -99,7 +103,8 @@ end
 local function held_note(s, varied, has_data)
   local others = s:others(varied)
   if #others == 0 then return nil end
-  return (has_data and #s.rows.y > 0 and "Data moved to " or "At ") .. s:describe(others)
+  return (has_data and #s.rows.y > 0 and not s.is_linked and "Data moved to " or "At ")
+    .. s:describe(others)
 end
 posterior.held_note = held_note
 
@@ -124,7 +129,8 @@ function posterior.fit(s)
   for i = 1, math.min(#varied, MOST_PANELS) do drawn[i] = fit_panel(s, varied[i], output) end
   drawn.note = held_note(s, #varied == 1 and {[varied[1]] = true} or {}, true)
   if #varied == 1 then return drawn end
-  drawn.note = "Slices through " .. s:describe(s:others{}) .. "; data moved onto them"
+  drawn.note = "Slices through " .. s:describe(s:others{})
+    .. (s.is_linked and "" or "; data moved onto them")
   local low, high = math.huge, -math.huge
   for _, slice in ipairs(drawn) do
     axis.settle(slice)
@@ -207,6 +213,7 @@ function posterior.components(s)
       if s.about.labels[label] == c then labels[#labels + 1] = label end
     end
     drawn[c] = panel(s, j, {band(p, p.sd, "band", "± 2 sd of the component"), mean_line(p)})
+    if s.is_linked then drawn[c].y.label = "latent function" end
     drawn[c].title = ("%d: %s"):format(c, table.concat(labels, ", "))
     if c <= count - drawn.columns then drawn[c].x.label = nil end
   end
@@ -218,6 +225,9 @@ end
 ---@return Figure
 function posterior.residuals(s)
   if #s.rows.y < 2 then options.fail("m:plot: leaving one row out takes at least two rows") end
+  if s.about.likelihood and s.about.likelihood.name == "bernoulli" then
+    options.fail("m:plot: classes have no useful residuals; m:loo() scores them")
+  end
   local held_out, varied = s.m:loo(), posterior.inputs(s)
   local z, x, range = held_out.z, s.columns[varied[1]], s:axis(varied[1], 1)
   if #varied > 1 then

@@ -23,6 +23,7 @@ local zeros, linspace = array.public.zeros, array.public.linspace
 ---@field names string[]
 ---@field held number[] a value for each column
 ---@field whole table<integer, boolean> the answers of is_whole
+---@field is_linked boolean? the curve is a probability or a rate, and not the function itself
 ---@field left_out array? residuals, once they are needed
 ---@field chosen table<integer, boolean> the columns that `at` names
 local Section = {}
@@ -70,6 +71,17 @@ function Section.new(m, given)
                              columns = {}, names = {}, held = {}, chosen = {}, whole = {}},
                             Section)
   self.y_name = points.label(about.y_name) or "y"
+  local observed = about.likelihood or {}
+  if observed.name == "bernoulli" then
+    self.is_linked = true
+    self.y_name = ("P(%s = %s)"):format(self.y_name, observed.classes and observed.classes[2] or 1)
+  elseif observed.name == "poisson" then
+    self.is_linked = true
+    if self.rows.errors then
+      self.y_name = ("%s per %s"):format(self.y_name, points.label(about.errors_name) or "exposure")
+      self.rows.y, self.rows.errors = self.rows.y / self.rows.errors, nil
+    end
+  end
   local lon, lat = globe.inputs(about)
   if lon then self.whole[lon], self.whole[lat] = false, false end
   for j, variable in ipairs(about.variables) do
@@ -175,6 +187,7 @@ function Section:along(j, range, component)
       options.fail("m:plot: cannot predict at the ends, from and to (rows 1 and 2): %s", why)
     end
   end
+  if self.about.likelihood then most = most_sd end
   local x, mean
   if self:is_whole(j) then
     local first, last = math.ceil(range.from), math.floor(range.to)
@@ -267,7 +280,7 @@ function Section:data(j, output)
   local count = #self.rows.y
   if count == 0 then return {} end
   local rows = output and self.columns[output]:eq(self.held[output]):where()
-  local moved = self:others{[j] = true, [output or j] = true}[1]
+  local moved = not self.is_linked and self:others{[j] = true, [output or j] = true}[1]
   local label = self.rows.errors and "data ± error" or "data"
   if moved and #(rows or self.rows.y) > MOST_ADJUSTED then
     rows = (rows or linspace(1, count, count))

@@ -27,6 +27,11 @@ function modelling.offer_options(parser, kernel_help)
     option("--noise", "V", "The noise variance: a starting value, 'fixed(0.1)', 'param{...}', "
       .. "fit or none. By default it is fitted, unless there are --errors."),
     option("--noise-by", "COL", "One noise variance for each level of a column."),
+    option("--likelihood", "NAME", "bernoulli (classes), poisson (counts) or student (outliers).")
+      :choices(require("covary.likelihood.spec").NAMES),
+    option("--df", "N", "The degrees of freedom of Student's t."):convert(tonumber),
+    option("--classes", "A,B", "The classes, in order; needed if they are numbers but 0 and 1."),
+    option("--exposure", "COL", "What each count was gathered over, such as a time or an area."),
     option("--solver", "S", "The default, auto, picks an exact one."),
     option("--neighbours", "N", "For --solver vecchia."):convert(arguments.whole_number(1)),
     option("--rank", "N", "For --solver inducing."):convert(arguments.whole_number(1)),
@@ -93,6 +98,14 @@ local function read_inputs(words, file)
   return names
 end
 
+---@param text string?
+---@return string[]?
+local function read_classes(text)
+  local classes = text and {}
+  for name in (text and text .. "," or ""):gmatch("%s*(.-)%s*,") do classes[#classes + 1] = name end
+  return classes
+end
+
 --- Appends the columns that a term of the mean uses.
 ---@param columns string[]
 ---@param term string
@@ -118,6 +131,7 @@ local function needed_columns(spec, given, file)
   if type(spec.x) ~= "table" or not spec.y then return nil end
   local columns = {spec.y, table.unpack(spec.x)}
   columns[#columns + 1] = given.errors
+  columns[#columns + 1] = given.exposure
   columns[#columns + 1] = given.noise_by
   for _, term in ipairs(given.trend) do add_term_columns(columns, term, file) end
   return columns
@@ -141,6 +155,8 @@ function modelling.model(given, make)
   arguments.load_plugins(given)
   local spec = {
     y = given.response, errors = given.errors, solver = given.solver,
+    df = given.df,
+    likelihood = given.likelihood, exposure = given.exposure, classes = read_classes(given.classes),
     neighbours = given.neighbours, rank = given.rank, metric = given.metric,
     kernel = given.kernel and arguments.checked(gp.kernel, given.kernel),
     mean = arguments.checked(read_mean, given), noise = arguments.checked(read_noise, given),

@@ -1,5 +1,6 @@
 -- What `fit` and `evidence` leave behind: a model file, a report or JSON, and a picture.
 local native = require "covary.native.command"
+local classifier = require "covary.likelihood.classifier"
 local state = require "covary.model.state"
 
 local results = {}
@@ -13,16 +14,23 @@ results.list = list
 ---@param fit table?
 ---@return table
 local function summary(m, fit)
-  local about = state.of(m)
+  local one = classifier.first(m)
+  local about = state.of(one)
   local evidence, terms = m:evidence()
   local inputs = {}
   for j = 1, about.inputs do inputs[j] = about.variables[j].name end
   local found = {
     evidence = evidence, terms = terms, params = setmetatable(m:params(), nil), rows = #m,
-    skipped = about.extra.skipped, solver = m:solver(), kernel = tostring(m:kernel()),
+    skipped = about.extra.skipped, solver = m:solver(),
+    kernel = tostring(one == m and m:kernel() or about.kernel),
     approximate = about.approximate,
     x = list(inputs), y = about.y_name, warnings = list(fit and fit.warnings or {}),
   }
+  if about.likelihood then
+    local classes = one == m and about.likelihood.classes or one ~= m and m.classes
+    found.likelihood, found.approximate = about.likelihood.name, true
+    found.classes = classes and list{table.unpack(classes)} or nil
+  end
   found.coefficients, found.coefficient_errors = m:coefficients()
   if found.solver == "vecchia" then
     local ok, quality = pcall(m.quality, m)

@@ -1,10 +1,12 @@
 -- covary predict: a saved model's predictions at the rows of a file, or on a grid.
 local gp = require "covary"
 local arguments = require "covary.cli.arguments"
+local classifier = require "covary.likelihood.classifier"
 local failure = require "covary.failure"
 local grid = require "covary.cli.grid"
 local input = require "covary.cli.input"
 local options = require "covary.options"
+local outcomes = require "covary.cli.outcomes"
 local state = require "covary.model.state"
 local tables = require "covary.table"
 
@@ -106,12 +108,13 @@ end
 
 --- An input called `mean` must not be taken for the result.
 ---@param names string[]
-local function make_way_for_results(names)
+---@param results string[]?
+local function make_way_for_results(names, results)
   local taken = {}
   for _, name in ipairs(names) do taken[name] = true end
   for j, name in ipairs(names) do
-    for _, result in ipairs(RESULTS) do
-      if name:lower() == result then
+    for _, result in ipairs(results or RESULTS) do
+      if name:lower() == result:lower() then
         repeat names[j] = names[j] .. "_input" until not taken[names[j]]
         arguments.note("the input '%s' is written as '%s'", name, names[j])
       end
@@ -133,6 +136,8 @@ local function parse(words)
   arguments.option(parser, "-o --output", "OUT", "Write here, in place of standard output.")
   arguments.option(parser, "--errors", "COL",
                    "Errors to add to sd_obs; by default the model's column, if NEW has it.")
+  arguments.option(parser, "--exposure", "COL",
+                   "Of counts; by default the model's column if NEW has it, or else 1.")
   grid.offer_flags(parser)
   arguments.offer_plugins(parser)
   input.offer_flags(parser)
@@ -151,6 +156,7 @@ local function check_places(given)
     failure.usage("an ESRI grid needs --grid or --cell in place of NEW")
   end
   if given.errors and not given.new then failure.usage("--errors names a column of NEW") end
+  if given.exposure and not given.new then failure.usage("--exposure names a column of NEW") end
 end
 
 ---@param words string[]
@@ -163,15 +169,20 @@ function command.run(words)
   arguments.expect_output(given.output, {given.model, given.new})
   arguments.load_plugins(given)
   local m = gp.load(given.model)
+  local about = state.of(classifier.first(m))
+  outcomes.check(m, about, given)
   if not given.new then return grid.write(m, given, make_way_for_results) end
-  local about, file = state.of(m), input.open(given.new, given)
+  local file = input.open(given.new, given)
   local read = goes_by_order(about, file) and read_in_order or read_named
-  local names, columns, errors = read(about, file, given.errors)
+  local names, columns, errors = read(about, file, given.errors or given.exposure)
   local inputs = #names - (errors and 1 or 0)
   local at = tables.new(table.move(names, 1, inputs, 1, {}), table.move(columns, 1, inputs, 1, {}))
-  local found = predict(m, at, errors)
-  make_way_for_results(names)
-  for _, name in ipairs(RESULTS) do names[#names + 1], columns[#columns + 1] = name, found[name] end
+  local found = outcomes.is_linked(about) and outcomes.predict(m, about, at, errors)
+    or predict(m, at, errors)
+  local results, values = outcomes.columns(found, classifier.is(m) and m.classes or nil)
+  make_way_for_results(names, results)
+  table.move(results, 1, #results, #names + 1, names)
+  table.move(values, 1, #values, #columns + 1, columns)
   gp.write(given.output or "-", tables.new(names, columns))
 end
 

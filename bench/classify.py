@@ -1,0 +1,33 @@
+"""Laplace's method: a whole fit beside scikit-learn's classifier, and long series.
+
+Both sides fit the variance and the length of a squared-exponential kernel with a zero mean, by the
+logit link. scikit-learn starts at 1 for both and climbs once; Covary is given no starts.
+"""
+from typing import Iterator
+
+from jobs import BUILD, HERE, OURS, Workshop, python_of
+from sides import Side
+from suites import Row
+from targets import Target, evidence, faster, memory_within, within
+
+PEER = "scikit-learn"
+
+
+def classify(w: Workshop) -> Iterator[Row]:
+    def ours(name: str, *words: object) -> Side:
+        return Side(name, lambda: [str(BUILD / "covary"), str(HERE / "classify.lua"),
+                                   *map(str, words)])
+
+    rows = w.size(2000)
+    same = Target(lambda r: (f"evidence less that of {PEER}", r[OURS].value - r[PEER].value),
+                  "{:.4f}", least=-0.01, most=0.01)
+    peer = Side(PEER, lambda: [str(python_of(PEER)), str(HERE / "classify_peer.py"),
+                               str(BUILD / "covary"), str(HERE / "classify.lua"), str(rows)],
+                peer=True)
+    yield Row(f"fit two classes, n = {rows}", [ours(OURS, "fit", rows), peer],
+              [faster(4), same, evidence()], same_value=False, rounds=1)
+    rows = w.size(10**6)
+    for name in "bernoulli", "poisson":
+        yield Row(f"scaling of the {name} gradient by statespace, n = {rows}",
+                  [ours(OURS, name, rows), ours("a tenth", name, rows // 10)],
+                  [within(12, "a tenth"), memory_within(12, "a tenth")], same_value=False, rounds=3)

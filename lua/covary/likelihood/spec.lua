@@ -1,0 +1,208 @@
+-- The options for observations that are not Gaussian, turned into those of a plain model: classes
+-- become 0 and 1, and exposures take the place of errors, as they do in the engine.
+local array = require "covary.array"
+local options = require "covary.options"
+local param = require "covary.param"
+local points = require "covary.points"
+local tables = require "covary.table"
+
+local spec = {NAMES = {"gaussian", "bernoulli", "poisson", "student"}}
+
+local MOST_CLASSES = 100
+spec.MOST_CLASSES = MOST_CLASSES
+
+---@class Likelihood
+---@field name "bernoulli"|"poisson"|"student"
+---@field classes string[]? what 0 and 1 stand for
+---@field df any
+
+--- The options that belong to one likelihood.
+local OWNERS = {exposure = "poisson", classes = "bernoulli"}
+
+---@param given table
+---@return table
+local function copy(given)
+  local own = {}
+  for key, value in pairs(given) do own[key] = value end
+  return own
+end
+spec.copy = copy
+
+--- A call's options with the exposure under the name that the rest of the library knows.
+---@param where string
+---@param likelihood Likelihood?
+---@param given table
+---@return table
+function spec.with_exposure(where, likelihood, given)
+  local name = likelihood and likelihood.name
+  if given.exposure ~= nil and name ~= "poisson" then
+    options.fail("%s: exposure goes with likelihood = 'poisson'", where)
+  end
+  if name ~= "poisson" and name ~= "bernoulli" then return given end
+  if given.errors ~= nil then options.fail("%s: the %s likelihood takes no errors", where, name) end
+  local own = copy(given)
+  own.errors, own.exposure = given.exposure, nil
+  return own
+end
+
+--- Labels as a column: one label becomes a list, and true and false become 1 and 0.
+---@param y any
+---@return column
+function spec.labels(y)
+  if array.is(y) then return y end
+  local list = type(y) == "table" and y or {y}
+  if type(list[1]) == "string" then
+    for i = 1, #list do options.expect("each class in y", list[i], "string") end
+    return list
+  end
+  local numbers = {}
+  for i, label in ipairs(list) do numbers[i] = label == true and 1 or label or 0 end
+  return array.convert(type(list[1]) == "boolean" and numbers or list, "y")
+end
+
+--- Each label's place among the classes, or NaN for a gap.
+---@param y any
+---@param classes string[]
+---@return array
+function spec.codes(y, classes)
+  return points.codes(spec.labels(y), {name = "the class", levels = classes})
+end
+
+--- The labels in a call's options, and a function that gives those options with others for them.
+---@param given table
+---@param usual string? the column, if y does not name one
+---@return column?
+---@return fun(y: array): table
+function spec.find_labels(given, usual)
+  local data, key = given.data and points.as_table(given.data), given.y or usual
+  local function with_y(y)
+    local own = copy(given)
+    own.y = y
+    return own
+  end
+  if not data or type(key) ~= "string" and type(key) ~= "number" then
+    return given.y ~= nil and spec.labels(given.y) or nil, with_y
+  end
+  local column, name = tables.column(data, key)
+  return column, function(y)
+    local own = copy(given)
+    own.data = tables.select(data, array.public.linspace(1, #data, #data):round())
+    own.data[name] = y
+    return own
+  end
+end
+
+--- Where y is not named, it is the last column that is no input.
+---@param given table
+---@return string?
+local function last_free_column(given)
+  local data, taken = given.data and points.as_table(given.data), {}
+  if not data or given.y ~= nil then return nil end
+  for _, key in ipairs(type(given.x) == "table" and given.x or {given.x}) do
+    if key ~= "rest" then taken[select(2, tables.column(data, key))] = true end
+  end
+  local names = tables.names(data)
+  while taken[names[#names]] do names[#names] = nil end
+  return names[#names]
+end
+
+---@param labels column?
+---@param given table|boolean|nil the option `classes`
+---@return string[]?
+local function find_classes(labels, given)
+  if not given and (not labels or array.is(labels)) then return nil end
+  local classes = {}
+  if type(given) == "table" then
+    local seen = {}
+    for k, label in ipairs(given) do
+      classes[k] = points.levels{options.expect("classes: each", label, "string|number")}[1]
+      if seen[classes[k]] or label == "" then
+        options.fail("classes: '%s' is empty, or is there twice", label)
+      end
+      seen[classes[k]] = true
+    end
+  elseif labels then
+    classes = points.levels(array.select(labels, array.complete_rows{labels}))
+  end
+  if #classes < 2 or #classes > MOST_CLASSES then
+    options.fail("classification takes from 2 to %d classes, not %d%s", MOST_CLASSES, #classes,
+                 #classes < 2 and "; list them all in classes = {...}" or "")
+  end
+  return classes
+end
+
+---@param given table
+---@param build fun(given: table, likelihood: Likelihood?): model
+---@return model|Classifier
+local function build_classes(given, build)
+  local labels, with_y = spec.find_labels(given, last_free_column(given))
+  local classes = find_classes(labels, given.classes)
+  local function make(y, two)
+    return build(y and with_y(y) or given, {name = "bernoulli", classes = two})
+  end
+  if not classes then
+    local named = given.y == nil or given.data and type(given.y) ~= "table"
+    return make(not named and labels or nil)
+  end
+  local codes = labels and spec.codes(labels, classes)
+  if #classes == 2 then return make(codes and codes - 1, classes) end
+  local models = {}
+  for k, class in ipairs(classes) do
+    models[k] = make(codes and spec.indicator(codes, k), {"not " .. class, class})
+  end
+  return require("covary.likelihood.classifier").new(models)
+end
+
+--- 1 where the code is k, else 0; gaps stay.
+---@param codes array
+---@param k integer
+---@return array
+function spec.indicator(codes, k) return codes:eq(k):numbers() + 0 * codes end
+
+--- Makes the model that gp.model's checked options describe.
+---@param given table
+---@param build fun(given: table, likelihood: Likelihood?): model
+---@return model|Classifier
+function spec.build(given, build)
+  local name = given.likelihood or "gaussian"
+  for option, owner in pairs(OWNERS) do
+    if given[option] ~= nil and name ~= owner then
+      options.fail("gp.model: %s goes with likelihood = '%s'", option, owner)
+    end
+  end
+  if name == "gaussian" then return build(given) end
+  if given.data and type(given.y) == "table" and type(given.y[1]) == "string"
+    and #given.y ~= #(points.as_table(given.data) or "") then
+    options.fail("gp.model: the %s likelihood takes one column as y", name)
+  end
+  if given.df ~= nil and name ~= "student" then
+    options.fail("gp.model: df cannot go with likelihood = '%s'", name)
+  end
+  local df, likelihood = given.df, {name = name}
+  given = spec.with_exposure("gp.model", likelihood, copy(given))
+  if name == "bernoulli" then return build_classes(given, build) end
+  given.df = nil
+  likelihood.df = type(df) == "number" and param.public.fixed(df) or df and param.one("df", df)
+  return build(given, likelihood)
+end
+
+--- The options of m:add, as a plain model takes them.
+---@param about State
+---@param given table
+---@return table
+function spec.added(about, given)
+  local likelihood = about.likelihood
+  given = spec.with_exposure("m:add", likelihood, given)
+  if not likelihood or likelihood.name == "student" then return given end
+  local data = given.data and points.as_table(given.data)
+  if likelihood.name == "poisson" then
+    local unnamed = data and not about.errors_name and tables.has(data, "exposure")
+    given.errors = given.errors or unnamed and "exposure" or nil
+    return given
+  end
+  local labels, with_y = spec.find_labels(given, about.y_name or "y")
+  if not labels or data and not likelihood.classes then return given end
+  return with_y(likelihood.classes and spec.codes(labels, likelihood.classes) - 1 or labels)
+end
+
+return spec

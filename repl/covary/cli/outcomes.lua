@@ -1,0 +1,63 @@
+-- What `covary predict` does about classes and counts, and the columns that it writes.
+local arguments = require "covary.cli.arguments"
+local classifier = require "covary.likelihood.classifier"
+local failure = require "covary.failure"
+
+local outcomes = {}
+
+local COLUMNS = {"mean", "sd", "sd_obs", "lower", "upper", "rate", "class", "latent_mean",
+                 "latent_sd"}
+
+---@param about State
+---@return boolean
+function outcomes.is_linked(about)
+  return about.likelihood ~= nil and about.likelihood.name ~= "student"
+end
+
+---@param m model|Classifier
+---@param about State
+---@param given table the command's options
+function outcomes.check(m, about, given)
+  local name = about.likelihood and about.likelihood.name
+  if given.exposure and name ~= "poisson" then
+    failure.usage("--exposure is for a model of counts")
+  end
+  if given.errors and outcomes.is_linked(about) then
+    failure.usage("the model's %s likelihood takes no --errors", name)
+  end
+  if classifier.is(m) and not given.new then
+    failure.usage("with more than two classes, give the points as NEW and not as a grid")
+  end
+end
+
+---@param m model|Classifier
+---@param about State
+---@param at datatable
+---@param exposure array?
+---@return table
+function outcomes.predict(m, about, at, exposure)
+  if about.errors_name and not exposure then
+    arguments.note("there is no column '%s', so the exposure is 1", about.errors_name)
+  end
+  local found = m:predict(at, {exposure = exposure})
+  local gaps = (found.mean or select(2, next(found.probability))):gaps():sum()
+  if gaps > 0 then arguments.note("%d of %d rows have a gap, and so no prediction", gaps, #at) end
+  return found
+end
+
+--- The names and columns of a prediction.
+---@param found table
+---@param classes string[]? those that get a column of probabilities
+---@return string[], column[]
+function outcomes.columns(found, classes)
+  local names, columns = {}, {}
+  for _, name in ipairs(classes and {"class"} or COLUMNS) do
+    if found[name] then names[#names + 1], columns[#columns + 1] = name, found[name] end
+  end
+  for _, class in ipairs(classes or {}) do
+    names[#names + 1], columns[#columns + 1] = "p_" .. class, found.probability[class]
+  end
+  return names, columns
+end
+
+return outcomes
