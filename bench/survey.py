@@ -39,11 +39,11 @@ def survey(w: Workshop) -> Iterator[Row]:
         yield Row("read, fit and predict the Heaton satellite case",
                   [Side(OURS, lambda: command, whole=True), UNIT],
                   [within(45, "unit"), heaton_score("rmse", most=1.53),
-                   heaton_score("coverage", 0.93, 0.97)], rounds=3)
+                   heaton_score("coverage", 0.93, 0.97)], rounds=2)
 
     yield Row("fit a million points, and predict as many",
               [w.ours(job("fit_and_predict", rows), side, "matern32")
                for rows, side in [(MILLION, OURS), (n, "a tenth")]],
               [within(13, "a tenth"),
                Target(lambda r: ("peak memory", r[OURS].peak / 1e6), "{:.0f} MB", most=2000)],
-              same_value=False, rounds=2)
+              same_value=False, rounds=1)

@@ -97,13 +97,14 @@ typedef struct inquiry {
   vectors means, variances; /* by target: d mu / s and d log s^2, times the root */
 } inquiry;
 
-/* All the first blocks are kept, since they alone tell of long distances. */
+/* All the first blocks are kept, since they alone tell of long distances. More rows make each
+ * step of a climb dearer, and so are worth a better estimate. */
 static void choose_targets(inquiry *q) {
   enum { EACH_FOLD = 48, OVERALL = 1024 };
-  size_t n = rows_of(q->v);
+  size_t n = rows_of(q->v), each_fold = larger(EACH_FOLD, n / 256);
   q->count = 0;
   for (size_t r = 0, step; r < n; r += step, q->count++) {
-    step = smaller(1 + smaller(r / EACH_FOLD, n / OVERALL), n - r);
+    step = smaller(1 + smaller(r / each_fold, n / OVERALL), n - r);
     if (!q->targets) continue;
     q->targets[q->count] = (uint32_t)(r + step / 2);
     q->roots[q->count] = sqrt((double)step);
