@@ -18,7 +18,7 @@ def classify(w: Workshop) -> Iterator[Row]:
         return Side(name, lambda: [str(BUILD / "covary"), str(HERE / "classify.lua"),
                                    *map(str, words)])
 
-    rows = w.size(2000)
+    rows, series = w.size(2000), w.size(10**6)
     same = Target(lambda r: (f"evidence less that of {PEER}", r[OURS].value - r[PEER].value),
                   "{:.4f}", least=-0.01, most=0.01)
     peer = Side(PEER, lambda: [str(python_of(PEER)), str(HERE / "classify_peer.py"),
@@ -26,8 +26,7 @@ def classify(w: Workshop) -> Iterator[Row]:
                 peer=True)
     yield Row(f"fit two classes, n = {rows}", [ours(OURS, "fit", rows), peer],
               [faster(4), same, evidence()], same_value=False, rounds=1)
-    rows = w.size(10**6)
     for name in "bernoulli", "poisson":
-        yield Row(f"scaling of the {name} gradient by statespace, n = {rows}",
-                  [ours(OURS, name, rows), ours("a tenth", name, rows // 10)],
+        yield Row(f"scaling of the {name} gradient by statespace, n = {series}",
+                  [ours(OURS, name, series), ours("a tenth", name, series // 10)],
                   [within(12, "a tenth"), memory_within(12, "a tenth")], same_value=False, rounds=3)

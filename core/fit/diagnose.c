@@ -1,5 +1,6 @@
 /* Saying in plain words what is doubtful about a fit. */
 #include "fit/record.h"
+#include "likelihood/laplace.h"
 
 #include <gsl/gsl_cdf.h>
 #include <string.h>
@@ -174,12 +175,24 @@ static cov_status check_errors_suffice(const survey *s, cov_error *error) {
   return COV_OK;
 }
 
+static void check_approximation(const cov_model *m) {
+  const double near = 0.3;
+  size_t row = 0;
+  if (laplace_false_peak(m, &row) > -near)
+    warn(m->fit,
+         arena_format(&m->fit->memory,
+                      "row %zu is on the verge of counting as an outlier or not, where Laplace's "
+                      "method overrates the evidence; a larger df would smooth that",
+                      row_number(m, row)));
+}
+
 cov_status diagnose(const survey *s, const space *sp, const summit *top, cov_error *error) {
   fit_record *record = s->model->fit;
   if (!top->converged)
     warn(record, top->at_edge ? "the fit did not converge: it stopped where the covariance matrix "
                                 "turns singular; allowing noise would let it go on"
                               : "the fit did not converge: these are the best parameters found");
+  check_approximation(s->model);
   check_mean(s);
   if (s->flat) warn_of_flat_data(s->model);
   check_limits(s, sp, top);

@@ -35,7 +35,8 @@ cov_status objective_value(objective *f, const double *u, double *value, cov_err
   }
   TRY(model_reach(m, EVIDENCE_KNOWN, false, error));
   f->scale = sp->held == NO_PARAM ? 1 : response_best_scale(m, is_restricted(f));
-  *value = response_evidence(m, f->scale, is_restricted(f)).value;
+  *value =
+      response_evidence(m, f->scale, is_restricted(f)).value - fmax(0, laplace_false_peak(m, NULL));
   double unused;
   for (size_t k = 0; k < sp->size; k++) *value += log_prior(f, sp->coordinates[k].param, &unused);
   if (isfinite(*value)) return COV_OK;

@@ -58,6 +58,10 @@ cov_status laplace_advance(cov_model *m, stage wanted, bool factored, cov_error 
 cov_status laplace_gradient(cov_model *m, bool restricted, double *gradient, cov_error *error);
 /* About the negative second derivative of the evidence by a parameter that is not in A; else 0. */
 double laplace_information(const cov_model *m, size_t param);
+/* Where a mode is about to vanish, the posterior is flat in one direction, and the approximation
+ * has a false peak of unlimited height. This is positive there, and rises faster than the peak, so
+ * a fit takes it off. `row`, which may be null, gets the row most to blame. */
+double laplace_false_peak(const cov_model *m, size_t *row);
 /* Numbers on the scale of f that stand in for y, where a fit looks for starting values. */
 void laplace_guesses(const cov_model *m, double *out);
 

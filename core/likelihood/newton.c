@@ -210,3 +210,19 @@ void newton_step(cov_model *m, const double *force) {
   solver_of(m)->ops->divide(solver_of(m), m->laplace->step.alpha);
   complete_step(m, force);
 }
+
+/* By how many times a row's negative precision raises the variance of its own coefficient. */
+double laplace_false_peak(const cov_model *m, size_t *row) {
+  const double harmless = 4;
+  const laplace *l = m->laplace;
+  double greatest = 1;
+  for (size_t j = 0; l && model_rows(m) > 0 && j < l->bent_count; j++) {
+    double variance = 0, wanted = l->curvature[l->bent[j]];
+    for (size_t k = j; k < l->bent_count; k++) variance += square(l->root[k * columns_of(m) + j]);
+    double ratio = 1 - variance * wanted / (1 - wanted * m->problem.noise[l->bent[j]]);
+    if (ratio <= greatest) continue;
+    greatest = ratio;
+    if (row) *row = l->bent[j];
+  }
+  return log(greatest / harmless);
+}

@@ -166,6 +166,24 @@ T.test("rows that conflict evenly give a mode, and not the saddle between them",
   T.near(math.abs(m:predict{0}.mean[1]), 1, 0.03)
 end)
 
+T.test("a fit keeps off the false peak where a mode is about to vanish", function()
+  local warned = 0
+  for seed = 1, 20 do
+    local x = 10 * gp.rand(30, {seed = seed})
+    local scale = 0.1 + gp.rand(30, {seed = seed + 50}):lt(0.15):numbers()
+    local y = x:sin() + scale * gp.randn(30, {seed = seed + 99})
+    local m = gp.model{x = x, y = y, likelihood = "student"}
+    local fit, p, a = m:fit(), m:predict(x), 4 * m:params().noise
+    local squares = (y - p.mean) ^ 2
+    assert((p.sd ^ 2 * 5 * (squares - a) / (squares + a) ^ 2):max() < 5)
+    if not fit.converged then
+      T.contains(table.concat(fit.warnings), "on the verge")
+      warned = warned + 1
+    end
+  end
+  assert(warned <= 2)
+end)
+
 T.test("separable classes converge, however large the variance", function()
   local x = gp.linspace(-1, 1, 60)
   local y = x:gt(0.2):numbers()
