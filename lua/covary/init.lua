@@ -14,6 +14,7 @@ local parts = {
   "variogram",
   "study",
   "search",
+  "experts",
   "system",
 }
 

@@ -58,6 +58,10 @@ function store.public.load(path, settings)
   local supply, record = supplier(given)
   options.expect("gp.load: the path", path, "string")
   local ok, m, skipped, others = pcall(native.load, path, supply)
+  if not ok and m:find("a mixture of experts, not one model$") and path ~= "-" then
+    if next(given) then options.fail("gp.load: a mixture of experts takes no functions") end
+    return require("covary.experts.object").load(path)
+  end
   if not ok then
     error(record.lacking and ("%s: gp.load(path, {%s})"):format(m, record.lacking) or m, 0)
   end

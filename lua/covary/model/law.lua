@@ -26,18 +26,25 @@ function law.tail(level)
   return (1 - (level or USUAL_LEVEL)) / 2
 end
 
+---@param p table<string, array> a latent prediction
+---@param own table its law
+---@param tail number
+local function add_intervals(p, own, tail)
+  for _, of in ipairs{"", "_obs"} do
+    if p["sd" .. of] then
+      p["lower" .. of] = native.quantiles(own, p.mean, p["sd" .. of], tail)
+      p["upper" .. of] = native.quantiles(own, p.mean, p["sd" .. of], 1 - tail)
+    end
+  end
+end
+
 --- Takes a latent prediction to the units of y, and adds its intervals.
 ---@param p table<string, array>
 ---@param own table its law
 ---@param tail number
 local function complete(p, own, tail)
   local mean, sd = p.mean, p.sd_obs or p.sd
-  for _, of in ipairs{"", "_obs"} do
-    if p["sd" .. of] then
-      p["lower" .. of] = native.quantiles(own, mean, p["sd" .. of], tail)
-      p["upper" .. of] = native.quantiles(own, mean, p["sd" .. of], 1 - tail)
-    end
-  end
+  add_intervals(p, own, tail)
   if own.transformed then
     p.median = native.quantiles(own, mean, sd, 0.5)
     p.sd = select(2, native.moments(own, mean, p.sd))
@@ -71,6 +78,15 @@ function law.predict(m, query, given, predict)
   complete(p, own, tail)
   if with_sd then return p end
   return setmetatable({mean = p.mean, median = p.median}, getmetatable(p))
+end
+
+--- Readies a latent prediction for a picture: it gains its intervals, and its curve is the median.
+---@param m model
+---@param p table<string, array>
+function law.for_picture(m, p)
+  local own, tail = native.of(m), law.tail()
+  add_intervals(p, own, tail)
+  p.mean, p.curve = native.quantiles(own, p.mean, p.sd, 0.5), own.transformed and "median" or "mean"
 end
 
 --- Replaces the scores that take predictions to be normal.

@@ -68,7 +68,7 @@ end
 ---@param p table
 ---@return Layer
 local function function_band(p)
-  if not p.latent_sd then return band(p, p.sd, "band", "± 2 sd of the function") end
+  if not (p.latent_sd or p.curve) then return band(p, p.sd, "band", "± 2 sd of the function") end
   return {kind = "band", x = p.x, low = p.lower, high = p.upper, colour = "band",
           label = "95% interval"}
 end
@@ -77,7 +77,8 @@ end
 ---@return Layer
 local function mean_line(p)
   local turns = p.mean:diff():sign():diff():abs():sum() / 2
-  return {kind = "line", x = p.x, y = p.mean, colour = 1, label = "mean", thin = turns > 60}
+  return {kind = "line", x = p.x, y = p.mean, colour = 1, label = p.curve or "mean",
+          thin = turns > 60}
 end
 
 ---@param s Section
@@ -89,6 +90,10 @@ local function fit_panel(s, j, output)
   if s.about.has_noise and p.sd_obs and not s.rows.errors and not s.about.likelihood then
     local level = s.about.noise_by and " at " .. s:describe{s:find(s.about.noise_by, "noise")} or ""
     layers[1] = band(p, p.sd_obs, "wide", "± 2 sd of new data" .. level)
+    if p.curve then
+      layers[1].low, layers[1].high = p.lower_obs, p.upper_obs
+      layers[1].label = "95% of new data" .. level
+    end
   end
   layers[#layers + 1] = function_band(p)
   local line, data = {mean_line(p)}, s:data(j, output)
@@ -214,6 +219,7 @@ function posterior.components(s)
     end
     drawn[c] = panel(s, j, {band(p, p.sd, "band", "± 2 sd of the component"), mean_line(p)})
     if s.is_linked then drawn[c].y.label = "latent function" end
+    if s.about.transform then drawn[c].y.label = s.about.transform .. " of " .. s.y_name end
     drawn[c].title = ("%d: %s"):format(c, table.concat(labels, ", "))
     if c <= count - drawn.columns then drawn[c].x.label = nil end
   end
@@ -231,7 +237,7 @@ function posterior.residuals(s)
   local held_out, varied = s.m:loo(), posterior.inputs(s)
   local z, x, range = held_out.z, s.columns[varied[1]], s:axis(varied[1], 1)
   if #varied > 1 then
-    x, range = held_out.mean, {label = "predicted " .. s.y_name}
+    x, range = held_out.median or held_out.mean, {label = "predicted " .. s.y_name}
     range.from, range.to = figure.ends(s.given, 1, false, axis.open(native.range(x)))
   end
   range.margin = SIDE_ROOM

@@ -25,8 +25,13 @@ function modelling.offer_options(parser, kernel_help)
     option("--trend", "TERM", "Add a column, or a formula of some, to the mean. May be repeated.")
       :count("*"),
     option("--noise", "V", "The noise variance: a starting value, 'fixed(0.1)', 'param{...}', "
-      .. "fit or none. By default it is fitted, unless there are --errors."),
+      .. "fit, none or varying. By default it is fitted, unless there are --errors."),
     option("--noise-by", "COL", "One noise variance for each level of a column."),
+    option("--noise-kernel", "KERNEL", "The noise varies with the inputs, its log by this kernel."),
+    option("--transform", "NAME", "log or boxcox, for positive data."):choices{"log", "boxcox"},
+    option("--power", "P", "Of boxcox: a starting value, 'fixed(0.5)' or 'param{...}'."),
+    option("--process", "NAME", "student integrates the overall scale out.")
+      :choices{"gaussian", "student"},
     option("--likelihood", "NAME", "bernoulli (classes), poisson (counts) or student (outliers).")
       :choices(require("covary.likelihood.spec").NAMES),
     option("--df", "N", "The degrees of freedom of Student's t."):convert(tonumber),
@@ -59,24 +64,44 @@ local function read_mean(given)
 end
 
 ---@param text string
+---@param complaint string begins the message if the text is no number or parameter
+---@return any
+local function read_param(text, complaint)
+  local ok, value = pcall(require "covary.kernel.text", text,
+    function(name) return param.public[name] end, function() return {} end)
+  if ok and (type(value) == "number" or param.is(value)) then return value end
+  options.fail("%s, not '%s'%s", complaint, text,
+               not ok and not value:find("kernel '") and ": " .. value or "")
+end
+
+---@param text string
 ---@return any
 local function read_noise_text(text)
-  local words = {fit = true, none = false}
+  local words = {fit = true, none = false, varying = "varying"}
   if words[text] ~= nil then return words[text] end
-  local ok, noise = pcall(require "covary.kernel.text", text,
-    function(name) return param.public[name] end, function() return {} end)
-  if ok and (type(noise) == "number" or param.is(noise)) then return noise end
-  options.fail("--noise must be a number, 'fixed(V)', 'param{...}', fit or none, not '%s'%s", text,
-               not ok and not noise:find("kernel '") and ": " .. noise or "")
+  return read_param(text,
+                    "--noise must be a number, 'fixed(V)', 'param{...}', varying, fit or none")
 end
 
 ---@param given table
 ---@return any
 local function read_noise(given)
   local noise = given.noise and read_noise_text(given.noise)
-  if not given.noise_by then return noise end
-  if noise == false then options.fail("--noise-by cannot go with --noise none") end
-  return {by = given.noise_by, value = noise ~= true and noise or nil}
+  if not (given.noise_by or given.noise_kernel) then return noise end
+  if noise == false or noise == "varying" and given.noise_by then
+    options.fail("--noise-%s cannot go with --noise %s", given.noise_by and "by" or "kernel",
+                 given.noise)
+  end
+  return {by = given.noise_by, kernel = given.noise_kernel and gp.kernel(given.noise_kernel),
+          value = noise ~= true and noise ~= "varying" and noise or nil}
+end
+
+---@param given table
+---@return any
+local function read_transform(given)
+  if not given.power then return given.transform end
+  if given.transform ~= "boxcox" then options.fail("--power goes with --transform boxcox") end
+  return {power = read_param(given.power, "--power must be a number, 'fixed(P)' or 'param{...}'")}
 end
 
 --- The names in -x, where a comma divides them unless it is part of one.
@@ -155,7 +180,7 @@ function modelling.model(given, make)
   arguments.load_plugins(given)
   local spec = {
     y = given.response, errors = given.errors, solver = given.solver,
-    df = given.df,
+    process = given.process, df = given.df, transform = arguments.checked(read_transform, given),
     likelihood = given.likelihood, exposure = given.exposure, classes = read_classes(given.classes),
     neighbours = given.neighbours, rank = given.rank, metric = given.metric,
     kernel = given.kernel and arguments.checked(gp.kernel, given.kernel),

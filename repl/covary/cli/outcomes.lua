@@ -5,8 +5,8 @@ local failure = require "covary.failure"
 
 local outcomes = {}
 
-local COLUMNS = {"mean", "sd", "sd_obs", "lower", "upper", "rate", "class", "latent_mean",
-                 "latent_sd"}
+local COLUMNS = {"mean", "sd", "sd_obs", "median", "lower", "upper", "lower_obs", "upper_obs",
+                 "rate", "class", "latent_mean", "latent_sd"}
 
 ---@param about State
 ---@return boolean

@@ -26,6 +26,12 @@ local function summary(m, fit)
     approximate = about.approximate,
     x = list(inputs), y = about.y_name, warnings = list(fit and fit.warnings or {}),
   }
+  found.process, found.transform = about.student and "student" or nil, about.transform
+  found.reference = about.reference
+  if about.noise_kernel then
+    found.approximate = true
+    found.noise_kernel = tostring(fit and m:noise_process():kernel() or about.noise_kernel)
+  end
   if about.likelihood then
     local classes = one == m and about.likelihood.classes or one ~= m and m.classes
     found.likelihood, found.approximate = about.likelihood.name, true

@@ -2,6 +2,7 @@
 local gp = require "covary"
 local arguments = require "covary.cli.arguments"
 local classifier = require "covary.likelihood.classifier"
+local experts = require "covary.experts.object"
 local failure = require "covary.failure"
 local grid = require "covary.cli.grid"
 local input = require "covary.cli.input"
@@ -84,24 +85,27 @@ local function read_in_order(about, file, errors)
 end
 
 --- A row that lacks only its error still has a mean and an sd.
----@param m model
+---@param m model|Experts
+---@param about State
 ---@param at datatable
 ---@param errors array?
 ---@return table<string, array>
-local function predict(m, at, errors)
+local function predict(m, about, at, errors)
   local known = errors and errors:copy()
   if errors then known:assign(errors:gaps(), 0) end
   local found = m:predict(at, {errors = known})
   local gaps = found.mean:gaps():sum()
   if gaps > 0 then arguments.note("%d of %d rows have a gap, and so no prediction", gaps, #at) end
   if not found.sd_obs then
-    arguments.note("sd_obs is left empty, since it needs the column '%s'", state.of(m).optional)
+    arguments.note("sd_obs is left empty, since it needs the column '%s'", about.optional)
     found.sd_obs = found.mean * (0 / 0)
   elseif errors then
-    found.sd_obs:assign(errors:gaps(), 0 / 0)
-  elseif state.of(m).errors_name then
+    for _, name in ipairs{"sd_obs", "lower_obs", "upper_obs"} do
+      if found[name] then found[name]:assign(errors:gaps(), 0 / 0) end
+    end
+  elseif about.errors_name then
     arguments.note("there is no column '%s', so sd_obs leaves the errors out",
-                   state.of(m).errors_name)
+                   about.errors_name)
   end
   return found
 end
@@ -169,7 +173,10 @@ function command.run(words)
   arguments.expect_output(given.output, {given.model, given.new})
   arguments.load_plugins(given)
   local m = gp.load(given.model)
-  local about = state.of(classifier.first(m))
+  local about = state.of(experts.whole(m) or classifier.first(m))
+  if experts.whole(m) and (given.errors or not given.new) then
+    failure.usage("a mixture of experts takes the points as NEW, and no --errors")
+  end
   outcomes.check(m, about, given)
   if not given.new then return grid.write(m, given, make_way_for_results) end
   local file = input.open(given.new, given)
@@ -178,7 +185,7 @@ function command.run(words)
   local inputs = #names - (errors and 1 or 0)
   local at = tables.new(table.move(names, 1, inputs, 1, {}), table.move(columns, 1, inputs, 1, {}))
   local found = outcomes.is_linked(about) and outcomes.predict(m, about, at, errors)
-    or predict(m, at, errors)
+    or predict(m, about, at, errors)
   local results, values = outcomes.columns(found, classifier.is(m) and m.classes or nil)
   make_way_for_results(names, results)
   table.move(results, 1, #results, #names + 1, names)
