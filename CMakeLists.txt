@@ -18,6 +18,7 @@ add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototy
 if(COVARY_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -g1)
   add_link_options(-fsanitize=address,undefined)
+  add_compile_definitions(INSTRUMENTED)
 endif()
 
 # The build folder is laid out as an installation is, so one rule finds the plugins in both.

@@ -4,6 +4,12 @@
 
 #include <covary/plugin.h>
 
+/* Under a sanitizer, inlined and cloned loops would take many minutes to compile. */
+#ifdef INSTRUMENTED
+#undef COV_VECTOR
+#define COV_VECTOR
+#endif
+
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): i is declared here */
 #define EACH(i, count) _Pragma("omp simd") for (size_t i = 0; i < (count); i++)
 

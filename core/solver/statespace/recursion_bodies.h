@@ -6,7 +6,11 @@
   ALL (i)                                                                                          \
     FOR (k, 0, (i) + 1)
 #define IN_ROW(k, i) FOR (k, start_of(p, i), start_of(p, i) ? end_of(p, i) : size_of(p))
+#ifdef INSTRUMENTED
+#define BODY static __attribute__((noinline)) void
+#else
 #define BODY static inline __attribute__((always_inline)) void
+#endif
 
 /* Sums start from -0.0, since adding that changes nothing and so is left out. */
 #define NOTHING (-0.0)

@@ -5,13 +5,6 @@
 
 #include "base/vector.h"
 
-/* Instrumented, the inlined and cloned loops would take many minutes to compile. */
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-#define INSTRUMENTED
-#undef COV_VECTOR
-#define COV_VECTOR __attribute__((optimize("Og")))
-#endif
-
 enum { STEPS = 128, MOST_STATES = 48 };
 
 /* The spare vector keeps strips from competing for lines of the cache, and lets one be shifted. */
