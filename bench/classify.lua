@@ -10,7 +10,9 @@ local work
 if task == "fit" or task == "data" then
   local x = 10 * gp.rand(rows, 2, {seed = 1})
   local y = classes(3 * x:column(1):sin() * x:column(2):cos())
-  if task == "data" then return gp.write("-", gp.table{a = x:column(1), b = x:column(2), y = y}) end
+  if task == "data" then
+    return gp.write("-", {a = x:column(1), b = x:column(2), y = y}, {columns = {"a", "b", "y"}})
+  end
   function work()
     local m <close> = gp.model{x = x, y = y, likelihood = "bernoulli", kernel = "se", mean = "zero"}
     return m:fit().evidence, m:solver()
