@@ -85,6 +85,7 @@ static cov_status try_from(cov_model *m, double *start, cov_care care, cov_fit_o
 
 cov_status fit_on_trial(cov_model *m, cov_care care, cov_fit_options options, cov_error *error) {
   if (model_rows(m) == 0) return FAIL(error, COV_INVALID, "the model has no rows to fit");
+  if (m->spec.noise.kernel) return FAIL(error, COV_INVALID, "noise that varies needs a whole fit");
   SCRATCH(scratch);
   double *before = arena_copy(&scratch, m->params.values, m->params.count, sizeof *before);
   double *start = arena_copy(&scratch, before, m->params.count, sizeof *start);

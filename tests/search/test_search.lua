@@ -124,6 +124,28 @@ T.test("a sample is searched, and all the rows are fitted with their errors", fu
   T.equal(r.best:solver(), "vecchia")
 end)
 
+T.test("classes, counts and positive data are searched on their own scales", function()
+  local slow, labels = (2 * math.pi * x / 3):sin(), {}
+  for i = 1, #x do labels[i] = slow[i] + noise[i] > 0 and "wet" or "dry" end
+  for _, case in ipairs{
+    {"logit scale", y = labels, likelihood = "bernoulli"},
+    {"log scale", y = ((slow + 2):exp() * (1 + x)):round(), likelihood = "poisson",
+     exposure = 1 + x},
+    {"log scale", y = (slow + noise):exp(), transform = "log"},
+  } do
+    local given = tree.copy(case, {false, x = x})
+    local r = gp.search(tree.copy(given, {kernels = {"linear", "cosine"}, count = 3, rows = 50}))
+    T.near(term_of(r, "cycle").period, 3, 0.05)
+    T.contains(term_of(r, "noise").text, case[1])
+    local again = gp.model(tree.copy(given, {kernel = r[1].kernel})):set(r.best:params())
+    T.near(r[1].evidence, again:evidence(), 1e-6)
+  end
+  local counts = {x = x, y = x:round()}
+  T.fails(function()
+    gp.compare(gp.model(counts), gp.model(tree.copy(counts, {likelihood = "poisson"})))
+  end, "a density and the other a probability")
+end)
+
 T.test("a long series keeps to the statespace solver", function()
   local t = gp.linspace(0, 100, 6000)
   local y = (t * math.pi):sin() + gp.randn(6000, {seed = 4})
@@ -152,6 +174,9 @@ T.test("misuse is refused before the search", function()
   refused({kernels = {gp.warp(K.se, math.sqrt)}}, "cannot hold a Lua function")
   refused({kernel = "se{dims=2}"}, "cannot start from that kernel")
   refused({solver = "fast"}, "there is no solver 'fast'")
+  refused({noise = "varying"}, "noise that varies")
+  refused({y = {wave, wave}}, "one output")
+  refused({y = (x // 4), likelihood = "bernoulli", classes = true}, "two classes")
   refused({x = {1, 2}, y = {1, 2}}, "at least 3 rows")
 end)
 

@@ -28,6 +28,13 @@ end
 ---@return string
 local function label(row) return row.name and ("'%s'"):format(row.name) or "model " .. row.index end
 
+---@param m model
+---@return boolean
+local function is_discrete(m)
+  local law = state.of(m).likelihood
+  return law ~= nil and law.name ~= "student"
+end
+
 --- Evidence is the density of y, so only models of the same values can be ranked by it.
 ---@param list table[]
 local function expect_same_data(list)
@@ -38,6 +45,9 @@ local function expect_same_data(list)
     if #y ~= #first then
       options.fail("gp.compare: %s has %s and %s has %d, so their evidence cannot be compared",
                    label(list[1]), options.counted(#first, "row"), label(row), #y)
+    elseif is_discrete(row.model) ~= is_discrete(list[1].model) then
+      options.fail("gp.compare: of %s and %s, one has for its evidence a density and the other a "
+                   .. "probability", label(list[1]), label(row))
     elseif y:ne(first):sum() > 0 then
       options.fail("gp.compare: %s and %s have different values of y, so their evidence cannot be "
                    .. "compared", label(list[1]), label(row))

@@ -14,7 +14,8 @@ local own_options = {kernels = "table", kernel = "any", changepoints = "boolean"
                      count = "count", seconds = "number", seed = "integer", keep = "count",
                      rows = "count"}
 local model_options = {"x", "y", "data", "mean", "noise", "errors", "noise_cov", "solver",
-                       "neighbours", "rank", "metric"}
+                       "neighbours", "rank", "metric", "process", "df", "transform", "likelihood",
+                       "exposure", "classes"}
 local allowed = tree.copy(own_options)
 for _, name in ipairs(model_options) do allowed[name] = "any" end
 
@@ -44,7 +45,13 @@ local function read_options(given)
   if given.seconds and given.seconds <= 0 then
     options.fail("gp.search: seconds must be positive")
   end
+  local first = type(given.y) == "table" and given.y[1]
+  if type(first) == "table" or type(first) == "userdata"
+    or type(first) == "string" and given.likelihood ~= "bernoulli" then
+    options.fail("gp.search takes one output at a time, so y must be one column")
+  end
   read.seed, read.has_budget = math.tointeger(read.seed), (given.count or given.seconds) ~= nil
+  read.has_keep = given.keep ~= nil
   return read
 end
 
@@ -63,7 +70,7 @@ end
 --- Sets the rows, and says whether the search keeps to the statespace solver.
 ---@param plan Plan
 ---@param space Space
----@param needed Tree[] the kernels that the user named
+---@param needed Tree[] the kernels that the search cannot do without
 ---@return boolean
 local function choose_rows(plan, space, needed)
   local given, all = plan.given, plan.all
@@ -109,8 +116,12 @@ return function(settings)
   local bases = given.kernels and pieces.given_bases(given.kernels)
   local plan = {given = given, all = Rows.new(spec), notes = {},
                 start = given.kernel and pieces.read(given.kernel, "the kernel to start from")}
+  if not state.is(plan.all.blank) then options.fail("gp.search takes at most two classes") end
+  if state.of(plan.all.blank).noise_kernel then
+    options.fail("gp.search cannot take noise that varies; search without it, then fit the winner")
+  end
   if #plan.all < 3 then options.fail("gp.search needs at least 3 rows, not %d", #plan.all) end
-  local space, needed = Rows.space_of(plan.all.blank), tree.copy(bases or {})
+  local space, needed = Rows.space_of(plan.all.blank), tree.copy(bases or {tree.leaf("ou")})
   needed[#needed + 1] = plan.start
   local is_fast = choose_rows(plan, space, needed)
   -- The solver's own options are checked now, and not after the search.

@@ -3,6 +3,7 @@ local inference = require "covary.native.inference"
 local kernels = require "covary.native.kernel"
 local models = require "covary.native.model"
 local array = require "covary.array"
+local likelihood = require "covary.likelihood.spec"
 local model = require "covary.model"
 local points = require "covary.points"
 local state = require "covary.model.state"
@@ -88,9 +89,11 @@ function Rows:sample(count, seed, changes)
   local rows = models.rows(self.blank)
   local x = state.of(self.blank).inputs == 1 and rows.x:column(1) or rows.x
   local kept = rows.numbers[choose(x, count, seed)]
-  for _, name in ipairs(spec.data and {"data", "y", "errors"} or {"x", "y", "errors"}) do
+  for _, name in ipairs{spec.data and "data" or "x", "y", "errors", "exposure"} do
     local given = spec[name]
-    if type(given) == "table" or type(given) == "userdata" then
+    if name == "y" and type(given) == "table" then
+      spec.y = array.select(likelihood.labels(given), kept)
+    elseif type(given) == "table" or type(given) == "userdata" then
       spec[name] = (points.as_table(given) or array.convert(given, name))[kept]
     end
   end

@@ -13,6 +13,7 @@ local Work = require "covary.search.work"
 local ROUND, ADVANCED = 24, 4
 --- Without a budget, the search ends after so many kernels in a row have gained less than this.
 local PATIENCE, GAIN = 72, 1
+local CLEARLY = 10
 
 ---@class Search: Plan
 ---@field board Board
@@ -138,6 +139,13 @@ end
 ---@param work Work
 function Search:conclude(work)
   local finalists, board = self.board:finalists(), self.board
+  -- On many more rows a fit is dear, and a kernel that is clearly behind is not worth one.
+  for i = #self.final > 3 * #self.trying and not self.given.has_keep and #finalists or 0, 2, -1 do
+    local entry = finalists[i]
+    if entry.score > finalists[1].score + CLEARLY and entry.tree ~= tree.NOTHING then
+      table.remove(finalists, i)
+    end
+  end
   if #self.final ~= #self.trying or self.final.spec.solver ~= self.trying.spec.solver then
     board = Board.new(board.space, #finalists)
   end
