@@ -20,7 +20,7 @@ typedef struct checker {
 
 static const char *place_name(const trial *t, size_t place) {
   const cov_param_def *def = t->owners[place];
-  if (!(def->flags & COV_PER_INPUT) || t->inputs == 1) return def->name;
+  if (!(def->flags & (t->inputs > 1 ? COV_PER_INPUT : COV_BY_LEVEL))) return def->name;
   size_t input = 1;
   while (input <= place && t->owners[place - input] == def) input++;
   const char *name = arena_format(t->memory, "%s[%zu]", def->name, input);
@@ -211,10 +211,11 @@ static cov_status run_trials(checker *c, cov_error *error) {
   size_t count = 0;
   for (size_t i = 0; i < 3; i++) {
     double inputs = fmin(fmax(usual[i], (double)def->min_inputs), (double)def->max_inputs);
-    if (count > 0 && inputs == dimensions[count - 1]) continue;
-    dimensions[count++] = inputs;
+    bool repeated = count > 0 && inputs == dimensions[count - 1];
+    if (repeated && !def->entries) continue;
+    if (!repeated) dimensions[count++] = inputs;
     trial t;
-    TRY(trial_init(&t, def, (size_t)inputs, &c->memory, error));
+    TRY(trial_init(&t, def, (size_t)inputs, i, &c->memory, error));
     for (; t.number < TRIALS && !t.found.fault; t.number++) TRY(run_trial(c, &t, error));
     if (t.found.fault) {
       report_fault(c, &t, count > 1 ? (size_t)dimensions[count - 2] : 0);

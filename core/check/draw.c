@@ -20,7 +20,7 @@ static double between(gsl_rng *random, double low, double high) {
 /* A host searches a shape over its declared range, and anything else near the scale of the data. */
 static double propose(const cov_param_def *def, gsl_rng *random) {
   double low = def->search_min, high = def->search_max, chance = gsl_rng_uniform(random);
-  if (def->role != COV_ROLE_SHAPE) {
+  if (def->role != COV_ROLE_SHAPE && def->role != COV_ROLE_CORRELATION) {
     low = fmax(def->min, def->role == COV_ROLE_POSITION ? -4 : 0.05);
     high = fmin(def->max, def->role == COV_ROLE_POSITION ? 4 : 20);
     if (!(low < high)) return between(random, def->search_min, def->search_max);
@@ -51,6 +51,7 @@ static void draw_matrix(trial *t, gsl_rng *random) {
 void draw_parameters(trial *t, gsl_rng *random) {
   for (size_t k = 0; k < t->places; k++) {
     const cov_param_def *def = t->owners[k];
+    if (t->def->entries && def->flags & COV_SETTING) continue;
     double value = t->number == 0 ? def->initial : propose(def, random);
     if (def->flags & COV_INTEGER) value = round(value);
     t->p[k] = param_def_admits(def, value) ? value : def->initial;

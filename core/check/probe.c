@@ -1,5 +1,6 @@
 /* Calling a kernel through its declaration alone. */
 #include "check/trial.h"
+#include "kernel/levels.h"
 
 #include <time.h>
 
@@ -8,14 +9,18 @@ static const cov_bits unwritten = {.bits = 0x7ff0c0ffee000001};
 
 bool is_unwritten(double result) { return (cov_bits){result}.bits == unwritten.bits; }
 
-static size_t width(const cov_param_def *def, size_t inputs) {
-  return def->flags & COV_PER_INPUT ? inputs : 1;
-}
-
-cov_status trial_init(trial *t, const cov_kernel_def *def, size_t inputs, arena *memory,
-                      cov_error *error) {
+cov_status trial_init(trial *t, const cov_kernel_def *def, size_t inputs, size_t layout,
+                      arena *memory, cov_error *error) {
   *t = (trial){.memory = memory, .def = def, .inputs = inputs};
-  for (size_t k = 0; k < def->param_count; k++) t->places += width(&def->params[k], inputs);
+  double *settings = NUMBERS(memory, def->param_count);
+  if (!settings) return OUT_OF_MEMORY(error);
+  t->setup =
+      (cov_setup){inputs, settings, .data = def->data, .levels = def->entries ? 4 + layout % 2 : 0};
+  for (size_t k = 0; k < def->param_count; k++) {
+    double next = def->params[k].min + (double)layout;
+    settings[k] = param_def_admits(&def->params[k], next) ? next : def->params[k].initial;
+    t->places += setup_places(def, &t->setup, k);
+  }
   t->outputs = FIRST_PARAM + t->places;
   t->owners = NEW(memory, const cov_param_def *, t->places);
   t->p = NUMBERS(memory, t->places);
@@ -32,9 +37,11 @@ cov_status trial_init(trial *t, const cov_kernel_def *def, size_t inputs, arena 
   if (memory->failed) return OUT_OF_MEMORY(error);
 
   for (size_t k = 0, place = 0; k < def->param_count; k++)
-    for (size_t i = 0; i < width(&def->params[k], inputs); i++)
+    for (size_t i = 0; i < setup_places(def, &t->setup, k); i++) {
+      t->p[place] = settings[k];
       t->owners[place++] = &def->params[k];
-  t->setup = (cov_setup){.inputs = inputs, .p = t->p, .data = def->data};
+    }
+  t->setup.p = t->p;
   if (def->flags & COV_TAKES_MATRIX) {
     t->setup.matrix = t->matrix;
     t->setup.matrix_size = MATRIX_SIZE;

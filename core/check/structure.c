@@ -85,7 +85,7 @@ cov_status check_separable(trial *t, cov_error *error) {
   SCRATCH(scratch);
   double *product = NUMBERS(&scratch, PAIRS);
   trial alone;
-  TRY(trial_init(&alone, t->def, 1, &scratch, error));
+  TRY(trial_init(&alone, t->def, 1, 0, &scratch, error));
   for (size_t input = 0; input < t->inputs; input++) {
     narrow_to_input(t, input, &alone);
     TRY(setup_prepare(t->def, &alone.setup, error));
@@ -105,7 +105,7 @@ cov_status check_isotropic(trial *t, cov_error *error) {
   if (!(t->def->flags & COV_ISOTROPIC) || t->def->domain) return COV_OK;
   SCRATCH(scratch);
   trial mirrored;
-  TRY(trial_init(&mirrored, t->def, t->inputs, &scratch, error));
+  TRY(trial_init(&mirrored, t->def, t->inputs, 0, &scratch, error));
   for (size_t point = 0; point < POINTS; point++) {
     const double *x = t->points + point * t->inputs;
     double height = 0, norm = 0;

@@ -64,8 +64,9 @@ typedef struct pass {
   double stretch; /* r2 is multiplied by 1 + this */
 } pass;
 
-cov_status trial_init(trial *t, const cov_kernel_def *def, size_t inputs, arena *memory,
-                      cov_error *error);
+/* The places of a kernel on levels depend on its settings, so `layout` picks those once. */
+cov_status trial_init(trial *t, const cov_kernel_def *def, size_t inputs, size_t layout,
+                      arena *memory, cov_error *error);
 cov_status setup_prepare(const cov_kernel_def *def, cov_setup *setup, cov_error *error);
 void setup_release(const cov_kernel_def *def, cov_setup *setup);
 double squared_distance(const trial *t, size_t pair);

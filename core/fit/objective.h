@@ -13,6 +13,7 @@ typedef struct coordinate {
   double origin, unit;
   double low, high; /* of u */
   bool relative;    /* a variance, measured against the held one */
+  bool two_sided;   /* a correlation: origin + unit * tanh(u) */
 } coordinate;
 
 typedef struct space {
@@ -60,6 +61,7 @@ void space_values(const space *sp, const params *table, const double *u, double 
 
 /* d value / d u */
 static inline double coordinate_slope(const coordinate *c, double value) {
+  if (c->two_sided) return (c->unit - (value - c->origin)) * (1 + (value - c->origin) / c->unit);
   return c->logarithmic ? value - c->origin : c->unit;
 }
 

@@ -47,6 +47,7 @@ static void find_scale(const survey *s, space *sp) {
 
 static double to_coordinate(const coordinate *c, double value) {
   double shifted = (value - c->origin) / c->unit;
+  if (c->two_sided) return atanh(clamp(shifted, -1, 1));
   return c->logarithmic ? log(fmax(shifted, 0)) : shifted;
 }
 
@@ -69,7 +70,11 @@ static coordinate make_coordinate(const survey *s, const space *sp, size_t index
   double end = spec->prior.kind > COV_NORMAL ? fmax(param->def.min, 0) : param->def.min;
   coordinate c = {index, isfinite(end), isfinite(end) ? end : 0, .relative = sp->scaled[index]};
   double low = sc->low, high = sc->high;
-  if (c.logarithmic) {
+  if (param->def.role == COV_ROLE_CORRELATION) {
+    c = (coordinate){index, .origin = (end + param->def.max) / 2,
+                     .unit = (param->def.max - end) / 2, .two_sided = true};
+    low = fmax(low, end + 1e-8);
+  } else if (c.logarithmic) {
     double usual = sc->use == USE_CURVE ? start : sc->widest;
     c.unit = usual > end ? usual - end : 1;
     if (!(low > end)) low = end + 1e-12 * c.unit;
@@ -85,6 +90,8 @@ static coordinate make_coordinate(const survey *s, const space *sp, size_t index
     limit_ratio(s, sp, starts, &c);
     return c;
   }
+  /* A correlation of nearly 1 is so far out that it has no slope to come back by. */
+  if (c.two_sided) start = clamp(start, low, high);
   if (start > end) low = fmin(low, start);
   high = fmin(fmax(high, start), param->def.max);
   if (!param_def_admits(&param->def, high) && isfinite(high))
@@ -136,7 +143,9 @@ void space_values(const space *sp, const params *table, const double *u, double 
   for (size_t k = 0; k < sp->size; k++) {
     const coordinate *c = &sp->coordinates[k];
     const parameter *param = &table->list[c->param];
-    double value = c->origin + c->unit * (c->logarithmic ? exp(u[k]) : u[k]);
+    double value = c->origin + c->unit * (c->two_sided     ? tanh(u[k])
+                                          : c->logarithmic ? exp(u[k])
+                                                           : u[k]);
     /* A parameter at one of the user's bounds should be exactly there. */
     if (param->spec.has_min && u[k] <= to_coordinate(c, param->spec.min)) value = param->spec.min;
     if (param->spec.has_max && u[k] >= to_coordinate(c, param->spec.max)) value = param->spec.max;

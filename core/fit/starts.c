@@ -1,5 +1,6 @@
 #include "fit/starts.h"
 
+#include "kernel/levels.h"
 #include "kernel/prior.h"
 
 #include <string.h>
@@ -99,7 +100,8 @@ static void draw_kernel_param(const drawing *d, size_t index, size_t *periods) {
     assign(d, index, first + uniform(d, 0.25) * fmin(180, high - first));
     return;
   }
-  if (param->def.role == COV_ROLE_SHAPE && !d->how.generator) finest = widest = param->def.initial;
+  bool is_shape = param->def.role == COV_ROLE_SHAPE || param->def.role == COV_ROLE_CORRELATION;
+  if (is_shape && !d->how.generator) finest = widest = param->def.initial;
   if (param->def.role == COV_ROLE_LENGTH) {
     double period = period_in_term(d, sc), own_share = sc->column_count == 1 ? 0.3 : 0;
     place =
@@ -127,6 +129,22 @@ static void draw_kernel_params(const drawing *d) {
 
 /* ---- Variances ---- */
 
+/* The largest k(x, x) of a leaf on levels, against the usual size of y at each. */
+static double largest_level(const drawing *d, const crew *alone, const leaf *l) {
+  points *few = d->few;
+  double *levels = column(few, l->columns[0]), before[FEW], k[FEW], largest = 0;
+  memcpy(before, levels, sizeof before);
+  for (size_t i = 0; i < FEW; i++)
+    levels[i] = round(1 + (double)(i * (l->setup.levels - 1)) / (FEW - 1));
+  few->count = FEW;
+  fill_diagonal(alone, (term_range){0, 1}, few, k);
+  for (size_t i = 0; i < FEW; i++)
+    largest =
+        fmax(largest, k[i] / square(survey_size(d->survey, l->columns[0], (size_t)levels[i])));
+  memcpy(levels, before, sizeof before);
+  return largest > 0 && isfinite(largest) ? largest : 1;
+}
+
 /* A leaf's k(x, x) at unit variance, on average over a few rows. An estimated constant takes up
  * what they all share, which for a line far from the origin is nearly everything. */
 static double unit_size(const drawing *d, const node *n) {
@@ -138,6 +156,7 @@ static double unit_size(const drawing *d, const node *n) {
   crew workers = m->problem.crew;
   workers.cov = &alone;
   bool stationary = n->leaf->def->flags & COV_STATIONARY;
+  if (is_on_levels(n->leaf->def)) return largest_level(d, &workers, n->leaf);
   points *few = d->few;
   few->count = stationary ? 1 : FEW;
   double k[FEW * FEW], own = 0, shared = 0, count = (double)few->count;
@@ -197,6 +216,14 @@ static double size_node(const drawing *d, const node *n, double target) {
   return size;
 }
 
+/* What a variance in the units of the first level is multiplied by, for a level's noise. */
+static double noise_unit(const survey *s, size_t index) {
+  const cov_model *m = s->model;
+  size_t level = 0;
+  while (m->noise_slots[level] != index) level++;
+  return square(survey_size(s, m->noise_column, level + 1));
+}
+
 static cov_status draw_variances(const drawing *d, cov_error *error) {
   cov_model *m = d->survey->model;
   model_set_values(m, d->values);
@@ -214,7 +241,8 @@ static cov_status draw_variances(const drawing *d, cov_error *error) {
   double noise =
       place < 0.7 ? s->scatter * pow(1e-3, square(place)) : s->spread * pow(1e-3, 1.1 - place);
   for (size_t i = 0; i < m->params.count; i++)
-    if (d->survey->scopes[i].use == USE_NOISE && is_open(d, i)) assign(d, i, noise);
+    if (d->survey->scopes[i].use == USE_NOISE && is_open(d, i))
+      assign(d, i, noise * noise_unit(s, i));
   return COV_OK;
 }
 
@@ -258,6 +286,7 @@ cov_status survey_variances(survey *s, cov_error *error) {
     scope *sc = &s->scopes[i];
     if (sc->use != USE_VARIANCE && sc->use != USE_NOISE) continue;
     sc->widest = sc->use == USE_NOISE || values[i] == 0 ? s->variance : values[i];
+    if (sc->use == USE_NOISE) sc->widest *= noise_unit(s, i);
     sc->finest = sc->widest / 1e3;
     sc->low = sc->widest * 1e-12 * (s->spread / s->variance);
     sc->high = sc->widest * 1e8;

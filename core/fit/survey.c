@@ -23,7 +23,42 @@ static int compare_along(const void *first, const void *second, void *context) {
   return (a > b) - (a < b);
 }
 
-static cov_status measure_response(survey *s, cov_error *error) {
+static bool scales_levels(const leaf *l) {
+  for (size_t k = 0; k < l->slot_count; k++)
+    if (l->slot_defs[k]->role == COV_ROLE_RATIO) return true;
+  return false;
+}
+
+/* Outputs may differ in their units, so each is brought to those of the first. A level that does
+ * not vary goes by the size of its y. */
+static cov_status measure_sizes(survey *s, const leaf *l, double *y, arena *memory,
+                                cov_error *error) {
+  size_t n = model_rows(s->model), levels = l->setup.levels;
+  const double *level = column(&s->model->problem.x, l->columns[0]);
+  double *sizes = s->axes[l->columns[0]].sizes = NUMBERS(memory, levels);
+  s->axes[l->columns[0]].size_count = levels;
+  double *wholes = NUMBERS(memory, levels), *counts = NUMBERS(memory, levels), first = 0;
+  if (memory->failed) return OUT_OF_MEMORY(error);
+  for (size_t i = 0; i < n; i++) {
+    size_t k = (size_t)level[i] - 1;
+    sizes[k] += square(s->residual[i]);
+    wholes[k] += square(y[i]);
+    counts[k]++;
+  }
+  for (size_t k = 0; k < levels; k++) {
+    double sum = sizes[k] > 1e-28 * wholes[k] ? sizes[k] : wholes[k];
+    double size = sum > 1e-280 ? sqrt(sum / counts[k]) : 0;
+    if (first == 0) first = size;
+    sizes[k] = size > 0 ? size / first : 1;
+  }
+  for (size_t i = 0; i < n; i++) {
+    s->residual[i] /= sizes[(size_t)level[i] - 1];
+    y[i] /= sizes[(size_t)level[i] - 1];
+  }
+  return COV_OK;
+}
+
+static cov_status measure_response(survey *s, arena *memory, cov_error *error) {
   cov_model *m = s->model;
   size_t n = model_rows(m);
   /* Choosing the features leaves their orthonormal basis among the weights. */
@@ -36,6 +71,15 @@ static cov_status measure_response(survey *s, cov_error *error) {
   }
   EACH (i, n) s->residual[i] = y[i] - known[i];
   double left = orthogonalise(s->residual, some_of(m->weights, 1, m->mean.rank), n, NULL);
+  for (size_t i = 0; i < m->kernel.leaf_count; i++) {
+    const leaf *l = m->kernel.leaves[i];
+    if (!scales_levels(l) || s->axes[l->columns[0]].sizes) continue;
+    double *scaled = arena_copy(memory, y, n, sizeof *y);
+    if (!scaled) return OUT_OF_MEMORY(error);
+    TRY(measure_sizes(s, l, scaled, memory, error));
+    y = scaled;
+    left = sqrt(dot(s->residual, s->residual, n));
+  }
   double size = sqrt(dot(y, y, n));
   s->flat = left <= 8 * DBL_EPSILON * size;
   s->variance = square(s->flat ? size : left) / (double)n;
@@ -80,7 +124,9 @@ static cov_status measure_axis(survey *s, size_t index, bool with_peaks, cov_err
               .mean_square = dot(x, x, n) / (double)n,
               .spacing = steps ? gsl_stats_median(y, 1, steps) : 0,
               .distinct = steps + 1,
-              .has_peaks = with_peaks};
+              .has_peaks = with_peaks,
+              .sizes = a->sizes,
+              .size_count = a->size_count};
   if (!with_peaks) return COV_OK;
   for (size_t i = 0; i < n; i++) y[i] = s->residual[order[i]];
   return find_peaks(x, y, n, a->spacing, &a->peaks, error);
@@ -151,7 +197,7 @@ static void set_scope(const survey *s, scope *found, const cov_param_def *def) {
     found->low = dot_product * 1e-8;
     found->high = dot_product * 1e8;
     break;
-  case COV_ROLE_SHAPE:
+  default:
     found->low = def->search_min;
     found->high = def->search_max;
     found->finest = def->initial > 0 ? def->initial / 3 : def->initial - 1;
@@ -196,6 +242,35 @@ static void survey_shape(survey *s, size_t index) {
                                .low = def->search_min, .high = def->search_max};
 }
 
+/* What the sizes of a leaf's levels are multiplied by, to agree with the one that is held. */
+static double unit_of_sizes(const survey *s, const leaf *l) {
+  const params *table = &s->model->params;
+  for (size_t k = 0; k < l->slot_count; k++)
+    if (l->slot_defs[k]->role == COV_ROLE_RATIO && table->list[l->slots[k]].spec.fixed &&
+        table->values[l->slots[k]] != 0)
+      return fabs(table->values[l->slots[k]]) / survey_size(s, l->columns[0], l->entries[k].level);
+  return 1;
+}
+
+static void survey_entry(survey *s, const leaf *l, size_t place) {
+  const cov_param_def *def = l->slot_defs[place];
+  cov_entry entry = l->entries[place];
+  scope *found = &s->scopes[l->slots[place]];
+  if (found->use != USE_UNSEEN) return;
+  double margin = (def->max - def->min) / 20;
+  *found = (scope){
+      USE_KERNEL,     l, l->columns, 1, def->min + margin, def->max - margin, def->search_min,
+      def->search_max};
+  if (def->role != COV_ROLE_RATIO) return;
+  double usual =
+      survey_size(s, l->columns[0], entry.level) *
+      (entry.partner ? 1 / survey_size(s, l->columns[0], entry.partner) : unit_of_sizes(s, l));
+  found->finest = usual / 2;
+  found->widest = usual * 2;
+  found->low = def->min < 0 ? -1e4 * usual : 1e-6 * usual;
+  found->high = (def->min < 0 ? 1e4 : 1e6) * usual;
+}
+
 cov_status survey_take(survey *s, cov_model *m, arena *memory, cov_error *error) {
   size_t n = model_rows(m);
   *s = (survey){.model = m,
@@ -204,7 +279,7 @@ cov_status survey_take(survey *s, cov_model *m, arena *memory, cov_error *error)
                 .axes = NEW(memory, axis, m->kernel.columns),
                 .scopes = NEW(memory, scope, m->params.count)};
   if (memory->failed) return OUT_OF_MEMORY(error);
-  TRY(measure_response(s, error));
+  TRY(measure_response(s, memory, error));
   for (size_t i = 0; i < n; i++) s->order[i] = i;
   qsort_r(s->order, n, sizeof *s->order, compare_rows, s);
   measure_scatter(s);
@@ -217,7 +292,9 @@ cov_status survey_take(survey *s, cov_model *m, arena *memory, cov_error *error)
     if (leaf_is_rotated(l))
       s->scopes[l->angle] = (scope){USE_KERNEL, l, l->columns, 2, 0, 180, -INFINITY, INFINITY};
     for (size_t k = 0; k < l->slot_count; k++)
-      if (k == 0 || l->slot_defs[k] != l->slot_defs[k - 1])
+      if (l->slot_defs[k]->flags & COV_BY_LEVEL)
+        survey_entry(s, l, k);
+      else if (k == 0 || l->slot_defs[k] != l->slot_defs[k - 1])
         TRY(survey_arg(s, l, l->slot_defs[k], l->slots + k, error));
   }
   for (size_t i = 0; i < m->noise_count; i++)

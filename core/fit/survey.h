@@ -13,6 +13,8 @@ typedef struct axis {
   size_t distinct;
   bool has_peaks;
   peaks peaks;
+  double *sizes; /* where a kernel scales its levels: that of y at each, over that at the first */
+  size_t size_count;
 } axis;
 
 typedef enum use { USE_UNSEEN, USE_VARIANCE, USE_NOISE, USE_KERNEL, USE_SHAPE, USE_CURVE } use;
@@ -30,7 +32,7 @@ typedef struct scope {
 typedef struct survey {
   cov_model *model;
   size_t *order;    /* the rows, sorted by their values */
-  double *residual; /* y less its least-squares mean */
+  double *residual; /* y less its least-squares mean, in the units of the first level */
   double variance;  /* of that; or if it is all zero, some positive stand-in */
   double spread;    /* its variance about its own average, which a known mean may miss by far */
   double scatter;   /* the part of that which neighbouring rows do not share */
@@ -40,6 +42,13 @@ typedef struct survey {
 } survey;
 
 cov_status survey_take(survey *s, cov_model *m, arena *memory, cov_error *error);
+
+/* The usual size of y at a level of a column, from 1, over that at the first. */
+static inline double survey_size(const survey *s, size_t column, size_t level) {
+  return column != NO_COLUMN && level - 1 < s->axes[column].size_count
+             ? s->axes[column].sizes[level - 1]
+             : 1;
+}
 
 /* Whether the solver's cost grows only in proportion to the rows. */
 bool survey_is_linear(const survey *s);

@@ -1,6 +1,7 @@
 /* From a kernel expression to nodes, leaves and named parameters. */
 #include "kernel/covariance.h"
 #include "kernel/evaluate.h"
+#include "kernel/levels.h"
 
 #include <string.h>
 #include <strings.h>
@@ -18,7 +19,33 @@ typedef struct binder {
   params *table;
   arena *memory;
   cov_error *error;
+  cov_points rows;
 } binder;
+
+static bool is_text(view seen, size_t position) {
+  return seen.variables && seen.variables[position].levels;
+}
+
+/* What a function sees, and a kernel without dims: for a kernel on levels the text, if there is
+ * any, and otherwise the numbers. */
+static view by_default(binder *b, view seen, bool on_levels) {
+  size_t texts = 0, count = 0;
+  for (size_t i = 0; i < seen.count; i++) texts += is_text(seen, i);
+  if (texts == 0) return seen;
+  size_t *columns = NEW(b->memory, size_t, seen.count);
+  double *sample = NUMBERS(b->memory, seen.count);
+  for (size_t i = 0; columns && sample && i < seen.count; i++) {
+    if (is_text(seen, i) != on_levels) continue;
+    columns[count] = seen.columns[i];
+    sample[count++] = seen.sample[i];
+  }
+  return (view){columns, count, NULL, sample};
+}
+
+/* The numbers of levels are arbitrary, so no length or other parameter can be measured on them. */
+static bool takes_text(const cov_kernel_def *def) {
+  return is_on_levels(def) || (def->form == COV_PAIR && def->param_count == 0);
+}
 
 static cov_status resolve_dim(binder *b, const leaf *l, view seen, cov_dim dim, size_t *position) {
   *position = dim.index;
@@ -96,12 +123,22 @@ static cov_status check_inputs(binder *b, const leaf *l) {
 
 static cov_status bind_columns(binder *b, leaf *l, view seen) {
   const cov_kernel_spec *spec = &l->source->spec;
+  if (!spec->dims) {
+    view usual = by_default(b, seen, is_on_levels(l->def));
+    if (usual.count > 0 || !takes_text(l->def)) seen = usual;
+  }
   size_t inputs = spec->dims ? spec->dim_count : seen.count;
   size_t *columns = NEW(b->memory, size_t, inputs + 1);
-  if (!columns) return OUT_OF_MEMORY(b->error);
+  if (b->memory->failed) return OUT_OF_MEMORY(b->error);
+  if (inputs == 0)
+    return FAIL(b->error, COV_INVALID, "%s needs numbers, but every input is text", l->label);
   for (size_t i = 0; i < inputs; i++) {
     size_t position = i;
     if (spec->dims) TRY(resolve_dim(b, l, seen, spec->dims[i], &position));
+    if (is_text(seen, position) && !takes_text(l->def))
+      return FAIL(b->error, COV_INVALID,
+                  "%s needs numbers, but input %zu is text; leave it out of dims", l->label,
+                  position + 1);
     columns[i] = seen.columns[position];
     for (size_t j = 0; spec->dims && j < i; j++)
       if (columns[j] == columns[i])
@@ -182,6 +219,17 @@ static cov_status bind_params(binder *b, leaf *l) {
   return COV_OK;
 }
 
+static cov_status bind_levels(binder *b, leaf *l) {
+  cov_points rows = b->rows;
+  size_t c = l->columns[0];
+  const cov_variable *variable = rows.variables && c < rows.inputs ? &rows.variables[c] : NULL;
+  bool known = kernel_arg(l->source, levels_def.name) || (variable && variable->levels);
+  double highest = 0;
+  for (size_t i = 0; !known && c < rows.inputs && i < rows.rows; i++)
+    highest = fmax(highest, rows.x[i * b->cov->width + c]);
+  return levels_bind(l, variable, highest, b->table, b->error);
+}
+
 static bool label_taken(const covariance *cov, const char *label) {
   for (size_t i = 0; i < cov->leaf_count; i++)
     if (strcmp(cov->leaves[i]->label, label) == 0) return true;
@@ -236,7 +284,7 @@ static cov_status bind_leaf(binder *b, const cov_kernel *source, const cov_kerne
   leaf *l = (*bound)->leaf;
   TRY(bind_columns(b, l, seen));
   TRY(bind_variance(b, l, carries_scale));
-  return bind_params(b, l);
+  return is_on_levels(def) ? bind_levels(b, l) : bind_params(b, l);
 }
 
 /* A balanced tree of products of two. */
@@ -252,6 +300,11 @@ static node *multiply(binder *b, node **factors, size_t count) {
 /* Gives the kernel's function new columns for its results. */
 static cov_status derive(binder *b, const cov_kernel *kernel, view seen, view *derived) {
   covariance *cov = b->cov;
+  seen = by_default(b, seen, false);
+  if (b->memory->failed) return OUT_OF_MEMORY(b->error);
+  if (seen.count == 0)
+    return FAIL(b->error, COV_INVALID,
+                "a kernel's function needs numbers, but every input is text");
   derivation *d = &cov->derivations[cov->derivation_count++];
   *d = (derivation){kernel->function, kernel->kind == KERNEL_WARP ? "warp" : "scale",
                     seen.columns,     seen.count,
@@ -348,7 +401,7 @@ cov_status covariance_bind(covariance *cov, const cov_kernel *kernel, cov_points
   if (sample.inputs == 0 || width > COV_MOST_INPUTS)
     return FAIL(error, COV_INVALID, "a point must have from 1 to %d coordinates, not %zu",
                 COV_MOST_INPUTS, sample.inputs ? width : 0);
-  binder b = {cov, table, table->memory, error};
+  binder b = {cov, table, table->memory, error, sample};
   size_t terms = kernel->kind == KERNEL_SUM ? kernel->part_count : 1, nodes = count_nodes(kernel);
   *cov = (covariance){.params = table,
                       .terms = NEW(b.memory, node *, terms),
@@ -358,6 +411,10 @@ cov_status covariance_bind(covariance *cov, const cov_kernel *kernel, cov_points
                       .columns = width};
   TRY(globe_find(&cov->globe, sample, error));
   if (cov->globe.present) cov->columns += GLOBE_AXES;
+  for (size_t i = 0; sample.variables && i < sample.inputs; i++)
+    if (sample.variables[i].levels && globe_has(cov->globe, i))
+      return FAIL(error, COV_INVALID, "input %zu is text, so it is no longitude or latitude",
+                  i + 1);
   size_t *columns = NEW(b.memory, size_t, sample.inputs);
   double *point = NUMBERS(b.memory, sample.inputs);
   if (b.memory->failed) return OUT_OF_MEMORY(error);

@@ -2,6 +2,7 @@
 #include "kernel/covariance.h"
 
 #include "base/number.h"
+#include "kernel/levels.h"
 
 #include <float.h>
 #include <string.h>
@@ -135,6 +136,7 @@ static cov_status fitted_spec(const covariance *cov, const leaf *l, arena *memor
   spec->ard = false;
   const cov_param_def *def;
   for (size_t k = 0; (def = kernel_arg_def(l->source, k)); k++) {
+    if (def == &levels_def || def->flags & COV_BY_LEVEL) continue;
     const cov_arg *given = kernel_arg(l->source, def->name);
     const size_t *slots = slots_of(l, def);
     if (*slots == NO_PARAM && given) args[spec->arg_count++] = *given;
@@ -155,7 +157,7 @@ static cov_status fitted_spec(const covariance *cov, const leaf *l, arena *memor
     }
     args[spec->arg_count++] = (cov_arg){def->name, list[0], listed ? list : NULL, count};
   }
-  return COV_OK;
+  return l->entries ? levels_fitted(cov, l, memory, args, &spec->arg_count, error) : COV_OK;
 }
 
 /* Meets the leaves in the order in which they were bound: a combinator's after its parts'. */

@@ -22,6 +22,7 @@ typedef struct leaf {
    * the setup's p, with NO_PARAM for a setting. */
   size_t variance, *lengths, *slots, slot_count;
   const cov_param_def **slot_defs;
+  cov_entry *entries; /* by slot, for a kernel on levels */
   bool isotropic;
   cov_setup setup;
   double *p, *per_length;

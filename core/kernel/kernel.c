@@ -212,7 +212,7 @@ static void demand_inputs(demand *d, const cov_kernel *kernel) {
   for (size_t i = 0; kernel->kind != KERNEL_WARP && i < kernel->part_count; i++)
     demand_inputs(d, kernel->parts[i]);
   for (size_t i = 0; i < spec->dim_count; i++) demand_dim(d, spec->dims[i]);
-  if (!kernel->def || spec->dims) return;
+  if (!kernel->def || spec->dims || kernel->def->entries) return;
   d->inputs = larger(d->inputs, larger(kernel->def->min_inputs, kernel_is_rotated(kernel) ? 2 : 1));
   for (size_t i = 0; i < spec->arg_count; i++) d->inputs = larger(d->inputs, spec->args[i].count);
 }

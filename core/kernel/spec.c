@@ -2,7 +2,7 @@
 #include "kernel/spec.h"
 
 #include "base/matrix.h"
-#include "kernel/params.h"
+#include "kernel/levels.h"
 
 #include <covary/system.h>
 #include <stdio.h>
@@ -19,6 +19,7 @@ const cov_param_def *kernel_arg_def(const cov_kernel *kernel, size_t index) {
   if (kernel->kind == KERNEL_LEAF && index-- == 0) return &variance_def;
   if (kernel->def->form == COV_PROFILE && index-- == 0) return &length_def;
   if (takes_angle(kernel->def) && index-- == 0) return &angle_def;
+  if (is_on_levels(kernel->def) && index-- == 0) return &levels_def;
   return index < kernel->def->param_count ? &kernel->def->params[index] : NULL;
 }
 
@@ -40,10 +41,11 @@ static cov_status take_arg(cov_kernel *kernel, const cov_arg *arg, const cov_par
                            cov_arg *copy, cov_error *error) {
   char name[160];
   snprintf(name, sizeof name, "%s.%s", kernel->def->name, def->name);
-  if (arg->list && !(def->flags & COV_PER_INPUT))
+  if (arg->list && !(def->flags & (COV_PER_INPUT | COV_BY_LEVEL)))
     return FAIL(error, COV_INVALID, "%s is one number, not a list", name);
   if (arg->list && (arg->count == 0 || arg->count > COV_MOST_INPUTS))
-    return FAIL(error, COV_INVALID, "%s needs one entry for each input, not %zu", name, arg->count);
+    return FAIL(error, COV_INVALID, "%s needs one entry for each %s, not %zu", name,
+                def->flags & COV_BY_LEVEL ? "level or pair" : "input", arg->count);
   cov_param *list = arena_copy(&kernel->memory, arg->list, arg->count, sizeof *list);
   if (kernel->memory.failed) return OUT_OF_MEMORY(error);
   *copy = (cov_arg){def->name, arg->param, list, list ? arg->count : 1};
@@ -117,6 +119,12 @@ cov_status kernel_take_spec(cov_kernel *kernel, const cov_kernel_spec *spec, cov
   if (!spec) spec = &defaults;
   if (spec->name && !*spec->name)
     return FAIL(error, COV_INVALID, "%s: the name is empty", kernel->def->name);
+  SCRATCH(scratch);
+  cov_kernel_spec spelt_out = *spec;
+  if (spec->matrix && kernel->def->from_matrix) {
+    TRY(levels_from_matrix(kernel->def, &spelt_out, &scratch, error));
+    spec = &spelt_out;
+  }
   kernel->spec.name = arena_string(&kernel->memory, spec->name);
   TRY(take_args(kernel, spec, error));
   TRY(take_dims(kernel, spec, error));

@@ -60,7 +60,8 @@ static cov_status settle_param(const cov_kernel_def *kernel, cov_param_def *def,
     return FAIL(error, COV_BAD_PLUGIN, "kernel '%s' has a parameter without a valid name",
                 kernel->name);
   bool taken = is_listed(def->name, hosts) ||
-               (kernel->form == COV_PROFILE && strcmp(def->name, "length") == 0);
+               (kernel->form == COV_PROFILE && strcmp(def->name, "length") == 0) ||
+               (kernel->entries && is_listed(def->name, (const char *[]){"levels", "cov", NULL}));
   for (const cov_param_def *other = kernel->params; other < def; other++)
     taken |= strcmp(other->name, def->name) == 0;
   if (taken)
@@ -71,7 +72,16 @@ static cov_status settle_param(const cov_kernel_def *kernel, cov_param_def *def,
   if (!(def->min < def->max) || !param_def_admits(def, def->initial))
     return FAIL(error, COV_BAD_PLUGIN, "%s.%s starts at %g, outside its domain from %g to %g",
                 kernel->name, def->name, def->initial, def->min, def->max);
-  if (def->role > COV_ROLE_SQUARED_RATE)
+  if (def->flags & COV_BY_LEVEL ? !kernel->entries || def->flags & COV_SETTING
+                                : kernel->entries && !(def->flags & COV_SETTING))
+    return FAIL(error, COV_BAD_PLUGIN,
+                "%s.%s: a kernel with .entries, and no other, fits lists that are COV_BY_LEVEL",
+                kernel->name, def->name);
+  if (def->flags & COV_BY_LEVEL && def->role != COV_ROLE_RATIO &&
+      (def->role != COV_ROLE_CORRELATION || !isfinite(def->max - def->min)))
+    return FAIL(error, COV_BAD_PLUGIN, "%s.%s must be a ratio, or a correlation with two ends",
+                kernel->name, def->name);
+  if (def->role > COV_ROLE_SQUARED_RATE && !(def->flags & COV_BY_LEVEL))
     return FAIL(error, COV_BAD_PLUGIN, "%s.%s has an unknown role", kernel->name, def->name);
   if (def->search_min == 0 && def->search_max == 0)
     choose_search_range(def);
@@ -106,6 +116,11 @@ static cov_status settle(cov_type *type, size_t param_size, cov_error *error) {
   if (def->work_rows > MOST_WORK_ROWS)
     return FAIL(error, COV_BAD_PLUGIN, "kernel '%s' asks for more than %d work rows", def->name,
                 MOST_WORK_ROWS);
+  if (def->entries ? def->form != COV_PAIR || def->max_inputs != 1 || !def->domain
+                   : def->from_matrix != NULL)
+    return FAIL(error, COV_BAD_PLUGIN,
+                "kernel '%s' on levels needs .entries, .domain, COV_PAIR and .max_inputs = 1",
+                def->name);
   if (def->form == COV_PROFILE) def->flags |= COV_STATIONARY;
   if (!def->summary) def->summary = "";
   if (!def->min_inputs) def->min_inputs = 1;

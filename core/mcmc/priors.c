@@ -93,7 +93,7 @@ cov_status choose_priors(cov_model *m, cov_sampled *list, size_t count, cov_erro
     if (is_angle(&m->params.list[p->index].def)) bound_angle(p, fitted[p->index]);
     switch (sc->use) {
     case USE_VARIANCE: p->prior = lognormal(p, sc->widest, 3); break;
-    case USE_NOISE: p->prior = lognormal(p, s.variance / 10, 3); break;
+    case USE_NOISE: p->prior = lognormal(p, sc->widest / 10, 3); break;
     case USE_SHAPE: p->prior = shape_prior(p, &m->params.list[p->index].def); break;
     case USE_KERNEL: p->prior = kernel_prior(p, &m->params.list[p->index].def, sc); break;
     default:

@@ -68,7 +68,7 @@ static double load_weights(cov_model *m) {
   double *residual = m->weights.data;
   const double *y = own_column(m, COLUMN_Y), *known = column(&m->problem.x, trend->known);
   /* The constant can take up any offset, and one taken out first costs no digits. */
-  double offset = rank ? y[0] - known[0] : 0;
+  double offset = rank && !trend->outputs ? y[0] - known[0] : 0;
   EACH (i, n) residual[i] = y[i] - known[i] - offset;
   for (size_t k = 0; k < rank; k++) mean_feature(trend, k, &m->problem.x, vector_at(basis, k));
   for (size_t k = 0; k <= rank; k++)

@@ -18,10 +18,25 @@ cov_status find_column(const cov_model_spec *spec, const char *name, const char 
 
 static cov_status add_feature(mean *m, const char *name, size_t first, size_t second, size_t level,
                               cov_error *error) {
-  if (m->feature_count == MOST_FEATURES)
+  size_t copies = m->outputs ? m->outputs->level_count : 1;
+  if (m->feature_count + copies > MOST_FEATURES)
     return FAIL(error, COV_INVALID, "the mean can have at most %d coefficients", MOST_FEATURES);
-  if (m->features) m->features[m->feature_count] = (feature){name, {first, second}, level};
-  m->feature_count++;
+  for (size_t k = 0; m->features && k < copies; k++)
+    m->features[m->feature_count + k] =
+        (feature){name, {first, second}, level, m->outputs ? k + 1 : 0};
+  m->feature_count += copies;
+  return COV_OK;
+}
+
+static cov_status find_outputs(mean *m, const cov_model_spec *spec, cov_error *error) {
+  if (!spec->mean.by) return COV_OK;
+  TRY(find_column(spec, spec->mean.by, "the mean", &m->output_column, error));
+  m->outputs = &spec->variables[m->output_column];
+  if (!m->outputs->levels || m->output_column >= spec->inputs)
+    return FAIL(error, COV_INVALID, "the outputs need an input with levels, and '%s' is none",
+                spec->mean.by);
+  if (spec->likelihood.family != COV_GAUSSIAN)
+    return FAIL(error, COV_INVALID, "several outputs need the Gaussian likelihood");
   return COV_OK;
 }
 
@@ -29,7 +44,8 @@ static const char *input_name(const cov_model_spec *spec, size_t i, arena *memor
   static const char *const axes[GLOBE_AXES] = {"sphere.x", "sphere.y", "sphere.z"};
   if (i >= spec->inputs) return axes[i - spec->inputs - spec->covariates];
   const char *name = spec->variables[i].name;
-  if (!name) name = spec->inputs == 1 ? "x" : arena_format(memory, "x[%zu]", i + 1);
+  if (!name)
+    name = spec->inputs == 1 + !!spec->mean.by ? "x" : arena_format(memory, "x[%zu]", i + 1);
   return name ? name : "";
 }
 
@@ -39,7 +55,7 @@ static size_t list_trend_columns(const mean *m, const cov_model_spec *spec, size
   for (size_t i = 0; m->globe.present && i < GLOBE_AXES; i++)
     columns[count++] = spec->inputs + spec->covariates + i;
   for (size_t i = 0; i < spec->inputs; i++)
-    if (!globe_has(m->globe, i)) columns[count++] = i;
+    if (!globe_has(m->globe, i) && !spec->variables[i].levels) columns[count++] = i;
   return count;
 }
 
@@ -134,6 +150,7 @@ cov_status mean_bind(mean *m, const cov_model_spec *spec, const covariance *kern
               .formulas = NEW(memory, formula_column, spec->mean.term_count),
               .slots = NEW(memory, size_t, spec->mean.param_count),
               .values = NUMBERS(memory, spec->mean.param_count)};
+  TRY(find_outputs(m, spec, error));
   SCRATCH(counting);
   TRY(add_features(m, spec, &counting, error));
   m->features = NEW(memory, feature, m->feature_count);
@@ -141,6 +158,8 @@ cov_status mean_bind(mean *m, const cov_model_spec *spec, const covariance *kern
   m->centres = NUMBERS(memory, m->end + spec->mean.term_count);
   if (memory->failed) return OUT_OF_MEMORY(error);
   TRY(add_features(m, spec, memory, error));
+  for (feature *f = m->features; m->outputs && f < m->features + m->feature_count; f++)
+    f->name = arena_format(memory, "%s[%s]", f->name, m->outputs->levels[f->output - 1]);
   for (size_t t = 0; t < spec->mean.term_count; t++) {
     if (!spec->mean.terms[t].formula) continue;
     formula_column *bound = &m->formulas[m->end++ - m->known - 1];
@@ -202,6 +221,9 @@ static void evaluate_feature(const mean *m, const feature *f, const points *set,
     else
       EACH (i, count) out[i] *= x[i] - centre;
   }
+  if (!f->output) return;
+  const double *outputs = column(set, m->output_column);
+  EACH (i, count) out[i] = outputs[i] == (double)f->output ? out[i] : 0;
 }
 
 void mean_feature(const mean *m, size_t k, const points *set, double *out) {
@@ -248,7 +270,7 @@ void mean_choose_features(mean *m, const points *x, vectors work) {
 }
 
 double mean_uncentre(const mean *m, const feature *from, const feature *to) {
-  if (from == to) return 1;
+  if (from == to || from->output != to->output) return from == to;
   size_t a = from->factors[0], b = from->factors[1], wanted = to->factors[0];
   if (from->level || to->level || a == NO_COLUMN || to->factors[1] != NO_COLUMN) return 0;
   if (b == NO_COLUMN) return wanted == NO_COLUMN ? -m->centres[a] : 0;

@@ -12,7 +12,8 @@
 typedef struct feature {
   const char *name;
   size_t factors[2];
-  size_t level; /* from 1, or 0 */
+  size_t level;  /* from 1, or 0 */
+  size_t output; /* from 1, the one output where it is not zero; or 0 */
 } feature;
 
 typedef struct formula_column {
@@ -24,6 +25,8 @@ typedef struct mean {
   const cov_mean *spec;
   globe globe;
   size_t inputs;
+  const cov_variable *outputs; /* the input that tells them apart, or null */
+  size_t output_column;
   /* It owns the columns from `known` up to `end`: the known part, then one for each formula. */
   size_t known, end;
   formula_column *formulas;

@@ -3,6 +3,7 @@
 
 #include "base/matrix.h"
 #include "base/parallel.h"
+#include "kernel/levels.h"
 #include "likelihood/laplace.h"
 #include "solver/distributed/use.h"
 
@@ -27,6 +28,7 @@ static void copy_mean(cov_mean *own, arena *memory) {
   cov_arg *args = arena_copy(memory, own->params, own->param_count, sizeof *args);
   own->terms = terms;
   own->params = args;
+  own->by = arena_string(memory, own->by);
   if (!terms) own->term_count = 0;
   if (!args) own->param_count = 0;
   for (size_t i = 0; i < own->term_count; i++) {
@@ -107,7 +109,11 @@ static cov_status assemble(cov_model *m, const cov_model_spec *spec, cov_error *
   m->params.memory = &m->memory;
   cov_points sample = {spec->rows.x, spec->rows.x ? spec->rows.count : 0, spec->inputs,
                        m->spec.variables, spec->metric};
-  TRY(covariance_bind(&m->kernel, spec->kernel, sample, model_width(m), &m->params, error));
+  cov_kernel *settled;
+  TRY(levels_settle(spec->kernel, sample, model_width(m), &settled, error));
+  cov_kernel_free((cov_kernel *)m->spec.kernel);
+  m->spec.kernel = settled;
+  TRY(covariance_bind(&m->kernel, settled, sample, model_width(m), &m->params, error));
   TRY(laplace_admit(m, error));
   TRY(bind_noise(m, error));
   TRY(laplace_bind(m, error));

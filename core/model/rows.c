@@ -92,10 +92,11 @@ void model_rows_changed(cov_model *m) {
   m->spec.rows.count = model_rows(m);
   points_pad(&m->problem.x, m->kernel.columns);
   m->problem.revision++;
-  m->problem.noise_is_uniform =
-      m->noise_count <= 1 && !m->spec.noise.covariance && !m->spec.noise.kernel;
+  bool alike = !m->spec.noise.covariance && !m->spec.noise.kernel;
   const double *errors = own_column(m, COLUMN_ERROR);
-  for (size_t i = 1; i < model_rows(m); i++) m->problem.noise_is_uniform &= errors[i] == errors[0];
+  for (size_t i = 1; i < model_rows(m); i++) alike &= errors[i] == errors[0];
+  m->problem.noise_is_uniform = alike && m->noise_count <= 1;
+  m->problem.noise_column = alike && m->noise_count > 1 ? m->noise_column : NO_COLUMN;
   solver *s = solver_of(m);
   s->factored = s->ops && s->ops->inherit ? smaller(s->factored, model_rows(m)) : 0;
   m->plan.ranked = m->plan.settled = false;

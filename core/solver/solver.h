@@ -15,6 +15,7 @@ typedef struct problem {
   double *noise_cov;                           /* the rest of R, over the first rows; or null */
   size_t noise_cov_size;
   bool noise_is_uniform;   /* R is one variance times I, whatever the parameters */
+  size_t noise_column;     /* or else one for each level of this column; or SIZE_MAX */
   size_t revision;         /* changes whenever the rows do */
   size_t neighbours, rank; /* what was asked of an approximate solver, or 0 */
   cov_monitor monitor;

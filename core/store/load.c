@@ -114,11 +114,12 @@ static cov_status read_terms(reader r, json_t *list, cov_mean *given) {
 
 static cov_status read_mean(reader r, json_t *json, const cov_load_options *options,
                             cov_mean *given) {
-  json_t *terms = NULL, *args = NULL, *function = NULL;
+  json_t *terms = NULL, *args = NULL, *function = NULL, *by = NULL;
   const char *trend;
   size_t index;
-  TRY(unpack(r, json, "the mean", "{ss sF s?o s?o s?o}", "trend", &trend, "value", &given->value,
-             "terms", &terms, "args", &args, "function", &function));
+  TRY(unpack(r, json, "the mean", "{ss sF s?o s?o s?o s?o}", "trend", &trend, "value",
+             &given->value, "terms", &terms, "args", &args, "function", &function, "by", &by));
+  TRY(read_text(r, by, "the column of outputs", &given->by));
   TRY(read_word(r, trend, "the mean's trend", trend_words, &index));
   given->trend = (cov_trend)index;
   TRY(read_terms(r, terms, given));

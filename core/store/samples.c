@@ -1,6 +1,7 @@
 #include "store/samples.h"
 
 #include "base/number.h"
+#include "kernel/levels.h"
 
 enum { MOST_POINTS = 64 };
 
@@ -29,20 +30,23 @@ static size_t first_difference(const double *stored, const double *now, size_t c
 static cov_status leaf_matrix(const cov_model *m, const leaf *l, const double *x, size_t count,
                               double *matrix, cov_error *error) {
   SCRATCH(scratch);
-  cov_arg *args = NEW(&scratch, cov_arg, l->def->param_count);
+  cov_arg *args = NEW(&scratch, cov_arg, l->def->param_count + 1);
   cov_param *values = NEW(&scratch, cov_param, l->slot_count);
   if (scratch.failed) return OUT_OF_MEMORY(error);
   for (size_t i = 0; i < l->slot_count; i++)
     values[i] =
         (cov_param)COV_VALUE(l->slots[i] == NO_PARAM ? l->p[i] : m->params.values[l->slots[i]]);
+  size_t given = 0;
   for (size_t k = 0; k < l->def->param_count; k++) {
-    bool listed = l->def->params[k].flags & COV_PER_INPUT;
-    args[k] = (cov_arg){l->def->params[k].name, *values, listed ? values : NULL,
-                        listed ? l->setup.inputs : 1};
-    values += args[k].count;
+    bool listed = l->def->params[k].flags & (COV_PER_INPUT | COV_BY_LEVEL);
+    size_t places = setup_places(l->def, &l->setup, k);
+    if (places)
+      args[given++] = (cov_arg){l->def->params[k].name, *values, listed ? values : NULL, places};
+    values += places;
   }
+  if (l->entries) args[given++] = (cov_arg){levels_def.name, COV_VALUE((double)l->setup.levels)};
   cov_kernel_spec spec = {.args = args,
-                          .arg_count = l->def->param_count,
+                          .arg_count = given,
                           .matrix = l->setup.matrix,
                           .matrix_size = l->setup.matrix_size};
   SCOPED(kernel_release) cov_kernel *alone = NULL;

@@ -38,6 +38,7 @@ end
 ---@return table
 local function read_spec(where, given, names, more)
   local allowed = more or {}
+  local takes_cov = allowed.cov
   allowed.dims, allowed.name = "any", "string"
   for _, name in ipairs(names) do allowed[name] = "any" end
   given = options.check(where, given, allowed)
@@ -49,8 +50,13 @@ local function read_spec(where, given, names, more)
   for _, name in ipairs(names) do
     if given[name] ~= nil then args[#args + 1] = param.argument(where, name, given[name]) end
   end
-  return {args = args, dims = read_dims(where, given.dims), name = given.name, ard = given.ard,
-          matrix = given.matrix and array.convert(given.matrix, where .. ".matrix")}
+  local spec = {args = args, dims = read_dims(where, given.dims), name = given.name,
+                ard = given.ard,
+                matrix = given.matrix and array.convert(given.matrix, where .. ".matrix")}
+  if takes_cov and given.cov then
+    spec.matrix, spec.matrix_is_fixed = param.matrix(where .. ".cov", given.cov)
+  end
+  return spec
 end
 
 --- A type's own parameter of that name comes first.
@@ -75,7 +81,9 @@ function value.Constructor.__call(constructor, given, x2, settings)
   local about = native.describe(name) or options.fail("the kernel '%s' is no longer loaded", name)
   local names = {"variance", about.profile and "length" or nil}
   for _, declared in ipairs(about) do names[#names + 1] = declared.name end
-  local more = {ard = "boolean", matrix = about.matrix and "any" or nil}
+  local more = {ard = "boolean", matrix = about.matrix and "any" or nil,
+                cov = about.cov and "any" or nil}
+  if about.levels then names[#names + 1] = "levels" end
   if takes_angle(about) then names[#names + 1], more.rotate = "angle", "boolean" end
   return native.new(about.type, read_spec(name, given, names, more))
 end
@@ -202,6 +210,10 @@ local function options_of(about)
                        .. "(or rotate=true)"}
   end
   if about.matrix then list[#list + 1] = {name = "matrix", summary = "a covariance matrix"} end
+  if about.cov then list[#list + 1] = {name = "cov", summary = "or else the whole matrix"} end
+  if about.levels then
+    list[#list + 1] = {name = "levels", summary = "how many there are, if the rows do not tell"}
+  end
   list[#list + 1] = {name = "dims", summary = "the inputs that it sees, by position or name"}
   list[#list + 1] = {name = "name", summary = "its label in the names of parameters"}
   return list

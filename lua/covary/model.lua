@@ -2,7 +2,9 @@
 local inference = require "covary.native.inference"
 local native = require "covary.native.model"
 local array = require "covary.array"
+local by_output = require "covary.model.by_output"
 local empty = require "covary.model.empty"
+local levels = require "covary.model.levels"
 local likelihood = require "covary.likelihood.spec"
 local options = require "covary.options"
 local points = require "covary.points"
@@ -61,6 +63,7 @@ Model.__close = methods.close
 methods.evidence, methods.bounds = inference.evidence, inference.bounds
 methods.gradient = inference.gradient
 methods.solver, methods.standard_errors = native.solver, inference.standard_errors
+methods.correlations = levels.methods.correlations
 methods.quality = require("covary.native.quality").quality
 methods.noise_process = require("covary.model.response").noise_process
 
@@ -134,9 +137,10 @@ end
 ---@return Variable[]
 local function named_variables(about)
   if about.variables[1].name then return about.variables end
-  local named = {}
+  local named, lone = {}, #about.variables == (about.output and 2 or 1)
   for j, variable in ipairs(about.variables) do
-    named[j] = {name = #about.variables == 1 and "x" or "x" .. j, is_date = variable.is_date}
+    named[j] = {name = variable.name or lone and "x" or "x" .. j, is_date = variable.is_date,
+                levels = variable.levels}
   end
   return named
 end
@@ -218,10 +222,16 @@ local function positions_of(m, given)
   local wanted = points.as_array(given.numbers, "m:remove: numbers")
   if array.kind(wanted) == "mask" then options.fail("m:remove: give a mask without numbers =") end
   local numbers, position_of, positions = native.rows(m).numbers, {}, {}
-  for i = 1, #numbers do position_of[numbers[i]] = i end
+  for i = 1, #wanted do position_of[wanted[i]] = false end
+  for i = 1, #numbers do
+    if position_of[numbers[i]] ~= nil then
+      position_of[numbers[i]], positions[#positions + 1] = i, i
+    end
+  end
   for i = 1, #wanted do
-    positions[i] = position_of[wanted[i]]
-      or options.fail("m:remove: no row of the model has the number %s", wanted[i])
+    if not position_of[wanted[i]] then
+      options.fail("m:remove: no row of the model has the number %s", wanted[i])
+    end
   end
   return positions
 end
@@ -241,5 +251,7 @@ function methods.remove(m, rows)
   native.remove(m, rows)
   return m
 end
+
+by_output.extend(methods)
 
 return model

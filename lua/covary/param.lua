@@ -83,6 +83,7 @@ function public.param(settings)
                  table.concat(options.keys(prior_arguments), ", "))
   end
   local function make(value, name)
+    if is_list(value) and given.fixed then return public.fixed(value) end
     if value ~= nil then options.expect("a parameter's value", value, "number") end
     return setmetatable({
       value = value, name = name, prior = given.prior, fixed = given.fixed,
@@ -125,6 +126,26 @@ function param.one(what, value)
     options.fail("%s must be a number, fixed(...) or param{...}, not %s", what, options.show(value))
   end
   return {value = value}
+end
+
+--- A matrix of starting values, or one from `fixed`.
+---@param what string
+---@param value any
+---@return array
+---@return boolean is_fixed
+function param.matrix(what, value)
+  if not (type(value) == "table" and type(value[1]) == "table" and param.is(value[1][1])) then
+    return array.convert(value, what), false
+  end
+  local rows = {}
+  for i, row in ipairs(value) do
+    rows[i] = {}
+    for j, entry in ipairs(options.expect(what .. ": a row", row, "table")) do
+      rows[i][j] = param.is(entry) and entry.fixed and entry.value
+        or options.fail("%s takes numbers, or fixed{...} around all of them", what)
+    end
+  end
+  return array.convert(rows, what), true
 end
 
 --- An argument as the engine takes it: one parameter, or a list of them.

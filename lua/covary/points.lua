@@ -7,8 +7,19 @@ local tables = require "covary.table"
 ---@field name string?
 ---@field is_date boolean?
 ---@field levels string[]?
+---@field by_value boolean? an input whose levels are numbers, so that a number stands for itself
 
 local points = {}
+
+local coded = setmetatable({}, {__mode = "k"})
+
+--- Marks an array as holding the places of levels, whatever the levels are called.
+---@param x array
+---@return array x
+function points.coded(x)
+  coded[x] = true
+  return x
+end
 
 --- One point, such as {x = 1, site = "A"}, as columns of one row. Nil for anything else.
 ---@param named table
@@ -82,20 +93,82 @@ function points.levels(column)
   return values
 end
 
+--- The names of levels that the user lists.
+---@param list any
+---@param what string
+---@return string[]
+function points.level_names(list, what)
+  local names, seen = {}, {}
+  for k = 1, #list do
+    names[k] = level_name(options.expect(what .. ": each level", list[k], "string|number"))
+    if seen[names[k]] then options.fail("%s: '%s' is listed twice", what, names[k]) end
+    if names[k] == "" then options.fail("%s: empty text is a gap, and no level", what) end
+    seen[names[k]] = true
+  end
+  return names[1] and names or options.fail("%s: a list is empty", what)
+end
+
 --- Each row's place among the levels, or NaN for a gap.
 ---@param column column
 ---@param variable Variable
 ---@return array
 function points.codes(column, variable)
+  if coded[column] then return column end
   local places, codes = {[""] = 0 / 0}, array.public.zeros(#column)
   for k, level in ipairs(variable.levels) do places[level] = k end
   for i = 1, #column do
     local value = column[i]
     codes[i] = value ~= value and value or places[level_name(value)]
-      or options.fail("row %d has %s '%s', which the model has not seen; %s", i, variable.name,
+      or options.fail("row %d has %s '%s', which the model has not seen; %s", i,
+                      variable.name or "the level",
                       level_name(value), options.suggest(level_name(value), variable.levels))
   end
   return codes
+end
+
+--- The columns of points that have no names. One of text that is no date stays a list.
+---@param value any
+---@param what string
+---@return column[]
+function points.columns(value, what)
+  local function is_text(cell) return type(cell) == "string" and not array.days(cell) end
+  local rows, columns, any_text = type(value) == "table" and value or {value}, {}, false
+  local function row(i) return type(rows[i]) == "table" and rows[i] or {rows[i]} end
+  for _, cell in ipairs(row(1)) do any_text = any_text or is_text(cell) end
+  if not any_text then
+    local x = points.as_array(value, what)
+    for j = 1, select(2, x:shape()) or 0 do columns[j] = x:column(j) end
+    return columns[1] and columns or {x}
+  end
+  for j, first in ipairs(row(1)) do
+    local cells = {}
+    for i = 1, #rows do
+      if #row(i) ~= #row(1) then options.fail("%s: row %d is not as long as the first", what, i) end
+      cells[i] = row(i)[j]
+      if is_text(first) then options.expect(what .. " in row " .. i, cells[i], "string") end
+    end
+    columns[j] = is_text(first) and cells or array.convert(cells, what)
+  end
+  return columns
+end
+
+--- Points without names, as numbers. A level may be given by its name or its place.
+---@param value any
+---@param variables Variable[]
+---@return array
+local function by_position(value, variables)
+  local any_levels = false
+  for _, variable in ipairs(variables) do any_levels = any_levels or variable.levels end
+  if coded[value] or not any_levels then return points.as_array(value, "x") end
+  local columns = points.columns(value, "x")
+  for j, column in ipairs(columns) do
+    local variable = variables[j] or {}
+    if variable.levels and (variable.by_value or not array.is(column)) then
+      columns[j] = points.codes(column, variable)
+    end
+    points.numeric(columns[j], variable.name or tostring(j))
+  end
+  return array.stack(columns)
 end
 
 --- Points that stand alone, with the names of their columns if they have any.
@@ -149,7 +222,7 @@ function points.matching(value, variables, optional)
     end
     return array.stack(columns), lacks
   end
-  local x = t and points.alone(t, "x").x or points.as_array(value, "x")
+  local x = t and points.alone(t, "x").x or by_position(value, variables)
   local width = points.width(x)
   if #x == 0 then return array.public.zeros(0, #variables) end
   if optional and width == #variables - 1 then

@@ -38,6 +38,8 @@ static int describe(lua_State *L) {
   covl_set_text(L, "file", cov_type_file(type));
   covl_set_flag(L, "profile", def->form == COV_PROFILE);
   covl_set_flag(L, "matrix", def->flags & COV_TAKES_MATRIX);
+  covl_set_flag(L, "levels", def->entries != NULL);
+  covl_set_flag(L, "cov", def->from_matrix != NULL);
   for (size_t k = 0; k < def->param_count; k++) {
     push_param_def(L, &def->params[k]);
     covl_append(L);
@@ -117,7 +119,8 @@ static void read_dim(lua_State *L, int entry, void *out) {
 
 static cov_kernel_spec read_spec(lua_State *L, int table) {
   cov_kernel_spec spec = {.name = covl_text_field(L, table, "name"),
-                          .ard = covl_flag_field(L, table, "ard")};
+                          .ard = covl_flag_field(L, table, "ard"),
+                          .matrix_is_fixed = covl_flag_field(L, table, "matrix_is_fixed")};
   spec.args = covl_args_field(L, table, "args", &spec.arg_count);
   spec.dims = covl_list_field(L, table, "dims", sizeof(cov_dim), read_dim, &spec.dim_count);
   const covl_array *matrix = covl_array_field(L, table, "matrix");

@@ -35,6 +35,7 @@ static cov_mean read_mean(lua_State *L, int table) {
   lua_getfield(L, table, "curve");
   mean.curve = covl_to_function(L, lua_gettop(L));
   covl_number_field(L, table, "value", &mean.value);
+  mean.by = covl_text_field(L, table, "by");
   mean.terms = covl_list_field(L, table, "terms", sizeof(cov_term), read_term, &mean.term_count);
   mean.params = covl_args_field(L, table, "params", &mean.param_count);
   return mean;
@@ -179,6 +180,7 @@ static void push_mean(lua_State *L, const cov_mean *mean) {
   lua_newtable(L);
   covl_set_text(L, "trend", trends[mean->trend]);
   covl_set_number(L, "value", mean->value);
+  covl_set_text(L, "by", mean->by);
   covl_set_flag(L, "curve", mean->curve.call != NULL);
   lua_newtable(L);
   for (size_t t = 0; t < mean->term_count; t++) {
@@ -192,6 +194,9 @@ static void push_mean(lua_State *L, const cov_mean *mean) {
 /* Whether only the noise depends on a column. */
 static bool serves_noise_alone(const cov_model_spec *spec) {
   if (!spec->noise.by) return false;
+  for (size_t i = 0; i < spec->inputs; i++)
+    if (spec->variables[i].name && strcmp(spec->variables[i].name, spec->noise.by) == 0)
+      return false;
   for (size_t t = 0; t < spec->mean.term_count; t++)
     if (spec->mean.terms[t].column && strcmp(spec->mean.terms[t].column, spec->noise.by) == 0)
       return false;

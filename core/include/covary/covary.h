@@ -5,6 +5,7 @@
 #include <covary/check.h>
 #include <covary/cluster.h>
 #include <covary/fit.h>
+#include <covary/levels.h>
 #include <covary/likelihood.h>
 #include <covary/many.h>
 #include <covary/mcmc.h>

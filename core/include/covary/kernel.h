@@ -29,8 +29,9 @@ typedef struct cov_kernel_spec {
   size_t dim_count;
   const char *name;     /* replaces the type's name in the names of parameters */
   bool ard;             /* one length for each input */
-  const double *matrix; /* for a type that takes one */
+  const double *matrix; /* for a type that takes one: its `matrix`, or its `cov` */
   size_t matrix_size;
+  bool matrix_is_fixed; /* a `cov` is not fitted */
 } cov_kernel_spec;
 
 /* A function of one point, supplied by the caller, and called only on the caller's thread. It

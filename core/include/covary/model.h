@@ -38,6 +38,7 @@ typedef struct cov_mean {
   cov_function curve;
   const cov_arg *params; /* the curve's, each with a value, fitted as mean.NAME */
   size_t param_count;
+  const char *by; /* a text input whose levels are outputs, each with coefficients of its own */
 } cov_mean;
 
 typedef enum cov_noise_use {

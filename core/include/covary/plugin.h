@@ -38,7 +38,10 @@ typedef enum cov_role {
   COV_ROLE_DOT,            /* a dot product of inputs */
   COV_ROLE_RATE,           /* 1 / length */
   COV_ROLE_SQUARED_LENGTH, /* length^2 */
-  COV_ROLE_SQUARED_RATE    /* 1 / length^2 */
+  COV_ROLE_SQUARED_RATE,   /* 1 / length^2 */
+  /* These two are for lists by level. */
+  COV_ROLE_CORRELATION, /* lies between two finite ends, and may come very near either */
+  COV_ROLE_RATIO        /* the size of y at a level, over that at its partner or at the others */
 } cov_role;
 
 enum cov_param_flags {
@@ -46,7 +49,8 @@ enum cov_param_flags {
   COV_MAX_ALLOWED = 2, /* the domain includes `max` */
   COV_SETTING = 4,     /* chosen by the user and never fitted */
   COV_INTEGER = 8,     /* a setting that is a whole number */
-  COV_PER_INPUT = 16   /* may differ by input: takes `inputs` places in p, so declare it last */
+  COV_PER_INPUT = 16,  /* may differ by input: takes `inputs` places in p, so declare it last */
+  COV_BY_LEVEL = 32    /* a list that takes the places which `entries` gives; declare it last */
 };
 
 typedef struct cov_param_def {
@@ -70,7 +74,14 @@ typedef struct cov_setup {
   size_t matrix_size;
   const void *data;  /* the declaration's */
   const void *state; /* from `prepare` */
+  size_t levels;     /* with `entries`: the input holds whole numbers from 1 to this */
 } cov_setup;
+
+/* What one place of a list by level belongs to. Each counts from 1, and 0 means none. */
+typedef struct cov_entry {
+  size_t level, partner; /* a level, or a pair of them */
+  size_t factor;         /* tells apart several places of one level */
+} cov_entry;
 
 enum { COV_BATCH = 256, COV_LANES = 8 };
 
@@ -162,6 +173,14 @@ typedef struct cov_kernel_def {
    * of each order below nu. 0 if they are not continuous, 1/2 for a random walk, INFINITY if they
    * have every derivative, and NAN if unknown. May not read `state`. */
   double (*smoothness)(const cov_setup *setup);
+  /* For a COV_PAIR on one input that numbers outputs or categories. Gives the count of places of a
+   * COV_BY_LEVEL parameter, and unless `list` is null, describes each in that zeroed list. May read
+   * only `levels` and the settings. */
+  size_t (*entries)(const cov_setup *setup, size_t param, cov_entry *list);
+  /* Lets such a kernel be given as `cov`, which comes as the setup's matrix. Fills p, which is also
+   * the setup's and has levels (levels + 1) / 2 + 1 places, so that the kernel at unit variance is
+   * that matrix. False means out of memory. */
+  bool (*from_matrix)(const cov_setup *setup, double *p);
 } cov_kernel_def;
 
 /* Defines the function `name`, for a smoothness that no parameter changes. */

@@ -37,7 +37,7 @@ static void other_values(const grid *g, const axis *a, double *values) {
 /* The lower triangle of M, for which sum((A^-1 - U U') .* (D x the others' N)) = sum(M .* D). */
 COV_VECTOR static void find_weights(grid *g, const axis *a, vectors u, double *others, double *m) {
   size_t rest = cells_of(g) / a->size;
-  double *scaled = m + a->size * a->stride, noise = g->base.problem->noise[0];
+  double *scaled = m + a->size * a->stride, noise = g->noise;
   other_values(g, a, others);
   for (size_t i = 0; i < a->size; i++) {
     double own = g->variance * a->values[i], sum = 0;
@@ -51,7 +51,7 @@ COV_VECTOR static void find_weights(grid *g, const axis *a, vectors u, double *o
   for (size_t k = 0; k < u.count; k++) {
     load_before_turns(g, a, vector_at(u, k));
     for (const axis *b = next_axis(g, a); b != a; b = next_axis(g, b))
-      grid_turn(g, b, b->basis, false);
+      grid_turn(g, b, b->dual, false);
     for (double *row = g->spare[0]; row < g->spare[0] + cells_of(g); row += rest)
       EACH (j, rest) row[j] *= others[j];
     cblas_dsyrk(CblasRowMajor, CblasLower, CblasNoTrans, size, (int)rest, -1, g->spare[0],
@@ -78,6 +78,7 @@ cov_status grid_contract(solver *s, vectors u, double *gradient, double *inverse
     TRY(contract_lower(&s->problem->crew, &a->levels, (vectors){0},
                        (matrix_view){g->work, a->stride}, gradient, error));
   }
+  if (!s->problem->noise_is_uniform) return s->ops->inverse_diagonal(s, inverse_diagonal, error);
   double trace = 0;
   for (size_t i = 0; i < n; i++) trace += g->precision[i];
   EACH (i, n) inverse_diagonal[i] = trace / (double)n;

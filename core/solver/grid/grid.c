@@ -38,6 +38,10 @@ static bool is_laid_out(const grid *g) {
   return g && g->axes && g->revision == g->base.problem->revision;
 }
 
+static size_t noisy_axis(const problem *p, const layout *l) {
+  return p->noise_column < p->crew.cov->columns ? l->axis_of[p->noise_column] : NO_AXIS;
+}
+
 static cov_status assess(const problem *p, size_t room, const solver *made, double *cost,
                          cov_error *error) {
   (void)room;
@@ -48,9 +52,10 @@ static cov_status assess(const problem *p, size_t room, const solver *made, doub
     TRY(layout_find(&found, p->crew.cov, &p->x, &scratch, error));
     TRY(check_size(&found, p->x.count, error));
   }
-  if (!p->noise_is_uniform)
+  const layout *l = is_laid_out(g) ? &g->layout : &found;
+  if (!p->noise_is_uniform && noisy_axis(p, l) == NO_AXIS)
     return FAIL(error, COV_INVALID, "the noise is not the same in every row");
-  *cost = cost_of(is_laid_out(g) ? &g->layout : &found, p->x.count);
+  *cost = cost_of(l, p->x.count);
   return COV_OK;
 }
 
@@ -82,6 +87,9 @@ static cov_status lay_out(grid *g, cov_error *error) {
                      .matrix = NUMBERS(memory, size * stride),
                      .basis = NUMBERS(memory, size * stride),
                      .values = NUMBERS(memory, size)};
+    bool noisy = a == noisy_axis(p, &g->layout);
+    axes[a].dual = noisy ? NUMBERS(memory, size * stride) : axes[a].basis;
+    axes[a].noise_sd = noisy ? NUMBERS(memory, size) : NULL;
   }
   size_t most = g->layout.sizes[axis_count(g) - 1];
   g->precision = NUMBERS(memory, cells_of(g));
@@ -110,19 +118,24 @@ static size_t row_at_level(const grid *g, const axis *along, size_t level) {
   return g->layout.row_at[cell];
 }
 
-/* Takes the row of largest variance, since some may have none. Gives the least variance. */
+/* Takes the row of largest variance against its noise, since some may have none. Gives the least
+ * variance. */
 static double drop_anchor(grid *g) {
   const problem *p = g->base.problem;
   double *diagonal = g->spare[0], least = INFINITY;
   fill_diagonal(&p->crew, all_terms(p->crew.cov), &p->x, diagonal);
   size_t row = 0, cell = 0;
   for (size_t i = 0; i < cells_of(g); i++) {
-    if (diagonal[i] > diagonal[row]) row = i;
+    if (p->noise_is_uniform || p->noise[i] == p->noise[row]
+            ? diagonal[i] > diagonal[row]
+            : diagonal[i] / p->noise[i] > diagonal[row] / p->noise[row])
+      row = i;
     if (diagonal[i] < least) least = diagonal[i];
   }
   while (g->layout.row_at[cell] != row) cell++;
   g->anchor_row = row;
   g->variance = diagonal[row];
+  g->noise = p->noise[row];
   for (size_t a = 0; a < axis_count(g); a++)
     g->axes[a].anchor = cell / g->axes[a].step % g->axes[a].size;
   return least;
@@ -150,12 +163,25 @@ static cov_status fill_axis(grid *g, axis *a) {
   return COV_OK;
 }
 
+static cov_status measure_noise(const grid *g, const axis *a, cov_error *error) {
+  for (size_t i = 0; i < a->size; i++) {
+    double noise = g->base.problem->noise[row_at_level(g, a, i)];
+    a->noise_sd[i] = noise == g->noise ? 1 : sqrt(noise / g->noise);
+    if (!(a->noise_sd[i] > 0 && isfinite(a->noise_sd[i])))
+      return FAIL(error, COV_DECLINED, "some levels have noise and others have none");
+  }
+  return COV_OK;
+}
+
 static cov_status decompose(grid *g, axis *a, cov_error *error) {
   const double beyond_rounding = 1e-10;
   cov_progress progress = {"factoring", (size_t)(a - g->axes), axis_count(g), NAN};
   if (grid_threads(g) > 1) TRY(monitor_poll(g->base.problem->monitor, progress, error));
   TRY(fill_axis(g, a));
   memcpy(a->basis, a->matrix, a->size * a->stride * sizeof *a->basis);
+  if (a->noise_sd) TRY(measure_noise(g, a, error));
+  for (size_t i = 0; a->noise_sd && i < a->size; i++)
+    EACH (j, a->size) a->basis[i * a->stride + j] /= a->noise_sd[i] * a->noise_sd[j];
   if (LAPACKE_dsyevd_work(LAPACK_COL_MAJOR, 'V', 'L', (int)a->size, a->basis, (int)a->stride,
                           a->values, g->work, (int)work_for(a->size), g->integer_work,
                           (int)integer_work_for(a->size)) != 0)
@@ -163,6 +189,11 @@ static cov_status decompose(grid *g, axis *a, cov_error *error) {
   if (a->values[0] < -beyond_rounding * a->values[a->size - 1])
     return FAIL(error, COV_DECLINED, "a factor of the kernel is not positive semi-definite");
   EACH (i, a->size) a->values[i] = fmax(0, a->values[i]);
+  for (size_t at = 0; a->noise_sd && at < a->size * a->stride; at += a->stride)
+    EACH (j, a->size) {
+      a->dual[at + j] = a->basis[at + j] * a->noise_sd[j];
+      a->basis[at + j] /= a->noise_sd[j];
+    }
   return COV_OK;
 }
 
@@ -180,24 +211,28 @@ void grid_prepend(const double *factor, size_t size, double *product, size_t cou
 }
 
 static void find_spectrum(grid *g) {
-  double *values = g->precision, noise = g->base.problem->noise[0];
+  double *values = g->precision, noise = g->noise;
   values[0] = g->variance;
   for (size_t k = axis_count(g); k-- > 0;)
     grid_prepend(g->axes[k].values, g->axes[k].size, values, g->axes[k].step);
   EACH (i, cells_of(g)) values[i] += noise;
   g->log_det = sum_of_logs(values, cells_of(g));
+  for (const axis *a = g->axes; a <= last_axis(g); a++)
+    if (a->noise_sd)
+      g->log_det += 2 * (double)cells_of(g) / (double)a->size * sum_of_logs(a->noise_sd, a->size);
   EACH (i, cells_of(g)) values[i] = 1 / values[i];
 }
 
 static cov_status factor(grid *g, cov_error *error) {
-  double noise = g->base.problem->noise[0], least_variance = drop_anchor(g);
+  double least_variance = drop_anchor(g), noise = g->noise;
   if (g->variance == 0 && noise > 0) return FAIL(error, COV_DECLINED, "the kernel has no variance");
   for (size_t a = 0; a < axis_count(g); a++) TRY(decompose(g, &g->axes[a], error));
   find_spectrum(g);
   /* As in the dense solver, an eigenvalue this small against the diagonal may be rounding alone. */
   double rounding = 2 * (double)cells_of(g) * DBL_EPSILON, least = 1 / g->precision[0];
   if (least > rounding * (g->variance + noise)) return COV_OK;
-  if (least_variance < g->variance / 2 && isfinite(g->base.budget))
+  bool uneven = least_variance < g->variance / 2 || !g->base.problem->noise_is_uniform;
+  if (uneven && isfinite(g->base.budget))
     return FAIL(error, COV_DECLINED, "the noise is too small against the largest variance");
   g->base.failed_row = row_of_null_direction(g);
   return COV_NOT_DEFINITE;

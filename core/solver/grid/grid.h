@@ -2,7 +2,10 @@
  * N_a = Q_a diag(values) Q_a', the product of the Q_a diagonalises A.
  *
  * The kernel is never taken apart. With the other axes held at one row, the anchor, it gives c N_a
- * along an axis, where c is the anchor's variance. */
+ * along an axis, where c is the anchor's variance.
+ *
+ * The noise may differ along one axis, as it does between outputs. If it is D there, against the
+ * anchor's, then D^-1/2 A D^-1/2 has the form above, and D^-1/2 goes into that axis's basis. */
 #ifndef COVARY_SOLVER_GRID_GRID_H
 #define COVARY_SOLVER_GRID_GRID_H
 
@@ -15,7 +18,9 @@ typedef struct axis {
   points levels;  /* the rows that differ from the anchor on this axis alone */
   double *matrix; /* N */
   double *basis;  /* Q', one eigenvector in each row */
+  double *dual;   /* the inverse of its transpose, which is itself unless the noise differs */
   double *values;
+  double *noise_sd; /* D^1/2, or null */
 } axis;
 
 /* A tensor has one number for each cell. */
@@ -26,10 +31,10 @@ typedef struct grid {
   layout layout;
   axis *axes; /* null until the rows are laid out */
   size_t anchor_row;
-  double variance, log_det;
-  double *precision; /* a tensor: the eigenvalues of A^-1 */
-  double *spare[2];  /* a tensor each */
-  double *work;      /* for the eigendecompositions, and otherwise two matrices of any axis */
+  double variance, noise, log_det; /* the first two are the anchor's */
+  double *precision;               /* a tensor: the eigenvalues of A^-1 */
+  double *spare[2];                /* a tensor each */
+  double *work; /* for the eigendecompositions, and otherwise two matrices of any axis */
   int *integer_work;
 } grid;
 

@@ -3,6 +3,7 @@ local inference = require "covary.native.inference"
 local kernels = require "covary.native.kernel"
 local native = require "covary.native.model"
 local display = require "covary.array.display"
+local levels = require "covary.model.levels"
 local likelihood = require "covary.likelihood.posterior"
 local options = require "covary.options"
 local param = require "covary.param"
@@ -19,12 +20,18 @@ local counted = options.counted
 ---@return string
 local function heading(m, about)
   local names = {}
-  for j = 1, math.min(about.inputs, 8) do names[j] = points.label(about.variables[j].name) end
-  local inputs = #names == about.inputs and table.concat(names, ", ")
-    or counted(about.inputs, "input")
-  local skipped = about.extra.skipped or 0
+  local count = about.inputs - (about.output and 1 or 0)
+  for j = 1, math.min(about.inputs, 8) do
+    names[#names + 1] = j ~= about.output and points.label(about.variables[j].name) or nil
+  end
+  local inputs = #names == count and table.concat(names, ", ") or counted(count, "input")
+  local skipped, y = about.extra.skipped or 0, points.label(about.y_name) or "y"
+  if about.output then
+    local outputs = about.variables[about.output].levels
+    y = #outputs <= 8 and table.concat(outputs, ", ") or counted(#outputs, "output")
+  end
   return ("%s process of %s on %s: %s%s"):format(about.student and "Student-t" or "Gaussian",
-    points.label(about.y_name) or "y", inputs, counted(native.count(m), "row"),
+    y, inputs, counted(native.count(m), "row"),
     skipped > 0 and (" (%d skipped for gaps)"):format(skipped) or "")
 end
 
@@ -35,6 +42,7 @@ local function describe_mean(mean)
   table.move(mean.terms, 1, #mean.terms, #estimated + 1, estimated)
   local parts = {mean.curve and "a function" or nil}
   if estimated[1] then parts[#parts + 1] = table.concat(estimated, " + ") .. ", estimated" end
+  if estimated[1] and mean.by then parts[#parts] = parts[#parts] .. " for each output" end
   return parts[1] and table.concat(parts, " + ") or ("%.10g, known"):format(mean.value)
 end
 
@@ -170,6 +178,7 @@ return function(m)
   add_table(lines, "parameter", parameter_entries(m, fit and inference.standard_errors(m) or {}))
   local ok, evidence, terms = pcall(inference.evidence, m)
   if not ok and evidence == "interrupted" then error(evidence, 0) end
+  if ok then levels.report(lines, m) end
   if ok then add_table(lines, "coefficient", inference.coefficients(m)) end
   lines[#lines + 1] = ""
   lines[#lines + 1] = not ok and "  evidence  none: " .. evidence

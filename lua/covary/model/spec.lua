@@ -1,9 +1,10 @@
 -- Reads the options of gp.model into what the engine takes.
 local kernels = require "covary.native.kernel"
 local array = require "covary.array"
-local kernel = require "covary.kernel"
+local levels = require "covary.model.levels"
 local likelihood = require "covary.likelihood.spec"
 local options = require "covary.options"
+local outputs = require "covary.model.outputs"
 local param = require "covary.param"
 local points = require "covary.points"
 local response = require "covary.model.response"
@@ -13,6 +14,8 @@ local spec = {}
 
 local model_options = {x = "any", y = "any", data = "table", kernel = "any", mean = "any",
                        noise = "any", errors = "any", noise_cov = "any", solver = "string",
+                       levels = "table|string|integer", output = "string|integer",
+                       fidelity = "boolean",
                        neighbours = "count", rank = "count", metric = {"euclidean", "lonlat"},
                        process = {"gaussian", "student"}, df = "any", transform = "string|table",
                        likelihood = likelihood.NAMES, exposure = "any", classes = "table|boolean"}
@@ -175,7 +178,11 @@ local function from_data(given, mean, noise)
   local names, y_name = choose_columns(data, given, taken)
   local inputs, columns, place = #names, {}, {}
   for j, name in ipairs(names) do place[name] = j end
-  if place[noise.by] then
+  local declared = levels.declared(given.levels, function(key)
+    local _, name = tables.column(data, key)
+    return place[name] and name or options.fail("levels names '%s', which is no input", name)
+  end)
+  if place[noise.by] and array.is(data[noise.by]) and not declared[noise.by] then
     options.fail("the input '%s' cannot give the noise's levels", noise.by)
   end
   if errors_name and (place[errors_name] or errors_name == y_name) then
@@ -192,12 +199,7 @@ local function from_data(given, mean, noise)
   local rows, kept = spec.complete(columns, spec.numbers(data, y_name or given.y, "y"), errors)
   local variables = {}
   for j, name in ipairs(names) do
-    if j > inputs and (name == noise.by or not array.is(kept[j])) then
-      variables[j] = {name = name, levels = points.levels(kept[j])}
-      kept[j] = points.codes(kept[j], variables[j])
-    else
-      variables[j] = points.numeric(kept[j], name)
-    end
+    variables[j], kept[j] = levels.encode(kept[j], name, declared[name] or name == noise.by)
   end
   rows.x = array.stack(kept)
   return {inputs = inputs, covariates = #names - inputs, variables = variables, y_name = y_name,
@@ -215,7 +217,7 @@ local function from_arrays(given, mean, noise)
   end
   if type(given.y) == "string" then options.fail("y names a column, so gp.model needs data") end
   if noise.by then options.fail("noise by a column needs data") end
-  local at = points.alone(given.x or {}, "x")
+  local at = levels.points(given.x or {}, given.levels)
   local inputs = points.width(at.x)
   if mean.terms and mean.terms[1] then
     options.fail("the mean's terms are over columns, so they need data")
@@ -256,8 +258,10 @@ function spec.read(given)
   local mean = read_mean(given.mean == nil and "constant" or given.mean)
   local level, noise_kernel = response.split_noise(given.noise)
   local noise = read_noise(level)
-  local about, rows = (given.data and from_data or from_arrays)(given, mean, noise)
-  about.kernel = kernel.public.kernel(given.kernel or "matern52{ard=true}")
+  local plain, wide = outputs.separate(given)
+  local about, rows = (given.data and from_data or from_arrays)(plain, mean, noise)
+  outputs.join(plain, wide, about, rows, mean, noise)
+  about.kernel = outputs.kernel(levels.kernel(given.kernel, about, #rows.y), about, given.fidelity)
   about.response = response.read(given, noise_kernel)
   for _, name in ipairs{"solver", "neighbours", "rank", "metric"} do
     if given[name] == 0 then options.fail("gp.model: %s must be at least 1", name) end

@@ -8,6 +8,7 @@ require "covary.progress"
 ---@class State
 ---@field variables Variable[] the inputs, then the other columns
 ---@field inputs integer
+---@field output integer? the input whose levels are the outputs
 ---@field components integer
 ---@field labels table<string, integer> the component that each simple kernel is in
 ---@field kernel kernel as it was given
@@ -40,6 +41,13 @@ local states = setmetatable({}, {__mode = "k"})
 function state.adopt(m, extra)
   states[m] = native.layout(m)
   states[m].extra = extra
+  for j = 1, states[m].inputs do
+    local variable = states[m].variables[j]
+    if variable.name and variable.name == states[m].mean.by then states[m].output = j end
+    for _, level in ipairs(variable.levels or {}) do
+      variable.by_value = variable.by_value ~= false and tonumber(level) ~= nil
+    end
+  end
   return m
 end
 

@@ -107,7 +107,7 @@ end
 function Section:points(varied)
   local count, columns = #select(2, next(varied)), {}
   for j, value in ipairs(self.held) do columns[j] = varied[j] or zeros(count) + value end
-  return array.stack(columns)
+  return points.coded(array.stack(columns))
 end
 
 --- Whether an input numbers things, such as outputs, so that there is nothing between its values.
@@ -268,7 +268,8 @@ function Section:residuals(rows, moves_input)
     self.left_out = self.left_out or self.m:loo().residual
     return rows and self.left_out[rows] or self.left_out, true
   end
-  return (rows and y[rows] or y) - self.m:predict(rows and x[rows] or x, {sd = false}).mean
+  return (rows and y[rows] or y)
+    - self.m:predict(points.coded(rows and x[rows] or x), {sd = false}).mean
 end
 
 --- The data along column j. Where other columns matter, each row keeps its residual but is moved

@@ -1,0 +1,187 @@
+-- Inputs that hold categories: their levels, the kernel's factor for each, and what was fitted.
+local native = require "covary.native.levels"
+local array = require "covary.array"
+local kernel = require "covary.kernel"
+local options = require "covary.options"
+local points = require "covary.points"
+local state = require "covary.model.state"
+local value = require "covary.kernel.value"
+
+local levels = {methods = {}}
+
+local MOST_READ, MOST_SHOWN = 4000, 12
+--- Beyond these, correlations of a level's own are more guessed than learnt.
+local MOST_WITH_OWN, ROWS_FOR_OWN = 8, 10
+
+--- The option `levels`, as a map from an input to its levels, or to true where the rows give them.
+---@param given any
+---@param find fun(key: string|integer): any the input that a name or number stands for
+---@return table<any, string[]|true>
+function levels.declared(given, find)
+  local declared = {}
+  for key, entry in pairs(type(given) == "table" and given or {given}) do
+    if type(entry) == "table" or array.is(entry) then
+      declared[find(key)] = points.level_names(entry, "levels")
+    elseif type(key) == "number" then
+      declared[find(options.expect("levels: a column", entry, "string|integer"))] = true
+    else
+      options.fail("levels: give a list for '%s', or its name alone: levels = {'%s'}", key, key)
+    end
+  end
+  return declared
+end
+
+--- A column's description, and its numbers: those of its levels if it has any.
+---@param column column
+---@param name string?
+---@param declared string[]|true|nil
+---@return Variable
+---@return array
+function levels.encode(column, name, declared)
+  if array.is(column) and not declared then return points.numeric(column, name), column end
+  local variable = {name = name,
+                    levels = type(declared) == "table" and declared or points.levels(column)}
+  return variable, points.codes(column, variable)
+end
+
+--- Points given without `data`, in which text and the declared inputs hold levels.
+---@param x any
+---@param given any the option `levels`
+---@return {x: array, variables: Variable[]?}
+function levels.points(x, given)
+  local t, names, columns = points.as_table(x), {}, {}
+  if not t and not given and (array.is(x) or type(x) == "table" and x[1] == nil) then
+    return points.alone(x, "x")
+  end
+  for name, column in pairs(t or {}) do names[#names + 1], columns[#names + 1] = name, column end
+  columns = t and columns or points.columns(x, "x")
+  local declared = levels.declared(given, function(key)
+    for j = 1, #columns do
+      if key == j or key == names[j] then return j end
+    end
+    options.fail("levels names %s, which is no input", options.show(key))
+  end)
+  local variables, any_levels = {}, false
+  for j, column in ipairs(columns) do
+    variables[j], columns[j] = levels.encode(column, names[j], declared[j])
+    any_levels = any_levels or variables[j].levels
+  end
+  return any_levels and {x = array.stack(columns), variables = variables} or points.alone(x, "x")
+end
+
+--- Each term of a kernel times a factor. Terms stay apart, so that they are still its components.
+---@param k kernel
+---@param factor fun(term: integer, terms: integer): kernel
+---@return kernel
+function levels.each_term_times(k, factor)
+  local terms, sum = native.terms(k), nil
+  for i, term in ipairs(terms) do
+    sum = sum and sum + term * factor(i, #terms) or term * factor(i, #terms)
+  end
+  return value.holding(sum, k)
+end
+
+--- Whether the kernel takes care of a text input itself.
+---@param k kernel
+---@param variables Variable[]
+---@param j integer
+---@return boolean
+function levels.is_seen(k, variables, j) return native.sees(k, j, variables[j].name) end
+
+---@param variable Variable
+---@param j integer
+---@param rows integer
+---@param tied boolean
+---@return kernel
+local function category(variable, j, rows, tied)
+  local count, name = #variable.levels, variable.name or "x" .. j
+  local given = {dims = variable.name or j, name = name,
+                 rank = count <= MOST_WITH_OWN and rows >= ROWS_FOR_OWN * count and 1 or 0}
+  for _, key in ipairs(tied and {"shared", "cor", "loading"} or {}) do
+    given[key] = kernel.public.param{name = name .. "." .. key}
+  end
+  return kernel.public.kernels.category(given)
+end
+
+--- The user's kernel or the default, with a correlation for each text input that it leaves out.
+---@param given any
+---@param about table
+---@param rows integer
+---@return kernel
+function levels.kernel(given, about, rows)
+  local texts = {}
+  for j = 1, about.variables and about.inputs or 0 do
+    texts[#texts + 1] = about.variables[j].levels and j or nil
+  end
+  local usual = #texts > 0 and #texts == about.inputs and "constant" or "matern52{ard=true}"
+  local own = kernel.public.kernel(given or usual)
+  local k = own
+  for _, j in ipairs(texts) do
+    if j ~= about.output and not levels.is_seen(own, about.variables, j) then
+      k = levels.each_term_times(k, function(_, terms)
+        return category(about.variables[j], j, rows, terms > 1)
+      end)
+    end
+  end
+  return k
+end
+
+--- Adds the names of the levels, and the sds and correlations that go with the covariances.
+---@param found table
+---@param about State
+---@return table
+local function describe(found, about)
+  local variable, count = about.variables[found.input] or {}, found.count
+  local names, sd, cor = {}, array.public.zeros(count), {}
+  for i = 1, count do
+    names[i] = variable.levels and variable.levels[i] or tostring(i)
+    sd[i] = math.sqrt(found.cov[i][i])
+  end
+  for i = 1, count do cor[i] = found.cov[i] / (sd * sd[i]) end
+  return {input = variable.name or found.input, levels = names, cov = found.cov, sd = sd,
+          cor = array.stack(cor)}
+end
+
+---@param m model
+---@return table<string, table>
+function levels.methods.correlations(m)
+  local about, all = state.of(m), {}
+  for _, found in ipairs(native.covariances(m, MOST_READ)) do
+    if not found.cov then
+      options.fail("m:correlations: %s has %d levels, and can show at most %d", found.label,
+                   found.count, MOST_READ)
+    end
+    all[found.label] = describe(found, about)
+  end
+  return all
+end
+
+--- Appends a table of sds and correlations for each kernel on a few levels.
+---@param lines string[]
+---@param m model
+function levels.report(lines, m)
+  local function length(text) return utf8.len(text) or #text end
+  for _, found in ipairs(native.covariances(m, MOST_SHOWN)) do
+    local shown = found.cov and describe(found, state.of(m)) or {levels = {}}
+    local width = length(found.label)
+    for _, name in ipairs(shown.levels) do width = math.max(width, length(name)) end
+    local function add(name, sd, rest)
+      local padding = (" "):rep(width - length(name))
+      lines[#lines + 1] = ("  %s%s %11s  %s"):format(name, padding, sd, rest)
+    end
+    if found.cov then
+      lines[#lines + 1] = ""
+      add(found.label, "sd", "correlations")
+    end
+    for i, name in ipairs(shown.levels) do
+      local cells = {}
+      for j = 1, i do
+        local cor = shown.cor[i][j]
+        cells[j] = cor == cor and ("%6.3f"):format(cor) or "     -"
+      end
+      add(name, ("%.4g"):format(shown.sd[i]), table.concat(cells, " "))
+    end
+  end
+end
+
+return levels
