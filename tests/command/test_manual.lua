@@ -10,7 +10,8 @@ local follow = {
   c = function(code) return T.file(code:match("^/%* (%S+) %*/"), code), "", 0 end,
 }
 
-for _, page in ipairs{"plugins.md", "command-line.md", "geostatistics.md", "search.md"} do
+for _, page in ipairs{"plugins.md", "command-line.md", "geostatistics.md", "search.md",
+                      "uneven.md"} do
   for language, code in T.read(T.source .. "/docs/" .. page):gmatch("\n```(%a+)\n(.-\n)```") do
     if follow[language] then
       T.test(page .. ": " .. code:match("[^\n]*"), function()
