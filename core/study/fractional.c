@@ -39,7 +39,7 @@ static void add_walk(const void *context, size_t draw, field f, const double *ex
   const motion *m = context;
   const lattice_axis *axis = &m->grid.axes[LAST_AXIS];
   /* Each sum takes the place of a step that has been read. */
-  double *sums = (double *)f.transform, sum = 0;
+  double *sums = f.transform, sum = 0;
   for (size_t k = 0; k < axis->levels; k++) {
     double step = field_at(f, 0, 0, k);
     sums[k] = sum;

@@ -11,28 +11,36 @@ static double slack(const lattice_axis *axis) {
 }
 
 /* The step is 0 if there is only one level. */
-static bool fit_axis(lattice_axis *axis, size_t rows) {
+COV_VECTOR static bool fit_axis(lattice_axis *axis, size_t rows) {
   const double *x = axis->x;
-  double first = INFINITY, second = INFINITY;
-  for (size_t i = 0; i < rows; i++) first = fmin(first, x[i]);
-  for (size_t i = 0; i < rows; i++) second = x[i] > first ? fmin(second, x[i]) : second;
-  *axis = (lattice_axis){x, axis->column, 1, first};
-  if (isinf(second)) return true;
-  /* One gap has too few digits to count a long axis by, so each further point refines it. */
-  double step = second - first, last = second, steps = 1;
+  double first = INFINITY, second = INFINITY, last = -INFINITY;
+#pragma omp simd reduction(min : first) reduction(max : last)
   for (size_t i = 0; i < rows; i++) {
-    if (x[i] <= last) continue;
-    last = x[i];
-    steps = rint((last - first) / step);
-    step = (last - first) / steps;
+    first = x[i] < first ? x[i] : first;
+    last = x[i] > last ? x[i] : last;
   }
+  *axis = (lattice_axis){x, axis->column, 1, first};
+  if (first == last) return true;
+  for (size_t i = 0; i < rows; i++)
+    if (x[i] < second && x[i] > first) second = x[i];
+  /* One gap has too few digits to count a long axis by, so points further out refine it. */
+  double step = second - first, span = step;
+  for (size_t i = 0; i < rows; i++) {
+    if (x[i] - first <= 2 * span) continue;
+    span = x[i] - first;
+    step = span / rint(span / step);
+  }
+  double steps = rint((last - first) / step);
+  step = (last - first) / steps;
   if (!(steps < MOST_LEVELS) || !isfinite(step)) return false;
   axis->levels = (size_t)steps + 1;
   axis->step = step;
   double allowed = fmin(slack(axis), step / 1000);
+  size_t misses = 0;
+#pragma omp simd reduction(+ : misses)
   for (size_t i = 0; i < rows; i++)
-    if (fabs(x[i] - first - rint((x[i] - first) / step) * step) > allowed) return false;
-  return true;
+    misses += fabs(x[i] - first - rint((x[i] - first) / step) * step) > allowed;
+  return misses == 0;
 }
 
 static bool reach_origin(lattice_axis *axis) {

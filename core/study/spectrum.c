@@ -134,6 +134,16 @@ static double density_at(const profile *p, double omega, double *error) {
   return fmax(2 * sum, 0);
 }
 
+static cov_status check_leaf(const leaf *l, cov_error *error) {
+  if (leaf_smoothness(l) == 0)
+    return FAIL(error, COV_INVALID, "%s is not continuous, and so has no spectral density",
+                l->label);
+  for (size_t i = 0; l->def->form == COV_PROFILE && i < l->setup.inputs; i++)
+    if (l->per_length[i] > 1e20 || l->per_length[i] < 1e-30)
+      return FAIL(error, COV_INVALID, "%s: a spectrum needs lengths from 1e-20 to 1e30", l->label);
+  return COV_OK;
+}
+
 cov_status cov_kernel_spectrum(const cov_kernel *kernel, cov_points direction,
                                const double *frequencies, size_t count, double *density,
                                double *errors, cov_error *error) {
@@ -151,10 +161,7 @@ cov_status cov_kernel_spectrum(const cov_kernel *kernel, cov_points direction,
           error, COV_INVALID,
           "only a stationary kernel has a spectral density, and term %zu is not declared so",
           i + 1);
-  for (size_t i = 0; i < cov->leaf_count; i++)
-    if (leaf_smoothness(cov->leaves[i]) == 0)
-      return FAIL(error, COV_INVALID, "%s is not continuous, and so has no spectral density",
-                  cov->leaves[i]->label);
+  for (size_t i = 0; i < cov->leaf_count; i++) TRY(check_leaf(cov->leaves[i], error));
   profile p = {&process, direction.x, points_new(&process.memory, 1, cov->columns),
                points_new(&process.memory, NODES, cov->columns),
                .panels = NEW(&process.memory, panel, MOST_PANELS)};

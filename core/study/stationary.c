@@ -2,6 +2,9 @@
  * valid on it. */
 #include "study/embedding.h"
 
+#include "base/parallel.h"
+
+#include <float.h>
 #include <string.h>
 
 typedef struct embedding {
@@ -9,6 +12,7 @@ typedef struct embedding {
   lattice grid;
   bool *stationary; /* by term */
   points origin, *lagged;
+  double negligible, (*reaches)[AXES]; /* by thread: the longest lags that are not, in steps */
 } embedding;
 
 static void covariance_at(const void *context, int thread, lags at, double *out) {
@@ -31,11 +35,53 @@ static void covariance_at(const void *context, int thread, lags at, double *out)
   }
 }
 
+/* Over the grid's lags whose last is not negative: the others are their mirror images. */
+static void reach_share(void *context, int thread, int threads) {
+  const embedding *e = context;
+  const lattice_axis *axes = e->grid.axes;
+  size_t length = axes[LAST_AXIS].levels, pieces = (length + MOST_LAGS - 1) / MOST_LAGS;
+  size_t across = 2 * axes[1].levels - 1, total = (2 * axes[0].levels - 1) * across * pieces;
+  double last[MOST_LAGS], values[MOST_LAGS], reach[AXES] = {0};
+  for (size_t piece = (size_t)thread; piece < total; piece += (size_t)threads) {
+    size_t line = piece / pieces, first = piece % pieces * MOST_LAGS, outer = line / across;
+    lags at = {{(double)(outer + 1) - (double)axes[0].levels,
+                (double)(line % across + 1) - (double)axes[1].levels},
+               last,
+               smaller(MOST_LAGS, length - first)};
+    for (size_t i = 0; i < at.count; i++) last[i] = (double)(first + i);
+    covariance_at(e, thread, at, values);
+    while (at.count > 0 && fabs(values[at.count - 1]) <= e->negligible) at.count--;
+    for (size_t a = 0; at.count > 0 && a < AXES; a++)
+      reach[a] = fmax(reach[a], a < LAST_AXIS ? fabs(at.leading[a]) : last[at.count - 1]);
+  }
+  memcpy(e->reaches[thread], reach, sizeof reach);
+}
+
+/* Two points must not meet round the back at a lag where the covariance is more than rounding. One
+ * that never gets so small makes each axis twice as long. */
+static cov_status least_sizes(embedding *e, double least[AXES], cov_error *error) {
+  const lattice_axis *axes = e->grid.axes;
+  double cells = (double)axes[0].levels * (double)axes[1].levels * (double)axes[2].levels;
+  for (size_t a = 0; a < AXES; a++) least[a] = (double)axes[a].levels;
+  if (cells > e->job->most_cells) return COV_OK;
+  SCRATCH(scratch);
+  int threads = threads_for(5 * cells, e->job->process->crew.size);
+  e->reaches = arena_alloc(&scratch, (size_t)threads, sizeof *e->reaches);
+  if (!e->reaches) return OUT_OF_MEMORY(error);
+  covariance_at(e, 0, (lags){{0}, &(double){0}, 1}, &e->negligible);
+  e->negligible *= DBL_EPSILON / 4;
+  run_shared(threads, reach_share, e);
+  for (size_t a = 0; a < AXES; a++)
+    for (int i = 0; i < threads; i++)
+      least[a] = fmax(least[a], (double)axes[a].levels + e->reaches[i][a]);
+  return COV_OK;
+}
+
 /* Whatever lies beyond the grid's own lags is free. So where the covariance has not died away by
  * the seam, it is first levelled off, and failing that, given more room. */
-static cov_status embed(const embedding *e, torus *t, cov_error *error) {
+static cov_status embed(embedding *e, torus *t, cov_error *error) {
   double least[AXES], kinks[AXES];
-  for (size_t a = 0; a < AXES; a++) least[a] = 2 * (double)e->grid.axes[a].levels - 1;
+  TRY(least_sizes(e, least, error));
   TRY(torus_size(t, least, e->job->most_cells, error));
   for (bool has_room = false;; has_room = true) {
     torus_fill(t, covariance_at, e, e->job->process->crew.size);

@@ -171,8 +171,7 @@ static void excite_block(const drawing *d, size_t draw, size_t block, gsl_rng *g
   size_t end = smaller((block + 1) * BLOCK, line_count(t) * length);
   size_t cell = block * BLOCK;
   for (size_t line = cell / length, k = cell % length; cell < end; line++, k = 0) {
-    size_t opposite = (sizes[0] - line / sizes[1]) % sizes[0] * sizes[1] +
-                      (sizes[1] - line % sizes[1]) % sizes[1];
+    size_t opposite = opposite_line(t, line / sizes[1], line % sizes[1]);
     for (; k < length && cell < end; k++, cell++)
       cells[line * t->stride + k] =
           gsl_ran_gaussian_ziggurat(generator, 1) *

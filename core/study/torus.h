@@ -44,15 +44,26 @@ void torus_taper(torus *t, const lattice *grid);
 /* Finds the eigenvalues. False if any is negative beyond rounding. */
 bool torus_factor(torus *t);
 
-/* A draw, in the first half of each line. */
+/* The line that holds the mirror images of another's cells. */
+static inline size_t opposite_line(const torus *t, size_t i, size_t j) {
+  return (i ? t->sizes[0] - i : 0) * t->sizes[1] + (j ? t->sizes[1] - j : 0);
+}
+
+/* A draw, as the first half of each line of a Fourier transform. */
 typedef struct field {
   const torus *torus;
-  const double *transform;
+  double *transform;
 } field;
 
 static inline double field_at(field f, size_t i, size_t j, size_t k) {
-  const double *z = f.transform + (i * f.torus->sizes[1] + j) * f.torus->stride + 2 * k;
-  return z[0] - z[1];
+  const torus *t = f.torus;
+  if (2 * k < t->stride) {
+    const double *z = f.transform + (i * t->sizes[1] + j) * t->stride + 2 * k;
+    return z[0] - z[1];
+  }
+  const double *z =
+      f.transform + opposite_line(t, i, j) * t->stride + 2 * (t->sizes[LAST_AXIS] - k);
+  return z[0] + z[1];
 }
 
 /* `extra` holds AXES more standard normals. Several threads call it at once. */

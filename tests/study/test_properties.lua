@@ -95,6 +95,7 @@ T.test("spectra with long memory, lines, or no meaning", function()
   T.fails(function() K.periodic:spectrum(1) end, "lines in its spectrum")
   T.fails(function() K.brownian:spectrum(1) end, "stationary")
   T.fails(function() (K.se + K.white):spectrum(1) end, "white is not continuous")
+  T.fails(function() K.se{length = 1e60}:spectrum(0) end, "lengths from")
   T.fails(function() K.se:spectrum(0 / 0) end, "frequency 1")
 end)
 
@@ -106,6 +107,14 @@ T.test("the RKHS norm of a walk's posterior mean is that of its slope", function
     given.x, given.y, given.kernel = x, y, K.brownian{variance = 2}
     local m, knots = gp.model(given), gp.array{0, 0.5, 1, 2.5, 3}
     T.near(m:rkhs_norm() ^ 2, (m:predict(knots).mean:diff() ^ 2 / knots:diff()):sum() / 2, 1e-11)
+  end
+  -- With other observations, it is that of the latent function.
+  for _, given in ipairs{{y = {0, 1, 1, 0}, likelihood = "bernoulli"}, {y = y, process = "student"},
+                         {y = y:exp(), transform = "log"}} do
+    given.x, given.kernel = x, K.brownian{variance = 2}
+    local m, knots = gp.model(given), gp.array{0, 0.5, 1, 2.5, 3}
+    local f = m:predict(knots, {component = 1}).mean
+    T.near(m:rkhs_norm() ^ 2, (f:diff() ^ 2 / knots:diff()):sum() / 2, 1e-7)
   end
   T.fails(function() gp.model{x = x, y = y, solver = "vecchia"}:rkhs_norm() end, "exact solver")
 end)
@@ -160,6 +169,16 @@ T.test("each picture is drawn", function()
   assert(status == 0, errors)
   T.contains(output, "eigenfunction", "eigenvalue", "trace(K R^-1)", "spectral density",
              "semivariance", "x2")
+end)
+
+T.test("the Lua examples of the pages on studying and converting run", function()
+  for _, page in ipairs{"studying-kernels", "converting"} do
+    for code in T.read(("%s/docs/%s.md"):format(T.source, page)):gmatch("\n```lua\n(.-)\n```") do
+      local _, errors, status = T.run(("cd %s && %s -e %s"):format(
+        T.quote(T.source), T.quote(T.program), T.quote(code)))
+      assert(status == 0, errors)
+    end
+  end
 end)
 
 T.done()
