@@ -75,7 +75,9 @@ cov_status check_observed(cov_family family, double y, size_t number, cov_error 
   const double largest_count = 1e15;
   if (family == COV_BERNOULLI && y != 0 && y != 1)
     return FAIL(error, COV_INVALID,
-                "the bernoulli likelihood needs y to be 0 or 1, but row %zu has %.15g", number, y);
+                "the bernoulli likelihood needs y to be 0 or 1, but row %zu has %.15g; other "
+                "numbers must be listed as classes",
+                number, y);
   if (family == COV_POISSON && !(y >= 0 && y <= largest_count && y == floor(y)))
     return FAIL(error, COV_INVALID,
                 "the poisson likelihood needs whole counts from 0 to 1e15, but row %zu has %.15g",

@@ -142,13 +142,21 @@ return function(s)
     local own = s.columns[output]:eq(s.held[output])
     places.x, places.y = places.x[own], places.y[own]
   end
+  local marks = {places}
+  if s.about.likelihood and s.about.likelihood.name == "bernoulli" then
+    local ones = (output and s.rows.y[s.columns[output]:eq(s.held[output])] or s.rows.y):eq(1)
+    marks = {{kind = "points", x = places.x[~ones], y = places.y[~ones], colour = "marker",
+              label = "other rows", crowd = #ones},
+             {kind = "points", x = places.x[ones], y = places.y[ones], colour = 2,
+              label = "rows of the class", crowd = #ones}}
+  end
   for i, name in ipairs(show) do
     if not p[name] then options.fail("m:plot: sd_obs needs the column '%s'", s.about.optional) end
     local shows_places = #places.x > 0 and #places.x <= (name == "mean" and CROWD / 3 or CROWD)
     drawn[i] = {title = TITLES[name]:format(s.y_name), z = {},
                 x = setmetatable({}, {__index = x}), y = setmetatable({}, {__index = y}),
                 to_scale = is_to_scale(x, y),
-                layers = {image(cells, p[name]), shows_places and places or nil}}
+                layers = {image(cells, p[name]), table.unpack(shows_places and marks or {})}}
   end
   return drawn
 end
