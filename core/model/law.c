@@ -65,11 +65,11 @@ static double integrate(double (*function)(double, void *), integrand *f, double
 
 /* In pieces that are smooth, if the function is so but at `kink` and where y reaches 0. */
 static double expect(double (*function)(double, void *), integrand f, double kink) {
-  const double far = 8, negligible = 6;
+  const double far = 8, negligible = 3;
   double power = f.law.power, top = far + 2 * f.z.sd, bottom = -far;
   double edge = power == 0 ? -INFINITY : (log(f.law.reference) - 1 / power - f.z.mean) / f.z.sd;
   if (power < 0 && edge <= negligible) return INFINITY;
-  if (power < 0) top = fmin(top, (edge + negligible) / 2);
+  if (power < 0) top = fmin(top, negligible + (edge - negligible) / 3);
   if (power > 0) top = fmin(top, far + 2 / power);
   double zero = power > 0 ? clamp(edge, bottom, top) : bottom;
   kink = clamp(kink, zero, top);

@@ -37,7 +37,8 @@ static cov_status check_options(const cov_model *m, cov_error *error) {
   if (!spec->noise.kernel) return COV_OK;
   if (m->noise_count != 1 || m->noise_column != NO_COLUMN || spec->noise.covariance)
     return FAIL(error, COV_INVALID,
-                "noise that varies needs the one parameter `noise`, without levels or noise_cov");
+                "noise that varies needs the one parameter `noise`, so it cannot go with levels, "
+                "several outputs or noise_cov");
   if (asked->approximate || asked == &distributed_solver)
     return FAIL(error, COV_INVALID, "noise that varies cannot be learnt with the %s solver",
                 asked->name);

@@ -98,6 +98,22 @@ T.test("mcmc samples the posterior of the t", function()
   T.near(draws:mean() - want, 0, 0.15, draws:sd())
 end)
 
+T.test("several outputs share the one scale", function()
+  local function outputs(process)
+    return gp.model{data = gp.table{t = x, a = y, b = x:cos() - y}, x = "t", y = {"a", "b"},
+                    process = process}
+  end
+  local m, gaussian = outputs("student"), outputs("gaussian")
+  local _, terms = gaussian:evidence()
+  local misfit, rows = -2 * terms.fit, 2 * #x
+  T.near(select(2, m:evidence()).fit, -(5 + rows) / 2 * math.log(1 + misfit / 3), 1e-10)
+  T.near(m:predict(at).b.sd, gaussian:predict(at).b.sd * math.sqrt((3 + misfit) / (1 + rows)), 1e-9)
+  T.contains(tostring(m:predict(at)), "a = {", "upper_obs")
+  B.check_gradient(m)
+  local loo = m:loo()
+  T.near((loo.outputs.a.log_score + loo.outputs.b.log_score) / 2, loo.log_score, 1e-12)
+end)
+
 T.test("it is saved, reported, and refused where it cannot work", function()
   local m = model()
   T.contains(tostring(C.check_reloaded(m, at)), "Student-t process of y", "df", "fixed")

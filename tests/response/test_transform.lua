@@ -112,6 +112,19 @@ T.test("a fit finds the power, whatever the units", function()
   assert(fits[1][1] > plain:evidence() + 5)
 end)
 
+T.test("a picture has the median and the intervals, and moved rows stay positive", function()
+  local m = model("log", {x = gp.stack{x, z}})
+  local layers = {}
+  for _, layer in ipairs(require "covary.plot.model"(m, {x = 1, at = {[2] = -3}})[1].layers) do
+    layers[layer.label] = layer
+  end
+  local p = m:predict(gp.stack{layers.median.x, layers.median.x * 0 - 3})
+  T.near(layers.median.y, p.median, 1e-9)
+  T.near(layers["95% interval"].high, p.upper, 1e-9)
+  T.near(layers["95% of new data"].low, p.lower_obs, 1e-9)
+  assert(layers["data (leave-one-out)"].y:min() > 0)
+end)
+
 T.test("it is saved with its rows as they were given", function()
   local m = model("boxcox")
   m:fit()

@@ -4,6 +4,7 @@
 
 #include <covary/check.h>
 #include <covary/cluster.h>
+#include <covary/experts.h>
 #include <covary/fit.h>
 #include <covary/levels.h>
 #include <covary/likelihood.h>

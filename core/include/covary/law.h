@@ -26,7 +26,7 @@ typedef struct cov_moments {
 } cov_moments;
 
 /* With a positive power, a z below every y counts as y = 0. With a negative one, a z above every y
- * is left out if it is over 6 sd away, and otherwise makes both moments infinite. */
+ * is left out if it is over 3 sd away, and otherwise makes both moments infinite. */
 COV_API cov_moments cov_law_moments(cov_law law, cov_moments z);
 
 /* From a latent prediction, with its mean, sd and sd_obs, to the one that the model gives. */

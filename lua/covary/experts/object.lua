@@ -82,6 +82,11 @@ function object.new(given)
   local about, rows, mean = spec.read{x = given.x, y = given.y, data = given.data,
                                       mean = given.mean}
   if #rows.y == 0 then options.fail("gp.experts needs rows: give x and y, or data") end
+  for _, variable in ipairs(about.variables or {}) do
+    if variable.levels then
+      options.fail("gp.experts: the gate needs numbers, but '%s' holds levels", variable.name)
+    end
+  end
   local recipe = {inputs = about.inputs, variables = about.variables, y_name = about.y_name,
                   kernels = read_kernels(given), mean = mean, quadratic = given.gate == "quadratic"}
   local whole = learn.model(recipe, 1, rows)

@@ -1,7 +1,7 @@
 -- Lets the methods of a model with several outputs take and give them by name.
 local native = require "covary.native.model"
-local inference = require "covary.native.inference"
 local array = require "covary.array"
+local law = require "covary.model.law"
 local options = require "covary.options"
 local outputs = require "covary.model.outputs"
 local points = require "covary.points"
@@ -13,7 +13,7 @@ local by_output = {}
 local zeros = array.public.zeros
 
 --- Results under the outputs' names, for which a slip such as p.mean gets an explanation.
-local Each = {__tostring = function(each) return require "covary.show"(each) end}
+local Each = {__tostring = function(each) return require "covary.show"(outputs.copy(each)) end}
 
 ---@param each table
 ---@param key any
@@ -147,8 +147,8 @@ local function scorer(hold_out)
     results.output, results.outputs = array.select(names, codes), setmetatable({}, Each)
     for code, name in ipairs(names) do
       local own = codes:eq(code)
-      local part = inference.score(rows.y[own], results.mean[own], results.sd[own])
-      for _, key in ipairs{"mean", "sd", "row", "residual", "z", "fold"} do
+      local part = law.score_some(results, rows.y, own)
+      for _, key in ipairs{"mean", "median", "sd", "row", "residual", "z", "fold"} do
         part[key] = results[key] and results[key][own]
       end
       results.outputs[name] = part

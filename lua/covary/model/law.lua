@@ -13,6 +13,10 @@ local USUAL_LEVEL, EDGE_OF_USUAL = 0.95, 1.959963984540054
 ---@type table<table, fun(y: array): table>
 local judges = setmetatable({}, {__mode = "k"})
 
+--- The rows' own verdicts behind scores that are not those of normal predictions.
+---@type table<table, table>
+local behind = setmetatable({}, {__mode = "k"})
+
 ---@param prediction table
 ---@param judge fun(y: array): {log_density: array, crps: array, z: array}
 function law.set_judge(prediction, judge) judges[prediction] = judge end
@@ -97,7 +101,7 @@ end
 function law.rescore(scores, y, verdicts)
   local scored = (~verdicts.z:gaps()):where()
   local residuals = (y - verdicts.mean)[scored]
-  scores.unscored = #y - #scored
+  scores.unscored, behind[scores] = #y - #scored, verdicts
   if #scored == 0 then return scores end
   scores.rmse, scores.mae = math.sqrt((residuals ^ 2):sum() / #scored),
     residuals:abs():sum() / #scored
@@ -105,6 +109,17 @@ function law.rescore(scores, y, verdicts)
   scores.crps = verdicts.crps[scored]:sum() / #scored
   scores.coverage = verdicts.z[scored]:abs():le(EDGE_OF_USUAL):mean()
   return scores
+end
+
+--- The scores of some of the rows of m:loo or m:cv.
+---@param results table
+---@param y array of all the rows
+---@param some array
+---@return table
+function law.score_some(results, y, some)
+  local scores, verdicts = inference.score(y[some], results.mean[some], results.sd[some]), {}
+  for name, values in pairs(behind[results] or {}) do verdicts[name] = values[some] end
+  return behind[results] and law.rescore(scores, y[some], verdicts) or scores
 end
 
 ---@param y numbers

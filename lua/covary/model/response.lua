@@ -8,7 +8,9 @@ local state = require "covary.model.state"
 
 local response = {}
 
-local USUAL_DF, USUAL_NOISE_KERNEL = 5, "matern52{ard=true}"
+local USUAL_DF = 5
+--- The prior keeps a few rows from passing off luck as noise that varies a hundredfold.
+local USUAL_NOISE_KERNEL = "matern52{ard=true, variance=param{prior=gamma(1, 1)}}"
 
 local varying_options = {"any", value = "any", kernel = "any"}
 

@@ -7,6 +7,7 @@ local axis = require "covary.plot.axis"
 local curve = require "covary.plot.curve"
 local figure = require "covary.plot.figure"
 local globe = require "covary.kernel.globe"
+local law = require "covary.model.law"
 local options = require "covary.options"
 local points = require "covary.points"
 local state = require "covary.model.state"
@@ -178,7 +179,8 @@ end
 ---@return {x: array, mean: array, sd: array, sd_obs: array?}
 function Section:along(j, range, component)
   local function predict(x, sd)
-    return self.m:predict(self:points{[j] = x}, {sd = sd, component = component})
+    return self.m:predict(self:points{[j] = x},
+                          {sd = sd, component = component, latent = self.about.transform and true})
   end
   local column, most, most_sd = self.columns[j], self:affordable()
   if (self.given.from or self.given.to) and not self:is_whole(j) then
@@ -205,6 +207,9 @@ function Section:along(j, range, component)
     result.mean = mean or predict(x, false).mean
     result.sd = native.interpolate(few, result.sd, x)
     result.sd_obs = result.sd_obs and native.interpolate(few, result.sd_obs, x)
+  end
+  if (self.about.transform or self.about.student) and not component then
+    law.for_picture(self.m, result)
   end
   result.x = x
   return result
@@ -256,6 +261,12 @@ function Section:by_level(layer, rows)
   return {layer}
 end
 
+--- With a transform it is a ratio, so that a row which is moved stays positive.
+---@param y array
+---@param p table its prediction
+---@return array
+function Section:residual(y, p) return self.about.transform and y / p.median or y - p.mean end
+
 --- The residuals of some rows. With few enough rows and an input held, they are those of leaving
 --- each out: a row that has pulled the function towards itself would flatter a slice.
 ---@param rows array?
@@ -265,11 +276,11 @@ end
 function Section:residuals(rows, moves_input)
   local x, y = self.rows.x, self.rows.y
   if moves_input and #y > 1 and #y <= MOST_ADJUSTED then
-    self.left_out = self.left_out or self.m:loo().residual
+    self.left_out = self.left_out or self:residual(y, self.m:loo())
     return rows and self.left_out[rows] or self.left_out, true
   end
-  return (rows and y[rows] or y)
-    - self.m:predict(points.coded(rows and x[rows] or x), {sd = false}).mean
+  return self:residual(rows and y[rows] or y,
+                       self.m:predict(points.coded(rows and x[rows] or x), {sd = false}))
 end
 
 --- The data along column j. Where other columns matter, each row keeps its residual but is moved
@@ -292,7 +303,8 @@ function Section:data(j, output)
   local x, y = pick(self.columns[j]), pick(self.rows.y)
   if moved and #y > 0 then
     local residuals, are_left_out = self:residuals(rows, moved <= self.about.inputs)
-    y = residuals + self.m:predict(self:points{[j] = x}, {sd = false}).mean
+    local p = self.m:predict(self:points{[j] = x}, {sd = false})
+    y = self.about.transform and residuals * p.median or residuals + p.mean
     label = are_left_out and label .. " (leave-one-out)" or label
   end
   return self:by_level({kind = "points", x = x, y = y, errors = pick(self.rows.errors),
