@@ -218,6 +218,7 @@ T.test("terms are described by what they do", function()
   says("changepoint(changepoint(constant, linear, {at=2}), ou{length=1}, {at=7})",
        "a constant level until about 2.00, then a linear trend in `year` until about 7.00, then")
   says("periodic{period=365}", "a cycle of 365 days", (100 * x):dates())
+  says("periodic{period=4018}", "a cycle of 11.0 years", (1000 * x):dates())
   says(gp.warp(K.se, math.sqrt), "a function of the inputs")
 end)
 

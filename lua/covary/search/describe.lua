@@ -68,7 +68,9 @@ end
 ---@param space Space
 ---@return string
 local function distance(value, digits, j, space)
-  return figure(value, digits) .. (space[j].is_date and " days" or "")
+  if not space[j].is_date then return figure(value, digits) end
+  if value >= 1000 then return figure(value / 365.25, digits) .. " years" end
+  return value < 1 and figure(24 * value, digits) .. " hours" or figure(value, digits) .. " days"
 end
 
 local describe

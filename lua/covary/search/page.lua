@@ -146,8 +146,7 @@ function page.write(ranking, path, settings)
   end
   add("<h2>The model</h2>", element("pre", tostring(m)))
   add("<p>Its kernel, with its values: ", element("code", tostring(m:kernel())), "</p>")
-  local text = FRAME:format(escaped(title), table.concat(body, "\n"))
-  cluster.once("writing " .. path, output.save, path, text)
+  output.save(path, FRAME:format(escaped(title), table.concat(body, "\n")))
   if drawn == 0 then options.fail("%s has no pictures: %s", path, fault) end
 end
 
