@@ -174,6 +174,8 @@ T.test("misuse is refused before the search", function()
   refused({kernels = {gp.warp(K.se, math.sqrt)}}, "cannot hold a Lua function")
   refused({kernel = "se{dims=2}"}, "cannot start from that kernel")
   refused({solver = "fast"}, "there is no solver 'fast'")
+  refused({data = {t = {1, 2, 3}, g = {"a", "b", "a"}, y = {1, 3, 2}}, x = {"t", "g"}, y = "y"},
+          "the input 'g' is text")
   refused({noise = "varying"}, "noise that varies")
   refused({y = {wave, wave}}, "one output")
   refused({y = (x // 4), likelihood = "bernoulli", classes = true}, "two classes")
@@ -220,6 +222,11 @@ T.test("terms are described by what they do", function()
   says("periodic{period=365}", "a cycle of 365 days", (100 * x):dates())
   says("periodic{period=4018}", "a cycle of 11.0 years", (1000 * x):dates())
   says(gp.warp(K.se, math.sqrt), "a function of the inputs")
+  local data = {t = {1, 2, 3, 9}, g = {"a", "b", "a", "b"}, y = {1, 3, 2, 0}}
+  local m = gp.model{data = data, x = {"g", "t"}, y = "y",
+                     kernel = "ou{length=1} * coregion{cov=fixed{{2, 1}, {1, 2}}} + category"}
+  T.contains(tostring(m:describe()), "rough variation in `t` over about 1.0, differing by `g`",
+             "an offset for each `g`")
 end)
 
 T.test("a defined kernel takes part, and is described by its roles", function()

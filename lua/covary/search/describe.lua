@@ -10,7 +10,7 @@ local state = require "covary.model.state"
 local tree = require "covary.search.tree"
 
 ---@class Term
----@field kind "cycle"|"trend"|"variation"|"line"|"level"|"change"|"other"|"noise"
+---@field kind "cycle"|"trend"|"variation"|"line"|"level"|"levels"|"change"|"other"|"noise"
 ---@field text string
 ---@field sd number? of the term's estimate over the rows
 ---@field inputs integer[]?
@@ -107,11 +107,12 @@ local function leading(shape, space)
     return ("%s variation in %s over %s"):format(texture, where, over), "variation"
   end
   return shape.kind == "level" and "a constant level"
+    or shape.kind == "levels" and "an offset for each " .. where
     or shape.kind == "line" and "a linear trend in " .. where
     or ("a pattern of the kind '%s' in %s"):format(shape.name, where), shape.kind
 end
 
-local ORDER = {"cycle", "variation", "other", "line", "level"}
+local ORDER = {"cycle", "variation", "other", "line", "levels", "level"}
 
 ---@param factors Tree[]
 ---@param space Space
@@ -137,6 +138,8 @@ local function describe_product(factors, space)
     elseif shape.kind == "line" then
       clauses[#clauses + 1] = lead.kind == "line" and "times a linear trend in " .. where
         or "with a size that changes linearly in " .. where
+    elseif shape.kind == "levels" then
+      clauses[#clauses + 1] = "differing by " .. where
     elseif shape.kind ~= "level" then
       clauses[#clauses + 1] = "modulated by " .. leading(shape, space)
     end

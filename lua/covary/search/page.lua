@@ -87,7 +87,7 @@ local function pictures_of(m, terms)
   local inputs, seen = {}, {}
   for _, term in ipairs(about.components > 1 and terms or {}) do
     local j = term.inputs and term.inputs[1]
-    if j and not seen[j] and #inputs < MOST_SPLIT_INPUTS then
+    if j and not seen[j] and not about.variables[j].levels and #inputs < MOST_SPLIT_INPUTS then
       inputs[#inputs + 1], seen[j] = j, true
     end
   end

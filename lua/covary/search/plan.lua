@@ -123,6 +123,12 @@ return function(settings)
   if #plan.all < 3 then options.fail("gp.search needs at least 3 rows, not %d", #plan.all) end
   local space, needed = Rows.space_of(plan.all.blank), tree.copy(bases or {tree.leaf("ou")})
   needed[#needed + 1] = plan.start
+  for j, input in ipairs(space) do
+    if input.levels then
+      options.fail("gp.search needs numbers, but the input '%s' is text; as a term of the mean, it "
+                   .. "would give an offset for each level", input.name or j)
+    end
+  end
   local is_fast = choose_rows(plan, space, needed)
   -- The solver's own options are checked now, and not after the search.
   local m <close>, why = plan.final:model(tree.NOTHING)

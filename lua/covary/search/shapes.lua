@@ -128,11 +128,13 @@ end
 local function shape_of(leaf, space)
   local inputs = tree.inputs(leaf, space)
   local ok, shape = pcall(function()
-    if tree.traits(leaf.name).class == "other" then return other_shape(leaf, inputs, space) end
+    local traits = tree.traits(leaf.name)
+    if traits.is_on_levels then return {kind = "levels", inputs = inputs} end
+    if traits.class == "other" then return other_shape(leaf, inputs, space) end
     return sphere_shape(leaf, inputs, space) or stationary_shape(leaf, inputs, space)
   end)
   if not ok and Rows.is_interrupt(shape) then error(shape, 0) end
-  -- A kernel of categories, say, refuses the places between them.
+  -- A kernel of numbered objects, say, refuses the places between them.
   if not ok then shape = {kind = "other", inputs = inputs} end
   shape.name, shape.extent = leaf.name, shape.extent or space[shape.inputs[1]].extent
   return shape

@@ -133,6 +133,7 @@ end
 ---@field class "cycle"|"local"|"other" it has a period; or else depends on distance; or neither
 ---@field params {name: string, role: string, setting: boolean?, per_input: boolean?}[]
 ---@field file string?
+---@field is_on_levels boolean?
 
 --- What a leaf's type declares, which is all that a search knows of it.
 ---@param name string
@@ -149,7 +150,7 @@ function tree.traits(name)
   for _, declared in ipairs(params) do
     if declared.role == "period" and stationary then class = "cycle" end
   end
-  return {class = class, params = params, file = about.file}
+  return {class = class, params = params, file = about.file, is_on_levels = about.levels}
 end
 
 --- The first parameter of a leaf with this role.
@@ -168,8 +169,15 @@ end
 ---@return integer[]
 function tree.inputs(node, variables)
   local dims, positions = node.args.dims, {}
-  for i = 1, dims and #dims or #variables do
-    local dim = dims and dims[i] or i
+  if not dims then
+    local on_levels = node.name ~= nil and (kernels.describe(node.name) or {}).levels == true
+    local all = {}
+    for j, variable in ipairs(variables) do
+      all[j], positions[#positions + 1] = j, (variable.levels ~= nil) == on_levels and j or nil
+    end
+    return positions[1] and positions or all
+  end
+  for i, dim in ipairs(dims) do
     positions[i] = type(dim) == "number" and math.tointeger(dim) or nil
     for j, variable in ipairs(type(dim) == "string" and variables or {}) do
       local name = variable.name or ""
