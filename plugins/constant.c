@@ -13,10 +13,18 @@ static size_t modes(const cov_setup *setup, cov_mode *list) {
 
 COV_SMOOTHNESS(smoothness, INFINITY)
 
+static void derivative(const cov_setup *setup, const cov_batch *batch,
+                       const cov_derivative *which) {
+  (void)setup;
+  (void)which;
+  COV_EACH (j, batch) batch->value[j] = 0;
+}
+
 COV_PLUGIN({.name = "constant",
             .summary = "Constant, 1: an unknown offset that all points share.",
             .form = COV_PAIR,
             .flags = COV_GIVES_GRADIENT | COV_STATIONARY | COV_SEPARABLE | COV_ISOTROPIC,
             .evaluate = evaluate,
             .modes = modes,
-            .smoothness = smoothness});
+            .smoothness = smoothness,
+            .derivative = derivative});

@@ -16,6 +16,17 @@ static size_t modes(const cov_setup *setup, cov_mode *list) {
 
 COV_SMOOTHNESS(smoothness, INFINITY)
 
+COV_VECTOR static void derivative(const cov_setup *setup, const cov_batch *batch,
+                                  const cov_derivative *which) {
+  const size_t i = which->inputs[0];
+  const double *other = which->of_a ? batch->b[i] : batch->a[i], center = setup->p[i];
+  const double mixed = which->order == 2 && which->of_a == 1 && which->inputs[1] == i;
+  if (which->order == 1)
+    COV_EACH (j, batch) batch->value[j] = other[j] - center;
+  else
+    COV_EACH (j, batch) batch->value[j] = mixed;
+}
+
 static const cov_param_def params[] = {{.name = "center",
                                         .summary = "The point where the function is 0",
                                         .min = -INFINITY,
@@ -30,4 +41,5 @@ COV_PLUGIN({.name = "linear",
             COV_PARAMS(params),
             .evaluate = evaluate,
             .modes = modes,
-            .smoothness = smoothness});
+            .smoothness = smoothness,
+            .derivative = derivative});

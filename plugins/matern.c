@@ -43,14 +43,14 @@ static inline double add_up(const double *totals) {
 
 /* Adds terms from `start` onwards, until the rest are negligible. Both integrands are log-concave,
  * so neither rises again. */
-static inline void add_tail(double nu, double log_half_r2, double peak, double start, double step,
-                            sums *total) {
+static inline void add_tail(double nu, double order, double log_half_r2, double peak, double start,
+                            double step, sums *total) {
   for (int first = 0;; first += CHUNK) {
     double value[CHUNK], fall[CHUNK];
 #pragma omp simd
     for (int i = 0; i < CHUNK; i++) {
       double t = start + (first + i) * step, score = 1 - cov_exp(t) + t;
-      double exponent = nu * score - cov_exp(log_half_r2 - t) - peak;
+      double exponent = nu * score - order * t - cov_exp(log_half_r2 - t) - peak;
       total->value[i] += value[i] = cov_exp(exponent);
       total->fall[i] += fall[i] = cov_exp(exponent - t);
       total->score[i] += value[i] * score;
@@ -60,15 +60,18 @@ static inline void add_tail(double nu, double log_half_r2, double peak, double s
   }
 }
 
-/* Integrates outwards from the peak, in steps that suit its width. */
-COV_VECTOR static void integrate(const table *known, double log_r2, functions *result) {
+/* Integrates outwards from the peak, in steps that suit its width. The derivative of an `order` in
+ * r2 has a further factor (-exp(-t) / 2)^order, of which this leaves out the constant. */
+COV_VECTOR static void integrate(const table *known, double order, double log_r2,
+                                 functions *result) {
   double nu = known->nu, log_half_r2 = log_r2 - log(2), half_r2 = exp(log_half_r2);
-  double scale = 0.5 + sqrt(0.25 + half_r2 / nu), middle = log(scale);
-  double peak = nu * (1 - scale + middle) - half_r2 / scale;
+  double half = 0.5 - 0.5 * order / nu, root = sqrt(half * half + half_r2 / nu);
+  double scale = half >= 0 ? half + root : half_r2 / nu / (root - half), middle = log(scale);
+  double peak = nu * (1 - scale + middle) - order * middle - half_r2 / scale;
   double step = 1 / sqrt(14 + 2.1 * (nu * scale + half_r2 / scale));
   sums total = {0};
-  add_tail(nu, log_half_r2, peak, middle, step, &total);
-  add_tail(nu, log_half_r2, peak, middle - step, -step, &total);
+  add_tail(nu, order, log_half_r2, peak, middle, step, &total);
+  add_tail(nu, order, log_half_r2, peak, middle - step, -step, &total);
   double base = peak - known->log_total, value = add_up(total.value);
   *result = (functions){base + log(step * value), base + log(0.5 * step * add_up(total.fall)),
                         add_up(total.score) / value - known->mean_score};
@@ -94,7 +97,7 @@ static void fill_chebyshev(chebyshev *basis) {
 static void fit_piece(table *made, int piece, const chebyshev *basis) {
   functions samples[TERMS];
   for (int i = 0; i < TERMS; i++)
-    integrate(made, made->top - depth_of(piece + 0.5 + 0.5 * basis->at[1][i]), &samples[i]);
+    integrate(made, 0, made->top - depth_of(piece + 0.5 + 0.5 * basis->at[1][i]), &samples[i]);
   for (int k = 0; k < TERMS; k++) {
     functions weight = {0};
     for (int i = 0; i < TERMS; i++) weight += samples[i] * basis->at[k][i];
@@ -108,7 +111,7 @@ static void *prepare(const cov_setup *setup) {
   if (!made) return NULL;
   *made = (table){.nu = setup->p[0], .top = log(700 + 5e4 / setup->p[0])};
   functions weight;
-  integrate(made, -INFINITY, &weight);
+  integrate(made, 0, -INFINITY, &weight);
   made->log_total = weight[LOG_VALUE];
   made->mean_score = weight[LOG_VALUE_BY_NU];
 
@@ -136,7 +139,7 @@ static inline void look_up(const table *known, const cov_batch *batch, size_t j,
     store(batch, j, &found);
   } else {
     functions direct = {0};
-    if (batch->r2[j] != 0) integrate(known, log(batch->r2[j]), &direct);
+    if (batch->r2[j] != 0) integrate(known, 0, log(batch->r2[j]), &direct);
     store(batch, j, &direct);
   }
 }
@@ -168,6 +171,25 @@ static size_t modes(const cov_setup *setup, cov_mode *list) {
 
 static double smoothness(const cov_setup *setup) { return setup->p[0]; }
 
+/* Where r2 = 0, the mean of exp(-t)^order is known. */
+static void derivative(const cov_setup *setup, const cov_batch *batch,
+                       const cov_derivative *which) {
+  const table *known = setup->state;
+  const double nu = known->nu, order = (double)which->order, scale = pow(-0.5, order);
+  double at_zero = scale, at_zero_by_nu = 0;
+  for (size_t k = 1; k <= which->order; k++) {
+    at_zero *= nu / (nu - (double)k);
+    at_zero_by_nu += 1 / nu - 1 / (nu - (double)k);
+  }
+  for (size_t j = 0; j < batch->count; j++) {
+    functions found = {-INFINITY};
+    if (batch->r2[j] > 0 && log(batch->r2[j]) < known->top)
+      integrate(known, order, log(batch->r2[j]), &found);
+    batch->value[j] = batch->r2[j] > 0 ? scale * cov_exp(found[LOG_VALUE]) : at_zero;
+    batch->dp[0][j] = batch->value[j] * (batch->r2[j] > 0 ? found[LOG_VALUE_BY_NU] : at_zero_by_nu);
+  }
+}
+
 static const cov_param_def params[] = {
     {.name = "nu",
      .summary = "Smoothness: 1/2 is ou, and large values approach se",
@@ -189,4 +211,5 @@ COV_PLUGIN({.name = "matern",
             .release = free,
             .work_rows = 1,
             .modes = modes,
-            .smoothness = smoothness});
+            .smoothness = smoothness,
+            .derivative = derivative});

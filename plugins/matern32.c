@@ -17,6 +17,23 @@ static size_t modes(const cov_setup *setup, cov_mode *list) {
 
 COV_SMOOTHNESS(smoothness, 1.5)
 
+COV_VECTOR static void derivative(const cov_setup *setup, const cov_batch *batch,
+                                  const cov_derivative *which) {
+  (void)setup;
+  const size_t order = which->order;
+  COV_EACH (j, batch) {
+    double z = sqrt(3 * batch->r2[j]);
+    double factor = order == 1 ? -1.5 : order == 2 ? 2.25 / z : -3.375 * (1 + z) / (z * z * z);
+    batch->value[j] = factor * cov_exp(-z);
+  }
+}
+
+static cov_tails tails(const cov_setup *setup, double r) {
+  (void)setup;
+  double z = sqrt(3) * r, decay = cov_exp(-z);
+  return (cov_tails){(1 + z) * decay, (2 + z) / sqrt(3) * decay, (3 + z) / 3 * decay};
+}
+
 COV_PLUGIN({.name = "matern32",
             .summary = "Matern 3/2, (1 + z) exp(-z) with z = sqrt(3) r: functions with one "
                        "derivative.",
@@ -24,4 +41,6 @@ COV_PLUGIN({.name = "matern32",
             .flags = COV_GIVES_GRADIENT,
             .evaluate = evaluate,
             .modes = modes,
-            .smoothness = smoothness});
+            .smoothness = smoothness,
+            .derivative = derivative,
+            .tails = tails});

@@ -19,6 +19,11 @@ static size_t modes(const cov_setup *setup, cov_mode *list) {
 
 COV_SMOOTHNESS(smoothness, 0.5)
 
+static cov_tails tails(const cov_setup *setup, double r) {
+  (void)setup;
+  return (cov_tails){cov_exp(-r), cov_exp(-r), cov_exp(-r)};
+}
+
 COV_PLUGIN(
     {.name = "ou",
      .summary = "Ornstein-Uhlenbeck or exponential, exp(-r): continuous but rough functions.",
@@ -26,4 +31,5 @@ COV_PLUGIN(
      .flags = COV_GIVES_GRADIENT,
      .evaluate = evaluate,
      .modes = modes,
-     .smoothness = smoothness});
+     .smoothness = smoothness,
+     .tails = tails});

@@ -22,6 +22,17 @@ static double smoothness(const cov_setup *setup) {
   return setup->p[0] < 2 ? setup->p[0] / 2 : INFINITY;
 }
 
+/* Only a power of 2 has any, and a fit could not move it. */
+COV_VECTOR static void derivative(const cov_setup *setup, const cov_batch *batch,
+                                  const cov_derivative *which) {
+  (void)setup;
+  const double sign = which->order % 2 ? -1 : 1;
+  COV_EACH (j, batch) {
+    batch->value[j] = sign * cov_exp(-batch->r2[j]);
+    batch->dp[0][j] = NAN;
+  }
+}
+
 static const cov_param_def params[] = {{.name = "power",
                                         .summary = "Smoothness: 1 is ou, and only 2 is smooth",
                                         .initial = 1.5,
@@ -36,4 +47,5 @@ COV_PLUGIN({.name = "powexp",
             .flags = COV_GIVES_GRADIENT,
             COV_PARAMS(params),
             .evaluate = evaluate,
-            .smoothness = smoothness});
+            .smoothness = smoothness,
+            .derivative = derivative});

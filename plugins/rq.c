@@ -25,6 +25,21 @@ COV_VECTOR static void evaluate(const cov_setup *setup, const cov_batch *batch) 
 
 COV_SMOOTHNESS(smoothness, INFINITY)
 
+COV_VECTOR static void derivative(const cov_setup *setup, const cov_batch *batch,
+                                  const cov_derivative *which) {
+  evaluate(setup, batch);
+  const double alpha = setup->p[0];
+  for (size_t k = 0; k < which->order; k++) {
+    const double raised = alpha + (double)k;
+    COV_EACH (j, batch) {
+      double inverse = 1 / (2 * alpha + batch->r2[j]), factor = -raised * inverse;
+      batch->dp[0][j] = factor * batch->dp[0][j] +
+                        (2 * (double)k - batch->r2[j]) * inverse * inverse * batch->value[j];
+      batch->value[j] *= factor;
+    }
+  }
+}
+
 static const cov_param_def params[] = {
     {.name = "alpha",
      .summary = "Small mixes very different lengths; large approaches se",
@@ -39,4 +54,5 @@ COV_PLUGIN({.name = "rq",
             .flags = COV_GIVES_GRADIENT,
             COV_PARAMS(params),
             .evaluate = evaluate,
-            .smoothness = smoothness});
+            .smoothness = smoothness,
+            .derivative = derivative});

@@ -65,6 +65,28 @@ static size_t modes(const cov_setup *setup, cov_mode *list) {
 
 COV_SMOOTHNESS(smoothness, 1.5)
 
+/* In x, k and z = dk/dg obey k'' + 2 g k' + k = 0 and z'' + 2 g z' + z = -2 k', and z' = -x k' - g
+ * z. */
+static void derivative(const cov_setup *setup, const cov_batch *batch,
+                       const cov_derivative *which) {
+  evaluate(setup, batch);
+  const double frequency = 1 / setup->p[PERIOD], g = 0.5 / setup->p[QUALITY], by_g = -2 * g * g;
+  const size_t order = which->order;
+  const double scale = cov_sign_of(which) * pow(2 * COV_PI * frequency, (double)order);
+  for (size_t j = 0; j < batch->count; j++) {
+    double gap = batch->a[0][j] - batch->b[0][j], x = 2 * COV_PI * frequency * fabs(gap);
+    double k[4] = {batch->value[j], x > 0 ? -batch->dp[PERIOD][j] / (x * frequency) : 0};
+    double z[3] = {batch->dp[QUALITY][j] / by_g};
+    z[1] = -x * k[1] - g * z[0];
+    z[2] = -2 * k[1] - 2 * g * z[1] - z[0];
+    for (size_t n = 2; n < 4; n++) k[n] = -2 * g * k[n - 1] - k[n - 2];
+    double factor = gap < 0 && order == 1 ? -scale : scale;
+    batch->value[j] = factor * k[order];
+    batch->dp[PERIOD][j] = -factor * frequency * ((double)order * k[order] + x * k[order + 1]);
+    batch->dp[QUALITY][j] = factor * by_g * z[order];
+  }
+}
+
 static const cov_param_def params[] = {
     [PERIOD] = {.name = "period",
                 .summary = "The period without damping",
@@ -86,4 +108,5 @@ COV_PLUGIN(
      .evaluate = evaluate,
      .max_inputs = 1,
      .modes = modes,
-     .smoothness = smoothness});
+     .smoothness = smoothness,
+     .derivative = derivative});

@@ -69,6 +69,8 @@ static void report_fault(checker *c, const trial *t, size_t passed) {
       [COV_FAULT_INDEFINITE] = "not positive semi-definite",
       [COV_FAULT_NOT_STATIONARY] = "declared stationary, but is not",
       [COV_FAULT_DERIVATIVE] = "wrong derivative",
+      [COV_FAULT_SMOOTHNESS] = "wrong smoothness",
+      [COV_FAULT_TAILS] = "wrong tails",
       [COV_FAULT_MODES] = "wrong state-space form",
       [COV_FAULT_NOT_SEPARABLE] = "declared separable, but is not",
       [COV_FAULT_NOT_ISOTROPIC] = "declared isotropic, but is not",
@@ -156,10 +158,21 @@ static cov_status find_effects(checker *c, trial *t, cov_error *error) {
 
 static cov_status examine(checker *c, trial *t, cov_error *error) {
   /* The batches come again last, to find state that the other setups have overwritten. */
-  static property *const properties[] = {check_finite,      check_batches,    check_threads,
-                                         check_symmetry,    check_stationary, check_definite,
-                                         check_derivatives, check_modes,      check_separable,
-                                         check_isotropic,   check_fractional, check_batches};
+  static property *const properties[] = {check_finite,
+                                         check_batches,
+                                         check_threads,
+                                         check_symmetry,
+                                         check_stationary,
+                                         check_definite,
+                                         check_derivatives,
+                                         check_modes,
+                                         check_separable,
+                                         check_isotropic,
+                                         check_fractional,
+                                         check_smoothness,
+                                         check_input_derivatives,
+                                         check_tails,
+                                         check_batches};
   take_reference(t);
   /* A kernel that grows with its inputs, as exp(x . x') does, may overflow without being wrong. */
   if (t->number > 0 && !(t->def->flags & COV_STATIONARY) && t->sizes[VALUE] > 1e250) return COV_OK;

@@ -85,7 +85,7 @@ const char *output_name(const trial *t, size_t which);
 /* Records a fault that one pair shows. */
 void blame_pair(trial *t, cov_fault fault, size_t pair, const char *text);
 
-/* ---- properties.c, derivatives.c, structure.c ---- */
+/* ---- properties.c, derivatives.c, structure.c, inputs.c ---- */
 
 /* Whether two results for one output differ by more than rounding. */
 bool differ(const trial *t, size_t which, double a, double b);
@@ -93,7 +93,7 @@ bool differ(const trial *t, size_t which, double a, double b);
 /* Each looks for one kind of fault, and records it in the trial. */
 typedef cov_status property(trial *t, cov_error *error);
 property check_finite, check_batches, check_threads, check_symmetry, check_definite,
-    check_stationary, check_derivatives, check_modes, check_separable, check_isotropic,
-    check_fractional;
+    check_stationary, check_derivatives, check_smoothness, check_input_derivatives, check_tails,
+    check_modes, check_separable, check_isotropic, check_fractional;
 
 #endif

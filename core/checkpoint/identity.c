@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "formula/json.h"
+#include "model/functionals.h"
 
 #include <covary/likelihood.h>
 #include <inttypes.h>
@@ -13,7 +14,7 @@
 
 static uint64_t hash_data(const cov_model *m) {
   const problem *p = &m->problem;
-  uint64_t hash = hash_points(HASH_START, &p->x, model_width(m));
+  uint64_t hash = hash_points(model_hash_functionals(m, HASH_START), &p->x, model_width(m));
   hash = hash_numbers(hash, given_y(m), model_rows(m));
   hash = hash_numbers(hash, &m->spec.transform.reference, 1);
   hash = hash_numbers(hash, own_column(m, COLUMN_ERROR), model_rows(m));

@@ -62,7 +62,8 @@ static cov_status find_effects(const objective *f, vectors effects, cov_error *e
   if (!solver_of(m)->ops->inform) {
     TRY(solver_of(m)->ops->multiply_derivatives(solver_of(m), alpha, effects, error));
     for (size_t i = 0; m->noise_count && i < model_rows(m); i++)
-      vector_at(effects, noise_slot(m, &m->problem.x, i))[i] += noise_weight(m, i) * alpha[i];
+      if (noise_slot(m, &m->problem.x, i) != NO_PARAM)
+        vector_at(effects, noise_slot(m, &m->problem.x, i))[i] += noise_weight(m, i) * alpha[i];
   }
   for (size_t k = 0; k < m->spec.mean.param_count; k++) {
     if (m->params.list[m->mean.slots[k]].spec.fixed) continue;

@@ -242,7 +242,7 @@ static cov_status draw_variances(const drawing *d, cov_error *error) {
       place < 0.7 ? s->scatter * pow(1e-3, square(place)) : s->spread * pow(1e-3, 1.1 - place);
   for (size_t i = 0; i < m->params.count; i++)
     if (d->survey->scopes[i].use == USE_NOISE && is_open(d, i))
-      assign(d, i, noise * noise_unit(s, i));
+      assign(d, i, noise * noise_unit(s, i) * s->noise_gain);
   return COV_OK;
 }
 
@@ -286,7 +286,7 @@ cov_status survey_variances(survey *s, cov_error *error) {
     scope *sc = &s->scopes[i];
     if (sc->use != USE_VARIANCE && sc->use != USE_NOISE) continue;
     sc->widest = sc->use == USE_NOISE || values[i] == 0 ? s->variance : values[i];
-    if (sc->use == USE_NOISE) sc->widest *= noise_unit(s, i);
+    if (sc->use == USE_NOISE) sc->widest *= noise_unit(s, i) * s->noise_gain;
     sc->finest = sc->widest / 1e3;
     sc->low = sc->widest * 1e-12 * (s->spread / s->variance);
     sc->high = sc->widest * 1e8;

@@ -1,5 +1,7 @@
 #include "fit/survey.h"
 
+#include "model/functionals.h"
+
 #include "likelihood/laplace.h"
 
 #include <float.h>
@@ -82,6 +84,10 @@ static cov_status measure_response(survey *s, arena *memory, cov_error *error) {
   }
   double size = sqrt(dot(y, y, n));
   s->flat = left <= 8 * DBL_EPSILON * size;
+  if (m->problem.x.functionals) {
+    s->noise_gain = model_level_residuals(m, s->residual);
+    left = sqrt(dot(s->residual, s->residual, n));
+  }
   s->variance = square(s->flat ? size : left) / (double)n;
   if (!(s->variance > 1e-280)) s->variance = 1;
   double average = 0;
@@ -274,6 +280,7 @@ static void survey_entry(survey *s, const leaf *l, size_t place) {
 cov_status survey_take(survey *s, cov_model *m, arena *memory, cov_error *error) {
   size_t n = model_rows(m);
   *s = (survey){.model = m,
+                .noise_gain = 1,
                 .order = NEW(memory, size_t, n),
                 .residual = NUMBERS(memory, n),
                 .axes = NEW(memory, axis, m->kernel.columns),

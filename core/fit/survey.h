@@ -31,14 +31,15 @@ typedef struct scope {
 
 typedef struct survey {
   cov_model *model;
-  size_t *order;    /* the rows, sorted by their values */
-  double *residual; /* y less its least-squares mean, in the units of the first level */
-  double variance;  /* of that; or if it is all zero, some positive stand-in */
-  double spread;    /* its variance about its own average, which a known mean may miss by far */
-  double scatter;   /* the part of that which neighbouring rows do not share */
-  bool flat;        /* it is all zero */
-  axis *axes;       /* by column */
-  scope *scopes;    /* by parameter. Those of variances are set with the first start */
+  size_t *order;     /* the rows, sorted by their values */
+  double *residual;  /* y less its least-squares mean, in the units of the first level */
+  double variance;   /* of that; or if it is all zero, some positive stand-in */
+  double spread;     /* its variance about its own average, which a known mean may miss by far */
+  double scatter;    /* the part of that which neighbouring rows do not share */
+  double noise_gain; /* takes those variances to the units of the rows that have noise */
+  bool flat;         /* it is all zero */
+  axis *axes;        /* by column */
+  scope *scopes;     /* by parameter. Those of variances are set with the first start */
 } survey;
 
 cov_status survey_take(survey *s, cov_model *m, arena *memory, cov_error *error);

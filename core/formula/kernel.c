@@ -161,6 +161,8 @@ cov_status cov_formula_type_new(const char *name, const cov_formula *formula,
                         .max_inputs = max_inputs,
                         .prepare = formula_kernel_prepare,
                         .release = free,
+                        .smoothness = formula_kernel_smoothness,
+                        .derivative = formula_kernel_derivative,
                         .data = kernel};
   cov_status status = declare(kernel, &def, error);
   if (status == COV_OK) return cov_type_new(&def, release, kernel, type, error);

@@ -21,5 +21,8 @@ typedef struct formula_kernel {
 
 void *formula_kernel_prepare(const cov_setup *setup);
 void formula_kernel_evaluate(const cov_setup *setup, const cov_batch *batch);
+double formula_kernel_smoothness(const cov_setup *setup);
+void formula_kernel_derivative(const cov_setup *setup, const cov_batch *batch,
+                               const cov_derivative *which);
 
 #endif

@@ -14,6 +14,7 @@ typedef struct sweep {
   const cov_raster *raster;
   size_t cells, piece;
   double *x, *centres[COV_MOST_RASTER_AXES], *values[VALUES];
+  cov_functional *functionals;
 } sweep;
 
 static double centre(const cov_raster_axis *axis, size_t index) {
@@ -35,7 +36,8 @@ static cov_status predict_piece(const sweep *s, size_t first, size_t count, cov_
   }
   cov_prediction out = {s->values[COV_RASTER_MEAN], s->values[COV_RASTER_SD],
                         s->values[COV_RASTER_SD_OBS]};
-  return cov_model_predict(s->model, (cov_query){s->x, count}, out, error);
+  return cov_model_predict(s->model, (cov_query){s->x, count, .functionals = s->functionals}, out,
+                           error);
 }
 
 static void write_csv(FILE *stream, const sweep *s, size_t first, size_t count) {
@@ -125,6 +127,8 @@ cov_status cov_raster_write(const cov_model *model, const cov_raster *raster, co
   s.piece = smaller(s.cells, smaller(PIECE, MOST_NUMBERS / width));
   SCRATCH(scratch);
   s.x = NUMBERS(&scratch, s.piece * width);
+  if (raster->functional) s.functionals = NEW(&scratch, cov_functional, s.piece);
+  for (size_t i = 0; s.functionals && i < s.piece; i++) s.functionals[i] = *raster->functional;
   for (size_t a = 0; a < raster->axis_count; a++) s.centres[a] = NUMBERS(&scratch, s.piece);
   for (size_t v = 0; v < raster->value_count; v++)
     s.values[raster->values[v]] = NUMBERS(&scratch, s.piece);

@@ -4,6 +4,9 @@
 
 cov_status cov_model_residuals(const cov_model *model, double *residuals, cov_error *error) {
   const points *x = &model->problem.x;
+  if (x->functionals)
+    return FAIL(error, COV_INVALID,
+                "a variogram needs values alone, with no observed slopes or integrals");
   if (model->laplace)
     return FAIL(error, COV_INVALID, "a model's residuals need the Gaussian likelihood");
   TRY(model_reach(model, EVIDENCE_KNOWN, false, error));

@@ -407,6 +407,7 @@ cov_status covariance_bind(covariance *cov, const cov_kernel *kernel, cov_points
                       .terms = NEW(b.memory, node *, terms),
                       .leaves = NEW(b.memory, leaf *, 2 * nodes),
                       .derivations = NEW(b.memory, derivation, nodes),
+                      .inputs = sample.inputs,
                       .width = width,
                       .columns = width};
   TRY(globe_find(&cov->globe, sample, error));

@@ -90,6 +90,7 @@ typedef struct covariance {
   derivation *derivations;
   size_t derivation_count;
   globe globe;              /* its places are the first derived columns */
+  size_t inputs;            /* the leading columns, which the kernel may see */
   size_t width, columns;    /* the columns that the caller gives, and those with the derived ones */
   size_t shared_rows, rows; /* of scratch: those that leaves use in turn, and all */
   double cost;              /* rough nanoseconds for a pair */

@@ -24,10 +24,37 @@ COV_VECTOR static void fade(const cov_setup *setup, const cov_batch *batch) {
   }
 }
 
+/* The logistic function's derivative of an order from 0 to 3, from its value. */
+static inline double logistic_slope(double g, size_t order) {
+  const double factors[] = {1, 1 - 2 * g, 1 - 6 * g * (1 - g)};
+  return order ? g * (1 - g) * factors[order - 1] : g;
+}
+
+static void fade_derivative(const cov_setup *setup, const cov_batch *batch,
+                            const cov_derivative *which) {
+  const double at = setup->p[AT], per_width = 1 / setup->p[WIDTH];
+  const double rate = *(const double *)setup->data * per_width,
+               scale = pow(rate, (double)which->order);
+  const size_t of_a = which->of_a, of_b = which->order - of_a;
+  for (size_t j = 0; j < batch->count; j++) {
+    double za = (batch->a[0][j] - at) * rate, zb = (batch->b[0][j] - at) * rate;
+    double ga = logistic(za), gb = logistic(zb);
+    double by_za = scale * logistic_slope(ga, of_a + 1) * logistic_slope(gb, of_b);
+    double by_zb = scale * logistic_slope(ga, of_a) * logistic_slope(gb, of_b + 1);
+    batch->value[j] = scale * logistic_slope(ga, of_a) * logistic_slope(gb, of_b);
+    batch->dp[AT][j] = -(by_za + by_zb) * rate;
+    batch->dp[WIDTH][j] =
+        -((double)which->order * batch->value[j] + by_za * za + by_zb * zb) * per_width;
+  }
+}
+
+COV_SMOOTHNESS(smooth, INFINITY)
+
 #define FADE(direction)                                                                            \
   {                                                                                                \
     .name = "changepoint", .form = COV_PAIR, .flags = COV_GIVES_GRADIENT, COV_PARAMS(fade_params), \
-    .evaluate = fade, .min_inputs = 1, .max_inputs = 1, .data = &(const double) {                  \
+    .evaluate = fade, .smoothness = smooth, .derivative = fade_derivative, .min_inputs = 1,        \
+    .max_inputs = 1, .data = &(const double) {                                                     \
       direction                                                                                    \
     }                                                                                              \
   }

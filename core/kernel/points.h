@@ -6,10 +6,13 @@
 #include "base/hash.h"
 #include "base/vector.h"
 
+#include <covary/functional.h>
+
 /* Each column is padded to whole vectors with copies of its last entry. */
 typedef struct points {
   double *data;
   size_t count, stride;
+  const cov_functional *functionals; /* by row; or null if all are values */
 } points;
 
 static inline points points_new(arena *memory, size_t room, size_t columns) {

@@ -1,6 +1,7 @@
 #include "kernel/tiles.h"
 
 #include "base/parallel.h"
+#include "functional/functional.h"
 
 #include <string.h>
 
@@ -90,11 +91,17 @@ static void store(const sweep *s, const pairs *batch, evaluator *e) {
 
 void fill_cross(const crew *c, term_range terms, const points *a, const points *b,
                 matrix_view out) {
-  run_sweep(&(sweep){c, terms, a, b, .visit = store, .matrix = out});
+  if (a->functionals || b->functionals)
+    functionals_run((block_job){FILL, RECTANGLE, c, terms, a, b, .matrix = out});
+  else
+    run_sweep(&(sweep){c, terms, a, b, .visit = store, .matrix = out});
 }
 
 void fill_lower(const crew *c, term_range terms, const points *x, size_t first, matrix_view out) {
-  run_sweep(&(sweep){c, terms, x, x, first, .lower = true, .visit = store, .matrix = out});
+  if (x->functionals)
+    functionals_run((block_job){FILL, LOWER_TRIANGLE, c, terms, x, x, first, out});
+  else
+    run_sweep(&(sweep){c, terms, x, x, first, .lower = true, .visit = store, .matrix = out});
 }
 
 /* The next batch that pairs `row` of a, or each point with itself, with the points from `first`. */
@@ -109,6 +116,10 @@ static size_t line_up(pairs *batch, size_t row, size_t first) {
 }
 
 void fill_diagonal(const crew *c, term_range terms, const points *x, double *out) {
+  if (x->functionals) {
+    functionals_run((block_job){FILL, DIAGONAL, c, terms, x, x, .matrix = {out}});
+    return;
+  }
   pairs batch = {x, x, .zipped = true};
   for (size_t first = 0; first < x->count; first += COV_BATCH) {
     size_t count = line_up(&batch, 0, first);
@@ -161,7 +172,10 @@ cov_status collect_gradient(const crew *c, double *gradient, cov_error *error) {
 
 cov_status contract_lower(const crew *c, const points *x, vectors u, matrix_view m,
                           double *gradient, cov_error *error) {
-  run_sweep(&(sweep){c, .a = x, .b = x, .lower = true, .visit = contract, .matrix = m, .u = u});
+  if (x->functionals)
+    functionals_run((block_job){CONTRACT, LOWER_TRIANGLE, c, all_terms(c->cov), x, x, 0, m, u});
+  else
+    run_sweep(&(sweep){c, .a = x, .b = x, .lower = true, .visit = contract, .matrix = m, .u = u});
   return collect_gradient(c, gradient, error);
 }
 
@@ -204,6 +218,10 @@ cov_status multiply_cross_derivatives(const crew *c, const points *a, const poin
   for (size_t p = 0; p < out.count; p++)
     memset(vector_at(out, p), 0, padded(a->count) * sizeof *out.data);
   sweep s = {c, .a = a, .b = b, .matrix = {out.data, out.stride}, .u = {(double *)v, 1}};
-  run_shared(threads_for_pairs(c, (double)a->count * (double)padded(b->count)), multiply_share, &s);
+  if (a->functionals || b->functionals)
+    functionals_run((block_job){MULTIPLY, RECTANGLE, c, all_terms(c->cov), a, b, 0, s.matrix, s.u});
+  else
+    run_shared(threads_for_pairs(c, (double)a->count * (double)padded(b->count)), multiply_share,
+               &s);
   return finish(c, error);
 }

@@ -10,7 +10,8 @@ void points_pick(points *to, const points *from, const size_t *rows, size_t coun
 
 /* Some neighbouring rows, from a multiple of COV_LANES on. */
 static inline points points_part(const points *set, size_t first, size_t count) {
-  return (points){set->data + first, count, set->stride};
+  return (points){set->data + first, count, set->stride,
+                  set->functionals ? set->functionals + first : NULL};
 }
 
 /* A bound kernel, with scratch for each thread. Use one crew from one thread at a time. */

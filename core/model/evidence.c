@@ -1,6 +1,7 @@
 /* Conditioning on the data: the evidence, its gradient, and the mean's coefficients. */
 #include "base/differences.h"
 #include "likelihood/laplace.h"
+#include "model/functionals.h"
 #include "model/model.h"
 
 #include <gsl/gsl_cblas.h>
@@ -27,7 +28,9 @@ static cov_status update_curve(cov_model *m, cov_error *error) {
   return status;
 }
 
-static bool is_by_row(const cov_model *m) { return m->noise_count > 1 || m->spec.noise.kernel; }
+static bool is_by_row(const cov_model *m) {
+  return m->noise_count > 1 || m->spec.noise.kernel || m->problem.x.functionals;
+}
 
 static void update_noise(cov_model *m) {
   const double *errors = own_column(m, COLUMN_ERROR);
@@ -54,7 +57,10 @@ static bool is_factored(const cov_model *m) {
 }
 
 static cov_status whiten(cov_model *m, vectors b, double *log_det, cov_error *error) {
-  if (!is_factored(m)) update_noise(m);
+  if (!is_factored(m)) {
+    TRY(functionals_admit(&m->problem.crew, all_terms(&m->kernel), &m->problem.x, error));
+    update_noise(m);
+  }
   cov_status status = plan_whiten(&m->plan, b, log_det, error);
   return status == COV_NOT_DEFINITE ? model_explain_failure(m, error) : status;
 }
@@ -68,7 +74,7 @@ static double load_weights(cov_model *m) {
   double *residual = m->weights.data;
   const double *y = own_column(m, COLUMN_Y), *known = column(&m->problem.x, trend->known);
   /* The constant can take up any offset, and one taken out first costs no digits. */
-  double offset = rank && !trend->outputs ? y[0] - known[0] : 0;
+  double offset = rank && !m->problem.x.functionals && !trend->outputs ? y[0] - known[0] : 0;
   EACH (i, n) residual[i] = y[i] - known[i] - offset;
   for (size_t k = 0; k < rank; k++) mean_feature(trend, k, &m->problem.x, vector_at(basis, k));
   for (size_t k = 0; k <= rank; k++)
@@ -222,6 +228,7 @@ static cov_status add_covariance_gradient(cov_model *m, vectors u, double *gradi
   if (m->noise_count == 1 && !is_by_row(m))
     gradient[m->noise_slots[0]] += noise_slope(u, inverse_diagonal, model_rows(m));
   for (size_t i = 0; is_by_row(m) && i < model_rows(m); i++) {
+    if (noise_slot(m, &m->problem.x, i) == NO_PARAM) continue;
     double outer = 0;
     for (size_t k = 0; k < u.count; k++) outer += square(vector_at(u, k)[i]);
     gradient[noise_slot(m, &m->problem.x, i)] +=

@@ -1,9 +1,13 @@
 /* Finding the cause when A is not positive definite. */
+#include "model/functionals.h"
 #include "model/model.h"
 
 #include <stdio.h>
 
 static bool same_inputs(const cov_model *m, size_t a, size_t b) {
+  if (!cov_functional_is_value(functional_at(&m->problem.x, a)) ||
+      !cov_functional_is_value(functional_at(&m->problem.x, b)))
+    return false;
   for (size_t c = 0; c < m->spec.inputs; c++)
     if (column(&m->problem.x, c)[a] != column(&m->problem.x, c)[b]) return false;
   return true;
@@ -17,7 +21,7 @@ static bool noiseless(const cov_model *m, size_t row) {
 /* The kernel between one row and those up to it. */
 static const double *covariances_of(const cov_model *m, size_t row) {
   const points *x = &m->problem.x;
-  points one = {x->data + row, 1, x->stride}, earlier = {x->data, row + 1, x->stride};
+  points one = points_part(x, row, 1), earlier = points_part(x, 0, row + 1);
   fill_cross(&m->problem.crew, all_terms(&m->kernel), &one, &earlier, (matrix_view){m->spare});
   return m->spare;
 }
@@ -36,8 +40,15 @@ cov_status model_explain_failure(const cov_model *m, cov_error *error) {
   const char *lead = "the covariance matrix is not positive definite";
   const char *advice = "allow noise (let `noise` be fitted, or give a larger one)";
   size_t row = solver_of(m)->failed_row, number = row_number(m, row);
+  const cov_functional *of = functional_at(&m->problem.x, row);
+  if (!cov_functional_is_value(of) && !of->noisy)
+    advice = "give the observation errors, or larger ones";
   const double *k = covariances_of(m, row);
   size_t bad = first_not_finite(k, row + 1);
+  if (bad <= row && (of->to || functional_at(&m->problem.x, bad)->to))
+    return FAIL(error, COV_NOT_DEFINITE,
+                "the integral of the kernel between rows %zu and %zu does not converge",
+                row_number(m, bad), number);
   if (bad <= row)
     return FAIL(error, COV_NOT_DEFINITE, "%s: the kernel is %s between rows %zu and %zu", lead,
                 not_finite_name(k[bad]), row_number(m, bad), number);

@@ -51,9 +51,11 @@ static cov_status check_query(const cov_model *m, cov_query query, bool joint, c
 /* The variance of a new observation's noise at each point, before any widening. */
 static cov_status find_noise(const cov_model *m, cov_query query, double *noise, cov_error *error) {
   TRY(noise_factors(m, query.x, query.count, NULL, noise, error));
+  const points at = {.functionals = query.functionals};
   for (size_t i = 0; i < query.count; i++)
-    noise[i] = noise[i] * m->params.values[m->noise_slots[0]] +
-               (query.errors ? square(query.errors[i]) : 0);
+    noise[i] =
+        (noise_slot(m, &at, i) == NO_PARAM ? 0 : noise[i] * m->params.values[m->noise_slots[0]]) +
+        (query.errors ? square(query.errors[i]) : 0);
   return COV_OK;
 }
 

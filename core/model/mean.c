@@ -1,5 +1,7 @@
 #include "model/mean.h"
 
+#include "model/functionals.h"
+
 #include <float.h>
 #include <string.h>
 
@@ -176,6 +178,10 @@ cov_status mean_known(const mean *m, const points *set, size_t first, const doub
   cov_function curve = m->spec->curve;
   double x[COV_MOST_INPUTS], results[COV_MOST_INPUTS];
   for (size_t row = first; row < set->count; row++) {
+    if (!cov_functional_is_value(functional_at(set, row))) {
+      TRY(mean_known_functional(m, set, row, values, &out[row], error));
+      continue;
+    }
     out[row] = m->spec->value;
     if (!curve.call) continue;
     size_t count = 1;
@@ -199,6 +205,7 @@ cov_status mean_load(const mean *m, points *set, incoming rows, cov_error *error
       for (size_t i = 0; i < term->argument_count; i++)
         arguments[i] = column(set, term->arguments[i]) + first;
       cov_formula_evaluate(term->formula, arguments, rows.rows, out);
+      if (set->functionals) TRY(mean_term_functionals(m, term, set, first, out, error));
       name = cov_formula_text(term->formula);
     }
     size_t bad = first_not_finite(out, rows.rows);
@@ -221,6 +228,7 @@ static void evaluate_feature(const mean *m, const feature *f, const points *set,
     else
       EACH (i, count) out[i] *= x[i] - centre;
   }
+  if (set->functionals) mean_feature_functionals(m, f, set, out);
   if (!f->output) return;
   const double *outputs = column(set, m->output_column);
   EACH (i, count) out[i] = outputs[i] == (double)f->output ? out[i] : 0;

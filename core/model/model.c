@@ -1,5 +1,6 @@
 /* Making, copying and freeing models, and their parameters. */
 #include "model/model.h"
+#include "model/functionals.h"
 
 #include "base/matrix.h"
 #include "base/parallel.h"
@@ -178,6 +179,7 @@ void cov_model_free(cov_model *model) {
   plan_free(&model->plan);
   laplace_free(model->laplace);
   pthread_mutex_destroy(&model->lock);
+  arena_free(&model->functional_memory);
   arena_free(&model->row_memory);
   arena_free(&model->memory);
 }
@@ -220,6 +222,7 @@ static cov_status derive(const cov_model *m, cov_model_spec spec, const size_t *
   for (size_t c = 0; c < m->columns; c++)
     for (size_t i = 0; i < count; i++)
       column(x, c)[i] = column(&m->problem.x, c)[rows ? rows[i] : i];
+  TRY(model_pick_functionals(made, m, rows, count, error));
   x->count = count;
   model_rows_changed(made);
   made->last_number = m->last_number;
@@ -271,8 +274,8 @@ bool cov_model_is_approximate(const cov_model *model) {
 }
 
 size_t cov_model_bytes(const cov_model *model) {
-  return model->memory.bytes + model->row_memory.bytes + plan_bytes(&model->plan) +
-         laplace_bytes(model->laplace);
+  return model->memory.bytes + model->row_memory.bytes + model->functional_memory.bytes +
+         plan_bytes(&model->plan) + laplace_bytes(model->laplace);
 }
 
 void cov_model_monitor(cov_model *model, cov_monitor monitor) { model->problem.monitor = monitor; }

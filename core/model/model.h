@@ -31,6 +31,8 @@ struct cov_model {
   problem problem;
   plan plan;
   double *spare;
+  arena functional_memory;
+  cov_functional *functionals; /* by row; or null */
 
   /* Let H be the kept features, r the data less the known mean, and W H = Q T with Q orthonormal.
    * Vector 0 is e, the part of W r that Q does not explain, and the others are Q. At the last
@@ -79,7 +81,8 @@ static inline size_t row_number(const cov_model *m, size_t row) {
 
 /* The parameter that is the noise variance at a row, or NO_PARAM. */
 static inline size_t noise_slot(const cov_model *m, const points *set, size_t row) {
-  if (m->noise_count == 0) return NO_PARAM;
+  const cov_functional *f = set->functionals ? &set->functionals[row] : NULL;
+  if (m->noise_count == 0 || (f && !f->noisy && !cov_functional_is_value(f))) return NO_PARAM;
   size_t level = m->noise_column == NO_COLUMN ? 1 : (size_t)column(set, m->noise_column)[row];
   return m->noise_slots[level - 1];
 }

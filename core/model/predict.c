@@ -2,6 +2,7 @@
 #include "base/matrix.h"
 #include "base/parallel.h"
 #include "likelihood/laplace.h"
+#include "model/functionals.h"
 #include "model/model.h"
 
 #include <covary/system.h>
@@ -128,6 +129,7 @@ static cov_status predict_block(const cov_model *m, cov_workspace *w, cov_query 
                                 cov_prediction out, matrix_view joint, cov_error *error) {
   incoming rows = {query.x, query.count, first + 1};
   w->at.count = 0;
+  w->at.functionals = query.functionals;
   TRY(model_load_points(m, &w->at, rows, error));
   TRY(check_errors(query.errors, rows, error));
   bool deviations = out.sd || out.sd_obs || joint.data;
@@ -140,10 +142,12 @@ static cov_status predict_block(const cov_model *m, cov_workspace *w, cov_query 
                            .explained = deviations ? w->explained : NULL,
                            .posterior = joint,
                            .work = w->work};
-  TRY(solver_of(m)->ops->cross(solver_of(m), &request, error));
+  TRY(query.functionals ? model_cross_functionals(m, &request, error)
+                        : solver_of(m)->ops->cross(solver_of(m), &request, error));
   size_t bad = first_not_finite(w->products, query.count * m->weights.count);
   if (bad < query.count * m->weights.count)
-    return FAIL(error, COV_INVALID, "the kernel is not finite at point %zu",
+    return FAIL(error, COV_INVALID, "the kernel%s is not finite at point %zu",
+                query.functionals ? "'s slope or integral" : "",
                 first + bad / m->weights.count + 1);
   add_trend(m, w, query.component == 0, out.mean);
   if (joint.data && w->features.count)
@@ -195,6 +199,7 @@ static double *from(const double *array, size_t first) {
 
 cov_status model_predict_unshaped(const cov_model *model, cov_query query, cov_prediction out,
                                   cov_error *error) {
+  TRY(model_admit_query(model, query, error));
   if (wants_response(model, query)) return laplace_predict(model, query, out, error);
   if (model->laplace && out.sd_obs)
     return FAIL(error, COV_INVALID, "the latent function and its components have no sd_obs");
@@ -214,6 +219,7 @@ cov_status model_predict_unshaped(const cov_model *model, cov_query query, cov_p
     cov_query block = query;
     block.x = from(query.x, first * model_width(model));
     block.errors = from(query.errors, first);
+    if (query.functionals) block.functionals += first;
     block.count = smaller(w->block, query.count - first);
     cov_prediction part = {from(out.mean, first), from(out.sd, first), from(out.sd_obs, first)};
     TRY(predict_block(model, w, block, first, part, (matrix_view){0}, error));
@@ -254,6 +260,7 @@ static cov_status draw_by_solver(const cov_model *m, cov_query query, double *me
 cov_status model_sample_unshaped(const cov_model *model, cov_query query, bool noisy, size_t count,
                                  uint64_t seed, double *draws, cov_error *error) {
   size_t size = query.count;
+  TRY(model_admit_query(model, query, error));
   if (wants_response(model, query))
     return laplace_sample(model, query, noisy, count, seed, draws, error);
   if (model->laplace && noisy)
@@ -265,7 +272,7 @@ cov_status model_sample_unshaped(const cov_model *model, cov_query query, bool n
   gsl_rng *generator = random_new(&scratch, seed, 0);
   if (scratch.failed) return OUT_OF_MEMORY(error);
   SCOPED(workspace_release) cov_workspace *w = NULL;
-  TRY((solver_of(model)->ops->draw ? draw_by_solver : draw_from_covariance)(
+  TRY((solver_of(model)->ops->draw && !query.functionals ? draw_by_solver : draw_from_covariance)(
       model, query, means, generator, (vectors){draws, count, size}, &w, error));
   for (double *draw = draws; count-- > 0; draw += size) {
     add_scaled(draw, 1, means, size);

@@ -1,5 +1,6 @@
 /* The observations: room for them, and adding, removing and reading them. */
 #include "likelihood/laplace.h"
+#include "model/functionals.h"
 #include "model/model.h"
 
 #include <string.h>
@@ -14,6 +15,7 @@ cov_status model_make_room(cov_model *m, size_t room, cov_error *error) {
   if (memory.failed) return OUT_OF_MEMORY(error);
   plan_resize(&m->plan, room);
   x.count = model_rows(m);
+  x.functionals = m->problem.x.functionals;
   for (size_t c = 0; x.count && c < m->columns; c++)
     memcpy(column(&x, c), column(&m->problem.x, c), padded(x.count) * sizeof(double));
   arena old = m->row_memory;
@@ -60,7 +62,8 @@ cov_status model_load_points(const cov_model *m, points *set, incoming rows, cov
   if (rows.rows && !rows.x) return FAIL(error, COV_INVALID, "x is null");
   TRY(check_levels(m, rows, error));
   TRY(covariance_load(&m->kernel, set, rows, error));
-  cov_status status = mean_load(&m->mean, set, rows, error);
+  cov_status status = set->functionals ? model_check_functionals(m, set, rows, error) : COV_OK;
+  if (status == COV_OK) status = mean_load(&m->mean, set, rows, error);
   if (status == COV_OK) return COV_OK;
   set->count -= rows.rows;
   points_pad(set, m->kernel.columns);
@@ -92,7 +95,8 @@ void model_rows_changed(cov_model *m) {
   m->spec.rows.count = model_rows(m);
   points_pad(&m->problem.x, m->kernel.columns);
   m->problem.revision++;
-  bool alike = !m->spec.noise.covariance && !m->spec.noise.kernel;
+  model_show_functionals(m);
+  bool alike = !m->problem.x.functionals && !m->spec.noise.covariance && !m->spec.noise.kernel;
   const double *errors = own_column(m, COLUMN_ERROR);
   for (size_t i = 1; i < model_rows(m); i++) alike &= errors[i] == errors[0];
   m->problem.noise_is_uniform = alike && m->noise_count <= 1;
@@ -112,6 +116,7 @@ cov_status model_append(cov_model *m, cov_rows rows, cov_error *error) {
   if (m->laplace) TRY(laplace_check_rows(m, rows, added, error));
   TRY(check_errors(rows.errors, added, error));
   TRY(response_load(m, rows, added, error));
+  TRY(model_extend_functionals(m, rows.functionals, rows.count, error));
   TRY(model_load_points(m, &m->problem.x, added, error));
   for (size_t i = 0; i < rows.count; i++) {
     size_t number = incoming_number(added, i);
@@ -129,7 +134,8 @@ cov_status cov_model_add(cov_model *model, cov_rows rows, cov_error *error) {
   static const double some_errors = 0;
   size_t before = model_rows(model), after = before + rows.count, last_number = model->last_number;
   if (rows.count == 0) return COV_OK;
-  if (model->spec.rows.errors && !rows.errors && model->spec.noise.use != COV_NOISE_PRESENT)
+  if (model->spec.rows.errors && !rows.errors && !rows.functionals &&
+      model->spec.noise.use != COV_NOISE_PRESENT)
     return FAIL(error, COV_INVALID,
                 model->spec.likelihood.family == COV_POISSON
                     ? "this model's counts have exposures, so the new rows need them too"
@@ -139,6 +145,7 @@ cov_status cov_model_add(cov_model *model, cov_rows rows, cov_error *error) {
   size_t room = model->plan.room;
   if (after > room) TRY(model_make_room(model, larger(after, before + before / 8 + 16), error));
   cov_status status = model_append(model, rows, error);
+  if (status == COV_OK && before == 0 && rows.functionals) status = model_start(model, error);
   if (status == COV_OK) status = model_reach(model, NOTHING_KNOWN, true, error);
   if (status != COV_OK) {
     model->problem.x.count = before;
@@ -189,6 +196,7 @@ cov_status cov_model_remove(cov_model *model, const size_t *indices, size_t coun
   points *x = &model->problem.x;
   for (size_t c = 0; c < model->columns; c++) compact(column(x, c), column(x, c), marks, n);
   compact_noise_cov(&model->problem, marks);
+  model_drop_functionals(model, marks);
   x->count -= removed;
   model_rows_changed(model);
   model_forget_fit(model);

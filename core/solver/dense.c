@@ -326,6 +326,7 @@ static void inherit(solver *s, const solver *old) {
 
 const solver_ops dense_solver = {.name = "dense",
                                  .summary = "exact for any model",
+                                 .takes_functionals = true,
                                  .assess = assess,
                                  .create = create,
                                  .whiten = whiten,

@@ -59,6 +59,8 @@ void plan_resize(plan *p, size_t room) {
 
 static cov_status find_cost(const plan *p, const solver_ops *ops, const solver *made, double *cost,
                             cov_error *error) {
+  if (p->problem->x.functionals && !ops->takes_functionals)
+    return FAIL(error, COV_INVALID, "it takes no observed slopes or integrals");
   if (p->problem->reweighted && !ops->contract_difference)
     return FAIL(error, COV_INVALID, "it takes only the Gaussian likelihood");
   return ops->assess(p->problem, p->room, made, cost, error);

@@ -78,10 +78,11 @@ typedef struct solver {
  * up. A solver that has been factored is asked to factor again only after a change. */
 typedef struct solver_ops {
   const char *name, *summary;
-  bool approximate;      /* it is used only when asked for by name */
-  bool named_only;       /* so is this exact one */
-  bool needs_all_rows;   /* it applies to a set of rows, but not to a part of that set */
-  bool predicts_at_once; /* `cross` should get all the points of a call together */
+  bool approximate;       /* it is used only when asked for by name */
+  bool named_only;        /* so is this exact one */
+  bool needs_all_rows;    /* it applies to a set of rows, but not to a part of that set */
+  bool predicts_at_once;  /* `cross` should get all the points of a call together */
+  bool takes_functionals; /* rows and predictions may be of slopes or integrals */
   /* About how many nanoseconds the evidence and gradient take; or a failure that says, in a clause,
    * why it cannot serve. It judges the rows, the kernel's structure and its fixed parameters.
    * `made` is a solver of this kind that has its memory already, or null. Allocates nothing that

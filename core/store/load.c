@@ -4,6 +4,7 @@
 #include "solver/distributed/use.h"
 #include "store/document.h"
 #include "store/expression.h"
+#include "store/functionals.h"
 #include "store/response.h"
 #include "store/words.h"
 
@@ -72,10 +73,10 @@ static cov_status row_number_entry(reader r, json_t *json, const char *what, voi
 
 static cov_status read_data(reader r, json_t *json, contents *c) {
   json_t *count, *inputs, *columns, *y, *errors = NULL, *numbers = NULL, *last = NULL;
-  json_t *skipped = NULL;
-  TRY(unpack(r, json, "the data", "{so so so so s?o s?o s?o s?o}", "rows", &count, "inputs",
+  json_t *functionals = NULL, *skipped = NULL;
+  TRY(unpack(r, json, "the data", "{so so so so s?o s?o s?o s?o s?o}", "rows", &count, "inputs",
              &inputs, "columns", &columns, "y", &y, "errors", &errors, "numbers", &numbers,
-             "last_number", &last, "skipped", &skipped));
+             "last_number", &last, "skipped", &skipped, "functionals", &functionals));
   cov_model_spec *spec = &c->spec;
   cov_rows *rows = &spec->rows;
   TRY(read_count(r, count, "the count of rows", &rows->count));
@@ -85,6 +86,7 @@ static cov_status read_data(reader r, json_t *json, contents *c) {
   TRY(read_observed(r, y, "y", rows->count, &spec->y_name, &rows->y));
   if (errors)
     TRY(read_observed(r, errors, "the errors", rows->count, &spec->errors_name, &rows->errors));
+  TRY(read_functionals(r, functionals, spec->inputs, rows));
   size_t numbered = rows->count;
   TRY(read_list(r, numbers, "the rows' numbers", row_number_entry, sizeof(size_t), &rows->numbers,
                 &numbered));
@@ -158,11 +160,13 @@ static cov_status build(const contents *c, cov_model **model, cov_error *error) 
   TRY(model_new(&spec, !gathered, model, error));
   cov_model *m = *model;
   TRY(model_make_room(m, all.count, error));
-  TRY(model_append(m,
-                   (cov_rows){all.x + first * model_width(m), all.y + first,
-                              all.errors ? all.errors + first : NULL, all.count - first,
-                              all.numbers ? all.numbers + first : NULL},
-                   error));
+  TRY(model_append(
+      m,
+      (cov_rows){all.x + first * model_width(m), all.y + first,
+                 all.errors ? all.errors + first : NULL, all.count - first,
+                 all.numbers ? all.numbers + first : NULL,
+                 all.functionals && first < all.count ? all.functionals + first : NULL},
+      error));
   m->last_number = larger(m->last_number, c->last_number);
   return COV_OK;
 }

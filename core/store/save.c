@@ -3,6 +3,7 @@
 #include "formula/json.h"
 #include "store/document.h"
 #include "store/expression.h"
+#include "store/functionals.h"
 #include "store/response.h"
 #include "store/words.h"
 
@@ -90,6 +91,8 @@ static void write_data(writer *w, const cov_model *m, size_t skipped, json_t *js
   if (spec->rows.errors)
     put(w, json, "errors",
         column_to_json(w, (cov_variable){spec->errors_name}, own_column(m, COLUMN_ERROR), rows));
+  if (m->problem.x.functionals)
+    put(w, json, "functionals", functionals_to_json(w, m->functionals, rows, spec->inputs));
   while (in_order < rows && row_number(m, in_order) == in_order + 1) in_order++;
   if (in_order < rows)
     put(w, json, "numbers", numbers_to_json(w, own_column(m, COLUMN_NUMBER), rows));

@@ -6,6 +6,7 @@ local by_output = require "covary.model.by_output"
 local empty = require "covary.model.empty"
 local levels = require "covary.model.levels"
 local likelihood = require "covary.likelihood.spec"
+local functional = require "covary.functional"
 local options = require "covary.options"
 local points = require "covary.points"
 local posterior = require "covary.model.posterior"
@@ -20,6 +21,7 @@ local model = {public = public, methods = methods}
 local Model = native.metatable
 Model.__index = methods
 for name, method in pairs(posterior.methods) do methods[name] = method end
+for name, method in pairs(functional.methods) do methods[name] = method end
 
 ---@param m model
 ---@return string
@@ -163,6 +165,8 @@ function methods.data(m)
     names[#names + 1] = about.errors_name or observed.name == "poisson" and "exposure" or "errors"
     columns[#names] = rows.errors
   end
+  local described = functional.descriptions(m)
+  if described then names[#names + 1], columns[#names + 1] = "observed", described end
   return tables.new(names, columns)
 end
 

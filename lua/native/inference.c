@@ -1,5 +1,6 @@
 /* What is computed from a model: evidence, fits, predictions and scores. */
 #include "support/callback.h"
+#include "support/functionals.h"
 #include "support/response.h"
 
 #include <covary/validate.h>
@@ -103,9 +104,12 @@ static int fit(lua_State *L) {
 static cov_query read_query(lua_State *L, int table) {
   const covl_array *x = covl_array_field(L, table, "x"),
                    *errors = covl_array_field(L, table, "errors");
-  return (cov_query){x->data, x->rows, errors ? errors->data : NULL,
+  return (cov_query){x->data,
+                     x->rows,
+                     errors ? errors->data : NULL,
                      covl_size_field(L, table, "component"),
-                     .latent = covl_flag_field(L, table, "latent")};
+                     .latent = covl_flag_field(L, table, "latent"),
+                     .functionals = covl_functionals_field(L, table, x->rows)};
 }
 
 /* predict(model, query, with_sd, with_cov) */

@@ -1,6 +1,7 @@
 /* Making models, changing them, and reading what they hold. */
 #include "support/callback.h"
 #include "support/formula.h"
+#include "support/functionals.h"
 #include "support/likelihood.h"
 #include "support/response.h"
 
@@ -17,8 +18,12 @@ static cov_rows read_rows(lua_State *L, int table) {
   const covl_array *given = covl_array_field(L, table, "numbers");
   size_t *numbers = given ? covl_scratch(L, y->rows, sizeof *numbers) : NULL;
   for (size_t i = 0; given && i < y->rows; i++) numbers[i] = (size_t)given->data[i];
-  return (cov_rows){covl_array_field(L, table, "x")->data, y->data, errors ? errors->data : NULL,
-                    y->rows, numbers};
+  return (cov_rows){covl_array_field(L, table, "x")->data,
+                    y->data,
+                    errors ? errors->data : NULL,
+                    y->rows,
+                    numbers,
+                    covl_functionals_field(L, table, y->rows)};
 }
 
 static void read_term(lua_State *L, int entry, void *out) {

@@ -1,5 +1,6 @@
 /* Predictions on a grid, straight into a file. */
 #include "support/callback.h"
+#include "support/functionals.h"
 
 #include <covary/raster.h>
 #include <string.h>
@@ -18,12 +19,13 @@ static void read_value(lua_State *L, int entry, void *out) {
   *(cov_raster_value *)out = (cov_raster_value)luaL_checkoption(L, entry, NULL, names);
 }
 
-/* write(model, {axes, held, values, esri}, path) */
+/* write(model, {axes, held, values, esri, of}, path) */
 static int write_raster(lua_State *L) {
   const cov_model *model = covl_to_handle(L, 1, &covl_model_class);
   const char *path = luaL_checkstring(L, 3);
   cov_raster r = {.held = covl_array_field(L, 2, "held")->data,
-                  .esri = covl_flag_field(L, 2, "esri")};
+                  .esri = covl_flag_field(L, 2, "esri"),
+                  .functional = covl_functionals_field(L, 2, 1)};
   const void *axes = covl_list_field(L, 2, "axes", sizeof *r.axes, read_axis, &r.axis_count);
   const void *values =
       covl_list_field(L, 2, "values", sizeof *r.values, read_value, &r.value_count);

@@ -19,6 +19,8 @@ typedef enum cov_fault {
   COV_FAULT_NOT_SEPARABLE,  /* though declared so */
   COV_FAULT_NOT_ISOTROPIC,  /* likewise */
   COV_FAULT_NOT_FRACTIONAL, /* likewise */
+  COV_FAULT_SMOOTHNESS,     /* the paths are rougher than declared */
+  COV_FAULT_TAILS,          /* the declared integrals disagree with the values */
   COV_FAULT_UNUSED          /* a parameter changes no value; there is no counter-example */
 } cov_fault;
 

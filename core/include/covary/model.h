@@ -6,6 +6,7 @@
 #define COVARY_MODEL_H
 
 #include <covary/formula.h>
+#include <covary/functional.h>
 #include <covary/kernel.h>
 
 typedef struct cov_model cov_model;
@@ -18,6 +19,7 @@ typedef struct cov_rows {
   const double *errors; /* standard deviations, or for counts their exposures; or null */
   size_t count;
   const size_t *numbers; /* what messages and results call the rows; null counts on from the last */
+  const cov_functional *functionals; /* what each y is of; null for values */
 } cov_rows;
 
 typedef enum cov_trend { COV_CONSTANT, COV_LINEAR, COV_QUADRATIC, COV_NO_TREND } cov_trend;
@@ -116,6 +118,8 @@ COV_API const cov_model_spec *cov_model_spec_of(const cov_model *model);
 /* Copies out the rows. Any of the arrays may be null. */
 COV_API void cov_model_rows(const cov_model *model, double *x, double *y, double *errors,
                             size_t *numbers);
+/* One for each row, until the rows change; or null if all are values. */
+COV_API const cov_functional *cov_model_functionals(const cov_model *model);
 /* The name of the solver for the present parameter values. `reason`, which may be null, says why,
  * and lasts until the next such call. */
 COV_API const char *cov_model_solver(cov_model *model, const char **reason);
@@ -213,6 +217,7 @@ typedef struct cov_query {
   size_t component;         /* 0 for the whole function, else a term of the kernel's sum, from 1 */
   cov_workspace *workspace; /* with one, and without `cov`, nothing is allocated; may be null */
   bool latent; /* m + f itself, and not the probability, count or y, as a component always is */
+  const cov_functional *functionals; /* what to predict at each point; null for values */
 } cov_query;
 
 /* Where the results go. What is null is not computed. */

@@ -128,6 +128,32 @@ typedef struct cov_mode {
   double origin;
 } cov_mode;
 
+/* ---- Slopes and integrals ---- */
+
+enum { COV_MOST_DIRECTIONS = 4 };
+
+/* Of a COV_PROFILE: the derivative in r2 of this order. Of a COV_PAIR: the derivative along `order`
+ * coordinates, of which the first `of_a` are those of a, and the rest those of b. The order is at
+ * least 1, and neither point has more than two directions. */
+typedef struct cov_derivative {
+  size_t order, of_a, inputs[COV_MOST_DIRECTIONS];
+} cov_derivative;
+
+/* For a kernel of d = a - b: the order in d along one input, and the sign that b brings. */
+static inline size_t cov_order_along(const cov_derivative *which, size_t input) {
+  size_t order = 0;
+  for (size_t k = 0; k < which->order; k++) order += which->inputs[k] == input;
+  return order;
+}
+static inline double cov_sign_of(const cov_derivative *which) {
+  return (which->order - which->of_a) % 2 ? -1 : 1;
+}
+
+/* A profile at r, its integral from r to infinity, and the integral of that from r to infinity. */
+typedef struct cov_tails {
+  double value, once, twice;
+} cov_tails;
+
 /* ---- Declaration ---- */
 
 typedef enum cov_form {
@@ -181,6 +207,12 @@ typedef struct cov_kernel_def {
    * the setup's and has levels (levels + 1) / 2 + 1 places, so that the kernel at unit variance is
    * that matrix. False means out of memory. */
   bool (*from_matrix)(const cov_setup *setup, double *p);
+  /* As `evaluate`, but `value` and, with `gradient`, `dp` are those of a derivative. It is asked
+   * only for what the smoothness allows: with m derivatives, up to m directions for each point, or
+   * for a profile, orders up to 2 m + 1. Where r2 = 0, orders up to m are limits, and the rest
+   * ignored. */
+  void (*derivative)(const cov_setup *setup, const cov_batch *batch, const cov_derivative *which);
+  cov_tails (*tails)(const cov_setup *setup, double r); /* for a COV_PROFILE's integrals */
 } cov_kernel_def;
 
 /* Defines the function `name`, for a smoothness that no parameter changes. */

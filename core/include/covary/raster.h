@@ -28,6 +28,7 @@ typedef struct cov_raster {
   cov_raster_value values[COV_RASTER_SD_OBS + 1]; /* those to write, in order */
   size_t value_count;
   bool esri; /* an ESRI ASCII grid, which has two axes with one step, and one value; or else CSV */
+  const cov_functional *functional; /* a derivative to predict in every cell; null for values */
 } cov_raster;
 
 /* Memory does not grow with the grid. "-" is standard output. A failure leaves an existing file as

@@ -5,6 +5,7 @@ local array = require "covary.array"
 local empty = require "covary.model.empty"
 local law = require "covary.model.law"
 local likelihood = require "covary.likelihood.posterior"
+local functional = require "covary.functional"
 local options = require "covary.options"
 local points = require "covary.points"
 local spec = require "covary.model.spec"
@@ -65,7 +66,8 @@ function posterior.around_gaps(query, predict)
   return results
 end
 
-local predict_options = {exposure = "any",
+local predict_options = functional.with_options{
+  exposure = "any",
                          cov = "boolean", sd = "boolean", component = "integer|string",
                          errors = "any", level = "number", latent = "boolean"}
 
@@ -78,15 +80,20 @@ function methods.predict(m, x, settings)
   local given = options.check("m:predict", settings, predict_options)
   local query, lacks_level = posterior.query(m, x, given)
   local function predict(some, with_sd)
+    some.of = query.of
     local function all(rows) return inference.predict(m, rows, with_sd, given.cov) end
     local results = tables.is(x) and not given.cov and posterior.around_gaps(some, all) or all(some)
     if lacks_level then results.sd_obs = nil end
     return results
   end
-  return (state.of(m).likelihood and likelihood or law).predict(m, query, given, predict)
+  local function answer()
+    return (state.of(m).likelihood and likelihood or law).predict(m, query, given, predict)
+  end
+  return functional.asked(given) and functional.predict(m, query, x, given, answer) or answer()
 end
 
-local sample_options = {exposure = "any",
+local sample_options = functional.with_options{
+  exposure = "any",
                         seed = "integer", noise = "boolean", component = "integer|string",
                         errors = "any", latent = "boolean"}
 
@@ -104,6 +111,7 @@ function methods.sample(m, x, count, settings)
   if given.noise and lacks_level then
     options.fail("m:sample: the noise needs the column '%s'", state.of(m).optional)
   end
+  if functional.asked(given) then functional.extend(m, query, x, given) end
   return inference.sample(m, query, options.expect("m:sample: the count", count or 1, "count"),
                           given.seed or math.random(0), given.noise)
 end

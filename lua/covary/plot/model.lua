@@ -8,6 +8,8 @@ local KINDS = {"fit", "samples", "components", "residuals", "kernel", "evidence"
 local allowed = figure.options{
   KINDS, kind = KINDS, from = "any", to = "any", x = "string|integer|table", at = "table",
   count = "count", seed = "integer", params = "string|table", show = "string|table", grid = "any",
+  derivative = "integer|string|table", operator = "table", axis = "integer|string", space = "table",
+  field = require("covary.functional.kinds").options.field,
 }
 
 --- The options that only one kind has, and which therefore imply it.
@@ -30,6 +32,7 @@ return function(m, settings)
     end
   end
   local section = Section.new(m, given)
+  require "covary.plot.functional"(section, kind)
   if kind == "evidence" then return require "covary.plot.evidence"(m, given), given end
   if kind == "kernel" then return require("covary.plot.kernel").of_model(section), given end
   kind = kind or #posterior.inputs(section) == 2 and "map" or "fit"

@@ -194,7 +194,8 @@ end
 ---@param m model
 ---@param given table
 ---@param rename fun(names: string[]) moves names out of the way of the results
-function grid.write(m, given, rename)
+---@param of Kind[]? what to predict, in place of values
+function grid.write(m, given, rename, of)
   local about, path = state.of(m), given.output or "-"
   local esri, held = path:lower():find("%.asc$") ~= nil, read_held(about, given.at)
   local axes, point, names, has_level = choose_axes(about, held), {}, {}, true
@@ -212,8 +213,8 @@ function grid.write(m, given, rename)
   if not esri then rename(names) end
   for a, axis in ipairs(axes) do axis.name = names[a] end
   local values = choose_values(about, given.column or esri and "mean" or nil, has_level)
-  raster.write(m, {axes = axes, held = array.public.array(point), values = values, esri = esri},
-               path)
+  raster.write(m, {axes = axes, held = array.public.array(point), values = values, esri = esri,
+                   of = of}, path)
 end
 
 return grid

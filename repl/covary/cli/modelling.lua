@@ -3,6 +3,7 @@ local gp = require "covary"
 local native = require "covary.native.command"
 local arguments = require "covary.cli.arguments"
 local failure = require "covary.failure"
+local functionals = require "covary.cli.functionals"
 local input = require "covary.cli.input"
 local options = require "covary.options"
 local param = require "covary.param"
@@ -41,6 +42,7 @@ function modelling.offer_options(parser, kernel_help)
     option("--neighbours", "N", "For --solver vecchia."):convert(arguments.whole_number(1)),
     option("--rank", "N", "For --solver inducing."):convert(arguments.whole_number(1)),
     option("--metric", "M", "lonlat takes the first two inputs as longitude and latitude."))
+  functionals.offer_observed(parser)
   arguments.offer_plugins(parser)
   option("-o --output", "MODEL.json", "Save the model, for covary predict or gp.load.")
   option("--plot", "FILE", "Draw the model, as PNG, SVG or PDF.")
@@ -178,6 +180,8 @@ end
 ---@return model
 function modelling.model(given, make)
   arguments.load_plugins(given)
+  local more_than_values = functionals.are_observed(given, make)
+  if more_than_values then make = function(spec) return functionals.model(spec, given) end end
   local spec = {
     y = given.response, errors = given.errors, solver = given.solver,
     process = given.process, df = given.df, transform = arguments.checked(read_transform, given),
@@ -200,7 +204,7 @@ function modelling.model(given, make)
                   .. "--noise 'fixed(%.12g)'", one_error ^ 2)
   end
   spec.x = read_inputs(given.inputs, file)
-  spec.data = file:read(needed_columns(spec, given, file))
+  spec.data = file:read(not more_than_values and needed_columns(spec, given, file) or nil)
   if #spec.data == 0 then options.fail("%s has names but no rows", given.data) end
   local ok, m = pcall(make or gp.model, spec)
   if not ok then

@@ -4,6 +4,7 @@ local arguments = require "covary.cli.arguments"
 local classifier = require "covary.likelihood.classifier"
 local experts = require "covary.experts.object"
 local failure = require "covary.failure"
+local functionals = require "covary.cli.functionals"
 local grid = require "covary.cli.grid"
 local input = require "covary.cli.input"
 local options = require "covary.options"
@@ -89,11 +90,13 @@ end
 ---@param about State
 ---@param at datatable
 ---@param errors array?
+---@param asked table options of m:predict
 ---@return table<string, array>
-local function predict(m, about, at, errors)
+local function predict(m, about, at, errors, asked)
   local known = errors and errors:copy()
   if errors then known:assign(errors:gaps(), 0) end
-  local found = m:predict(at, {errors = known})
+  asked.errors = known
+  local found = m:predict(at, asked)
   local gaps = found.mean:gaps():sum()
   if gaps > 0 then arguments.note("%d of %d rows have a gap, and so no prediction", gaps, #at) end
   if not found.sd_obs then
@@ -103,7 +106,7 @@ local function predict(m, about, at, errors)
     for _, name in ipairs{"sd_obs", "lower_obs", "upper_obs"} do
       if found[name] then found[name]:assign(errors:gaps(), 0 / 0) end
     end
-  elseif about.errors_name then
+  elseif about.errors_name and not asked.derivative then
     arguments.note("there is no column '%s', so sd_obs leaves the errors out",
                    about.errors_name)
   end
@@ -142,6 +145,7 @@ local function parse(words)
                    "Errors to add to sd_obs; by default the model's column, if NEW has it.")
   arguments.option(parser, "--exposure", "COL",
                    "Of counts; by default the model's column if NEW has it, or else 1.")
+  functionals.offer_predicted(parser)
   grid.offer_flags(parser)
   arguments.offer_plugins(parser)
   input.offer_flags(parser)
@@ -178,14 +182,19 @@ function command.run(words)
     failure.usage("a mixture of experts takes the points as NEW, and no --errors")
   end
   outcomes.check(m, about, given)
-  if not given.new then return grid.write(m, given, make_way_for_results) end
+  local asked = functionals.asked(m, about, given)
+  if not given.new then
+    return grid.write(m, given, make_way_for_results, functionals.on_grid(about, asked))
+  end
   local file = input.open(given.new, given)
   local read = goes_by_order(about, file) and read_in_order or read_named
-  local names, columns, errors = read(about, file, given.errors or given.exposure)
+  if asked.to and read ~= read_named then failure.usage("--to needs a model with named inputs") end
+  local names, columns, errors = read(functionals.with_corners(about, asked), file,
+                                      given.errors or given.exposure)
   local inputs = #names - (errors and 1 or 0)
   local at = tables.new(table.move(names, 1, inputs, 1, {}), table.move(columns, 1, inputs, 1, {}))
   local found = outcomes.is_linked(about) and outcomes.predict(m, about, at, errors)
-    or predict(m, about, at, errors)
+    or predict(m, about, at, errors, asked)
   local results, values = outcomes.columns(found, classifier.is(m) and m.classes or nil)
   make_way_for_results(names, results)
   table.move(results, 1, #results, #names + 1, names)
