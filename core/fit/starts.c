@@ -101,7 +101,8 @@ static void draw_kernel_param(const drawing *d, size_t index, size_t *periods) {
     return;
   }
   bool is_shape = param->def.role == COV_ROLE_SHAPE || param->def.role == COV_ROLE_CORRELATION;
-  if (is_shape && !d->how.generator) finest = widest = param->def.initial;
+  bool is_set = param->def.role == COV_ROLE_CORRELATION && finest == widest;
+  if (is_shape && !is_set && !d->how.generator) finest = widest = param->def.initial;
   if (param->def.role == COV_ROLE_LENGTH) {
     double period = period_in_term(d, sc), own_share = sc->column_count == 1 ? 0.3 : 0;
     place =

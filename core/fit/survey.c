@@ -258,6 +258,13 @@ static double unit_of_sizes(const survey *s, const leaf *l) {
   return 1;
 }
 
+static bool lacks_rows(const survey *s, const leaf *l, size_t level) {
+  const double *levels = column(&s->model->problem.x, l->columns[0]);
+  for (size_t i = 0; level && i < model_rows(s->model); i++)
+    if (levels[i] == (double)level) return false;
+  return level > 0;
+}
+
 static void survey_entry(survey *s, const leaf *l, size_t place) {
   const cov_param_def *def = l->slot_defs[place];
   cov_entry entry = l->entries[place];
@@ -267,6 +274,9 @@ static void survey_entry(survey *s, const leaf *l, size_t place) {
   *found = (scope){
       USE_KERNEL,     l, l->columns, 1, def->min + margin, def->max - margin, def->search_min,
       def->search_max};
+  /* Nothing will move it from its start, which therefore should claim nothing. */
+  if (lacks_rows(s, l, entry.level) || lacks_rows(s, l, entry.partner))
+    found->finest = found->widest = (def->min + def->max) / 2;
   if (def->role != COV_ROLE_RATIO) return;
   double usual =
       survey_size(s, l->columns[0], entry.level) *

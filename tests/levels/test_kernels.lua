@@ -104,6 +104,16 @@ T.test("a level without rows is predicted from the others", function()
   T.near({p.mean[1], p.sd[1] ^ 2}, {1.5 * 2 / 4, 3 - 1.5 ^ 2 / 4}, 1e-14)
 end)
 
+T.test("a fit invents no correlation for a level without rows", function()
+  local given = {data = coloured(30), x = {"t", "colour"}, y = "y",
+                 levels = {colour = {"red", "green", "blue", "pink"}}}
+  assert(gp.model(given):params()["colour.shared"])
+  given.kernel = "se * category{rank=1}"
+  local m = gp.model(given)
+  T.contains(table.concat(m:fit().warnings), "cannot determine", "loading[pink,1]")
+  T.near(m:correlations().category.cor[4], {0, 0, 0, 1}, 1e-6, 1)
+end)
+
 T.test("whole numbers are categories when declared, and stand for themselves", function()
   local data = {t = {1, 2, 3, 4}, gear = {2, 3, 5, 5}, y = {1, 3, 2, 4}}
   local m = gp.model{data = data, x = {"t", "gear"}, y = "y", levels = {"gear"}}

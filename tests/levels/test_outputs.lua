@@ -87,6 +87,13 @@ T.test("held-out values are scored by output, and rows come and go", function()
   T.equal(gp.load(T.file "m.json"):predict{1}.b.sd_obs[1], m:predict{1}.b.sd_obs[1])
 end)
 
+T.test("slopes and integrals are those of one output, its trend included", function()
+  local m = small{mean = "quadratic"}
+  local near = m:predict({1.999, 2.001}, {output = "b"}).mean
+  T.near(m:predict({2}, {output = "b", derivative = 1}).mean[1], (near[2] - near[1]) / 0.002, 1e-5)
+  T.near(m:integral(1.999, 2.001, {output = "b"}), 0.001 * near:sum(), 1e-5)
+end)
+
 T.test("what cannot be done is refused", function()
   T.fails(function() small{x = {"t", "a"}} end, "'a' is an output")
   T.fails(function() small{y = {"a", "a"}} end, "twice")

@@ -1,6 +1,7 @@
 -- The result of m:mcmc: draws by name, their diagnostics, and predictions over them.
 local native = require "covary.native.mcmc"
 local array = require "covary.array"
+local by_output = require "covary.model.by_output"
 local likelihood = require "covary.likelihood.posterior"
 local options = require "covary.options"
 local posterior = require "covary.model.posterior"
@@ -87,8 +88,8 @@ local predict_options = {draws = "count", sd = "boolean", component = "integer|s
 ---@param x any
 ---@param settings table?
 ---@return table<string, array>
-function methods.predict(r, x, settings)
-  local own = hidden[r] or options.fail("expected draws; call with a colon, as in r:predict(x)")
+local function predict_one(r, x, settings)
+  local own = hidden[r]
   local given = options.check("r:predict", settings, predict_options)
   if given.draws == 0 then options.fail("r:predict: draws must be above 0") end
   local count = math.min(given.draws or PREDICTED_DRAWS, #r)
@@ -99,6 +100,16 @@ function methods.predict(r, x, settings)
   if lacks_level then results.sd_obs = nil end
   if state.of(own.model).likelihood then likelihood.scorers[results] = likelihood.cannot_score end
   return results
+end
+
+---@param r Draws
+---@param x any
+---@param settings table?
+---@return table
+function methods.predict(r, x, settings)
+  local own = hidden[r] or options.fail("expected draws; call with a colon, as in r:predict(x)")
+  return by_output.predict(own.model, "r:predict", x, settings,
+                           function(...) return predict_one(r, ...) end)
 end
 
 return draws

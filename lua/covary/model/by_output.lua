@@ -76,6 +76,15 @@ local function of_output(about, x, code)
   return tables.new(names, columns)
 end
 
+--- Points of this output, unless they name their own.
+---@param about State
+---@param x any
+---@param code integer
+---@return any
+function by_output.points(about, x, code)
+  return name_outputs(about, x) and x or of_output(about, x, code)
+end
+
 --- Takes `output` from the settings, and gives the points that it stands for: nil for all outputs.
 ---@param about State
 ---@param where string

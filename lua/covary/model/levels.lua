@@ -90,13 +90,15 @@ function levels.is_seen(k, variables, j) return native.sees(k, j, variables[j].n
 
 ---@param variable Variable
 ---@param j integer
----@param rows integer
+---@param rows table
 ---@param tied boolean
 ---@return kernel
 local function category(variable, j, rows, tied)
   local count, name = #variable.levels, variable.name or "x" .. j
-  local given = {dims = variable.name or j, name = name,
-                 rank = count <= MOST_WITH_OWN and rows >= ROWS_FOR_OWN * count and 1 or 0}
+  local given = {dims = variable.name or j, name = name, rank = count <= MOST_WITH_OWN and 1 or 0}
+  for level = 1, given.rank * count do
+    if rows.x:column(j):eq(level):sum() < ROWS_FOR_OWN then given.rank = 0 end
+  end
   for _, key in ipairs(tied and {"shared", "cor", "loading"} or {}) do
     given[key] = kernel.public.param{name = name .. "." .. key}
   end
@@ -106,7 +108,7 @@ end
 --- The user's kernel or the default, with a correlation for each text input that it leaves out.
 ---@param given any
 ---@param about table
----@param rows integer
+---@param rows table
 ---@return kernel
 function levels.kernel(given, about, rows)
   local texts = {}
@@ -124,6 +126,19 @@ function levels.kernel(given, about, rows)
     end
   end
   return k
+end
+
+--- For work that measures distances along every input.
+---@param what string
+---@param about table
+function levels.refuse(what, about)
+  if about.output then options.fail("%s takes one output, not several", what) end
+  for j = 1, about.variables and about.inputs or 0 do
+    if about.variables[j].levels then
+      options.fail("%s needs numbers as inputs, but '%s' holds text or categories", what,
+                   about.variables[j].name or "x" .. j)
+    end
+  end
 end
 
 --- Adds the names of the levels, and the sds and correlations that go with the covariances.

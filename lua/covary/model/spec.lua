@@ -261,7 +261,7 @@ function spec.read(given)
   local plain, wide = outputs.separate(given)
   local about, rows = (given.data and from_data or from_arrays)(plain, mean, noise)
   outputs.join(plain, wide, about, rows, mean, noise)
-  about.kernel = outputs.kernel(levels.kernel(given.kernel, about, #rows.y), about, given.fidelity)
+  about.kernel = outputs.kernel(levels.kernel(given.kernel, about, rows), about, given.fidelity)
   about.response = response.read(given, noise_kernel)
   for _, name in ipairs{"solver", "neighbours", "rank", "metric"} do
     if given[name] == 0 then options.fail("gp.model: %s must be at least 1", name) end

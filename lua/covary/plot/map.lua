@@ -1,5 +1,7 @@
 -- Maps of a model's predictions over two inputs.
 local array = require "covary.array"
+local by_output = require "covary.model.by_output"
+local figure = require "covary.plot.figure"
 local globe = require "covary.kernel.globe"
 local options = require "covary.options"
 local points = require "covary.points"
@@ -70,10 +72,12 @@ end
 ---@param up integer
 ---@return Cells
 local function given_grid(s, across, up)
+  local grid = s.about.output and by_output.points(s.about, s.given.grid, s.held[s.about.output])
+    or s.given.grid
   for _, name in ipairs{"from", "to", "at"} do
     if s.given[name] then options.fail("m:plot: %s does not go with grid", name) end
   end
-  local at = points.matching(s.given.grid, s.about.variables, s.about.optional)
+  local at = points.matching(grid, s.about.variables, s.about.optional)
   if #at < 2 then options.fail("m:plot: the grid needs at least two points") end
   local east = globe.inputs(s.about) == across and globe.unwrap(at:column(across))
   local x, column, columns = lattice(s, across, east or at:column(across))
@@ -84,7 +88,7 @@ local function given_grid(s, across, up)
   end
   local places = row * columns + column + 1
   if places:sort():diff():min() == 0 then options.fail("m:plot: the grid has a place twice") end
-  return {at = s.given.grid, x = x, y = y, columns = columns, rows = rows, places = places}
+  return {at = grid, x = x, y = y, columns = columns, rows = rows, places = places}
 end
 
 ---@param cells Cells
@@ -126,9 +130,11 @@ local function choose_panels(show)
 end
 
 ---@param s Section
+---@param show string[]
 ---@return Figure
-return function(s)
-  local show, across, up, output = choose_panels(s.given.show), choose_axes(s)
+local function map(s, show)
+  local across, up, output = choose_axes(s)
+  local y_name = s.about.output and s.about.variables[output].levels[s.held[output]] or s.y_name
   local cells = (s.given.grid and given_grid or whole_box)(s, across, up)
   local x, y, p = cells.x, cells.y, s.m:predict(cells.at, {sd = #show > 1 or show[1] ~= "mean"})
   local shape = (y.to - y.from) / (x.to - x.from)
@@ -153,10 +159,29 @@ return function(s)
   for i, name in ipairs(show) do
     if not p[name] then options.fail("m:plot: sd_obs needs the column '%s'", s.about.optional) end
     local shows_places = #places.x > 0 and #places.x <= (name == "mean" and CROWD / 3 or CROWD)
-    drawn[i] = {title = TITLES[name]:format(s.y_name), z = {},
+    drawn[i] = {title = TITLES[name]:format(y_name), z = {},
                 x = setmetatable({}, {__index = x}), y = setmetatable({}, {__index = y}),
                 to_scale = is_to_scale(x, y),
                 layers = {image(cells, p[name]), table.unpack(shows_places and marks or {})}}
   end
   return drawn
+end
+
+--- Unless one output is chosen, each gets its panels, by default the mean alone.
+---@param s Section
+---@return Figure
+return function(s)
+  local output = s.about.output
+  if not output or s.chosen[output] then return map(s, choose_panels(s.given.show)) end
+  local show, drawn = choose_panels(s.given.show or "mean"), {}
+  local count = #s.about.variables[output].levels
+  for code = 1, math.min(count, figure.MOST_PANELS // #show) do
+    s.held[output] = code
+    table.move(map(s, show), 1, #show, #drawn + 1, drawn)
+  end
+  local across, up = choose_axes(s)
+  drawn.columns = #show > 1 and #show or math.min(count, count == 4 and 2 or 3)
+  drawn.note = not s.given.grid
+    and posterior.held_note(s, {[across] = true, [up] = true, [output] = true}) or nil
+  return figure.arrange(drawn, count * #show, "output")
 end

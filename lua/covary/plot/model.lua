@@ -8,6 +8,7 @@ local KINDS = {"fit", "samples", "components", "residuals", "kernel", "evidence"
 local allowed = figure.options{
   KINDS, kind = KINDS, from = "any", to = "any", x = "string|integer|table", at = "table",
   count = "count", seed = "integer", params = "string|table", show = "string|table", grid = "any",
+  output = "string|number",
   derivative = "integer|string|table", operator = "table", axis = "integer|string", space = "table",
   field = require("covary.functional.kinds").options.field,
 }

@@ -23,11 +23,11 @@ local function extend(list, more) return table.move(more, 1, #more, #list + 1, l
 ---@return integer[] varied
 ---@return integer? output
 function posterior.inputs(s)
-  local varied, output = {}, nil
+  local varied, output = {}, s.about.output
   for j = 1, s.about.inputs do
     if not output and s.about.inputs > 1 and s:is_whole(j) then
       output = j
-    elseif not s.chosen[j] then
+    elseif not s.chosen[j] and not s.about.variables[j].levels then
       varied[#varied + 1] = j
     end
   end
@@ -41,7 +41,7 @@ function posterior.inputs(s)
       if varied[i] == output then output = nil end
     end
   end
-  if #varied == 0 then options.fail("m:plot: no input is left to plot against") end
+  if #varied == 0 then options.fail("m:plot: no input of numbers is left to plot against") end
   return varied, output
 end
 

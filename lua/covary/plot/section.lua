@@ -4,6 +4,7 @@ local models = require "covary.native.model"
 local native = require "covary.native.plot"
 local array = require "covary.array"
 local axis = require "covary.plot.axis"
+local by_output = require "covary.model.by_output"
 local curve = require "covary.plot.curve"
 local figure = require "covary.plot.figure"
 local globe = require "covary.kernel.globe"
@@ -91,6 +92,11 @@ function Section.new(m, given)
     self.held[j] = #about.variables == 1 and self.columns[j][1]
       or typical(self.columns[j], variable)
   end
+  if about.output or given.output then
+    local code = by_output.find(about, given.output or about.variables[about.output].levels[1],
+                                "m:plot")
+    self.held[about.output], self.chosen[about.output] = code, given.output and true
+  end
   for key, value in pairs(given.at or {}) do
     local j = self:find(key, "at")
     local variable, what = about.variables[j], "m:plot: at " .. self.names[j]
@@ -117,8 +123,8 @@ end
 function Section:is_whole(j)
   if self.whole[j] == nil then
     local column = self.columns[j]
-    self.whole[j] = false
-    if #column > 0 and column:min() >= 1 and (column % 1):max() == 0 then
+    self.whole[j] = self.about.variables[j].levels ~= nil
+    if not self.whole[j] and #column > 0 and column:min() >= 1 and (column % 1):max() == 0 then
       local k, at, variables = self.m:kernel(), {}, {}
       for i = 1, self.about.inputs do
         at[i], variables[i] = self.columns[i][1], self.about.variables[i]
@@ -246,8 +252,9 @@ end
 ---@return Layer[]
 function Section:by_level(layer, rows)
   for j, variable in ipairs(self.about.variables) do
-    if variable.levels and #variable.levels > 1 and #variable.levels < style.SERIES then
-      local layers, codes = {}, rows and self.columns[j][rows] or self.columns[j]
+    local codes = variable.levels and (rows and self.columns[j][rows] or self.columns[j])
+    if codes and #codes > 0 and codes:min() < codes:max() and #variable.levels < style.SERIES then
+      local layers = {}
       for level = #variable.levels, 1, -1 do
         local own = codes:eq(level)
         layers[#layers + 1] = {kind = "points", x = layer.x[own], y = layer.y[own],

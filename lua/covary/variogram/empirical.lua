@@ -2,6 +2,7 @@
 local models = require "covary.native.model"
 local native = require "covary.native.variogram"
 local array = require "covary.array"
+local levels = require "covary.model.levels"
 local options = require "covary.options"
 local points = require "covary.points"
 local progress = require "covary.progress"
@@ -67,6 +68,7 @@ local function from_model(m, given)
     if given[name] then options.fail("gp.variogram: a model has its own %s", name) end
   end
   local about, rows, columns = state.of(m), models.rows(m), {}
+  levels.refuse("gp.variogram", about)
   for j = 1, about.inputs do columns[j] = rows.x:column(j) end
   return about, array.stack(columns), native.residuals(m)
 end
@@ -80,6 +82,7 @@ local function from_rows(given)
     options.fail("gp.variogram needs data, or x and y, or a model")
   end
   local about, rows = spec.read{data = given.data, x = given.x, y = given.y, metric = given.metric}
+  levels.refuse("gp.variogram", about)
   if about.metric == "lonlat" and about.inputs > 2 then
     options.fail("gp.variogram: with the lonlat metric, x is longitude and latitude alone")
   end

@@ -71,8 +71,8 @@ local function read_held(about, entries)
     held[j] = variable.levels and points.codes({word}, variable)[1]
       or read_number("--at " .. name, word, variable.is_date)
   end
-  for j = about.inputs + 1, #names do
-    if not held[j] and names[j] ~= about.optional then
+  for j, variable in ipairs(about.variables) do
+    if (j > about.inputs or variable.levels) and not held[j] and names[j] ~= about.optional then
       failure.usage("the model needs '%s' in each cell: give a file of points, or --at %s=VALUE",
                     names[j], names[j])
     end

@@ -7,6 +7,7 @@ local functionals = require "covary.cli.functionals"
 local input = require "covary.cli.input"
 local options = require "covary.options"
 local param = require "covary.param"
+local state = require "covary.model.state"
 
 local modelling = {}
 
@@ -18,8 +19,11 @@ function modelling.offer_options(parser, kernel_help)
   parser:group("The model",
     option("-x --inputs", "COL,COL", "The inputs, by name or number; rest means all the others.")
       :count("*"),
-    option("-y --response", "COL", "The column to model."),
-    option("--errors", "COL", "The known standard deviation of each row."),
+    option("-y --response", "COL,COL", "The column to model, or several outputs."),
+    option("--outputs-by", "COL", "A column that says which output each row is of."),
+    parser:flag("--fidelity", "The outputs are simulations of one thing, from cheap to costly."),
+    option("--levels", "COL", "An input whose numbers are categories. May be repeated."):count("*"),
+    option("--errors", "COL,COL", "The known standard deviation of each row, for each -y."),
     option("-k --kernel", "KERNEL",
            kernel_help or "Such as 'se + se*periodic'; by default matern52{ard=true}."),
     option("--mean", "M", "constant (the default), linear, quadratic, zero or a number."),
@@ -106,23 +110,33 @@ local function read_transform(given)
   return {power = read_param(given.power, "--power must be a number, 'fixed(P)' or 'param{...}'")}
 end
 
---- The names in -x, where a comma divides them unless it is part of one.
+--- The names after a flag, where a comma divides them unless it is part of one.
+---@param flag string
 ---@param words string[]
 ---@param file Input
----@return string[]|string|nil
-local function read_inputs(words, file)
-  if #words == 0 or #words == 1 and words[1] == "rest" then return words[1] end
+---@return string[]
+local function read_names(flag, words, file)
   local names = {}
   for _, word in ipairs(words) do
     if word:find(",") and file:has(word) then
       names[#names + 1] = word
     else
       for name in (word .. ","):gmatch("%s*(.-)%s*,") do
-        names[#names + 1] = name ~= "" and name or failure.usage("-x '%s' has an empty name", word)
+        if name == "" then failure.usage("%s '%s' has an empty name", flag, word) end
+        names[#names + 1] = name
       end
     end
   end
   return names
+end
+
+---@param flag string
+---@param word string?
+---@param file Input
+---@return string|string[]|nil
+local function read_one_or_more(flag, word, file)
+  local names = word and word:find(",") and read_names(flag, {word}, file) or {}
+  return names[2] and names or word
 end
 
 ---@param text string?
@@ -156,8 +170,12 @@ end
 ---@return string[]?
 local function needed_columns(spec, given, file)
   if type(spec.x) ~= "table" or not spec.y then return nil end
-  local columns = {spec.y, table.unpack(spec.x)}
-  columns[#columns + 1] = given.errors
+  local columns = {}
+  for _, names in ipairs{spec.y, spec.x, spec.errors} do
+    names = type(names) == "table" and names or {names}
+    table.move(names, 1, #names, #columns + 1, columns)
+  end
+  columns[#columns + 1] = given.outputs_by
   columns[#columns + 1] = given.exposure
   columns[#columns + 1] = given.noise_by
   for _, term in ipairs(given.trend) do add_term_columns(columns, term, file) end
@@ -183,7 +201,8 @@ function modelling.model(given, make)
   local more_than_values = functionals.are_observed(given, make)
   if more_than_values then make = function(spec) return functionals.model(spec, given) end end
   local spec = {
-    y = given.response, errors = given.errors, solver = given.solver,
+    output = given.outputs_by, fidelity = given.fidelity, levels = given.levels[1] and given.levels,
+    solver = given.solver,
     process = given.process, df = given.df, transform = arguments.checked(read_transform, given),
     likelihood = given.likelihood, exposure = given.exposure, classes = read_classes(given.classes),
     neighbours = given.neighbours, rank = given.rank, metric = given.metric,
@@ -203,7 +222,10 @@ function modelling.model(given, make)
     failure.usage("--errors names a column; for the same known sd in every row, give its square: "
                   .. "--noise 'fixed(%.12g)'", one_error ^ 2)
   end
-  spec.x = read_inputs(given.inputs, file)
+  local rest = #given.inputs == 0 or #given.inputs == 1 and given.inputs[1] == "rest"
+  spec.x = not rest and read_names("-x", given.inputs, file) or given.inputs[1]
+  spec.y = read_one_or_more("-y", given.response, file)
+  spec.errors = read_one_or_more("--errors", given.errors, file)
   spec.data = file:read(not more_than_values and needed_columns(spec, given, file) or nil)
   if #spec.data == 0 then options.fail("%s has names but no rows", given.data) end
   local ok, m = pcall(make or gp.model, spec)
@@ -212,9 +234,8 @@ function modelling.model(given, make)
     if columns then failure.usage("say which columns are -x and -y; there are %s", columns) end
     error(m, 0)
   end
-  if #m < #spec.data then
-    arguments.note("skipped %d of %d rows for gaps", #spec.data - #m, #spec.data)
-  end
+  local skipped = type(spec.y) == "table" and state.of(m).extra.skipped or #spec.data - #m
+  if skipped > 0 then arguments.note("skipped %d of %d rows for gaps", skipped, #spec.data) end
   return m
 end
 

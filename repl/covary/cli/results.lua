@@ -28,6 +28,7 @@ local function summary(m, fit)
   }
   found.process, found.transform = about.student and "student" or nil, about.transform
   found.reference = about.reference
+  found.outputs = about.output and list{table.unpack(about.variables[about.output].levels)}
   if about.noise_kernel then
     found.approximate = true
     found.noise_kernel = tostring(fit and m:noise_process():kernel() or about.noise_kernel)

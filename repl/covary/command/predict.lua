@@ -3,6 +3,7 @@ local gp = require "covary"
 local arguments = require "covary.cli.arguments"
 local classifier = require "covary.likelihood.classifier"
 local experts = require "covary.experts.object"
+local each_output = require "covary.cli.each_output"
 local failure = require "covary.failure"
 local functionals = require "covary.cli.functionals"
 local grid = require "covary.cli.grid"
@@ -143,6 +144,7 @@ local function parse(words)
   arguments.option(parser, "-o --output", "OUT", "Write here, in place of standard output.")
   arguments.option(parser, "--errors", "COL",
                    "Errors to add to sd_obs; by default the model's column, if NEW has it.")
+  arguments.option(parser, "-y --response", "NAME", "Of several outputs, only this one.")
   arguments.option(parser, "--exposure", "COL",
                    "Of counts; by default the model's column if NEW has it, or else 1.")
   functionals.offer_predicted(parser)
@@ -182,20 +184,26 @@ function command.run(words)
     failure.usage("a mixture of experts takes the points as NEW, and no --errors")
   end
   outcomes.check(m, about, given)
+  each_output.check(about, given)
   local asked = functionals.asked(m, about, given)
   if not given.new then
     return grid.write(m, given, make_way_for_results, functionals.on_grid(about, asked))
   end
   local file = input.open(given.new, given)
+  local outputs
+  about, outputs = each_output.wanted(about, given, file)
   local read = goes_by_order(about, file) and read_in_order or read_named
   if asked.to and read ~= read_named then failure.usage("--to needs a model with named inputs") end
   local names, columns, errors = read(functionals.with_corners(about, asked), file,
                                       given.errors or given.exposure)
   local inputs = #names - (errors and 1 or 0)
   local at = tables.new(table.move(names, 1, inputs, 1, {}), table.move(columns, 1, inputs, 1, {}))
-  local found = outcomes.is_linked(about) and outcomes.predict(m, about, at, errors)
-    or predict(m, about, at, errors, asked)
-  local results, values = outcomes.columns(found, classifier.is(m) and m.classes or nil)
+  local results, values = each_output.columns(outputs, function(output)
+    asked.output = output
+    local found = outcomes.is_linked(about) and outcomes.predict(m, about, at, errors)
+      or predict(m, about, at, errors, asked)
+    return outcomes.columns(found, classifier.is(m) and m.classes or nil)
+  end)
   make_way_for_results(names, results)
   table.move(results, 1, #results, #names + 1, names)
   table.move(values, 1, #values, #columns + 1, columns)

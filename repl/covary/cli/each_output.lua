@@ -1,0 +1,56 @@
+-- What `covary predict` does about a model with several outputs.
+local arguments = require "covary.cli.arguments"
+local by_output = require "covary.model.by_output"
+local failure = require "covary.failure"
+
+local each_output = {}
+
+--- On a grid, -y holds the output still.
+---@param about State
+---@param given table the command's options
+function each_output.check(about, given)
+  if given.response then arguments.checked(by_output.find, about, given.response, "-y") end
+  if given.new or not about.output then return end
+  local held = about.variables[about.output].name .. "="
+  for _, entry in ipairs(given.at) do
+    if not given.response and entry:sub(1, #held) == held then return end
+  end
+  if not given.response then failure.usage("a grid holds one output, so give -y NAME") end
+  table.insert(given.at, held .. given.response)
+end
+
+--- The outputs to predict at each row of NEW, and the model's layout without their column. Where
+--- NEW says which output each row is of, that is an input like any other.
+---@param about State
+---@param given table
+---@param file Input
+---@return State
+---@return string[]?
+function each_output.wanted(about, given, file)
+  local variable = about.variables[about.output]
+  if not variable or not given.response and file:has(variable.name) then return about end
+  if given.errors and not given.response then failure.usage("--errors needs one output: -y") end
+  local variables = {table.unpack(about.variables)}
+  table.remove(variables, about.output)
+  local errors_name = given.response and about.errors_name or false
+  return setmetatable({variables = variables, errors_name = errors_name}, {__index = about}),
+    given.response and {given.response} or variable.levels
+end
+
+--- The columns of the predictions, which for several outputs end in their names.
+---@param outputs string[]?
+---@param predict fun(output: string?): string[], column[]
+---@return string[], column[]
+function each_output.columns(outputs, predict)
+  if not outputs or #outputs == 1 then return predict(outputs and outputs[1]) end
+  local names, columns = {}, {}
+  for _, output in ipairs(outputs) do
+    local own, values = predict(output)
+    for k, name in ipairs(own) do
+      names[#names + 1], columns[#columns + 1] = name .. "_" .. output, values[k]
+    end
+  end
+  return names, columns
+end
+
+return each_output
