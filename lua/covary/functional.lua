@@ -257,4 +257,20 @@ function functional.descriptions(m)
   return rows
 end
 
+--- How many rows are of each kind, for a report; or nothing if all are values.
+---@param m model
+---@return string?
+function functional.tally(m)
+  local counts, words = {}, {}
+  for _, row in ipairs(native.rows(m) or {}) do
+    local kind = row.to and (row.average and "average" or "integral")
+      or #row == 0 and "value" or #row == 1 and row[1][1] and "derivative" or "combination"
+    counts[kind] = (counts[kind] or 0) + 1
+  end
+  for _, kind in ipairs{"value", "derivative", "combination", "integral", "average"} do
+    words[#words + 1] = counts[kind] and options.counted(counts[kind], kind)
+  end
+  return words[1] and table.concat(words, ", ")
+end
+
 return functional

@@ -81,6 +81,7 @@ T.test("rows of all kinds are added, removed, left out, copied and saved", funct
   local m = mixed()
   T.equal(table.concat(m:data().observed, ";"), "value;value;value;df/dx;df/dx;integral to 4")
   local held_out = m:loo()
+  T.contains(tostring(m), "observed  3 values, 2 derivatives, 1 integral")
   T.near(held_out.mean[5], m:clone():remove(5):predict({2}, {derivative = 1}).mean[1], 1e-9)
   local without = m:clone():remove(6):predict({3}, {to = {4}})
   T.near(held_out.sd[6], math.sqrt(without.sd[1] ^ 2 + 0.01), 1e-9)

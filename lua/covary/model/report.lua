@@ -3,6 +3,7 @@ local inference = require "covary.native.inference"
 local kernels = require "covary.native.kernel"
 local native = require "covary.native.model"
 local display = require "covary.array.display"
+local functional = require "covary.functional"
 local levels = require "covary.model.levels"
 local likelihood = require "covary.likelihood.posterior"
 local options = require "covary.options"
@@ -170,6 +171,8 @@ return function(m)
     "  noise     " .. describe_noise(m, about),
     ("  solver    %s%s (%s)"):format(solver, about.approximate and ", approximate" or "", reason),
   }
+  local tally = functional.tally(m)
+  if tally then table.insert(lines, 2, "  observed  " .. tally) end
   if about.transform then table.insert(lines, 2, "  transform " .. response.describe(about)) end
   if about.likelihood then
     if about.likelihood.name ~= "student" then table.remove(lines, 4) end

@@ -70,6 +70,9 @@ return function(s, kind)
     return
   end
   if not rows and not next(asked) then return end
+  if s.about.transform or s.about.likelihood then
+    options.fail("m:plot: %s needs a model with no likelihood or transform", next(asked))
+  end
   local wanted = ""
   if next(asked) then
     local list, is_vector = kinds.read({where = "m:plot", about = s.about, count = 1}, asked)
