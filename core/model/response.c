@@ -18,11 +18,6 @@ static cov_status refuse_errors(cov_error *error) {
 static cov_status check_options(const cov_model *m, cov_error *error) {
   const cov_model_spec *spec = &m->spec;
   const solver_ops *asked = m->plan.candidates[0].ops;
-  if (spec->likelihood.family != COV_GAUSSIAN && spec_is_shaped(spec))
-    return FAIL(error, COV_INVALID, "%s needs the Gaussian likelihood",
-                spec->process.student  ? "the Student-t process"
-                : spec->transform.kind ? "a transform"
-                                       : "noise that varies");
   if (spec->transform.kind > COV_BOX_COX) return FAIL(error, COV_INVALID, "unknown transform");
   if (spec->transform.kind && (spec->rows.errors || spec->noise.covariance))
     return refuse_errors(error);
