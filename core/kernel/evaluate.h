@@ -21,6 +21,7 @@ typedef struct evaluator {
   arena memory;     /* for the states below */
   void ***states;   /* by leaf: what `prepare` made for the steps of numerical derivatives */
   bool failed;
+  struct pull *pull; /* or null */
 } evaluator;
 
 /* Terms from `first` up to `end`. */

@@ -14,7 +14,7 @@ void scale_each(vectors b, const double *scale, size_t count) {
 void scale_cross(const woodbury *w, vectors cross, const double *scale, size_t count) {
   for (size_t k = 0; k < cross.count; k++) {
     double *row = vector_at(cross, k);
-    multiply(row, w->f->scale[w->f->rows[k]], scale, count);
+    multiply(row, w->pivot_scale[k], scale, count);
     for (size_t i = count; i < padded(count); i++) row[i] = 0;
   }
 }

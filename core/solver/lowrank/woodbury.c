@@ -57,6 +57,7 @@ static void set_up(woodbury *w, const pivoting *f, const pivoting *corner, arena
                   (int)rank,
                   (int)stride,
                   points_new(memory, rank, f->crew->cov->columns),
+                  .pivot_scale = NUMBERS(memory, rank),
                   .gram = NUMBERS(memory, area),
                   .root = NUMBERS(memory, area),
                   .shifted = NUMBERS(memory, area),
@@ -65,7 +66,8 @@ static void set_up(woodbury *w, const pivoting *f, const pivoting *corner, arena
   if (!keeps_l(w)) w->slabs = for_each_thread(w, memory, rank * SLAB_STRIDE);
   if (!keeps_l(w)) w->sums = for_each_thread(w, memory, VECTORS_AT_A_TIME * stride);
   if (memory->failed) return;
-  points_pick(&w->pivots, &f->x, f->rows, rank, f->crew->cov->columns);
+  points_pick(&w->pivots, &corner->x, corner->rows, rank, f->crew->cov->columns);
+  for (size_t k = 0; k < rank; k++) w->pivot_scale[k] = corner->scale[corner->rows[k]];
   for (size_t k = 0; k < rank; k++)
     for (size_t i = k; i < rank; i++)
       w->top[i * stride + k] = vector_at(corner->l, k)[corner->rows[i]];
@@ -262,7 +264,7 @@ static void contract_pivots(const pass *p, vectors weights, double *scale) {
               w->stride, w->gram, w->stride, 0, weights.data, w->stride);
   woodbury_solve(w, w->top, true, weights);
   add_outer(p->z, p->z, 0, weights.count, weights);
-  for (size_t k = 0; k < weights.count; k++) scale[k] = -w->f->scale[w->f->rows[k]] / 2;
+  for (size_t k = 0; k < weights.count; k++) scale[k] = -w->pivot_scale[k] / 2;
   scale_cross(w, weights, scale, weights.count);
   contract_cross(w->f->crew, &w->pivots, &w->pivots, (matrix_view){weights.data, weights.stride});
 }
@@ -320,16 +322,18 @@ cov_status woodbury_multiply_derivatives(const woodbury *w, const double *v, vec
   SCRATCH(scratch);
   vectors scaled = {NUMBERS(&scratch, n), 1, n}, z = small_vectors(w, &scratch, 1);
   vectors missed = small_vectors(w, &scratch, out.count);
+  vectors reached = small_vectors(w, &scratch, out.count);
   if (scratch.failed) return OUT_OF_MEMORY(error);
   interpolate(w, (vectors){(double *)v, 1}, scaled, z);
-  for (size_t k = 0; k < rank; k++) z.data[k] *= f->scale[f->rows[k]];
+  for (size_t k = 0; k < rank; k++) z.data[k] *= w->pivot_scale[k];
   TRY(multiply_cross_derivatives(f->crew, &f->x, &w->pivots, z.data, out, error));
   /* At the pivots the product is known exactly, and what was missed there is interpolated. */
   TRY(multiply_cross_derivatives(f->crew, &w->pivots, &f->x, v, missed, error));
+  TRY(multiply_cross_derivatives(f->crew, &w->pivots, &w->pivots, z.data, reached, error));
   for (size_t p = 0; p < out.count; p++)
     for (size_t k = 0; k < rank; k++) {
       double *entry = vector_at(missed, p) + k;
-      *entry = (*entry - vector_at(out, p)[f->rows[k]]) * f->scale[f->rows[k]];
+      *entry = (*entry - vector_at(reached, p)[k]) * w->pivot_scale[k];
     }
   woodbury_solve(w, w->top, false, missed);
   scale_each(out, f->scale, n);

@@ -10,6 +10,7 @@ typedef struct woodbury {
   const pivoting *f;
   int rank, stride;
   points pivots;
+  double *pivot_scale; /* D at the pivots; any positive number for one that is not a row */
   /* Each is rank x rank, with the stride. All but the first are lower triangles. */
   double *gram;           /* L'L */
   double *root, *shifted; /* C and C + I */
