@@ -21,6 +21,7 @@ from cluster import cluster
 from draws import draws
 from jobs import OURS, PACKAGES, PEERS, Workshop, python_of
 from kin40k import kin40k
+from minimize import minimize
 from search import search
 from sides import measure
 from suites import SUITES as GENERAL_SUITES, Row
@@ -29,7 +30,7 @@ from targets import Results, Target
 
 SUITES = {**GENERAL_SUITES, "classify": classify,
           "draws": draws, "survey": survey, "kin40k": kin40k, "cluster": cluster,
-          "search": search}
+          "search": search, "minimize": minimize}
 AGREEMENT = 1e-7  # relative
 
 

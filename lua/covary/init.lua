@@ -14,6 +14,7 @@ local parts = {
   "variogram",
   "study",
   "search",
+  "minimize",
   "experts",
   "system",
 }

@@ -13,6 +13,7 @@
 #include <covary/raster.h>
 #include <covary/store.h>
 #include <covary/study.h>
+#include <covary/suggest.h>
 #include <covary/system.h>
 #include <covary/table.h>
 #include <covary/validate.h>

@@ -1,0 +1,61 @@
+/* Choosing where to evaluate an expensive function next, given models of what it returned. */
+#ifndef COVARY_SUGGEST_H
+#define COVARY_SUGGEST_H
+
+#include <covary/model.h>
+
+typedef enum cov_axis_kind {
+  COV_AXIS_REAL,
+  COV_AXIS_INTEGER,
+  COV_AXIS_LEVELS /* whole numbers that have no order */
+} cov_axis_kind;
+
+/* The values that one input may take, from low to high. */
+typedef struct cov_axis {
+  cov_axis_kind kind;
+  double low, high;
+  bool logarithmic; /* the models see the input's natural logarithm */
+} cov_axis;
+
+/* The wish that a modelled function be at most `bound`, or with `is_floor`, at least that. */
+typedef struct cov_limit {
+  const cov_model *model;
+  double bound;
+  bool is_floor;
+  bool is_strict; /* no gain makes up for being likelier to break it than not */
+} cov_limit;
+
+/* What makes a point worth trying. With f the objective and s its sd there, the worth is
+ *
+ *   log E max(0, best - f) + log(1 - noise_sd / sqrt(s^2 + noise_sd^2)) + sum log P(limit holds)
+ *
+ * The second term discounts a point at which another noisy value would teach little. With no model
+ * at all, the worth is a measure of distance from the taken points.
+ *
+ * Points are row-major, in the inputs' own units. Each model has one column for each axis. */
+typedef struct cov_goal {
+  const cov_axis *axes;
+  size_t inputs;
+  const cov_model *objective; /* may be null, while no point is known to meet the limits */
+  double best, noise_sd;
+  const cov_limit *limits;
+  size_t limit_count;
+  const double *taken; /* points that are not to be chosen again */
+  size_t taken_count;
+  size_t pending_count; /* the first so many are under way, and get a berth of up to 1% */
+  const double *leads;  /* good points, around which to look closely */
+  size_t lead_count;
+  cov_function rule; /* if set, only points at which it gives at most 0 are chosen */
+  uint64_t seed;
+} cov_goal;
+
+/* The worth of each of `count` points, whether or not it may be chosen. */
+COV_API cov_status cov_goal_worth(const cov_goal *goal, const double *x, size_t count,
+                                  double *worth, cov_error *error);
+
+/* Writes the point of greatest worth that a search finds, and that worth. The worth is -INFINITY,
+ * and x is left alone, if it finds none that may be chosen. The first model's monitor is polled. */
+COV_API cov_status cov_goal_suggest(const cov_goal *goal, double *x, double *worth,
+                                    cov_error *error);
+
+#endif

@@ -1,0 +1,137 @@
+-- What is to be optimised: the options, checked and put into one form.
+local kernels = require "covary.native.kernel"
+local kernel = require "covary.kernel"
+local options = require "covary.options"
+local space = require "covary.minimize.space"
+local surrogate = require "covary.minimize.surrogate"
+
+---@class Limit
+---@field output integer
+---@field bound number
+---@field is_floor boolean
+
+---@class Problem
+---@field space Space
+---@field y string the objective's name
+---@field sign integer what makes it one to minimise
+---@field outputs string[] the names of what else is measured
+---@field limits Limit[] on those
+---@field obeys fun(x: coordinates): boolean whether a point keeps to the known constraints
+---@field rule userdata? the same for the engine, if there are any
+---@field kernel kernel?
+---@field noise boolean|number|nil
+---@field initial integer
+---@field seed integer
+
+local problem = {MOST_ROWS = 5000, MOST_ASKED = 1000}
+
+problem.options = {
+  bounds = "table", seed = "integer", maximize = "boolean", initial = "count", y = "string",
+  constraints = "count|string|function|table", noise = "boolean|number", kernel = "any",
+  log = "string",
+}
+
+local MOST_CONSTRAINTS = 100
+
+--- Such as "cost <= 5". A bare name is at most 0.
+---@param p Problem
+---@param text string
+local function add_limit(p, text)
+  local name, relation, bound = text:match("^%s*([^<>=]-)%s*([<>])=?%s*([^<>=]*)$")
+  if not text:find("[<>=]") then name, bound = text:match("^%s*(.-)%s*$"), 0 end
+  bound = tonumber(bound or "")
+  if not (bound and math.abs(bound) < math.huge) or name == "" then
+    options.fail("cannot read the constraint '%s'; write one such as 'cost <= 5'", text)
+  end
+  local output = 1
+  while (p.outputs[output] or name) ~= name do output = output + 1 end
+  p.outputs[output] = name
+  table.insert(p.limits, {output = output, bound = bound, is_floor = relation == ">"})
+end
+
+---@param p Problem
+---@param rules function[]
+local function add_rules(p, rules)
+  function p.obeys(x)
+    for _, rule in ipairs(rules) do
+      local verdict = options.expect("a constraint's result", rule(p.space:point(x)),
+                                     "boolean|number")
+      if not verdict or verdict ~= true and verdict > 0 then return false end
+    end
+    return true
+  end
+  p.rule = rules[1] and kernels.callback(function(x)
+    return p.obeys(type(x) == "number" and {x} or x) and 0 or 1
+  end)
+end
+
+---@param p Problem
+---@param given integer|string|function|table
+local function read_constraints(p, given)
+  local count, rules = type(given) == "number" and given, {}
+  if type(given) ~= "table" then given = {given} end
+  if options.keys(given)[1] then options.fail("constraints must be a list") end
+  if (count or #given) > MOST_CONSTRAINTS then
+    options.fail("there can be at most %d constraints", MOST_CONSTRAINTS)
+  end
+  for i = 1, math.tointeger(count or #given) do
+    local entry = count and "c" .. i or options.expect("a constraint", given[i], "string|function")
+    if type(entry) == "string" then add_limit(p, entry) else rules[#rules + 1] = entry end
+  end
+  add_rules(p, rules)
+end
+
+---@param p Problem
+local function check_names(p)
+  local uses = {status = "a column of the history", note = "a column of the history"}
+  local function claim(name, use)
+    if name == "" then options.fail("%s needs a name", use) end
+    if uses[name] then options.fail("'%s' cannot be both %s and %s", name, uses[name], use) end
+    uses[name] = use
+  end
+  for _, axis in ipairs(p.space.axes) do claim(axis.name, "an input") end
+  claim(p.y, "the objective")
+  for _, name in ipairs(p.outputs) do claim(name, "a measured constraint") end
+end
+
+---@param where string
+---@param given table already checked against problem.options
+---@return Problem
+function problem.read(where, given)
+  if not given.bounds then options.fail("%s needs bounds, as in bounds = {{0, 1}}", where) end
+  if type(given.noise) == "number" and not (given.noise >= 0 and given.noise < math.huge) then
+    options.fail("%s: noise is a variance, so it cannot be %s", where, given.noise)
+  end
+  local p = {space = space.new(given.bounds), sign = given.maximize and -1 or 1, outputs = {},
+             limits = {}, kernel = given.kernel and kernel.public.kernel(given.kernel),
+             noise = given.noise ~= 0 and given.noise, seed = math.tointeger(given.seed or 0)}
+  p.y, p.initial = given.y, given.initial or math.min(2 * #p.space.axes + 2, 20)
+  for _, axis in ipairs(p.space.axes) do p.y = p.y or axis.name == "y" and "value" or nil end
+  p.y = p.y or "y"
+  read_constraints(p, given.constraints or {})
+  check_names(p)
+  if p.kernel then surrogate.try_kernel(p.space, p.kernel) end
+  return p
+end
+
+---@param limit Limit
+---@param value number
+---@return boolean
+function problem.breaks(limit, value)
+  if limit.is_floor then return value < limit.bound end
+  return value > limit.bound
+end
+
+--- Whether a row could be the answer.
+---@param p Problem
+---@param row Row
+---@return boolean
+function problem.admits(p, row)
+  if row.status ~= "ok" or not p.space:holds(row.x) then return false end
+  for _, limit in ipairs(p.limits) do
+    if problem.breaks(limit, row.outputs[limit.output]) then return false end
+  end
+  return p.obeys(row.x)
+end
+
+return problem

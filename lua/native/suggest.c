@@ -1,0 +1,61 @@
+/* The choice of the next point to try. */
+#include "support/callback.h"
+
+#include <covary/suggest.h>
+#include <math.h>
+
+static void read_axis(lua_State *L, int entry, void *out) {
+  cov_axis *axis = out;
+  covl_number_field(L, entry, "low", &axis->low);
+  covl_number_field(L, entry, "high", &axis->high);
+  axis->logarithmic = covl_flag_field(L, entry, "log");
+  axis->kind = covl_flag_field(L, entry, "levels")    ? COV_AXIS_LEVELS
+               : covl_flag_field(L, entry, "integer") ? COV_AXIS_INTEGER
+                                                      : COV_AXIS_REAL;
+}
+
+static void read_limit(lua_State *L, int entry, void *out) {
+  cov_limit *limit = out;
+  limit->model = covl_handle_field(L, entry, "model", &covl_model_class);
+  limit->is_floor = covl_flag_field(L, entry, "is_floor");
+  covl_number_field(L, entry, "bound", &limit->bound);
+  limit->is_strict = covl_flag_field(L, entry, "is_strict");
+}
+
+static const double *points_field(lua_State *L, int table, const char *key, size_t *count) {
+  const covl_array *x = covl_array_field(L, table, key);
+  *count = x ? x->rows : 0;
+  return x ? x->data : NULL;
+}
+
+/* suggest(model or nil, goal): the point and its worth, or nothing. The goal has the fields of a
+ * cov_goal, and the model is its first. */
+static int suggest(lua_State *L) {
+  enum { GOAL = 2 };
+  cov_goal goal = {.objective = covl_handle_field(L, GOAL, "objective", &covl_model_class)};
+  goal.axes = covl_list_field(L, GOAL, "axes", sizeof(cov_axis), read_axis, &goal.inputs);
+  goal.limits =
+      covl_list_field(L, GOAL, "limits", sizeof(cov_limit), read_limit, &goal.limit_count);
+  goal.taken = points_field(L, GOAL, "taken", &goal.taken_count);
+  goal.pending_count = covl_size_field(L, GOAL, "pending_count");
+  goal.leads = points_field(L, GOAL, "leads", &goal.lead_count);
+  covl_number_field(L, GOAL, "best", &goal.best);
+  covl_number_field(L, GOAL, "noise_sd", &goal.noise_sd);
+  lua_getfield(L, GOAL, "seed");
+  goal.seed = (uint64_t)lua_tointeger(L, -1);
+  lua_getfield(L, GOAL, "rule");
+  goal.rule = covl_to_function(L, -1);
+  double *x = covl_new_vector(L, goal.inputs)->data, worth = -INFINITY;
+  cov_error error;
+  covl_check(L, cov_goal_suggest(&goal, x, &worth, &error), &error);
+  lua_pushnumber(L, worth);
+  return worth > -INFINITY ? 2 : 0;
+}
+
+int covl_open_suggest(lua_State *L) {
+  static const luaL_Reg functions[] = {{"without_models", suggest}, {NULL, NULL}};
+  static const luaL_Reg of_models[] = {{"with_models", suggest}, {NULL, NULL}};
+  luaL_newlib(L, functions);
+  covl_set_model_functions(L, of_models);
+  return 1;
+}
