@@ -200,9 +200,12 @@ static const cov_param_def coregion_params[] = {
      .role = COV_ROLE_RATIO,
      .flags = COV_BY_LEVEL | COV_MIN_ALLOWED}};
 
+COV_SMOOTHNESS(smoothness, 0)
+
 #define ON_LEVELS                                                                                  \
   .form = COV_PAIR, .flags = COV_GIVES_GRADIENT, .evaluate = evaluate, .max_inputs = 1,            \
-  .domain = domain, .prepare = prepare, .release = free, .entries = entries
+  .domain = domain, .prepare = prepare, .release = free, .entries = entries,                       \
+  .smoothness = smoothness
 
 COV_PLUGIN({.name = "coregion",
             .summary = "A fitted covariance B[x][x'] between outputs or categories, numbered from "

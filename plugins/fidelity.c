@@ -47,6 +47,8 @@ static cov_domain domain(const cov_setup *setup) {
   return (cov_domain){.min = 1, .max = (double)setup->levels, .integer = true};
 }
 
+COV_SMOOTHNESS(smoothness, 0)
+
 static const cov_param_def params[] = {
     {.name = "from",
      .summary = "the first level that has this term",
@@ -74,4 +76,5 @@ COV_PLUGIN(
      .domain = domain,
      .prepare = prepare,
      .release = free,
-     .entries = entries});
+     .entries = entries,
+     .smoothness = smoothness});

@@ -15,7 +15,7 @@ static inline bool is_on_levels(const cov_kernel_def *def) { return def && def->
 /* How many places one of a kernel's declared parameters takes in p, given the settings there. */
 static inline size_t setup_places(const cov_kernel_def *def, const cov_setup *setup, size_t param) {
   unsigned flags = def->params[param].flags;
-  if (flags & COV_BY_LEVEL) return def->entries(setup, param, NULL);
+  if (def->entries && flags & COV_BY_LEVEL) return def->entries(setup, param, NULL);
   return flags & COV_PER_INPUT ? setup->inputs : 1;
 }
 

@@ -1,4 +1,4 @@
--- Outputs and categories in pictures, in MCMC and on the command line, and their page.
+-- Outputs and categories in pictures, in MCMC and on the command line.
 local T = require "testing"
 local gp = require "covary"
 local commands = dofile(T.source .. "/tests/command/commands.lua")
