@@ -1,5 +1,6 @@
 /* Draws of a model's parameters, and predictions over them. */
 #include "support/callback.h"
+#include "support/functionals.h"
 
 #include <covary/mcmc.h>
 #include <math.h>
@@ -83,7 +84,8 @@ static int predict(lua_State *L) {
   const cov_model *model = covl_to_handle(L, 1, &covl_model_class);
   const covl_array *x = covl_array_field(L, 2, "x"), *errors = covl_array_field(L, 2, "errors");
   cov_query query = {x->data, x->rows, errors ? errors->data : NULL,
-                     covl_size_field(L, 2, "component")};
+                     covl_size_field(L, 2, "component"),
+                     .functionals = covl_functionals_field(L, 2, x->rows)};
   const covl_array *values = covl_to_array(L, 3, "the draws");
   bool with_sd = lua_toboolean(L, 4);
   lua_newtable(L);

@@ -63,6 +63,8 @@ T.test("a picture shows the rows that are of what it draws", function()
   local field = plain():observe{data = rows, y = {"u", "v"}, field = "divergence_free"}
   require "covary.plot.model"(field, {field = "divergence_free", axis = "a"})
   require "covary.plot.model"(field, {"slices", derivative = {1, 2}})
+  local heavy = gp.model{x = {0, 1}, y = {0, 1}, process = "student", df = 5, noise = 0.1}
+  require "covary.plot.model"(heavy, {derivative = 1})
   T.fails(function() field:plot{field = "divergence_free"} end, "name its axis")
 end)
 

@@ -25,6 +25,13 @@ T.test("prior variances have their closed forms, kinks and all", function()
   end
 end)
 
+T.test("a cone over a square and a cube gives the mean distance between two points", function()
+  gp.define{name = "cone", formula = "2 - r"}
+  local in_square = (2 + 2 ^ 0.5 + 5 * math.log(1 + 2 ^ 0.5)) / 15
+  T.near(prior_variance("cone{variance=1}", {0, 0}, {1, 1}), 2 - in_square, 1e-9)
+  T.near(prior_variance("cone{variance=1}", {0, 0, 0}, {1, 1, 1}), 2 - 0.6617071822671762, 1e-7)
+end)
+
 T.test("a plugin's tails agree with quadrature", function()
   for name, same in pairs{se = "powexp{power=2, length=0.7*2^0.5", ou = "matern{nu=0.5, length=0.7",
                           matern32 = "matern{nu=1.5, length=0.7", matern52 =

@@ -126,6 +126,12 @@ T.test("tables name the columns, and their gaps are skipped", function()
           "2 numbers at each point")
 end)
 
+T.test("draws of the parameters predict slopes", function()
+  local draws = mixed():mcmc{draws = 20, warmup = 20, chains = 1, seed = 1}
+  local ends = draws:predict{0.4999, 0.5001}.mean
+  T.near(draws:predict({0.5}, {derivative = 1}).mean[1], (ends[2] - ends[1]) / 2e-4, 1e-6)
+end)
+
 T.test("what is not linear in the function says so", function()
   for _, extra in ipairs{{transform = "log"}, {likelihood = "poisson"}} do
     extra.x, extra.y, extra.kernel = {0, 1, 2}, {1, 3, 2}, "se{variance=1, length=1}"

@@ -2,6 +2,7 @@
 local native = require "covary.native.mcmc"
 local array = require "covary.array"
 local by_output = require "covary.model.by_output"
+local functional = require "covary.functional"
 local likelihood = require "covary.likelihood.posterior"
 local options = require "covary.options"
 local posterior = require "covary.model.posterior"
@@ -81,8 +82,8 @@ function draws.sample(m, settings)
   return setmetatable(r, Draws)
 end
 
-local predict_options = {draws = "count", sd = "boolean", component = "integer|string",
-                         errors = "any", exposure = "any"}
+local predict_options = functional.with_options{
+  draws = "count", sd = "boolean", component = "integer|string", errors = "any", exposure = "any"}
 
 ---@param r Draws
 ---@param x any
@@ -96,7 +97,9 @@ local function predict_one(r, x, settings)
   local values = own.values[(array.public.linspace(1, count, count):round() * #r / count):ceil()]
   local query, lacks_level = posterior.query(own.model, x, given)
   local function predict(some) return native.predict(own.model, some, values, given.sd ~= false) end
-  local results = tables.is(x) and posterior.around_gaps(query, predict) or predict(query)
+  local results = functional.asked(given)
+    and functional.predict(own.model, query, x, given, function() return predict(query) end)
+    or tables.is(x) and posterior.around_gaps(query, predict) or predict(query)
   if lacks_level then results.sd_obs = nil end
   if state.of(own.model).likelihood then likelihood.scorers[results] = likelihood.cannot_score end
   return results

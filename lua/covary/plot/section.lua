@@ -17,7 +17,8 @@ local style = require "covary.plot.style"
 local zeros, linspace = array.public.zeros, array.public.linspace
 
 ---@class Section
----@field m model
+---@field model model
+---@field m model that, or what stands for it in a picture of slopes or integrals
 ---@field about State
 ---@field given table the call's options
 ---@field rows {x: array, y: array, errors: array?}
@@ -69,7 +70,7 @@ end
 ---@return Section
 function Section.new(m, given)
   local about = state.of(m)
-  local self = setmetatable({m = m, about = about, given = given, rows = models.rows(m),
+  local self = setmetatable({model = m, m = m, about = about, given = given, rows = models.rows(m),
                              columns = {}, names = {}, held = {}, chosen = {}, whole = {}},
                             Section)
   self.y_name = points.label(about.y_name) or "y"
@@ -215,7 +216,7 @@ function Section:along(j, range, component)
     result.sd_obs = result.sd_obs and native.interpolate(few, result.sd_obs, x)
   end
   if (self.about.transform or self.about.student) and not component then
-    law.for_picture(self.m, result)
+    law.for_picture(self.model, result)
   end
   result.x = x
   return result
