@@ -111,9 +111,8 @@ static cov_status set_out(cov_model *m, cov_error *error) {
 
 /* Moves to near the top along the direction. It goes by slopes alone, as near the mode the values
  * differ by less than their rounding. Says whether the top was within reach. */
-static bool search_line(cov_model *m) {
+static bool search_line(cov_model *m, double reach) {
   enum { MOST_TRIALS = 40 };
-  const double reach = 16;
   laplace *l = m->laplace;
   size_t n = model_rows(m);
   const latent at = l->mode, d = l->direction;
@@ -154,14 +153,19 @@ static double climb(cov_model *m) {
   size_t n = model_rows(m);
   clear(m, l->direction);
   combine(m, l->direction, 0, 1, l->step);
-  for (size_t left = cheap_steps(m);; left--) {
+  for (size_t steps = 0;; steps++) {
     double before = dot(l->force, l->step.f, n);
-    if (!search_line(m) || left == 0) break;
+    /* A true Newton step clears the errors that the long steps before it have magnified, unless it
+     * is made longer itself. */
+    bool is_newton = steps == 0 && !has_outliers(m), reached = search_line(m, is_newton ? 1 : 16);
+    if (!(reached || is_newton) || steps == cheap_steps(m)) break;
     double overlap = dot(l->force, l->step.f, n);
     newton_step(m, l->force);
     if (!(step_size(l) > CONVERGED / 30)) break;
     double keep = fmax(0, (dot(l->force, l->step.f, n) - overlap) / before);
-    combine(m, l->direction, isfinite(keep) ? keep : 0, 1, l->step);
+    /* Steps that grow show that the factor is far out of date, and they would magnify rounding. */
+    if (!(keep < 2)) break;
+    combine(m, l->direction, keep, 1, l->step);
     if (!(dot(l->force, l->direction.f, n) > 0)) combine(m, l->direction, 0, 1, l->step);
   }
   return step_size(l);

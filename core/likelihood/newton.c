@@ -149,16 +149,20 @@ static void share_out_factor(cov_model *m) {
 }
 
 /* Completes a step whose alpha is A^-1 times the pseudo-observations. The force on a bent row acts
- * on its coefficient too. */
-static void complete_step(cov_model *m, const double *force) {
+ * on its coefficient too. With `mend`, it also undoes what rounding has added to H' alpha. */
+static void complete_step(cov_model *m, const double *force, bool mend) {
   laplace *l = m->laplace;
   vectors z = basis_of(m);
   size_t n = model_rows(m), size = z.count;
   double *f = l->step.f, *alpha = l->step.alpha, *parts = l->parts;
   const double *noise = m->problem.noise;
-  load_pseudo_observations(m, force, f);
   for (size_t j = 0; j < size; j++) parts[j] = j < l->bent_count ? -force[l->bent[j]] : 0;
-  if (l->bent_count)
+  for (size_t k = 0; mend && k < m->mean.rank; k++) {
+    mean_feature(&m->mean, k, &m->problem.x, f);
+    parts[l->bent_count + k] = dot(f, l->mode.alpha, n);
+  }
+  load_pseudo_observations(m, force, f);
+  if (size > 0)
     cblas_dtrmv(CblasRowMajor, CblasLower, CblasNoTrans, CblasNonUnit, (int)size, l->root,
                 (int)size, parts, 1);
   for (size_t j = 0; j < size; j++) {
@@ -201,14 +205,14 @@ cov_status newton_factor(cov_model *m, bool bend, bool *definite, cov_error *err
   if (!*definite) return COV_OK;
   solver_of(m)->ops->whiten_transposed(solver_of(m), m->weights);
   memcpy(l->step.alpha, m->weights.data, model_rows(m) * sizeof(double));
-  complete_step(m, l->force);
+  complete_step(m, l->force, true);
   return COV_OK;
 }
 
 void newton_step(cov_model *m, const double *force) {
   load_pseudo_observations(m, force, m->laplace->step.alpha);
   solver_of(m)->ops->divide(solver_of(m), m->laplace->step.alpha);
-  complete_step(m, force);
+  complete_step(m, force, false);
 }
 
 /* By how many times a row's negative precision raises the variance of its own coefficient. */

@@ -204,6 +204,12 @@ T.test("a mean that separates the classes is refused", function()
   local m = gp.model{x = x, y = x:gt(0), likelihood = "bernoulli", mean = "linear"}
   T.fails(function() m:fit() end, "no finite estimate", "class")
   T.fails(function() gp.model{x = x, y = 0 * x, likelihood = "poisson"}:evidence() end, "all 0")
+  for seed = 1, 100 do
+    local kernel = gp.kernels.matern52{variance = 10 ^ (seed % 9 - 4), length = 10 ^ (seed % 4)}
+    local none = gp.model{x = 10 * gp.rand(50, {seed = seed}), y = gp.zeros(50), kernel = kernel,
+                          likelihood = "poisson", mean = "linear", solver = "dense"}
+    T.fails(function() none:evidence() end, "all 0")
+  end
   assert(gp.model{x = x, y = 0 * x, likelihood = "poisson", mean = 0}:predict{0}.mean[1] < 0.5)
 end)
 
