@@ -2,7 +2,7 @@
 
 #include "io/atomic_file.h"
 #include "store/document.h"
-#include "store/fields.h"
+#include "store/places.h"
 
 #include <errno.h>
 #include <string.h>
@@ -41,6 +41,7 @@ static cov_status save(const checkpoint *c, cov_error *error) {
     put(&w, json, "objective", number_to_json(at->value));
     put(&w, json, "values", numbers_to_json(&w, values, table->count));
   }
+  places_write(&w, c->whole->model, document);
   if (w.failed) return OUT_OF_MEMORY(error);
   return atomic_file_write(c->path, print_document, document, error);
 }
@@ -107,7 +108,7 @@ static cov_status load(checkpoint *c, reader r) {
   if (!c->points) return OUT_OF_MEMORY(r.error);
   for (size_t i = 0; i < c->count; i++)
     TRY(read_point(c, r, json_array_get(list, i), &c->points[i]));
-  return COV_OK;
+  return places_read(r, json_object_get(document, "places"), c->whole->model);
 }
 
 cov_status checkpoint_open(checkpoint *c, const objective *whole, cov_fit_options options,

@@ -4,7 +4,9 @@
 
 #include "checkpoint/checkpoint.h"
 #include "fit/lanes.h"
+#include "fit/placing.h"
 #include "fit/starts.h"
+#include "model/places.h"
 
 #include <string.h>
 
@@ -285,17 +287,22 @@ static cov_status climb_to_the_top(objective *f, summit *best, cov_error *error)
   return COV_OK;
 }
 
-/* Inducing points are frozen too, and chosen again at the top. Once that no longer helps, another
- * climb would only follow the luck of the choice. Where the choice hardly matters the rank is
- * ample, and the top deserves the usual care. */
-static cov_status climb_on_pivots(objective *f, summit *best, cov_error *error) {
+/* Inducing points that are rows are frozen too, and chosen again at the top. Once that no longer
+ * helps, another climb would only follow the luck of the choice. Where the choice hardly matters
+ * the rank is ample, and the top deserves the usual care. Points that have moved are chosen no
+ * more. */
+static cov_status climb_with_points(objective *f, summit *best, cov_error *error) {
   enum { MOST_CLIMBS = 5 };
   const effort coarse = {full.evaluations, 0.05};
-  if (rank_asked(&f->model->problem) >= model_rows(f->model)) return climb(f, best, full, error);
+  const problem *p = &f->model->problem;
+  if (rank_asked(p) >= p->x.count) return climb(f, best, full, error);
+  TRY(review_places(f, best, error));
   for (int climbs = 0; climbs < MOST_CLIMBS; climbs++) {
     TRY(climb(f, best, coarse, error));
     double frozen = best->value;
     TRY(find_footing(f, best, error));
+    if (climbs == 0) TRY(move_places(f, best, error));
+    if (p->places.count) return climb(f, best, coarse, error);
     if (best->value < frozen - coarse.tolerance) break;
     if (best->value > frozen + coarse.tolerance) continue;
     TRY(climb(f, best, full, error));
@@ -304,8 +311,8 @@ static cov_status climb_on_pivots(objective *f, summit *best, cov_error *error) 
   return COV_OK;
 }
 
-cov_status search(survey *surveyed, objective *f, const double *start, cov_fit_options options,
-                  summit *best, cov_error *error) {
+static cov_status find_top(survey *surveyed, objective *f, const double *start,
+                           cov_fit_options options, summit *best, cov_error *error) {
   SCOPED(searcher_release) searcher s = {surveyed, f, start, .lanes = {surveyed, f}};
   TRY(checkpoint_open(&s.saved, f, options, &s.memory, error));
   f->checkpoint = &s.saved;
@@ -326,6 +333,18 @@ cov_status search(survey *surveyed, objective *f, const double *start, cov_fit_o
     TRY(status);
   }
   TRY(checkpoint_reach(&s.saved, true, model_rows(f->model), best, 1, error));
-  if (solver_of(f->model)->ops == &inducing_solver) return climb_on_pivots(f, best, error);
+  if (solver_of(f->model)->ops == &inducing_solver) return climb_with_points(f, best, error);
   return climb_to_the_top(f, best, error);
+}
+
+cov_status search(survey *surveyed, objective *f, const double *start, cov_fit_options options,
+                  summit *best, cov_error *error) {
+  SCRATCH(scratch);
+  points places = places_copy(f->model, &f->model->problem.places, &scratch);
+  if (scratch.failed) return OUT_OF_MEMORY(error);
+  cov_status status = find_top(surveyed, f, start, options, best, error);
+  /* Where the fit will put the parameters back, the inducing points go back too. */
+  if (isinf(best->value) || (status != COV_OK && status != COV_CANCELLED))
+    TRY(model_set_places(f->model, &places, error));
+  return status;
 }

@@ -6,6 +6,7 @@
 #include "base/parallel.h"
 #include "kernel/levels.h"
 #include "likelihood/laplace.h"
+#include "model/places.h"
 #include "solver/distributed/use.h"
 
 #include <string.h>
@@ -254,7 +255,12 @@ cov_status model_noisy_subset(const cov_model *m, const size_t *rows, size_t cou
 cov_status cov_model_clone(const cov_model *model, cov_model **clone, cov_error *error) {
   /* After this, no other thread's prediction will write to the columns. */
   TRY(model_reach(model, NOTHING_KNOWN, false, error));
-  return model_subset(model, NULL, model_rows(model), clone, error);
+  SCOPED(model_release) cov_model *made = NULL;
+  TRY(model_subset(model, NULL, model_rows(model), &made, error));
+  TRY(model_set_places(made, &model->problem.places, error));
+  *clone = made;
+  made = NULL;
+  return COV_OK;
 }
 
 const cov_model_spec *cov_model_spec_of(const cov_model *model) { return &model->spec; }

@@ -1,7 +1,7 @@
 /* With P = A^-1 - U U', the rows f given the others have covariance P[f][f]^-1 and mean
  * y[f] - P[f][f]^-1 alpha[f]. */
 #include "likelihood/laplace.h"
-#include "model/model.h"
+#include "model/places.h"
 
 #include <covary/validate.h>
 #include <gsl/gsl_cblas.h>
@@ -103,6 +103,7 @@ static cov_status predict_from_others(const cov_model *m, const size_t *rows, si
   SCOPED(model_release) cov_model *rest = NULL;
   TRY(model_subset(m, others, model_rows(m) - size, &rest, error));
   cov_model_monitor(rest, m->problem.monitor);
+  if (!refit) TRY(model_set_places(rest, &m->problem.places, error));
   cov_method method = m->fit ? cov_model_last_fit(m)->method : COV_ML;
   TRY(refit ? cov_model_fit(rest, *refit, error) : noise_relearn(rest, method, error));
   cov_query query = {x, size, m->spec.rows.errors ? errors : NULL, .latent = true};
@@ -134,7 +135,7 @@ static cov_status refit_without(const cov_model *m, const size_t *others, size_t
   cov_model_monitor(rest, m->problem.monitor);
   TRY(cov_model_fit(rest, options, error));
   model_set_values(whole, rest->params.values);
-  return COV_OK;
+  return model_set_places(whole, &rest->problem.places, error);
 }
 
 cov_status cov_model_cv(const cov_model *model, const size_t *folds, const cov_fit_options *refit,

@@ -18,6 +18,7 @@ typedef struct problem {
   size_t noise_column;     /* or else one for each level of this column; or SIZE_MAX */
   size_t revision;         /* changes whenever the rows do */
   size_t neighbours, rank; /* what was asked of an approximate solver, or 0 */
+  points places;           /* inducing points that a fit has moved; none if they are to be rows */
   cov_monitor monitor;
   size_t telling_columns; /* the first so many of x tell rows apart, and include y */
   bool frozen;     /* an approximate solver keeps its choices, so that the evidence stays smooth */

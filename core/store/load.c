@@ -5,6 +5,7 @@
 #include "store/document.h"
 #include "store/expression.h"
 #include "store/functionals.h"
+#include "store/places.h"
 #include "store/response.h"
 #include "store/words.h"
 
@@ -268,10 +269,10 @@ static cov_status restore_fit(reader r, json_t *json, const state *s, cov_model 
 }
 
 static cov_status read_solver(reader r, json_t *how, json_t *metric, cov_model_spec *spec) {
-  json_t *name = NULL;
+  json_t *name = NULL, *places = NULL; /* the latter are read once there is a model */
   int approximate = 0, neighbours = 0, rank = 0;
-  TRY(unpack(r, how, "the solver", "{s?o s?b s?i s?i}", "name", &name, "approximate", &approximate,
-             "neighbours", &neighbours, "rank", &rank));
+  TRY(unpack(r, how, "the solver", "{s?o s?b s?i s?i s?o}", "name", &name, "approximate",
+             &approximate, "neighbours", &neighbours, "rank", &rank, "places", &places));
   if (neighbours < 0 || rank < 0)
     return FAIL(r.error, COV_INVALID, "a solver's option is negative");
   spec->neighbours = (size_t)neighbours;
@@ -319,6 +320,7 @@ cov_status model_read(const cov_library *library, json_t *document, const cov_lo
   TRY(restore_parameters(r, values, *model, &s));
   TRY(response_restore(r, &stored, *model));
   TRY(expression_verify(r, nodes, *model));
+  TRY(places_read(r, json_object_get(how, "places"), *model));
   if (fit) TRY(restore_fit(r, fit, &s, *model));
   if (options->skipped_rows) *options->skipped_rows = c.skipped;
   return COV_OK;

@@ -4,6 +4,7 @@
 #include "store/document.h"
 #include "store/expression.h"
 #include "store/functionals.h"
+#include "store/places.h"
 #include "store/response.h"
 #include "store/words.h"
 
@@ -117,6 +118,7 @@ static void write_solver(writer *w, const cov_model *m, json_t *out) {
   if (cov_model_is_approximate(m)) put(w, out, "approximate", json_true());
   if (m->spec.neighbours) put(w, out, "neighbours", json_integer((json_int_t)m->spec.neighbours));
   if (m->spec.rank) put(w, out, "rank", json_integer((json_int_t)m->spec.rank));
+  places_write(w, m, out);
 }
 
 static void write_likelihood(writer *w, const cov_likelihood *given, json_t *json) {

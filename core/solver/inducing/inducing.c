@@ -1,8 +1,10 @@
-/* Titsias's variational approximation. With Q = K[., p] K[p, p]^-1 K[p, .] for some rows p, and
+/* Titsias's variational approximation. With Q = K[., p] K[p, p]^-1 K[p, .] for some points p, and
  * t = trace(R^-1 (K - Q)), the evidence is at least that under Q + R, less t / 2.
  *
  * So the solver whitens by Q + R and gives log det (Q + R) + t in place of log det A. A common
  * scale of K and R leaves t alone, and a fit can take that scale out as it always does. */
+#include "solver/inducing/inducing.h"
+
 #include "base/parallel.h"
 #include "solver/inducing/choice.h"
 #include "solver/lowrank/passes.h"
@@ -13,7 +15,9 @@
 /* Q + R, for some multiple of the noise. */
 typedef struct factoring {
   arena memory;
-  pivoting f; /* over all the rows, without L; in the end `left` is the diagonal of K - Q */
+  /* Over all the rows, without L. Its `rows` count among the inducing points, and in the end `left`
+   * is the diagonal of K - Q. */
+  pivoting f;
   woodbury w;
   double trace; /* t */
 } factoring;
@@ -74,8 +78,13 @@ static cov_status poll(const problem *p, const char *task, cov_error *error) {
 
 /* ---- Factoring ---- */
 
+/* No places do better than all the rows. */
+static bool uses_places(const problem *p) { return p->places.count && rank_asked(p) < p->x.count; }
+
 static cov_status choose(inducing *s, cov_error *error) {
   const problem *p = s->base.problem;
+  s->base.outdated = false;
+  if (uses_places(p)) return COV_OK;
   size_t count = sample_size(p->x.count, rank_asked(p)), rank = rank_for(p, count);
   if (!s->has_sample || s->revision != p->revision) {
     s->has_sample = s->has_choice = false;
@@ -92,23 +101,27 @@ static cov_status choose(inducing *s, cov_error *error) {
   return COV_OK;
 }
 
-/* Pivots among the inducing rows alone, and so leaves out those that the others make redundant. */
+/* Pivots among the inducing points alone, and so leaves out those that the others make redundant.
+ */
 static cov_status factor_corner(const inducing *s, pivoting *f, pivoting *corner, arena *memory,
                                 cov_error *error) {
-  size_t count = rank_for(s->base.problem, f->x.count), columns = f->crew->cov->columns;
+  const problem *p = s->base.problem;
+  bool placed = uses_places(p);
+  size_t count = placed ? p->places.count : rank_for(p, f->x.count),
+         columns = f->crew->cov->columns;
   *corner = pivoting_new(f->crew, count, memory);
-  corner->x = points_new(memory, count, columns);
+  corner->x = placed ? p->places : points_new(memory, count, columns);
   corner->most = count;
   if (memory->failed) return OUT_OF_MEMORY(error);
-  points_pick(&corner->x, &f->x, s->chosen, count, columns);
-  for (size_t i = 0; i < count; i++) corner->scale[i] = f->scale[s->chosen[i]];
+  if (!placed) points_pick(&corner->x, &f->x, s->chosen, count, columns);
+  for (size_t i = 0; i < count; i++) corner->scale[i] = placed ? 1 : f->scale[s->chosen[i]];
   pivoting_start(corner, LEAST_SHARE);
   TRY(pivoting_reserve(corner, count, error));
   while (corner->l.count < count && corner->peak > 0 && isfinite(corner->trace))
     TRY(pivoting_step(corner, error));
   if (!isfinite(corner->trace)) return FAIL(error, COV_DECLINED, "the kernel is not finite");
   f->l.count = corner->l.count;
-  for (size_t k = 0; k < f->l.count; k++) f->rows[k] = s->chosen[corner->rows[k]];
+  memcpy(f->rows, corner->rows, f->l.count * sizeof *f->rows);
   return COV_OK;
 }
 
@@ -191,6 +204,10 @@ static cov_status whiten(solver *base, vectors b, double *log_det, cov_error *er
 
 static const factoring *factoring_of(const solver *s) { return &((const inducing *)s)->now; }
 
+const points *inducing_points(const solver *s) { return &factoring_of(s)->w.pivots; }
+const size_t *inducing_order(const solver *s) { return factoring_of(s)->f.rows; }
+double inducing_remainder(const solver *s) { return factoring_of(s)->trace; }
+
 static void whiten_transposed(const solver *base, vectors b) {
   const inducing *s = (const inducing *)base;
   const woodbury *w = &s->now.w;
@@ -198,7 +215,7 @@ static void whiten_transposed(const solver *base, vectors b) {
   woodbury_whiten_transposed(w, b, z.data);
   woodbury_solve(w, w->top, true, z);
   for (size_t j = 0; j < z.count; j++)
-    for (int k = 0; k < w->rank; k++) vector_at(z, j)[k] *= w->f->scale[w->f->rows[k]];
+    for (int k = 0; k < w->rank; k++) vector_at(z, j)[k] *= w->pivot_scale[k];
 }
 
 /* K - Q is at most t R, which bounds the misfit. It also adds at least log(1 + t / the largest
@@ -263,7 +280,7 @@ static cov_status cross(const solver *base, const cross_request *r, cov_error *e
       r->products[i * weights + j] = dot(vector_at(v, i), s->weights.data + j * v.stride, rank);
   if (!r->explained) return COV_OK;
   for (size_t i = 0; i < count; i++)
-    for (size_t k = 0; k < rank; k++) vector_at(v, i)[k] *= w->f->scale[w->f->rows[k]];
+    for (size_t k = 0; k < rank; k++) vector_at(v, i)[k] *= w->pivot_scale[k];
   memset(r->explained, 0, count * sizeof *r->explained);
   woodbury_solve(w, w->top, false, v);
   add_explained(r, 1, v, rank);
@@ -282,7 +299,7 @@ static void describe(const solver *s, char *text, size_t size) {
 }
 
 const solver_ops inducing_solver = {.name = "inducing",
-                                    .summary = "a few of the rows stand for all",
+                                    .summary = "a few points stand for all the rows",
                                     .approximate = true,
                                     .assess = assess,
                                     .create = create,

@@ -1,0 +1,60 @@
+/* Where an inducing point may go. The bound holds wherever the kernel is valid. */
+#include "fit/placing.h"
+
+static bool is_continuous(const cov_model *m, size_t index) {
+  const covariance *cov = &m->kernel;
+  if (index >= cov->width || m->spec.variables[index].levels || globe_has(cov->globe, index))
+    return false;
+  for (const derivation *d = cov->derivations; d < cov->derivations + cov->derivation_count; d++)
+    for (size_t i = 0; i < d->inputs; i++)
+      if (d->from[i] == index) return false;
+  return true;
+}
+
+static freedom extent_of(const double *x, size_t count) {
+  freedom f = {0, x[0], x[0]};
+  for (size_t i = 1; i < count; i++) {
+    f.low = fmin(f.low, x[i]);
+    f.high = fmax(f.high, x[i]);
+  }
+  f.unit = f.high - f.low;
+  return f;
+}
+
+/* A kernel that is not stationary may be valid only where the data lie, without saying so. */
+static void narrow(freedom *f, const leaf *l, size_t input, freedom extent) {
+  if (l->def->form == COV_PROFILE) {
+    f->unit = fmin(f->unit, 1 / l->per_length[input]);
+  } else {
+    f->unit = fmin(f->unit, extent.unit / 4);
+    if (!(l->def->flags & (COV_STATIONARY | COV_ISOTROPIC))) {
+      f->low = fmax(f->low, extent.low);
+      f->high = fmin(f->high, extent.high);
+    }
+  }
+  if (!l->def->domain) return;
+  cov_domain domain = l->def->domain(&l->setup);
+  f->low = fmax(f->low, domain.min);
+  f->high = fmin(f->high, domain.max);
+  if (domain.integer) f->unit = 0;
+}
+
+static freedom freedom_of(const cov_model *m, size_t index) {
+  const covariance *cov = &m->kernel;
+  freedom extent = extent_of(column(&m->problem.x, index), model_rows(m));
+  /* Along an input that hardly matters, the points should not stray so far that it never can. */
+  freedom f = {4 * extent.unit, -INFINITY, INFINITY};
+  bool seen = false;
+  for (size_t k = 0; k < cov->leaf_count; k++)
+    for (size_t i = 0; i < cov->leaves[k]->setup.inputs; i++) {
+      if (cov->leaves[k]->columns[i] != index) continue;
+      narrow(&f, cov->leaves[k], i, extent);
+      seen = true;
+    }
+  return seen && isfinite(f.unit) ? f : (freedom){0};
+}
+
+void find_freedoms(const cov_model *m, freedom *columns) {
+  for (size_t c = 0; c < m->kernel.columns; c++)
+    columns[c] = is_continuous(m, c) ? freedom_of(m, c) : (freedom){0};
+}

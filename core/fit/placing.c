@@ -1,0 +1,263 @@
+/* NLopt's L-BFGS, over the parameters and then each free column of the places. Every variable is a
+ * displacement, in units that make the curvatures roughly alike. */
+#include "fit/placing.h"
+
+#include "checkpoint/checkpoint.h"
+#include "model/places.h"
+#include "solver/inducing/choice.h"
+#include "solver/inducing/inducing.h"
+
+#include <nlopt.h>
+#include <string.h>
+
+/* The climb ends when a window of so many evaluations has gained too little. */
+enum { WINDOW = 10, REMEMBERED_STEPS = 30 };
+
+/* With so many rows for each point, a part of them is climbed on first, and the rest take less. */
+enum { MANY_ROWS = 64, PART = 4, MOST_EVALUATIONS = 160, MOST_ON_MANY_ROWS = 40 };
+
+static bool has_many_rows(const cov_model *m) {
+  return model_rows(m) >= MANY_ROWS * rank_asked(&m->problem);
+}
+
+/* For each row, this is about the gain in the log score of a prediction. */
+static double least_gain(const cov_model *m) { return fmax(1, 1e-3 * (double)model_rows(m)); }
+
+cov_status placing_gradient(objective *f, const freedom *columns, double *gradient, vectors slopes,
+                            cov_error *error) {
+  cov_model *m = f->model;
+  crew *c = &m->problem.crew;
+  size_t area = slopes.count * slopes.stride;
+  SCRATCH(scratch);
+  pull *pulls = NEW(&scratch, pull, (size_t)c->size);
+  for (int t = 0; pulls && t < c->size; t++)
+    pulls[t] = (pull){columns, {NUMBERS(&scratch, area), slopes.count, slopes.stride}};
+  if (scratch.failed) return OUT_OF_MEMORY(error);
+  for (int t = 0; t < c->size; t++) c->evaluators[t].pull = &pulls[t];
+  cov_status status = objective_gradient(f, gradient, error);
+  for (int t = 0; t < c->size; t++) c->evaluators[t].pull = NULL;
+  TRY(status);
+  memset(slopes.data, 0, area * sizeof *slopes.data);
+  const size_t *order = inducing_order(solver_of(m));
+  size_t used = inducing_points(solver_of(m))->count;
+  for (int t = 0; t < c->size; t++)
+    for (size_t k = 0; k < slopes.count; k++)
+      for (size_t i = 0; columns[k].unit > 0 && i < used; i++)
+        vector_at(slopes, k)[order[i]] += vector_at(pulls[t].slopes, k)[i];
+  if (first_not_finite(slopes.data, area) == area) return COV_OK;
+  return FAIL(error, COV_INVALID, "the kernel has no finite slope at an inducing point");
+}
+
+cov_status review_places(objective *f, summit *at, cov_error *error) {
+  cov_model *m = f->model;
+  if (m->problem.places.count == 0) return COV_OK;
+  SCRATCH(scratch);
+  points kept = places_copy(m, &m->problem.places, &scratch);
+  summit fresh = {arena_copy(&scratch, at->u, f->space->size, sizeof *at->u)};
+  if (scratch.failed) return OUT_OF_MEMORY(error);
+  TRY(find_footing(f, at, error));
+  TRY(model_set_places(m, &(points){0}, error));
+  cov_status status = find_footing(f, &fresh, error);
+  if (status == COV_OK && fresh.value > at->value) return find_footing(f, at, error);
+  TRY(model_set_places(m, &kept, error));
+  return status;
+}
+
+/* ---- The climb ---- */
+
+typedef struct variable {
+  double *home;        /* where its value goes, for an evaluation */
+  const double *slope; /* and where the slope along it then lies */
+  double origin, unit, low, high;
+} variable;
+
+typedef struct placing {
+  objective *f;
+  summit *best;
+  arena memory;
+  freedom *columns;
+  points trial;
+  double *u, *gradient;
+  vectors slopes;
+  variable *variables;
+  size_t size;
+  double *z, *best_z, start_value;
+  double recent[WINDOW]; /* the best value after each of the last evaluations */
+  size_t evaluations;
+  bool finished;
+  nlopt_opt optimiser;
+  cov_status status;
+  cov_error *error;
+} placing;
+
+static void placing_release(placing *p) {
+  nlopt_destroy(p->optimiser);
+  arena_free(&p->memory);
+}
+
+static cov_status list_variables(placing *p, cov_error *error) {
+  cov_model *m = p->f->model;
+  const space *sp = p->f->space;
+  size_t columns = m->kernel.columns, count = p->trial.count, most = sp->size + columns * count;
+  double rows = (double)model_rows(m);
+  p->u = NUMBERS(&p->memory, sp->size);
+  p->gradient = NUMBERS(&p->memory, sp->size);
+  p->columns = NEW(&p->memory, freedom, columns);
+  p->slopes = (vectors){NUMBERS(&p->memory, columns * count), columns, count};
+  p->variables = NEW(&p->memory, variable, most);
+  p->z = NUMBERS(&p->memory, most);
+  p->best_z = NUMBERS(&p->memory, most);
+  if (p->memory.failed) return OUT_OF_MEMORY(error);
+  for (size_t k = 0; k < sp->size; k++)
+    p->variables[p->size++] =
+        (variable){p->u + k,       p->gradient + k,        p->best->u[k],
+                   1 / sqrt(rows), sp->coordinates[k].low, sp->coordinates[k].high};
+  find_freedoms(m, p->columns);
+  /* Each point answers for its share of the rows. */
+  double shrinking = sqrt((double)count / rows) / 2;
+  for (size_t c = 0; c < columns; c++) {
+    freedom f = p->columns[c];
+    double *x = column(&p->trial, c);
+    for (size_t i = 0; f.unit > 0 && i < count; i++)
+      p->variables[p->size++] = (variable){x + i,
+                                           vector_at(p->slopes, c) + i,
+                                           x[i],
+                                           shrinking * f.unit,
+                                           fmin(f.low, x[i]),
+                                           fmax(f.high, x[i])};
+  }
+  return COV_OK;
+}
+
+static cov_status go_to(placing *p, const double *z, cov_error *error) {
+  for (size_t k = 0; k < p->size; k++) {
+    const variable *v = &p->variables[k];
+    *v->home = clamp(v->origin + v->unit * z[k], v->low, v->high);
+  }
+  return model_set_places(p->f->model, &p->trial, error);
+}
+
+static cov_status visit(placing *p, const double *z, double *value, cov_error *error) {
+  objective *f = p->f;
+  cov_progress progress = {"moving inducing points", f->evaluations, 0, p->best->value};
+  TRY(monitor_poll(f->model->problem.monitor, progress, error));
+  if (first_not_finite(z, p->size) < p->size) return FAIL(error, COV_INVALID, "a step overflowed");
+  TRY(go_to(p, z, error));
+  TRY(objective_value(f, p->u, value, error));
+  if (*value > p->best->value) {
+    memcpy(p->best_z, z, p->size * sizeof *z);
+    memcpy(p->best->u, p->u, f->space->size * sizeof *p->u);
+    p->best->value = *value;
+    p->best->scale = f->scale;
+    TRY(checkpoint_note(f->checkpoint, p->best, error));
+  }
+  return placing_gradient(f, p->columns, p->gradient, p->slopes, error);
+}
+
+static bool has_stalled(placing *p) {
+  double *earlier = &p->recent[p->evaluations++ % WINDOW], gain = p->best->value - *earlier;
+  *earlier = p->best->value;
+  size_t most = has_many_rows(p->f->model) ? MOST_ON_MANY_ROWS : MOST_EVALUATIONS;
+  return p->evaluations >= most || (p->evaluations > WINDOW && gain < least_gain(p->f->model));
+}
+
+static double loss(unsigned size, const double *z, double *slopes, void *context) {
+  placing *p = context;
+  cov_error why;
+  double value = 0;
+  /* NLopt may end its line search before it heeds a request to stop. */
+  cov_status status = p->finished ? COV_INVALID : visit(p, z, &value, &why);
+  if (status != COV_OK && !is_bad_point(status))
+    p->status = FAIL(p->error, status, "%s", why.message);
+  p->finished = p->finished || p->status != COV_OK || has_stalled(p);
+  if (p->finished) nlopt_force_stop(p->optimiser);
+  for (size_t k = 0; slopes && k < size; k++)
+    slopes[k] = status == COV_OK ? -*p->variables[k].slope * p->variables[k].unit : 0;
+  /* A point without a value counts as far worse than the start. */
+  return status == COV_OK ? p->start_value - value : (double)model_rows(p->f->model);
+}
+
+static cov_status run(placing *p, cov_error *error) {
+  p->optimiser = nlopt_create(NLOPT_LD_LBFGS, (unsigned)p->size);
+  if (!p->optimiser) return OUT_OF_MEMORY(error);
+  nlopt_set_min_objective(p->optimiser, loss, p);
+  nlopt_set_vector_storage(p->optimiser, REMEMBERED_STEPS);
+  for (size_t k = 0; k < p->size; k++) {
+    const variable *v = &p->variables[k];
+    nlopt_set_lower_bound(p->optimiser, (int)k, fmin(0, (v->low - v->origin) / v->unit));
+    nlopt_set_upper_bound(p->optimiser, (int)k, fmax(0, (v->high - v->origin) / v->unit));
+  }
+  /* A failed line search ends a run, and another may get further. */
+  for (double before = -INFINITY, least; !p->finished && p->best->value > before;) {
+    before = p->best->value;
+    memcpy(p->z, p->best_z, p->size * sizeof *p->z);
+    if (nlopt_optimize(p->optimiser, p->z, &least) == NLOPT_OUT_OF_MEMORY)
+      return OUT_OF_MEMORY(error);
+  }
+  return p->status;
+}
+
+static cov_status climb_together(objective *f, summit *at, cov_error *error) {
+  cov_model *m = f->model;
+  SCOPED(placing_release) placing p = {f, at, .start_value = at->value, .error = error};
+  points before = places_copy(m, &m->problem.places, &p.memory);
+  summit start = *at;
+  p.trial = places_copy(m, inducing_points(solver_of(m)), &p.memory);
+  TRY(list_variables(&p, error));
+  if (p.size == f->space->size) return COV_OK;
+  cov_status status = run(&p, error);
+  bool moved = at->value - start.value >= least_gain(m);
+  TRY(moved ? go_to(&p, p.best_z, error) : model_set_places(m, &before, error));
+  if (moved) return status;
+  *at = start;
+  for (size_t k = 0; k < f->space->size; k++) at->u[k] = p.variables[k].origin;
+  return status;
+}
+
+static cov_status stand_at(objective *f, summit *at, cov_error *error) {
+  TRY(find_footing(f, at, error));
+  return isinf(at->value) ? COV_OK : model_reach(f->model, EVIDENCE_KNOWN, true, error);
+}
+
+/* Most of the way is found as well on a part of the rows. `promising` says whether anything moved
+ * there, and the result is taken over if it suits all the rows too. */
+static cov_status rehearse(objective *f, summit *at, bool *promising, cov_error *error) {
+  cov_model *m = f->model;
+  size_t count = model_rows(m) / PART, size = f->space->size;
+  SCRATCH(scratch);
+  size_t *rows = NEW(&scratch, size_t, count);
+  summit found = {arena_copy(&scratch, at->u, size, sizeof *at->u)};
+  if (scratch.failed) return OUT_OF_MEMORY(error);
+  TRY(draw_sample(&m->problem, rows, count, error));
+  SCOPED(model_release) cov_model *part = NULL;
+  TRY(model_subset(m, rows, count, &part, error));
+  cov_model_monitor(part, m->problem.monitor);
+  objective on_part = objective_new(f->space, part, &scratch);
+  if (scratch.failed) return OUT_OF_MEMORY(error);
+  TRY(move_places(&on_part, &found, error));
+  *promising = part->problem.places.count > 0;
+  f->evaluations += on_part.evaluations;
+  if (!*promising) return COV_OK;
+  TRY(model_set_places(m, &part->problem.places, error));
+  cov_status status = find_footing(f, &found, error);
+  if (status != COV_OK || found.value <= at->value) {
+    TRY(model_set_places(m, &(points){0}, error));
+    return status;
+  }
+  memcpy(at->u, found.u, size * sizeof *at->u);
+  at->value = found.value;
+  at->scale = found.scale;
+  return checkpoint_note(f->checkpoint, at, error);
+}
+
+cov_status move_places(objective *f, summit *at, cov_error *error) {
+  cov_model *m = f->model;
+  TRY(stand_at(f, at, error));
+  /* What the points lose of the evidence is of the order of the remainder. */
+  if (isinf(at->value) || inducing_remainder(solver_of(m)) < least_gain(m)) return COV_OK;
+  bool rehearsed = m->problem.places.count == 0 && has_many_rows(m), promising = true;
+  if (rehearsed) TRY(rehearse(f, at, &promising, error));
+  if (!promising) return COV_OK;
+  if (rehearsed) TRY(stand_at(f, at, error));
+  return climb_together(f, at, error);
+}
