@@ -2,7 +2,19 @@
 
 #include <omp.h>
 
-int threads_available(void) { return omp_in_parallel() ? 1 : omp_get_max_threads(); }
+/* OpenBLAS asks for omp_get_max_threads(), and waits for ever if OpenMP gives it fewer. So the
+ * calling thread's settings are made to promise only what will be given. */
+static int promised_threads(void) {
+  int most = omp_get_max_active_levels() > 0 ? omp_get_thread_limit() : 1;
+  if (omp_get_max_threads() > most) omp_set_num_threads(most);
+  if (omp_get_dynamic()) omp_set_dynamic(false);
+  return omp_get_max_threads();
+}
+
+/* For the BLAS calls that come before any count of threads. */
+__attribute__((constructor)) static void keep_blas_from_waiting(void) { promised_threads(); }
+
+int threads_available(void) { return omp_in_parallel() ? 1 : promised_threads(); }
 
 int threads_for(double nanoseconds, int most) {
   const double worth_a_thread = 8e3;
@@ -22,7 +34,7 @@ void run_shared(int threads, shared_work *work, void *context) {
 }
 
 int limit_threads(int threads) {
-  int previous = omp_get_max_threads();
+  int previous = promised_threads();
   if (threads < previous) omp_set_num_threads(threads);
   return previous;
 }

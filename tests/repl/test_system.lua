@@ -6,6 +6,22 @@ T.test("--version names the BLAS, the instruction set and the threads", function
              "covary " .. gp.version, "OpenBLAS", gp.system().instructions, "Threads: 3")
 end)
 
+for _, setting in ipairs{"OMP_THREAD_LIMIT=2", "OMP_DYNAMIC=true", "OMP_MAX_ACTIVE_LEVELS=0"} do
+  T.test("BLAS does not wait for threads that are withheld by " .. setting, function()
+    local script = T.file("threads.lua", [[
+      local gp = require "covary"
+      local x = {}
+      for i = 1, 400 do x[i] = i end
+      print((gp.model{x = x, y = x, kernel = gp.kernels.se{length = 2, variance = 1}, noise = 1,
+                      solver = "dense"}:evidence()))]])
+    local function evidence(environment)
+      return tonumber((T.run(("%s timeout -s KILL 60 %s %s"):format(
+        environment, T.quote(T.program), T.quote(script)))))
+    end
+    T.near(evidence("OMP_NUM_THREADS=3 " .. setting), evidence "OMP_NUM_THREADS=1", 1e-10)
+  end)
+end
+
 T.test("the clock counts seconds that pass while the process sleeps", function()
   local start = gp.clock()
   os.execute("sleep 0.05")
