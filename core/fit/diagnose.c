@@ -1,8 +1,8 @@
 /* Saying in plain words what is doubtful about a fit. */
+#include "base/special.h"
 #include "fit/record.h"
 #include "likelihood/laplace.h"
 
-#include <gsl/gsl_cdf.h>
 #include <string.h>
 
 static void warn(fit_record *record, const char *text) {
@@ -159,7 +159,7 @@ static cov_status check_errors_suffice(const survey *s, cov_error *error) {
   if (!stated || freedom == 0 || (m->noise_count && !m->params.list[m->noise_slots[0]].spec.fixed))
     return COV_OK;
   const char *sign = NULL;
-  if (gsl_cdf_chisq_Q(m->misfit, freedom) < 1e-3) {
+  if (chi_square_tail(m->misfit, freedom) < 1e-3) {
     sign = arena_format(&m->fit->memory, "chi-square %.4g on %.0f degrees of freedom", m->misfit,
                         freedom);
   } else if (m->noise_count == 0) {

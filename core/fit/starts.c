@@ -32,7 +32,9 @@ static bool is_open(const drawing *d, size_t index) {
 
 static void assign(const drawing *d, size_t index, double value) {
   const parameter *param = &model_of(d)->params.list[index];
-  if (param->spec.prior.kind && uniform(d, 0) < 0.5)
+  /* A gamma prior of small shape is meant to be vague, and yet its quantiles are next to 0. */
+  bool vague = param->spec.prior.kind == COV_GAMMA && param->spec.prior.a < 0.2;
+  if (param->spec.prior.kind && !vague && uniform(d, 0) < 0.5)
     value = prior_quantile(param->spec.prior, 0.05 + 0.9 * uniform(d, 0.5));
   if (param->spec.prior.kind > COV_NORMAL && value <= 0)
     value = prior_quantile(param->spec.prior, 0.5);

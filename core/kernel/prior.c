@@ -1,6 +1,7 @@
 #include "kernel/prior.h"
 
 #include "base/error.h"
+#include "base/special.h"
 #include "base/vector.h"
 
 #include <gsl/gsl_cdf.h>
@@ -54,7 +55,7 @@ double prior_quantile(cov_prior prior, double probability) {
   switch (prior.kind) {
   case COV_NORMAL: return prior.a + gsl_cdf_gaussian_Pinv(probability, prior.b);
   case COV_LOGNORMAL: return gsl_cdf_lognormal_Pinv(probability, prior.a, prior.b);
-  case COV_GAMMA: return gsl_cdf_gamma_Pinv(probability, prior.a, 1 / prior.b);
+  case COV_GAMMA: return gamma_quantile(probability, prior.a) / prior.b;
   case COV_HALF_CAUCHY: return prior.a * tan(M_PI_2 * probability);
   default: return NAN;
   }

@@ -1,5 +1,7 @@
 #include "likelihood/family.h"
 
+#include "base/special.h"
+
 #include <gsl/gsl_sf_gamma.h>
 #include <string.h>
 
@@ -52,12 +54,17 @@ void family_slopes(const observations *o, const double *f, double *slope, double
   find_slopes(o, f, slope, curvature);
 }
 
+/* A large df makes t tiny and then multiplies this, and a gross outlier's square may overflow. */
+static double log_root_of_one_plus_square(double t) {
+  return fabs(t) < 1e100 ? log1p(square(t)) / 2 : log(fabs(t));
+}
+
 /* A count's is measured from its value where the expected count is y, so no large terms cancel. */
 static double log_likelihood_at(const observations *o, size_t i, double f) {
   double y = o->y[i];
   if (o->family == COV_BERNOULLI) return -softplus(y == 1 ? -f : f);
   if (o->family == COV_STUDENT_NOISE)
-    return -(o->df + 1) * log(hypot(1, (y - f) / sqrt(o->df * o->given[i])));
+    return -(o->df + 1) * log_root_of_one_plus_square((y - f) / sqrt(o->df * o->given[i]));
   if (y == 0) return -exp(f + o->given[i]);
   double excess = f + o->given[i] - log(y);
   return y * (excess - expm1(excess));
@@ -71,7 +78,7 @@ double family_log_likelihood(const observations *o, const double *f) {
 
 double family_log_constant(const observations *o) {
   if (o->family == COV_STUDENT_NOISE)
-    return (double)o->count * (gsl_sf_lnpoch(o->df / 2, 0.5) - log(M_PI * o->df) / 2) -
+    return (double)o->count * (log_gamma_ratio(o->df / 2, 0.5) - log(M_PI * o->df) / 2) -
            sum_of_logs(o->given, o->count) / 2;
   /* Gamma* is what Stirling's formula leaves over of the factorial. */
   double sum = 0;

@@ -1,4 +1,5 @@
 /* Quantiles, moments and scores of Student's t, and of a normal variable transformed back. */
+#include "base/special.h"
 #include "model/model.h"
 
 #include <gsl/gsl_cdf.h>
@@ -22,9 +23,7 @@ static double unit_scale(double df) { return sqrt(1 - 2 / df); }
 
 void cov_law_quantiles(cov_law law, double probability, const double *means, const double *sd,
                        size_t count, double *quantiles) {
-  double standard = isinf(law.df) ? gsl_cdf_ugaussian_Pinv(probability)
-                                  : gsl_cdf_tdist_Pinv(probability, law.df) * unit_scale(law.df);
-  if (probability == 0.5) standard = 0;
+  double standard = student_quantile(probability, law.df) * unit_scale(law.df);
   for (size_t i = 0; i < count; i++) quantiles[i] = law_restore(law, means[i] + standard * sd[i]);
 }
 

@@ -1,7 +1,7 @@
 /* The evidence of a Student-t process and of transformed data, in terms of the Gaussian one. */
+#include "base/special.h"
 #include "model/model.h"
 
-#include <gsl/gsl_sf_gamma.h>
 #include <gsl/gsl_sf_psi.h>
 
 static const cov_param_def df_def = {.name = "df", .initial = 5, .min = 2, .max = INFINITY};
@@ -136,12 +136,6 @@ static double log_jacobian(const cov_model *m) {
   if (!m->spec.transform.kind) return 0;
   cov_law law = response_law(m);
   return (law.power - 1) * sum_of_log_ratios(m) - (double)model_rows(m) * log(law.reference);
-}
-
-/* log gamma(a + x) - log gamma(a), by Stirling's series where the difference would lose digits. */
-static double log_gamma_ratio(double a, double x) {
-  if (a < 1e4) return gsl_sf_lngamma(a + x) - gsl_sf_lngamma(a);
-  return (a - 0.5) * log1p(x / a) + x * (log(a + x) - 1 - 1 / (12 * a * (a + x)));
 }
 
 cov_evidence response_evidence(const cov_model *m, double scale, bool restricted) {
