@@ -64,6 +64,8 @@ static bool opens_quote(const scanner *scan, const record *row) {
   return false;
 }
 
+enum { OPTIONS = CSV_STRICT | CSV_EMPTY_IS_NULL };
+
 typedef struct unquoting {
   scanner *scan;
   record *row;
@@ -84,11 +86,25 @@ static void end_row(int ending, void *context) {
   ((unquoting *)context)->done = true;
 }
 
+static size_t parse(unquoting *state, const char *text, size_t length) {
+  return csv_parse(&state->scan->parser, text, length, take_cell, end_row, state);
+}
+
 static bool feed_line(unquoting *state, char *start) {
+  struct csv_parser *parser = &state->scan->parser;
   size_t length = (size_t)(state->row->end - start);
   for (size_t i = 0; state->scan->separator == BLANKS && i < length; i++)
     if (start[i] == '\t') start[i] = ' ';
-  return csv_parse(&state->scan->parser, start, length, take_cell, end_row, state) == length;
+  size_t done = parse(state, start, length);
+  /* Strict mode stops at the quote of 5" too, so it is lifted for that one character. */
+  while (done < length && start[done] == '"' && !parser->quoted &&
+         csv_error(parser) == CSV_EPARSE) {
+    csv_set_opts(parser, OPTIONS & ~CSV_STRICT);
+    done += parse(state, start + done, 1);
+    csv_set_opts(parser, OPTIONS);
+    done += parse(state, start + done, length - done);
+  }
+  return done == length;
 }
 
 static void take_line(scanner *scan, record *row) {
@@ -100,7 +116,7 @@ static bool is_too_long(const record *row) { return row->end - row->start > COV_
 
 static cov_status split_quoted(scanner *scan, record *row, cov_error *error) {
   if (!scan->parser.options) {
-    csv_init(&scan->parser, CSV_STRICT | CSV_EMPTY_IS_NULL);
+    csv_init(&scan->parser, OPTIONS);
     csv_set_blk_size(&scan->parser, 1 << 16);
     csv_set_delim(&scan->parser, scan->separator == NO_SEPARATOR ? 0 : scan->separator);
   }
