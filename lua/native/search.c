@@ -1,5 +1,5 @@
 /* What a search among kernels needs of the engine. */
-#include "support/fields.h"
+#include "support/callback.h"
 
 #include <covary/many.h>
 
@@ -13,11 +13,11 @@ static int call_watcher(lua_State *L) {
 /* Ctrl-C raises an error in the watcher, which is kept for the caller. */
 static bool keep_going(void *context, const cov_progress *progress) {
   lua_State *L = context;
-  if (!lua_checkstack(L, 3)) return false;
+  if (!lua_checkstack(L, 4)) return false;
   lua_pushcfunction(L, call_watcher);
   lua_pushvalue(L, WATCHER);
   lua_pushinteger(L, (lua_Integer)progress->done);
-  if (lua_pcall(L, 2, 1, 0) != LUA_OK) {
+  if (covl_pcall_on_main(L, 2, 1) != LUA_OK) {
     lua_replace(L, RAISED);
     return false;
   }

@@ -10,7 +10,7 @@ static bool keep_going(void *context, const cov_progress *progress) {
   lua_pushvalue(L, 2);
   lua_pushinteger(L, (lua_Integer)progress->done);
   lua_pushinteger(L, (lua_Integer)progress->total);
-  return lua_pcall(L, 2, 0, 0) == LUA_OK;
+  return covl_pcall_on_main(L, 2, 0) == LUA_OK;
 }
 
 static void push_variogram(lua_State *L, const cov_variogram *v, const double *directions) {

@@ -98,6 +98,7 @@ static int run_protected(lua_State *L) {
   push_point(L, c);
   if (c->params) push_params(L, holder, c);
   lua_call(L, lua_gettop(L) - holder - 1, LUA_MULTRET);
+  luaL_checkstack(L, LUA_MINSTACK, "the function returned too many values");
   take_results(L, holder + 1, c);
   return 0;
 }
@@ -137,6 +138,17 @@ cov_function covl_to_function(lua_State *L, int index) {
 
 /* ---- Watching long work ---- */
 
+int covl_pcall_on_main(lua_State *L, int arguments, int results) {
+  lua_rawgeti(L, LUA_REGISTRYINDEX, LUA_RIDX_MAINTHREAD);
+  lua_State *main_thread = lua_tothread(L, -1);
+  lua_pop(L, 1);
+  if (!lua_checkstack(main_thread, 1 + arguments + results)) main_thread = L;
+  lua_xmove(L, main_thread, 1 + arguments);
+  int status = lua_pcall(main_thread, arguments, results, 0);
+  lua_xmove(main_thread, L, status == LUA_OK ? results : 1);
+  return status;
+}
+
 typedef struct watch {
   lua_State *L;
   const cov_progress *progress;
@@ -163,10 +175,10 @@ static int show_progress(lua_State *L) {
 static bool keep_going(void *context, const cov_progress *progress) {
   watch *w = context;
   w->progress = progress;
-  if (!lua_checkstack(w->L, 2)) return false;
+  if (!lua_checkstack(w->L, 3)) return false;
   lua_pushcfunction(w->L, show_progress);
   lua_pushlightuserdata(w->L, w);
-  if (lua_pcall(w->L, 1, 0, 0) == LUA_OK) return true;
+  if (covl_pcall_on_main(w->L, 1, 0) == LUA_OK) return true;
   lua_pop(w->L, 1);
   return false;
 }

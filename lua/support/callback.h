@@ -11,6 +11,9 @@ int covl_new_callback(lua_State *L);
 /* The callback at a stack index. Nil gives a null function. */
 cov_function covl_to_function(lua_State *L, int index);
 
+/* As lua_pcall, but on the main thread, since Ctrl-C sets its hook there and on no coroutine. */
+int covl_pcall_on_main(lua_State *L, int arguments, int results);
+
 /* Adds functions whose first argument is a model to the table on top of the stack. While one runs,
  * progress is shown, Ctrl-C cancels the work, and the model's own callbacks cannot use the model.
  */

@@ -61,6 +61,15 @@ T.test("a Ctrl-C that lands on a worker thread reaches the main one", function()
   T.equal(t:enter("1"), "1")
 end)
 
+T.test("Ctrl-C stops the engine's work inside a coroutine", function()
+  local t <close> = Terminal.prompt()
+  t:enter("m = gp.model{x = {1, 2, 3, 4, 5}, y = {1, 3, 2, 5, 4}}")
+  t:type("coroutine.wrap(function() print('bu' .. 'sy') while true do m:fit() end end)()\r")
+  t:expect("busy\n")
+  t:type(t.CTRL_C)
+  t:expect("interrupted\n" .. t.PROMPT)
+end)
+
 local WORK = [[
   local progress = require "covary.progress"
   local clock = require("covary").clock
