@@ -125,7 +125,9 @@ int open_editor(lua_State *L) {
   rl_readline_name = "covary";
   rl_change_environment = 0;
   rl_persistent_signal_handlers = 1; /* restores the terminal on Ctrl-Z and SIGTERM */
-  rl_bind_key('\t', on_tab);
+  /* An inputrc may choose either way of editing. */
+  rl_bind_key_in_map('\t', on_tab, emacs_standard_keymap);
+  rl_bind_key_in_map('\t', on_tab, vi_insertion_keymap);
   luaL_newlib(L, functions);
   return 1;
 }

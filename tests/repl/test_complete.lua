@@ -18,6 +18,12 @@ T.test("globals, locals, keywords and fields complete", function()
   completes("f().out", "")
 end)
 
+T.test("Tab completes under vi's keys too", function()
+  local inputrc = T.file("inputrc", "set editing-mode vi\n")
+  local vi <close> = Terminal.prompt("INPUTRC=" .. T.quote(inputrc))
+  T.equal(vi:tab("collectg"), "collectgarbage")
+end)
+
 T.test("several choices give their shared start, and then a list", function()
   t:enter("alpha_one, alpha_two = 1, 2")
   completes("alph", "a_")
