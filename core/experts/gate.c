@@ -77,7 +77,9 @@ cov_status cov_gate_fit(cov_gate gate, cov_gate_rows rows, cov_error *error) {
   nlopt_set_vector_storage(optimiser, 20);
   nlopt_set_ftol_abs(optimiser, 1e-7);
   nlopt_set_maxeval(optimiser, 500);
-  /* However else it stops, it leaves the best point that it found. */
   nlopt_result result = nlopt_optimize(optimiser, gate.coefficients, &value);
+  if (result == NLOPT_INVALID_ARGS)
+    return FAIL(error, COV_INVALID, "the gate needs L-BFGS, and this NLopt was built without it");
+  /* However else it stops, it leaves the best point that it found. */
   return result == NLOPT_OUT_OF_MEMORY ? OUT_OF_MEMORY(error) : COV_OK;
 }

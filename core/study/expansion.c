@@ -35,14 +35,21 @@ cov_status expansion_solve(cov_expansion *e, matrix_view matrix, size_t size, si
   *eigenvectors = (vectors){NUMBERS(&e->memory, count * size), count, size};
   double *values = NUMBERS(&scratch, size), least = 0;
   int *support = NEW(&scratch, int, 2 * size), n = (int)size, found = 0;
+  /* LAPACKE prints if it cannot allocate these itself. They allow for blocks of 64 columns. */
+  int room = (64 + 6) * n, integer_room = 10 * n;
+  double *work = NUMBERS(&scratch, (size_t)room);
+  int *integer_work = NEW(&scratch, int, (size_t)integer_room);
   if (scratch.failed || e->memory.failed) return OUT_OF_MEMORY(error);
   /* LAPACK gives the smallest first. */
-  for (size_t i = 0; i < size; i++)
-    for (size_t j = 0; j <= i; j++) matrix.data[i * matrix.stride + j] *= -1;
-  int failed =
-      LAPACKE_dsyevr(LAPACK_COL_MAJOR, 'V', 'I', 'U', n, matrix.data, (int)matrix.stride, 0, 0, 1,
-                     (int)count, 0, &found, values, eigenvectors->data, n, support);
-  if (failed == LAPACK_WORK_MEMORY_ERROR) return OUT_OF_MEMORY(error);
+  for (size_t i = 0; i < size; i++) {
+    double *row = matrix.data + i * matrix.stride;
+    if (first_not_finite(row, i + 1) <= i)
+      return FAIL(error, COV_INVALID, "the kernel's values are too large to find its eigenvalues");
+    EACH (j, i + 1) row[j] *= -1;
+  }
+  int failed = LAPACKE_dsyevr_work(
+      LAPACK_COL_MAJOR, 'V', 'I', 'U', n, matrix.data, (int)matrix.stride, 0, 0, 1, (int)count, 0,
+      &found, values, eigenvectors->data, n, support, work, room, integer_work, integer_room);
   if (failed || (size_t)found < count)
     return FAIL(error, COV_INVALID, "the kernel's eigenvalues could not be found");
   double rounding = (8 + sqrt((double)size)) * DBL_EPSILON * fabs(values[0]), sum = 0;
