@@ -37,7 +37,7 @@ endforeach()
 # Reference cases that are kept beside the project, with data that it may not carry.
 set(COVARY_SHARED_DIR ${PROJECT_SOURCE_DIR}/../shared CACHE PATH "Folder of outside reference cases")
 if(EXISTS ${COVARY_SHARED_DIR}/cases/check.lua)
-  foreach(group core inference solvers)
+  foreach(group core inference solvers functionals beyond)
     covary_add_test(shared/${group} program ${COVARY_SHARED_DIR}/cases/check.lua ${group})
     set_tests_properties(shared/${group} PROPERTIES LABELS shared)
   endforeach()

@@ -57,7 +57,7 @@ end)
 
 T.test("bash completes commands, options and their values", function()
   for typed, wanted in pairs{["fi"] = "fit", ["--vers"] = "--version", ["plugin ch"] = "check",
-                             ["fit a.csv --noise-"] = "--noise-by", ["fit -k sphe"] = "spherical",
+                             ["fit a.csv --resta"] = "--restarts", ["fit -k sphe"] = "spherical",
                              ["fit --solver vec"] = "vecchia", ["script.lua -"] = ""} do
     T.equal(run("bash -c %s", T.quote(([[. moved/share/bash-completion/completions/covary
       COMP_WORDS=(%s %s) COMP_CWORD=$((${#COMP_WORDS[@]} - 1))
