@@ -11,7 +11,7 @@ local follow = {
 }
 
 for _, page in ipairs{"plugins.md", "command-line.md", "geostatistics.md", "search.md",
-                      "minimize.md", "uneven.md"} do
+                      "minimize.md", "uneven.md", "outputs.md"} do
   for language, code in T.read(T.source .. "/docs/" .. page):gmatch("\n```(%a+)\n(.-\n)```") do
     if follow[language] then
       T.test(page .. ": " .. code:match("[^\n]*"), function()
