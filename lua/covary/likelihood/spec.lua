@@ -159,6 +159,16 @@ end
 ---@return array
 function spec.indicator(codes, k) return codes:eq(k):numbers() + 0 * codes end
 
+--- With data, a list of text is either the names of columns or a class for each row.
+---@param given table
+---@return boolean
+local function has_several_outputs(given)
+  local y, data = given.y, given.data and points.as_table(given.data)
+  if array.is(y) then return points.width(y) > 1 end
+  if type(y) ~= "table" then return false end
+  return type(y[1]) == "table" or data and type(y[1]) == "string" and #y ~= #data
+end
+
 --- Makes the model that gp.model's checked options describe.
 ---@param given table
 ---@param build fun(given: table, likelihood: Likelihood?): model
@@ -171,8 +181,7 @@ function spec.build(given, build)
     end
   end
   if name == "gaussian" then return build(given) end
-  if given.data and type(given.y) == "table" and type(given.y[1]) == "string"
-    and #given.y ~= #(points.as_table(given.data) or "") then
+  if has_several_outputs(given) then
     options.fail("gp.model: the %s likelihood takes one column as y", name)
   end
   if given.df ~= nil and name ~= "student" then
