@@ -19,6 +19,17 @@ end
 
 local function rms(x) return math.sqrt((x * x):mean()) end
 
+local function check_gradient(m)
+  local values = m:params()
+  for key, slope in pairs(m:gradient()) do
+    local step = 1e-5 * values[key]
+    local above = m:set{[key] = values[key] + step}:evidence()
+    local below = m:set{[key] = values[key] - step}:evidence()
+    m:set{[key] = values[key]}
+    T.near(slope, (above - below) / (2 * step), 1e-5, 1)
+  end
+end
+
 gp.define{name = "own_cauchy", params = {length = 1}, formula = "1 / (1 + (r / length)^2)"}
 
 local SUM = "ou{variance = 0.3, length = 1} + se{variance = 1, length = {3, 6}}"
@@ -50,15 +61,7 @@ for name, settings in pairs(varieties) do
   end)
 
   T.test("the gradient is that of the approximation: " .. name, function()
-    local m = model(scattered(150, 2), settings, "vecchia", 5)
-    local values = m:params()
-    for key, slope in pairs(m:gradient()) do
-      local step = 1e-5 * values[key]
-      local above = m:set{[key] = values[key] + step}:evidence()
-      local below = m:set{[key] = values[key] - step}:evidence()
-      m:set{[key] = values[key]}
-      T.near(slope, (above - below) / (2 * step), 1e-5, 1)
-    end
+    check_gradient(model(scattered(150, 2), settings, "vecchia", 5))
   end)
 
   T.test("a fit ends at a maximum of the dense objective: " .. name, function()
@@ -116,6 +119,70 @@ T.test("grids and repeated places stay close to dense", function()
     local data = replicated(shape[1], shape[2], 1)
     local m, exact = model(data, {}, "vecchia"), model(data, {}, "dense")
     T.near(m:evidence() / #m, exact:evidence() / #m, 0.02, 1)
+  end
+end)
+
+--- The same rows, moved to 12 places that are unequally full.
+local function revisited(n, seed)
+  local data = scattered(n, seed)
+  data.a, data.b = (data.a / 3):floor() * 3, (data.b / 4):floor() * 4
+  return data
+end
+
+for name, settings in pairs(varieties) do
+  T.test("a neighbour is a place, and its rows merge exactly: " .. name, function()
+    local data, at = revisited(90, 1), scattered(9, 9)
+    local m, exact = model(data, settings, "vecchia", 11), model(data, settings, "dense")
+    T.near(m:evidence(), (exact:evidence()), 1e-10)
+    for key, slope in pairs(exact:gradient()) do T.near(m:gradient()[key], slope, 1e-8, 1) end
+    for _, query in ipairs{{}, {cov = true}, {component = 1}} do
+      local got = m:predict(at, query)
+      for key, want in pairs(exact:predict(at, query)) do T.near(got[key], want, 1e-7, 1) end
+    end
+    for _, key in ipairs{"mean", "sd"} do T.near(m:loo()[key], exact:loo()[key], 1e-8, 1) end
+    local climb = {method = "reml", restarts = 0}
+    local top = m:fit(climb).objective
+    T.near(top - exact:set(m:params()):fit(climb).objective, 0, 0.02, 1)
+  end)
+
+  T.test("with repeats, the gradient is that of the approximation: " .. name, function()
+    check_gradient(model(revisited(90, 2), settings, "vecchia", 3))
+  end)
+end
+
+T.test("many rows at few places predict and draw as dense does", function()
+  local data, at = replicated(6, 20, 1), gp.grid(gp.linspace(0, 5, 6), gp.linspace(0, 5, 6))
+  local m, want = model(data, {}, "vecchia"), model(data, {}, "dense"):predict(at)
+  local got, draws = m:predict(at), m:sample(at, 500, {seed = 1})
+  assert(((got.mean - want.mean) / want.sd):abs():max() < 0.01)
+  T.near(got.sd, want.sd, 0.001)
+  for i = 1, #at do T.near(rms(draws:column(i) - want.mean[i]), want.sd[i], 0.15) end
+  T.contains(tostring(m), "30 neighbours among 36 places")
+end)
+
+T.test("a place may have one row without noise, and places that all but meet stay apart", function()
+  local spec = {x = {0, 0, 0, 1e-30, 2, 2}, y = {1, 2, 4, 3, 0, 1}, errors = {1, 0, 2, 1, 1, 1},
+                kernel = "ou{variance = 1, length = 1} + white{variance = 1}"}
+  for _, near in ipairs{1e-30, 1} do
+    spec.x[4], spec.solver = near, "dense"
+    local exact = gp.model(spec)
+    spec.solver = "vecchia"
+    T.near(gp.model(spec):evidence(), (exact:evidence()), 1e-12)
+  end
+end)
+
+T.test("a forecast under a period sees earlier cycles", function()
+  local x, at = 20 * gp.rand(600, {seed = 1}), gp.linspace(20, 23, 30)
+  local y = (2 * math.pi * x):sin() + 0.3 * gp.randn(600, {seed = 2})
+  local cycle = "periodic{variance = 1, period = 1, length = 0.5}"
+  for _, kernel in ipairs{cycle, "se{variance = 4, length = 50} + se{length = 30} * " .. cycle} do
+    local spec = {x = x, y = y, kernel = kernel, noise = 0.09, mean = "zero"}
+    local want = gp.model(spec):predict(at)
+    spec.solver = "vecchia"
+    local got = gp.model(spec):predict(at)
+    assert(rms((got.mean - want.mean) / want.sd) < 1)
+    -- Any fifth of the rows, as many as it sees, would give about the root of 5.
+    assert((got.sd / want.sd):min() > 1 - 1e-9 and (got.sd / want.sd):max() < 2)
   end
 end)
 

@@ -14,6 +14,7 @@ typedef struct contraction {
   const vecchia *v;
   vectors residuals;
   vectors noise_slopes; /* by thread, then by rank; or with uniform noise, by lane */
+  bool uniform;
 } contraction;
 
 /* With e = w'r, a block's part of the gradient is w' dA (e z + (e^2 - 1) w / 2). That is linear in
@@ -49,7 +50,7 @@ static void contract_group(void *context, blocks *b, size_t group) {
   blocks_contract(b, w, b->z);
   double *slopes = vector_at(c->noise_slopes, (size_t)b->thread);
   for (size_t i = 0; i < b->size; i++) {
-    if (v->base.problem->noise_is_uniform)
+    if (c->uniform)
       EACH_LANE (l) slopes[l] += w[i][l] * b->z[i][l];
     else
       for (size_t l = 0; l < COV_LANES; l++) slopes[ranks[i][l]] += w[i][l] * b->z[i][l];
@@ -59,14 +60,20 @@ static void contract_group(void *context, blocks *b, size_t group) {
 /* The model takes the slope for a row's noise to be half of (U U' - A^-1) on the diagonal. It gets
  * the diagonal that makes this true of the approximation. */
 static void report_noise_slopes(const contraction *c, vectors u, double *inverse_diagonal) {
-  size_t n = rows_of(c->v);
-  bool uniform = c->v->base.problem->noise_is_uniform;
-  memset(inverse_diagonal, 0, n * sizeof *inverse_diagonal);
-  for (size_t k = 0; k < u.count; k++)
-    EACH (i, n) inverse_diagonal[i] += square(vector_at(u, k)[i]);
+  const vecchia *v = c->v;
+  size_t places = places_of(v);
+  /* The residuals have served, and lend their room. */
+  double *diagonal = v->spare;
+  memset(diagonal, 0, places * sizeof *diagonal);
+  for (size_t k = 0; k < u.count; k++) {
+    double *sums = vector_at(c->residuals, k);
+    vecchia_add_up(v, vector_at(u, k), sums);
+    EACH (r, places) diagonal[r] += square(sums[r]);
+  }
   for (size_t t = 0; t < c->noise_slopes.count; t++)
-    for (size_t r = 0; r < (uniform ? COV_LANES : n); r++)
-      inverse_diagonal[uniform ? 0 : c->v->sites.row[r]] -= 2 * vector_at(c->noise_slopes, t)[r];
+    for (size_t r = 0; r < (c->uniform ? COV_LANES : places); r++)
+      diagonal[c->uniform ? 0 : r] -= 2 * vector_at(c->noise_slopes, t)[r];
+  vecchia_spread_diagonal(v, diagonal, inverse_diagonal);
 }
 
 cov_status vecchia_contract(solver *s, vectors u, double *gradient, double *inverse_diagonal,
@@ -74,10 +81,13 @@ cov_status vecchia_contract(solver *s, vectors u, double *gradient, double *inve
   const vecchia *v = (const vecchia *)s;
   const problem *p = s->problem;
   size_t threads = (size_t)p->crew.size;
-  size_t stride = p->noise_is_uniform ? COV_LANES : padded(rows_of(v));
+  bool uniform = p->noise_is_uniform && v->repeats.count == 0;
+  size_t stride = uniform ? COV_LANES : padded(places_of(v));
   SCRATCH(scratch);
-  contraction c = {
-      v, vecchia_multiply(v, u, &scratch), {NUMBERS(&scratch, threads * stride), threads, stride}};
+  contraction c = {v,
+                   vecchia_multiply(v, u, &scratch),
+                   {NUMBERS(&scratch, threads * stride), threads, stride},
+                   uniform};
   if (scratch.failed) return OUT_OF_MEMORY(error);
   TRY(vecchia_sum_all(v, vecchia_job(v, "differentiating", contract_group, &c), gradient,
                       c.noise_slopes, error));
@@ -95,13 +105,14 @@ typedef struct inquiry {
   uint32_t *targets;
   double *roots;            /* of the number of blocks that each stands for */
   vectors means, variances; /* by target: d mu / s and d log s^2, times the root */
+  double *shares; /* by place: the slope of its noise in that of its rows; null without repeats */
 } inquiry;
 
 /* All the first blocks are kept, since they alone tell of long distances. More rows make each
  * step of a climb dearer, and so are worth a better estimate. */
 static void choose_targets(inquiry *q) {
   enum { EACH_FOLD = 48, OVERALL = 1024 };
-  size_t n = rows_of(q->v), each_fold = larger(EACH_FOLD, n / 256);
+  size_t n = places_of(q->v), each_fold = larger(EACH_FOLD, n / 256);
   q->count = 0;
   for (size_t r = 0, step; r < n; r += step, q->count++) {
     step = smaller(1 + smaller(r / each_fold, n / OVERALL), n - r);
@@ -116,13 +127,30 @@ static size_t noise_slot_at(const inquiry *q, size_t rank) {
   return q->request->noise_slots[levels ? (size_t)levels[q->v->sites.row[rank]] - 1 : 0];
 }
 
+static double share_at(const inquiry *q, size_t place) { return q->shares ? q->shares[place] : 1; }
+
+/* Sets the shares, and adds up d log s^2 and its square over the repeats' differences, by
+ * parameter. Each counts for its own row's level alone, which is near enough to steer by. */
+static void inquire_of_repeats(const inquiry *q, double *totals, double *squares) {
+  const repeats *r = &q->v->repeats;
+  for (size_t place = 0; place < r->places; place++) q->shares[place] = 1;
+  for (size_t i = 0; i < r->count; i++) {
+    repeat one = r->list[i];
+    double *share = &q->shares[one.place], slope = (1 + *share) * square(one.per_sd);
+    *share = square(1 - one.gain) * *share + square(one.gain);
+    totals[noise_slot_at(q, r->places + i)] += slope;
+    squares[noise_slot_at(q, r->places + i)] += square(slope);
+  }
+}
+
 /* Sets out[p] to `scale` times w' (dA / d parameter p) z, for one block. */
 static void find_slopes(const inquiry *q, blocks *b, size_t lane, const across *z, double scale,
                         double *out) {
   double *sums = b->evaluator->gradient;
   block_contract(b, lane, b->w, z);
   for (size_t i = 0; q->request->noise_slots && i < b->size; i++)
-    sums[noise_slot_at(q, b->ranks[i][lane])] += b->w[i][lane] * z[i][lane];
+    sums[noise_slot_at(q, b->ranks[i][lane])] +=
+        b->w[i][lane] * z[i][lane] * share_at(q, b->ranks[i][lane]);
   for (size_t p = 0; p < b->cov->params->count; p++) {
     out[p] = scale * sums[p];
     sums[p] = 0;
@@ -150,8 +178,9 @@ static void inquire(void *context, blocks *b, size_t group) {
 /* The sample may miss a rare level of the noise, whose own rows tell at least this much. */
 static void allow_for_rare_levels(const inquiry *q, double *least) {
   size_t count = q->means.stride;
-  for (size_t r = 0; r < rows_of(q->v); r++)
-    least[noise_slot_at(q, r)] += square(square(weight_at(q->v, r, q->v->size - 1))) / 2;
+  for (size_t r = 0; r < places_of(q->v); r++)
+    least[noise_slot_at(q, r)] +=
+        square(share_at(q, r) * square(weight_at(q->v, r, q->v->size - 1))) / 2;
   for (size_t p = 0; p < count; p++)
     q->request->matrix[p * count + p] = fmax(q->request->matrix[p * count + p], least[p]);
 }
@@ -171,7 +200,10 @@ cov_status vecchia_inform(solver *s, const information_request *request, cov_err
   q.variances = (vectors){NUMBERS(&scratch, q.count * count), q.count, count};
   double *unused = NUMBERS(&scratch, count), *totals = NUMBERS(&scratch, count);
   double *least = NUMBERS(&scratch, count), *matrix = request->matrix;
+  double *squares = NUMBERS(&scratch, count);
+  if (v->repeats.count && request->noise_slots) q.shares = NUMBERS(&scratch, places_of(v));
   if (scratch.failed) return OUT_OF_MEMORY(error);
+  if (q.shares) inquire_of_repeats(&q, totals, squares);
   choose_targets(&q);
   cov_status status =
       blocks_run(vecchia_job(v, "differentiating", inquire, &q), 0, groups_of(q.count), error);
@@ -185,6 +217,7 @@ cov_status vecchia_inform(solver *s, const information_request *request, cov_err
   cblas_dsyrk(CblasRowMajor, CblasLower, CblasTrans, size, targets, 0.5, q.variances.data, size, 1,
               matrix, size);
   if (request->noise_levels) allow_for_rare_levels(&q, least);
+  for (size_t p = 0; p < count; p++) matrix[p * count + p] += squares[p] / 2;
   if (!request->profiled) return COV_OK;
   for (size_t i = 0; i < q.count; i++)
     add_scaled(totals, q.roots[i], vector_at(q.variances, i), count);

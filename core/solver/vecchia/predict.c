@@ -17,6 +17,8 @@ typedef struct forecast {
   const crew *crew;
   sites at;
   size_t rows, earlier;     /* slots of each kind */
+  size_t echoes;            /* of the rows' slots, those that are chosen by correlation */
+  bool *cycles;             /* by term: whether it has a period */
   term_range given, wanted; /* the terms that the earlier points and the target stand for */
   double doubt;
   vectors residuals;
@@ -30,24 +32,79 @@ typedef struct forecast {
 
 /* ---- Neighbours ---- */
 
+/* The length of a beginning of the order: all of it at depth 0, and the `shortest` at depth 1. */
+static size_t beginning(const forecast *f, size_t shortest, double depth) {
+  double places = (double)places_of(f->v);
+  return (size_t)round(places * pow((double)shortest / places, depth));
+}
+
+static bool is_among(const blocks *b, size_t lane, size_t slots, uint32_t rank) {
+  bool known = false;
+  for (size_t i = 0; i < slots; i++) known |= b->ranks[i][lane] == rank;
+  return known;
+}
+
 /* From inside a gap the nearest rows all lie in one clump on its edge. So half of the rows are the
  * nearest, and the others the nearest in ever shorter beginnings of the order, which are spread
  * ever more widely. Gives their number. */
 static size_t find_rows(const forecast *f, blocks *b, size_t lane) {
   enum { LEVELS = 5 };
   const tree *t = &f->v->sites.tree;
-  size_t near = f->rows == t->count ? f->rows : f->rows / 2, count = 0;
+  size_t places = places_of(f->v), rows = f->rows - f->echoes;
+  size_t near = rows == places ? rows : rows / 2, count = 0;
   for (size_t level = 0; level <= LEVELS; level++) {
-    size_t end = near + (f->rows - near) * level / LEVELS, seen = 0;
+    size_t end = near + (rows - near) * level / LEVELS, seen = 0;
     if (count == end) continue;
-    double thinning = pow((double)near / (double)t->count, (double)level / LEVELS);
-    size_t below = (size_t)round((double)t->count * thinning);
+    size_t below = beginning(f, near, (double)level / LEVELS);
     for (size_t i = 0; i < count; i++) seen += b->ranks[i][lane] < below;
     size_t found = tree_nearest(t, b->place, below, seen + end - count, b->found);
-    for (size_t k = 0, before = count; k < found && count < end; k++) {
-      bool known = false;
-      for (size_t i = 0; i < before; i++) known |= b->ranks[i][lane] == b->found[k].rank;
-      if (!known) b->ranks[count++][lane] = b->found[k].rank;
+    for (size_t k = 0, before = count; k < found && count < end; k++)
+      if (!is_among(b, lane, before, b->found[k].rank)) b->ranks[count++][lane] = b->found[k].rank;
+  }
+  return count;
+}
+
+/* Between a target and the rows just found, in the terms that have a period. */
+static void correlate(const forecast *f, blocks *b, size_t rank, size_t found, double *out) {
+  const metric *m = &f->v->metric;
+  pairs batch = {&f->at.x, &b->x, .runs = groups_of(found)};
+  for (size_t run = 0; run < batch.runs; run++) {
+    batch.first[run] = rank;
+    batch.second[run] = run * COV_LANES;
+  }
+  for (size_t d = 0; d < m->dims; d++)
+    for (size_t k = 0; k < padded(found); k++)
+      column(&b->x, m->columns[d])[k] =
+          column(&f->v->sites.x, m->columns[d])[b->found[smaller(k, found - 1)].rank];
+  memset(out, 0, found * sizeof *out);
+  for (size_t t = 0; t < b->cov->term_count; t++)
+    if (f->cycles[t])
+      add_scaled(out, 1, evaluate_pairs(b->cov, (term_range){t, t + 1}, &batch, b->evaluator),
+                 found);
+}
+
+/* Under a period, rows whole cycles away may tell more than near ones. Adds to the `first` rows
+ * those that covary most with the target, of many at every scale. Gives the number of all. */
+static size_t find_echoes(const forecast *f, blocks *b, size_t rank, size_t lane, size_t first) {
+  enum { LEVELS = 7 };
+  size_t each = smaller(smaller(b->size, COV_BATCH), places_of(f->v)), count = first;
+  across *strength = b->z;
+  for (size_t level = 0; level <= LEVELS; level++) {
+    size_t below = beginning(f, each, (double)level / LEVELS);
+    size_t found = tree_nearest(&f->v->sites.tree, b->place, below, each, b->found);
+    cov_row values;
+    correlate(f, b, rank, found, values);
+    for (size_t k = 0; k < found; k++) {
+      double own = fabs(values[k]);
+      if (count == f->rows && !(own > strength[count - 1][lane])) continue;
+      if (is_among(b, lane, count, b->found[k].rank)) continue;
+      size_t slot = count < f->rows ? count++ : count - 1;
+      for (; slot > first && strength[slot - 1][lane] < own; slot--) {
+        strength[slot][lane] = strength[slot - 1][lane];
+        b->ranks[slot][lane] = b->ranks[slot - 1][lane];
+      }
+      strength[slot][lane] = own;
+      b->ranks[slot][lane] = b->found[k].rank;
     }
   }
   return count;
@@ -58,6 +115,7 @@ static void choose_slots(const forecast *f, blocks *b, size_t rank, size_t lane)
   const double redundant = 1e-9;
   metric_place(&f->v->metric, &f->at.x, rank, b->place);
   size_t rows = find_rows(f, b, lane), last = b->size - 1;
+  if (f->echoes) rows = find_echoes(f, b, rank, lane, rows);
   for (size_t i = 0; i < f->rows; i++) {
     if (i >= rows) b->ranks[i][lane] = 0;
     b->least[i][lane] = i < rows ? vecchia_rounding(b) : INFINITY;
@@ -119,14 +177,31 @@ static cov_status condition(forecast *f, arena *memory, cov_error *error) {
   return blocks_run(job, 0, groups_of(count), error);
 }
 
+/* Marks the terms that have a period, and says whether any has. */
+static bool find_cycles(const covariance *cov, bool *cycles) {
+  bool any = false;
+  for (size_t i = 0; i < cov->leaf_count; i++) {
+    const leaf *l = cov->leaves[i];
+    for (size_t k = 0; k < l->slot_count; k++)
+      if (l->slot_defs[k]->role == COV_ROLE_PERIOD) any = cycles[l->term] = true;
+  }
+  return any;
+}
+
 /* Check the arena afterwards. */
 static forecast forecast_new(const vecchia *v, const crew *c, term_range terms, const points *at,
                              arena *memory) {
-  size_t neighbours = v->size < rows_of(v) ? v->size - 1 : larger(rows_of(v), USUAL_NEIGHBOURS);
+  size_t places = places_of(v);
+  size_t neighbours = v->size < places ? v->size - 1 : larger(places, USUAL_NEIGHBOURS);
+  size_t rows = smaller(2 * neighbours, places);
+  bool *cycles = NEW(memory, bool, c->cov->term_count);
+  size_t echoes = cycles && find_cycles(c->cov, cycles) ? smaller(rows, places - rows) : 0;
   return (forecast){.v = v,
                     .crew = c,
                     .at = sites_new(memory, c->cov, &v->metric, at, c->cov->columns),
-                    .rows = smaller(2 * neighbours, rows_of(v)),
+                    .rows = rows + echoes,
+                    .echoes = echoes,
+                    .cycles = cycles,
                     .earlier = neighbours,
                     .doubt = DOUBT_OF_DRAWS,
                     .given = terms,
@@ -206,12 +281,13 @@ static cov_status find_covariances(forecast f, const cross_request *r, cov_error
 
 /* Where every row has all those before it for neighbours, W'W is A^-1 itself. */
 static cov_status subtract_exactly(const vecchia *v, const cross_request *r, cov_error *error) {
-  size_t n = rows_of(v), count = r->at->count, stride = padded(n);
+  size_t n = places_of(v), count = r->at->count, stride = padded(n);
+  points places = points_part(&v->sites.x, 0, n);
   SCRATCH(scratch);
   double *c = NUMBERS(&scratch, count * stride), *whitened = NUMBERS(&scratch, count * stride);
   if (scratch.failed) return OUT_OF_MEMORY(error);
   if (n == 0) return COV_OK;
-  fill_cross(r->crew, r->terms, r->at, &v->sites.x, (matrix_view){c, stride});
+  fill_cross(r->crew, r->terms, r->at, &places, (matrix_view){c, stride});
   for (size_t i = 0; i < count; i++)
     for (size_t rank = 0; rank < n; rank++)
       for (size_t k = 0; k < v->size; k++)
@@ -228,8 +304,8 @@ cov_status vecchia_cross(const solver *s, const cross_request *request, cov_erro
   if (scratch.failed) return OUT_OF_MEMORY(error);
   TRY(find_means(f, request, error));
   if (!request->posterior.data) return COV_OK;
-  return v->size >= rows_of(v) ? subtract_exactly(v, request, error)
-                               : find_covariances(f, request, error);
+  return v->size >= places_of(v) ? subtract_exactly(v, request, error)
+                                 : find_covariances(f, request, error);
 }
 
 /* ---- Draws ---- */

@@ -233,7 +233,9 @@ tree tree_new(arena *memory, const double *x, size_t count, size_t dims, uint32_
   }
   for (size_t i = 0; i < nodes; i++) r.widest[i] = INFINITY;
   take(&r, most_central(&r));
-  while (r.ranked < count) sweep(&r, root_of(&t), nearly * r.widest[0]);
+  while (r.ranked < count && r.widest[0] > 0) sweep(&r, root_of(&t), nearly * r.widest[0]);
+  t.distinct = r.ranked;
+  sweep(&r, root_of(&t), 0);
   note_least(&t, root_of(&t));
   return t;
 }

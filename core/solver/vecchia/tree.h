@@ -9,6 +9,7 @@
 
 typedef struct tree {
   size_t count, dims;
+  size_t distinct; /* each point from this rank on lies where one before it does */
   double *x;       /* leaf by leaf, and in a leaf, coordinate by coordinate */
   double *boxes;   /* by node: the lowest coordinates, then the highest */
   uint32_t *rank;  /* by place in the leaves */

@@ -1,10 +1,12 @@
 /* Vecchia's approximation. The rows are put in max-min order, and each is conditioned on only the
  * nearest of those before it. Row r of W then has entries for those neighbours alone, and W'W
- * stands for A^-1. Whitened vectors go by rank. */
+ * stands for A^-1. Whitened vectors go by rank. Rows at one place are merged first, so the blocks
+ * and their ranks are those of places. */
 #ifndef COVARY_VECCHIA_VECCHIA_H
 #define COVARY_VECCHIA_VECCHIA_H
 
 #include "solver/vecchia/blocks.h"
+#include "solver/vecchia/repeats.h"
 
 #include <pthread.h>
 
@@ -18,6 +20,7 @@ typedef struct vecchia {
   uint64_t fingerprint; /* of the rows, for the processes of an MPI job to compare */
   metric metric;
   sites sites;
+  repeats repeats;
   size_t size; /* of a block */
   /* By group and slot. A slot without a neighbour has the target's rank, and a weight of zero. */
   ranks_across *ranks;
@@ -31,6 +34,7 @@ typedef struct vecchia {
 } vecchia;
 
 static inline size_t rows_of(const vecchia *v) { return v->base.problem->x.count; }
+static inline size_t places_of(const vecchia *v) { return v->repeats.places; }
 
 /* Entry of row r of W, and the rank of its column. */
 static inline double weight_at(const vecchia *v, size_t r, size_t slot) {
@@ -65,10 +69,16 @@ void vecchia_fill(const vecchia *v, blocks *b, const ranks_across *ranks, size_t
 /* Fills and factors whole blocks of rows. */
 void vecchia_factor(const vecchia *v, blocks *b, const ranks_across *ranks);
 
+/* From the diagonal of the places' precision, which it spoils, to that of A^-1 by row. */
+void vecchia_spread_diagonal(const vecchia *v, double *by_rank, double *by_row);
+
+/* Sets each place's entry to the sum of its rows' entries. */
+void vecchia_add_up(const vecchia *v, const double *by_row, double *by_rank);
+
 /* The share of a variance that may be rounding alone. */
 double vecchia_rounding(const blocks *b);
 
-/* Gives A times each u, by rank. Check the arena afterwards. */
+/* Gives A times each u, by rank and merged. Check the arena afterwards. */
 vectors vecchia_multiply(const vecchia *v, vectors u, arena *memory);
 
 cov_status vecchia_contract(solver *s, vectors u, double *gradient, double *inverse_diagonal,
