@@ -3,11 +3,20 @@
 #include "io/write.h"
 #include "model/model.h"
 
+#include <covary/law.h>
+#include <covary/likelihood.h>
 #include <covary/raster.h>
 #include <string.h>
 
 /* Large, because an approximate solver does best on points that it is given together. */
-enum { PIECE = 1 << 18, MOST_NUMBERS = 1 << 22, VALUES = COV_RASTER_SD_OBS + 1 };
+enum { PIECE = 1 << 18, MOST_NUMBERS = 1 << 22, VALUES = COV_RASTER_VALUES };
+
+const char *cov_raster_value_name(cov_raster_value value) {
+  static const char *const names[VALUES] = {"mean",        "sd",       "sd_obs",    "median",
+                                            "lower",       "upper",    "lower_obs", "upper_obs",
+                                            "latent_mean", "latent_sd"};
+  return value < COV_RASTER_VALUES ? names[value] : NULL;
+}
 
 typedef struct sweep {
   const cov_model *model;
@@ -15,10 +24,36 @@ typedef struct sweep {
   size_t cells, piece;
   double *x, *centres[COV_MOST_RASTER_AXES], *values[VALUES];
   cov_functional *functionals;
+  bool beyond_moments; /* then all the values are found */
 } sweep;
 
 static double centre(const cov_raster_axis *axis, size_t index) {
   return axis->edge + ((double)index + 0.5) * axis->step;
+}
+
+static cov_status predict_all(const sweep *s, cov_query query, cov_prediction moments,
+                              cov_error *error) {
+  const double tail = 0.025;
+  double *const *v = s->values;
+  cov_prediction latent = {v[COV_RASTER_LATENT_MEAN], v[COV_RASTER_LATENT_SD],
+                           s->model->laplace ? NULL : moments.sd_obs};
+  query.latent = true;
+  TRY(cov_model_predict(s->model, query, latent, error));
+  if (s->model->laplace)
+    return cov_model_respond(s->model, query, (cov_latent){latent.mean, latent.sd},
+                             (cov_response){moments.mean, moments.sd, moments.sd_obs,
+                                            v[COV_RASTER_LOWER], v[COV_RASTER_UPPER]},
+                             error);
+  cov_law law;
+  TRY(cov_model_law(s->model, &law, error));
+  size_t count = query.count;
+  cov_law_quantiles(law, 0.5, latent.mean, latent.sd, count, v[COV_RASTER_MEDIAN]);
+  cov_law_quantiles(law, tail, latent.mean, latent.sd, count, v[COV_RASTER_LOWER]);
+  cov_law_quantiles(law, 1 - tail, latent.mean, latent.sd, count, v[COV_RASTER_UPPER]);
+  cov_law_quantiles(law, tail, latent.mean, latent.sd_obs, count, v[COV_RASTER_LOWER_OBS]);
+  cov_law_quantiles(law, 1 - tail, latent.mean, latent.sd_obs, count, v[COV_RASTER_UPPER_OBS]);
+  cov_law_predict(law, latent, count, moments);
+  return COV_OK;
 }
 
 static cov_status predict_piece(const sweep *s, size_t first, size_t count, cov_error *error) {
@@ -36,12 +71,12 @@ static cov_status predict_piece(const sweep *s, size_t first, size_t count, cov_
   }
   cov_prediction out = {s->values[COV_RASTER_MEAN], s->values[COV_RASTER_SD],
                         s->values[COV_RASTER_SD_OBS]};
-  return cov_model_predict(s->model, (cov_query){s->x, count, .functionals = s->functionals}, out,
-                           error);
+  cov_query query = {s->x, count, .functionals = s->functionals};
+  return s->beyond_moments ? predict_all(s, query, out, error)
+                           : cov_model_predict(s->model, query, out, error);
 }
 
 static void write_csv(FILE *stream, const sweep *s, size_t first, size_t count) {
-  static const char *const names[VALUES] = {"mean", "sd", "sd_obs"};
   const cov_raster *r = s->raster;
   cov_column columns[COV_MOST_RASTER_AXES + VALUES];
   bool with_time[COV_MOST_RASTER_AXES + VALUES] = {false};
@@ -53,13 +88,13 @@ static void write_csv(FILE *stream, const sweep *s, size_t first, size_t count) 
     with_time[a] = fmod(centre(axis, 0), 1) != 0 || fmod(axis->step, 1) != 0;
   }
   for (size_t v = 0; v < r->value_count; v++)
-    columns[r->axis_count + v] =
-        (cov_column){names[r->values[v]], COV_COLUMN_NUMBERS, s->values[r->values[v]]};
+    columns[r->axis_count + v] = (cov_column){cov_raster_value_name(r->values[v]),
+                                              COV_COLUMN_NUMBERS, s->values[r->values[v]]};
   if (first > 0) columns[0].name = NULL;
   sheet_write(stream, &(sheet){columns, r->axis_count + r->value_count, count, with_time});
 }
 
-/* Every cell has a value, but some readers insist on the line that names the mark for none. */
+/* The format has no infinity, so such a cell gets the mark for no value. */
 static void write_esri(FILE *stream, const sweep *s, size_t first, size_t count) {
   const cov_raster_axis *axes = s->raster->axes;
   if (first == 0)
@@ -69,7 +104,7 @@ static void write_esri(FILE *stream, const sweep *s, size_t first, size_t count)
             decimal_format(axes[1].edge).text, decimal_format(axes[0].step).text);
   const double *values = s->values[s->raster->values[0]];
   for (size_t i = 0; i < count; i++) {
-    fputs(decimal_format(values[i]).text, stream);
+    fputs(isfinite(values[i]) ? decimal_format(values[i]).text : "-9999", stream);
     fputc((first + i + 1) % axes[0].count ? ' ' : '\n', stream);
   }
 }
@@ -108,10 +143,19 @@ static cov_status check_axes(const cov_raster *r, size_t width, size_t *cells, c
   return FAIL(error, COV_INVALID, "the columns that are not axes of the grid need values");
 }
 
-static cov_status check_values(const cov_raster *r, cov_error *error) {
+static cov_status check_values(const cov_model *m, const cov_raster *r, cov_error *error) {
   bool known = r->value_count > 0 && r->value_count <= VALUES;
-  for (size_t v = 0; known && v < r->value_count; v++) known = r->values[v] <= COV_RASTER_SD_OBS;
-  if (!known) return FAIL(error, COV_INVALID, "a grid holds some of mean, sd and sd_obs");
+  for (size_t v = 0; known && v < r->value_count; v++) known = r->values[v] < COV_RASTER_VALUES;
+  if (!known) return FAIL(error, COV_INVALID, "a grid holds from 1 to %d known values", VALUES);
+  for (const cov_raster_value *v = r->values; v < r->values + r->value_count; v++) {
+    if (m->laplace &&
+        (*v == COV_RASTER_MEDIAN || *v == COV_RASTER_LOWER_OBS || *v == COV_RASTER_UPPER_OBS))
+      return FAIL(error, COV_INVALID, "under a likelihood, a grid has no %s",
+                  cov_raster_value_name(*v));
+  }
+  if (r->functional && (m->laplace || m->spec.transform.kind))
+    return FAIL(error, COV_INVALID,
+                "a grid of slopes needs a model with no likelihood or transform");
   if (r->esri && (r->axis_count != 2 || r->value_count != 1 || r->axes[0].step != r->axes[1].step))
     return FAIL(error, COV_INVALID,
                 "an ESRI grid has two axes, square cells and one value in each");
@@ -123,15 +167,19 @@ cov_status cov_raster_write(const cov_model *model, const cov_raster *raster, co
   size_t width = model_width(model);
   sweep s = {model, raster};
   TRY(check_axes(raster, width, &s.cells, error));
-  TRY(check_values(raster, error));
+  TRY(check_values(model, raster, error));
   s.piece = smaller(s.cells, smaller(PIECE, MOST_NUMBERS / width));
   SCRATCH(scratch);
   s.x = NUMBERS(&scratch, s.piece * width);
   if (raster->functional) s.functionals = NEW(&scratch, cov_functional, s.piece);
   for (size_t i = 0; s.functionals && i < s.piece; i++) s.functionals[i] = *raster->functional;
   for (size_t a = 0; a < raster->axis_count; a++) s.centres[a] = NUMBERS(&scratch, s.piece);
-  for (size_t v = 0; v < raster->value_count; v++)
+  for (size_t v = 0; v < raster->value_count; v++) {
     s.values[raster->values[v]] = NUMBERS(&scratch, s.piece);
+    s.beyond_moments |= raster->values[v] > COV_RASTER_SD_OBS;
+  }
+  for (size_t v = 0; s.beyond_moments && v < VALUES; v++)
+    if (!s.values[v]) s.values[v] = NUMBERS(&scratch, s.piece);
   if (scratch.failed) return OUT_OF_MEMORY(error);
   return atomic_file_compute(path, write_pieces, &s, error);
 }

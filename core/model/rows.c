@@ -1,4 +1,5 @@
 /* The observations: room for them, and adding, removing and reading them. */
+#include "base/number.h"
 #include "likelihood/laplace.h"
 #include "model/functionals.h"
 #include "model/model.h"
@@ -58,9 +59,24 @@ static cov_status check_levels(const cov_model *m, incoming rows, cov_error *err
   return COV_OK;
 }
 
+/* The kernel would refuse these too, but knows its inputs only by number. */
+static cov_status check_latitudes(const cov_model *m, incoming rows, cov_error *error) {
+  globe g = m->kernel.globe;
+  const char *name = g.present ? m->spec.variables[g.lat].name : NULL;
+  for (size_t i = 0; name && i < rows.rows; i++) {
+    double lat = rows.x[i * m->kernel.width + g.lat];
+    if (fabs(lat) > 90)
+      return FAIL(error, COV_INVALID,
+                  "a latitude is from -90 to 90 degrees, but row %zu has %s in column '%s'",
+                  incoming_number(rows, i), number_exact(lat).text, name);
+  }
+  return COV_OK;
+}
+
 cov_status model_load_points(const cov_model *m, points *set, incoming rows, cov_error *error) {
   if (rows.rows && !rows.x) return FAIL(error, COV_INVALID, "x is null");
   TRY(check_levels(m, rows, error));
+  TRY(check_latitudes(m, rows, error));
   TRY(covariance_load(&m->kernel, set, rows, error));
   cov_status status = set->functionals ? model_check_functionals(m, set, rows, error) : COV_OK;
   if (status == COV_OK) status = mean_load(&m->mean, set, rows, error);

@@ -15,7 +15,9 @@ static void read_axis(lua_State *L, int entry, void *out) {
 }
 
 static void read_value(lua_State *L, int entry, void *out) {
-  static const char *const names[] = {"mean", "sd", "sd_obs", NULL};
+  const char *names[COV_RASTER_VALUES + 1];
+  for (int v = 0; v <= COV_RASTER_VALUES; v++)
+    names[v] = cov_raster_value_name((cov_raster_value)v);
   *(cov_raster_value *)out = (cov_raster_value)luaL_checkoption(L, entry, NULL, names);
 }
 
@@ -29,8 +31,8 @@ static int write_raster(lua_State *L) {
   const void *axes = covl_list_field(L, 2, "axes", sizeof *r.axes, read_axis, &r.axis_count);
   const void *values =
       covl_list_field(L, 2, "values", sizeof *r.values, read_value, &r.value_count);
-  luaL_argcheck(L, r.axis_count <= COV_MOST_RASTER_AXES && r.value_count <= COV_RASTER_SD_OBS + 1,
-                2, "too many axes or values");
+  luaL_argcheck(L, r.axis_count <= COV_MOST_RASTER_AXES && r.value_count <= COV_RASTER_VALUES, 2,
+                "too many axes or values");
   memcpy(r.axes, axes, r.axis_count * sizeof *r.axes);
   memcpy(r.values, values, r.value_count * sizeof *r.values);
   cov_error error;

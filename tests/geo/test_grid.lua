@@ -41,9 +41,71 @@ T.test("an ESRI grid begins at the top left", function()
          {3, 2, -2, 1, 2})
   T.near(rows, {m:predict{{-1, 4}, {1, 4}, {3, 4}}.sd_obs:list(),
                 m:predict{{-1, 2}, {1, 2}, {3, 2}}.sd_obs:list()})
-  output "predict m.json --grid 4x4 -o g.asc"
-  header = read_esri("g.asc")
-  T.near({header.ncols, header.nrows, header.cellsize}, {4, 4, 2.5})
+end)
+
+T.test("an ESRI grid has the cells that were asked for, or says how to get square ones", function()
+  refused(2, "predict m.json --grid 4x4 -o g.asc", "2.5 by 1.25", "--grid 8 or --cell 1.25")
+  for _, cells in ipairs{"--grid 8x4", "--grid 8", "--cell 1.25"} do
+    output("predict m.json -o g.asc " .. cells)
+    local header = read_esri("g.asc")
+    T.near({header.ncols, header.nrows, header.cellsize}, {8, 4, 1.25})
+  end
+end)
+
+T.test("east runs across, whatever the order of the inputs", function()
+  local want = output "predict m.json --grid 4x2":match("\n.*")
+  for _, names in ipairs{{"y", "x"}, {"Northing", "Easting"}, {"utm_y", "utm_x"}, {"lat", "lon"}} do
+    saved("turned.json", {x = names, data = {[names[1]] = data.y, [names[2]] = data.x, v = data.v}})
+    local got = gp.read(T.file("g.csv", (output "predict turned.json --grid 4x2")))
+    T.near(got[names[2]][{1, 2}], {1.25, 3.75})
+    T.near(got.mean, gp.read(T.file("g.csv", "x,y,mean,sd,sd_obs" .. want)).mean:list())
+  end
+end)
+
+T.test("an extent in GDAL's order, or away from the data, is pointed out", function()
+  saved("far.json", {data = {x = gp.array(data.x) + 100, y = gp.array(data.y) + 300, v = data.v}})
+  local function notes(words) return (select(2, output("predict " .. words .. " --grid 2"))) end
+  T.contains(notes "far.json --extent 100,300,110,305", "did you mean 100,110,300,305?")
+  T.contains(notes "far.json --extent 0,1,300,305", "outside the data", "from 100 to 110")
+  T.equal(notes "far.json --extent 90,120,302,303", "")
+  refused(2, "predict m.json --grid 2 --extent 0,0,10,5", "did you mean 0,10,0,5?")
+end)
+
+T.test("every kind of model gives on a grid what it gives at the same points", function()
+  local rows = {x = data.x, y = data.y, v = {1, 4, 2, 7}, kind = {"a", "b", "a", "b"}}
+  local function with(v) return {x = data.x, y = data.y, v = v} end
+  for _, case in ipairs{
+    {8, transform = "log"}, {8, transform = {power = 0.5}}, {7, process = "student"},
+    {7, likelihood = "poisson"}, {7, likelihood = "student"}, {3, noise = "varying"},
+    {7, likelihood = "bernoulli", data = with{"no", "yes", "no", "yes"}},
+    {3, x = {"x", "y", "kind"}, held = true}, {3, output = "kind", held = true},
+    {8, transform = "log", noise = {by = "kind"}, held = true},
+  } do
+    local count, held = table.remove(case), case.held
+    case.data, case.x, case.y, case.held = case.data or rows, case.x or {"x", "y"}, "v", nil
+    local own = gp.model(case):save(T.file("kind.json"))
+    output("predict kind.json --grid 2x2 -o g.csv" .. (held and " --at kind=b" or ""))
+    local got = gp.read(T.file("g.csv"))
+    local want = own:predict{x = got.x, y = got.y, kind = held and {"b", "b", "b", "b"}}
+    for name, values in pairs(got) do
+      if name ~= "x" and name ~= "y" then
+        T.near(values, want[name]:list(), 1e-9)
+        count = count - 1
+      end
+    end
+    T.equal(count, 0)
+  end
+  refused(2, "predict kind.json --grid 2 -o g.asc", "mean needs the noise's level")
+  T.contains(output "predict kind.json --grid 2", "x,y,sd,median,lower,upper\n")
+end)
+
+T.test("the median of a logarithmic model is the exponential of the log's mean", function()
+  local v = gp.array{1, 4, 2, 7}
+  local kernel = "ou{variance=1, length=4}"
+  saved("log.json", {data = {x = data.x, y = data.y, v = v}, transform = "log", kernel = kernel})
+  local plain = saved("g.json", {data = {x = data.x, y = data.y, v = v:log()}, kernel = kernel})
+  output "predict log.json --grid 2 --column median -o g.asc"
+  T.near(select(2, read_esri("g.asc"))[1], plain:predict{{2.5, 2.5}, {7.5, 2.5}}.mean:exp():list())
 end)
 
 T.test("a grid of several pieces has one header and no seam", function()
@@ -69,6 +131,9 @@ T.test("on the sphere, longitude runs across, in one piece, and no cell passes a
   local header, rows = read_esri("g.asc")
   T.near({header.ncols, header.nrows, header.xllcorner, header.yllcorner}, {3, 3, 172, 78})
   T.near(rows[1][3], globe:predict{{88, -178}}.mean[1])
+  T.equal(select(2, output "predict globe.json --grid 2 --extent -180,-176,80,90"), "")
+  T.file("pole.csv", "lon,lat\n10,91\n")
+  refused(1, "predict globe.json pole.csv", "row 1 has 91 in column 'lat'")
 end)
 
 T.test("dates make an axis", function()
@@ -92,6 +157,7 @@ T.test("wrong usage is named", function()
     ["--grid 2 --extent 1,0,0,1"] = "low edge of x", ["--cell 1x2 -o g.asc"] = "square",
     ["--grid 2 --column var"] = "sd_obs", ["--grid 2 --at z=1"] = "no column 'z'",
     ["--grid 2 --at x=1 -o g.asc"] = "two axes", ["g.csv --column sd"] = "not with NEW",
+    ["--grid 2 -o z.TIF"] = "gdal_translate", ["g.csv -o z.xlsx"] = "not .xlsx",
   } do
     refused(2, "predict m.json " .. words, message)
   end

@@ -18,18 +18,29 @@ typedef struct cov_raster_axis {
 typedef enum cov_raster_value {
   COV_RASTER_MEAN,
   COV_RASTER_SD,
-  COV_RASTER_SD_OBS
+  COV_RASTER_SD_OBS,
+  COV_RASTER_MEDIAN, /* not under a likelihood, as nor are the two for observations below */
+  COV_RASTER_LOWER,  /* these four end the central 95% intervals */
+  COV_RASTER_UPPER,
+  COV_RASTER_LOWER_OBS,
+  COV_RASTER_UPPER_OBS,
+  COV_RASTER_LATENT_MEAN, /* on the scale of the link or the transform */
+  COV_RASTER_LATENT_SD,
+  COV_RASTER_VALUES
 } cov_raster_value;
 
 typedef struct cov_raster {
   cov_raster_axis axes[COV_MOST_RASTER_AXES]; /* the first varies fastest */
   size_t axis_count;
-  const double *held;                             /* a point that gives the other columns */
-  cov_raster_value values[COV_RASTER_SD_OBS + 1]; /* those to write, in order */
+  const double *held;                         /* a point that gives the other columns */
+  cov_raster_value values[COV_RASTER_VALUES]; /* those to write, in order */
   size_t value_count;
   bool esri; /* an ESRI ASCII grid, which has two axes with one step, and one value; or else CSV */
   const cov_functional *functional; /* a derivative to predict in every cell; null for values */
 } cov_raster;
+
+/* A value's name in the header of CSV; null if there is no such value. */
+COV_API const char *cov_raster_value_name(cov_raster_value value);
 
 /* Memory does not grow with the grid. "-" is standard output. A failure leaves an existing file as
  * it was. */

@@ -11,7 +11,10 @@ local state = require "covary.model.state"
 
 local grid = {}
 
-local RESULTS, MOST_AXES, MOST_CELLS = {"mean", "sd", "sd_obs"}, 3, 1e10
+local MOST_AXES, MOST_CELLS = 3, 1e10
+
+local EAST = {"x", "east", "easting", "eastings", "lon", "long", "lng", "longitude"}
+local NORTH = {"y", "north", "northing", "northings", "lat", "latitude"}
 
 ---@param parser table
 function grid.offer_flags(parser)
@@ -22,7 +25,8 @@ function grid.offer_flags(parser)
   option("--extent", "LIST", "The grid's edges, XMIN,XMAX,YMIN,YMAX; by default the data's.")
   option("--at", "COL=VALUE", "Hold a column still over the grid. May be repeated.")
     :count("*"):overwrite(true)
-  option("--column", "NAME", "Write only mean, sd or sd_obs. An ESRI grid has the mean by default.")
+  option("--column", "NAME",
+         "Write only this result, such as sd or median. An ESRI grid has the mean by default.")
 end
 
 ---@param text string
@@ -80,7 +84,25 @@ local function read_held(about, entries)
   return held
 end
 
---- The inputs that are not held, with longitude and latitude first.
+--- The axis with one of these words in its name, if there is just one.
+---@param axes table[]
+---@param words string[]
+---@return integer?
+local function find_axis(axes, words)
+  local found
+  for a, axis in ipairs(axes) do
+    local name = axis.name:gsub("(%l)(%u)", "%1 %2"):lower()
+    for _, word in ipairs(words) do
+      if name:find("%f[%w]" .. word .. "%f[%W]") then
+        if found and found ~= a then return nil end
+        found = a
+      end
+    end
+  end
+  return found
+end
+
+--- The inputs that are not held, with longitude and latitude first, and east before north.
 ---@param about State
 ---@param held table<integer, number>
 ---@return table[]
@@ -95,34 +117,102 @@ local function choose_axes(about, held)
   if #axes == 0 or #axes > MOST_AXES then
     failure.usage("a grid has from 1 to %d axes, not %d; --at holds inputs still", MOST_AXES, #axes)
   end
+  local east, north = find_axis(axes, EAST), find_axis(axes, NORTH)
+  if not lon and east and north and north < east then
+    axes[east], axes[north] = axes[north], axes[east]
+  end
   return axes
 end
 
---- Gives each axis its `low` and `high`.
+--- Gives each axis the `least` and the `most` of the data, if there are any.
 ---@param m model
 ---@param axes table[]
----@param extent string?
-local function set_extent(m, axes, extent)
-  local words, x = extent and split(extent, ","), models.rows(m).x
-  if words and #words ~= 2 * #axes then
+local function measure_data(m, axes)
+  local x = models.rows(m).x
+  for _, axis in ipairs(#x > 0 and axes or {}) do
+    local column = axis.is_lon and globe.unwrap(x:column(axis.column)) or x:column(axis.column)
+    axis.least, axis.most = column:min(), column:max()
+  end
+end
+
+--- What a span shares with the data's, over what the two cover together.
+---@param axis table
+---@param low number
+---@param high number
+---@return number
+local function overlap(axis, low, high)
+  if not axis.least or axis.least == axis.most then return low < high and 1 or 0 end
+  local turns = axis.is_lon and ((low + high - axis.least - axis.most) / 720 + 0.5) // 1 or 0
+  low, high = low - 360 * turns, high - 360 * turns
+  return math.max(0, math.min(high, axis.most) - math.max(low, axis.least))
+    / (math.max(high, axis.most) - math.min(low, axis.least))
+end
+
+--- Advice, if the edges fit the data far better in the order that GDAL takes them.
+---@param axes table[]
+---@param words string[]
+---@return string?
+local function other_order(axes, words)
+  local x, y = axes[1], axes[2]
+  if #axes ~= 2 or x.is_date ~= y.is_date then return nil end
+  local as_given = overlap(x, x.low, x.high) * overlap(y, y.low, y.high)
+  if overlap(x, x.low, y.low) * overlap(y, x.high, y.high) <= 10 * as_given then return nil end
+  return ("the order is XMIN,XMAX,YMIN,YMAX, so did you mean %s,%s,%s,%s?")
+    :format(words[1], words[3], words[2], words[4])
+end
+
+--- Gives each axis its `low` and `high`.
+---@param axes table[]
+---@param extent string
+local function read_extent(axes, extent)
+  local words, missed = split(extent, ","), nil
+  if #words ~= 2 * #axes then
     failure.usage("--extent needs %d values, the low and high edge of each axis", 2 * #axes)
   end
   for a, axis in ipairs(axes) do
-    if words then
-      axis.low = read_number("--extent", words[2 * a - 1], axis.is_date)
-      axis.high = read_number("--extent", words[2 * a], axis.is_date)
-    elseif #x > 0 then
-      local column = axis.is_lon and globe.unwrap(x:column(axis.column)) or x:column(axis.column)
-      axis.low, axis.high = column:min(), column:max()
-    end
-    if not axis.low or axis.low >= axis.high then
-      failure.usage(words and "--extent: the low edge of %s must be below the high one"
-                    or "the data have no width along %s, so give --extent", axis.name)
+    axis.low = read_number("--extent", words[2 * a - 1], axis.is_date)
+    axis.high = read_number("--extent", words[2 * a], axis.is_date)
+  end
+  local advice = other_order(axes, words)
+  local ending = advice and "; " .. advice or ""
+  for _, axis in ipairs(axes) do
+    if axis.low >= axis.high then
+      failure.usage("--extent: the low edge of %s must be below the high one%s", axis.name, ending)
     end
     if axis.is_lat and math.max(-axis.low, axis.high) > 90 then
-      failure.usage("--extent: %s is a latitude, from -90 to 90", axis.name)
+      failure.usage("--extent: %s is a latitude, from -90 to 90%s", axis.name, ending)
+    end
+    -- Along one axis or a date, that is a forecast.
+    if #axes > 1 and not axis.is_date and overlap(axis, axis.low, axis.high) == 0 then
+      missed = missed or axis
     end
   end
+  if missed then
+    arguments.note("--extent lies outside the data, whose %s runs from %.10g to %.10g%s",
+                   missed.name, missed.least, missed.most, ending)
+  elseif advice then
+    arguments.note("--extent fits the data badly%s", ending)
+  end
+end
+
+---@param axes table[]
+local function cover_data(axes)
+  for _, axis in ipairs(axes) do
+    if axis.least == axis.most then
+      failure.usage("the data have no width along %s, so give --extent", axis.name)
+    end
+    axis.low, axis.high = axis.least, axis.most
+  end
+end
+
+--- Fails with the ways to square cells, as fine as the finer side of those that were asked for.
+---@param axes table[]
+---@param longest number
+local function refuse_oblong(axes, longest)
+  local finer = math.min(axes[1].step, axes[2].step)
+  failure.usage("the cells of an ESRI grid are square, but these would be %.6g by %.6g: give one "
+                .. "number, as in --grid %.0f or --cell %.6g, or an --extent of the grid's shape, "
+                .. "or write CSV", axes[1].step, axes[2].step, math.max(1, longest / finer), finer)
 end
 
 --- Gives each axis the `step` that the options ask for.
@@ -146,9 +236,7 @@ local function set_steps(axes, given, square)
     largest = math.max(largest, axis.step)
   end
   for _, axis in ipairs(square and axes or {}) do
-    if axis.step < largest * (1 - 1e-9) and (given.cell or given.extent) then
-      failure.usage("the cells of an ESRI grid are square: give %s one number", flag)
-    end
+    if axis.step < largest * (1 - 1e-9) then refuse_oblong(axes, longest) end
     axis.step = largest
   end
 end
@@ -173,19 +261,45 @@ local function set_cells(axes, given)
   end
 end
 
+--- The values that a file of points would get, but for those that follow from the mean.
+---@param about State
+---@return string[]
+local function offered_values(about)
+  return split(about.likelihood and "mean sd sd_obs lower upper latent_mean latent_sd"
+    or about.transform and "mean sd sd_obs median lower upper lower_obs upper_obs"
+    or about.student and "mean sd sd_obs lower upper lower_obs upper_obs" or "mean sd sd_obs", " ")
+end
+
+--- Under a transform, the mean of y depends on the noise too.
+---@param about State
+---@param value string
+---@return boolean
+local function needs_noise(about, value)
+  return value:find("_obs$") ~= nil or value == "mean" and about.transform ~= nil
+end
+
 ---@param about State
 ---@param column string?
 ---@param has_level boolean the noise's level is known, or not needed
 ---@return string[]
 local function choose_values(about, column, has_level)
-  if column then arguments.checked(options.expect, "--column", column, RESULTS) end
-  if not has_level and column == "sd_obs" then
-    failure.usage("sd_obs needs the noise's level: give --at %s=LEVEL", about.optional)
+  local offered, values, left_out = offered_values(about), {}, {}
+  for _, value in ipairs(offered) do
+    local list = not has_level and needs_noise(about, value) and left_out or values
+    list[#list + 1] = (not column or value == column) and value or nil
   end
-  local values = column and {column} or {"mean", "sd", has_level and "sd_obs" or nil}
-  if not column and not has_level then
-    arguments.note("sd_obs is left out, since it needs --at %s=LEVEL", about.optional)
-  elseif values[#values] == "sd_obs" and about.errors_name then
+  if #values + #left_out == 0 then
+    failure.usage("--column: a grid of this model has %s, but not '%s'",
+                  table.concat(offered, ", "), column)
+  elseif #values == 0 then
+    failure.usage("%s needs the noise's level: give --at %s=LEVEL", column, about.optional)
+  elseif #left_out > 0 then
+    arguments.note("%s %s left out, for want of --at %s=LEVEL", table.concat(left_out, ", "),
+                   #left_out == 1 and "is" or "are", about.optional)
+  end
+  if about.errors_name and about.likelihood and about.likelihood.name == "poisson" then
+    arguments.note("the counts are for an exposure of 1")
+  elseif about.errors_name and table.concat(values):find("_obs") then
     arguments.note("sd_obs leaves the errors out")
   end
   return values
@@ -193,7 +307,7 @@ end
 
 ---@param m model
 ---@param given table
----@param rename fun(names: string[]) moves names out of the way of the results
+---@param rename fun(names: string[], results: string[]) moves names out of the way of the results
 ---@param of Kind[]? what to predict, in place of values
 function grid.write(m, given, rename, of)
   local about, path = state.of(m), given.output or "-"
@@ -202,7 +316,8 @@ function grid.write(m, given, rename, of)
   if esri and #axes ~= 2 then
     failure.usage("an ESRI grid has two axes, not %d; --at holds inputs still", #axes)
   end
-  set_extent(m, axes, given.extent)
+  measure_data(m, axes)
+  if given.extent then read_extent(axes, given.extent) else cover_data(axes) end
   set_steps(axes, given, esri)
   set_cells(axes, given)
   for j, variable in ipairs(about.variables) do
@@ -210,9 +325,9 @@ function grid.write(m, given, rename, of)
     if about.optional and variable.name == about.optional then has_level = held[j] ~= nil end
   end
   for a, axis in ipairs(axes) do names[a] = axis.name end
-  if not esri then rename(names) end
-  for a, axis in ipairs(axes) do axis.name = names[a] end
   local values = choose_values(about, given.column or esri and "mean" or nil, has_level)
+  if not esri then rename(names, offered_values(about)) end
+  for a, axis in ipairs(axes) do axis.name = names[a] end
   raster.write(m, {axes = axes, held = array.public.array(point), values = values, esri = esri,
                    of = of}, path)
 end

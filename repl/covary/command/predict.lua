@@ -15,7 +15,9 @@ local tables = require "covary.table"
 
 local command = {summary = "predict with a saved model"}
 
-local RESULTS = {"mean", "sd", "sd_obs"}
+-- Endings that promise a format which is not written here.
+local RASTERS = " tif tiff gtiff geotiff nc nc4 img grd gpkg bil flt vrt jp2 hdf h5 png jpg jpeg "
+local OTHERS = " shp geojson json kml kmz xls xlsx ods parquet feather npy npz mat rds gz zip "
 
 --- Whether a column read as numbers would spell each of these levels as the model does.
 ---@param levels string[]
@@ -116,12 +118,12 @@ end
 
 --- An input called `mean` must not be taken for the result.
 ---@param names string[]
----@param results string[]?
+---@param results string[]
 local function make_way_for_results(names, results)
   local taken = {}
   for _, name in ipairs(names) do taken[name] = true end
   for j, name in ipairs(names) do
-    for _, result in ipairs(results or RESULTS) do
+    for _, result in ipairs(results) do
       if name:lower() == result:lower() then
         repeat names[j] = names[j] .. "_input" until not taken[names[j]]
         arguments.note("the input '%s' is written as '%s'", name, names[j])
@@ -154,6 +156,14 @@ local function parse(words)
   return arguments.parse(parser, words)
 end
 
+---@param path string?
+local function check_format(path)
+  local ending = path and path:lower():match("%.(%w+)$")
+  if not ending or not (RASTERS .. OTHERS):find(" " .. ending .. " ") then return end
+  failure.usage("-o writes CSV, or a grid as .asc, but not .%s%s", ending,
+                RASTERS:find(" " .. ending .. " ") and "; gdal_translate converts an .asc" or "")
+end
+
 ---@param given table
 local function check_places(given)
   local ways = (given.new and 1 or 0) + (given.grid and 1 or 0) + (given.cell and 1 or 0)
@@ -177,6 +187,7 @@ function command.run(words)
     failure.usage("MODEL.json and NEW cannot both be standard input")
   end
   arguments.expect_output(given.output, {given.model, given.new})
+  check_format(given.output)
   arguments.load_plugins(given)
   local m = gp.load(given.model)
   local about = state.of(experts.whole(m) or classifier.first(m))
