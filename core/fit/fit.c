@@ -87,6 +87,13 @@ static cov_status fit_from(cov_model *m, double *start, cov_fit_options options,
     return FAIL(error, COV_INVALID, "no start has a finite objective; check the priors and bounds");
   }
   if (status == COV_OK) status = conclude(&s, &f, &top, error);
+  const candidate *only = m->plan.candidates;
+  if (status == COV_INVALID && m->plan.asked && only->obstacle.status == COV_DECLINED)
+    status =
+        FAIL(error, COV_INVALID,
+             "the fit moved out of the %s solver's range, to where %s; give solver=\"auto\", or "
+             "fix or bound the parameters that led there",
+             only->ops->name, only->obstacle.message);
   *moved = status == COV_OK || (status == COV_CANCELLED && isfinite(top.value));
   if (*moved && status != COV_OK) move_to(m, &f, &top);
   if (!*moved && m->fit != earlier) model_forget_fit(m);

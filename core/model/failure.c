@@ -3,6 +3,7 @@
 #include "model/model.h"
 
 #include <stdio.h>
+#include <string.h>
 
 static bool same_inputs(const cov_model *m, size_t a, size_t b) {
   if (!cov_functional_is_value(functional_at(&m->problem.x, a)) ||
@@ -35,6 +36,21 @@ static const char *doubtful_kernel(const cov_model *m) {
   return NULL;
 }
 
+/* Whether an input lies so far from a leaf's `center` that rounding swamps its spread. If so, gives
+ * the middle of the input. */
+static bool is_off_center(const cov_model *m, const leaf *l, double *middle) {
+  const double far = 100;
+  for (size_t k = 0, input = 0; k < l->slot_count && input < l->setup.inputs; k++) {
+    if (strcmp(l->slot_defs[k]->name, "center") != 0) continue;
+    const double *x = column(&m->problem.x, l->columns[input++]);
+    double low = INFINITY, high = -INFINITY;
+    for (size_t i = 0; i < m->problem.x.count; i++) low = fmin(low, x[i]), high = fmax(high, x[i]);
+    *middle = low / 2 + high / 2;
+    if (high > low && fabs(*middle - l->p[k]) > far * (high - low)) return true;
+  }
+  return false;
+}
+
 cov_status model_explain_failure(const cov_model *m, cov_error *error) {
   if (!error) return COV_NOT_DEFINITE;
   const char *lead = "the covariance matrix is not positive definite";
@@ -60,6 +76,15 @@ cov_status model_explain_failure(const cov_model *m, cov_error *error) {
   if (k[row] == 0 && noiseless(m, row))
     return FAIL(error, COV_NOT_DEFINITE, "%s: row %zu has no variance and no noise; %s", lead,
                 number, advice);
+  for (size_t i = 0; i < m->kernel.leaf_count; i++) {
+    const leaf *l = m->kernel.leaves[i];
+    double middle;
+    if (is_off_center(m, l, &middle))
+      return FAIL(error, COV_NOT_DEFINITE,
+                  "%s: the inputs of %s lie so far from its center that rounding hides the rest; "
+                  "give it one among them, such as center=%.12g%s",
+                  lead, l->label, middle, noiseless(m, row) ? ", and allow noise" : "");
+  }
   char check[160] = "";
   if (doubtful_kernel(m))
     snprintf(check, sizeof check, ", and use k:check() to see whether %s is a valid kernel",

@@ -17,6 +17,19 @@ function failure.usage(format, ...)
   error(setmetatable({message = format:format(...)}, Usage))
 end
 
+--- The running command's options that take a value, by name.
+---@type table<string, string>
+failure.flags = {}
+
+--- Spells advice such as solver="dense" as the running command takes it.
+---@param message string
+---@return string
+local function with_flags(message)
+  return (message:gsub('%f[%w_](%a+)="(%w+)"', function(name, value)
+    return failure.flags["--" .. name] and ("--%s %s"):format(name, value)
+  end))
+end
+
 --- Whether a function is one of Covary's own scripts.
 ---@param info {source: string} from debug.getinfo
 ---@return boolean
@@ -93,7 +106,7 @@ end
 ---@param raised any
 ---@return integer status for the program to exit with
 function failure.report(prefix, raised)
-  local message = tostring(raised)
+  local message = with_flags(tostring(raised))
   local after_echo = message:find("interrupted$") and system.columns(io.stderr) -- of "^C"
   if io.type(io.stdout) == "file" then io.stdout:flush() end
   io.stderr:write(after_echo and "\n" or "", system.styled(io.stderr, "red", prefix), " ", message,

@@ -162,6 +162,7 @@ end)
 T.test("ranks that go different ways are stopped", function()
   ends(2, MODEL .. "m:set{noise = 1 + rank}:evidence()", "went different ways before factoring")
   ends(2, MODEL .. "if rank == 0 then m:evidence() end", "on rank 1, the script ended before")
+  ends(2, MODEL .. 'if rank == 0 then m:save "guarded.json" end', "Do not guard a write")
 end)
 
 T.test("one rank's lack of memory is an error that all can catch", function()

@@ -14,7 +14,8 @@ enum { GRACE = 3, NOTICE = 1, PATIENCE = 30 };
 
 #define ADVICE                                                                                     \
   "; all ranks must run the same script on the same data and the same kind of processor "          \
-  "(COVARY_MPI=off runs them apart)"
+  "(COVARY_MPI=off runs them apart). Do not guard a write or a print with `if rank == 0`: "        \
+  "rank 0 alone does those anyway"
 
 /* A meeting finds the least of each entry over the ranks. */
 enum {

@@ -50,7 +50,8 @@ end
 ---@param words string[]
 ---@return table given
 function arguments.parse(parser, words)
-  local ok, given = parser:pparse(join_values(words, takes_value[parser] or {}))
+  failure.flags = takes_value[parser] or {}
+  local ok, given = parser:pparse(join_values(words, failure.flags))
   if ok then return given end
   if given:find("^too many arguments") then
     failure.usage("%s; a value with spaces or * needs quotes, as in -k 'se + ou'", given)
