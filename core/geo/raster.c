@@ -172,7 +172,8 @@ cov_status cov_raster_write(const cov_model *model, const cov_raster *raster, co
   SCRATCH(scratch);
   s.x = NUMBERS(&scratch, s.piece * width);
   if (raster->functional) s.functionals = NEW(&scratch, cov_functional, s.piece);
-  for (size_t i = 0; s.functionals && i < s.piece; i++) s.functionals[i] = *raster->functional;
+  for (size_t i = 0; raster->functional && s.functionals && i < s.piece; i++)
+    s.functionals[i] = *raster->functional;
   for (size_t a = 0; a < raster->axis_count; a++) s.centres[a] = NUMBERS(&scratch, s.piece);
   for (size_t v = 0; v < raster->value_count; v++) {
     s.values[raster->values[v]] = NUMBERS(&scratch, s.piece);

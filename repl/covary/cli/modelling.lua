@@ -45,7 +45,8 @@ function modelling.offer_options(parser, kernel_help)
     option("--solver", "S", "The default, auto, picks an exact one."),
     option("--neighbours", "N", "For --solver vecchia."):convert(arguments.whole_number(1)),
     option("--rank", "N", "For --solver inducing."):convert(arguments.whole_number(1)),
-    option("--metric", "M", "lonlat takes the first two inputs as longitude and latitude."))
+    option("--metric", "M", "lonlat: the inputs named lon and lat, or else the first two, are "
+      .. "degrees on the globe."))
   functionals.offer_observed(parser)
   arguments.offer_plugins(parser)
   option("-o --output", "MODEL.json", "Save the model, for covary predict or gp.load.")
