@@ -11,9 +11,11 @@ enum { SUBSETS = 1 << COV_MOST_DIRECTIONS };
 typedef unsigned subset;
 typedef unsigned subsets;
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): s is declared here */
 #define EACH_SUBSET(s, set)                                                                        \
   for (subset s = 0; s < SUBSETS; s++)                                                             \
     if ((set) >> s & 1)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* What one thread works in. The caller fills in the first group. */
 typedef struct desk {

@@ -198,8 +198,10 @@ COV_VECTOR static double weigh_distance(const chain *c, size_t i, size_t k) {
   return sum;
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): k is declared here */
 #define EACH_COUPLED(k, l, i)                                                                      \
   for (size_t k = is_turned(l, i) ? 0 : (i); k <= (is_turned(l, i) ? 1 : (i)); k++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 void profile_partials(const desk *d, leaf_request r) {
   const leaf *l = r.n->leaf;

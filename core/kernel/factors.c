@@ -26,8 +26,8 @@ COV_VECTOR static void fade(const cov_setup *setup, const cov_batch *batch) {
 
 /* The logistic function's derivative of an order from 0 to 3, from its value. */
 static inline double logistic_slope(double g, size_t order) {
-  const double factors[] = {1, 1 - 2 * g, 1 - 6 * g * (1 - g)};
-  return order ? g * (1 - g) * factors[order - 1] : g;
+  double first = g * (1 - g);
+  return order == 0 ? g : first * (order == 1 ? 1 : order == 2 ? 1 - 2 * g : 1 - 6 * first);
 }
 
 static void fade_derivative(const cov_setup *setup, const cov_batch *batch,

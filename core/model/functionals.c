@@ -81,10 +81,13 @@ const cov_functional *cov_model_functionals(const cov_model *model) {
 uint64_t model_hash_functionals(const cov_model *m, uint64_t hash) {
   for (size_t i = 0; m->problem.x.functionals && i < model_rows(m); i++) {
     const cov_functional *f = &m->functionals[i];
-    hash = hash_numbers(hash, (double[]){(double)f->count, f->average, f->noisy}, 3);
+    hash = hash_bytes(hash, &f->count, sizeof f->count);
+    hash = hash_text(hash, f->average ? "average" : "whole");
+    hash = hash_text(hash, f->noisy ? "noisy" : "exact");
     if (f->to) hash = hash_numbers(hash, f->to, m->spec.inputs);
     for (const cov_partial *p = f->partials; p && p < f->partials + f->count; p++) {
-      hash = hash_numbers(hash, (double[]){p->weight, (double)p->potential}, 2);
+      hash = hash_numbers(hash, &p->weight, 1);
+      hash = hash_bytes(hash, &p->potential, sizeof p->potential);
       hash = hash_bytes(hash, p->inputs, p->order * sizeof *p->inputs);
     }
   }
