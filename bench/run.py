@@ -24,13 +24,14 @@ from kin40k import kin40k
 from minimize import minimize
 from search import search
 from sides import measure
+from slopes import slopes
 from suites import SUITES as GENERAL_SUITES, Row
 from survey import survey
 from targets import Results, Target
 
 SUITES = {**GENERAL_SUITES, "classify": classify,
           "draws": draws, "survey": survey, "kin40k": kin40k, "cluster": cluster,
-          "search": search, "minimize": minimize}
+          "search": search, "minimize": minimize, "slopes": slopes}
 AGREEMENT = 1e-7  # relative
 
 
