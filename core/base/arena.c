@@ -7,6 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#endif
 
 enum { ALIGNMENT = 64, PAGE = 4096, HUGE_PAGE = 2 << 20 };
 
@@ -31,6 +34,12 @@ void *arena_alloc(arena *memory, size_t count, size_t size) {
   memory->last = block;
   memory->bytes += bytes;
   char *start = aligned((char *)(block + 1), ALIGNMENT);
+#ifdef __SANITIZE_ADDRESS__
+  /* The room left over from aligning would hide an overrun of a few elements. */
+  char *head = (char *)(block + 1), *end = start + bytes;
+  ASAN_POISON_MEMORY_REGION(head, (size_t)(start - head));
+  ASAN_POISON_MEMORY_REGION(end, (size_t)(head + ALIGNMENT + bytes - end));
+#endif
   /* Huge pages spare a large matrix most of its page faults and TLB misses. */
   if (bytes >= 2 * HUGE_PAGE) madvise(aligned(start, PAGE), bytes - 2 * PAGE, MADV_HUGEPAGE);
   return start;
