@@ -61,7 +61,7 @@ def slopes(f: Formula, at: Numbers, count: int) -> list[mpf]:
     found = [f(*at)]
     for i, x in enumerate(at):
         step = STEP * (x or 1)
-        moved = [*at[:i], x + step, *at[i + 1 :]]
+        moved = [*at[:i], x + step, *at[i + 1:]]
         found.append((f(*moved) - found[0]) / step if i < count else nan)
     return found
 
