@@ -66,7 +66,9 @@ function points.width(x) return select(2, x:shape()) or 1 end
 ---@return Variable
 function points.numeric(column, name)
   if not array.is(column) then
-    local example = column[1] and (" such as '%s'"):format(column[1]) or ""
+    local i = 1
+    while column[i + 1] and (column[i] == "" or tonumber(column[i])) do i = i + 1 end
+    local example = column[i] and (" such as '%s'"):format(column[i]) or ""
     options.fail("the column '%s' holds text%s, and numbers are needed", name, example)
   end
   return {name = name, is_date = array.kind(column) == "dates"}

@@ -58,4 +58,9 @@ T.test("the report leaves the other solvers' obstacles to m:solver", function()
   T.equal(tostring(m):find("statespace"), nil)
 end)
 
+T.test("text where numbers belong is shown by a cell that is no number", function()
+  local data = {x = {1, 2, 3, 4}, y = {"0", "", "(3)", "(4)"}}
+  T.fails(function() gp.model{data = data, x = "x", y = "y"} end, "such as '(3)'")
+end)
+
 T.done()
