@@ -47,7 +47,8 @@ add_library(covary SHARED)
 add_library(Covary::covary ALIAS covary)
 target_link_libraries(covary PUBLIC plugin_header PRIVATE engine)
 # Worker threads outlive a dlclose, so the code they wait in must stay.
-target_link_options(covary PRIVATE LINKER:-z,nodelete LINKER:--no-undefined)
+target_link_options(covary PRIVATE LINKER:-z,nodelete LINKER:--no-undefined
+                    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/cmake/exports.map)
 set_target_properties(covary PROPERTIES VERSION ${PROJECT_VERSION}
   SOVERSION ${PROJECT_VERSION_MAJOR} LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 

@@ -194,7 +194,7 @@ end
 ---@return kernel
 function public.kernel(text)
   if type(text) ~= "string" then return value.expect(text, "kernel") end
-  return value.expect(read_text(text, kernel.lookup, kernel.names), ("'%.60s'"):format(text))
+  return value.expect(read_text(text, kernel.lookup, kernel.names), options.show(text:sub(1, 60)))
 end
 
 ---@param about table what the type declares
