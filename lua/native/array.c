@@ -105,6 +105,7 @@ static int grid(lua_State *L) {
 
 static int column(lua_State *L) {
   const covl_array *matrix = covl_to_array(L, 1, "column: the matrix");
+  if (lua_type(L, 2) != LUA_TNUMBER) covl_fail(L, "column: give the column's number");
   size_t j = (size_t)lua_tointeger(L, 2) - 1;
   if (j >= matrix->columns)
     covl_fail(L, "there is no column %s among %zu", luaL_tolstring(L, 2, NULL), matrix->columns);
