@@ -15,6 +15,7 @@ struct cov_table {
   size_t rows, width;
   cov_column *columns;
   size_t *lines;
+  cov_dialect dialect;
   size_t note_count;
   const char *notes[MOST_NOTES + 1];
 };

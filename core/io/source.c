@@ -95,12 +95,26 @@ static void unify_line_ends(source *file) {
   file->size = (size_t)(to - file->text);
 }
 
-cov_status source_load(source *file, const char *path, const char *encoding, cov_error *error) {
+static cov_status read_path(source *file, const char *path, cov_error *error) {
   FILE *stream = strcmp(path, "-") == 0 ? stdin : fopen(path, "re");
   if (!stream) return FAIL(error, COV_IO, "%s", strerror(errno));
   cov_status status = read_stream(file, stream, error);
   if (stream != stdin) fclose(stream);
-  TRY(status);
+  return status;
+}
+
+static cov_status copy_contents(source *file, const char *contents, size_t size, cov_error *error) {
+  TRY(reserve(file, size, error));
+  memcpy(file->text, contents, size);
+  file->size = size;
+  return COV_OK;
+}
+
+cov_status source_load(source *file, const char *path, const cov_read_options *options,
+                       cov_error *error) {
+  TRY(options->contents ? copy_contents(file, options->contents, options->size, error)
+                        : read_path(file, path, error));
+  const char *encoding = options->encoding;
   if (encoding || !is_ascii(file)) TRY(decode(file, encoding ? encoding : "UTF-8", error));
   unify_line_ends(file);
   const char *nul = memchr(file->text, '\0', file->size);

@@ -4,14 +4,17 @@
 
 #include "base/error.h"
 
+#include <covary/table.h>
+
 /* UTF-8 without a byte-order mark or NUL. Every line ends in '\n', and a NUL follows the last. */
 typedef struct source {
   char *text;
   size_t size;
 } source;
 
-/* Reads standard input for "-". A null encoding is UTF-8. Free the source even after a failure. */
-cov_status source_load(source *file, const char *path, const char *encoding, cov_error *error);
+/* Reads standard input for "-". Free the source even after a failure. */
+cov_status source_load(source *file, const char *path, const cov_read_options *options,
+                       cov_error *error);
 void source_free(source *file);
 
 size_t count_lines(const char *start, const char *end);

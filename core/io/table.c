@@ -62,15 +62,18 @@ static cov_status read_table(reader *in, const char *path, cov_error *error) {
     return FAIL(error, COV_INVALID, "decimal must be \".\" or \",\"");
   if (options->century < 0 || options->century > 9900)
     return FAIL(error, COV_INVALID, "century must be a year, such as 1950");
-  TRY(source_load(&table->file, path, options->encoding, error));
+  TRY(source_load(&table->file, path, options, error));
   TRY(find_layout(in, error));
+  const layout *shape = &in->layout;
+  table->dialect = (cov_dialect){shape->separator, shape->has_decimal_point,
+                                 shape->has_decimal_comma, shape->width};
   bool *keep_text = NEW(&in->scratch, bool, in->layout.width);
   if (!keep_text) return OUT_OF_MEMORY(error);
   TRY(choose_columns(in, keep_text, error));
   TRY(collect_rows(in, error));
   drop_empty_columns(in);
   for (cov_column *column = table->columns; column < table->columns + table->width; column++)
-    TRY(convert_column(in, column, keep_text[column->position - 1], error));
+    TRY(convert_column(in, column, options->all_text || keep_text[column->position - 1], error));
   if (in->used_decimal_comma && !options->decimal) note(in, "numbers have decimal commas");
   return table->memory.failed ? OUT_OF_MEMORY(error) : COV_OK;
 }
@@ -104,4 +107,5 @@ size_t cov_table_rows(const cov_table *table) { return table->rows; }
 size_t cov_table_width(const cov_table *table) { return table->width; }
 const cov_column *cov_table_columns(const cov_table *table) { return table->columns; }
 const size_t *cov_table_lines(const cov_table *table) { return table->lines; }
+cov_dialect cov_table_dialect(const cov_table *table) { return table->dialect; }
 const char *const *cov_table_notes(const cov_table *table) { return table->notes; }

@@ -22,6 +22,11 @@ static void write_text(FILE *stream, const char *text, bool quote) {
   if (quote) putc_unlocked('"', stream);
 }
 
+void cov_cell_write(FILE *stream, const char *text, char separator) {
+  /* Between blanks, an empty cell needs quotes to be seen. */
+  write_text(stream, text, *text ? strchr(text, separator) != NULL : separator == ' ');
+}
+
 /* Quotes tell the reader that names such as 2024 are not data. */
 static void write_header(FILE *stream, const sheet *table) {
   bool quote = table->width == 1 && strchr(table->columns[0].name, ' ');

@@ -30,7 +30,7 @@ typedef struct seeker {
   double *trials, *worths; /* the points being compared */
   size_t count;
   double *verdict;           /* what the rule returns */
-  size_t *reals, real_count; /* the real inputs */
+  size_t *reals, real_count; /* the inputs that have no steps */
   double *shares;            /* of those, during a climb */
   nlopt_opt optimiser;
   spot here, best;
@@ -67,7 +67,7 @@ static bool is_taken(const seeker *s, const double *x) {
     for (; j < goal->inputs; j++) {
       const cov_axis *axis = &goal->axes[j];
       double span = axis->logarithmic ? x[j] * log(axis->high / axis->low) : axis->high - axis->low;
-      if (fabs(x[j] - other[j]) > (axis->kind == COV_AXIS_REAL ? share * span : 0)) break;
+      if (fabs(x[j] - other[j]) > (isinf(axis_size(axis)) ? share * span : 0)) break;
     }
     if (j == goal->inputs) return true;
   }
@@ -155,16 +155,15 @@ static cov_status climb_reals(seeker *s, cov_error *error) {
   return s->status;
 }
 
-/* Other levels, or integers at distances that double. */
+/* Other levels, or steps at distances that double. */
 static void add_neighbours(seeker *s, size_t j) {
   const cov_axis *axis = &s->goal->axes[j];
-  double levels = axis->high - axis->low + 1, from = s->here.x[j];
+  double size = axis_size(axis), from = axis_place(axis, s->here.x[j]);
   for (int k = 0; k < MOST_NEIGHBOURS; k++) {
     double to = from + ldexp(k % 2 ? 1 : -1, k / 2);
     if (axis->kind == COV_AXIS_LEVELS)
-      to = levels > MOST_NEIGHBOURS ? axis_value(axis, gsl_rng_uniform(s->generator))
-                                    : axis->low + k;
-    if (to != from && to >= axis->low && to <= axis->high) add_trial(s, s->here.x)[j] = to;
+      to = size > MOST_NEIGHBOURS ? floor(size * gsl_rng_uniform(s->generator)) : k;
+    if (to != from && to >= 0 && to < size) add_trial(s, s->here.x)[j] = axis_at(axis, to);
   }
 }
 
@@ -174,7 +173,7 @@ static cov_status step_others(seeker *s, cov_error *error) {
     before = s->here.worth;
     for (size_t j = 0; j < s->goal->inputs; j++) {
       s->count = 0;
-      if (s->goal->axes[j].kind == COV_AXIS_REAL) continue;
+      if (isinf(axis_size(&s->goal->axes[j]))) continue;
       add_neighbours(s, j);
       TRY(appraise_trials(s, error));
       TRY(take_best(s, &s->here, error));
@@ -212,9 +211,7 @@ static cov_status improve_best(seeker *s, spot *starts, size_t count, cov_error 
 
 static double size_of_space(const cov_goal *goal) {
   double size = 1;
-  for (size_t j = 0; j < goal->inputs; j++)
-    size *=
-        goal->axes[j].kind == COV_AXIS_REAL ? INFINITY : goal->axes[j].high - goal->axes[j].low + 1;
+  for (size_t j = 0; j < goal->inputs; j++) size *= axis_size(&goal->axes[j]);
   return size;
 }
 
@@ -224,8 +221,8 @@ static void list_all(seeker *s, size_t size) {
   for (s->count = 0; s->count < size; s->count++)
     for (size_t j = 0, rest = first + s->count; j < s->goal->inputs; j++) {
       const cov_axis *axis = &s->goal->axes[j];
-      size_t values = (size_t)(axis->high - axis->low) + 1;
-      trial(s, s->count)[j] = axis->low + (double)(rest % values);
+      size_t values = (size_t)axis_size(axis);
+      trial(s, s->count)[j] = axis_at(axis, (double)(rest % values));
       rest /= values;
     }
 }
@@ -272,7 +269,7 @@ static cov_status seek(seeker *s, spot *starts, cov_error *error) {
 
 static cov_status make_optimiser(seeker *s, cov_error *error) {
   for (size_t j = 0; j < s->goal->inputs; j++)
-    if (s->goal->axes[j].kind == COV_AXIS_REAL) s->reals[s->real_count++] = j;
+    if (isinf(axis_size(&s->goal->axes[j]))) s->reals[s->real_count++] = j;
   if (s->real_count == 0) return COV_OK;
   s->optimiser = nlopt_create(NLOPT_LD_SLSQP, (unsigned)s->real_count);
   if (!s->optimiser) return OUT_OF_MEMORY(error);

@@ -10,9 +10,41 @@ static double as_seen(const cov_axis *axis, double value) {
   return axis->logarithmic ? log(value) : value;
 }
 
-static double margin(const cov_axis *axis) { return axis->kind == COV_AXIS_REAL ? 0 : 0.5; }
-static double start_of(const cov_axis *axis) { return as_seen(axis, axis->low - margin(axis)); }
-static double end_of(const cov_axis *axis) { return as_seen(axis, axis->high + margin(axis)); }
+static double step_of(const cov_axis *axis) {
+  return axis->step > 0 ? axis->step : axis->kind != COV_AXIS_REAL;
+}
+
+double axis_size(const cov_axis *axis) {
+  const double rounding = 1e-9;
+  return step_of(axis) > 0 ? floor((axis->high - axis->low) / step_of(axis) + rounding) + 1
+                           : INFINITY;
+}
+
+double axis_place(const cov_axis *axis, double value) {
+  return clamp(floor((value - axis->low) / step_of(axis) + 0.5), 0, axis_size(axis) - 1);
+}
+
+double axis_at(const cov_axis *axis, double place) {
+  double value = axis->low + place * step_of(axis);
+  if (axis->kind != COV_AXIS_REAL) return value;
+  /* Three steps of 0.1 must be the 0.3 that a user types. */
+  double scale = pow(10, 14 - floor(log10(fmax(-axis->low, axis->high))));
+  if (scale >= 1 && isfinite(scale)) value = round(value * scale) / scale + 0.0;
+  return clamp(value, axis->low, axis->high);
+}
+
+static double last_of(const cov_axis *axis) {
+  return step_of(axis) > 0 ? axis_at(axis, axis_size(axis) - 1) : axis->high;
+}
+
+static double start_of(const cov_axis *axis) {
+  double start = axis->low - step_of(axis) / 2;
+  return axis->logarithmic ? log(fmax(start, axis->low / 2)) : start;
+}
+
+static double end_of(const cov_axis *axis) {
+  return as_seen(axis, last_of(axis) + step_of(axis) / 2);
+}
 
 double axis_share(const cov_axis *axis, double value) {
   return (as_seen(axis, value) - start_of(axis)) / (end_of(axis) - start_of(axis));
@@ -21,10 +53,11 @@ double axis_share(const cov_axis *axis, double value) {
 double axis_value(const cov_axis *axis, double share) {
   const double rounding = 1e-12;
   if (!(share > rounding)) return axis->low;
-  if (share > 1 - rounding) return axis->high;
+  if (share > 1 - rounding) return last_of(axis);
   double value = start_of(axis) + share * (end_of(axis) - start_of(axis));
   if (axis->logarithmic) value = exp(value);
-  return clamp(axis->kind == COV_AXIS_REAL ? value : floor(value + 0.5), axis->low, axis->high);
+  return step_of(axis) > 0 ? axis_at(axis, axis_place(axis, value))
+                           : clamp(value, axis->low, axis->high);
 }
 
 static const char *axis_fault(const cov_axis *axis) {
@@ -33,7 +66,9 @@ static const char *axis_fault(const cov_axis *axis) {
   if (!(axis->low < axis->high && isfinite(axis->high - axis->low)))
     return "needs finite ends, the lower first";
   if (axis->logarithmic && !(axis->low > 0)) return "is logarithmic, so it must lie above 0";
+  if (!(axis->step >= 0 && axis_size(axis) > 1)) return "needs a step from 0 to its range";
   if (axis->kind == COV_AXIS_REAL) return NULL;
+  if (axis->step != floor(axis->step)) return "needs a whole step";
   bool whole = axis->low == floor(axis->low) && axis->high == floor(axis->high);
   return whole && fmax(-axis->low, axis->high) <= last_exact_half
              ? NULL

@@ -25,7 +25,14 @@ const cov_model *appraiser_model(const appraiser *a, size_t index);
 
 cov_status appraise(appraiser *a, const double *x, size_t count, double *worth, cov_error *error);
 
-/* How far along its axis a value lies, from 0 to 1. Each whole number has a stretch of its own. */
+/* How many values an axis permits, which is INFINITY if it permits all. */
+double axis_size(const cov_axis *axis);
+
+/* On an axis that has a finite size: the place of the nearest value, from 0, and the way back. */
+double axis_place(const cov_axis *axis, double value);
+double axis_at(const cov_axis *axis, double place);
+
+/* How far along its axis a value lies, from 0 to 1. Each step has a stretch of its own. */
 double axis_share(const cov_axis *axis, double value);
 
 /* The permitted value that is nearest to a share. */

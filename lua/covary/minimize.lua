@@ -1,4 +1,6 @@
 -- Bayesian optimisation: a whole run on a Lua function, or an object to ask and tell.
+-- luacheck: globals os
+local native = require "covary.native.experiment"
 local choose = require "covary.minimize.choose"
 local history = require "covary.minimize.history"
 local optimizer = require "covary.minimize.optimizer"
@@ -17,13 +19,29 @@ end
 local minimize_options = {budget = "count"}
 for name, kind in pairs(optimizer.options) do minimize_options[name] = kind end
 
---- Turns an error into the results of a function that failed without one.
+--- So many calls that all go wrong are a slip in the function, even after results of earlier runs.
+local SLIPS = 3
+
+--- The stock os.execute is deaf to Ctrl-C, which would pass for a failure of the command. Ours
+--- takes its place until the result is closed.
+---@return table
+local function hear_interrupts()
+  local stock = os.execute
+  if stock and debug.getinfo(stock, "S").what == "C" then os.execute = native.execute end
+  return setmetatable({}, {__close = function()
+    if os.execute == native.execute then os.execute = stock end
+  end})
+end
+
+--- The values from a protected call of the function, or why there are none.
+---@param p Problem
 ---@param ok boolean
----@return any ...
-local function results(ok, ...)
-  if ok then return (...), select(2, ...) end
-  if history.is_interrupt(...) then error(..., 0) end
-  return nil, ...
+---@return number[]?
+---@return any
+local function values_of(p, ok, first, ...)
+  if not ok and history.is_interrupt(first) then error(first, 0) end
+  if not (ok and first) then return nil, not ok and first or ... or "there was no value" end
+  return optimizer.values(p, first, ...)
 end
 
 --- A point is logged only with its result: after a kill, the same one is chosen again.
@@ -39,7 +57,9 @@ end
 ---@param o Optimizer
 ---@param f function
 ---@param budget integer
-local function run(o, f, budget)
+---@param calls {made: integer, fault: any, gave_values: boolean?} kept up to date
+local function run(o, f, budget, calls)
+  local _ <close> = hear_interrupts()
   local work <close> = progress.start("minimizing")
   while true do
     local counts = history.counts(o.rows)
@@ -50,7 +70,31 @@ local function run(o, f, budget)
     local point = next_point(o)
     if not point then return end
     local copy = o.problem.space:point(o.problem.space:coordinates(point))
-    o:tell(point, results(pcall(f, copy)))
+    local values, fault = values_of(o.problem, pcall(f, copy))
+    if o.log then o.log:keep_trail(not (values or calls.gave_values)) end
+    calls.made, calls.fault = calls.made + 1, calls.fault or fault
+    calls.gave_values = calls.gave_values or values ~= nil
+    o:tell(point, values, fault)
+  end
+end
+
+--- Failures that are the function's fault say nothing of the points, and must not outlive the run.
+---@param o Optimizer
+---@param f function
+---@param budget integer
+local function run_unless_faulty(o, f, budget)
+  local calls = {made = 0}
+  local function is_faulty()
+    return calls.made > 0 and not calls.gave_values
+      and (calls.made >= SLIPS or history.counts(o.rows).ok == 0)
+  end
+  local _ <close> = setmetatable({}, {__close = function()
+    if o.log and is_faulty() then o.log:undo() end
+  end})
+  run(o, f, budget, calls)
+  if is_faulty() then
+    options.fail("gp.minimize: every evaluation failed%s; the first: %s",
+                 o.log and ", so none is kept in the log" or "", tostring(calls.fault))
   end
 end
 
@@ -66,7 +110,7 @@ function public.minimize(f, settings)
     options.fail("gp.minimize: the budget must be 1 to %d evaluations", problem.MOST_ROWS)
   end
   local o = optimizer.new("gp.minimize", given)
-  run(o, f, given.budget or 20 + 10 * #o.problem.space.axes)
+  run_unless_faulty(o, f, given.budget or 20 + 10 * #o.problem.space.axes)
   if not o.rows[1] then options.fail("gp.minimize found no point that the constraints allow") end
   if history.counts(o.rows).ok == 0 then
     options.fail("gp.minimize: every evaluation failed; the first: %s", o.rows[1].note or "")

@@ -8,12 +8,18 @@ local options = require "covary.options"
 
 ---@alias datatable table
 
+---@class dialect
+---@field separator string
+---@field decimal string? the mark, if the numbers agree on one
+---@field width integer the cells in a row
+
 ---@class contents
 ---@field names string[]
 ---@field columns column[]
 ---@field rows integer
 ---@field notes string[]
 ---@field lines array? each row's line in the file
+---@field dialect dialect? that of the file
 ---@field positions integer[]? each column's number, where that is not its place in the table
 ---@field found table<string|integer, integer> earlier look-ups
 
@@ -106,6 +112,10 @@ function tables.notes(t) return copy(open(t).notes) end
 ---@param t datatable
 ---@return array?
 function tables.lines(t) return open(t).lines end
+
+---@param t datatable
+---@return dialect?
+function tables.dialect(t) return open(t).dialect end
 
 ---@param name string
 ---@param values any

@@ -8,6 +8,7 @@ static void read_axis(lua_State *L, int entry, void *out) {
   cov_axis *axis = out;
   covl_number_field(L, entry, "low", &axis->low);
   covl_number_field(L, entry, "high", &axis->high);
+  covl_number_field(L, entry, "step", &axis->step);
   axis->logarithmic = covl_flag_field(L, entry, "log");
   axis->kind = covl_flag_field(L, entry, "levels")    ? COV_AXIS_LEVELS
                : covl_flag_field(L, entry, "integer") ? COV_AXIS_INTEGER

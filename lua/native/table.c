@@ -1,5 +1,6 @@
 /* Reading and writing tables. covary.table has checked the types of what it passes. */
 #include "support/array.h"
+#include "support/fields.h"
 #include "support/handles.h"
 
 #include <covary/table.h>
@@ -68,6 +69,9 @@ static cov_read_options to_options(lua_State *L) {
   options.skip = (size_t)lua_tointeger(L, -1);
   lua_getfield(L, 2, "fill");
   options.fill = lua_toboolean(L, -1);
+  options.all_text = lua_getfield(L, 2, "text") == LUA_TBOOLEAN && lua_toboolean(L, -1);
+  lua_getfield(L, 2, "contents");
+  options.contents = lua_tolstring(L, -1, &options.size);
   return options;
 }
 
@@ -89,7 +93,16 @@ static void push_column(lua_State *L, const cov_column *column, size_t rows) {
   array->is_date = column->kind == COV_COLUMN_DATES;
 }
 
-/* read(path, options): the lists of names, columns and positions, then the lines and notes. */
+static void push_dialect(lua_State *L, cov_dialect dialect) {
+  lua_newtable(L);
+  covl_set_text(L, "separator", (char[]){dialect.separator, '\0'});
+  if (dialect.has_point != dialect.has_comma)
+    covl_set_text(L, "decimal", dialect.has_point ? "." : ",");
+  lua_pushinteger(L, (lua_Integer)dialect.width);
+  lua_setfield(L, -2, "width");
+}
+
+/* read(path, options): the lists of names, columns and positions; the lines, notes and dialect. */
 static int read_table(lua_State *L) {
   lua_pushvalue(L, 1);
   const char *path = pop_string(L);
@@ -112,10 +125,11 @@ static int read_table(lua_State *L) {
   for (size_t i = 0; i < rows; i++) lines->data[i] = (double)numbers[i];
   while (cov_table_notes(*handle)[notes]) notes++;
   push_texts(L, cov_table_notes(*handle), notes);
+  push_dialect(L, cov_table_dialect(*handle));
   /* The collector does not know how much it holds, and would be in no hurry. */
   cov_table_free(*handle);
   *handle = NULL;
-  return 5;
+  return 6;
 }
 
 /* Pushes columns that have only the names in argument 1. */
@@ -167,9 +181,24 @@ static int write_table(lua_State *L) {
   return 0;
 }
 
+/* cell(text, separator): as it is written in a file. */
+static int cell(lua_State *L) {
+  lua_pushvalue(L, 1);
+  const char *text = pop_string(L), *separator = luaL_checkstring(L, 2);
+  luaL_argexpected(L, text, 1, "string");
+  size_t room = 2 * strlen(text) + sizeof "\"'\"";
+  char *written = push_memory(L, room, 1);
+  FILE *stream = fmemopen(written, room, "w");
+  if (!stream) covl_fail(L, "out of memory");
+  cov_cell_write(stream, text, *separator);
+  fclose(stream);
+  lua_pushstring(L, written);
+  return 1;
+}
+
 int covl_open_table(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"read", read_table}, {"write", write_table}, {"find", find}, {0}};
+      {"read", read_table}, {"write", write_table}, {"find", find}, {"cell", cell}, {0}};
   luaL_newlib(L, functions);
   return 1;
 }

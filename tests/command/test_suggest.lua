@@ -11,7 +11,7 @@ T.test("a shell loop finds a maximum", function()
   T.file("runs.csv", "x,gain\n")
   local _, errors, status = T.run(([[
     for i in $(seq 10); do
-      x=$(%s suggest runs.csv --bounds x=-2:3 --maximize | tail -n 1)
+      x=$(%s suggest runs.csv --bounds x=-2:3 --maximize | tail -n 1 | cut -d, -f1)
       awk -v x=$x 'BEGIN { print x "," 1 - (x - 1) ^ 2 }' >> runs.csv
     done]]):format(T.quote(T.program)))
   T.equal(status, 0)
@@ -34,8 +34,9 @@ T.test("it goes on from a log as the optimizer would", function()
   T.contains(notes, "12 results, 1 failed, 1 pending")
   for i, x in ipairs(o:ask(3)) do
     for name, value in pairs(x) do
-      T.equal(rows[name][i], value)
-      T.equal(piped[name][i], value)
+      local compare = name == "rate" and T.near or T.equal
+      compare(rows[name][i], value, 1e-4)
+      T.equal(piped[name][i], rows[name][i])
     end
   end
 end)
@@ -56,12 +57,57 @@ T.test("an empty file gives the first experiments", function()
   assert(rows.a:sort():diff():min() > 0.04 and rows.b:min() >= -5 and rows.b:max() <= -4)
 end)
 
+T.test("the rows fit the table, and have no needless digits", function()
+  T.file("own.csv", "Trials\n# by Ann\nwho;Yield;bath;Heat;time\nAnn;2,5;oil;20,5;1")
+  local words = "suggest own.csv --bounds 'time=1:3:step=0.5,heat=20:90,bath=oil|a;b' -y yield -n 4"
+  local header, rows = commands.output(words):match("^(.-\n)(.*)")
+  T.equal(header, "who;Yield;bath;Heat;time\n")
+  local rest, count = rows:gsub('"a;b"', "oil"):gsub(";;oil;%d%d,?%d?%d?%d?0?;[123],?5?\n", "")
+  T.equal(rest .. count, "4")
+  local before = T.read(T.file "own.csv")
+  commands.output(words .. " >> own.csv")
+  T.equal(T.read(T.file "own.csv"), before .. "\n" .. rows)
+  T.contains(select(2, commands.output(words)), "1 result, 0 failed, 4 pending")
+end)
+
+T.test("rounding keeps within the bounds, however narrow or wide", function()
+  T.file("ends.csv", "a,b,y\n1e6,1e-3,3\n1e6,1e-4,2\n1e6,1e-5,1\n1e6,1e-6,0\n")
+  local low = 1.2345649e-9
+  local rows = suggested("ends.csv --initial 2 -n 5 --bounds a=1e6:1000000.001,b=" .. low
+                         .. ":1:log")
+  assert(rows.b:min() >= low and rows.a:min() >= 1e6 and rows.a:max() <= 1000000.001)
+  assert(rows.a:max() > 1e6)
+end)
+
+T.test("a loop that starts from an empty file goes on, with the header or without", function()
+  for _, sink in ipairs{">> grow.csv", "| tail -n +2 >> grow.csv"} do
+    T.file("grow.csv", "")
+    local words = "suggest grow.csv --bounds 'bath=oil|air,a=0:1' -y gain --constraint 'cost <= 1' "
+    for _ = 1, 3 do commands.output(words .. sink) end
+    T.run("sed -i '$ s/,,$/,4,0/' grow.csv")
+    local output, notes = commands.output(words)
+    T.contains(output, "bath,a,gain,cost\n")
+    T.contains(notes, "1 result, 0 failed, 2 pending; the best gain is 4")
+  end
+end)
+
+T.test("rows that cannot be written are an error", function()
+  T.file("some.csv", "a,y\n0.5,1\n")
+  for _, sink in ipairs{"> /dev/full", "-o /dev/full"} do
+    commands.refused(1, "suggest some.csv --bounds a=0:1 " .. sink, "No space left")
+  end
+  -- The table comes only when the reader of the rows has gone.
+  local _, errors = T.run(("mkfifo gone; { cat gone some.csv | %s suggest - --bounds a=0:1; "
+    .. "echo status $? >&2; } | { exec <&-; : > gone; }"):format(T.quote(T.program)))
+  T.contains(errors, "Broken pipe", "status 1")
+end)
+
 T.test("slips are named", function()
   T.file("few.csv", "a,bath,y\n0.5,oyl,1\n")
   commands.refused(2, "suggest few.csv", "--bounds")
   commands.refused(2, "suggest few.csv --bounds a=0", "NAME=LOW:HIGH")
   commands.refused(2, "suggest few.csv --bounds a=1:0", "the lower first")
-  commands.refused(2, "suggest few.csv --bounds a=0:1:lg", "not log or int")
+  commands.refused(2, "suggest few.csv --bounds a=0:1:lg", "not log, int or step")
   commands.refused(2, "suggest few.csv --bounds a=0:1 -n 0", "-n must be")
   commands.refused(2, "suggest few.csv --bounds a=0:1 --noise much", "--noise")
   commands.refused(2, "suggest few.csv --bounds a=0:1 -o few.csv", "is an input")

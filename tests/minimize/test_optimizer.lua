@@ -44,7 +44,7 @@ T.test("results come in any order, for points that were rounded or never asked f
   T.fails(function() o:cancel(c) end, "not pending")
   T.fails(function() o:tell({heat = 30}, 1, 1) end, "no value for time")
   T.fails(function() o:tell({30, 2}) end, "needs the value")
-  T.fails(function() o:tell({30, 2}, "1", 1) end, "must be a number")
+  T.fails(function() o:tell({30, 2}, "one", 1) end, "must be a number")
   T.fails(function() o.ask(3) end, "colon")
 end)
 
@@ -85,13 +85,113 @@ T.test("what is typed into a log is taken in, and kept", function()
   o:tell(0.75, 2)
   T.file("lab.csv", (T.read(path):gsub("0.5,,", "0.5,1,")))
   o:tell(1, 3)
-  T.equal(T.read(path), "x,y,status,note,vial\n0.5,1,ok,,007\n0.25,,failed,y was NaN,008\n"
-                        .. "0.75,2,ok,,\n1,3,ok,,\n")
+  T.equal(T.read(path), "x,y,vial\n0.5,1,007\n0.25,failed,008\n0.75,2,\n1,3,\n")
+  T.equal(o:history().vial[1], "007")
+end)
+
+T.test("a user's sheet keeps every byte but the cells that awaited results", function()
+  local sheet = "\xEF\xBB\xBFOven trials\r\n# by Ann\r\n\r\nwho;Yield (%%);Heat;note\r\n"
+    .. 'Ann; 2,50 ;20,0;\r\n# the new oven\r\n"B;o";%s; 30,50 ;"two\r\nlines, ""hot"""\r\n'
+    .. "%sCy;%s;50;mine\r\n%sTotal;2,5;;\r\n# the end"
+  local path = T.file("sheet.csv", sheet:format("NA", "Di;;40;\r\n", "", ""))
+  local o = gp.optimizer{bounds = {heat = {20, 90}}, y = "yield", log = path}
+  o:tell(30.5, 1.125):cancel(40):tell(50, nil, "it broke"):tell(60.5, nil, "a; b")
+  o:cancel(o:ask())
+  T.equal(T.read(path), sheet:format("1,1250", "# Di;;40;\r\n", "NaN", ';NaN;60,5;"a; b"\r\n'))
+  T.equal(table.concat(o:history().status, " "), "ok ok failed failed")
+end)
+
+T.test("rows are added in the spelling of the file", function()
+  for before, added in pairs{
+    ["y\tx"] = "\n2.5\t0.5\n", ["sep=|\nx|y|\n"] = "0.5|2.5|\n", ["x;y\n0.1;3\n"] = "0.5;2.5\n",
+    ["x  y  who\n0.1  3  Ann\n"] = '0.5 2.5 ""\n', ['x,y\n"0,1",3\n'] = '"0,5","2,5"\n',
+    ["Title\nx,y\nmm,kg\n0,1\n"] = "0.5,2.5\n", ["# x y\r0.1 3\r"] = "0.5 2.5\r",
+  } do
+    local path = T.file("spelt.csv", before)
+    local o = gp.optimizer{bounds = {{0, 1}}, log = path}
+    local x = o:ask()
+    x[1] = 0.5
+    o:tell(x, 2.5)
+    T.equal(T.read(path), before .. added)
+  end
+end)
+
+T.test("a row that has some of its results is left to whoever typed them", function()
+  local path = T.file("begun.csv", "x,y,c1\n0.5,7,\n")
+  local o = gp.optimizer{bounds = {{0, 1}}, constraints = 1, log = path}
+  T.equal(#o:pending(), 0)
+  o:tell(0.5, 1, 2):tell(0.75, nil, "it broke")
+  T.equal(T.read(path), "x,y,c1\n0.5,7,\n0.5,1,2\n0.75,NaN,NaN\n")
+  T.equal(o:history().note[3], "it broke")
+end)
+
+T.test("a change that would alter the meaning of other rows is refused", function()
+  local path = T.file("total.csv", "bath,y\noil,1\n")
+  local o = gp.optimizer{bounds = {bath = {"oil", "total"}}, log = path}
+  T.fails(function() o:tell({"total"}, 2) end, "left as it was", "row 2")
+  T.equal(T.read(path), "bath,y\noil,1\n")
+end)
+
+T.test("runs that share a log keep each other's rows", function()
+  T.file("share.lua", [[
+    local o = require("covary").optimizer{bounds = {{0, 1}}, log = "shared.csv"}
+    for i = 1, 40 do o:tell(i / 40, arg[1]) end]])
+  T.run(("for i in 1 2 3; do %s share.lua $i & done; wait"):format(T.quote(T.program)))
+  T.equal(gp.read(T.file "shared.csv").y:sum(), 40 * (1 + 2 + 3))
+end)
+
+T.test("a function that never gives a value leaves the log as it was", function()
+  local text = "x1,x2,y,status,note\n0.1,0.2,1,ok,\n0.3,0.4,,pending,\n"
+  local settings = {bounds = SQUARE, log = T.file("slip.csv", text), budget = 5}
+  for message, f in pairs{["nil value"] = function(x) return x.x3 + 1 end,
+                          ["no value"] = function() end, ["number"] = function() return "" end} do
+    T.fails(function() gp.minimize(f, settings) end, "none is kept in the log", message)
+    T.equal(T.read(settings.log), text)
+  end
+  local calls = 0
+  gp.minimize(function(x)
+    calls = calls + 1
+    T.equal(#gp.read(settings.log), math.max(2, calls))
+    return assert(calls > 3 and bowl(x))
+  end, settings)
+  T.equal(table.concat(gp.read(settings.log).status, " "), "ok failed failed failed ok")
+end)
+
+T.test("Ctrl-C during a command is no failure, however the command takes it", function()
+  T.file("stop.lua", [[
+    local calls = 0
+    require("covary").minimize(function()
+      calls = calls + 1
+      assert(select(3, os.execute(calls == 3 and arg[1] or "exit 3")) == 3)
+      return calls
+    end, {bounds = {{0, 1}}, budget = 5, log = "stopped.csv"})]])
+  for _, command in ipairs{"kill -INT $PPID; exit 1", "exit 130"} do
+    T.file("stopped.csv", "")
+    local _, errors, status = T.run(T.quote(T.program) .. " stop.lua " .. T.quote(command))
+    T.contains(errors, "interrupted")
+    T.equal(status, 1)
+    T.equal(table.concat(gp.read(T.file "stopped.csv").status, " "), "ok ok")
+  end
+end)
+
+T.test("a log that cannot grow is an error, and keeps its rows", function()
+  T.fails(function() gp.optimizer{bounds = SQUARE, log = "/dev/full"} end, "an ordinary file")
+  T.run("mkfifo pipe.csv")
+  T.fails(function() gp.optimizer{bounds = SQUARE, log = T.file "pipe.csv"} end, "an ordinary file")
+  local text = "x,y\n" .. ("0.5,1\n"):rep(500)
+  T.file("full.csv", text)
+  local _, errors, status = T.run(("ulimit -f 1; %s -e '%s'"):format(T.quote(T.program),
+    'gp.optimizer{bounds = {{0, 1}}, log = "full.csv"}:tell(0, 0)'))
+  T.contains(errors, "cannot write full.csv")
+  T.equal(status, 1)
+  T.equal(T.read(T.file "full.csv"), text)
 end)
 
 T.test("a file that is no log of the problem is left alone", function()
   for text, message in pairs{["a,b\n1,2\n"] = "no column 'x'", ["x,y\n1,2\n2,lots\n"] = "line 3",
-                             ["x,y\n,2\n"] = "x has no value"} do
+                             ["x,y\n,2\n"] = "x has no value",
+                             ["x,y,status\n1,2,crashed\n"] = "status is 'crashed'",
+                             ["x;y\n0,5;1.200\n"] = "decimals or thousands"} do
     local path = T.file("other.csv", text)
     T.fails(function() gp.minimize(bowl, {bounds = {{0, 1}}, log = path}) end, message)
     T.equal(T.read(path), text)

@@ -75,6 +75,28 @@ T.test("failures are recorded and avoided", function()
           "every evaluation failed", "a slip")
 end)
 
+T.test("text is read as a number, and a value that is missing is a failure", function()
+  local results, calls = {{"0.25\n", "-1"}, {1}, {"oops", 0}, {" -nan", 0}, {2, 0}}, 0
+  local _, value, history = gp.minimize(function(at)
+    calls = calls + 1
+    assert(at[1] < 0.5)
+    return table.unpack(results[calls])
+  end, {bounds = SQUARE, budget = 5,
+        constraints = {"cost <= 0", function(at) return at[1] < 0.5 or nil end}})
+  T.equal(value, 0.25)
+  T.equal(table.concat(history.status, " "), "ok failed failed failed ok")
+  T.contains(table.concat(history.note), "cost must be a number", "oops", "y was NaN")
+end)
+
+T.test("an input with a step takes just those values, as they would be typed", function()
+  local _, _, all = gp.minimize(function(at) return at[1] end,
+                                {bounds = {{-0.3, 0.35, step = 0.1}}, budget = 20})
+  T.near(all.x:sort(), {-0.3, -0.2, -0.1, 0, 0.1, 0.2, 0.3}, 0)
+  local x = gp.minimize(function(at) return bowl{at[1], at[2] / 1000} end, {budget = 25,
+    bounds = {{0.02, 1, step = 0.02, log = true}, {0, 1000, integer = true, step = 50}}})
+  T.near(x, {0.3, 600}, 0)
+end)
+
 T.test("Ctrl-C is no failure", function()
   local calls = 0
   T.fails(function()
@@ -163,6 +185,8 @@ T.test("wrong settings are refused before anything is evaluated", function()
     ["1 to 5000"] = {bounds = SQUARE, budget = 1e9}, ["variance"] = {bounds = SQUARE, noise = -1},
     ["'cost <= 5'"] = {bounds = SQUARE, constraints = "c = 1"},
     ["'x1' cannot be both"] = {bounds = SQUARE, constraints = "x1 <= 1"},
+    ["a step of 2"] = {bounds = {{0, 1, step = 2}}},
+    ["a whole step"] = {bounds = {{0, 9, step = 1.5, integer = true}}},
     ["sho"] = {bounds = SQUARE, kernel = "sho"},
     ["cannot write"] = {bounds = SQUARE, log = T.file("none/log.csv")},
   } do

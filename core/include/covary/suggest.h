@@ -15,6 +15,7 @@ typedef struct cov_axis {
   cov_axis_kind kind;
   double low, high;
   bool logarithmic; /* the models see the input's natural logarithm */
+  double step;      /* unless 0, an ordered input is `low` plus a multiple of this */
 } cov_axis;
 
 /* The wish that a modelled function be at most `bound`, or with `is_floor`, at least that. */

@@ -3,6 +3,7 @@
 #define COVARY_TABLE_H
 
 #include <covary/status.h>
+#include <stdio.h>
 
 enum { COV_MAX_COLUMNS = 100000, COV_MAX_LINE_BYTES = 16 << 20 };
 
@@ -39,7 +40,17 @@ typedef struct cov_read_options {
   size_t skip;              /* lines to pass over at the top */
   bool fill;                /* a short row ends in gaps, instead of being an error */
   const char *const *names; /* for a file that names no columns, and has just so many */
+  bool all_text;            /* as if `text` listed every column */
+  const char *contents;     /* the file's bytes, if they are at hand; the path then only names it */
+  size_t size;              /* of the contents */
 } cov_read_options;
+
+/* How a file is spelt, for those who would add rows to it. */
+typedef struct cov_dialect {
+  char separator;            /* '\n' if there is one column */
+  bool has_point, has_comma; /* some number near the top can be read with only that decimal mark */
+  size_t width;              /* the cells in a row, whichever of them were read */
+} cov_dialect;
 
 typedef struct cov_table cov_table;
 
@@ -54,6 +65,7 @@ COV_API size_t cov_table_width(const cov_table *table);
 COV_API const cov_column *cov_table_columns(const cov_table *table);
 /* The line of the file, from 1, on which each row starts. */
 COV_API const size_t *cov_table_lines(const cov_table *table);
+COV_API cov_dialect cov_table_dialect(const cov_table *table);
 /* What the reader skipped or decided, to be shown to the user. Ends with a null. */
 COV_API const char *const *cov_table_notes(const cov_table *table);
 
@@ -68,6 +80,9 @@ COV_API size_t cov_find_column(const cov_column *columns, size_t width, const ch
  * existing file as it was. There is no header if the first column's name is null. */
 COV_API cov_status cov_table_write(const char *path, const cov_column *columns, size_t width,
                                    size_t rows, cov_error *error);
+
+/* Writes one cell of text, so that it reads back as it is from a file with that separator. */
+COV_API void cov_cell_write(FILE *stream, const char *text, char separator);
 
 /* Writes any bytes with the same care. */
 COV_API cov_status cov_file_write(const char *path, const void *bytes, size_t size,

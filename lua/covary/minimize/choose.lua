@@ -2,6 +2,7 @@
 -- a run that resumes from its log goes on as if it had never stopped.
 local native = require "covary.native.suggest"
 local array = require "covary.array"
+local history = require "covary.minimize.history"
 local kernel = require "covary.kernel"
 local problem = require "covary.minimize.problem"
 local surrogate = require "covary.minimize.surrogate"
@@ -44,7 +45,7 @@ local function noise_of(p, done)
   if p.noise ~= nil then return p.noise end
   local values = {}
   for _, row in ipairs(done) do
-    local key = string.pack(("n"):rep(#row.x), table.unpack(row.x))
+    local key = history.key(row.x)
     if (values[key] or row.y) ~= row.y then return true end
     values[key] = row.y
   end

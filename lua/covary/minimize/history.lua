@@ -1,5 +1,4 @@
--- The experiments as a table, and as a file.
-local cluster = require "covary.cluster"
+-- The experiments as a table.
 local display = require "covary.array.display"
 local options = require "covary.options"
 local problem = require "covary.minimize.problem"
@@ -11,13 +10,14 @@ local tables = require "covary.table"
 ---@field y number? the objective
 ---@field outputs number[] what else was measured
 ---@field note string?
----@field others table<string, string>? its cells in the columns that a user added to the log
+---@field is_begun boolean? it is pending, but some of its results are in
 
-local NAN, NO_SUCH_FILE = 0 / 0, 2
+local NAN = 0 / 0
 local NOT_YET = {[""] = true, na = true, ["n/a"] = true, pending = true}
 local FAILED = {nan = true, inf = true, infinity = true, fail = true, failed = true, error = true}
+local SOUND = {ok = true, done = true, running = true}
 
-local history = {FAILURE_WORDS = options.keys(FAILED)}
+local history = {}
 
 --- The result of an experiment, which has failed unless all its values are finite.
 ---@param p Problem
@@ -37,6 +37,11 @@ function history.result(p, x, values)
   return row
 end
 
+--- Text that is the same for equal points.
+---@param x coordinates
+---@return string
+function history.key(x) return string.pack(("n"):rep(#x), table.unpack(x)) end
+
 ---@param rows Row[]
 ---@return table<string, integer> by status
 function history.counts(rows)
@@ -45,51 +50,51 @@ function history.counts(rows)
   return counts
 end
 
---- A table of just the inputs.
+--- The names of the inputs, then those of the results.
 ---@param p Problem
----@param rows Row[]
----@return datatable
-function history.inputs(p, rows)
-  local names, columns = {}, {}
-  for j, axis in ipairs(p.space.axes) do
-    names[j], columns[j] = axis.name, {}
-    for i, row in ipairs(rows) do
-      columns[j][i] = axis.levels and axis.levels[row.x[j]] or row.x[j]
-    end
-  end
-  return tables.new(names, columns)
+---@return string[]
+function history.names(p)
+  local names = {}
+  for j, axis in ipairs(p.space.axes) do names[j] = axis.name end
+  return table.move({p.y, table.unpack(p.outputs)}, 1, #p.outputs + 1, #names + 1, names)
 end
 
 ---@param p Problem
 ---@param rows Row[]
----@param others string[]? the names of further columns
 ---@return datatable
-function history.table(p, rows, others)
-  local t = history.inputs(p, rows)
+function history.table(p, rows)
+  local t = tables.new({}, {})
   local function add(name, read)
     local column = {}
     for i, row in ipairs(rows) do column[i] = read(row) end
     t[name] = column
   end
+  for j, axis in ipairs(p.space.axes) do
+    add(axis.name, function(row) return axis.levels and axis.levels[row.x[j]] or row.x[j] end)
+  end
   add(p.y, function(row) return row.y or NAN end)
   for k, name in ipairs(p.outputs) do add(name, function(row) return row.outputs[k] or NAN end) end
   add("status", function(row) return row.status end)
   add("note", function(row) return row.note or "" end)
-  for _, name in ipairs(others or {}) do
-    add(name, function(row) return row.others and row.others[name] or "" end)
-  end
   return t
 end
 
---- The columns to read as text. As numbers, results could not tell a failure from a blank.
----@param p Problem
----@return string[]
-function history.text_columns(p)
-  local names = {p.y, table.unpack(p.outputs)}
-  for _, axis in ipairs(p.space.axes) do
-    if axis.levels and type(axis.levels[1]) == "string" then names[#names + 1] = axis.name end
+--- A cell that was read as text, as a number if it is one.
+---@param cell string
+---@param decimal string? the mark, where "doubtful" is a comma that only other cells point to
+---@return number?
+local function to_number(cell, decimal)
+  local mark = cell:match("^[-+]?[1-9]%d?%d?([.,])%d%d%d$")
+  if mark == "," and not decimal or mark == "." and decimal == "doubtful" then
+    options.fail("'%s' could have decimals or thousands; end its decimals with a 0, or leave out "
+                 .. "the mark", cell)
   end
-  return names
+  local group = decimal == "." and "," or (decimal == "," or decimal and cell:find(",")) and "%."
+  local first, rest = cell:match("^([-+]?[1-9]%d?%d?)(%D.*)")
+  if group and first and not rest:gsub(group .. "%d%d%d%f[%D]", ""):find(group) then
+    cell = cell:gsub(group, "")
+  end
+  return tonumber(decimal == "." and cell or (cell:gsub(",", ".")))
 end
 
 --- A measured value: NaN after a failure, and nil if it is yet to come.
@@ -101,54 +106,78 @@ local function measured(cell, name, decimal)
   if type(cell) == "number" then return cell == cell and cell or nil end
   if NOT_YET[cell:lower()] then return nil end
   if FAILED[cell:lower():gsub("^[-+]", "")] then return NAN end
-  local may_be_thousands = cell:find("^[-+]?[1-9]%d?%d?,%d%d%d$")
-  local plain = decimal == "," and cell:gsub("%.", ""):gsub(",", ".")
-    or not (decimal or may_be_thousands) and cell:gsub(",", ".") or cell
-  return tonumber(plain) or options.fail(
+  return to_number(cell, decimal) or options.fail(
     "%s is '%s'; write a number, failed, or nothing if it is to come", name, display.plain(cell))
 end
 
+--- Whether a status says that the experiment failed. Otherwise its results tell how it stands.
+---@param cell string|number|nil
+---@return boolean
+local function says_failed(cell)
+  local word = cell == cell and tostring(cell or ""):lower() or ""
+  if not (NOT_YET[word] or SOUND[word] or FAILED[word]) then
+    options.fail("status is '%s'; write ok, failed, pending or nothing", display.plain(word))
+  end
+  return FAILED[word] == true
+end
+
 ---@param p Problem
----@param data datatable
----@param i integer
+---@param cell fun(name: string): string|number|nil
 ---@param decimal string?
 ---@return Row
-local function read_row(p, data, i, decimal)
-  local function text(name)
-    local cell = tables.has(data, name) and data[name][i]
-    return type(cell) == "string" and cell ~= "" and cell or nil
-  end
+local function read_row(p, cell, decimal)
   local point, values, known = {}, {}, 0
   for j, axis in ipairs(p.space.axes) do
-    local cell = data[axis.name][i]
-    if cell ~= cell or cell == "" then options.fail("%s has no value", axis.name) end
+    local value = cell(axis.name)
+    if value ~= value or value == "" then options.fail("%s has no value", axis.name) end
     -- One slip makes a whole column text, and the error should point at the slip.
-    point[j] = not (axis.codes or {})[cell] and tonumber(cell) or cell
+    point[j] = not (axis.codes or {})[value] and tonumber(value) or value
   end
   for k, name in ipairs{p.y, table.unpack(p.outputs)} do
-    local value = measured(data[name][i], name, decimal)
+    local value = measured(cell(name), name, decimal)
     values[k], known = value or NAN, known + (value and 1 or 0)
     if value ~= value then known = math.huge end
   end
-  local row = history.result(p, p.space:coordinates(point), values)
-  if known < #values then row.status, row.note = "pending", nil end
-  if (text("status") or ""):lower() == "failed" then row.status = "failed" end
-  row.note = text("note") or row.note
+  local row, note = history.result(p, p.space:coordinates(point), values), cell("note")
+  if known < #values then row.status, row.note, row.is_begun = "pending", nil, known > 0 end
+  if says_failed(cell("status")) then row.status = "failed" end
+  row.note = type(note) == "string" and note ~= "" and note or row.note
   return row
+end
+
+--- The place of each column that the problem has a use for. Only status and note may be missing.
+---@param p Problem
+---@param data datatable
+---@return table<string, integer> by name
+function history.places(p, data)
+  local numbers, places, users = {}, {}, {}
+  for j, name in ipairs(tables.names(data)) do numbers[name] = j end
+  local function place_of(name) return numbers[select(2, tables.column(data, name))] end
+  for _, name in ipairs(history.names(p)) do
+    local j = place_of(name)
+    if users[j] then options.fail("'%s' and '%s' are the same column", users[j], name) end
+    places[name], users[j] = j, name
+  end
+  for _, name in ipairs{"status", "note"} do
+    if tables.has(data, name) and not users[place_of(name)] then places[name] = place_of(name) end
+  end
+  return places
 end
 
 ---@param p Problem
 ---@param data datatable
 ---@param source string for messages
----@param decimal string? the mark in numbers that were read as text
+---@param decimal string? the mark in numbers that were read as text, if it was declared
 ---@return Row[]
 function history.rows(p, data, source, decimal)
   if #data > problem.MOST_ROWS then
     options.fail("%s has %d rows, and the limit is %d", source, #data, problem.MOST_ROWS)
   end
-  local rows, lines = {}, tables.lines(data)
+  decimal = decimal or (tables.dialect(data) or {}).decimal == "," and "doubtful" or nil
+  local rows, lines, columns = {}, tables.lines(data), {}
+  for name, j in pairs(history.places(p, data)) do columns[name] = data[tables.names(data)[j]] end
   for i = 1, #data do
-    local ok, row = pcall(read_row, p, data, i, decimal)
+    local ok, row = pcall(read_row, p, function(name) return (columns[name] or {})[i] end, decimal)
     if not ok and history.is_interrupt(row) then error(row, 0) end
     if not ok then
       options.fail("%s, %s %d: %s", source, lines and "line" or "row", lines and lines[i] or i, row)
@@ -163,52 +192,6 @@ end
 ---@return boolean
 function history.is_interrupt(raised)
   return type(raised) == "string" and (": " .. raised):find(": interrupted!?$") ~= nil
-end
-
---- What a log file holds now, which is nothing if it does not exist.
----@param path string
----@return string
-function history.contents(path)
-  return cluster.once("reading " .. path, function()
-    local file <close>, why, code = io.open(path, "rb")
-    if code == NO_SUCH_FILE then return "" end
-    if not file then options.fail("cannot read %s", why) end
-    if not require("covary.native.command").identify(path) then
-      options.fail("the log %s must be an ordinary file", path)
-    end
-    return file:read("a")
-  end)
-end
-
----@param p Problem
----@param path string
----@return Row[]
----@return string[] others the columns that are not ours
-function history.load(p, path)
-  local text, ours, others = history.text_columns(p), {}, {}
-  local function read() return tables.public.read(path, {header = true, text = text}) end
-  for _, name in ipairs(tables.names(history.table(p, {}))) do
-    local optional = name == "status" or name == "note"
-    local ok, found = pcall(tables.public.read, path, {header = true, columns = name, text = name})
-    if ok then
-      ours[tables.names(found)[1]], text[#text + 1] = true, optional and name or nil
-    elseif not tostring(found):find("there is no column") then
-      error(found, 0)
-    elseif not optional then
-      options.fail("%s is not a log of this problem: it has no column '%s'", path, name)
-    end
-  end
-  -- As text, a user's own columns are written back as they were.
-  for _, name in ipairs(tables.names(read())) do
-    if not ours[name] then others[#others + 1], text[#text + 1] = name, name end
-  end
-  local data = read()
-  local rows = history.rows(p, data, path)
-  for i, row in ipairs(rows) do
-    row.others = {}
-    for _, name in ipairs(others) do row.others[name] = data[name][i] end
-  end
-  return rows, others
 end
 
 return history

@@ -1,12 +1,11 @@
--- The ask-and-tell object. All that it knows is its rows, which a log file mirrors.
-local command = require "covary.native.command"
+-- The ask-and-tell object. All that it knows is its rows, which a log file may hold.
 local array = require "covary.array"
 local choose = require "covary.minimize.choose"
 local history = require "covary.minimize.history"
+local Log = require "covary.minimize.log"
 local options = require "covary.options"
 local points = require "covary.points"
 local problem = require "covary.minimize.problem"
-local tables = require "covary.table"
 
 local LONGEST_NOTE = 300
 
@@ -14,35 +13,45 @@ local LONGEST_NOTE = 300
 ---@field problem Problem
 ---@field rows Row[]
 ---@field asked table<point, coordinates> as they were handed out
----@field log string?
----@field logged string? what the log held when it was last read or written
----@field others string[]? the columns that a user added to it
+---@field log Log?
 local methods = {}
 local Optimizer = {__name = "optimizer", __index = methods}
 
 local optimizer = {options = {data = "table"}}
 for name, kind in pairs(problem.options) do optimizer.options[name] = kind end
 
---- Takes in what someone else has written to the log, such as results typed into it.
+--- Takes in what others have written to the log, and keeps them out until the result is closed.
 ---@param o Optimizer
----@return Row[]
-local function rows_of(o)
+---@return any lock
+local function hold(o)
   if getmetatable(o) ~= Optimizer then
     options.fail("expected an optimizer; call its methods with a colon, as in o:ask()")
   end
-  local contents = o.log and history.contents(o.log)
-  if contents ~= o.logged and contents:find("%S") then
-    o.rows, o.others = history.load(o.problem, o.log)
-    o.logged = contents
-  end
-  return o.rows
+  if not o.log then return nil end
+  local lock = o.log:hold()
+  o.rows = o.log.sheet.rows
+  return lock
 end
 
 ---@param o Optimizer
-local function save(o)
-  if not o.log then return end
-  tables.public.write(o.log, history.table(o.problem, o.rows, o.others))
-  o.logged = history.contents(o.log)
+---@return Row[]
+local function rows_of(o)
+  local _ <close> = hold(o)
+  return o.rows
+end
+
+--- Puts rows at a place, which is that of a pending one or the end. With none, removes that one.
+---@param o Optimizer whose log is held
+---@param place integer
+---@param rows Row[]
+local function store(o, place, rows)
+  if o.log then
+    o.rows = o.log:put(place, rows)
+  elseif rows[1] then
+    table.move(rows, 1, #rows, place, o.rows)
+  else
+    table.remove(o.rows, place)
+  end
 end
 
 ---@param count integer
@@ -51,30 +60,29 @@ local function expect_room(count)
   options.fail("a run can hold at most %d evaluations", problem.MOST_ROWS)
 end
 
----@param o Optimizer
----@param data any
-local function start_from(o, data)
-  data = points.as_table(data) or options.fail("data must be a table of named columns")
-  for _, axis in ipairs(o.problem.space.axes) do tables.column(data, axis.name) end
-  o.rows = history.rows(o.problem, data, "data")
-end
-
 ---@param where string
 ---@param given table already checked against optimizer.options
 ---@return Optimizer
 function optimizer.new(where, given)
   local p = problem.read(where, given)
+  if given.log == "-" then options.fail("%s: the log must be a file", where) end
   local o = setmetatable({problem = p, rows = {}, asked = setmetatable({}, {__mode = "k"}),
-                          log = given.log}, Optimizer)
-  if o.log == "-" then options.fail("%s: the log must be a file", where) end
-  if o.log then command.expect_writable(o.log) end
+                          log = given.log and Log.new(p, given.log)}, Optimizer)
+  local _ <close> = hold(o)
   -- A log that has rows began with the data.
-  if not rows_of(o)[1] and given.data then
-    start_from(o, given.data)
-    save(o)
+  if not o.rows[1] and given.data then
+    local data = points.as_table(given.data)
+    local rows = history.rows(p, data or options.fail("data must be a table of named columns"),
+                              "data")
+    if rows[1] then store(o, 1, rows) end
   end
   return o
 end
+
+--- A row that has some of its results is left to whoever typed those.
+---@param row Row
+---@return boolean
+local function is_open(row) return row.status == "pending" and not row.is_begun end
 
 --- The place of the pending row that a point stands for, even if it was changed since it was asked.
 ---@param o Optimizer
@@ -82,8 +90,8 @@ end
 ---@return integer?
 local function find_pending(o, point)
   local x = o.asked[point] or o.problem.space:coordinates(point)
-  for i, row in ipairs(rows_of(o)) do
-    local same = row.status == "pending"
+  for i, row in ipairs(o.rows) do
+    local same = is_open(row)
     for j = 1, same and #x or 0 do same = same and row.x[j] == x[j] end
     if same then return i end
   end
@@ -102,15 +110,16 @@ end
 ---@param count integer?
 ---@return point|point[]|nil
 function methods.ask(o, count)
-  local rows, list = rows_of(o), {}
+  local _ <close> = hold(o)
+  local rows, list, asked = o.rows, {}, {}
   if options.expect("o:ask: the count", count or 1, "count") > problem.MOST_ASKED then
     options.fail("o:ask gives at most %d points at a time", problem.MOST_ASKED)
   end
   expect_room(#rows + (count or 1))
   for i, x in ipairs(choose.next(o.problem, rows, count or 1)) do
-    list[i], rows[#rows + 1] = hand_out(o, x), {x = x, status = "pending", outputs = {}}
+    list[i], asked[i] = hand_out(o, x), {x = x, status = "pending", outputs = {}}
   end
-  save(o)
+  if asked[1] then store(o, #rows + 1, asked) end
   return count and list or list[1]
 end
 
@@ -122,24 +131,41 @@ local function as_note(reason)
   return utf8.len(note) and note or (note:gsub("[\128-\255]", "?"))
 end
 
---- The row for what a function returned: numbers, a list of them, or nothing and a reason.
+--- A number, or the text of one as a program prints it.
+---@param value any
+---@return number?
+local function as_number(value)
+  if type(value) ~= "string" then return type(value) == "number" and value or nil end
+  local word = value:lower():match("^%s*[-+]?(%a+)%s*$")
+  return tonumber(value) or (word == "nan" or word == "inf") and 0 / 0 or nil
+end
+
+--- The numbers among what a function returned, alone or in a table; or nil and what is amiss.
+---@param p Problem
+---@return number[]?
+---@return string?
+function optimizer.values(p, first, ...)
+  local given, values = (type(first) == "table" or array.is(first)) and first or {first, ...}, {}
+  for k, name in ipairs{p.y, table.unpack(p.outputs)} do
+    local value = given[k] or type(given) == "table" and given[name] or nil
+    values[k] = as_number(value) or k > 1 and values[1] ~= values[1] and values[1]
+    if not values[k] then
+      return nil, ("the value of %s must be a number, not %s"):format(name, options.show(value))
+    end
+  end
+  return values
+end
+
+--- The row for what was told: numbers, or nothing and a reason.
 ---@param p Problem
 ---@param x coordinates
 ---@return Row
 local function outcome(p, x, first, ...)
   if not first then
-    return {x = x, status = "failed", outputs = {}, note = as_note((...) or "there was no value")}
+    return {x = x, status = "failed", outputs = {}, note = as_note(... or "there was no value")}
   end
-  local given, values = (type(first) == "table" or array.is(first)) and first or {first, ...}, {}
-  for k, name in ipairs{p.y, table.unpack(p.outputs)} do
-    local value = given[k] or type(given) == "table" and given[name] or nil
-    if k > 1 and values[1] ~= values[1] then value = value or values[1] end
-    if type(value) ~= "number" then
-      options.fail("the value of %s must be a number, not %s", name, options.show(value))
-    end
-    values[k] = value
-  end
-  return history.result(p, x, values)
+  local values, fault = optimizer.values(p, first, ...)
+  return history.result(p, x, values or options.fail("%s", fault))
 end
 
 ---@param o Optimizer
@@ -147,14 +173,12 @@ end
 ---@param ... any the value and the measured constraints, or nil and why it failed
 ---@return Optimizer
 function methods.tell(o, point, ...)
-  rows_of(o)
+  local _ <close> = hold(o)
   if select("#", ...) == 0 then options.fail("o:tell needs the value, or nil after a failure") end
   local row = outcome(o.problem, o.problem.space:coordinates(point), ...)
   local place = find_pending(o, point) or #o.rows + 1
   expect_room(place)
-  row.others = o.rows[place] and o.rows[place].others
-  o.rows[place] = row
-  save(o)
+  store(o, place, {row})
   return o
 end
 
@@ -162,10 +186,8 @@ end
 ---@param point any
 ---@return Optimizer
 function methods.cancel(o, point)
-  rows_of(o)
-  local place = find_pending(o, point) or options.fail("o:cancel: that point is not pending")
-  table.remove(o.rows, place)
-  save(o)
+  local _ <close> = hold(o)
+  store(o, find_pending(o, point) or options.fail("o:cancel: that point is not pending"), {})
   return o
 end
 
@@ -174,7 +196,7 @@ end
 function methods.pending(o)
   local list = {}
   for _, row in ipairs(rows_of(o)) do
-    if row.status == "pending" then list[#list + 1] = hand_out(o, row.x) end
+    if is_open(row) then list[#list + 1] = hand_out(o, row.x) end
   end
   return list
 end
@@ -192,7 +214,9 @@ end
 ---@return datatable
 function methods.history(o)
   local rows = rows_of(o)
-  return history.table(o.problem, rows, o.others)
+  local t = history.table(o.problem, rows)
+  for name, column in pairs(o.log and o.log.sheet:others() or {}) do t[name] = column end
+  return t
 end
 
 ---@param o Optimizer

@@ -54,9 +54,11 @@ end
 local function add_rules(p, rules)
   function p.obeys(x)
     for _, rule in ipairs(rules) do
-      local verdict = options.expect("a constraint's result", rule(p.space:point(x)),
-                                     "boolean|number")
-      if not verdict or verdict ~= true and verdict > 0 then return false end
+      local verdict = rule(p.space:point(x)) or false
+      verdict = options.expect("a constraint's result", tonumber(verdict) or verdict,
+                               "boolean|number")
+      local is_allowed = verdict == true or verdict and verdict <= 0
+      if not is_allowed then return false end
     end
     return true
   end

@@ -2,7 +2,7 @@
 local array = require "covary.array"
 local options = require "covary.options"
 
-local MOST_INPUTS, LARGEST_INTEGER = 200, 2^51
+local MOST_INPUTS, LARGEST_INTEGER, FINEST_STEP = 200, 2^51, 1e-13
 
 ---@class Axis
 ---@field name string
@@ -10,6 +10,7 @@ local MOST_INPUTS, LARGEST_INTEGER = 200, 2^51
 ---@field high number
 ---@field log boolean?
 ---@field integer boolean?
+---@field step number?
 ---@field levels (string|number)[]?
 ---@field codes table<string|number, integer>? each level's number
 
@@ -24,7 +25,8 @@ Space.__index = Space
 
 local space = {}
 
-local range_options = {"number", "number", log = "boolean", integer = "boolean", name = "string"}
+local range_options = {"number", "number", log = "boolean", integer = "boolean", step = "number",
+                       name = "string"}
 
 ---@param what string
 ---@param given table
@@ -44,7 +46,16 @@ local function read_range(what, given)
   then
     options.fail("%s must be whole numbers of at most 2^51, since the input is an integer", what)
   end
-  return {low = low + 0.0, high = high + 0.0, log = given.log, integer = given.integer}
+  local step = given.step
+  if step and not (step >= FINEST_STEP * math.max(-low, high) and low + step <= high + 1e-9 * step)
+  then
+    options.fail("%s cannot have a step of %s; it must be positive, and at most the range", what,
+                 step)
+  end
+  if step and given.integer and step % 1 ~= 0 then
+    options.fail("%s need a whole step, since the input is an integer", what)
+  end
+  return {low = low + 0.0, high = high + 0.0, log = given.log, integer = given.integer, step = step}
 end
 
 ---@param what string

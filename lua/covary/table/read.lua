@@ -4,8 +4,9 @@ local options = require "covary.options"
 
 local LISTS = "string|number|table"
 local ALLOWED = {
-  columns = LISTS, text = LISTS, missing = LISTS, names = LISTS,
+  columns = LISTS, text = LISTS .. "|boolean", missing = LISTS, names = LISTS,
   encoding = "string", comment = "string", separator = "string", decimal = "string",
+  contents = "string",
   header = "boolean", fill = "boolean", dates = {"dmy", "mdy"}, century = "count", skip = "count",
 }
 
@@ -31,7 +32,8 @@ return function(path, given)
   options.expect("gp.read: the path", path, "string")
   local settings = {}
   for name, value in pairs(options.check("gp.read", given, ALLOWED)) do
-    settings[name] = ALLOWED[name] == LISTS and to_words(name, value) or value
+    local is_list = ALLOWED[name] == LISTS or name == "text" and type(value) ~= "boolean"
+    settings[name] = is_list and to_words(name, value) or value
   end
   if settings.separator and not settings.separator:find("^[\t !#-/:-@[-`{-~]$") then
     options.fail([[gp.read: separator must be one sign, such as ";", "\t" or " ", not '%s']],
@@ -41,12 +43,12 @@ return function(path, given)
     options.fail([[gp.read: decimal must be "." or ",", not '%s']], settings.decimal)
   end
   if settings.columns and #settings.columns == 0 then options.fail("gp.read: columns is empty") end
-  local names, columns, positions, lines, notes = native.read(path, settings)
+  local names, columns, positions, lines, notes, dialect = native.read(path, settings)
   -- A column that was asked for by its number must still answer to it.
   local by_number = false
   for _, word in ipairs(settings.columns or {}) do
     by_number = by_number or word:find("^%d+$") ~= nil
   end
   return {names = names, columns = columns, rows = #lines, lines = lines, notes = notes,
-          positions = by_number and positions or nil}
+          dialect = dialect, positions = by_number and positions or nil}
 end

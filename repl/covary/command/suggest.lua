@@ -1,6 +1,6 @@
 -- covary suggest: from a table of the experiments so far to the next ones.
-local gp = require "covary"
 local native = require "covary.native.command"
+local output = require "covary.native.plot_output"
 local arguments = require "covary.cli.arguments"
 local choose = require "covary.minimize.choose"
 local failure = require "covary.failure"
@@ -8,11 +8,14 @@ local history = require "covary.minimize.history"
 local input = require "covary.cli.input"
 local options = require "covary.options"
 local problem = require "covary.minimize.problem"
+local Sheet = require "covary.minimize.sheet"
 local tables = require "covary.table"
 
 local command = {summary = "suggest the next experiments to run"}
 
 local SCALES = {log = "log", int = "integer", integer = "integer"}
+--- An input is printed to this many digits of its range.
+local DIGITS = 4
 
 ---@param text string
 ---@param separator string
@@ -35,7 +38,7 @@ local function read_levels(words)
   return {levels = numbers}
 end
 
---- NAME=LOW:HIGH, perhaps with :log or :int, or NAME=LEVEL|LEVEL.
+--- NAME=LOW:HIGH, perhaps with :log, :int or :step=S, or NAME=LEVEL|LEVEL.
 ---@param text string
 ---@return table
 local function read_bound(text)
@@ -48,8 +51,10 @@ local function read_bound(text)
     failure.usage("cannot read the bounds '%s'; write NAME=LOW:HIGH or 'NAME=LEVEL|LEVEL'", text)
   end
   for i = 3, #parts do
-    bound[SCALES[parts[i]] or failure.usage("'%s' ends in '%s', not log or int", text, parts[i])]
-      = true
+    local step = tonumber(parts[i]:match("^step%s*=(.*)") or "")
+    bound[step and "step" or SCALES[parts[i]]
+          or failure.usage("'%s' ends in '%s', not log, int or step=NUMBER", text, parts[i])]
+      = step or true
   end
   bound.name = name
   return bound
@@ -66,14 +71,14 @@ end
 ---@return table
 local function parse(words)
   local parser = arguments.parser("suggest",
-    "Prints the next rows to try, as CSV. An empty result marks an experiment that is under way, "
-    .. "and failed or NaN one that went wrong.",
+    "Prints the next rows to try, laid out as the table is, so that >> DATA adds them to it. An "
+    .. "empty result marks an experiment that is under way, and failed or NaN one that went wrong.",
     "covary suggest runs.csv --bounds 'heat=20:90,solvent=water|oil' -y yield --maximize -n 4")
     :usage("Usage: covary suggest DATA --bounds NAME=LOW:HIGH,... [-y COL] [-n COUNT] [OPTIONS]")
   local function option(...) return arguments.option(parser, ...) end
   parser:argument("DATA", "The experiments so far, which may be none; - is standard input.")
     :target("data")
-  option("--bounds", "BOUNDS", "NAME=LOW:HIGH, with :log or :int after it for those scales, or "
+  option("--bounds", "BOUNDS", "NAME=LOW:HIGH, perhaps with :log, :int or :step=S after it, or "
          .. "'NAME=LEVEL|LEVEL'. Repeat it, or use commas."):count("+")
   option("-y --objective", "COL", "The result; by default y, or the only other column.")
   parser:flag("--maximize", "Higher results are better.")
@@ -106,13 +111,10 @@ end
 
 --- The one column that has no other use.
 ---@param p Problem
----@param given table
+---@param data datatable
 ---@return string
-local function find_objective(p, given)
-  local file = input.open(given.data, given)
-  file.settings.missing = table.move(given.missing, 1, #given.missing, #history.FAILURE_WORDS + 1,
-                                     {table.unpack(history.FAILURE_WORDS)})
-  local data, used, free = file:read(), {}, {}
+local function find_objective(p, data)
+  local used, free = {}, {}
   for _, name in ipairs(tables.names(history.table(p, {}))) do
     if tables.has(data, name) then used[select(2, tables.column(data, name))] = true end
   end
@@ -121,39 +123,78 @@ local function find_objective(p, given)
     .. "are %s", table.concat(tables.names(data), ", "))
 end
 
----@param p Problem
----@param given table
----@return Row[]
-local function read_rows(p, given)
-  if not history.contents(given.data):find("%S") then return {} end
-  local file = input.open(given.data, given)
-  if not given.objective and not file:has(p.y) then p.y = find_objective(p, given) end
-  local columns = {}
-  for _, name in ipairs(tables.names(history.table(p, {}))) do
-    if name ~= "note" and (name ~= "status" or file:has(name)) then columns[#columns + 1] = name end
-  end
-  for _, name in ipairs(history.text_columns(p)) do file:keep_text(name) end
-  return history.rows(p, file:read(columns), given.data, given.decimal)
-end
-
---- The table is read more than once, so a stream is first copied to a file.
----@param p Problem
----@param given table
----@return Row[]
-local function read_any(p, given)
-  local name = given.data
-  if name ~= "-" and native.identify(name) then return read_rows(p, given) end
+---@param path string
+---@return string
+local function contents_of(path)
   local stream, why = io.stdin, nil
-  if name ~= "-" then stream, why = io.open(name, "rb") end
+  if path ~= "-" then stream, why = io.open(path, "rb") end
   if not stream then options.fail("%s; before the first experiment, give an empty file", why) end
   local text, fault = stream:read("a")
-  given.data = text and os.tmpname() or options.fail("%s: %s", name, fault)
-  assert(assert(io.open(given.data, "wb")):write(text)):close()
-  local ok, rows = pcall(read_rows, p, given)
-  os.remove(given.data)
-  if ok then return rows end
-  local shown = (name == "-" and "standard input" or name):gsub("%%", "%%%%")
-  error(type(rows) == "string" and rows:gsub(given.data:gsub("%p", "%%%0"), shown) or rows, 0)
+  return text or options.fail("%s: %s", path, fault)
+end
+
+---@param p Problem
+---@param given table
+---@return Sheet
+local function read_sheet(p, given)
+  local file, text = input.open(given.data, given), contents_of(given.data)
+  local name = given.data == "-" and "standard input" or given.data
+  if Sheet.is_blank(text) then return Sheet.blank(p, text, history.names(p), file.settings) end
+  file:assume_names(history.names(p))
+  file.path, file.settings = name, Sheet.find_table(p, name, text, file.settings)
+  local data = file:read()
+  if not given.objective and not tables.has(data, p.y) then p.y = find_objective(p, data) end
+  return Sheet.read(p, name, file.settings)
+end
+
+--- A value with no more digits than an experiment can use, or with so many more.
+---@param axis Axis
+---@param value number
+---@param extra integer
+---@return number
+local function rounded(axis, value, extra)
+  if axis.levels or axis.integer or axis.step or value == 0 then return value end
+  local range = axis.log and value * math.min(1, math.log(axis.high / axis.low))
+    or axis.high - axis.low
+  local function order(number) return math.floor(math.log(math.abs(number), 10)) end
+  local digits = order(value) - order(range) + DIGITS + extra
+  if digits > 16 then return value end
+  return digits < 0 and 0.0 or tonumber(("%%.%de"):format(digits):format(value))
+end
+
+--- Rounds the points, but not out of their bounds, nor onto another row.
+---@param p Problem
+---@param chosen coordinates[]
+---@param rows Row[]
+---@return Row[]
+local function tidy(p, chosen, rows)
+  local taken, tidied = {}, {}
+  for _, row in ipairs(rows) do taken[history.key(row.x)] = true end
+  for i, exact in ipairs(chosen) do
+    local x = {}
+    for extra = 0, 40 do
+      for j, axis in ipairs(p.space.axes) do x[j] = rounded(axis, exact[j], extra) end
+      if p.space:holds(x) and not taken[history.key(x)] then break end
+    end
+    taken[history.key(x)], tidied[i] = true, {x = x, status = "pending", outputs = {}}
+  end
+  return tidied
+end
+
+--- Rows that are being appended to the table itself need no second header.
+---@param sheet Sheet
+---@param rows Row[]
+---@param given table
+local function print_rows(sheet, rows, given)
+  local path = given.output or "-"
+  local table_file = native.identify(given.data == "-" and "/dev/stdin" or given.data)
+  local is_appended = path == "-" and table_file and table_file == native.identify("/dev/stdout")
+  local text = (is_appended and sheet:ending() or sheet:header()) .. sheet:lines(rows)
+  local is_foreign = not utf8.len(sheet.text) and text:find("[\128-\255]") or sheet.text:find("\0")
+  if is_appended and is_foreign then
+    options.fail("the rows are in UTF-8, so they cannot be added to a table in %s", given.encoding)
+  end
+  output.save(path, text)
 end
 
 ---@param p Problem
@@ -177,13 +218,13 @@ function command.run(words)
   arguments.expect_output(given.output, {given.data})
   arguments.load_plugins(given)
   local p = read_problem(given)
-  local rows = read_any(p, given)
+  local sheet = read_sheet(p, given)
+  local rows = sheet.rows
   describe(p, rows)
   local chosen = choose.next(p, rows, count)
   if not chosen[1] then options.fail("every point within the bounds is in the table already") end
   if #chosen < count then arguments.note("there are no more points to try than these") end
-  for i, x in ipairs(chosen) do chosen[i] = {x = x} end
-  gp.write(given.output or "-", history.inputs(p, chosen))
+  print_rows(sheet, tidy(p, chosen, rows), given)
 end
 
 return command

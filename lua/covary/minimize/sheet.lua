@@ -1,0 +1,220 @@
+-- The text of a file of experiments: the rows that it holds, and how others would be written in it.
+local history = require "covary.minimize.history"
+local options = require "covary.options"
+local spelling = require "covary.table.spelling"
+local tables = require "covary.table"
+
+local MOST_TITLE_LINES = 30
+
+---@class Sheet
+---@field problem Problem
+---@field text string
+---@field rows Row[]
+---@field names string[] of all the columns
+---@field places table<string, integer> of those that the problem uses
+---@field width integer
+---@field separator string
+---@field decimal string
+---@field newline string
+---@field data datatable? the table, unless the file is blank
+local Sheet = {}
+Sheet.__index = Sheet
+
+---@param base table
+---@param changes table
+---@return table
+local function with(base, changes)
+  for name, value in pairs(base) do
+    if changes[name] == nil then changes[name] = value end
+  end
+  return changes
+end
+
+---@param self table
+---@return Sheet
+local function complete(self)
+  -- Semicolons stand in for commas where those are decimal marks.
+  self.decimal = self.decimal or self.separator == ";" and "," or "."
+  self.newline = self.text:match("\r?\n") or self.text:match("\r") or "\n"
+  return setmetatable(self, Sheet)
+end
+
+---@param text string
+---@return boolean
+function Sheet.is_blank(text) return not text:gsub("^\xEF\xBB\xBF", ""):find("%S") end
+
+--- A file that is yet to get its header.
+---@param p Problem
+---@param text string
+---@param names string[]
+---@param settings table the reader's options
+---@return Sheet
+function Sheet.blank(p, text, names, settings)
+  local places = {}
+  for j, name in ipairs(names) do places[name] = j end
+  return complete{problem = p, text = text, rows = {}, names = names, places = places,
+                  width = #names, separator = settings.separator or ",", decimal = settings.decimal}
+end
+
+--- Options with which the reader gives the table as text, and finds the inputs in it if any do. Its
+--- own guess at the header can go wrong while the rows are few, or hold words such as "failed".
+---@param p Problem
+---@param path string
+---@param text string
+---@param given table the user's options for the reader
+---@return table
+function Sheet.find_table(p, path, text, given)
+  local function has_inputs(settings)
+    local ok, data = pcall(tables.public.read, path, settings)
+    if not ok and history.is_interrupt(data) then error(data, 0) end
+    for _, axis in ipairs(p.space.axes) do ok = ok and tables.has(data, axis.name) end
+    return ok
+  end
+  local guess = with(given, {contents = text, text = true})
+  if given.header ~= nil or has_inputs(guess) then return guess end
+  for titles = 0, MOST_TITLE_LINES do
+    local settings = with(guess, {header = true, skip = (given.skip or 0) + titles})
+    if has_inputs(settings) then return settings end
+  end
+  return guess
+end
+
+---@param p Problem
+---@param path string
+---@param settings table from find_table
+---@return Sheet
+function Sheet.read(p, path, settings)
+  local data = tables.public.read(path, settings)
+  local ok, places = pcall(history.places, p, data)
+  if not ok and history.is_interrupt(places) then error(places, 0) end
+  if not ok then options.fail("%s: %s", path, places) end
+  -- Results stay text, since as numbers they could not tell a failure from a blank.
+  local names, is_number, texts = tables.names(data), {}, {}
+  for _, axis in ipairs(p.space.axes) do
+    is_number[places[axis.name]] = not axis.levels or type(axis.levels[1]) == "number"
+  end
+  for j, name in ipairs(names) do texts[#texts + 1] = not is_number[j] and name or nil end
+  data = tables.public.read(path, with(settings, {text = texts}))
+  local dialect = tables.dialect(data)
+  return complete{problem = p, text = settings.contents, data = data, names = names,
+                  rows = history.rows(p, data, path, settings.decimal), places = places,
+                  width = dialect.width, separator = dialect.separator,
+                  decimal = settings.decimal or dialect.decimal}
+end
+
+--- The columns that the problem has no use for.
+---@return datatable
+function Sheet:others()
+  local others, is_used = tables.new({}, {}), {}
+  for _, j in pairs(self.places) do is_used[j] = true end
+  for j, name in ipairs(self.data and self.names or {}) do
+    if not is_used[j] and not self.places[name] then others[name] = self.data[j] end
+  end
+  return others
+end
+
+-- ---- Writing ----
+
+---@param value string|number
+---@return string
+function Sheet:cell(value) return spelling.cell(value, self.separator, self.decimal) end
+
+--- What a row has to say, by column.
+---@param row Row
+---@return table<integer, string|number>
+function Sheet:values(row)
+  local p, places, values = self.problem, self.places, {}
+  for name, value in pairs{status = row.status, note = row.note} do
+    if places[name] then values[places[name]] = value end
+  end
+  for j, value in ipairs(p.space:point(row.x)) do values[places[p.space.axes[j].name]] = value end
+  for k, name in ipairs{p.y, table.unpack(p.outputs)} do
+    local value = k == 1 and row.y or row.outputs[k - 1]
+    -- With no status, a blank would pass for a result that is still to come.
+    values[places[name]] = value == value and value
+      or row.status == "failed" and not places.status and "NaN" or ""
+  end
+  return values
+end
+
+---@param values table<integer, string|number>
+---@return string
+function Sheet:line(values)
+  local cells = {}
+  for j = 1, self.width do cells[j] = self:cell(values[j] or "") end
+  return table.concat(cells, self.separator) .. self.newline
+end
+
+---@param rows Row[]
+---@return string
+function Sheet:lines(rows)
+  local lines = {}
+  for i, row in ipairs(rows) do lines[i] = self:line(self:values(row)) end
+  return table.concat(lines)
+end
+
+---@return string
+function Sheet:header() return self:line(self.names) end
+
+--- What must come between the text and a further row.
+---@return string
+function Sheet:ending()
+  if not self.data then return self:header() end
+  return self.text:find("[\r\n]$") and "" or self.newline
+end
+
+--- The text before a row, the row's pieces, and the text after it.
+---@param place integer
+---@return string, string[], string
+function Sheet:around(place)
+  local lines, first = spelling.lines(self.text), math.tointeger(tables.lines(self.data)[place])
+  local rest = table.concat(lines, "", first)
+  local pieces = spelling.split(rest, self.separator)
+  return table.concat(lines, "", 1, first - 1), pieces, rest:sub(#table.concat(pieces) + 1)
+end
+
+--- A pending row with its results. A note and the inputs that are the same stay as they were typed.
+---@param place integer
+---@param pieces string[]
+---@param row Row
+---@return string
+function Sheet:filled(place, pieces, row)
+  local old, values = self:values(self.rows[place]), self:values(row)
+  for j = 1, self.width do
+    if values[j] and values[j] ~= old[j] and not (j == self.places.note and old[j]) then
+      pieces[2 * j] = self:cell(values[j])
+    end
+  end
+  return table.concat(pieces)
+end
+
+--- What is left of a cancelled row: a comment, if anyone has written more in it than a point.
+---@param place integer
+---@param text string
+---@return string
+function Sheet:remains(place, text)
+  local has_more = self.rows[place].note ~= nil or text:find("#") ~= nil
+  for _, column in pairs(self:others()) do has_more = has_more or column[place] ~= "" end
+  return has_more and text:gsub("[^\r\n]+", "# %0") or ""
+end
+
+--- The change that puts rows at a place: that of a pending one, or the end. With no rows, it
+--- removes that one. New rows follow the last, and so come before any totals or remarks.
+---@param place integer
+---@param rows Row[]
+---@return {before: string, old: string, new: string, after: string}
+function Sheet:change(place, rows)
+  if not self.rows[1] then
+    return {before = self.text .. self:ending(), old = "", new = self:lines(rows), after = ""}
+  end
+  local before, pieces, after = self:around(math.min(place, #self.rows))
+  local old = table.concat(pieces)
+  if place > #self.rows then
+    before = before .. old .. (after == "" and self:ending() or "")
+    return {before = before, old = "", new = self:lines(rows), after = after}
+  end
+  return {before = before, old = old, after = after,
+          new = rows[1] and self:filled(place, pieces, rows[1]) or self:remains(place, old)}
+end
+
+return Sheet
