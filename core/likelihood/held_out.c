@@ -44,8 +44,9 @@ static cov_status report(const cov_model *m, const held *h, cov_held_out out, co
 
 /* A row's own Gaussian factor is divided out of the posterior, with the others held as they are.
  * Where the row says little, that is exact from its variance, and otherwise from its precision. */
-cov_status laplace_loo(cov_model *m, cov_held_out out, cov_error *error) {
+cov_status laplace_loo(const cov_model *m, cov_held_out out, cov_error *error) {
   const double nothing_left = 1e-10;
+  TRY(laplace_widen(&m, error));
   SCRATCH(scratch);
   held h;
   TRY(hold(m, NULL, model_rows(m), &scratch, &h, error));

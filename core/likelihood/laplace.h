@@ -36,6 +36,10 @@ typedef struct laplace {
   double *weights;
   double *root;  /* L^-1, row-major */
   double *parts; /* room for one number for each column of X */
+
+  /* For counts: whether laplace_widen has been at this mode, and the model that it made, if any. */
+  bool is_widened;
+  cov_model *twin;
 } laplace;
 
 static inline bool has_outliers(const cov_model *m) {
@@ -65,12 +69,15 @@ double laplace_false_peak(const cov_model *m, size_t *row);
 /* Numbers on the scale of f that stand in for y, where a fit looks for starting values. */
 void laplace_guesses(const cov_model *m, double *out);
 
+/* Replaces a model by the one whose Gaussian its predictions come from. That is itself, except for
+ * counts whose posterior is wide. The other lives until this one changes. */
+cov_status laplace_widen(const cov_model **model, cov_error *error);
 /* As cov_model_predict and cov_model_sample, on the scale of the response. */
 cov_status laplace_predict(const cov_model *m, cov_query query, cov_prediction out,
                            cov_error *error);
 cov_status laplace_sample(const cov_model *m, cov_query query, bool noisy, size_t count,
                           uint64_t seed, double *draws, cov_error *error);
-cov_status laplace_loo(cov_model *m, cov_held_out out, cov_error *error);
+cov_status laplace_loo(const cov_model *m, cov_held_out out, cov_error *error);
 /* Predicts `size` of the rows from the others. */
 cov_status laplace_hold_out(const cov_model *m, const size_t *rows, size_t size,
                             const size_t *others, cov_held_out out, cov_error *error);
@@ -79,6 +86,8 @@ cov_status laplace_hold_out(const cov_model *m, const size_t *rows, size_t size,
 
 /* Takes up the present rows and parameters. */
 cov_status laplace_prepare(cov_model *m, cov_error *error);
+/* Adds to the logs of the exposures, and follows the mode from where it is. */
+cov_status laplace_shift_exposures(cov_model *m, const double *shifts, cov_error *error);
 cov_status check_observed(cov_family family, double y, size_t number, cov_error *error);
 
 /* Factors the Gaussian model with the present curvatures, and finds the step that the present force

@@ -187,7 +187,6 @@ static void leave_saddle(cov_model *m) {
 static cov_status find_mode(cov_model *m, cov_error *error) {
   enum { MOST_FACTORS = 100 };
   laplace *l = m->laplace;
-  TRY(set_out(m, error));
   double size = INFINITY, before = INFINITY;
   for (int factors = 0; factors < MOST_FACTORS && !isnan(size); factors++) {
     find_force(l);
@@ -211,18 +210,32 @@ static cov_status find_mode(cov_model *m, cov_error *error) {
 
 /* ---- The evidence ---- */
 
+static cov_status adopt_mode(cov_model *m, cov_error *error) {
+  TRY(find_mode(m, error));
+  memcpy(m->weights.data, m->laplace->mode.alpha, model_rows(m) * sizeof(double));
+  memcpy(m->beta, m->laplace->mode.beta, m->mean.rank * sizeof(double));
+  return COV_OK;
+}
+
+cov_status laplace_shift_exposures(cov_model *m, const double *shifts, cov_error *error) {
+  add_scaled(m->laplace->given, 1, shifts, model_rows(m));
+  return adopt_mode(m, error);
+}
+
 static cov_status settle(cov_model *m, cov_error *error) {
   laplace *l = m->laplace;
   size_t n = model_rows(m);
+  cov_model_free(l->twin);
+  l->twin = NULL;
+  l->is_widened = false;
   TRY(laplace_prepare(m, error));
   if (n == 0) {
     m->weights.count = 1;
     m->misfit = m->log_det = m->log_det_features = 0;
     return newton_refactor(m, error);
   }
-  TRY(find_mode(m, error));
-  memcpy(m->weights.data, l->mode.alpha, n * sizeof(double));
-  memcpy(m->beta, l->mode.beta, m->mean.rank * sizeof(double));
+  TRY(set_out(m, error));
+  TRY(adopt_mode(m, error));
   /* alpha' K alpha; the estimated mean adds nothing to it, but its level would add rounding. */
   const double *known = column(&m->problem.x, m->mean.known);
   double roughness = 0, level = m->mean.rank ? m->beta[0] : 0;

@@ -63,11 +63,15 @@ cov_status laplace_bind(cov_model *m, cov_error *error) {
 
 void laplace_free(laplace *l) {
   if (!l) return;
+  cov_model_free(l->twin);
   arena_free(&l->memory);
   arena_free(&l->system_memory);
 }
 
-size_t laplace_bytes(const laplace *l) { return l ? l->memory.bytes + l->system_memory.bytes : 0; }
+size_t laplace_bytes(const laplace *l) {
+  if (!l) return 0;
+  return l->memory.bytes + l->system_memory.bytes + (l->twin ? cov_model_bytes(l->twin) : 0);
+}
 
 /* ---- The rows ---- */
 

@@ -284,7 +284,10 @@ size_t cov_model_bytes(const cov_model *model) {
          plan_bytes(&model->plan) + laplace_bytes(model->laplace);
 }
 
-void cov_model_monitor(cov_model *model, cov_monitor monitor) { model->problem.monitor = monitor; }
+void cov_model_monitor(cov_model *model, cov_monitor monitor) {
+  model->problem.monitor = monitor;
+  if (model->laplace && model->laplace->twin) model->laplace->twin->problem.monitor = monitor;
+}
 
 size_t cov_model_param_count(const cov_model *model) { return model->params.count; }
 

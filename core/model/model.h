@@ -134,6 +134,10 @@ cov_status model_predict_unshaped(const cov_model *m, cov_query query, cov_predi
 cov_status model_sample_unshaped(const cov_model *m, cov_query query, bool noisy, size_t count,
                                  uint64_t seed, double *draws, cov_error *error);
 
+/* The prediction of this model's own Gaussian, for a query that has been admitted. */
+cov_status model_predict_gaussian(const cov_model *m, cov_query query, cov_prediction out,
+                                  cov_error *error);
+
 /* d known mean / d parameter k of the curve, at each row. */
 cov_status model_curve_slope(const cov_model *m, size_t k, double *slope, cov_error *error);
 

@@ -203,6 +203,14 @@ cov_status model_predict_unshaped(const cov_model *model, cov_query query, cov_p
   if (wants_response(model, query)) return laplace_predict(model, query, out, error);
   if (model->laplace && out.sd_obs)
     return FAIL(error, COV_INVALID, "the latent function and its components have no sd_obs");
+  const cov_model *source = model;
+  TRY(laplace_widen(&source, error));
+  if (source != model) query.workspace = NULL;
+  return model_predict_gaussian(source, query, out, error);
+}
+
+cov_status model_predict_gaussian(const cov_model *model, cov_query query, cov_prediction out,
+                                  cov_error *error) {
   TRY(prepare(model, query, out.sd || out.sd_obs || out.cov, error));
   if (query.count == 0) return COV_OK;
   SCOPED(workspace_release) cov_workspace *own = NULL;
@@ -265,6 +273,7 @@ cov_status model_sample_unshaped(const cov_model *model, cov_query query, bool n
     return laplace_sample(model, query, noisy, count, seed, draws, error);
   if (model->laplace && noisy)
     return FAIL(error, COV_INVALID, "the latent function and its components have no noise");
+  TRY(laplace_widen(&model, error));
   TRY(prepare(model, query, true, error));
   if (size == 0) return COV_OK;
   SCRATCH(scratch);
