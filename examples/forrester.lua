@@ -11,8 +11,11 @@ local runs = {x = x, cheap = cheap(x), costly = x * (0 / 0)}
 runs.costly:assign(dear, costly(x[dear]))
 
 local alone = gp.model{data = runs, x = "x", y = "costly", kernel = "se", noise = false}
+-- Here the two differ by exactly a factor and a straight line. For exact data, the evidence would
+-- rise without end as the second kernel stretched towards that line, so the runs get an accuracy.
+-- The fit still warns that a line fixes only the ratio of that kernel's variance and length.
 local both = gp.model{data = runs, x = "x", y = {"cheap", "costly"}, fidelity = true, kernel = "se",
-                      noise = false}
+                      noise = gp.fixed(0.01 ^ 2)}
 alone:fit()
 both:fit()
 print(both)

@@ -162,7 +162,8 @@ local function places_of(r, given)
   if given.from and (given.x or not given.to) then
     options.fail("m:observe: from goes with to, in the place of x")
   end
-  local place = given.from or given.x or r.data and {kinds.name(r.about, 1)}
+  local first = kinds.name(r.about, 1)
+  local place = given.from or given.x or r.data and {[first] = first}
     or options.fail("m:observe needs x, or from and to, or data")
   return kinds.corner(r, place, "from", #r.about.variables)
 end
@@ -251,17 +252,50 @@ end
 --- What each row is of, or nothing if all are values.
 ---@param m model
 ---@return string[]?
+---@return array? others the rows that are no values
 function functional.descriptions(m)
-  local about, rows = state.of(m), native.rows(m)
-  for i, row in ipairs(rows or {}) do rows[i] = functional.describe(about, row) end
-  return rows
+  local about, rows, others = state.of(m), native.rows(m), {}
+  for i, row in ipairs(rows or {}) do
+    rows[i] = functional.describe(about, row)
+    others[#others + 1] = rows[i] ~= "value" and i or nil
+  end
+  return rows, array.public.array(others)
+end
+
+---@class Field
+---@field kind "divergence_free"|"curl_free"
+---@field space integer[]
+
+--- The field that the rows are of, if all are components of one. The function is then a potential.
+---@param m model
+---@return Field?
+function functional.field(m)
+  local rows, along, is_turned = native.rows(m), {}, false
+  for _, row in ipairs(rows or {}) do
+    if not row.noisy or #row == 0 then return nil end
+    for _, p in ipairs(row) do
+      if #p ~= 1 or math.abs(p.weight) ~= 1 then return nil end
+      along[p[1]], is_turned = p.weight, is_turned or p.weight < 0
+    end
+    if #row > 1 and row[1].potential == row[2].potential then return nil end
+  end
+  local space = {}
+  for j in pairs(along) do space[#space + 1] = j end
+  table.sort(space)
+  if #space < 2 then return nil end
+  -- In a plane, the order of the axes decides the potential's sign.
+  if is_turned and #space == 2 and along[space[2]] < 0 then space = {space[2], space[1]} end
+  return {kind = is_turned and "divergence_free" or "curl_free", space = space}
 end
 
 --- How many rows are of each kind, for a report; or nothing if all are values.
 ---@param m model
 ---@return string?
 function functional.tally(m)
-  local counts, words = {}, {}
+  local counts, words, field = {}, {}, functional.field(m)
+  if field then
+    return ("%s of a %s field"):format(options.counted(#m, "component"), field.kind:gsub("_", "-"))
+  end
   for _, row in ipairs(native.rows(m) or {}) do
     local kind = row.to and (row.average and "average" or "integral")
       or #row == 0 and "value" or #row == 1 and row[1][1] and "derivative" or "combination"

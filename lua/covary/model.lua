@@ -165,8 +165,15 @@ function methods.data(m)
     names[#names + 1] = about.errors_name or observed.name == "poisson" and "exposure" or "errors"
     columns[#names] = rows.errors
   end
-  local described = functional.descriptions(m)
-  if described then names[#names + 1], columns[#names + 1] = "observed", described end
+  local described, others = functional.descriptions(m)
+  if described then
+    -- Under y, whatever takes the table would take these rows for values.
+    local y = #names - (rows.errors and 1 or 0)
+    columns[y] = rows.y:copy()
+    columns[y]:assign(others, 0 / 0)
+    table.move({"observed", spec.OBSERVED_Y}, 1, 2, #names + 1, names)
+    table.move({described, rows.y}, 1, 2, #columns + 1, columns)
+  end
   return tables.new(names, columns)
 end
 
@@ -203,6 +210,7 @@ function methods.add(m, settings)
   if given.data then
     if given.x then options.fail("m:add: with data, inputs are found by name, so leave x out") end
     local data = points.as_table(given.data) or options.fail("m:add: data must be named columns")
+    spec.expect_values("m:add", data)
     given = {data = data, y = given.y, errors = given.errors}
   elseif given.x == nil or given.y == nil then
     options.fail("m:add needs x and y, or data")

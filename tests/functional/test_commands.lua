@@ -8,6 +8,8 @@ local function covary(words)
   return output
 end
 
+local refused = dofile(T.source .. "/tests/command/commands.lua").refused
+
 local function predicted(words) return gp.read(T.file("out.csv", covary("predict " .. words))) end
 
 local FIXED = " -k 'se{variance=1, length=1.5}' --noise 0.1 "
@@ -25,15 +27,15 @@ T.test("a column of slopes is observed, and slopes and averages are predicted", 
   T.near(predicted("m.json rows.csv --derivative a").mean, m:predict(rows, {derivative = 1}).mean,
          1e-9)
   local want = m:predict(rows, {to = gp.stack(rows["end"], rows.b), average = true})
-  T.near(predicted("m.json rows.csv --to end --average").sd, want.sd, 1e-9)
+  T.near(predicted("m.json rows.csv --to end=a --average").sd, want.sd, 1e-9)
   local grid = predicted("m.json --grid 3x2 --derivative a,b")
   T.near(grid.mean, m:predict(grid, {derivative = {1, 2}}).mean, 1e-7)
 end)
 
 T.test("bins and fields are fitted with noise", function()
   local function empty() return plain():remove{1, 2, 3, 4} end
-  covary("evidence rows.csv -x a,b -y u --to end --average -o m.json" .. FIXED)
-  local m = empty():observe{data = rows, y = "u", to = {"end"}, average = true, noise = true}
+  covary("evidence rows.csv -x a,b -y u --to end=a --average -o m.json" .. FIXED)
+  local m = empty():observe{data = rows, y = "u", to = {a = "end"}, average = true, noise = true}
   T.near(gp.load(T.file("m.json")):evidence(), (m:evidence()), 1e-12)
   covary("evidence rows.csv -x a,b -y u,v --field curl_free -o m.json" .. FIXED)
   m = empty():observe{data = rows, y = {"u", "v"}, field = "curl_free"}
@@ -79,6 +81,61 @@ T.test("the examples keep their promises", function()
     count = count + 1
   end
   T.equal(count, 4)
+end)
+
+T.test("corners for only some of the inputs say which", function()
+  covary("evidence rows.csv -x b,a -y u -o m.json" .. FIXED)
+  refused(2, "predict m.json rows.csv --to end", "each of b, a", "--to end=INPUT")
+  refused(2, "fit rows.csv -x b,a -y u --to end", "--to end=INPUT")
+  T.near(predicted("m.json rows.csv --to end=a").mean,
+         plain():predict(rows, {to = gp.stack(rows["end"], rows.b)}).mean, 1e-9)
+  T.fails(function() plain():predict(rows, {to = "end"}) end, "name the input of each")
+  local sited = gp.table{site = {"p", "q", "p", "q"}, a = rows.a, u = rows.u, stop = rows["end"]}
+  local m = gp.model{data = sited, x = {"site", "a"}, y = "u"}
+  T.near(m:predict(sited, {to = "stop"}).mean, m:predict(sited, {to = {a = "stop"}}).mean)
+end)
+
+T.test("a model's table never passes slopes or integrals off as values", function()
+  local m = gp.model{x = {0, 1}, y = {0, 0.8}}:observe{x = {0.5}, y = {7}, derivative = 1}
+  local data = m:data()
+  T.near({data.y:gaps():numbers(), data.observed_y}, {{0, 0, 1}, {0, 0.8, 7}})
+  T.fails(function() m:add{data = data} end, "row 3", "df/dx", "m:observe")
+  T.fails(function() gp.model{data = data, x = "x", y = "y"} end, "row 3")
+  T.equal(#m:add{data = data[~data.y:gaps()]}, 5)
+end)
+
+T.test("a field's model shows its components, and calls its function the potential", function()
+  for _, kind in ipairs{"divergence_free", "curl_free"} do
+    local report = covary("fit rows.csv -x a,b -y u,v --noise none -o m.json --field " .. kind)
+    T.contains(report, "a field's potential", "8 components of a " .. kind:gsub("_", "-"))
+    assert(not report:find "coefficient", report)
+    local all, m = predicted("m.json rows.csv"), gp.load(T.file "m.json")
+    T.near({all.mean_a, all.mean_b}, {rows.u, rows.v}, 1e-4, 1)
+    T.near(predicted("m.json rows.csv --latent").latent_mean, m:predict(rows).mean, 1e-9)
+    refused(2, "predict m.json --grid 2", "--axis", "--latent")
+    local grid = predicted("m.json --grid 2 --axis b")
+    T.near(grid.mean, m:predict(grid, {field = kind, axis = "b"}).mean, 1e-7, 1)
+    T.equal(require "covary.plot.model"(m)[3].title, "mean of field along b")
+    T.equal(require "covary.plot.model"(m, "samples")[1].y.label, "potential")
+  end
+end)
+
+T.test("what cannot be done is refused in the user's terms", function()
+  refused(2, "fit rows.csv -x a,b -y u,v --field curl_free --transform log",
+          "--field cannot go with --transform")
+  local x = gp.linspace(0, 1, 30)
+  local e = gp.experts{data = {a = x, y = (9 * x):sin() + gp.randn(30, {seed = 1}) / 9}, x = "a",
+                       y = "y"}
+  e:fit()
+  e:save(T.file "e.json")
+  refused(2, "predict e.json rows.csv --derivative a", "mixture of experts")
+  covary "evidence rows.csv -x a -y end --transform log -o m.json"
+  local m = gp.load(T.file "m.json")
+  T.fails(function() m:predict({1}, {derivative = 2, latent = true}) end, "derivative = {1, 1}")
+  refused(2, "predict m.json rows.csv --derivative a", "--latent")
+  refused(2, "predict m.json rows.csv --latent --derivative 2", "--derivative 1,1")
+  T.near(predicted("m.json rows.csv --latent --derivative a").latent_mean,
+         m:predict(rows, {derivative = 1, latent = true}).mean, 1e-9)
 end)
 
 T.done()

@@ -62,6 +62,25 @@ end)
 T.test("a few costly runs and many cheap ones give the Forrester function", function()
   local output = commands.output(T.quote(T.source .. "/examples/forrester.lua") .. " .")
   assert(tonumber(output:match "rmse from both (%S+)") < 0.5, output)
+  T.contains(output, "converged after")
+end)
+
+T.test("the order of fidelity levels is never guessed from their names", function()
+  commands.refused(2, "evidence d.csv -x t -y a --outputs-by kind --fidelity", "--levels kind=")
+  assert(commands.json "evidence d.csv -x t -y a --outputs-by kind --fidelity --levels kind=q,p"
+           .params["rho[p]"])
+  T.fails(function() gp.model{x = t, y = {low = t, high = t}, fidelity = true} end, "in order")
+end)
+
+T.test("categories share a shape, however far apart their means are", function()
+  for _, case in ipairs{{rows = 15, gap = 10}, {rows = 45, gap = 1000}} do
+    local x, kind = 10 * gp.rand(case.rows, {seed = 3}), {}
+    local y = x:sin() + 0.1 * gp.randn(case.rows, {seed = 4})
+    for i = 1, case.rows do kind[i], y[i] = "k" .. i % 3, y[i] + case.gap * (i % 3) ^ 2 end
+    local m = gp.model{data = {x = x, kind = kind, y = y}, x = {"x", "kind"}, y = "y"}
+    m:fit()
+    assert(m:loo().rmse < 0.2)
+  end
 end)
 
 T.done()

@@ -141,9 +141,36 @@ T.test("a plot shows the probability within its interval, and the data as they a
   T.near(band.high, m:predict(band.x).upper)
   T.near(line.y, m:predict(line.x).mean)
   T.near(points.y, m:data().y)
-  local drawn = require("covary.likelihood.classifier").figure(soils())
-  T.equal(#drawn, 3)
-  T.equal(drawn[3].title, "sand")
+end)
+
+T.test("a plot of three classes has the probabilities that are predicted", function()
+  local m = soils()
+  local drawn = require "covary.plot.classes"(m)
+  T.equal(#drawn, 1)
+  for k, class in ipairs(m.classes) do
+    local line = drawn[1].layers[2 * k - 1]
+    T.equal(line.label, class)
+    T.near(line.y, m:predict(line.x).probability[class])
+  end
+  T.equal(require "covary.plot.classes"(m, "samples")[3].title, "sand")
+end)
+
+T.test("neither outliers nor the tail of a rate set a plot's range", function()
+  local function y_axis(m, settings)
+    local panel = require "covary.plot.model"(m, settings)[1]
+    require("covary.plot.axis").settle(panel)
+    return panel.y, panel.layers[#panel.layers]
+  end
+  local y = x:sin() + 0.1 * (7 * x):cos()
+  y[9] = 1e6
+  local m = gp.model{x = x, y = y, likelihood = "student", kernel = KERNEL, noise = 0.01}
+  local range, last = y_axis(m)
+  assert(range.to < 3 and range.from < -1)
+  T.equal(last.label, "1 row beyond the edge")
+  assert(y_axis(m, "residuals").to < 12)
+  m = gp.model{x = x, y = 9 * x:gt(5):numbers(), likelihood = "poisson",
+               kernel = "matern52{variance = 100, length = 3}"}
+  assert(y_axis(m, {to = 40}).to < 20)
 end)
 
 local function covary(words)
@@ -169,6 +196,19 @@ T.test("the command line fits and predicts classes and counts", function()
   T.near(out.mean, out.rate * out.hours)
   T.contains(covary "predict n.json --grid 3", "t,mean,sd,sd_obs")
   T.contains(covary "evidence counts.csv -x t -y n --likelihood student --df 7", "df", " 7  fixed")
+end)
+
+T.test("the command line points to a likelihood, and gives the latent function", function()
+  local commands = dofile(T.source .. "/tests/command/commands.lua")
+  T.file("text.csv", "t,kind\n1,a\n2,b\n3,a\n")
+  commands.refused(1, "fit text.csv", "--likelihood bernoulli")
+  T.file("bits.csv", "t,hit\n1,0\n2,1\n3,0\n")
+  T.contains(select(2, commands.output "evidence bits.csv"), "--likelihood bernoulli")
+  covary "evidence bits.csv --likelihood bernoulli -o bits.json"
+  covary "predict bits.json bits.csv --latent -o out.csv"
+  T.near(gp.read(T.file "out.csv").latent_mean,
+         gp.load(T.file "bits.json"):predict({1, 2, 3}, {latent = true}).mean)
+  T.contains(covary "predict bits.json --grid 2 --latent", "t,latent_mean,latent_sd")
 end)
 
 T.test("the examples run, and their models do what they say", function()

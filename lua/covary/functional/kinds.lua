@@ -57,8 +57,10 @@ function kinds.input(r, key, what)
     names[j] = kinds.name(r.about, j)
     if key == j or key == names[j] then return j end
   end
+  local advice = what == "derivative" and key == 2
+    and "a second derivative names the input twice: derivative = {1, 1}"
   options.fail("%s: %s names %s, but the model has %s; %s", r.where, what, options.show(key),
-               options.counted(#names, "input"), options.suggest(key, names))
+               options.counted(#names, "input"), advice or options.suggest(key, names))
 end
 
 ---@param r Request
@@ -187,6 +189,26 @@ local function list_terms(r, given)
   return lists, true
 end
 
+--- The inputs that a plain list of columns is for: all, or all that hold numbers. For a shorter one
+--- that would be a guess.
+---@param r Request
+---@param names table
+---@param what string
+---@return integer[]
+local function inputs_listed(r, names, what)
+  if #names == 0 or #names >= r.about.inputs or options.keys(names)[1] then return {} end
+  local numeric, words = {}, {}
+  for j = 1, r.about.inputs do
+    if not r.about.variables[j].levels then
+      numeric[#numeric + 1], words[#words + 1] = j, kinds.name(r.about, j)
+    end
+  end
+  if #names == #numeric then return numeric end
+  options.fail("%s: %s has %s for the inputs %s; name the input of each, as in %s = {%s = '%s'}",
+               r.where, what, options.counted(#names, "column"), table.concat(words, ", "), what,
+               words[#words], names[1])
+end
+
 --- Points that are a corner of each box. With a table, `given` names the columns for the inputs
 --- that it moves: a name, a list of names, or a map from input to name.
 ---@param r Request
@@ -204,8 +226,8 @@ function kinds.corner(r, given, what, width)
     if #corners ~= #r.x then return corners end
     return outputs.insert(corners, r.about.output, r.x:column(r.about.output))
   end
-  local renamed = {}
-  for key, name in pairs(names) do renamed[kinds.input(r, key, what)] = name end
+  local renamed, inputs = {}, inputs_listed(r, names, what)
+  for key, name in pairs(names) do renamed[inputs[key] or kinds.input(r, key, what)] = name end
   for j, variable in ipairs(variables) do
     variables[j] = setmetatable({name = renamed[j] or kinds.name(r.about, j)}, {__index = variable})
   end

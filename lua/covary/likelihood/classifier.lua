@@ -306,35 +306,10 @@ function methods.save(c, path, settings)
   return c
 end
 
---- The panels of each class's model, side by side.
----@param c Classifier
----@param settings table|string|nil
----@return Figure
----@return table options
-function classifier.figure(c, settings)
-  local figure, drawn, wanted, given = require "covary.plot.figure", {}, 0, nil
-  for k, m in ipairs(c.models) do
-    local own
-    own, given = require "covary.plot.model"(m, settings)
-    local is_map = own[1].z and not given.show and (given[1] or given.kind) ~= "evidence"
-    for i = 1, is_map and 1 or #own do
-      own[i].title = not is_map and own[i].title and c.classes[k] .. ": " .. own[i].title
-        or own[i].title or c.classes[k]
-      wanted = wanted + 1
-      drawn[wanted] = wanted <= figure.MOST_PANELS and own[i] or nil
-    end
-    drawn.note = "Each class against the rest" .. (own.note and ". " .. own.note or "")
-  end
-  if wanted > #drawn then
-    drawn.note = ("The first %d of %d panels; m.models has each class"):format(#drawn, wanted)
-  end
-  return figure.arrange(drawn, #drawn, ""), given
-end
-
 ---@param c Classifier
 ---@param settings table|string|nil
 function methods.plot(c, settings)
-  require("covary.plot.figure").show(classifier.figure(c, settings))
+  require("covary.plot.figure").show(require "covary.plot.classes"(c, settings))
 end
 
 ---@param c Classifier

@@ -198,6 +198,7 @@ local function lengthen(about, given)
   local data = given.data and points.as_table(given.data)
   local key = data and "data" or "x"
   if given[key] == nil or data and given.x then return given end
+  if data then require("covary.model.spec").expect_values("m:add", data) end
   local chosen, rest = choose(about, "m:add", given[key], given)
   if chosen then
     rest = outputs.copy(rest)

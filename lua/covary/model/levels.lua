@@ -12,6 +12,7 @@ local levels = {methods = {}}
 local MOST_READ, MOST_SHOWN = 4000, 12
 --- Beyond these, correlations of a level's own are more guessed than learnt.
 local MOST_WITH_OWN, ROWS_FOR_OWN = 8, 10
+local OFFSET, SLIGHT_SHARE = "_offset", 0.01
 
 --- The option `levels`, as a map from an input to its levels, or to true where the rows give them.
 ---@param given any
@@ -105,26 +106,61 @@ local function category(variable, j, rows, tied)
   return kernel.public.kernels.category(given)
 end
 
---- The user's kernel or the default, with a correlation for each text input that it leaves out.
+--- A constant of each level's own. Without it, levels that differ in their means could do so only
+--- by a large variance, a long length and no correlation, and would share nothing of their shape.
+---@param variable Variable
+---@param j integer
+---@return kernel
+local function offsets(variable, j)
+  return kernel.public.kernels.category{dims = variable.name or j, shared = kernel.public.fixed(0),
+                                        name = (variable.name or "x" .. j) .. OFFSET}
+end
+
+--- The variance of y within the levels, if their means account for nearly all of it. A fit that set
+--- out from the whole variance would take all that happens within them for noise.
+---@param about table
+---@param rows table
+---@return number?
+function levels.variance_within(about, rows)
+  if about.output or #rows.y < 2 then return nil end
+  local left
+  for j = 1, about.variables and about.inputs or 0 do
+    local codes = about.variables[j].levels and rows.x:column(j)
+    for level = 1, codes and #about.variables[j].levels or 0 do
+      local own = codes:eq(level):where()
+      left = left or rows.y:copy()
+      if #own > 0 then left:assign(own, left[own] - left[own]:mean()) end
+    end
+  end
+  local share = left and (left:sd() / rows.y:sd()) ^ 2
+  return share and share > 1e-20 and share < SLIGHT_SHARE and left:sd() ^ 2 or nil
+end
+
+--- The user's kernel or the default, with a correlation and offsets for each text input that it
+--- leaves out.
 ---@param given any
 ---@param about table
 ---@param rows table
+---@param variance number? for the default to start from
 ---@return kernel
-function levels.kernel(given, about, rows)
+function levels.kernel(given, about, rows, variance)
   local texts = {}
   for j = 1, about.variables and about.inputs or 0 do
     texts[#texts + 1] = about.variables[j].levels and j or nil
   end
-  local usual = #texts > 0 and #texts == about.inputs and "constant" or "matern52{ard=true}"
+  local usual = #texts > 0 and #texts == about.inputs and "constant"
+    or kernel.public.kernels.matern52{ard = true, variance = variance}
   local own = kernel.public.kernel(given or usual)
-  local k = own
+  local k, added = own, {}
   for _, j in ipairs(texts) do
     if j ~= about.output and not levels.is_seen(own, about.variables, j) then
       k = levels.each_term_times(k, function(_, terms)
         return category(about.variables[j], j, rows, terms > 1)
       end)
+      added[#added + 1] = #texts < about.inputs and offsets(about.variables[j], j) or nil
     end
   end
+  for _, term in ipairs(added) do k = k + term end
   return k
 end
 
@@ -177,6 +213,7 @@ end
 function levels.report(lines, m)
   local function length(text) return utf8.len(text) or #text end
   for _, found in ipairs(native.covariances(m, MOST_SHOWN)) do
+    if found.label:sub(-#OFFSET) == OFFSET then found.cov = nil end
     local shown = found.cov and describe(found, state.of(m)) or {levels = {}}
     local width = length(found.label)
     for _, name in ipairs(shown.levels) do width = math.max(width, length(name)) end

@@ -128,7 +128,12 @@ local function with_output_column(given, data)
   end
   plain.output = name
   plain.levels = type(given.levels) == "table" and outputs.copy(given.levels) or {given.levels}
-  if not plain.levels[name] then table.insert(plain.levels, name) end
+  if plain.levels[name] then return plain end
+  if given.fidelity and not array.is(data[name]) then
+    options.fail("fidelity needs the order of '%s', from the cheapest to the costliest, as in "
+                 .. "levels = {%s = {CHEAP, COSTLY}}", name, name)
+  end
+  table.insert(plain.levels, name)
   return plain
 end
 
@@ -144,6 +149,10 @@ function outputs.separate(given)
       options.fail("fidelity needs several outputs, from the cheapest to the costliest")
     end
     return given.output and with_output_column(given, data) or given
+  end
+  if given.fidelity and points.as_table(given.y) and not tables.is(given.y) then
+    options.fail("fidelity needs the outputs in order, which named arrays lack: put them in data, "
+                 .. "and list their names in y from the cheapest to the costliest")
   end
   for _, name in ipairs{"output", "noise_cov"} do
     if given[name] then

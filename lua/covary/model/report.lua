@@ -27,6 +27,7 @@ local function heading(m, about)
   end
   local inputs = #names == count and table.concat(names, ", ") or counted(count, "input")
   local skipped, y = about.extra.skipped or 0, points.label(about.y_name) or "y"
+  if functional.field(m) then y = "a field's potential" end
   if about.output then
     local outputs = about.variables[about.output].levels
     y = #outputs <= 8 and table.concat(outputs, ", ") or counted(#outputs, "output")

@@ -10,7 +10,8 @@ local points = require "covary.points"
 local response = require "covary.model.response"
 local tables = require "covary.table"
 
-local spec = {}
+--- The column of m:data() that has every row's number, whatever the row is of.
+local spec = {OBSERVED_Y = "observed_y"}
 
 local model_options = {x = "any", y = "any", data = "table", kernel = "any", mean = "any",
                        noise = "any", errors = "any", noise_cov = "any", solver = "string",
@@ -163,6 +164,19 @@ function spec.numbers(data, given, what)
   return column, name
 end
 
+--- Refuses the table of a model that has slopes or integrals, which would be skipped as gaps.
+---@param where string
+---@param data datatable
+function spec.expect_values(where, data)
+  if not (tables.has(data, "observed") and tables.has(data, spec.OBSERVED_Y)) then return end
+  for i = 1, #data do
+    if data.observed[i] ~= "value" then
+      options.fail("%s takes values, but row %d is of '%s'; give such rows to m:observe, or copy a "
+                   .. "whole model with m:clone()", where, i, data.observed[i])
+    end
+  end
+end
+
 ---@param given table
 ---@param mean table
 ---@param noise table
@@ -171,6 +185,7 @@ end
 local function from_data(given, mean, noise)
   local data = points.as_table(given.data)
     or options.fail("data must be a table from gp.read, or one of named columns")
+  spec.expect_values("gp.model", data)
   local errors, errors_name = spec.numbers(data, given.errors, "errors")
   local covariates = bind_covariates(data, mean, noise)
   local taken = {[errors_name or ""] = true, [noise.by or ""] = true}
@@ -261,7 +276,13 @@ function spec.read(given)
   local plain, wide = outputs.separate(given)
   local about, rows = (given.data and from_data or from_arrays)(plain, mean, noise)
   outputs.join(plain, wide, about, rows, mean, noise)
-  about.kernel = outputs.kernel(levels.kernel(given.kernel, about, rows), about, given.fidelity)
+  local is_plain = not given.transform and (given.likelihood or "gaussian") == "gaussian"
+  local within = is_plain and levels.variance_within(about, rows) or nil
+  if within and given.noise == nil and not (rows.errors or given.noise_cov) then
+    noise = read_noise(within / 10)
+  end
+  about.kernel = outputs.kernel(levels.kernel(given.kernel, about, rows, within), about,
+                                given.fidelity)
   about.response = response.read(given, noise_kernel)
   for _, name in ipairs{"solver", "neighbours", "rank", "metric"} do
     if given[name] == 0 then options.fail("gp.model: %s must be at least 1", name) end

@@ -11,7 +11,8 @@ local zeros, linspace = array.public.zeros, array.public.linspace
 
 local CROWD, SIDE, MOST_CELLS = 3000, 160, 4e6
 local TITLES = {mean = "mean of %s", sd = "sd of %s (the function)",
-                sd_obs = "sd_obs of %s (a new observation)"}
+                sd_obs = "sd_obs of %s (a new observation)", median = "median of %s",
+                latent_sd = "latent_sd of %s"}
 
 --- A map's cells. Without `places`, the points fill them all, bottom row first.
 ---@class Cells
@@ -120,11 +121,13 @@ local function choose_axes(s)
   return varied[1], varied[2], output
 end
 
----@param show string|string[]|nil
+---@param show string|string[]
 ---@return string[]
 local function choose_panels(show)
-  show = type(show) == "string" and {show} or show or {"mean", "sd"}
-  if #show < 1 or #show > 3 then options.fail("m:plot: show lists some of mean, sd and sd_obs") end
+  show = type(show) == "string" and {show} or show
+  if #show < 1 or #show > 3 then
+    options.fail("m:plot: show lists up to 3 of %s", table.concat(options.keys(TITLES), ", "))
+  end
   for _, name in ipairs(show) do options.expect("m:plot: show", name, options.keys(TITLES)) end
   return show
 end
@@ -157,8 +160,11 @@ local function map(s, show)
               label = "rows of the class", crowd = #ones}}
   end
   for i, name in ipairs(show) do
-    if not p[name] then options.fail("m:plot: sd_obs needs the column '%s'", s.about.optional) end
-    local shows_places = #places.x > 0 and #places.x <= (name == "mean" and CROWD / 3 or CROWD)
+    if not p[name] then
+      options.fail(name == "sd_obs" and "m:plot: %s needs the column '%s'"
+                   or "m:plot: this model's predictions have no %s", name, s.about.optional)
+    end
+    local shows_places = #places.x > 0 and #places.x <= (name:find "sd" and CROWD or CROWD / 3)
     drawn[i] = {title = TITLES[name]:format(y_name), z = {},
                 x = setmetatable({}, {__index = x}), y = setmetatable({}, {__index = y}),
                 to_scale = is_to_scale(x, y),
@@ -172,7 +178,8 @@ end
 ---@return Figure
 return function(s)
   local output = s.about.output
-  if not output or s.chosen[output] then return map(s, choose_panels(s.given.show)) end
+  local usual = s.is_count and {"median", "latent_sd"} or {"mean", "sd"}
+  if not output or s.chosen[output] then return map(s, choose_panels(s.given.show or usual)) end
   local show, drawn = choose_panels(s.given.show or "mean"), {}
   local count = #s.about.variables[output].levels
   for code = 1, math.min(count, figure.MOST_PANELS // #show) do

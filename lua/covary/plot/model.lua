@@ -1,41 +1,44 @@
--- m:plot: reads the options, and picks the picture.
+-- m:plot. A model of a vector field shows its components, since those are what was observed.
 local figure = require "covary.plot.figure"
-local options = require "covary.options"
-local posterior = require "covary.plot.posterior"
-local Section = require "covary.plot.section"
+local functional = require "covary.functional"
+local kinds = require "covary.functional.kinds"
+local outputs = require "covary.model.outputs"
+local plot = require "covary.plot.kinds"
 
-local KINDS = {"fit", "samples", "components", "residuals", "kernel", "evidence", "map", "slices"}
-local allowed = figure.options{
-  KINDS, kind = KINDS, from = "any", to = "any", x = "string|integer|table", at = "table",
-  count = "count", seed = "integer", params = "string|table", show = "string|table", grid = "any",
-  output = "string|number",
-  derivative = "integer|string|table", operator = "table", axis = "integer|string", space = "table",
-  field = require("covary.functional.kinds").options.field,
-}
+local OF_FIELDS = {fit = true, slices = true, map = true}
 
---- The options that only one kind has, and which therefore imply it.
-local OWNERS = {count = "samples", seed = "samples", params = "evidence", show = "map",
-                grid = "map"}
+---@param m model
+---@param given table
+---@param field Field
+---@return Figure
+local function components(m, given, field)
+  local drawn, wanted = {}, 0
+  for _, j in ipairs(field.space) do
+    local own = outputs.copy(given)
+    own.field, own.space, own.axis = field.kind, field.space, j
+    local part = plot.draw(plot.section(m, own))
+    for _, panel in ipairs(part) do
+      wanted = wanted + 1
+      drawn[wanted] = wanted <= figure.MOST_PANELS and panel or nil
+    end
+    drawn.note, drawn.columns = part.note, #part
+  end
+  return figure.arrange(drawn, wanted, "axis")
+end
 
 ---@param m model
 ---@param settings table|string|nil
 ---@return Figure
 ---@return table options
 return function(m, settings)
-  local given = figure.check("m:plot", settings, allowed)
-  local kind = given[1] or given.kind
-  for _, name in ipairs(options.keys(OWNERS)) do
-    if given[name] then
-      kind = kind or OWNERS[name]
-      if kind ~= OWNERS[name] then
-        options.fail("m:plot: %s goes with '%s', not '%s'", name, OWNERS[name], kind)
-      end
+  local given, field = plot.check(settings), functional.field(m)
+  if field and (not given.field or given.field == field.kind) and not given.space then
+    local rest = outputs.copy(given)
+    rest.field = nil
+    if not kinds.asked(rest) and OF_FIELDS[select(2, plot.section(m, rest))] then
+      return components(m, given, field), given
     end
+    if given.axis then given.field, given.space = field.kind, field.space end
   end
-  local section = Section.new(m, given)
-  require "covary.plot.functional"(section, kind)
-  if kind == "evidence" then return require "covary.plot.evidence"(m, given), given end
-  if kind == "kernel" then return require("covary.plot.kernel").of_model(section), given end
-  kind = kind or #posterior.inputs(section) == 2 and "map" or "fit"
-  return (kind == "map" and require "covary.plot.map" or posterior[kind])(section), given
+  return plot.draw(plot.section(m, given)), given
 end

@@ -5,6 +5,7 @@ local axis = require "covary.plot.axis"
 local curve = require "covary.plot.curve"
 local figure = require "covary.plot.figure"
 local options = require "covary.options"
+local style = require "covary.plot.style"
 
 local zeros, linspace = array.public.zeros, array.public.linspace
 local posterior = {}
@@ -12,6 +13,8 @@ local posterior = {}
 local MOST_PANELS, MOST_SAMPLES, MOST_SAMPLE_PLACES = figure.MOST_PANELS, 100, 2000
 local CENTRING_PLACES, MOST_CENTRED_ROWS = 800, 10000
 local SIDE_ROOM, CROWD = 0.015, 3000
+--- In units of the largest count, and of the median residual.
+local HEADROOM, FAR = 2, 10
 
 ---@param list any[]
 ---@param more any[]
@@ -81,6 +84,44 @@ local function mean_line(p)
           thin = turns > 60}
 end
 
+--- Points beyond these limits move onto them, into a layer that says so.
+---@param layers Layer[] which change
+---@param low number
+---@param high number
+local function pin_points(layers, low, high)
+  local x, y = zeros(0), zeros(0)
+  for _, layer in ipairs(layers) do
+    local far = layer.kind == "points" and layer.y:lt(low) | layer.y:gt(high)
+    if far and far:sum() > 0 then
+      x, y = native.join(x, layer.x[far]), native.join(y, layer.y[far]:clamp(low, high))
+      layer.x, layer.y = layer.x[~far], layer.y[~far]
+      layer.errors = layer.errors and layer.errors[~far]
+    end
+  end
+  if #x == 0 then return end
+  layers[#layers + 1] = {kind = "points", x = x, y = y, colour = style.SERIES,
+                         label = options.counted(#x, "row") .. " beyond the edge"}
+end
+
+--- Keeps the fit readable: neither gross outliers nor the tail of a rate set the range of y.
+---@param s Section
+---@param p table the prediction
+---@param drawn Panel which changes
+---@return Panel
+local function framed(s, p, drawn)
+  if not s.about.likelihood or #s.rows.y == 0 then return drawn end
+  if s.is_count then
+    local top = HEADROOM * s.rows.y:max()
+    if top > 0 and p.upper:max() > top then drawn.y.to = top end
+  elseif not s.is_linked then
+    local low, high = p.lower:min(), p.upper:max()
+    local misses = s:residuals(linspace(1, #s.rows.y, math.min(#s.rows.y, CROWD)):round(), false)
+    local room = math.max((high - low) / 2, FAR * misses:abs():median())
+    pin_points(drawn.layers, low - room, high + room)
+  end
+  return drawn
+end
+
 ---@param s Section
 ---@param j integer
 ---@param output integer?
@@ -98,7 +139,7 @@ local function fit_panel(s, j, output)
   layers[#layers + 1] = function_band(p)
   local line, data = {mean_line(p)}, s:data(j, output)
   extend(layers, #s.rows.y > CROWD and extend(data, line) or extend(line, data))
-  return panel(s, j, layers)
+  return framed(s, p, panel(s, j, layers))
 end
 
 ---@param s Section
@@ -177,7 +218,8 @@ function posterior.samples(s)
   layers[1].colour = "wide"
   local function sample(...) return s.m:sample(s:points{[j] = x}, ...) end
   extend(layers, posterior.draws(x, sample, s.given))
-  return {panel(s, j, extend(layers, s:data(j, output))), note = held_note(s, {[j] = true}, true)}
+  return {framed(s, p, panel(s, j, extend(layers, s:data(j, output)))),
+          note = held_note(s, {[j] = true}, true)}
 end
 
 --- Takes a component's average over the data from it. The data cannot say how a constant is shared
@@ -246,6 +288,7 @@ function posterior.residuals(s)
                    colour = "wide", label = "± 2 sd"},
                   {kind = "line", x = ends, y = zeros(2), colour = "guide", thin = true}}
   extend(layers, s:by_level{kind = "points", x = x, y = z, label = "rows"})
+  if s.about.likelihood and not s.is_linked then pin_points(layers, -FAR, FAR) end
   return {{x = range, y = {label = "leave-one-out residual / sd"}, layers = layers},
           note = axis.number(100 * z:abs():le(2):mean(), 3)
             .. "% of the rows are within 2 sd of their prediction from the others; 95% should be"}

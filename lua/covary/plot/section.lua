@@ -7,6 +7,7 @@ local axis = require "covary.plot.axis"
 local by_output = require "covary.model.by_output"
 local curve = require "covary.plot.curve"
 local figure = require "covary.plot.figure"
+local functional = require "covary.functional"
 local globe = require "covary.kernel.globe"
 local law = require "covary.model.law"
 local options = require "covary.options"
@@ -27,6 +28,7 @@ local zeros, linspace = array.public.zeros, array.public.linspace
 ---@field held number[] a value for each column
 ---@field whole table<integer, boolean> the answers of is_whole
 ---@field is_linked boolean? the curve is a probability or a rate, and not the function itself
+---@field is_count boolean? the curve is then the median, since a wide posterior's mean is all tail
 ---@field left_out array? residuals, once they are needed
 ---@field chosen table<integer, boolean> the columns that `at` names
 local Section = {}
@@ -73,13 +75,13 @@ function Section.new(m, given)
   local self = setmetatable({model = m, m = m, about = about, given = given, rows = models.rows(m),
                              columns = {}, names = {}, held = {}, chosen = {}, whole = {}},
                             Section)
-  self.y_name = points.label(about.y_name) or "y"
+  self.y_name = functional.field(m) and "potential" or points.label(about.y_name) or "y"
   local observed = about.likelihood or {}
   if observed.name == "bernoulli" then
     self.is_linked = true
     self.y_name = ("P(%s = %s)"):format(self.y_name, observed.classes and observed.classes[2] or 1)
   elseif observed.name == "poisson" then
-    self.is_linked = true
+    self.is_linked, self.is_count = true, true
     if self.rows.errors then
       self.y_name = ("%s per %s"):format(self.y_name, points.label(about.errors_name) or "exposure")
       self.rows.y, self.rows.errors = self.rows.y / self.rows.errors, nil
@@ -189,6 +191,10 @@ function Section:along(j, range, component)
     return self.m:predict(self:points{[j] = x},
                           {sd = sd, component = component, latent = self.about.transform and true})
   end
+  local function centre(x)
+    local p = predict(x, false)
+    return self.is_count and p.median or p.mean
+  end
   local column, most, most_sd = self.columns[j], self:affordable()
   if (self.given.from or self.given.to) and not self:is_whole(j) then
     local ok, why = pcall(predict, array.public.array{range.from, range.to}, false)
@@ -205,19 +211,23 @@ function Section:along(j, range, component)
     x = curve.places(range.from, range.to, most)
   else
     local knots = column[column:gt(range.from) & column:lt(range.to)]
-    x, mean = curve.follow(function(at) return predict(at, false).mean end, range.from, range.to,
-                           most, self.about.inputs == 1 and #knots <= MOST_KNOTS and knots or nil)
+    x, mean = curve.follow(centre, range.from, range.to, most,
+                           self.about.inputs == 1 and #knots <= MOST_KNOTS and knots or nil)
   end
   local few = #x <= most_sd and x or x[linspace(1, #x, most_sd):round()]
   local result = predict(few, true)
   if few ~= x then
-    result.mean = mean or predict(x, false).mean
+    for _, name in ipairs(self.about.likelihood and {"lower", "upper", "median"} or {}) do
+      result[name] = result[name] and native.interpolate(few, result[name], x)
+    end
+    result.mean = mean or centre(x)
     result.sd = native.interpolate(few, result.sd, x)
     result.sd_obs = result.sd_obs and native.interpolate(few, result.sd_obs, x)
   end
   if (self.about.transform or self.about.student) and not component then
     law.for_picture(self.model, result)
   end
+  if self.is_count and not component then result.mean, result.curve = result.median, "median" end
   result.x = x
   return result
 end

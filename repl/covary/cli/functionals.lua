@@ -2,8 +2,10 @@
 local gp = require "covary"
 local arguments = require "covary.cli.arguments"
 local failure = require "covary.failure"
+local functional = require "covary.functional"
 local kinds = require "covary.functional.kinds"
 local state = require "covary.model.state"
+local tables = require "covary.table"
 
 local functionals = {}
 
@@ -28,9 +30,34 @@ local function input(m, word)
   return math.tointeger(tonumber(word)) or word
 end
 
+--- The option `to`, from a column for each input that holds numbers, or from COL=INPUT for some.
+---@param m model
+---@param text string?
+---@return table?
+local function read_corners(m, text)
+  if not text then return nil end
+  local about, words, numeric, named, count = state.of(m), split(text), {}, {}, 0
+  for j = 1, about.inputs do
+    numeric[#numeric + 1] = not about.variables[j].levels and kinds.name(about, j) or nil
+  end
+  for _, word in ipairs(words) do
+    local column, along = word:match("^(.*)=(.-)$")
+    if along then
+      local request = {where = "--to", about = about}
+      local j = arguments.checked(kinds.input, request, input(m, along), word)
+      if named[kinds.name(about, j)] then failure.usage("--to has the input '%s' twice", along) end
+      named[kinds.name(about, j)], count = column, count + 1
+    end
+  end
+  if count == #words then return named end
+  if count == 0 and (#words == #numeric or #words == about.inputs) then return words end
+  failure.usage("--to takes a column for each of %s, or names the input of each: --to %s=INPUT",
+                table.concat(numeric, ", "), words[1]:match("^[^=]*"))
+end
+
 ---@param parser table
 local function offer_boxes(parser)
-  return arguments.option(parser, "--to", "COL,COL",
+  return arguments.option(parser, "--to", "COL[=INPUT],...",
                           "Each row is an integral, from its inputs up to these columns."),
     parser:flag("--average", "With --to: an average, in place of the integral.")
 end
@@ -63,6 +90,14 @@ function functionals.are_observed(given, make)
     failure.usage("--field goes with neither --to nor --slope")
   end
   if not (given.to or given.field or given.slope[1]) then return false end
+  local obstacle = given.transform and "--transform"
+    or given.likelihood and given.likelihood ~= "gaussian" and "--likelihood"
+    or (given.noise == "varying" or given.noise_kernel) and "noise that varies"
+  if obstacle then
+    failure.usage("%s cannot go with %s: only a plain Gaussian model observes slopes, integrals "
+                  .. "and fields", given.field and "--field" or given.to and "--to" or "--slope",
+                  obstacle)
+  end
   if make then failure.usage("--slope, --to and --field go with fit and evidence") end
   if not given.inputs[1] or given.inputs[1] == "rest" or not given.response then
     failure.usage("with --slope, --to or --field, name the columns of both -x and -y")
@@ -76,13 +111,20 @@ end
 ---@return model
 function functionals.model(spec, given)
   local y = given.field and split(given.response) or given.response
-  spec.y = given.field and y[1] or y
+  spec.y = y
+  if given.field then
+    -- The function is the potential, of which the field shows neither the name nor the level.
+    local name = "potential"
+    while tables.has(spec.data, name) do name = name .. "_" end
+    spec.data[name], spec.y = tables.column(spec.data, y[1]), name
+    if not (given.mean or given.trend[1]) then spec.mean = "zero" end
+  end
   local m = gp.model(spec)
   if given.to or given.field then
     m:remove(gp.linspace(1, #m, #m):round())
     state.of(m).extra.skipped = 0
-    m:observe{data = spec.data, y = y, errors = spec.errors, noise = state.of(m).has_noise,
-              field = given.field, to = given.to and split(given.to), average = given.average}
+    m:observe{data = spec.data, y = y, errors = spec.errors, noise = state.of(m).has_noise or nil,
+              field = given.field, to = read_corners(m, given.to), average = given.average}
   end
   for _, word in ipairs(given.slope) do
     local column, along = word:match("^(.*)=(.-)$")
@@ -105,7 +147,7 @@ function functionals.offer_predicted(parser)
   parser:group("Slopes, integrals and fields",
     option("--derivative", "INPUT[,INPUT]", "Predict the first or second derivative."),
     option("--field", "KIND", "Predict a divergence_free or curl_free field."):choices(FIELDS),
-    option("--axis", "INPUT", "With --field: which component."),
+    option("--axis", "INPUT", "Of a field, only this component."),
     offer_boxes(parser))
 end
 
@@ -117,17 +159,42 @@ end
 function functionals.asked(m, about, given)
   if given.average and not given.to then failure.usage("--average goes with --to") end
   if given.to and not given.new then failure.usage("--to names columns of NEW") end
-  if (given.field == nil) ~= (given.axis == nil) then
-    failure.usage("--field and --axis go together")
+  local flag = given.to and "--to" or given.field and "--field" or given.axis and "--axis"
+    or given.derivative and "--derivative"
+  if not state.is(m) then
+    if not flag then return {} end
+    failure.usage("%s is not for a mixture of experts, or for more than two classes", flag)
   end
-  if (given.to or given.field or given.derivative) and (about.likelihood or about.transform) then
-    failure.usage("slopes and integrals need a model with no likelihood or transform")
+  if flag and (about.likelihood or about.transform) and not (given.latent and given.new) then
+    failure.usage("with a %s, %s is of the latent function: give --latent, and the points as NEW",
+                  about.transform and "transform" or "likelihood", flag)
   end
-  local asked = {field = given.field, axis = given.axis and input(m, given.axis),
-                 to = given.to and split(given.to), average = given.average,
+  local own = not (given.latent or given.to) and functional.field(m) or {}
+  local asked = {field = given.field or own.kind, axis = given.axis and input(m, given.axis),
+                 to = read_corners(m, given.to), average = given.average, latent = given.latent,
                  derivative = given.derivative and split(given.derivative)}
+  asked.space = asked.field == own.kind and own.space or nil
+  if asked.axis and not asked.field then failure.usage("--axis goes with --field") end
+  if asked.field and not asked.axis and (not given.new or not asked.space or about.output) then
+    failure.usage("say which of the field's components, with --axis INPUT%s",
+                  own.kind and "; --latent gives its potential" or "")
+  end
   for i, word in ipairs(asked.derivative or {}) do asked.derivative[i] = input(m, word) end
+  if given.derivative == "2" and asked.derivative[1] == 2 and about.inputs == 1 then
+    failure.usage("the model has 1 input; a second derivative names it twice: --derivative 1,1")
+  end
   return asked
+end
+
+--- The components of a field that get columns of their own, since no axis is asked for.
+---@param about State
+---@param asked table
+---@return string[]?
+function functionals.axes(about, asked)
+  if not asked.field or asked.axis then return nil end
+  local names = {}
+  for i, j in ipairs(asked.space) do names[i] = kinds.name(about, j) end
+  return names
 end
 
 --- The model as its reader should see it, with the columns of `to` among those that it takes.
@@ -139,8 +206,11 @@ function functionals.with_corners(about, asked)
   for j, variable in ipairs(about.variables) do
     variables[j], taken[variable.name or j] = variable, true
   end
-  for _, name in ipairs(asked.to or {}) do
-    if not taken[name] then variables[#variables + 1] = {name = name} end
+  local corners = {}
+  for _, name in pairs(asked.to or {}) do corners[#corners + 1] = name end
+  if not (asked.to or {})[1] then table.sort(corners) end
+  for _, name in ipairs(corners) do
+    if not taken[name] then variables[#variables + 1], taken[name] = {name = name}, true end
   end
   return setmetatable({variables = variables}, {__index = about})
 end

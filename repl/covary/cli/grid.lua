@@ -279,11 +279,12 @@ local function needs_noise(about, value)
 end
 
 ---@param about State
+---@param offered string[]
 ---@param column string?
 ---@param has_level boolean the noise's level is known, or not needed
 ---@return string[]
-local function choose_values(about, column, has_level)
-  local offered, values, left_out = offered_values(about), {}, {}
+local function choose_values(about, offered, column, has_level)
+  local values, left_out = {}, {}
   for _, value in ipairs(offered) do
     local list = not has_level and needs_noise(about, value) and left_out or values
     list[#list + 1] = (not column or value == column) and value or nil
@@ -297,7 +298,8 @@ local function choose_values(about, column, has_level)
     arguments.note("%s %s left out, for want of --at %s=LEVEL", table.concat(left_out, ", "),
                    #left_out == 1 and "is" or "are", about.optional)
   end
-  if about.errors_name and about.likelihood and about.likelihood.name == "poisson" then
+  if about.errors_name and about.likelihood and about.likelihood.name == "poisson"
+    and offered[1] == "mean" then
     arguments.note("the counts are for an exposure of 1")
   elseif about.errors_name and table.concat(values):find("_obs") then
     arguments.note("sd_obs leaves the errors out")
@@ -325,8 +327,10 @@ function grid.write(m, given, rename, of)
     if about.optional and variable.name == about.optional then has_level = held[j] ~= nil end
   end
   for a, axis in ipairs(axes) do names[a] = axis.name end
-  local values = choose_values(about, given.column or esri and "mean" or nil, has_level)
-  if not esri then rename(names, offered_values(about)) end
+  local offered = given.latent and {"latent_mean", "latent_sd"} or offered_values(about)
+  local column = given.column or esri and offered[1] or nil
+  local values = choose_values(about, offered, column, has_level)
+  if not esri then rename(names, offered) end
   for a, axis in ipairs(axes) do axis.name = names[a] end
   raster.write(m, {axes = axes, held = array.public.array(point), values = values, esri = esri,
                    of = of}, path)

@@ -2,12 +2,14 @@
 local gp = require "covary"
 local native = require "covary.native.command"
 local arguments = require "covary.cli.arguments"
+local array = require "covary.array"
 local failure = require "covary.failure"
 local functionals = require "covary.cli.functionals"
 local input = require "covary.cli.input"
 local options = require "covary.options"
 local param = require "covary.param"
 local state = require "covary.model.state"
+local tables = require "covary.table"
 
 local modelling = {}
 
@@ -22,7 +24,8 @@ function modelling.offer_options(parser, kernel_help)
     option("-y --response", "COL,COL", "The column to model, or several outputs."),
     option("--outputs-by", "COL", "A column that says which output each row is of."),
     parser:flag("--fidelity", "The outputs are simulations of one thing, from cheap to costly."),
-    option("--levels", "COL", "An input whose numbers are categories. May be repeated."):count("*"),
+    option("--levels", "COL[=A,B]", "An input whose numbers are categories, or a column's levels "
+      .. "in order. May be repeated."):count("*"),
     option("--errors", "COL,COL", "The known standard deviation of each row, for each -y."),
     option("-k --kernel", "KERNEL",
            kernel_help or "Such as 'se + se*periodic'; by default matern52{ard=true}."),
@@ -142,10 +145,43 @@ end
 
 ---@param text string?
 ---@return string[]?
-local function read_classes(text)
-  local classes = text and {}
-  for name in (text and text .. "," or ""):gmatch("%s*(.-)%s*,") do classes[#classes + 1] = name end
-  return classes
+local function read_list(text)
+  local names = text and {}
+  for name in (text and text .. "," or ""):gmatch("%s*(.-)%s*,") do names[#names + 1] = name end
+  return names
+end
+
+---@param words string[] each a column, or a column and its levels
+---@return table?
+local function read_levels(words)
+  local levels = {}
+  for _, word in ipairs(words) do
+    local column, listed = word:match("^(.-)=(.*)$")
+    levels[column or #levels + 1] = read_list(listed) or word
+  end
+  return words[1] and levels
+end
+
+--- Puts what gp.model asks for in the terms of the command line.
+---@param why any
+local function explain(why)
+  local columns = tostring(why):match("^say which columns are x and y; there are (.*)")
+  if columns then failure.usage("say which columns are -x and -y; there are %s", columns) end
+  local unordered = tostring(why):match("^fidelity needs the order of '(.-)', from")
+  if unordered then
+    failure.usage("--fidelity needs the order of the levels: --levels %s=CHEAP,COSTLY", unordered)
+  end
+end
+
+--- The column of y, if there is just one and it can be found.
+---@param spec table
+---@return column?
+---@return string? name
+local function response_of(spec)
+  if type(spec.y) == "table" or spec.likelihood then return nil end
+  local names = tables.names(spec.data)
+  local ok, column, name = pcall(tables.column, spec.data, spec.y or #names == 2 and names[2])
+  if ok then return column, name end
 end
 
 --- Appends the columns that a term of the mean uses.
@@ -202,10 +238,10 @@ function modelling.model(given, make)
   local more_than_values = functionals.are_observed(given, make)
   if more_than_values then make = function(spec) return functionals.model(spec, given) end end
   local spec = {
-    output = given.outputs_by, fidelity = given.fidelity, levels = given.levels[1] and given.levels,
+    output = given.outputs_by, fidelity = given.fidelity, levels = read_levels(given.levels),
     solver = given.solver,
     process = given.process, df = given.df, transform = arguments.checked(read_transform, given),
-    likelihood = given.likelihood, exposure = given.exposure, classes = read_classes(given.classes),
+    likelihood = given.likelihood, exposure = given.exposure, classes = read_list(given.classes),
     neighbours = given.neighbours, rank = given.rank, metric = given.metric,
     kernel = given.kernel and arguments.checked(gp.kernel, given.kernel),
     mean = arguments.checked(read_mean, given), noise = arguments.checked(read_noise, given),
@@ -230,10 +266,16 @@ function modelling.model(given, make)
   spec.data = file:read(not more_than_values and needed_columns(spec, given, file) or nil)
   if #spec.data == 0 then options.fail("%s has names but no rows", given.data) end
   local ok, m = pcall(make or gp.model, spec)
+  local y, y_name = response_of(spec)
   if not ok then
-    local columns = tostring(m):match("^say which columns are x and y; there are (.*)")
-    if columns then failure.usage("say which columns are -x and -y; there are %s", columns) end
-    error(m, 0)
+    explain(m)
+    local is_text = not make and y and not array.is(y)
+      and tostring(m):find(("'%s' holds text"):format(y_name), 1, true)
+    error(is_text and m .. "; if these are classes, give --likelihood bernoulli" or m, 0)
+  end
+  if not make and y and y:eq(0):sum() > 0 and y:eq(1):sum() > 0
+    and (y:eq(0) | y:eq(1) | y:gaps()):min() == 1 then
+    arguments.note("'%s' is all 0 and 1; for a probability, give --likelihood bernoulli", y_name)
   end
   local skipped = type(spec.y) == "table" and state.of(m).extra.skipped or #spec.data - #m
   if skipped > 0 then arguments.note("skipped %d of %d rows for gaps", skipped, #spec.data) end

@@ -2,6 +2,7 @@
 local arguments = require "covary.cli.arguments"
 local classifier = require "covary.likelihood.classifier"
 local failure = require "covary.failure"
+local state = require "covary.model.state"
 
 local outcomes = {}
 
@@ -25,6 +26,12 @@ function outcomes.check(m, about, given)
   if given.errors and outcomes.is_linked(about) then
     failure.usage("the model's %s likelihood takes no --errors", name)
   end
+  if given.latent and not state.is(m) then
+    failure.usage("--latent is not for a mixture of experts, or for more than two classes")
+  end
+  if given.latent and (given.errors or given.exposure) then
+    failure.usage("the latent function has no --errors or --exposure")
+  end
   if classifier.is(m) and not given.new then
     failure.usage("with more than two classes, give the points as NEW and not as a grid")
   end
@@ -42,7 +49,22 @@ function outcomes.predict(m, about, at, exposure)
   local found = m:predict(at, {exposure = exposure})
   local gaps = (found.mean or select(2, next(found.probability))):gaps():sum()
   if gaps > 0 then arguments.note("%d of %d rows have a gap, and so no prediction", gaps, #at) end
+  local skewed = found.median and found.mean:gt(found.upper) & found.mean:gt(1)
+  if skewed and skewed:sum() > 0 then
+    arguments.note("at %d of %d rows the data say so little that the mean lies above `upper`; "
+                   .. "`median` is the typical count", skewed:sum(), #at)
+  end
   return found
+end
+
+--- Under names that say what it is, as a grid has them.
+---@param m model
+---@param at datatable
+---@param asked table options of m:predict
+---@return table<string, array>
+function outcomes.latent(m, at, asked)
+  local found = m:predict(at, asked)
+  return {latent_mean = found.mean, latent_sd = found.sd}
 end
 
 --- The names and columns of a prediction.

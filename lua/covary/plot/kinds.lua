@@ -1,0 +1,58 @@
+-- Reads the options of m:plot, and picks the picture.
+local figure = require "covary.plot.figure"
+local options = require "covary.options"
+local posterior = require "covary.plot.posterior"
+local Section = require "covary.plot.section"
+
+local KINDS = {"fit", "samples", "components", "residuals", "kernel", "evidence", "map", "slices"}
+local allowed = figure.options{
+  KINDS, kind = KINDS, from = "any", to = "any", x = "string|integer|table", at = "table",
+  count = "count", seed = "integer", params = "string|table", show = "string|table", grid = "any",
+  output = "string|number",
+  derivative = "integer|string|table", operator = "table", axis = "integer|string", space = "table",
+  field = require("covary.functional.kinds").options.field,
+}
+
+--- The options that only one kind has, and which therefore imply it.
+local OWNERS = {count = "samples", seed = "samples", params = "evidence", show = "map",
+                grid = "map"}
+
+local plot = {}
+
+--- The call's options, as a table that may be changed.
+---@param settings table|string|nil
+---@return table
+function plot.check(settings)
+  return require("covary.model.outputs").copy(figure.check("m:plot", settings, allowed))
+end
+
+---@param m model
+---@param settings table|string|nil
+---@return Section
+---@return string kind
+function plot.section(m, settings)
+  local given = plot.check(settings)
+  local kind = given[1] or given.kind
+  for _, name in ipairs(options.keys(OWNERS)) do
+    if given[name] then
+      kind = kind or OWNERS[name]
+      if kind ~= OWNERS[name] then
+        options.fail("m:plot: %s goes with '%s', not '%s'", name, OWNERS[name], kind)
+      end
+    end
+  end
+  local section = Section.new(m, given)
+  require "covary.plot.functional"(section, kind)
+  return section, kind or #posterior.inputs(section) == 2 and "map" or "fit"
+end
+
+---@param s Section
+---@param kind string
+---@return Figure
+function plot.draw(s, kind)
+  if kind == "evidence" then return require "covary.plot.evidence"(s.model, s.given) end
+  if kind == "kernel" then return require("covary.plot.kernel").of_model(s) end
+  return (kind == "map" and require "covary.plot.map" or posterior[kind])(s)
+end
+
+return plot
