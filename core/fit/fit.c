@@ -2,6 +2,7 @@
 #include "fit/record.h"
 #include "fit/search.h"
 #include "fit/starts.h"
+#include "fit/trial.h"
 
 #include <string.h>
 
@@ -48,26 +49,30 @@ static void move_to(cov_model *m, objective *f, const summit *top) {
   model_forget_fit(m);
 }
 
-static cov_status conclude(const survey *s, objective *f, summit *top, cov_error *error) {
+static cov_status conclude(const survey *s, objective *f, summit *top, cov_care care,
+                           cov_error *error) {
   cov_model *m = s->model;
   /* On the very edge, other rounding, as on another machine, could make A singular. */
   const double margin = 0.05;
-  if (top->at_edge && shorten_lengths(f, top->u, margin)) TRY(find_footing(f, top, error));
+  bool is_final = care == COV_WHOLE_FIT || care == COV_FINISH;
+  if (is_final && top->at_edge && shorten_lengths(f, top->u, margin))
+    TRY(find_footing(f, top, error));
   move_to(m, f, top);
   TRY(record_start(m, f->space->method, top->value, m->params.count + 8, error));
   m->fit->summary.converged = top->converged;
   m->fit->summary.evaluations = larger(1, f->evaluations);
-  return diagnose(s, f->space, top, error);
+  return is_final ? diagnose(s, f->space, top, error) : COV_OK;
 }
 
 /* `start` holds the model's values. Gives whether the model has moved for good. */
-static cov_status fit_from(cov_model *m, double *start, cov_fit_options options, bool *moved,
-                           cov_error *error) {
+static cov_status fit_from(cov_model *m, double *start, cov_care care, cov_fit_options options,
+                           bool *moved, cov_error *error) {
   SCRATCH(scratch);
   survey s;
   space sp;
   const fit_record *earlier = m->fit;
   TRY(survey_take(&s, m, &scratch, error));
+  if (care != COV_WHOLE_FIT) narrow_scopes(&s);
   TRY(survey_variances(&s, error));
   /* Rows may have come since the model took its starting values. */
   TRY(propose(&s, (proposal){NULL, m->chosen}, start, error));
@@ -79,14 +84,16 @@ static cov_status fit_from(cov_model *m, double *start, cov_fit_options options,
   summit top = {NUMBERS(&scratch, sp.size), -INFINITY, 1};
   if (scratch.failed) return OUT_OF_MEMORY(error);
 
-  cov_status status = search(&s, &f, start, options, &top, error);
+  cov_status status = care == COV_WHOLE_FIT
+                          ? search(&s, &f, start, options, &top, error)
+                          : climb_on_trial(&s, &f, start, care, options.seed, &top, error);
   if (status == COV_OK && isinf(top.value)) {
     /* No start had a value, and the caller's own shows why. */
     model_set_values(m, start);
     TRY(model_gradient(m, 1, false, f.gradient, error));
     return FAIL(error, COV_INVALID, "no start has a finite objective; check the priors and bounds");
   }
-  if (status == COV_OK) status = conclude(&s, &f, &top, error);
+  if (status == COV_OK) status = conclude(&s, &f, &top, care, error);
   const candidate *only = m->plan.candidates;
   if (status == COV_INVALID && m->plan.asked && only->obstacle.status == COV_DECLINED)
     status =
@@ -100,7 +107,8 @@ static cov_status fit_from(cov_model *m, double *start, cov_fit_options options,
   return status;
 }
 
-cov_status model_fit_params(cov_model *model, cov_fit_options options, cov_error *error) {
+static cov_status fit_params(cov_model *model, cov_care care, cov_fit_options options,
+                             cov_error *error) {
   if (model_rows(model) == 0) return FAIL(error, COV_INVALID, "the model has no rows to fit");
   if (options.method > COV_REML) return FAIL(error, COV_INVALID, "unknown method of fitting");
   if (!options.has_restarts) options.restarts = 0;
@@ -111,12 +119,21 @@ cov_status model_fit_params(cov_model *model, cov_fit_options options, cov_error
   double *start = arena_copy(&scratch, before, model->params.count, sizeof *start);
   if (scratch.failed) return OUT_OF_MEMORY(error);
   bool moved = false;
-  cov_status status = fit_from(model, start, options, &moved, error);
+  cov_status status = fit_from(model, start, care, options, &moved, error);
   if (!moved) model_set_values(model, before);
   return status;
 }
 
+cov_status model_fit_params(cov_model *model, cov_fit_options options, cov_error *error) {
+  return fit_params(model, COV_WHOLE_FIT, options, error);
+}
+
+cov_status fit_with_care(cov_model *m, cov_care care, cov_fit_options options, cov_error *error) {
+  if (!m->spec.noise.kernel || model_rows(m) == 0) return fit_params(m, care, options, error);
+  if (care != COV_WHOLE_FIT) return FAIL(error, COV_INVALID, "noise that varies needs a whole fit");
+  return noise_fit(m, options, error);
+}
+
 cov_status cov_model_fit(cov_model *model, cov_fit_options options, cov_error *error) {
-  bool varies = model->spec.noise.kernel && model_rows(model) > 0;
-  return (varies ? noise_fit : model_fit_params)(model, options, error);
+  return fit_with_care(model, COV_WHOLE_FIT, options, error);
 }

@@ -34,9 +34,7 @@ static void fit_one(queue *q, size_t index, cov_monitor monitor) {
   if (monitor_poll(monitor, (cov_progress){0}, outcome) != COV_OK) return;
   cov_monitor own = m->problem.monitor;
   cov_model_monitor(m, monitor);
-  outcome->status = q->options.care == COV_WHOLE_FIT
-                        ? cov_model_fit(m, q->options.fit, outcome)
-                        : fit_on_trial(m, q->options.care, q->options.fit, outcome);
+  outcome->status = fit_with_care(m, q->options.care, q->options.fit, outcome);
   cov_model_monitor(m, own);
   /* The interrupt may have come in one of the caller's functions. */
   if (outcome->status == COV_CANCELLED) q->stopped = true;

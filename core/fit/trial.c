@@ -1,6 +1,5 @@
 #include "fit/trial.h"
 
-#include "fit/record.h"
 #include "fit/starts.h"
 
 #include <string.h>
@@ -19,9 +18,7 @@ static size_t draws_needed(const cov_model *m) {
   return draws;
 }
 
-/* Keeps each part to its own job. A period finer than the rows is an alias of a longer one, and a
- * change that is spread over most of the data, or lies beyond them, is a trend. */
-static void narrow_scopes(const survey *s) {
+void narrow_scopes(const survey *s) {
   for (size_t i = 0; i < s->model->params.count; i++) {
     scope *sc = &s->scopes[i];
     cov_role role = s->model->params.list[i].def.role;
@@ -56,46 +53,9 @@ static cov_status pick_start(survey *s, objective *f, const double *start, uint6
   return COV_OK;
 }
 
-static cov_status try_from(cov_model *m, double *start, cov_care care, cov_fit_options options,
-                           cov_error *error) {
-  SCRATCH(scratch);
-  survey s;
-  space sp;
-  TRY(survey_take(&s, m, &scratch, error));
-  narrow_scopes(&s);
-  TRY(survey_variances(&s, error));
-  TRY(propose(&s, (proposal){NULL, m->chosen}, start, error));
-  model_set_values(m, start);
-  TRY(space_new(&sp, &s, options.method, true, start, &scratch, error));
-  objective f = objective_new(&sp, m, &scratch);
-  summit top = {NUMBERS(&scratch, sp.size), -INFINITY, 1};
-  if (scratch.failed) return OUT_OF_MEMORY(error);
-  space_point(&sp, start, top.u);
-  if (care == COV_SCOUT) TRY(pick_start(&s, &f, start, options.seed, &top, error));
-  TRY(climb(&f, &top, efforts[care], error));
-  /* If no point had a value, the evidence at the start says why. */
-  if (isfinite(top.value)) space_values(&sp, &m->params, top.u, top.scale, start);
-  model_set_values(m, start);
-  TRY(record_start(m, options.method, top.value, m->params.count + 8, error));
-  if (isinf(top.value)) return FAIL(error, COV_INVALID, "no start has a finite objective");
-  m->fit->summary.converged = top.converged;
-  m->fit->summary.evaluations = larger(1, f.evaluations);
-  return care == COV_FINISH ? diagnose(&s, &sp, &top, error) : COV_OK;
-}
-
-cov_status fit_on_trial(cov_model *m, cov_care care, cov_fit_options options, cov_error *error) {
-  if (model_rows(m) == 0) return FAIL(error, COV_INVALID, "the model has no rows to fit");
-  if (m->spec.noise.kernel) return FAIL(error, COV_INVALID, "noise that varies needs a whole fit");
-  SCRATCH(scratch);
-  double *before = arena_copy(&scratch, m->params.values, m->params.count, sizeof *before);
-  double *start = arena_copy(&scratch, before, m->params.count, sizeof *start);
-  if (scratch.failed) return OUT_OF_MEMORY(error);
-  cov_status status = try_from(m, start, care, options, error);
-  if (status != COV_OK) {
-    model_set_values(m, before);
-    model_forget_fit(m);
-    return status;
-  }
-  for (size_t i = 0; i < m->params.count; i++) m->chosen[i] = true;
-  return COV_OK;
+cov_status climb_on_trial(survey *s, objective *f, const double *start, cov_care care,
+                          uint64_t seed, summit *best, cov_error *error) {
+  space_point(f->space, start, best->u);
+  if (care == COV_SCOUT) TRY(pick_start(s, f, start, seed, best, error));
+  return climb(f, best, efforts[care], error);
 }
