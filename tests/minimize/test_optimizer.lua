@@ -191,6 +191,7 @@ T.test("a file that is no log of the problem is left alone", function()
   for text, message in pairs{["a,b\n1,2\n"] = "no column 'x'", ["x,y\n1,2\n2,lots\n"] = "line 3",
                              ["x,y\n,2\n"] = "x has no value",
                              ["x,y,status\n1,2,crashed\n"] = "status is 'crashed'",
+                             ["x,y\n1,2\n1,2,3\nx,y\n1,2\n"] = "line 3",
                              ["x;y\n0,5;1.200\n"] = "decimals or thousands"} do
     local path = T.file("other.csv", text)
     T.fails(function() gp.minimize(bowl, {bounds = {{0, 1}}, log = path}) end, message)

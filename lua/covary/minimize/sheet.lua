@@ -64,17 +64,20 @@ end
 ---@param given table the user's options for the reader
 ---@return table
 function Sheet.find_table(p, path, text, given)
-  local function has_inputs(settings)
-    local ok, data = pcall(tables.public.read, path, settings)
-    if not ok and history.is_interrupt(data) then error(data, 0) end
-    for _, axis in ipairs(p.space.axes) do ok = ok and tables.has(data, axis.name) end
-    return ok
+  local inputs = table.move(history.names(p), 1, #p.space.axes, 1, {})
+  local function fault_with(settings)
+    local ok, why = pcall(tables.public.read, path, with(settings, {columns = inputs}))
+    if not ok and history.is_interrupt(why) then error(why, 0) end
+    return not ok and why
   end
   local guess = with(given, {contents = text, text = true})
-  if given.header ~= nil or has_inputs(guess) then return guess end
+  if given.header ~= nil or not fault_with(guess) then return guess end
   for titles = 0, MOST_TITLE_LINES do
     local settings = with(guess, {header = true, skip = (given.skip or 0) + titles})
-    if has_inputs(settings) then return settings end
+    local fault = fault_with(settings)
+    if not fault then return settings end
+    -- Any other fault is the table's own, and must not be skipped with the rows above it.
+    if not fault:find("there is no column") then break end
   end
   return guess
 end
