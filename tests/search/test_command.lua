@@ -74,9 +74,49 @@ T.test("Ctrl-C gives the best so far", function()
   T.contains(commands.output("stop.lua"), "before the interrupt", "noise alone")
   local output, errors, status = T.run("timeout --foreground --preserve-status -s INT 2 " .. program
                                        .. " search small.csv --count 1000000")
-  T.equal(status, 0)
+  T.equal(status, 1)
   T.contains(errors, "the best so far")
   T.contains(output, "before the interrupt", "Gaussian process of v on t")
+end)
+
+T.test("the help lists no option that is refused", function()
+  local help = commands.output("search --help")
+  for _, words in ipairs{"--outputs-by t", "--fidelity", "--levels t", "--noise-kernel se",
+                         "--slope v", "--slope-errors v", "--field curl_free", "--to t",
+                         "--average"} do
+    commands.refused(2, "search small.csv " .. words, "not with search")
+    T.equal(help:find(words:match("%S+") .. " ", 1, true), nil)
+  end
+  T.contains(help, "--noise-by")
+  T.equal(help:find("varying"), nil)
+end)
+
+T.test("a report that cannot be written is an error, and costs no other file", function()
+  T.run("ln -s /dev/full full.html")
+  local output, errors, status = commands.run(
+    "search small.csv --count 2 --report full.html -o kept.json")
+  T.equal(status, 1)
+  T.contains(errors, "cannot write full.html", "No space left")
+  T.contains(output, "The best of 2")
+  T.equal(#gp.load(T.file "kept.json"), 60)
+  -- Without gnuplot the page is small, but still over the limit.
+  T.file("old.html", "earlier")
+  errors, status = select(2, T.run("ulimit -f 1; PATH= " .. program
+                                   .. " search small.csv --count 2 --report old.html >/dev/null"))
+  T.equal(status, 1)
+  T.contains(errors, "cannot write old.html")
+  T.equal(T.read(T.file "old.html"), "earlier")
+end)
+
+T.test("a ranking that cannot be printed is an error, and the report is still written", function()
+  local search = program .. " search - --count 2 --report new.html"
+  -- The table comes only when the reader of the ranking has gone.
+  for _, line in ipairs{"%s < small.csv > /dev/full; echo status $? >&2",
+    "mkfifo gone; { cat gone small.csv | %s; echo status $? >&2; } | { exec <&-; : > gone; }"} do
+    T.file("new.html", "")
+    T.contains(select(2, T.run(line:format(search))), "standard output", "status 1")
+    T.contains(T.read(T.file "new.html"), "The ranking")
+  end
 end)
 
 T.test("wrong usage is refused before the search", function()

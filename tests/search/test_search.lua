@@ -238,4 +238,27 @@ T.test("a defined kernel takes part, and is described by its roles", function()
   T.contains(term_of(r, "cycle").text, "a cycle of 1.3")
 end)
 
+T.test("an input that does not matter leaves a linear factor", function()
+  local data, names = {}, {"a", "b", "c", "d", "e"}
+  for j, name in ipairs(names) do data[name] = gp.rand(100, {seed = j}) end
+  data.y = 3 * data.a + 2 * data.d + 0.2 * gp.randn(100, {seed = 9})
+  local r = gp.search{data = gp.table(data), x = names, y = "y", kernels = {"linear"}, count = 60}
+  T.contains(r[1].outline, 'dims={"a", "d"}')
+end)
+
+T.test("a kernel that is no covariance is not ranked, and a note says so", function()
+  gp.define{name = "power", formula = "exp(-(r/length)^p)", params = {length = 1, p = 1}}
+  local at = gp.linspace(0, 10, 80)
+  local settings = {x = at, y = at:sin() + 0.3 * gp.randn(80, {seed = 1}), count = 6,
+                    kernels = {"power{p = fixed(2.5)}", "ou"}}
+  local r = gp.search(settings)
+  for _, row in ipairs(r) do row.kernel:sample(at, 1, {seed = 1, method = "cholesky"}) end
+  T.contains(r.notes[1], "power is not positive semi-definite")
+  settings.kernel = settings.kernels[1]
+  T.fails(function() gp.search(settings) end, "cannot start", "not positive semi-definite")
+  settings.kernel, settings.kernels = nil, {"power{p = fixed(2)}"}
+  r = gp.search(settings)
+  T.equal(r[1].outline .. #r.notes, "power0")
+end)
+
 T.done()

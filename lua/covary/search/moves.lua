@@ -17,6 +17,7 @@ local RANK = {remove = 0, add = 1, multiply = 2, change = 3, swap = 3}
 ---@field pieces Piece[]
 ---@field changepoints boolean
 ---@field terms integer the most in one sum
+---@field influence (fun(): array)? of each input on the model that the moves start from
 
 ---@alias Offer fun(kind: string, band: integer, make: fun(): Tree)
 
@@ -115,23 +116,13 @@ end
 ---@return integer
 local function band_of(piece, space) return #piece.inputs == #space and 1 or #space end
 
---- A leaf with a length for each input, without those inputs along which it varies least.
+--- A leaf that sees only some of its inputs.
 ---@param leaf Tree
 ---@param space Space
----@param count integer how many to drop
----@return Tree?
-local function narrowed(leaf, space, count)
-  local length, inputs = tree.param(leaf, "length"), tree.inputs(leaf, space)
-  local lengths = length and leaf.args[length.name]
-  if type(lengths) ~= "table" or #lengths ~= #inputs or count >= #inputs or leaf.args.angle then
-    return nil
-  end
-  local weights = {}
-  for i, j in ipairs(inputs) do
-    if type(lengths[i]) ~= "number" then return nil end
-    weights[i] = space[j].extent / lengths[i]
-  end
-  local kept = array.public.array(weights):order():slice(count + 1, #inputs):sort()
+---@param kept integer[]|array their places among those that it sees now
+---@return Tree
+local function narrowed(leaf, space, kept)
+  local inputs = tree.inputs(leaf, space)
   local function some(list)
     local made = {}
     for i = 1, #kept do made[i] = list[kept[i]] end
@@ -145,6 +136,41 @@ local function narrowed(leaf, space, count)
   return with_args(leaf, changes)
 end
 
+--- How much a leaf varies along each of its inputs, if it has a length for each.
+---@param leaf Tree
+---@param inputs integer[]
+---@param space Space
+---@return array?
+local function relevance(leaf, inputs, space)
+  local length, weights = tree.param(leaf, "length"), {}
+  local lengths = length and leaf.args[length.name]
+  if type(lengths) ~= "table" or #lengths ~= #inputs then return nil end
+  for i, j in ipairs(inputs) do
+    if type(lengths[i]) ~= "number" then return nil end
+    weights[i] = space[j].extent / lengths[i]
+  end
+  return array.public.array(weights)
+end
+
+--- Offers a leaf without the inputs that matter least. Where it has no length for each, as `linear`
+--- has not, the whole model says which those are. But an input may matter through another factor
+--- alone, so then each is also left out in turn.
+---@param leaf Tree
+---@param grammar Grammar
+---@param offer fun(band: integer, kept: integer[]|array)
+local function offer_narrower(leaf, grammar, offer)
+  local inputs = tree.inputs(leaf, grammar.space)
+  if #inputs == 1 or leaf.args.angle then return end
+  local own, places, count = relevance(leaf, inputs, grammar.space), {}, 1
+  local weights = own or grammar.influence and grammar.influence()[inputs]
+  while weights and count < #inputs do
+    offer(1, weights:order():slice(count + 1, #inputs):sort())
+    count = math.max(count + 1, (count + #inputs) // 2)
+  end
+  for i = 1, own and 0 or #inputs do places[i] = i end
+  for i = 1, #places do offer(1 + #places // 4, replaced(places, i, nil)) end
+end
+
 ---@param factors Tree[]
 ---@param i integer
 ---@param grammar Grammar
@@ -154,14 +180,11 @@ local function factor_moves(factors, i, grammar, offer)
   if others[1] then offer("remove", 1, function() return product(factors, others, old) end) end
   if not old.name then return end
   local inputs, class = tree.inputs(old, space), class_of(old)
-  local count = 1
-  while count < #inputs do
-    local leaf = narrowed(old, space, count)
-    if leaf then
-      offer("remove", 1, function() return tree.join("product", replaced(factors, i, leaf)) end)
-    end
-    count = math.max(count + 1, (count + #inputs) // 2)
-  end
+  offer_narrower(old, grammar, function(band, kept)
+    offer("remove", band, function()
+      return tree.join("product", replaced(factors, i, narrowed(old, space, kept)))
+    end)
+  end)
   local used = {}
   for _, piece in ipairs(grammar.pieces) do
     local base = piece.base

@@ -8,6 +8,7 @@ local model = require "covary.model"
 local points = require "covary.points"
 local state = require "covary.model.state"
 local system = require "covary.system"
+local tables = require "covary.table"
 local tree = require "covary.search.tree"
 
 ---@class Space the inputs
@@ -27,7 +28,7 @@ local tree = require "covary.search.tree"
 local Rows = {}
 Rows.__index = Rows
 
-local MEMORY_AT_ONCE, RUN = 500000000, 64
+local MEMORY_AT_ONCE, RUN, MOST_CHECKED, MOST_PROBED = 500000000, 64, 750, 100
 
 ---@param spec table
 ---@return Rows
@@ -57,6 +58,29 @@ function Rows.space_of(m)
     space.sphere = {math.min(lon, lat), math.max(lon, lat)}
   end
   return space
+end
+
+--- For each input, how much a model's terms change when that input's values trade places.
+---@param m model
+---@return array
+function Rows.influence(m)
+  local x, inputs = models.rows(m).x, state.of(m).inputs
+  local count, terms = math.min(#x, MOST_PROBED), #tree.parts(tree.of(m:kernel()), "sum")
+  x = x[array.public.linspace(1, #x, count):round()]
+  local shuffle, influence = array.public.rand(count, {seed = 0}):order(), {}
+  local function estimate(shuffled)
+    local columns, sum = {}, 0
+    for j = 1, select(2, x:shape()) do
+      columns[j] = j == shuffled and x:column(j)[shuffle] or x:column(j)
+    end
+    for i = 1, terms do
+      sum = sum + m:predict(array.stack(columns), {component = i, sd = false}).mean
+    end
+    return sum
+  end
+  local fitted = estimate()
+  for j = 1, inputs do influence[j] = (estimate(j) - fitted):sd() end
+  return array.public.array(influence)
 end
 
 --- Scattered rows of a long series would hide its fine detail, so a third come in runs.
@@ -132,6 +156,24 @@ function Rows:model(node, others)
   if ok then return made end
   if Rows.is_interrupt(made) then error(made, 0) end
   return nil, tostring(made)
+end
+
+--- Whether a leaf, at its values, is shown to be no covariance on these rows. A fit alone does not
+--- show that, since the noise makes up for small negative eigenvalues.
+---@param leaf Tree
+---@return boolean
+function Rows:refutes(leaf)
+  local about, x, columns = state.of(self.blank), models.rows(self.blank).x, {}
+  local kept = choose(about.inputs == 1 and x:column(1) or x, math.min(#self, MOST_CHECKED), 0)
+  local names = {}
+  for j = 1, about.inputs do
+    names[j], columns[j] = about.variables[j].name or tostring(j), x:column(j)[kept]
+  end
+  local k = tree.build(leaf)
+  local ok, why = pcall(k.sample, k, tables.new(names, columns), 1,
+                        {seed = 0, method = "cholesky", metric = about.metric})
+  if not ok and Rows.is_interrupt(why) then error(why, 0) end
+  return not ok and why:find("not positive definite") ~= nil
 end
 
 ---@param m model just fitted

@@ -4,6 +4,7 @@ local Board = require "covary.search.board"
 local list_moves = require "covary.search.moves"
 local make_plan = require "covary.search.plan"
 local options = require "covary.options"
+local pieces = require "covary.search.pieces"
 local Ranking = require "covary.search.ranking"
 local Rows = require "covary.search.rows"
 local system = require "covary.system"
@@ -20,6 +21,7 @@ local CLEARLY = 10
 ---@field root {tree: Tree} noise alone, which has steps even if it cannot be fitted
 ---@field seen table<string, number> by key: the score of the kernel that it was tried from
 ---@field moves table<table, Move[]> by entry: those left
+---@field refuted table<string, boolean> by name: the kernels that have been no covariance
 ---@field tried integer
 ---@field fault string? why the first fit that failed did so
 local Search = {}
@@ -33,6 +35,7 @@ function Search.new(settings)
   local self = setmetatable(make_plan(settings), Search)
   self.board, self.root = Board.new(self.grammar.space, self.given.keep), {tree = tree.NOTHING}
   self.seen, self.moves, self.tried, self.started = {}, {}, 0, started
+  self.refuted = {}
   return self
 end
 
@@ -54,6 +57,24 @@ function Search:admits(entry)
   end)
 end
 
+--- A user's kernel may be no valid covariance, and its evidence then means nothing.
+---@param entry Entry
+---@param rows Rows
+---@return string? why the entry must go
+function Search:objection(entry, rows)
+  local name
+  tree.count(entry.tree, function(node)
+    name = name or node.name and pieces.is_users(node.name) and rows:refutes(node) and node.name
+  end)
+  if not name then return nil end
+  local why = ("%s is not positive semi-definite at these rows"):format(name)
+  if not self.refuted[name] then
+    self.refuted[name] = true
+    table.insert(self.notes, ("fits were left out in which %s; k:check() tests it"):format(why))
+  end
+  return why
+end
+
 --- Fits kernels on the rows of the search, and puts them on the board.
 ---@param trials table[]
 ---@param care string
@@ -62,9 +83,10 @@ end
 function Search:try(trials, care, work)
   local entries, settings = {}, {care = care, seed = self.given.seed + self.tried}
   self.trying:fit(trials, settings, work, function(i, entry, why)
+    why = why or self:objection(entry, self.trying)
     self.fault = self.fault or why
     if not entry then return end
-    if not self:admits(entry) then return entry.model:close() end
+    if why or not self:admits(entry) then return entry.model:close() end
     entries[#entries + 1], entry.order = entry, i
     self.board:put(entry)
   end)
@@ -80,8 +102,9 @@ end
 ---@param most integer
 function Search:step_from(parent, trials, most)
   local score = parent.score or math.huge
-  self.moves[parent] = self.moves[parent]
-    or list_moves(parent.tree, self.grammar, self.given.seed + self.tried)
+  local influence = parent.model and function() return Rows.influence(parent.model) end
+  self.moves[parent] = self.moves[parent] or list_moves(
+    parent.tree, tree.copy(self.grammar, {influence = influence}), self.given.seed + self.tried)
   local moves = self.moves[parent]
   while #trials < most and moves[1] do
     local move = table.remove(moves, 1)
@@ -150,13 +173,14 @@ function Search:conclude(work)
     board = Board.new(board.space, #finalists)
   end
   self.final:fit(finalists, {care = "finish"}, work, function(i, entry, why)
-    if entry then
+    why = why or self:objection(entry, self.final)
+    if not why then
       board:put(entry, true)
     elseif finalists[i].tree ~= tree.NOTHING then
       self.notes[#self.notes + 1] = ("the last fit of %s failed: %s"):format(
         Ranking.outline(tree.build(finalists[i].tree)), why)
     end
-    if i == 1 and entry then self.board = board end
+    if i == 1 and not why then self.board = board end
   end)
 end
 

@@ -8,6 +8,22 @@ local results = require "covary.cli.results"
 
 local command = {summary = "find the kernel that suits a data file"}
 
+--- The options of `fit` that a search cannot take. They are parsed, so that the error can say why.
+local REFUSED = {}
+for name in ("outputs-by fidelity levels noise-kernel slope slope-errors field to average")
+  :gmatch("%S+") do
+  REFUSED["--" .. name] = true
+end
+
+--- And those of which it takes only some values.
+local REWORDED = {
+  ["-y"] = {"COL", "The column to model."},
+  ["--errors"] = {"COL", "The known standard deviation of each row."},
+  ["--noise"] = {"V", "The noise variance: a starting value, 'fixed(0.1)', 'param{...}', fit or "
+                 .. "none. By default it is fitted, unless there are --errors."},
+  ["--classes"] = {"A,B", "The two classes, in order; needed if they are numbers but 0 and 1."},
+}
+
 ---@param word string
 ---@return number?, string?
 local function positive_number(word)
@@ -32,6 +48,11 @@ local function offer_options(parser)
     count("--keep", 1, "How many of the best to rank; by default 5."),
     option("--report", "FILE.html", "Write one page, with pictures."))
   modelling.offer_options(parser, "A kernel to start from.")
+  for _, shared in ipairs(parser._options) do
+    local name = shared._aliases[1]
+    if REFUSED[name] then shared:hidden(true) end
+    if REWORDED[name] then shared:argname(REWORDED[name][1]):description(REWORDED[name][2]) end
+  end
 end
 
 --- Divides the text at the commas that are outside brackets.
@@ -77,6 +98,12 @@ function command.run(words)
     :usage("Usage: covary search DATA [-x COL,COL] [-y COL] [--report FILE.html] [OPTIONS]")
   offer_options(parser)
   local given = arguments.parse(parser, words)
+  for name in pairs(REFUSED) do
+    local value = given[name:sub(3):gsub("-", "_")] or given[name:sub(3)]
+    if value and (type(value) ~= "table" or value[1]) then
+      failure.usage("%s goes with fit and evidence, not with search", name)
+    end
+  end
   expect_report(given)
   local ranking = modelling.model(given, function(spec)
     for _, name in ipairs{"terms", "count", "seconds", "rows", "keep", "seed"} do
@@ -86,9 +113,6 @@ function command.run(words)
     spec.kernels = given.kernels and arguments.checked(read_kernels, given.kernels)
     return require("covary.search.run").new(spec)
   end):finish()
-  if ranking.stopped == "interrupted" then
-    arguments.note("interrupted; this is the best so far")
-  end
   for _, note in ipairs(given.json and ranking.notes or {}) do arguments.note("%s", note) end
   local name = given.data == "-" and "standard input" or given.data:match("[^/]*$")
   results.deliver(ranking.best, given, inference.last_fit(ranking.best), {
@@ -98,6 +122,8 @@ function command.run(words)
       ranking:report(given.report, {title = "Kernels for " .. name})
     end,
   })
+  -- A script must not take a search that was cut short for a whole one.
+  if ranking.stopped == "interrupted" then error("interrupted; this is the best so far", 0) end
 end
 
 return command
