@@ -52,15 +52,14 @@ typedef struct queue {
   summit *starts;
   size_t count;
   effort limit;
-  atomic_size_t next;
 } queue;
 
+/* A lane's rounding depends on where it was before, so it takes the same starts on every run. */
 static void work_through(void *context, int thread, int threads) {
-  (void)threads;
-  queue *q = context;
+  const queue *q = context;
   lanes *l = q->lanes;
   cov_error why;
-  for (size_t i = q->next++; i < q->count && !l->stopped; i = q->next++)
+  for (size_t i = (size_t)thread; i < q->count && !l->stopped; i += (size_t)threads)
     if (climb(&l->each[thread], &q->starts[i], q->limit, &why) != COV_OK &&
         !atomic_exchange(&l->stopped, true))
       l->failure = why;
