@@ -42,7 +42,8 @@ static cov_status predict_all(const sweep *s, cov_query query, cov_prediction mo
   if (s->model->laplace)
     return cov_model_respond(s->model, query, (cov_latent){latent.mean, latent.sd},
                              (cov_response){moments.mean, moments.sd, moments.sd_obs,
-                                            v[COV_RASTER_LOWER], v[COV_RASTER_UPPER]},
+                                            v[COV_RASTER_LOWER], v[COV_RASTER_UPPER],
+                                            .median = v[COV_RASTER_MEDIAN]},
                              error);
   cov_law law;
   TRY(cov_model_law(s->model, &law, error));
@@ -148,8 +149,7 @@ static cov_status check_values(const cov_model *m, const cov_raster *r, cov_erro
   for (size_t v = 0; known && v < r->value_count; v++) known = r->values[v] < COV_RASTER_VALUES;
   if (!known) return FAIL(error, COV_INVALID, "a grid holds from 1 to %d known values", VALUES);
   for (const cov_raster_value *v = r->values; v < r->values + r->value_count; v++) {
-    if (m->laplace &&
-        (*v == COV_RASTER_MEDIAN || *v == COV_RASTER_LOWER_OBS || *v == COV_RASTER_UPPER_OBS))
+    if (m->laplace && (*v == COV_RASTER_LOWER_OBS || *v == COV_RASTER_UPPER_OBS))
       return FAIL(error, COV_INVALID, "under a likelihood, a grid has no %s",
                   cov_raster_value_name(*v));
   }

@@ -99,6 +99,7 @@ cov_status cov_model_respond(const cov_model *model, cov_query query, cov_latent
     if (out.mean) out.mean[i] = response.mean;
     if (out.sd) out.sd[i] = sqrt(response.variance);
     if (out.sd_obs) out.sd_obs[i] = sqrt(observed_variance(model, response, given));
+    if (out.median) out.median[i] = response_at(family, centre, given);
     if (out.lower) out.lower[i] = response_at(family, centre - edge * sd, given);
     if (out.upper) out.upper[i] = response_at(family, centre + edge * sd, given);
   }

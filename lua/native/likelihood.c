@@ -24,6 +24,8 @@ static int respond(lua_State *L) {
   out.mean = covl_set_vector(L, "mean", query.count);
   out.sd = covl_set_vector(L, "sd", query.count);
   out.sd_obs = covl_set_vector(L, "sd_obs", query.count);
+  if (cov_model_spec_of(model_of(L))->likelihood.family == COV_POISSON)
+    out.median = covl_set_vector(L, "median", query.count);
   out.lower = covl_set_vector(L, "lower", query.count);
   out.upper = covl_set_vector(L, "upper", query.count);
   cov_error error;

@@ -76,7 +76,7 @@ T.test("every kind of model gives on a grid what it gives at the same points", f
   local function with(v) return {x = data.x, y = data.y, v = v} end
   for _, case in ipairs{
     {8, transform = "log"}, {8, transform = {power = 0.5}}, {7, process = "student"},
-    {7, likelihood = "poisson"}, {7, likelihood = "student"}, {3, noise = "varying"},
+    {8, likelihood = "poisson"}, {7, likelihood = "student"}, {3, noise = "varying"},
     {7, likelihood = "bernoulli", data = with{"no", "yes", "no", "yes"}},
     {3, x = {"x", "y", "kind"}, held = true}, {3, output = "kind", held = true},
     {8, transform = "log", noise = {by = "kind"}, held = true},

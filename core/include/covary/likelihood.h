@@ -19,6 +19,7 @@ typedef struct cov_response {
   double *sd_obs;        /* of a new observation; infinite for Student-t noise with df <= 2 */
   double *lower, *upper; /* the response's central interval */
   double level;          /* the probability within it; 0 gives 0.95 */
+  double *median;
 } cov_response;
 
 /* The mean and sd of the latent function at a query's points, as `query.latent` predicts them. */

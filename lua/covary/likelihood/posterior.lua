@@ -155,12 +155,9 @@ function posterior.predict(m, query, given, predict)
   posterior.scorers[latent] = posterior.cannot_score
   if plain then return latent end
   local results = posterior.result(native.respond(m, query, latent, given.level))
-  if not with_sd then results = posterior.result{mean = results.mean} end
+  if not with_sd then results = posterior.result{mean = results.mean, median = results.median} end
   if likelihood.name == "bernoulli" then add_classes(results, likelihood.classes) end
-  if likelihood.name == "poisson" then
-    results.rate = (latent.mean + latent.sd ^ 2 / 2):exp()
-    results.median = latent.mean:exp() * (query.errors or 1)
-  end
+  if likelihood.name == "poisson" then results.rate = (latent.mean + latent.sd ^ 2 / 2):exp() end
   if with_sd then results.latent_mean, results.latent_sd = latent.mean, latent.sd end
   results.cov = latent.cov
   posterior.scorers[results] = scorer(m, query, latent, results.mean)

@@ -265,7 +265,9 @@ end
 ---@param about State
 ---@return string[]
 local function offered_values(about)
-  return split(about.likelihood and "mean sd sd_obs lower upper latent_mean latent_sd"
+  local family = about.likelihood and about.likelihood.name
+  return split(family == "poisson" and "mean sd sd_obs median lower upper latent_mean latent_sd"
+    or family and "mean sd sd_obs lower upper latent_mean latent_sd"
     or about.transform and "mean sd sd_obs median lower upper lower_obs upper_obs"
     or about.student and "mean sd sd_obs lower upper lower_obs upper_obs" or "mean sd sd_obs", " ")
 end
