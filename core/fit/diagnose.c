@@ -101,9 +101,9 @@ static void check_mean(const survey *s) {
   const cov_model *m = s->model;
   const char *names = NULL;
   for (size_t f = 0, k = 0; f < m->mean.feature_count; f++) {
-    if (k < m->mean.rank && m->mean.kept[k] == f)
-      k++;
-    else
+    if (k < m->mean.rank && m->mean.kept[k] == f) k++;
+    /* Only rows that are all derivatives lose the constant, and they were never to give it. */
+    else if (m->mean.features[f].factors[0] != NO_COLUMN || !m->problem.x.functionals)
       names = listed(&m->fit->memory, names, m->mean.features[f].name);
   }
   if (names)

@@ -109,6 +109,13 @@ T.test("a fit of a field does not depend on the units", function()
   T.near(select(3, fitted(1e-4)), 0.04 / 12, 0.6)
 end)
 
+T.test("a field cannot show the constant, and its fit does not complain of that", function()
+  local x = gp.array(common.points(15, 2, 8))
+  local y = gp.stack(x:column(2):cos(), x:column(1):sin()) + gp.array(common.points(15, 2, 9)) / 10
+  local m = gp.model{kernel = "se"}:observe{x = x, y = y, field = "divergence_free"}
+  T.equal(table.concat(m:fit().warnings):find("constant"), nil)
+end)
+
 T.test("tables name the columns, and their gaps are skipped", function()
   local t = gp.read(T.file("t.csv", "a,b,y,ya,end\n0,0,1,2,1\n1,0,2,,3\n0,1,0,1,\n"))
   local m = gp.model{data = t, x = {"a", "b"}, y = "y", kernel = "se{variance=1, length=1}",
