@@ -14,6 +14,10 @@ file(GLOB_RECURSE tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} t
 if(NOT TARGET cluster)
   list(FILTER tests EXCLUDE REGEX ^mpi/)
 endif()
+if(COVARY_SANITIZE)
+  # Programs built without the sanitizers cannot load a library built with them.
+  list(REMOVE_ITEM tests project/test_install.lua)
+endif()
 foreach(file ${tests})
   string(REGEX REPLACE "test_([^/]*)\\.[a-z]+$" "\\1" name ${file})
   if(file MATCHES "\\.c$")

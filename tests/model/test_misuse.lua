@@ -188,10 +188,7 @@ T.test("a curve that fails during a fit leaves the model as it was", function()
   B.agree(m, users[4](function(t) return t end), {0.5})
 end)
 
---- Sanitizers hold on to freed memory, and the stock lua cannot load a module built with them.
-local sanitized = T.read("/proc/self/maps"):find("san%.so")
-
-for host, stock in pairs{covary = false, ["the stock lua"] = not sanitized or nil} do
+for host, stock in pairs{covary = false, ["the stock lua"] = not T.sanitized or nil} do
   T.test("Ctrl-C in a fit keeps its best point, in " .. host, function()
     local output, errors = B.spawn([[
       local x, calls = gp.linspace(0, 9, 30), 0

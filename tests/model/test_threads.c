@@ -33,9 +33,8 @@ static void *work(void *context) {
 
 static void threads_give_what_one_does(void **state) {
   static const char *const kinds[JOBS][2] = {
-      {"matern", "dense"},        {"matern", "dense"}, {"matern52", "statespace"},
-      {"se", "lowrank"},          {"ou", "vecchia"},   {"se", "inducing"},
-      {"matern32", "statespace"}, {"periodic", "auto"}};
+      {"matern", "dense"}, {"matern", "dense"}, {"matern52", "statespace"}, {"se", "lowrank"},
+      {"ou", "vecchia"},   {"se", "inducing"},  {"matern32", "statespace"}, {"periodic", "auto"}};
   double x[ROWS], y[ROWS];
   for (int i = 0; i < ROWS; i++) {
     x[i] = i / 4.0;

@@ -28,7 +28,8 @@ T.test("the clock counts seconds that pass while the process sleeps", function()
   T.equal(gp.clock() - start >= 0.05, true)
 end)
 
-for name, host in pairs{covary = T.quote(T.program), ["the stock lua"] = "lua5.4"} do
+local hosts = {covary = T.quote(T.program), ["the stock lua"] = not T.sanitized and "lua5.4" or nil}
+for name, host in pairs(hosts) do
   T.test("libgsl's cblas_dgemm is OpenBLAS's in " .. name, function()
     -- The dynamic loader reports each binding that it makes.
     local file, bindings = T.run(("LUA_CPATH=%s LD_BIND_NOW=1 LD_DEBUG=bindings %s -e %s"):format(

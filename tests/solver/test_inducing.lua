@@ -235,7 +235,8 @@ T.test("memory does not grow as the rows times the rank", function()
       m:gradient()
       m:loo()
       print(io.open("/proc/self/status"):read("a"):match("VmHWM:%%s*(%%d+)"))]]):format(rows))
-    return 1024 * tonumber((T.run(T.quote(T.program) .. " " .. T.quote(script))))
+    local command = "ASAN_OPTIONS=quarantine_size_mb=1 %s %s"
+    return 1024 * tonumber((T.run(command:format(T.quote(T.program), T.quote(script)))))
   end
   local for_a_row = (peak(105000) - peak(5000)) / 1e5
   assert(for_a_row < 8 * 128 / 3, for_a_row)

@@ -68,6 +68,9 @@ function T.read(path)
   return file:read("a")
 end
 
+--- Sanitizers hold on to freed memory, and the stock lua cannot load a module built with them.
+T.sanitized = T.read("/proc/self/maps"):find("san%.so") ~= nil
+
 --- Runs a shell command in the scratch folder: its output, its errors and its exit status.
 function T.run(command)
   local errors = T.file("stderr")
