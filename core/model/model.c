@@ -270,7 +270,7 @@ const char *cov_model_solver(cov_model *model, const char **reason) {
   /* Whether a solver accepts these values shows only by trying. A failure leaves the last tried. */
   if (model_reach(model, NOTHING_KNOWN, false, NULL) == COV_OK && plan_rank(p, NULL) == COV_OK &&
       !p->settled && p->current->ops != &dense_solver)
-    model_reach(model, NOTHING_KNOWN, true, NULL);
+    model_reach(model, EVIDENCE_KNOWN, true, NULL);
   if (reason) *reason = p->current->ops ? plan_explain(p) : "no solver applies";
   return p->current->ops ? p->current->ops->name : "none";
 }

@@ -149,4 +149,21 @@ function options.check(where, given, allowed)
   return given
 end
 
+--- Makes each method that is written in Lua check what it is called on. Those in C do so anyway.
+---@param methods table<string, function>
+---@param is fun(value: any): boolean
+---@param expected string as in "an array"
+---@param letter string that the docs give such an object
+function options.guard(methods, is, expected, letter)
+  for name, method in pairs(methods) do
+    if debug.getinfo(method, "S").what == "Lua" then
+      methods[name] = function(object, ...)
+        if is(object) then return method(object, ...) end
+        options.fail("expected %s; call its methods with a colon, as in %s:%s()", expected, letter,
+                     name)
+      end
+    end
+  end
+end
+
 return options

@@ -161,14 +161,6 @@ function methods.cor(a, b)
   return (a * b):sum() / (math.sqrt((a * a):sum()) * math.sqrt((b * b):sum()))
 end
 
--- Those in C check their own arguments.
-for name, method in pairs(methods) do
-  if debug.getinfo(method, "S").what == "Lua" then
-    methods[name] = function(a, ...)
-      if native.is(a) then return method(a, ...) end
-      options.fail("expected an array; call its methods with a colon, as in a:%s()", name)
-    end
-  end
-end
+options.guard(methods, native.is, "an array", "a")
 
 return methods

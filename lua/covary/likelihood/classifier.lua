@@ -325,4 +325,6 @@ function Classifier.__tostring(c)
   return table.concat(parts, "\n\n")
 end
 
+options.guard(methods, function(c) return getmetatable(c) == Classifier end, "a model", "m")
+
 return classifier

@@ -44,7 +44,7 @@ function posterior.query(m, x, given)
     local t = points.as_table(x) or options.fail("%s names a column, so x must be a table", what)
     errors = spec.numbers(t, errors, what)
   end
-  return {x = matrix, errors = errors and points.per_row(errors, what, #matrix),
+  return {x = matrix, errors = errors and points.per_row(errors, what, #matrix) or nil,
           component = find_component(about, given.component), latent = given.latent}, lacks_level
 end
 

@@ -85,7 +85,7 @@ local function layers_of(x, ys, errors, joined)
     return array.stack{points.per_row(values, what, count)}:column(1)
   end
   local across = vector(x.values, "x")
-  errors = errors and vector(errors, "errors")
+  errors = errors and vector(errors, "errors") or nil
   for i, y in ipairs(ys) do
     local up = vector(y.values, "y")
     local label = #ys > 1 and #ys <= style.SERIES and (points.label(y.name) or tostring(i)) or nil
