@@ -9,6 +9,7 @@
 
 static inline uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t size) {
   for (size_t i = 0; i < size; i++)
+    /* NOLINTNEXTLINE(clang-analyzer-core.Undefined*): it cannot see the bytes of wider values */
     hash = (hash ^ ((const unsigned char *)bytes)[i]) * UINT64_C(0x100000001b3);
   return hash;
 }

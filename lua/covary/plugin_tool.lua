@@ -120,6 +120,8 @@ end
 local function describe_capabilities(kernel)
   local words = {kernel.profile and "function of distance" or "function of two points"}
   if kernel.stationary then words[#words + 1] = "stationary" end
+  if kernel.separable then words[#words + 1] = "separable" end
+  if kernel.state_space then words[#words + 1] = "state space" end
   words[#words + 1] = kernel.gradient and "exact derivatives" or "derivatives by differences"
   local least, most = kernel.min_inputs, kernel.max_inputs
   if least == most then

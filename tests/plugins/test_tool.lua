@@ -115,6 +115,25 @@ T.test("a min without a max leaves no upper limit", function()
   T.contains(T.run(T.quote(T.program) .. " plugin list --plugin above.so"), "tail in (1, inf)")
 end)
 
+T.test("the list names the structure that the fast solvers use", function()
+  local list = T.run(T.quote(T.program) .. " plugin list")
+  T.contains(list:match("\nse\n.-paths"), "separable")
+  T.contains(list:match("\nmatern32\n.-paths"), "state space")
+  T.equal(list:match("\nrq\n.-paths"):find("state space"), nil)
+end)
+
+T.test("a Lua file gives its formulas to the command line", function()
+  T.file("own.lua", 'gp.define{name = "own", formula = "exp(-r / l)", params = {l = 2}}')
+  T.file("d.csv", "x,y\n0,1\n1,0\n3,2\n")
+  local function evidence(words)
+    local output, errors = T.run(T.quote(T.program) .. " evidence d.csv --noise 1 " .. words)
+    return output:match("evidence  (%S+)") or errors
+  end
+  T.near(tonumber(evidence "--plugin own.lua -k 'own{variance=1, l=2}'"),
+         tonumber(evidence "-k 'ou{variance=1, length=2}'"), 1e-9)
+  T.contains(evidence "--plugin none.lua", "cannot open none.lua")
+end)
+
 T.test("a faulty plugin in the path stops all but the commands that mend it", function()
   T.run("mkdir path && cp mine.c path && echo text >path/mine.so")
   local function covary(words)

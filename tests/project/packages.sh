@@ -35,17 +35,19 @@ quietly apt-get install --simulate ./clone/build/covary_*.deb
 dpkg-deb --extract clone/build/covary_*.deb from-deb
 rm -rf clone archive
 
-for prefix in from-clone from-archive from-deb/usr; do
-  echo "$prefix"
-  COVARY_SOURCE=$top LUA_PATH="$top/tests/support/?.lua" \
-    lua5.4 "$top/tests/project/test_install.lua" "$work/$prefix"
-done
-
 if [[ $(uname -m) == x86_64 ]]; then
   echo "a processor without AVX"
   cp "$top/examples/data/mcycle.csv" .
   fit() { "$@" from-clone/bin/covary fit mcycle.csv -k 'se + sho' | grep -o 'evidence  .......'; }
   old_processor=(env -u OPENBLAS_CORETYPE qemu-x86_64 -cpu Nehalem)
   "${old_processor[@]}" from-clone/bin/covary --version | grep -q baseline
-  diff <(fit "${old_processor[@]}") <(fit env) && fit env
+  evidence=$(fit "${old_processor[@]}")
+  echo "$evidence"
+  [[ $evidence == "$(fit env)" ]]
 fi
+
+for prefix in from-clone from-archive from-deb/usr; do
+  echo "$prefix"
+  COVARY_SOURCE=$top LUA_PATH="$top/tests/support/?.lua" \
+    lua5.4 "$top/tests/project/test_install.lua" "$work/$prefix"
+done

@@ -88,13 +88,23 @@ end
 
 ---@param parser table
 function arguments.offer_plugins(parser)
-  arguments.option(parser, "--plugin", "FILE", "Load a kernel plugin first. May be repeated.")
+  arguments.option(parser, "--plugin", "FILE",
+                   "First load a plugin, or run a .lua file that defines kernels. May be repeated.")
     :count("*")
 end
 
 ---@param given table
 function arguments.load_plugins(given)
-  for _, path in ipairs(given.plugin) do require("covary").load_plugin(path) end
+  local gp = require "covary"
+  for _, path in ipairs(given.plugin) do
+    if path:find("%.lua$") then
+      local script, why = loadfile(path, "t", setmetatable({gp = gp}, {__index = _G}))
+      if not script then error(why, 0) end
+      script()
+    else
+      gp.load_plugin(path)
+    end
+  end
 end
 
 --- Fails now, and not after long work, if a result cannot be written or would replace an input.
