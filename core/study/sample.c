@@ -1,5 +1,6 @@
 /* Draws from a kernel alone, and the choice of how to make them. */
 #include "base/matrix.h"
+#include "model/model.h"
 #include "study/embedding.h"
 
 #include <covary/study.h>
@@ -24,6 +25,16 @@ static cov_status by_cholesky(const cov_kernel *kernel, cov_points at, size_t co
   TRY(check_finite_kernel(matrix, size * size, error));
   for (size_t i = 0; i < size; i++) variance[i] = matrix[i * size + i];
   return matrix_draw(matrix, variance, size, count, generator, draws, error);
+}
+
+/* A model with no rows is its prior. Fails for a kernel that has no state-space form. */
+static cov_status by_state_space(const cov_kernel *kernel, cov_points at, size_t count,
+                                 uint64_t seed, double *draws) {
+  cov_model_spec spec = {
+      .kernel = kernel, .inputs = 1, .variables = at.variables, .solver = "statespace"};
+  SCOPED(model_release) cov_model *model = NULL;
+  TRY(cov_model_new(&spec, &model, NULL));
+  return cov_model_sample(model, (cov_query){at.x, at.rows}, false, count, seed, draws, NULL);
 }
 
 static bool is_fractional(const covariance *cov, const node *term) {
@@ -72,6 +83,7 @@ cov_status cov_kernel_sample_by(cov_sampler sampler, const cov_kernel *kernel, c
   if (status == COV_OK) return COV_OK;
   if (sampler == COV_CIRCULANT)
     return FAIL(error, status, "circulant embedding cannot serve: %s", obstacle.message);
+  if (at.inputs == 1 && by_state_space(kernel, at, count, seed, draws) == COV_OK) return COV_OK;
   if (check_matrix_fits(at, &lack))
     return FAIL(error, lack.status, "%s. Circulant embedding needs less, but %s", lack.message,
                 obstacle.message);

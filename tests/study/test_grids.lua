@@ -41,6 +41,22 @@ T.test("points in any order, with gaps and repeats", function()
   agrees(K.ou{length = 3}, {{1, 0}, {0, 2}, {2, 2}, {0, 0}, {1, 1}})
 end)
 
+T.test("uneven times need no matrix, if the kernel has a state-space form", function()
+  local x, count = 4 * gp.rand(1000, {seed = 3}), 3000
+  for _, k in ipairs{K.ou{}, K.matern52{length = 2} + 3 * K.sho, K.brownian{variance = 2}} do
+    local draws = k:sample(x, count, {seed = 1}):transpose()
+    local want = k(x:slice(1, 6))
+    for i = 1, 6 do
+      for j = 1, i do
+        local sd = math.sqrt((want[i][i] * want[j][j] + want[i][j] ^ 2) / count)
+        T.near((draws[i] * draws[j]):mean() - want[i][j], 0, 5, sd)
+      end
+    end
+  end
+  local many = 1e5 * gp.rand(300000, {seed = 4})
+  T.near(K.ou{variance = 4, length = 1}:sample(many, 1, {seed = 1})[1]:var(), 4, 0.03)
+end)
+
 T.test("fractional Brownian motion, from the origin, across it, and short of it", function()
   for _, hurst in ipairs{0.1, 0.5, 0.85} do
     local k = K.fbm{variance = 2, hurst = hurst}

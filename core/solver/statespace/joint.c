@@ -11,17 +11,13 @@ typedef struct merged {
   double weights[MOST_STATES];
 } merged;
 
-static cov_status merge(const series *x, stepper *s, query at, arena *memory, merged *m,
-                        cov_error *error) {
+static bool merge(const series *x, stepper *s, query at, arena *memory, merged *m) {
   size_t total = x->count + at.count;
-  double *time = NUMBERS(memory, total), *noise = NUMBERS(memory, total), unused;
-  strip *predicted = NEW(memory, strip, strips_for(total) * triangle(s->shape.size));
-  *m = (merged){{total, time, noise, predicted},
-                at.count,
-                NEW(memory, size_t, at.count),
-                NEW(memory, size_t, at.count)};
+  double *time = NUMBERS(memory, total), *noise = NUMBERS(memory, total);
+  *m = (merged){
+      {total, time, noise}, at.count, NEW(memory, size_t, at.count), NEW(memory, size_t, at.count)};
   sort_times(at.time, at.count, m->order, memory);
-  if (memory->failed) return OUT_OF_MEMORY(error);
+  if (memory->failed) return false;
   for (size_t row = 0, old = 0, rank = 0; row < total; row++) {
     bool observed = rank == at.count || (old < x->count && x->time[old] <= at.time[m->order[rank]]);
     time[row] = observed ? x->time[old] : at.time[m->order[rank]];
@@ -29,8 +25,15 @@ static cov_status merge(const series *x, stepper *s, query at, arena *memory, me
     if (!observed) m->row[rank++] = row;
   }
   weights_of_terms(s, at.terms, m->weights);
+  return true;
+}
+
+static cov_status filter(series *all, stepper *s, arena *memory, cov_error *error) {
+  all->predicted = NEW(memory, strip, strips_for(all->count) * triangle(s->shape.size));
+  if (memory->failed) return OUT_OF_MEMORY(error);
+  double unused;
   /* The observations have been found sound already, so only NaN is refused. */
-  if (series_factor(&m->all, s, (vectors){0}, 0, &unused) == total) return COV_OK;
+  if (series_factor(all, s, (vectors){0}, 0, &unused) == all->count) return COV_OK;
   return FAIL(error, COV_INVALID, "the kernel is not finite at these points");
 }
 
@@ -100,7 +103,8 @@ cov_status posterior_covariance(const series *x, stepper *s, query at, matrix_vi
   SCRATCH(scratch);
   size_t size = s->shape.size, rank = 0;
   merged m;
-  TRY(merge(x, s, at, &scratch, &m, error));
+  if (!merge(x, s, at, &scratch, &m)) return OUT_OF_MEMORY(error);
+  TRY(filter(&m.all, s, &scratch, error));
   strip *roots = NEW(&scratch, strip, strips_for(m.all.count) * triangle(size));
   double *errors = NUMBERS(&scratch, size * size);
   double *carried = NUMBERS(&scratch, size * at.count);
@@ -180,7 +184,8 @@ static cov_status draw_by_simulation(const series *x, stepper *s, query at, gsl_
                                      vectors draws, cov_error *error) {
   SCRATCH(scratch);
   merged m;
-  TRY(merge(x, s, at, &scratch, &m, error));
+  if (!merge(x, s, at, &scratch, &m)) return OUT_OF_MEMORY(error);
+  if (x->count > 0) TRY(filter(&m.all, s, &scratch, error));
   size_t size = s->shape.size, strips = strips_for(m.all.count) * size;
   strip *states = NEW(&scratch, strip, strips), *adjoints = NEW(&scratch, strip, strips);
   vectors observed = {NUMBERS(&scratch, m.all.count), 1};
@@ -189,6 +194,7 @@ static cov_status draw_by_simulation(const series *x, stepper *s, query at, gsl_
     double *draw = memset(vector_at(draws, k), 0, at.count * sizeof *draw);
     simulate(&m.all, s, generator, states, observed.data);
     add_values(&m, size, states, 1, draw);
+    if (x->count == 0) continue;
     series_whiten(&m.all, s, observed);
     series_whiten_transposed(&m.all, s, observed);
     series_smooth(&m.all, s, observed.data, adjoints, states);

@@ -259,6 +259,11 @@ static int compare_timed(const void *first, const void *second) {
 }
 
 void sort_times(const double *time, size_t count, size_t *order, arena *memory) {
+  if (memory->failed) return;
+  size_t rising = 0;
+  for (; rising < count && (rising == 0 || time[rising - 1] <= time[rising]); rising++)
+    order[rising] = rising;
+  if (rising == count) return;
   timed *list = NEW(memory, timed, count);
   if (memory->failed) return;
   for (size_t i = 0; i < count; i++) list[i] = (timed){time[i], i};
