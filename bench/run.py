@@ -19,7 +19,7 @@ from pathlib import Path
 from classify import classify
 from cluster import cluster
 from draws import draws
-from jobs import OURS, PACKAGES, PEERS, Workshop, python_of
+from jobs import BUILD, HERE, OURS, PACKAGES, PEERS, Workshop, python_of
 from kin40k import kin40k
 from minimize import minimize
 from search import search
@@ -32,6 +32,11 @@ from targets import Results, Target
 SUITES = {**GENERAL_SUITES, "classify": classify,
           "draws": draws, "survey": survey, "kin40k": kin40k, "cluster": cluster,
           "search": search, "minimize": minimize, "slopes": slopes}
+# These print their own results, and have no rows to choose from.
+SCRIPTS = {"study": [str(BUILD / "covary"), "bench/study.lua"],
+           "features": [str(BUILD / "covary"), "bench/features.lua"],
+           "converting": [sys.executable, "bench/converting.py"]}
+NAMES = [*SUITES, *SCRIPTS]
 AGREEMENT = 1e-7  # relative
 
 
@@ -125,7 +130,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser("./dev bench", description=__doc__,
                                      formatter_class=argparse.RawDescriptionHelpFormatter)
     add = parser.add_argument
-    add("suites", nargs="*", metavar="SUITE", help=f"of {', '.join(SUITES)}; all by default")
+    add("suites", nargs="*", metavar="SUITE", help=f"of {', '.join(NAMES)}; all by default")
     add("--rows", default="", metavar="TEXT", help="only the rows whose names hold this text")
     add("--list", action="store_true", help="name the rows, and run nothing")
     add("--no-peers", action="store_true", help="leave the peers out")
@@ -135,8 +140,8 @@ def parse_arguments() -> argparse.Namespace:
              "~/.cache/covary/peers, and run nothing")
     given = parser.parse_args()
     for name in given.suites:
-        if name not in SUITES:
-            parser.error(f"there is no suite '{name}'; there are {', '.join(SUITES)}")
+        if name not in NAMES:
+            parser.error(f"there is no suite '{name}'; there are {', '.join(NAMES)}")
     if given.shrink < 1:
         parser.error("--shrink must be at least 1")
     return given
@@ -155,22 +160,31 @@ def run_suite(title: str, rows: list[Row], with_peers: bool) -> bool:
     return not report.failures
 
 
+def run_script(title: str) -> bool:
+    print(f"## {title}\n", flush=True)
+    return subprocess.call(SCRIPTS[title], cwd=HERE.parent) == 0
+
+
 def main() -> None:
     given = parse_arguments()
     if given.peers:
         return install_peers()
     with tempfile.TemporaryDirectory(prefix="covary-bench-") as folder:
         workshop = Workshop(Path(folder), given.shrink)
-        chosen = {name: rows for name in given.suites or SUITES
+        names = given.suites or NAMES
+        scripts = [name for name in names if name in SCRIPTS and not given.rows]
+        chosen = {name: rows for name in names if name in SUITES
                   if (rows := [row for row in SUITES[name](workshop) if given.rows in row.name])}
-        if not chosen:
+        if not chosen and not scripts:
             sys.exit(f"bench: no row's name holds '{given.rows}'; --list names them")
         if given.list:
-            return print(*(f"{name}: {r.name}" for name in chosen for r in chosen[name]), sep="\n")
+            return print(*(f"{name}: {r.name}" for name in chosen for r in chosen[name]),
+                         *scripts, sep="\n")
         print(describe_machine() + "\n")
         if given.shrink > 1:
             print(f"Sizes are divided by {given.shrink}, so the targets do not apply.\n")
         sound = [run_suite(name, rows, not given.no_peers) for name, rows in chosen.items()]
+    sound += [run_script(name) for name in scripts]
     sys.exit(0 if all(sound) else 1)
 
 
