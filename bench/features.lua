@@ -22,7 +22,7 @@ local steps = {
   {"covary predict", function(_, at, joint)
     if next(joint.functions) then return "none" end
     gp.write(points, at)
-    assert(os.execute(("%s predict %s %s >/dev/null"):format(arg[-1], path, points)))
+    assert(os.execute(("%s predict %s %s >/dev/null 2>&1"):format(arg[-1], path, points)))
   end},
 }
 

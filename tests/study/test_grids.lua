@@ -104,7 +104,9 @@ end)
 
 T.test("what cannot be embedded is refused, or left to the factor", function()
   local function insist(k, x) return function() k:sample(x, 1, {method = "circulant"}) end end
-  local x, wave = linspace(0, 10, 1200), K.cosine{period = math.exp(1)}
+  -- As a formula, the cosine has no state-space form either.
+  local wave = gp.define{name = "endless", formula = "cos(2 * pi * r / exp(1))"}{}
+  local x = linspace(0, 10, 1200)
   T.fails(insist(wave, x), "negative eigenvalues")
   T.fails(insist(K.se + K.linear, x), "term 2", "not declared stationary")
   T.fails(insist(gp.warp(K.se, math.sqrt), x), "not declared stationary")
