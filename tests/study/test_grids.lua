@@ -117,7 +117,7 @@ T.test("what cannot be embedded is refused, or left to the factor", function()
   T.fails(insist(K.se, {0, 1, 1e9}), "would need")
   T.fails(insist(K.brownian, {-1, 0, 1}), "at least 0")
   T.near(wave:sample(x, 1, {seed = 1}), wave:sample(x, 1, {seed = 1, method = "cholesky"}))
-  T.fails(function() K.linear:sample(linspace(0, 1, 1000000)) end, "memory", "not declared")
+  T.fails(function() K.polynomial:sample(linspace(0, 1, 1000000)) end, "memory", "not declared")
 end)
 
 T.test("a kernel that is no covariance is not clipped into one", function()
