@@ -1,15 +1,16 @@
 """Checks docs/converting.md by running it: each row of kernels, and each pair of programs.
 
 A package that is not installed is left out, and named. `./dev bench --peers` installs the Python
-ones, and gstat is Debian's r-cran-gstat.
+ones but for GPy, which is looked for in this Python; gstat is Debian's r-cran-gstat.
 """
 import math
 import re
 import subprocess
 import sys
 from dataclasses import dataclass
+from pathlib import Path
 
-from jobs import BUILD, HERE, python_of
+from jobs import BUILD, HERE, HOMES, python_of
 
 TOLERANCE = 1e-7
 VALUES = {"v": 1.7, "l": 0.8, "l2": 1.9, "p": 1.3, "a": 2.3, "c": 0.6, "q": 3.1}
@@ -44,7 +45,9 @@ def run(command: list[str], program: str) -> list[list[float]]:
 
 
 def interpreter(name: str) -> list[str]:
-    return ["Rscript" if name == "gstat" else str(python_of(name)), "-"]
+    if name == "gstat":
+        return ["Rscript", "-"]
+    return [str(python_of(name) if name in HOMES else Path(sys.executable)), "-"]
 
 
 def lua(program: str) -> list[list[float]]:

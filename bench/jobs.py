@@ -21,10 +21,9 @@ OURS = "Covary"
 
 # The conda-forge packages of each environment, and the environment of each peer.
 PACKAGES = {"main": ["scikit-learn", "george", "celerite2", "pandas"],
-            "torch": ["gpytorch", "botorch", "pytorch-cpu"], "tinygp": ["tinygp"],
-            "gpy": ["gpy", "matplotlib-base"]}
+            "torch": ["gpytorch", "botorch", "pytorch-cpu"], "tinygp": ["tinygp"]}
 HOMES = {"scikit-learn": "main", "george": "main", "celerite2": "main", "pandas": "main",
-         "GPyTorch": "torch", "BoTorch": "torch", "tinygp": "tinygp", "GPy": "gpy"}
+         "GPyTorch": "torch", "BoTorch": "torch", "tinygp": "tinygp"}
 
 # A kernel is a list of terms, and a term holds its factors' parameters by their names.
 Terms = list[dict[str, dict[str, Any]]]
