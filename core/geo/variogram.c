@@ -1,5 +1,5 @@
 #include "base/parallel.h"
-#include "geo/globe.h"
+#include "kernel/globe.h"
 #include "geo/strips.h"
 #include "solver/solver.h"
 

@@ -2,7 +2,7 @@
 #ifndef COVARY_KERNEL_COVARIANCE_H
 #define COVARY_KERNEL_COVARIANCE_H
 
-#include "geo/globe.h"
+#include "kernel/globe.h"
 #include "kernel/kernel.h"
 #include "kernel/params.h"
 #include "kernel/points.h"

@@ -26,9 +26,6 @@ extern const cov_param_def variance_def, length_def, angle_def;
 
 static inline bool is_angle(const cov_param_def *def) { return def->name == angle_def.name; }
 
-/* An angle that may go round and round, as nothing tells one half turn from the next. */
-bool param_wraps(const parameter *param);
-
 /* That a value is in the domain and within the user's bounds. */
 cov_status param_check_value(const char *name, const cov_param *spec, const cov_param_def *def,
                              double value, cov_error *error);

@@ -1,6 +1,6 @@
 /* Longitude and latitude as places in space, so that the distance between two is their chord. */
-#ifndef COVARY_GEO_GLOBE_H
-#define COVARY_GEO_GLOBE_H
+#ifndef COVARY_KERNEL_GLOBE_H
+#define COVARY_KERNEL_GLOBE_H
 
 #include "base/error.h"
 

@@ -1,4 +1,4 @@
-#include "geo/globe.h"
+#include "kernel/globe.h"
 
 #include "base/number.h"
 
