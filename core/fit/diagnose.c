@@ -186,12 +186,14 @@ static void check_approximation(const cov_model *m) {
                       row_number(m, row)));
 }
 
+#define AT_EDGE "the fit did not converge: it stopped where the covariance matrix turns singular"
+
 cov_status diagnose(const survey *s, const space *sp, const summit *top, cov_error *error) {
   fit_record *record = s->model->fit;
   if (!top->converged)
-    warn(record, top->at_edge ? "the fit did not converge: it stopped where the covariance matrix "
-                                "turns singular; allowing noise would let it go on"
-                              : "the fit did not converge: these are the best parameters found");
+    warn(record, !top->at_edge ? "the fit did not converge: these are the best parameters found"
+                 : s->model->noise_count ? AT_EDGE
+                                         : AT_EDGE "; allowing noise would let it go on");
   check_approximation(s->model);
   check_mean(s);
   if (s->flat) warn_of_flat_data(s->model);

@@ -117,14 +117,17 @@ static cov_status explore(searcher *s, size_t climbs, cov_error *error) {
   return improve_from(s, 0, rough, error);
 }
 
-/* A sum is often right but for one term, which has died or taken another's job. */
-static cov_status redraw_term(searcher *s, size_t term, cov_error *error) {
-  const cov_model *m = s->whole->model;
-  size_t first = s->count;
-  for (size_t i = 0; i < m->params.count; i++) {
+static void keep_all_but(searcher *s, size_t term) {
+  for (size_t i = 0; i < s->whole->model->params.count; i++) {
     const scope *sc = &s->survey->scopes[i];
     s->kept[i] = s->given[i] || (sc->leaf ? sc->leaf->term != term : true);
   }
+}
+
+/* A sum is often right but for one term, which has died or taken another's job. */
+static cov_status redraw_term(searcher *s, size_t term, cov_error *error) {
+  size_t first = s->count;
+  keep_all_but(s, term);
   for (size_t i = 0; i < REDRAWS; i++) {
     load_values(s, &s->pool[0]);
     TRY(add_drawn(s, s->generator, s->kept, error));
@@ -149,6 +152,24 @@ static cov_status redraw_terms(searcher *s, cov_error *error) {
     TRY(improve_from(s, first, rough, error));
     keep_best(s, 0, s->count);
     if (s->pool[0].value < before + 0.1) break;
+  }
+  return COV_OK;
+}
+
+/* The ratio of two outputs follows their trends, unless a further term takes up the difference in
+ * those and leaves it to follow their detail. Such a start looks poor, so it is not screened. */
+static cov_status offer_trends(searcher *s, cov_error *error) {
+  const cov_model *m = s->whole->model;
+  bool has_ratio = false;
+  for (size_t i = 0; i < m->params.count; i++)
+    has_ratio |= !s->given[i] && m->params.list[i].def.role == COV_ROLE_RATIO;
+  for (size_t term = 1; has_ratio && term < smaller(m->kernel.term_count, REDRAWN_TERMS); term++) {
+    keep_best(s, 0, s->count);
+    keep_all_but(s, term);
+    load_values(s, &s->pool[0]);
+    TRY(propose(s->survey, (proposal){NULL, s->kept, .as_trend = true}, s->values, error));
+    TRY(add_values(s, s->values, error));
+    TRY(improve_from(s, s->count - 1, rough, error));
   }
   return COV_OK;
 }
@@ -254,6 +275,7 @@ static cov_status begin(searcher *s, size_t climbs, cov_error *error) {
   TRY(lanes_open(&s->lanes, s->shuffled, survey_sample_size(s->survey), error));
   TRY(explore(s, climbs, error));
   TRY(redraw_terms(s, error));
+  TRY(offer_trends(s, error));
   return save_pool(s, error);
 }
 

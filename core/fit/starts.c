@@ -56,6 +56,7 @@ static void place_leaves(const drawing *d) {
   for (size_t i = 0; i < kernel->leaf_count; i++) count += has_length(kernel->leaves[i]);
   for (size_t i = 0; i < kernel->leaf_count; i++) {
     d->place[i] = 1.1 * uniform(d, count > 1 ? 0.85 - 0.7 * seen / (count - 1) : 0.5);
+    if (d->how.as_trend) d->place[i] = 1;
     seen += has_length(kernel->leaves[i]);
   }
 }
@@ -238,6 +239,7 @@ static cov_status draw_variances(const drawing *d, cov_error *error) {
     bool carries = m->kernel.term_count == 1 ||
                    uniform(d, t > 0 && (!term->leaf || has_length(term->leaf))) < 0.5;
     double share = m->kernel.term_count > 1 ? draw_share(d, term) : 1;
+    if (d->how.as_trend) share = 100;
     size_node(d, term, s->spread * share + (carries ? s->variance - s->spread : 0));
   }
   double place = uniform(d, 0.3);

@@ -8,6 +8,7 @@
 typedef struct proposal {
   gsl_rng *generator; /* null for the one most ordinary start */
   const bool *kept;   /* by parameter: leave it as it is */
+  bool as_trend;      /* terms as wide as the data, and far stronger than they need be */
 } proposal;
 
 /* Replaces the values that are not kept. */

@@ -141,6 +141,19 @@ T.test("shared inputs take the Kronecker solver, which agrees with the dense one
   end
 end)
 
+T.test("a fit finds the ratio of levels whose trends differ", function()
+  local function costly(x) return (6 * x - 2) ^ 2 * math.sin(12 * x - 4) end
+  local x, y = gp.linspace(0, 1, 11), {}
+  for i = 1, #x do
+    local is_run = i == 1 or i == 5 or i == 7 or i == 11
+    y[i] = {costly(x[i]) / 2 + 10 * x[i] - 10, is_run and costly(x[i]) or GAP}
+  end
+  local m = gp.model{x = x, y = y, fidelity = true}
+  T.equal(table.concat(m:fit().warnings):find("allowing noise"), nil)
+  T.near(m:params()["rho[2]"], 2, 0.01)
+  T.near(m:predict({0.75}, {output = 2}).mean[1], costly(0.75), 0.05)
+end)
+
 T.test("fidelity levels are the autoregressive model", function()
   local m = gp.model{x = {0, 0.5, 1.2}, y = {{1, GAP, 3}, {2, 4, GAP}, {0, 1, 2}}, fidelity = true,
                      kernel = "se{variance=2, length=1}", mean = "zero", noise = 0.1}
