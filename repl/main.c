@@ -1,9 +1,11 @@
 /* The covary program: makes a Lua state and hands the command line to covary/main.lua. */
 #include "program.h"
 
+#include <covary/system.h>
 #include <lualib.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 static int start(lua_State *L) {
   static const luaL_Reg natives[] = {
@@ -26,6 +28,18 @@ static int start(lua_State *L) {
   lua_call(L, 1, 1);
   return 1;
 }
+
+static void check_start(int argc, char **argv, char **environment) {
+  (void)argc, (void)argv;
+  cov_error error;
+  if (cov_check_start(environment, &error) == COV_OK) return;
+  dprintf(STDERR_FILENO, "covary: %s\n", error.message);
+  _exit(EXIT_FAILURE);
+}
+
+/* Runs before the libraries set themselves up. */
+__attribute__((used, section(".preinit_array"))) static __typeof__(&check_start) first =
+    check_start;
 
 int main(int argc, char **argv) {
   (void)argc;

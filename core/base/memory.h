@@ -6,4 +6,7 @@
 /* As cov_check_memory, where so many processes on this machine each want `bytes`. */
 cov_status check_shared_memory(double bytes, int sharers, const char *what, cov_error *error);
 
+/* The threads whose buffers take at most half of what ulimit leaves. */
+int threads_within_limit(void);
+
 #endif

@@ -1,5 +1,7 @@
 #include "base/parallel.h"
 
+#include "base/memory.h"
+
 #include <omp.h>
 
 /* OpenBLAS asks for omp_get_max_threads(), and waits for ever if OpenMP gives it fewer. So the
@@ -12,7 +14,9 @@ static int promised_threads(void) {
 }
 
 /* For the BLAS calls that come before any count of threads. */
-__attribute__((constructor)) static void keep_blas_from_waiting(void) { promised_threads(); }
+__attribute__((constructor)) static void keep_blas_from_waiting(void) {
+  limit_threads(threads_within_limit());
+}
 
 int threads_available(void) { return omp_in_parallel() ? 1 : promised_threads(); }
 

@@ -6,6 +6,7 @@
 #include <limits.h>
 #include <math.h>
 #include <omp.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -45,10 +46,45 @@ static double read_field(const char *path, const char *key) {
   return value;
 }
 
-static double under_rlimit(int resource, const char *used) {
+static double limit_of(int resource) {
   struct rlimit limit;
-  if (getrlimit(resource, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return NAN;
-  return (double)limit.rlim_cur - 1024 * read_field("/proc/self/status", used);
+  if (getrlimit(resource, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return INFINITY;
+  return (double)limit.rlim_cur;
+}
+
+/* OpenBLAS maps a buffer for each core as it loads, and later one for each thread that calls it.
+ * If ulimit refuses one, it asks again for ever. A thread also maps a stack and a heap. */
+static const double blas_buffer = 0x1p27, thread_room = blas_buffer + 8e7;
+
+static double under_rlimit(int resource, const char *used) {
+  double limit = limit_of(resource);
+  return isinf(limit) ? limit : limit - 1024 * read_field("/proc/self/status", used);
+}
+
+static double room_to_map(void) {
+  return fmin(under_rlimit(RLIMIT_AS, "VmSize:"), under_rlimit(RLIMIT_DATA, "VmData:"));
+}
+
+int threads_within_limit(void) {
+  return (int)fmin(INT_MAX, fmax(1, room_to_map() / 2 / thread_room));
+}
+
+cov_status cov_check_start(char *const *environment, cov_error *error) {
+  static const char key[] = "OMP_NUM_THREADS=";
+  const double program = 1e8, most_buffers = 64;
+  cpu_set_t cores;
+  double buffers = sched_getaffinity(0, sizeof cores, &cores) ? most_buffers : CPU_COUNT(&cores);
+  for (; *environment; environment++) {
+    long asked = strncmp(*environment, key, strlen(key)) ? 0 : atol(*environment + strlen(key));
+    if (asked > 0) buffers = fmin(buffers, (double)asked);
+  }
+  double needed = program + blas_buffer * (fmin(buffers, most_buffers) + 1);
+  double limit = fmin(limit_of(RLIMIT_AS), limit_of(RLIMIT_DATA));
+  if (needed <= limit) return COV_OK;
+  return FAIL(error, COV_NO_MEMORY,
+              "OpenBLAS needs %.2f GB of address space to start, and ulimit allows %.2f GB; raise "
+              "that%s",
+              needed / 1e9, limit / 1e9, buffers > 1 ? ", or lower OMP_NUM_THREADS" : "");
 }
 
 /* Where each version of Linux's control groups keeps a memory cap, and the use against it. */
@@ -77,8 +113,7 @@ static double under_groups(const struct controller *c) {
 static double available_bytes(int sharers) {
   double room = fmin(0x1p47, 1024 * read_field("/proc/meminfo", "MemAvailable:"));
   room = fmin(room, fmin(under_groups(&controllers[0]), under_groups(&controllers[1])));
-  room = fmin(room / sharers, under_rlimit(RLIMIT_AS, "VmSize:"));
-  return fmax(0, fmin(room, under_rlimit(RLIMIT_DATA, "VmData:")));
+  return fmax(0, fmin(room / sharers, room_to_map() - thread_room * omp_get_max_threads()));
 }
 
 cov_status check_shared_memory(double bytes, int sharers, const char *what, cov_error *error) {

@@ -45,4 +45,21 @@ for name, host in pairs(hosts) do
   end)
 end
 
+T.test("under a cap on the address space it works or refuses, and never hangs", function()
+  if T.sanitized then return end -- they reserve terabytes
+  local script = T.quote [[
+    local x = gp.rand(300, 2, {seed = 1})
+    print(gp.model{x = x, y = x:column(1):sin() + gp.randn(300, {seed = 2})}:fit().converged)
+    x = gp.rand(20000, 2)
+    gp.model{x = x, y = x:column(1), solver = "dense"}:evidence()]]
+  for _, cap in ipairs{150000, 350000, 500000, 650000, 900000, 1200000, 1500000} do
+    local output, errors, status = T.run(
+      ("ulimit -v %d; OMP_NUM_THREADS=2 timeout -s KILL 60 %s -e %s"):format(cap,
+        T.quote(T.program), script))
+    T.equal(status, 1)
+    T.equal(output, cap < 360000 and "" or "true\n")
+    T.contains(errors, cap < 360000 and "ulimit allows" or "GB of memory")
+  end
+end)
+
 T.done()

@@ -18,4 +18,8 @@ COV_API cov_system cov_system_info(void);
  * can still have. Linux grants such a request and kills the process when it is used. */
 COV_API cov_status cov_check_memory(double bytes, const char *what, cov_error *error);
 
+/* Fails if ulimit leaves OpenBLAS too little room to load, in which case it would hang. So this is
+ * for a program's .preinit_array, which runs earlier and is given the environment. */
+COV_API cov_status cov_check_start(char *const *environment, cov_error *error);
+
 #endif
