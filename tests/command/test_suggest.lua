@@ -19,6 +19,19 @@ T.test("a shell loop finds a maximum", function()
   T.near(gp.read(T.file "runs.csv").gain:max(), 1, 1e-3)
 end)
 
+T.test("it adds no rows below a footer, and reads no endless table", function()
+  local rows, suggest = "heat;yield\n30,5;1,2\n40,5;2,2\n", T.quote(T.program) .. " suggest "
+  local append = suggest .. "e.csv --bounds heat=20:90 >> e.csv"
+  for _, footer in ipairs{"\nchecked twice\n", "Total;3,4\n"} do
+    local path = T.file("e.csv", rows .. footer)
+    T.contains(select(2, T.run(append)), "ends in text that is no row")
+    T.equal(T.read(path), rows .. footer)
+  end
+  T.file("e.csv", rows .. ";\n# checked twice\n")
+  T.contains(select(2, T.run(append .. " && " .. append)), "2 results, 0 failed, 1 pending")
+  T.contains(select(2, T.run("yes 1,2 | " .. suggest .. "- --bounds a=0:1")), "at most 16 MB")
+end)
+
 T.test("it goes on from a log as the optimizer would", function()
   local settings = {log = T.file("log.csv"), seed = 4, constraints = "cost <= 3", bounds = {
     {1e-3, 1, log = true, name = "rate"}, {1, 9, integer = true, name = "n"},

@@ -86,8 +86,8 @@ end
 local function to_number(cell, decimal)
   local mark = cell:match("^[-+]?[1-9]%d?%d?([.,])%d%d%d$")
   if mark == "," and not decimal or mark == "." and decimal == "doubtful" then
-    options.fail("'%s' could have decimals or thousands; end its decimals with a 0, or leave out "
-                 .. "the mark", cell)
+    options.fail("'%s' could have decimals or thousands; give it a fourth decimal, leave out a "
+                 .. "thousands mark, or for covary suggest name the sign with --decimal", cell)
   end
   local group = decimal == "." and "," or (decimal == "," or decimal and cell:find(",")) and "%."
   local first, rest = cell:match("^([-+]?[1-9]%d?%d?)(%D.*)")

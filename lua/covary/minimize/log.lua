@@ -52,7 +52,7 @@ function Log:hold()
     local text = cluster.once("reading " .. self.path, function()
       repeat lock = native.lock(self.path) until lock
       local file <close>, fault = io.open(self.path, "rb")
-      return file and file:read("a") or options.fail("cannot read %s", fault or self.path)
+      return file and Sheet.contents(file, self.path) or options.fail("cannot read %s", fault)
     end)
     if text ~= self.sheet.text and not Sheet.is_blank(text) then self.sheet = parse(self, text) end
   end)

@@ -4,7 +4,7 @@ local options = require "covary.options"
 local spelling = require "covary.table.spelling"
 local tables = require "covary.table"
 
-local MOST_TITLE_LINES = 30
+local MOST_TITLE_LINES, MOST_MEGABYTES = 30, 16
 
 ---@class Sheet
 ---@field problem Problem
@@ -37,6 +37,18 @@ local function complete(self)
   self.decimal = self.decimal or self.separator == ";" and "," or "."
   self.newline = self.text:match("\r?\n") or self.text:match("\r") or "\n"
   return setmetatable(self, Sheet)
+end
+
+---@param file file*
+---@param name string
+---@return string
+function Sheet.contents(file, name)
+  local text, fault = file:read((MOST_MEGABYTES << 20) + 1)
+  if fault then options.fail("%s: %s", name, fault) end
+  if text and #text > MOST_MEGABYTES << 20 then
+    options.fail("%s: a table of experiments holds at most %d MB", name, MOST_MEGABYTES)
+  end
+  return text or ""
 end
 
 ---@param text string
@@ -174,6 +186,19 @@ function Sheet:around(place)
   local rest = table.concat(lines, "", first)
   local pieces = spelling.split(rest, self.separator)
   return table.concat(lines, "", 1, first - 1), pieces, rest:sub(#table.concat(pieces) + 1)
+end
+
+--- Whether totals or remarks follow the rows. A further row after those could not be read.
+---@param comment string? what starts a comment
+---@return boolean
+function Sheet:has_footer(comment)
+  if not self.rows[1] then return false end
+  comment = comment or "#"
+  for line in select(3, self:around(#self.rows)):gmatch("[^\r\n]+") do
+    local words = line:gsub("%" .. self.separator, ""):match("%S.*")
+    if words and (comment == "" or words:sub(1, #comment) ~= comment) then return true end
+  end
+  return false
 end
 
 --- A pending row with its results. A note and the inputs that are the same stay as they were typed.

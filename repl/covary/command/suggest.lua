@@ -129,8 +129,7 @@ local function contents_of(path)
   local stream, why = io.stdin, nil
   if path ~= "-" then stream, why = io.open(path, "rb") end
   if not stream then options.fail("%s; before the first experiment, give an empty file", why) end
-  local text, fault = stream:read("a")
-  return text or options.fail("%s: %s", path, fault)
+  return Sheet.contents(stream, path)
 end
 
 ---@param p Problem
@@ -193,6 +192,10 @@ local function print_rows(sheet, rows, given)
   local is_foreign = not utf8.len(sheet.text) and text:find("[\128-\255]") or sheet.text:find("\0")
   if is_appended and is_foreign then
     options.fail("the rows are in UTF-8, so they cannot be added to a table in %s", given.encoding)
+  end
+  if is_appended and sheet:has_footer(given.comment) then
+    options.fail("%s ends in text that is no row, so rows added below it could not be read; "
+                 .. "start that text with #, or put it above the table", given.data)
   end
   output.save(path, text)
 end
