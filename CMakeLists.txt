@@ -47,6 +47,9 @@ set_target_properties(covary program installed_module PROPERTIES BUILD_WITH_INST
 set_target_properties(program PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 file(CREATE_LINK bin/covary ${PROJECT_BINARY_DIR}/covary SYMBOLIC)
 install(FILES docs/covary.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+install(DIRECTORY docs examples DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/covary)
+install(FILES README.md CHANGELOG.md DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/covary)
+add_custom_target(product DEPENDS program lua_module installed_module)
 include(core/cmake/packages.cmake)
 
 add_subdirectory(bench)

@@ -256,7 +256,7 @@ end
 
 local START = [[
 %s
-    data = gp.read "examples/data/mcycle.csv"
+    data = gp.read "examples/data/mcycle.csv"  -- or a file of your own
     m = gp.model{data = data, x = 1, y = 2}
     m:fit(); m:plot()
 

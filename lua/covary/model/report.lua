@@ -122,7 +122,7 @@ end
 ---@param fit table?
 local function add_fit(lines, m, fit)
   if not fit then
-    lines[#lines + 1] = "  fit       not fitted at these values; m:fit() does that"
+    lines[#lines + 1] = "  fit       not fitted at these values"
     return
   end
   local priors = false
