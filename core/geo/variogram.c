@@ -1,6 +1,6 @@
 #include "base/parallel.h"
-#include "kernel/globe.h"
 #include "geo/strips.h"
+#include "kernel/globe.h"
 #include "solver/solver.h"
 
 #include <covary/variogram.h>
