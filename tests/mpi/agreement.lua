@@ -43,12 +43,13 @@ T.test("so many rows that the folds of cross-validation are distributed too", fu
   if ranks == 2 then near(m:cv{folds = 11}, dense:cv{folds = 11}, "mean", "sd") end
 end)
 
-T.test("predictions in several batches, on ranks with unequal shares", function()
-  if ranks ~= 2 then return end
-  local m, dense = both(noisy(2203))
-  local at = gp.linspace(0, 10, 2100)
-  near(m:predict(at, {sd = false}), dense:predict(at, {sd = false}), "mean")
-end)
+if ranks == 2 then
+  T.test("predictions in several batches, on ranks with unequal shares", function()
+    local m, dense = both(noisy(2203))
+    local at = gp.linspace(0, 10, 2100)
+    near(m:predict(at, {sd = false}), dense:predict(at, {sd = false}), "mean")
+  end)
+end
 
 T.test("correlated noise, and rows added after it", function()
   local spec = noisy(53)

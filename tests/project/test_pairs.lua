@@ -1,4 +1,4 @@
--- Any two features of a model together are refused in plain words, or obey the laws of a model.
+-- Any two features of a model together obey the laws of a model, but for those in refused.lua.
 local gp = require "covary"
 local T = require "testing"
 local F = dofile(T.source .. "/tests/project/features.lua")
@@ -138,14 +138,22 @@ laws["a fit climbs, and is saved whole"] = function(joint, m)
   agrees_with_copies(joint, fitted)
 end
 
+local refused = {}
+for first, others in pairs(dofile(T.source .. "/tests/project/refused.lua")) do
+  for _, other in ipairs(others) do refused[first .. " with " .. other] = true end
+end
+
 for i, first in ipairs(F.list) do
   for j = i, #F.list do
     local joint = F.join(first, j > i and F.list[j] or nil)
     if joint then
       local made, m = pcall(F.model, joint, rows)
       T.test(joint.name, function()
+        local listed = refused[joint.name]
+        refused[joint.name] = nil
+        if made and listed then error("this works now, so take it out of refused.lua", 0) end
         if made then return unsettle(m) end
-        if j == i then error(m, 0) end
+        if not listed then error(m, 0) end
         is_plain(m)
       end)
       for name, law in pairs(made and laws or {}) do
@@ -154,5 +162,7 @@ for i, first in ipairs(F.list) do
     end
   end
 end
+
+T.test("refused.lua lists only pairs that exist", function() T.equal(next(refused), nil) end)
 
 T.done()

@@ -1,6 +1,7 @@
 -- Which solver is chosen, what is said about it, and that no switch changes an answer.
 local T = require "testing"
 local gp = require "covary"
+local problems = dofile(T.source .. "/tests/solver/problems.lua")
 
 local SE = "se{variance=1, length=1}"
 
@@ -24,7 +25,7 @@ local function grid(a, b) return gp.grid(gp.linspace(0, 9, a), gp.linspace(0, 5,
 --- The model, which has the spec's rows, agrees with the dense solver. Gives its solver's name.
 local function agrees(m, spec)
   local dense <close> = gp.model(with(spec, {solver = "dense"})):set(m:params())
-  T.near(m:evidence(), dense:evidence(), 1e-8 * #m, 1)
+  problems.same_evidence(m, dense)
   local gradient, values = m:gradient(), m:params()
   for name, slope in pairs(dense:gradient()) do
     T.near(gradient[name], slope, 1e-6, values[name] > 0 and 1 / values[name] or 1)

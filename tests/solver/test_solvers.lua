@@ -46,9 +46,12 @@ end)
 
 property("components", function(m, dense, p)
   for term = 1, 2 do
-    local ok, want = pcall(dense.predict, dense, p.at, {component = term})
-    assert(ok or term > 1, want)
-    if ok then same(m:predict(p.at, {component = term}), want, {"mean", "sd"}, 1e-7) end
+    local how = {component = term}
+    if term == 1 or pcall(dense.predict, dense, p.at, how) then
+      same(m:predict(p.at, how), dense:predict(p.at, how), {"mean", "sd"}, 1e-7)
+    else
+      T.fails(function() m:predict(p.at, how) end, "no component 2")
+    end
   end
 end)
 
@@ -100,7 +103,7 @@ end)
 for _, method in ipairs{"ml", "reml"} do
   property("fitting by " .. method, function(m, dense)
     local fit = m:fit{method = method, restarts = 0}
-    T.near(m:evidence(), dense:clone():set(m:params()):evidence(), 1e-8 * #m, 1)
+    problems.same_evidence(m, dense:clone():set(m:params()))
     T.near(fit.objective, dense:fit{method = method, restarts = 0}.objective, 1e-4, 1)
   end)
 end

@@ -1,0 +1,28 @@
+-- The pairs of features.lua that Covary refuses, under the first of the two. test_pairs.lua fails
+-- on any other refusal, and on an entry that has begun to work, so this list can only shrink.
+return {
+  bernoulli = {"t process", "log", "boxcox", "varying noise", "noise by level", "errors",
+    "noise_cov", "slopes", "integrals", "grid", "lowrank", "vecchia", "inducing"},
+  classes = {"t process", "log", "boxcox", "varying noise", "noise by level", "errors",
+    "noise_cov", "slopes", "integrals", "grid", "lowrank", "vecchia", "inducing"},
+  poisson = {"t process", "log", "boxcox", "varying noise", "noise by level", "errors",
+    "noise_cov", "slopes", "integrals", "grid", "lowrank", "vecchia", "inducing"},
+  outliers = {"t process", "log", "boxcox", "varying noise", "noise_cov", "outputs", "fidelity",
+    "slopes", "integrals", "grid", "lowrank", "vecchia", "inducing"},
+  ["t process"] = {"log", "boxcox", "inducing"},
+  log = {"errors", "noise_cov", "slopes", "integrals"},
+  boxcox = {"errors", "noise_cov", "slopes", "integrals"},
+  ["varying noise"] = {"noise_cov", "outputs", "fidelity", "slopes", "integrals", "grid",
+    "vecchia", "inducing"},
+  ["noise by level"] = {"outputs", "fidelity", "grid"},
+  errors = {"grid"},
+  noise_cov = {"outputs", "fidelity", "statespace", "grid", "lowrank", "inducing"},
+  outputs = {"statespace"},
+  fidelity = {"statespace", "grid"},
+  category = {"lonlat", "statespace", "grid"},
+  ["two inputs"] = {"statespace"},
+  lonlat = {"slopes", "integrals", "warp", "statespace", "grid"},
+  slopes = {"warp", "statespace", "grid", "lowrank", "vecchia", "inducing"},
+  integrals = {"warp", "statespace", "grid", "lowrank", "vecchia", "inducing"},
+  formula = {"statespace"},
+}
