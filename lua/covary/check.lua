@@ -1,5 +1,6 @@
 -- Certifies kernels in a child process, so that one that crashes or hangs is only a finding.
 local native = require "covary.native.check"
+local errors = require "covary.errors"
 local options = require "covary.options"
 
 local check = {}
@@ -66,8 +67,7 @@ end
 ---@param path string
 ---@return string?
 function check.obstacle_to_loading(path)
-  local finished, ok, report = pcall(certify, path, nil, true)
-  if not finished and ok == "interrupted" then error(ok, 0) end
+  local finished, ok, report = errors.try(certify, path, nil, true)
   if not finished then return ok end
   return not ok and report:gsub("\n *", " ") or nil
 end

@@ -2,6 +2,7 @@
 -- luacheck: globals os
 local native = require "covary.native.experiment"
 local choose = require "covary.minimize.choose"
+local errors = require "covary.errors"
 local history = require "covary.minimize.history"
 local optimizer = require "covary.minimize.optimizer"
 local options = require "covary.options"
@@ -39,7 +40,7 @@ end
 ---@return number[]?
 ---@return any
 local function values_of(p, ok, first, ...)
-  if not ok and history.is_interrupt(first) then error(first, 0) end
+  if not ok and errors.status(first) == "cancelled" then error(first, 0) end
   if not (ok and first) then return nil, not ok and first or ... or "there was no value" end
   return optimizer.values(p, first, ...)
 end

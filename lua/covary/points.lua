@@ -1,5 +1,6 @@
 -- From the forms in which users give points to the matrix that the engine takes.
 local array = require "covary.array"
+local errors = require "covary.errors"
 local options = require "covary.options"
 local tables = require "covary.table"
 
@@ -69,7 +70,8 @@ function points.numeric(column, name)
     local i = 1
     while column[i + 1] and (column[i] == "" or tonumber(column[i])) do i = i + 1 end
     local example = column[i] and (" such as '%s'"):format(column[i]) or ""
-    options.fail("the column '%s' holds text%s, and numbers are needed", name, example)
+    errors.raise("text_column", "the column '%s' holds text%s, and numbers are needed", name,
+                 example)
   end
   return {name = name, is_date = array.kind(column) == "dates"}
 end

@@ -15,8 +15,46 @@ void covl_fail(lua_State *L, const char *format, ...) {
   __builtin_unreachable();
 }
 
+static const char *const LAST_MESSAGE = "covary last message", *const LAST_STATUS =
+                                                                   "covary last status";
+static const char *const status_names[] = {
+    [COV_INVALID] = "invalid",       [COV_NOT_DEFINITE] = "not_definite",
+    [COV_NO_MEMORY] = "no_memory",   [COV_IO] = "io",
+    [COV_BAD_PLUGIN] = "bad_plugin", [COV_CANCELLED] = "cancelled",
+    [COV_CALLBACK] = "callback"};
+
+void covl_raise(lua_State *L, const char *status) {
+  lua_pushstring(L, status);
+  lua_setfield(L, LUA_REGISTRYINDEX, LAST_STATUS);
+  lua_pushvalue(L, -1);
+  lua_setfield(L, LUA_REGISTRYINDEX, LAST_MESSAGE);
+  lua_error(L);
+  __builtin_unreachable();
+}
+
 void covl_check(lua_State *L, cov_status status, const cov_error *error) {
-  if (status != COV_OK) covl_fail(L, "%s", error->message);
+  if (status == COV_OK) return;
+  luaL_checkstack(L, 2, NULL);
+  lua_pushstring(L, error->message);
+  covl_raise(L, status_names[status]);
+}
+
+/* The stock lua raises Ctrl-C's error itself, so only its words, after a position, can tell it. */
+bool covl_is_interrupt(lua_State *L, int index) {
+  if (lua_type(L, index) != LUA_TSTRING) return false;
+  const char *message = lua_tostring(L, index), *colon = strrchr(message, ':');
+  const char *words = colon && colon[1] ? colon + 2 : message;
+  return strcmp(words, "interrupted") == 0 || strcmp(words, "interrupted!") == 0;
+}
+
+const char *covl_status_of(lua_State *L, int index) {
+  if (covl_is_interrupt(L, index)) return status_names[COV_CANCELLED];
+  index = lua_absindex(L, index);
+  lua_getfield(L, LUA_REGISTRYINDEX, LAST_MESSAGE);
+  lua_getfield(L, LUA_REGISTRYINDEX, LAST_STATUS);
+  const char *status = lua_rawequal(L, index, -2) ? lua_tostring(L, -1) : NULL;
+  lua_pop(L, 2);
+  return status;
 }
 
 static int run_script(lua_State *L) {

@@ -29,7 +29,14 @@ void covl_preload(lua_State *L, const covl_file *scripts);
 _Noreturn void covl_fail(lua_State *L, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
-/* Raises the engine's message unless the status is COV_OK. */
+/* Raises the message on top of the stack, and remembers its status for covl_status_of. */
+_Noreturn void covl_raise(lua_State *L, const char *status);
+
+/* Raises the engine's message, with the name of its status, unless that is COV_OK. */
 void covl_check(lua_State *L, cov_status status, const cov_error *error);
+
+/* The status of the caught error at an index, until another is raised; or null if it has none. */
+const char *covl_status_of(lua_State *L, int index);
+bool covl_is_interrupt(lua_State *L, int index);
 
 #endif

@@ -1,7 +1,6 @@
 #include "support/callback.h"
 
 #include <stdio.h>
-#include <string.h>
 
 /* ---- Functions of a point ---- */
 
@@ -103,12 +102,6 @@ static int run_protected(lua_State *L) {
   return 0;
 }
 
-/* Ctrl-C's error, in our words or the stock lua's, perhaps after a position. */
-static bool is_interrupt(const char *message) {
-  const char *colon = strrchr(message, ':'), *words = colon && colon[1] ? colon + 2 : message;
-  return strcmp(words, "interrupted") == 0 || strcmp(words, "interrupted!") == 0;
-}
-
 static cov_status report(cov_error *error, cov_status status, const char *message) {
   if (!error) return status;
   error->status = status;
@@ -126,7 +119,8 @@ static cov_status run(void *context, const double *x, size_t inputs, const doubl
   if (lua_pcall(L, 1, 0, 0) == LUA_OK) return COV_OK;
   const char *message =
       lua_type(L, -1) == LUA_TSTRING ? lua_tostring(L, -1) : "the function failed";
-  cov_status status = report(error, is_interrupt(message) ? COV_CANCELLED : COV_CALLBACK, message);
+  cov_status status =
+      report(error, covl_is_interrupt(L, -1) ? COV_CANCELLED : COV_CALLBACK, message);
   lua_pop(L, 1);
   return status;
 }

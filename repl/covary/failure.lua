@@ -1,5 +1,6 @@
 -- Runs code, and turns whatever it raises into one line that points at the user's own code.
 local signals = require "covary.native.signals"
+local errors = require "covary.errors"
 local options = require "covary.options"
 local system = require "covary.system"
 
@@ -107,7 +108,7 @@ end
 ---@return integer status for the program to exit with
 function failure.report(prefix, raised)
   local message = with_flags(tostring(raised))
-  local after_echo = message:find("interrupted$") and system.columns(io.stderr) -- of "^C"
+  local after_echo = errors.status(message) == "cancelled" and system.columns(io.stderr) -- of "^C"
   if io.type(io.stdout) == "file" then io.stdout:flush() end
   io.stderr:write(after_echo and "\n" or "", system.styled(io.stderr, "red", prefix), " ", message,
                   "\n")

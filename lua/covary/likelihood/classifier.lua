@@ -3,6 +3,7 @@
 local native = require "covary.native.model"
 local array = require "covary.array"
 local display = require "covary.array.display"
+local errors = require "covary.errors"
 local model = require "covary.model"
 local options = require "covary.options"
 local posterior = require "covary.likelihood.posterior"
@@ -319,8 +320,7 @@ function Classifier.__tostring(c)
   local parts = {display.plain(("%d classes, each against the rest: %s"):format(#c.classes,
                                                                  table.concat(c.classes, ", ")))}
   for k, m in ipairs(c.models) do parts[k + 1] = tostring(m) end
-  local ok, evidence = pcall(methods.evidence, c)
-  if not ok and evidence == "interrupted" then error(evidence, 0) end
+  local ok, evidence = errors.try(methods.evidence, c)
   if ok then parts[#parts + 1] = ("Sum of the evidences: %.10g, approximate"):format(evidence) end
   return table.concat(parts, "\n\n")
 end

@@ -1,5 +1,6 @@
 -- The experiments as a table.
 local display = require "covary.array.display"
+local errors = require "covary.errors"
 local options = require "covary.options"
 local problem = require "covary.minimize.problem"
 local tables = require "covary.table"
@@ -177,21 +178,14 @@ function history.rows(p, data, source, decimal)
   local rows, lines, columns = {}, tables.lines(data), {}
   for name, j in pairs(history.places(p, data)) do columns[name] = data[tables.names(data)[j]] end
   for i = 1, #data do
-    local ok, row = pcall(read_row, p, function(name) return (columns[name] or {})[i] end, decimal)
-    if not ok and history.is_interrupt(row) then error(row, 0) end
+    local function cell(name) return (columns[name] or {})[i] end
+    local ok, row = errors.try(read_row, p, cell, decimal)
     if not ok then
       options.fail("%s, %s %d: %s", source, lines and "line" or "row", lines and lines[i] or i, row)
     end
     rows[i] = row
   end
   return rows
-end
-
---- Ctrl-C's error, in our words or the stock lua's, perhaps after a position.
----@param raised any
----@return boolean
-function history.is_interrupt(raised)
-  return type(raised) == "string" and (": " .. raised):find(": interrupted!?$") ~= nil
 end
 
 return history

@@ -1,4 +1,5 @@
 -- The text of a file of experiments: the rows that it holds, and how others would be written in it.
+local errors = require "covary.errors"
 local history = require "covary.minimize.history"
 local options = require "covary.options"
 local spelling = require "covary.table.spelling"
@@ -78,8 +79,7 @@ end
 function Sheet.find_table(p, path, text, given)
   local inputs = table.move(history.names(p), 1, #p.space.axes, 1, {})
   local function fault_with(settings)
-    local ok, why = pcall(tables.public.read, path, with(settings, {columns = inputs}))
-    if not ok and history.is_interrupt(why) then error(why, 0) end
+    local ok, why = errors.try(tables.public.read, path, with(settings, {columns = inputs}))
     return not ok and why
   end
   local guess = with(given, {contents = text, text = true})
@@ -100,8 +100,7 @@ end
 ---@return Sheet
 function Sheet.read(p, path, settings)
   local data = tables.public.read(path, settings)
-  local ok, places = pcall(history.places, p, data)
-  if not ok and history.is_interrupt(places) then error(places, 0) end
+  local ok, places = errors.try(history.places, p, data)
   if not ok then options.fail("%s: %s", path, places) end
   -- Results stay text, since as numbers they could not tell a failure from a blank.
   local names, is_number, texts = tables.names(data), {}, {}

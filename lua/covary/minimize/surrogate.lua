@@ -1,5 +1,6 @@
 -- Models of what was measured. The evidence chooses a scale for the values and a kernel.
 local array = require "covary.array"
+local errors = require "covary.errors"
 local kernel = require "covary.kernel"
 local model = require "covary.model"
 local param = require "covary.param".public
@@ -233,13 +234,13 @@ function Surrogate:assuming(list, values)
   -- Close points can make the matrix singular, and must then be less certain.
   local least = LEAST_NOISE
   while true do
-    local errors = zeros(#x) + math.sqrt(least) * self.unit
-    for i = 1, count do errors[i] = math.max(errors[i], math.sqrt(self.noise)) end
-    local m = model_of(self.space, x, z, {kernel = k, errors = errors})
+    local sds = zeros(#x) + math.sqrt(least) * self.unit
+    for i = 1, count do sds[i] = math.max(sds[i], math.sqrt(self.noise)) end
+    local m = model_of(self.space, x, z, {kernel = k, errors = sds})
     local ok, why = pcall(m.evidence, m)
     if ok then return m end
     m:close()
-    if why == "interrupted" or least >= 1 then error(why, 0) end
+    if errors.status(why) == "cancelled" or least >= 1 then error(why, 0) end
     least = 100 * least
   end
 end

@@ -4,6 +4,7 @@ local kernel = require "covary.kernel"
 local levels = require "covary.model.levels"
 local options = require "covary.options"
 local points = require "covary.points"
+local raise = require("covary.errors").raise
 local tables = require "covary.table"
 
 local outputs = {}
@@ -130,8 +131,8 @@ local function with_output_column(given, data)
   plain.levels = type(given.levels) == "table" and outputs.copy(given.levels) or {given.levels}
   if plain.levels[name] then return plain end
   if given.fidelity and not array.is(data[name]) then
-    options.fail("fidelity needs the order of '%s', from the cheapest to the costliest, as in "
-                 .. "levels = {%s = {CHEAP, COSTLY}}", name, name)
+    raise("unordered_levels", "fidelity needs the order of '%s', from the cheapest to the "
+          .. "costliest, as in levels = {%s = {CHEAP, COSTLY}}", name, name)
   end
   table.insert(plain.levels, name)
   return plain

@@ -3,6 +3,7 @@ local inference = require "covary.native.inference"
 local kernels = require "covary.native.kernel"
 local native = require "covary.native.model"
 local display = require "covary.array.display"
+local errors = require "covary.errors"
 local functional = require "covary.functional"
 local levels = require "covary.model.levels"
 local likelihood = require "covary.likelihood.posterior"
@@ -102,16 +103,16 @@ local function add_table(lines, title, entries)
 end
 
 ---@param m model
----@param errors table<string, number>
+---@param standard_errors table<string, number>
 ---@return table[]
-local function parameter_entries(m, errors)
+local function parameter_entries(m, standard_errors)
   local entries = {}
   for _, p in ipairs(native.params(m)) do
     local remarks = {p.fixed and "fixed" or nil}
     remarks[#remarks + 1] = p.min and ("min %g"):format(p.min)
     remarks[#remarks + 1] = p.max and ("max %g"):format(p.max)
     remarks[#remarks + 1] = p.prior and "prior " .. param.prior_text(p.prior)
-    p.remark, p.standard_error = table.concat(remarks, ", "), errors[p.name]
+    p.remark, p.standard_error = table.concat(remarks, ", "), standard_errors[p.name]
     if not (p.implied and p.value == 1) then entries[#entries + 1] = p end
   end
   return entries
@@ -139,8 +140,7 @@ end
 ---@param m model
 ---@return string
 local function describe_quality(m)
-  local ok, quality = pcall(m.quality, m)
-  if not ok and quality == "interrupted" then error(quality, 0) end
+  local ok, quality = errors.try(m.quality, m)
   if not ok then return "unknown: " .. quality end
   return ("twice the neighbours would change the evidence by %+.2g (+/- %.1g) a row, and "
           .. "predictions by %.2g sd"):format(quality.evidence, quality.evidence_error,
@@ -150,8 +150,7 @@ end
 ---@param m model
 ---@return string
 local function describe_bounds(m)
-  local ok, lower, upper = pcall(m.bounds, m)
-  if not ok and lower == "interrupted" then error(lower, 0) end
+  local ok, lower, upper = errors.try(m.bounds, m)
   if not ok then return "unknown: " .. lower end
   return ("the exact evidence is between %.10g and %.10g"):format(lower, upper)
 end
@@ -180,8 +179,7 @@ return function(m)
     table.insert(lines, 2, "  observed  " .. likelihood.describe(about, select(2, native.count(m))))
   end
   add_table(lines, "parameter", parameter_entries(m, fit and inference.standard_errors(m) or {}))
-  local ok, evidence, terms = pcall(inference.evidence, m)
-  if not ok and evidence == "interrupted" then error(evidence, 0) end
+  local ok, evidence, terms = errors.try(inference.evidence, m)
   if ok then levels.report(lines, m) end
   if ok then add_table(lines, "coefficient", inference.coefficients(m)) end
   lines[#lines + 1] = ""

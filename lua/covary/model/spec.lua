@@ -8,6 +8,7 @@ local outputs = require "covary.model.outputs"
 local param = require "covary.param"
 local points = require "covary.points"
 local response = require "covary.model.response"
+local raise = require("covary.errors").raise
 local tables = require "covary.table"
 
 --- The column of m:data() that has every row's number, whatever the row is of.
@@ -95,8 +96,8 @@ local function choose_columns(data, given, taken)
   end
   local unnamed = (given.x == nil and 1 or 0) + (given.y == nil and 1 or 0)
   if unnamed > 0 and (#free ~= unnamed or given.x == "rest") then
-    options.fail("say which columns are x and y; there are %s",
-                 table.concat(tables.names(data), ", "))
+    raise("unnamed_columns", "say which columns are x and y; there are %s",
+          table.concat(tables.names(data), ", "))
   end
   if given.y == nil then y = table.remove(free) end
   if rest then inputs = free end

@@ -3,6 +3,7 @@ local models = require "covary.native.model"
 local native = require "covary.native.plot"
 local array = require "covary.array"
 local axis = require "covary.plot.axis"
+local errors = require "covary.errors"
 local figure = require "covary.plot.figure"
 local options = require "covary.options"
 local progress = require "covary.progress"
@@ -23,9 +24,8 @@ Probe.__index = Probe
 ---@param f function
 ---@return any result nil on failure
 function Probe:try(f, ...)
-  local ok, result = pcall(f, self.model, ...)
+  local ok, result = errors.try(f, self.model, ...)
   if ok then return result end
-  if tostring(result):find("interrupted$") then error(result, 0) end
   self.failure = result
 end
 

@@ -5,6 +5,7 @@ local figure = require "covary.plot.figure"
 local options = require "covary.options"
 local points = require "covary.points"
 local posterior = require "covary.plot.posterior"
+local try = require("covary.errors").try
 
 local linspace = array.public.linspace
 local plots = {}
@@ -128,11 +129,8 @@ function plots.field(k, inputs, distance, given)
     for row = 1, side do matrix[row] = f:slice((row - 1) * side + 1, row * side) end
     return matrix
   end
-  local embedded, values = pcall(draw, FIELD_SIDE, "circulant")
-  if not embedded then
-    if not values:find("^circulant") then error(values, 0) end
-    values = draw(COARSE_SIDE, "cholesky")
-  end
+  local embedded, values = try(draw, FIELD_SIDE, "circulant")
+  if not embedded then values = draw(COARSE_SIDE, "cholesky") end
   return {x = {label = "x1", from = from, to = to}, y = {label = "x2", from = from, to = to},
           z = {}, to_scale = true, layers = {{kind = "image", values = values}}}
 end

@@ -2,10 +2,10 @@
 local output = require "covary.native.plot_output"
 local axis = require "covary.plot.axis"
 local cluster = require "covary.cluster"
+local errors = require "covary.errors"
 local figure_of = require "covary.plot.model"
 local options = require "covary.options"
 local picture = require "covary.plot.picture"
-local Rows = require "covary.search.rows"
 local state = require "covary.model.state"
 local style = require "covary.plot.style"
 
@@ -139,8 +139,7 @@ function page.write(ranking, path, settings)
             .. "model within about 2 of the best is as good, and one 10 behind is clearly worse."))
   for _, note in ipairs(ranking.notes) do add(aside("Note: " .. note .. ".")) end
   for _, wanted in ipairs(pictures_of(m, terms)) do
-    local ok, made = pcall(image, m, wanted[2], wanted[1])
-    if not ok and Rows.is_interrupt(made) then error(made, 0) end
+    local ok, made = errors.try(image, m, wanted[2], wanted[1])
     if ok then drawn = drawn + 1 else fault = fault or made end
     add(element("h2", wanted[1]), ok and made or aside("No picture: " .. made))
   end

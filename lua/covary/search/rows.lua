@@ -3,6 +3,7 @@ local inference = require "covary.native.inference"
 local kernels = require "covary.native.kernel"
 local models = require "covary.native.model"
 local array = require "covary.array"
+local errors = require "covary.errors"
 local likelihood = require "covary.likelihood.spec"
 local model = require "covary.model"
 local points = require "covary.points"
@@ -126,13 +127,6 @@ function Rows:sample(count, seed, changes)
   return Rows.new(spec)
 end
 
---- Whether an error is Ctrl-C's, in our words or the stock lua's.
----@param why any
----@return boolean
-function Rows.is_interrupt(why)
-  return type(why) == "string" and (why == "interrupted" or why:find("interrupted!$") ~= nil)
-end
-
 --- The values of the parameters that are not the kernel's.
 ---@param values table<string, number>
 ---@return table<string, number>
@@ -149,12 +143,11 @@ end
 ---@return model?
 ---@return string? why there is none
 function Rows:model(node, others)
-  local ok, made = pcall(function()
+  local ok, made = errors.try(function()
     local m = model.public.model(tree.copy(self.spec, {kernel = tree.build(node)}))
     return m:set(self:others(others or {}))
   end)
   if ok then return made end
-  if Rows.is_interrupt(made) then error(made, 0) end
   return nil, tostring(made)
 end
 
@@ -170,10 +163,9 @@ function Rows:refutes(leaf)
     names[j], columns[j] = about.variables[j].name or tostring(j), x:column(j)[kept]
   end
   local k = tree.build(leaf)
-  local ok, why = pcall(k.sample, k, tables.new(names, columns), 1,
-                        {seed = 0, method = "cholesky", metric = about.metric})
-  if not ok and Rows.is_interrupt(why) then error(why, 0) end
-  return not ok and why:find("not positive definite") ~= nil
+  local _, _, status = errors.try(k.sample, k, tables.new(names, columns), 1,
+                                  {seed = 0, method = "cholesky", metric = about.metric})
+  return status == "not_definite"
 end
 
 ---@param m model just fitted

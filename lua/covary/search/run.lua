@@ -1,6 +1,7 @@
 -- The search. Each round takes untried steps from the best kernel that has any left, gives each a
 -- brief fit, and fits the most promising further. No choice depends on time or on the threads.
 local Board = require "covary.search.board"
+local errors = require "covary.errors"
 local list_moves = require "covary.search.moves"
 local make_plan = require "covary.search.plan"
 local options = require "covary.options"
@@ -194,7 +195,7 @@ function Search:guard(part, work, share)
   local ok, result = pcall(part, self, work)
   if ok then return result end
   if result == Work.OUT_OF_TIME then return "seconds" end
-  if Rows.is_interrupt(result) and self.board[1] then return "interrupted" end
+  if errors.status(result) == "cancelled" and self.board[1] then return "interrupted" end
   error(result, 0)
 end
 

@@ -1,8 +1,8 @@
 -- What kind of function a simple kernel stands for. It is judged by the roles of its parameters and
 -- by its own values, and never by its name, so users' kernels fare as the bundled ones do.
 local array = require "covary.array"
+local errors = require "covary.errors"
 local param = require "covary.param"
-local Rows = require "covary.search.rows"
 local tree = require "covary.search.tree"
 
 --- The correlation of `se` at one length.
@@ -127,13 +127,12 @@ end
 ---@return Shape
 local function shape_of(leaf, space)
   local inputs = tree.inputs(leaf, space)
-  local ok, shape = pcall(function()
+  local ok, shape = errors.try(function()
     local traits = tree.traits(leaf.name)
     if traits.is_on_levels then return {kind = "levels", inputs = inputs} end
     if traits.class == "other" then return other_shape(leaf, inputs, space) end
     return sphere_shape(leaf, inputs, space) or stationary_shape(leaf, inputs, space)
   end)
-  if not ok and Rows.is_interrupt(shape) then error(shape, 0) end
   -- A kernel of numbered objects, say, refuses the places between them.
   if not ok then shape = {kind = "other", inputs = inputs} end
   shape.name, shape.extent = leaf.name, shape.extent or space[shape.inputs[1]].extent

@@ -1,6 +1,7 @@
 -- What all subcommands share: parsing their words, notes, and checks on output paths.
 local native = require "covary.native.command"
 local display = require "covary.array.display"
+local errors = require "covary.errors"
 local failure = require "covary.failure"
 
 local arguments = {}
@@ -64,8 +65,7 @@ end
 ---@param body function
 ---@return any
 function arguments.checked(body, ...)
-  local ok, result = pcall(body, ...)
-  if not ok and result == "interrupted" then error(result, 0) end
+  local ok, result = errors.try(body, ...)
   if not ok then failure.usage("%s", result) end
   return result
 end

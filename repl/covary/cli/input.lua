@@ -1,4 +1,5 @@
 -- A data file named on the command line, with the reader's options as flags.
+local errors = require "covary.errors"
 local gp = require "covary"
 local native = require "covary.native.command"
 local arguments = require "covary.cli.arguments"
@@ -75,11 +76,10 @@ end
 ---@param changes table
 ---@return boolean ok
 ---@return datatable|string
+---@return string? status of a failure
 local function attempt(self, changes)
   for name, value in pairs(self.settings) do changes[name] = changes[name] or value end
-  local ok, result = pcall(gp.read, self.path, changes)
-  if not ok and result == "interrupted" then error(result, 0) end
-  return ok, result
+  return errors.try(gp.read, self.path, changes)
 end
 
 --- Reads the columns, or all of them for nil, and passes on the reader's notes.
@@ -87,8 +87,9 @@ end
 ---@return datatable
 function Input:read(columns)
   if self.whole then return self.whole end
-  local ok, result = attempt(self, {columns = columns})
-  if not ok and result:find("^gp%.read: ") then failure.usage("--%s", result:sub(10)) end
+  local ok, result, status = attempt(self, {columns = columns})
+  -- A fault in the file has the engine's status, and one in the options has none.
+  if not ok and not status then failure.usage("%s", (result:gsub("^gp%.read: ", "--"))) end
   if not ok then error(with_flags(result), 0) end
   for _, note in ipairs(gp.notes(result)) do arguments.note("%s", with_flags(note)) end
   return result

@@ -1,4 +1,5 @@
 -- From the options of `fit` and `evidence` to a model.
+local errors = require "covary.errors"
 local gp = require "covary"
 local native = require "covary.native.command"
 local arguments = require "covary.cli.arguments"
@@ -163,13 +164,15 @@ local function read_levels(words)
 end
 
 --- Puts what gp.model asks for in the terms of the command line.
----@param why any
-local function explain(why)
-  local columns = tostring(why):match("^say which columns are x and y; there are (.*)")
-  if columns then failure.usage("say which columns are -x and -y; there are %s", columns) end
-  local unordered = tostring(why):match("^fidelity needs the order of '(.-)', from")
-  if unordered then
-    failure.usage("--fidelity needs the order of the levels: --levels %s=CHEAP,COSTLY", unordered)
+---@param status string?
+---@param spec table
+local function explain(status, spec)
+  if status == "unnamed_columns" then
+    failure.usage("say which columns are -x and -y; there are %s",
+                  table.concat(tables.names(spec.data), ", "))
+  elseif status == "unordered_levels" then
+    failure.usage("--fidelity needs the order of the levels: --levels %s=CHEAP,COSTLY",
+                  select(2, tables.column(spec.data, spec.output)))
   end
 end
 
@@ -265,12 +268,11 @@ function modelling.model(given, make)
   spec.errors = read_one_or_more("--errors", given.errors, file)
   spec.data = file:read(not more_than_values and needed_columns(spec, given, file) or nil)
   if #spec.data == 0 then options.fail("%s has names but no rows", given.data) end
-  local ok, m = pcall(make or gp.model, spec)
+  local ok, m, status = errors.try(make or gp.model, spec)
   local y, y_name = response_of(spec)
   if not ok then
-    explain(m)
-    local is_text = not make and y and not array.is(y)
-      and tostring(m):find(("'%s' holds text"):format(y_name), 1, true)
+    explain(status, spec)
+    local is_text = not make and y and not array.is(y) and status == "text_column"
     error(is_text and m .. "; if these are classes, give --likelihood bernoulli" or m, 0)
   end
   if not make and y and y:eq(0):sum() > 0 and y:eq(1):sum() > 0

@@ -1,6 +1,7 @@
 -- What `fit` and `evidence` leave behind: a model file, a report or JSON, and a picture.
 local native = require "covary.native.command"
 local classifier = require "covary.likelihood.classifier"
+local errors = require "covary.errors"
 local state = require "covary.model.state"
 
 local results = {}
@@ -40,8 +41,7 @@ local function summary(m, fit)
   end
   found.coefficients, found.coefficient_errors = m:coefficients()
   if found.solver == "vecchia" then
-    local ok, quality = pcall(m.quality, m)
-    if not ok and quality == "interrupted" then error(quality, 0) end
+    local ok, quality = errors.try(m.quality, m)
     found.quality = ok and quality or nil
   end
   if found.solver == "inducing" then
@@ -70,8 +70,7 @@ function results.deliver(m, given, fit, more)
   more = more or {}
   local failures = {}
   local function attempt(body, ...)
-    local ok, why = pcall(body, ...)
-    if not ok and why == "interrupted" then error(why, 0) end
+    local ok, why = errors.try(body, ...)
     if not ok then failures[#failures + 1] = tostring(why) end
   end
   if given.output then attempt(m.save, m, given.output) end

@@ -1,5 +1,6 @@
 -- covary fit: from a data file to a fitted model.
 local arguments = require "covary.cli.arguments"
+local errors = require "covary.errors"
 local failure = require "covary.failure"
 local modelling = require "covary.cli.modelling"
 local results = require "covary.cli.results"
@@ -39,7 +40,8 @@ function command.run(words)
   local ok, fit = pcall(m.fit, m, {method = given.method, restarts = given.restarts,
                                    seed = given.seed, checkpoint = given.checkpoint})
   if not ok then
-    if fit == "interrupted" and given.output then save_progress(m, start, given.output) end
+    local is_interrupted = errors.status(fit) == "cancelled"
+    if is_interrupted and given.output then save_progress(m, start, given.output) end
     error(fit, 0)
   end
   results.deliver(m, given, fit)
