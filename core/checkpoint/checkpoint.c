@@ -35,7 +35,7 @@ static cov_status save(const checkpoint *c, cov_error *error) {
   for (size_t k = 0; k < IDENTITY_PARTS; k++) put_text(&w, document, keys[k], c->identity.parts[k]);
   put_count(&w, document, "rows", c->rows);
   json_t *list = put(&w, document, "points", json_array());
-  for (const summit *at = c->points; at && at < c->points + c->count; at++) {
+  for (const optimum *at = c->points; at && at < c->points + c->count; at++) {
     json_t *json = push(&w, list, json_object());
     space_values(c->whole->space, table, at->u, at->scale, values);
     put(&w, json, "objective", number_to_json(at->value));
@@ -46,14 +46,14 @@ static cov_status save(const checkpoint *c, cov_error *error) {
   return atomic_file_write(c->path, print_document, document, error);
 }
 
-cov_status checkpoint_reach(checkpoint *c, bool searched, size_t rows, summit *kept, size_t count,
+cov_status checkpoint_reach(checkpoint *c, bool searched, size_t rows, optimum *kept, size_t count,
                             cov_error *error) {
   if (!c->path) return COV_OK;
   *c = (checkpoint){c->path, c->whole, c->identity, searched, rows, kept, count};
   return save(c, error);
 }
 
-cov_status checkpoint_note(const checkpoint *c, const summit *improved, cov_error *error) {
+cov_status checkpoint_note(const checkpoint *c, const optimum *improved, cov_error *error) {
   for (size_t i = 0; c && i < c->count; i++)
     if (improved == c->points + i) return save(c, error);
   return COV_OK;
@@ -61,7 +61,7 @@ cov_status checkpoint_note(const checkpoint *c, const summit *improved, cov_erro
 
 /* ---- Reading ---- */
 
-static cov_status read_point(const checkpoint *c, reader r, json_t *json, summit *at) {
+static cov_status read_point(const checkpoint *c, reader r, json_t *json, optimum *at) {
   const space *sp = c->whole->space;
   json_t *height, *list;
   const double *values;
@@ -104,7 +104,7 @@ static cov_status load(checkpoint *c, reader r) {
   c->count = json_array_size(list);
   if (c->count ? c->rows == 0 || c->rows > model_rows(c->whole->model) : c->searched)
     return DAMAGED(r, "its points and its rows do not agree");
-  c->points = NEW(r.memory, summit, c->count);
+  c->points = NEW(r.memory, optimum, c->count);
   if (!c->points) return OUT_OF_MEMORY(r.error);
   for (size_t i = 0; i < c->count; i++)
     TRY(read_point(c, r, json_array_get(list, i), &c->points[i]));

@@ -4,15 +4,15 @@
 #define COVARY_CHECKPOINT_CHECKPOINT_H
 
 #include "checkpoint/identity.h"
-#include "fit/climb.h"
+#include "fit/maximise.h"
 
 typedef struct checkpoint {
   const char *path;
   const objective *whole;
   identity identity;
-  bool searched;  /* only the last climb is left, from the first of the points */
-  size_t rows;    /* that the points are being climbed on */
-  summit *points; /* those still in contention; none at first */
+  bool searched;   /* only the last climb is left, from the first of the points */
+  size_t rows;     /* that the points are being climbed on */
+  optimum *points; /* those still in contention; none at first */
   size_t count;
 } checkpoint;
 
@@ -22,10 +22,10 @@ cov_status checkpoint_open(checkpoint *c, const objective *whole, cov_fit_option
                            arena *memory, cov_error *error);
 
 /* Saves these points, which must last until the next such call, as the state of a new stage. */
-cov_status checkpoint_reach(checkpoint *c, bool searched, size_t rows, summit *kept, size_t count,
+cov_status checkpoint_reach(checkpoint *c, bool searched, size_t rows, optimum *kept, size_t count,
                             cov_error *error);
 
 /* Saves them again if `improved` is one of them. The checkpoint may be null. */
-cov_status checkpoint_note(const checkpoint *c, const summit *improved, cov_error *error);
+cov_status checkpoint_note(const checkpoint *c, const optimum *improved, cov_error *error);
 
 #endif

@@ -40,7 +40,7 @@ static void warn_of_limit(const survey *s, size_t index, bool upper) {
                             users ? "" : meaning_of_limit(s, index, upper)));
 }
 
-static void check_limits(const survey *s, const space *sp, const summit *top) {
+static void check_limits(const survey *s, const space *sp, const optimum *top) {
   for (size_t k = 0; k < sp->size; k++) {
     const coordinate *c = &sp->coordinates[k];
     bool upper = top->u[k] >= c->high;
@@ -188,7 +188,7 @@ static void check_approximation(const cov_model *m) {
 
 #define AT_EDGE "the fit did not converge: it stopped where the covariance matrix turns singular"
 
-cov_status diagnose(const survey *s, const space *sp, const summit *top, cov_error *error) {
+cov_status diagnose(const survey *s, const space *sp, const optimum *top, cov_error *error) {
   fit_record *record = s->model->fit;
   if (!top->converged)
     warn(record, !top->at_edge ? "the fit did not converge: these are the best parameters found"

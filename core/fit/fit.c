@@ -1,21 +1,12 @@
 /* A whole fit: survey the data, search, settle on the best point, and say what was found. */
 #include "fit/record.h"
 #include "fit/search.h"
-#include "fit/starts.h"
 #include "fit/trial.h"
+#include "model/start/starts.h"
 
 #include <string.h>
 
 enum { MOST_RESTARTS = 10000 };
-
-void model_forget_fit(cov_model *m) {
-  if (m->fit) arena_free(&m->fit->memory);
-  m->fit = NULL;
-}
-
-const cov_fit *cov_model_last_fit(const cov_model *model) {
-  return model->fit ? &model->fit->summary : NULL;
-}
 
 cov_status record_start(cov_model *m, cov_method method, double objective_value, size_t warnings,
                         cov_error *error) {
@@ -42,21 +33,21 @@ cov_status record_start(cov_model *m, cov_method method, double objective_value,
   return COV_OK;
 }
 
-static void move_to(cov_model *m, objective *f, const summit *top) {
+static void move_to(cov_model *m, objective *f, const optimum *top) {
   space_values(f->space, &m->params, top->u, top->scale, f->values);
   model_set_values(m, f->values);
   for (size_t i = 0; i < m->params.count; i++) m->chosen[i] = true;
   model_forget_fit(m);
 }
 
-static cov_status conclude(const survey *s, objective *f, summit *top, cov_care care,
+static cov_status conclude(const survey *s, objective *f, optimum *top, cov_effort effort,
                            cov_error *error) {
   cov_model *m = s->model;
   /* On the very edge, other rounding, as on another machine, could make A singular. */
   const double margin = 0.05;
-  bool is_final = care == COV_WHOLE_FIT || care == COV_FINISH;
+  bool is_final = effort == COV_WHOLE_FIT || effort == COV_FINISH;
   if (is_final && top->at_edge && shorten_lengths(f, top->u, margin))
-    TRY(find_footing(f, top, error));
+    TRY(evaluate_start(f, top, error));
   move_to(m, f, top);
   TRY(record_start(m, f->space->method, top->value, m->params.count + 8, error));
   m->fit->summary.converged = top->converged;
@@ -65,14 +56,14 @@ static cov_status conclude(const survey *s, objective *f, summit *top, cov_care 
 }
 
 /* `start` holds the model's values. Gives whether the model has moved for good. */
-static cov_status fit_from(cov_model *m, double *start, cov_care care, cov_fit_options options,
+static cov_status fit_from(cov_model *m, double *start, cov_effort effort, cov_fit_options options,
                            bool *moved, cov_error *error) {
   SCRATCH(scratch);
   survey s;
   space sp;
   const fit_record *earlier = m->fit;
   TRY(survey_take(&s, m, &scratch, error));
-  if (care != COV_WHOLE_FIT) narrow_scopes(&s);
+  if (effort != COV_WHOLE_FIT) narrow_scopes(&s);
   TRY(survey_variances(&s, error));
   /* Rows may have come since the model took its starting values. */
   TRY(propose(&s, (proposal){NULL, m->chosen}, start, error));
@@ -81,19 +72,19 @@ static cov_status fit_from(cov_model *m, double *start, cov_care care, cov_fit_o
   TRY(plan_rank(&m->plan, error));
   TRY(space_new(&sp, &s, options.method, true, start, &scratch, error));
   objective f = objective_new(&sp, m, &scratch);
-  summit top = {NUMBERS(&scratch, sp.size), -INFINITY, 1};
+  optimum top = {NUMBERS(&scratch, sp.size), -INFINITY, 1};
   if (scratch.failed) return OUT_OF_MEMORY(error);
 
-  cov_status status = care == COV_WHOLE_FIT
+  cov_status status = effort == COV_WHOLE_FIT
                           ? search(&s, &f, start, options, &top, error)
-                          : climb_on_trial(&s, &f, start, care, options.seed, &top, error);
+                          : trial_fit(&s, &f, start, effort, options.seed, &top, error);
   if (status == COV_OK && isinf(top.value)) {
     /* No start had a value, and the caller's own shows why. */
     model_set_values(m, start);
     TRY(model_gradient(m, 1, false, f.gradient, error));
     return FAIL(error, COV_INVALID, "no start has a finite objective; check the priors and bounds");
   }
-  if (status == COV_OK) status = conclude(&s, &f, &top, care, error);
+  if (status == COV_OK) status = conclude(&s, &f, &top, effort, error);
   const candidate *only = m->plan.candidates;
   if (status == COV_INVALID && m->plan.asked && only->obstacle.status == COV_DECLINED)
     status =
@@ -107,7 +98,7 @@ static cov_status fit_from(cov_model *m, double *start, cov_care care, cov_fit_o
   return status;
 }
 
-static cov_status fit_params(cov_model *model, cov_care care, cov_fit_options options,
+static cov_status fit_params(cov_model *model, cov_effort effort, cov_fit_options options,
                              cov_error *error) {
   if (model_rows(model) == 0) return FAIL(error, COV_INVALID, "the model has no rows to fit");
   if (options.method > COV_REML) return FAIL(error, COV_INVALID, "unknown method of fitting");
@@ -119,7 +110,7 @@ static cov_status fit_params(cov_model *model, cov_care care, cov_fit_options op
   double *start = arena_copy(&scratch, before, model->params.count, sizeof *start);
   if (scratch.failed) return OUT_OF_MEMORY(error);
   bool moved = false;
-  cov_status status = fit_from(model, start, care, options, &moved, error);
+  cov_status status = fit_from(model, start, effort, options, &moved, error);
   if (!moved) model_set_values(model, before);
   return status;
 }
@@ -128,12 +119,14 @@ cov_status model_fit_params(cov_model *model, cov_fit_options options, cov_error
   return fit_params(model, COV_WHOLE_FIT, options, error);
 }
 
-cov_status fit_with_care(cov_model *m, cov_care care, cov_fit_options options, cov_error *error) {
-  if (!m->spec.noise.kernel || model_rows(m) == 0) return fit_params(m, care, options, error);
-  if (care != COV_WHOLE_FIT) return FAIL(error, COV_INVALID, "noise that varies needs a whole fit");
+cov_status fit_with_effort(cov_model *m, cov_effort effort, cov_fit_options options,
+                           cov_error *error) {
+  if (!m->spec.noise.kernel || model_rows(m) == 0) return fit_params(m, effort, options, error);
+  if (effort != COV_WHOLE_FIT)
+    return FAIL(error, COV_INVALID, "noise that varies needs a whole fit");
   return noise_fit(m, options, error);
 }
 
 cov_status cov_model_fit(cov_model *model, cov_fit_options options, cov_error *error) {
-  return fit_with_care(model, COV_WHOLE_FIT, options, error);
+  return fit_with_effort(model, COV_WHOLE_FIT, options, error);
 }

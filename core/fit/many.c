@@ -34,7 +34,7 @@ static void fit_one(queue *q, size_t index, cov_monitor monitor) {
   if (monitor_poll(monitor, (cov_progress){0}, outcome) != COV_OK) return;
   cov_monitor own = m->problem.monitor;
   cov_model_monitor(m, monitor);
-  outcome->status = fit_with_care(m, q->options.care, q->options.fit, outcome);
+  outcome->status = fit_with_effort(m, q->options.effort, q->options.fit, outcome);
   cov_model_monitor(m, own);
   /* The interrupt may have come in one of the caller's functions. */
   if (outcome->status == COV_CANCELLED) q->stopped = true;
@@ -52,12 +52,12 @@ static void work_through(void *context, int thread, int threads) {
 }
 
 static bool needs_callers_thread(const cov_model *m) {
-  return m->spec.mean.curve.call || m->kernel.derivation_count > 0 || !allows_lanes(&m->spec);
+  return m->spec.mean.curve.call || m->kernel.derivation_count > 0 || !allows_workers(&m->spec);
 }
 
 cov_status cov_fit_many(cov_model *const *models, size_t count, cov_many_options options,
                         cov_error *outcomes, cov_error *error) {
-  if (options.care > COV_FINISH || options.fit.method > COV_REML)
+  if (options.effort > COV_FINISH || options.fit.method > COV_REML)
     return FAIL(error, COV_INVALID, "unknown method of fitting");
   if (options.fit.checkpoint) return FAIL(error, COV_INVALID, "models cannot share a checkpoint");
   bool shared = count > 1;

@@ -2,7 +2,7 @@
 #ifndef COVARY_FIT_OBJECTIVE_H
 #define COVARY_FIT_OBJECTIVE_H
 
-#include "fit/survey.h"
+#include "model/start/survey.h"
 
 #include <covary/fit.h>
 

@@ -48,17 +48,17 @@ cov_status placing_gradient(objective *f, const freedom *columns, double *gradie
   return FAIL(error, COV_INVALID, "the kernel has no finite slope at an inducing point");
 }
 
-cov_status review_places(objective *f, summit *at, cov_error *error) {
+cov_status review_places(objective *f, optimum *at, cov_error *error) {
   cov_model *m = f->model;
   if (m->problem.places.count == 0) return COV_OK;
   SCRATCH(scratch);
   points kept = places_copy(m, &m->problem.places, &scratch);
-  summit fresh = {arena_copy(&scratch, at->u, f->space->size, sizeof *at->u)};
+  optimum fresh = {arena_copy(&scratch, at->u, f->space->size, sizeof *at->u)};
   if (scratch.failed) return OUT_OF_MEMORY(error);
-  TRY(find_footing(f, at, error));
+  TRY(evaluate_start(f, at, error));
   TRY(model_set_places(m, &(points){0}, error));
-  cov_status status = find_footing(f, &fresh, error);
-  if (status == COV_OK && fresh.value > at->value) return find_footing(f, at, error);
+  cov_status status = evaluate_start(f, &fresh, error);
+  if (status == COV_OK && fresh.value > at->value) return evaluate_start(f, at, error);
   TRY(model_set_places(m, &kept, error));
   return status;
 }
@@ -73,7 +73,7 @@ typedef struct variable {
 
 typedef struct placing {
   objective *f;
-  summit *best;
+  optimum *best;
   arena memory;
   freedom *columns;
   points trial;
@@ -197,11 +197,11 @@ static cov_status run(placing *p, cov_error *error) {
   return p->status;
 }
 
-static cov_status climb_together(objective *f, summit *at, cov_error *error) {
+static cov_status maximise_together(objective *f, optimum *at, cov_error *error) {
   cov_model *m = f->model;
   SCOPED(placing_release) placing p = {f, at, .start_value = at->value, .error = error};
   points before = places_copy(m, &m->problem.places, &p.memory);
-  summit start = *at;
+  optimum start = *at;
   p.trial = places_copy(m, inducing_points(solver_of(m)), &p.memory);
   TRY(list_variables(&p, error));
   if (p.size == f->space->size) return COV_OK;
@@ -214,19 +214,19 @@ static cov_status climb_together(objective *f, summit *at, cov_error *error) {
   return status;
 }
 
-static cov_status stand_at(objective *f, summit *at, cov_error *error) {
-  TRY(find_footing(f, at, error));
+static cov_status stand_at(objective *f, optimum *at, cov_error *error) {
+  TRY(evaluate_start(f, at, error));
   return isinf(at->value) ? COV_OK : model_reach(f->model, EVIDENCE_KNOWN, true, error);
 }
 
 /* Most of the way is found as well on a part of the rows. `promising` says whether anything moved
  * there, and the result is taken over if it suits all the rows too. */
-static cov_status rehearse(objective *f, summit *at, bool *promising, cov_error *error) {
+static cov_status rehearse(objective *f, optimum *at, bool *promising, cov_error *error) {
   cov_model *m = f->model;
   size_t count = model_rows(m) / PART, size = f->space->size;
   SCRATCH(scratch);
   size_t *rows = NEW(&scratch, size_t, count);
-  summit found = {arena_copy(&scratch, at->u, size, sizeof *at->u)};
+  optimum found = {arena_copy(&scratch, at->u, size, sizeof *at->u)};
   if (scratch.failed) return OUT_OF_MEMORY(error);
   TRY(draw_sample(&m->problem, rows, count, error));
   SCOPED(model_release) cov_model *part = NULL;
@@ -239,7 +239,7 @@ static cov_status rehearse(objective *f, summit *at, bool *promising, cov_error 
   f->evaluations += on_part.evaluations;
   if (!*promising) return COV_OK;
   TRY(model_set_places(m, &part->problem.places, error));
-  cov_status status = find_footing(f, &found, error);
+  cov_status status = evaluate_start(f, &found, error);
   if (status != COV_OK || found.value <= at->value) {
     TRY(model_set_places(m, &(points){0}, error));
     return status;
@@ -250,7 +250,7 @@ static cov_status rehearse(objective *f, summit *at, bool *promising, cov_error 
   return checkpoint_note(f->checkpoint, at, error);
 }
 
-cov_status move_places(objective *f, summit *at, cov_error *error) {
+cov_status move_places(objective *f, optimum *at, cov_error *error) {
   cov_model *m = f->model;
   TRY(stand_at(f, at, error));
   /* What the points lose of the evidence is of the order of the remainder. */
@@ -259,5 +259,5 @@ cov_status move_places(objective *f, summit *at, cov_error *error) {
   if (rehearsed) TRY(rehearse(f, at, &promising, error));
   if (!promising) return COV_OK;
   if (rehearsed) TRY(stand_at(f, at, error));
-  return climb_together(f, at, error);
+  return maximise_together(f, at, error);
 }

@@ -2,7 +2,7 @@
 #ifndef COVARY_FIT_PLACING_H
 #define COVARY_FIT_PLACING_H
 
-#include "fit/climb.h"
+#include "fit/maximise.h"
 #include "kernel/pull.h"
 
 /* What each of the kernel's columns may do, at the present parameters. */
@@ -14,10 +14,10 @@ cov_status placing_gradient(objective *f, const freedom *columns, double *gradie
                             cov_error *error);
 
 /* Gives up the model's places if rows picked afresh do better at this point. */
-cov_status review_places(objective *f, summit *at, cov_error *error);
+cov_status review_places(objective *f, optimum *at, cov_error *error);
 
 /* Leaves the best parameters at `at` and the best places in the model, even when it fails or is
  * cancelled. Where there is little to gain, nothing moves. */
-cov_status move_places(objective *f, summit *at, cov_error *error);
+cov_status move_places(objective *f, optimum *at, cov_error *error);
 
 #endif

@@ -3,10 +3,11 @@
 #include "fit/search.h"
 
 #include "checkpoint/checkpoint.h"
-#include "fit/lanes.h"
 #include "fit/placing.h"
-#include "fit/starts.h"
+#include "fit/subsample.h"
+#include "fit/workers.h"
 #include "model/places.h"
+#include "model/start/starts.h"
 
 #include <string.h>
 
@@ -15,7 +16,7 @@ enum { SCREENED = 12, GLANCED = 3, MOST_USUAL_CLIMBS = 12 };
 /* In a round of redrawing, each of up to 8 terms is drawn 8 times, and the best 2 go on. */
 enum { REDRAWN_TERMS = 8, REDRAWS = 8, REDRAWS_KEPT = 2, REDRAW_ROUNDS = 3 };
 
-static const effort screen = {0}, glance = {6, 1e-2}, rough = {60, 1e-2}, full = {2000, 1e-6};
+static const stopping screen = {0}, glance = {6, 1e-2}, rough = {60, 1e-2}, full = {2000, 1e-6};
 
 typedef struct searcher {
   survey *survey;
@@ -26,9 +27,9 @@ typedef struct searcher {
   size_t *shuffled; /* the rows; each sample is the first so many */
   bool *given, *kept;
   double *values;
-  summit *pool;
+  optimum *pool;
   size_t count;
-  lanes lanes;
+  workers workers;
   checkpoint saved;
 } searcher;
 
@@ -36,12 +37,12 @@ static const space *space_of(const searcher *s) { return s->whole->space; }
 
 static void searcher_release(searcher *s) {
   s->whole->checkpoint = NULL;
-  lanes_close(&s->lanes);
+  workers_close(&s->workers);
   arena_free(&s->memory);
 }
 
-static cov_status improve_from(searcher *s, size_t first, effort limit, cov_error *error) {
-  return lanes_climb(&s->lanes, s->pool + first, s->count - first, limit, error);
+static cov_status improve_from(searcher *s, size_t first, stopping limit, cov_error *error) {
+  return workers_maximise(&s->workers, s->pool + first, s->count - first, limit, error);
 }
 
 /* ---- The pool ---- */
@@ -50,7 +51,7 @@ static cov_status improve_from(searcher *s, size_t first, effort limit, cov_erro
 static void rank_from(searcher *s, size_t first) {
   for (size_t i = first + 1; i < s->count; i++)
     for (size_t j = i; j > first && s->pool[j].value > s->pool[j - 1].value + 1e-6; j--) {
-      summit higher = s->pool[j];
+      optimum higher = s->pool[j];
       s->pool[j] = s->pool[j - 1];
       s->pool[j - 1] = higher;
     }
@@ -62,13 +63,13 @@ static void keep_best(searcher *s, size_t first, size_t count) {
   while (s->count > larger(first, 1) && isinf(s->pool[s->count - 1].value)) s->count--;
 }
 
-/* Keeps the different maxima that more rows or more care might yet put first. */
+/* Keeps the different maxima that more rows or more effort might yet put first. */
 static void keep_contenders(searcher *s, size_t most, double margin) {
   const double same_height = 0.05;
   keep_best(s, 0, s->count);
   size_t kept = 1;
   for (size_t i = 1; i < s->count && kept < most; i++) {
-    summit other = s->pool[i];
+    optimum other = s->pool[i];
     if (other.value < s->pool[0].value - margin ||
         other.value > s->pool[kept - 1].value - same_height)
       continue;
@@ -79,10 +80,10 @@ static void keep_contenders(searcher *s, size_t most, double margin) {
 }
 
 static cov_status add_values(searcher *s, const double *values, cov_error *error) {
-  summit *added = &s->pool[s->count];
+  optimum *added = &s->pool[s->count];
   if (!added->u) added->u = NUMBERS(&s->memory, space_of(s)->size);
   if (!added->u) return OUT_OF_MEMORY(error);
-  *added = (summit){added->u, -INFINITY, 1};
+  *added = (optimum){added->u, -INFINITY, 1};
   space_point(space_of(s), values, added->u);
   s->count++;
   return COV_OK;
@@ -95,7 +96,7 @@ static cov_status add_drawn(searcher *s, gsl_rng *generator, const bool *kept, c
   return add_values(s, s->values, error);
 }
 
-static void load_values(searcher *s, const summit *from) {
+static void load_values(searcher *s, const optimum *from) {
   const params *table = &s->whole->model->params;
   memcpy(s->values, s->start, table->count * sizeof *s->values);
   if (from) space_values(space_of(s), table, from->u, from->scale, s->values);
@@ -193,7 +194,7 @@ static cov_status set_up(searcher *s, size_t climbs, uint64_t seed, cov_error *e
   s->given = NEW(&s->memory, bool, m->params.count);
   s->kept = NEW(&s->memory, bool, m->params.count);
   s->values = NUMBERS(&s->memory, m->params.count);
-  s->pool = NEW(&s->memory, summit, SCREENED * (larger(climbs, MOST_USUAL_CLIMBS) + 1));
+  s->pool = NEW(&s->memory, optimum, SCREENED * (larger(climbs, MOST_USUAL_CLIMBS) + 1));
   if (s->memory.failed) return OUT_OF_MEMORY(error);
   TRY(survey_shuffle(s->survey, s->generator, s->shuffled, error));
   /* A period or position that the user gave picks out the maximum that is meant. */
@@ -205,7 +206,7 @@ static cov_status set_up(searcher *s, size_t climbs, uint64_t seed, cov_error *e
   return COV_OK;
 }
 
-static void note_best(searcher *s, summit *best) {
+static void note_best(searcher *s, optimum *best) {
   rank_from(s, 0);
   if (s->count == 0 || isinf(s->pool[0].value)) return;
   memcpy(best->u, s->pool[0].u, space_of(s)->size * sizeof *best->u);
@@ -236,12 +237,12 @@ static cov_status move_up(searcher *s, size_t rows, cov_error *error) {
   }
   if (has_chosen_values(s->whole->model)) {
     TRY(add_values(s, s->start, error));
-    summit callers = s->pool[s->count - 1];
+    optimum callers = s->pool[s->count - 1];
     memmove(s->pool + 1, s->pool, (s->count - 1) * sizeof *s->pool);
     s->pool[0] = callers;
   }
   for (size_t i = 0; i < s->count; i++) s->pool[i].value = -INFINITY;
-  TRY(lanes_open(&s->lanes, s->shuffled, rows, error));
+  TRY(workers_open(&s->workers, s->shuffled, rows, error));
   if (settled && s->count == 1) return COV_OK;
   TRY(improve_from(s, 0, screen, error));
   keep_contenders(s, terms > 2 ? 3 : 2, (settled ? 0.001 : 0.02) * (double)rows);
@@ -249,14 +250,14 @@ static cov_status move_up(searcher *s, size_t rows, cov_error *error) {
 }
 
 static cov_status save_pool(searcher *s, cov_error *error) {
-  return checkpoint_reach(&s->saved, false, s->lanes.rows, s->pool, s->count, error);
+  return checkpoint_reach(&s->saved, false, s->workers.rows, s->pool, s->count, error);
 }
 
 static cov_status refine(searcher *s, cov_error *error) {
-  size_t terms = s->whole->model->kernel.term_count, rows = s->lanes.rows;
+  size_t terms = s->whole->model->kernel.term_count, rows = s->workers.rows;
   TRY(save_pool(s, error));
   /* The top with few neighbours is only near the true one. */
-  const effort sketch = {rough.evaluations, 3e-5 * (double)rows};
+  const stopping sketch = {rough.evaluations, 3e-5 * (double)rows};
   if (is_past_detail(s, rows)) return improve_from(s, 0, sketch, error);
   bool last = rows == model_rows(s->whole->model);
   if (last && s->count == 1) return COV_OK;
@@ -267,22 +268,22 @@ static cov_status refine(searcher *s, cov_error *error) {
 static cov_status resume(searcher *s, cov_error *error) {
   s->count = smaller(s->saved.count, SCREENED * MOST_USUAL_CLIMBS / 2);
   memcpy(s->pool, s->saved.points, s->count * sizeof *s->pool);
-  TRY(lanes_open(&s->lanes, s->shuffled, s->saved.rows, error));
+  TRY(workers_open(&s->workers, s->shuffled, s->saved.rows, error));
   return refine(s, error);
 }
 
 static cov_status begin(searcher *s, size_t climbs, cov_error *error) {
-  TRY(lanes_open(&s->lanes, s->shuffled, survey_sample_size(s->survey), error));
+  TRY(workers_open(&s->workers, s->shuffled, survey_sample_size(s->survey), error));
   TRY(explore(s, climbs, error));
   TRY(redraw_terms(s, error));
   TRY(offer_trends(s, error));
   return save_pool(s, error);
 }
 
-static cov_status run_stages(searcher *s, size_t climbs, summit *best, cov_error *error) {
+static cov_status run_stages(searcher *s, size_t climbs, optimum *best, cov_error *error) {
   const cov_model *m = s->whole->model;
   TRY(s->saved.count ? resume(s, error) : begin(s, climbs, error));
-  size_t n = model_rows(m), rows = s->lanes.rows;
+  size_t n = model_rows(m), rows = s->workers.rows;
   while (rows < n) {
     note_best(s, best);
     rows = 8 * rows > n || solver_of(m)->ops->needs_all_rows ? n : 4 * rows;
@@ -295,14 +296,14 @@ static cov_status run_stages(searcher *s, size_t climbs, summit *best, cov_error
 /* The vecchia solver's neighbours are frozen for a climb. Those that suit the top may be others,
  * and the value must be the one that goes with them. The step that this makes is the
  * approximation's own error, and a gain far below it is not worth another climb. */
-static cov_status climb_to_the_top(objective *f, summit *best, cov_error *error) {
+static cov_status climb_to_the_top(objective *f, optimum *best, cov_error *error) {
   enum { MOST_CLIMBS = 2 };
-  if (solver_of(f->model)->ops != &vecchia_solver) return climb(f, best, full, error);
-  effort limit = {full.evaluations, clamp(2e-6 * (double)model_rows(f->model), 1e-4, 0.2)};
+  if (solver_of(f->model)->ops != &vecchia_solver) return maximise(f, best, full, error);
+  stopping limit = {full.evaluations, clamp(2e-6 * (double)model_rows(f->model), 1e-4, 0.2)};
   for (int climbs = 0; climbs < MOST_CLIMBS; climbs++) {
-    TRY(climb(f, best, limit, error));
+    TRY(maximise(f, best, limit, error));
     double frozen = best->value;
-    TRY(find_footing(f, best, error));
+    TRY(evaluate_start(f, best, error));
     if (best->value == frozen) break;
     limit.tolerance = clamp(fabs(best->value - frozen) / 20, limit.tolerance, 20 * limit.tolerance);
   }
@@ -311,31 +312,31 @@ static cov_status climb_to_the_top(objective *f, summit *best, cov_error *error)
 
 /* Inducing points that are rows are frozen too, and chosen again at the top. Once that no longer
  * helps, another climb would only follow the luck of the choice. Where the choice hardly matters
- * the rank is ample, and the top deserves the usual care. Points that have moved are chosen no
+ * the rank is ample, and the top deserves the usual effort. Points that have moved are chosen no
  * more. */
-static cov_status climb_with_points(objective *f, summit *best, cov_error *error) {
+static cov_status climb_with_points(objective *f, optimum *best, cov_error *error) {
   enum { MOST_CLIMBS = 5 };
-  const effort coarse = {full.evaluations, 0.05};
+  const stopping coarse = {full.evaluations, 0.05};
   const problem *p = &f->model->problem;
-  if (rank_asked(p) >= p->x.count) return climb(f, best, full, error);
+  if (rank_asked(p) >= p->x.count) return maximise(f, best, full, error);
   TRY(review_places(f, best, error));
   for (int climbs = 0; climbs < MOST_CLIMBS; climbs++) {
-    TRY(climb(f, best, coarse, error));
+    TRY(maximise(f, best, coarse, error));
     double frozen = best->value;
-    TRY(find_footing(f, best, error));
+    TRY(evaluate_start(f, best, error));
     if (climbs == 0) TRY(move_places(f, best, error));
-    if (p->places.count) return climb(f, best, coarse, error);
+    if (p->places.count) return maximise(f, best, coarse, error);
     if (best->value < frozen - coarse.tolerance) break;
     if (best->value > frozen + coarse.tolerance) continue;
-    TRY(climb(f, best, full, error));
-    return find_footing(f, best, error);
+    TRY(maximise(f, best, full, error));
+    return evaluate_start(f, best, error);
   }
   return COV_OK;
 }
 
 static cov_status find_top(survey *surveyed, objective *f, const double *start,
-                           cov_fit_options options, summit *best, cov_error *error) {
-  SCOPED(searcher_release) searcher s = {surveyed, f, start, .lanes = {surveyed, f}};
+                           cov_fit_options options, optimum *best, cov_error *error) {
+  SCOPED(searcher_release) searcher s = {surveyed, f, start, .workers = {surveyed, f}};
   TRY(checkpoint_open(&s.saved, f, options, &s.memory, error));
   f->checkpoint = &s.saved;
   space_point(f->space, start, best->u);
@@ -346,8 +347,9 @@ static cov_status find_top(survey *surveyed, objective *f, const double *start,
     TRY(set_up(&s, options.restarts, options.seed, error));
     cov_status status =
         run_stages(&s, options.has_restarts ? options.restarts : usual_climbs(&s), best, error);
-    bool on_all_rows = s.lanes.rows == model_rows(f->model) && !survey_sketch_neighbours(surveyed);
-    lanes_close(&s.lanes);
+    bool on_all_rows =
+        s.workers.rows == model_rows(f->model) && !survey_sketch_neighbours(surveyed);
+    workers_close(&s.workers);
     /* What is best on a sample may be worse on all the rows than what the caller had. */
     bool trusted = status == COV_OK || !has_chosen_values(f->model);
     if (!trusted) best->value = -INFINITY;
@@ -360,7 +362,7 @@ static cov_status find_top(survey *surveyed, objective *f, const double *start,
 }
 
 cov_status search(survey *surveyed, objective *f, const double *start, cov_fit_options options,
-                  summit *best, cov_error *error) {
+                  optimum *best, cov_error *error) {
   SCRATCH(scratch);
   points places = places_copy(f->model, &f->model->problem.places, &scratch);
   if (scratch.failed) return OUT_OF_MEMORY(error);

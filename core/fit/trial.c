@@ -1,10 +1,10 @@
 #include "fit/trial.h"
 
-#include "fit/starts.h"
+#include "model/start/starts.h"
 
 #include <string.h>
 
-static const effort efforts[] = {
+static const stopping stopping_by_effort[] = {
     [COV_SCOUT] = {6, 0.1}, [COV_ADVANCE] = {40, 0.05}, [COV_FINISH] = {150, 1e-3}};
 
 /* A period or a position has many maxima, of which a start must be near the right one. */
@@ -32,20 +32,20 @@ void narrow_scopes(const survey *s) {
 
 /* Moves `best` from the most ordinary start to the best of several. */
 static cov_status pick_start(survey *s, objective *f, const double *start, uint64_t seed,
-                             summit *best, cov_error *error) {
+                             optimum *best, cov_error *error) {
   const cov_model *m = s->model;
   size_t draws = draws_needed(m), size = f->space->size;
   if (draws == 0) return COV_OK;
   SCRATCH(scratch);
   gsl_rng *generator = random_new(&scratch, seed, 0);
   double *values = arena_copy(&scratch, start, m->params.count, sizeof *values);
-  summit drawn = {NUMBERS(&scratch, size)};
+  optimum drawn = {NUMBERS(&scratch, size)};
   if (scratch.failed) return OUT_OF_MEMORY(error);
-  TRY(find_footing(f, best, error));
+  TRY(evaluate_start(f, best, error));
   for (size_t i = 0; i < draws; i++) {
     TRY(propose(s, (proposal){generator, m->chosen}, values, error));
     space_point(f->space, values, drawn.u);
-    TRY(find_footing(f, &drawn, error));
+    TRY(evaluate_start(f, &drawn, error));
     if (drawn.value <= best->value) continue;
     memcpy(best->u, drawn.u, size * sizeof *best->u);
     best->value = drawn.value;
@@ -53,9 +53,9 @@ static cov_status pick_start(survey *s, objective *f, const double *start, uint6
   return COV_OK;
 }
 
-cov_status climb_on_trial(survey *s, objective *f, const double *start, cov_care care,
-                          uint64_t seed, summit *best, cov_error *error) {
+cov_status trial_fit(survey *s, objective *f, const double *start, cov_effort effort, uint64_t seed,
+                     optimum *best, cov_error *error) {
   space_point(f->space, start, best->u);
-  if (care == COV_SCOUT) TRY(pick_start(s, f, start, seed, best, error));
-  return climb(f, best, efforts[care], error);
+  if (effort == COV_SCOUT) TRY(pick_start(s, f, start, seed, best, error));
+  return maximise(f, best, stopping_by_effort[effort], error);
 }

@@ -2,7 +2,7 @@
 #ifndef COVARY_FIT_TRIAL_H
 #define COVARY_FIT_TRIAL_H
 
-#include "fit/climb.h"
+#include "fit/maximise.h"
 
 #include <covary/many.h>
 
@@ -11,10 +11,11 @@
 void narrow_scopes(const survey *s);
 
 /* Takes the place of `search`, with one climb from `start` or from the best of a few draws. */
-cov_status climb_on_trial(survey *s, objective *f, const double *start, cov_care care,
-                          uint64_t seed, summit *best, cov_error *error);
+cov_status trial_fit(survey *s, objective *f, const double *start, cov_effort effort, uint64_t seed,
+                     optimum *best, cov_error *error);
 
-/* cov_model_fit, with any degree of care. */
-cov_status fit_with_care(cov_model *m, cov_care care, cov_fit_options options, cov_error *error);
+/* cov_model_fit, with any degree of effort. */
+cov_status fit_with_effort(cov_model *m, cov_effort effort, cov_fit_options options,
+                           cov_error *error);
 
 #endif

@@ -1,6 +1,6 @@
 /* Standard errors, from differences of the exact gradient. */
 #include "fit/record.h"
-#include "fit/starts.h"
+#include "model/start/starts.h"
 
 #include <lapacke.h>
 #include <string.h>

@@ -136,7 +136,7 @@ static bool move_noise(learning *l, double tolerance) {
   return largest <= tolerance;
 }
 
-static cov_status climb_first(learning *l, cov_fit_options options, cov_error *error) {
+static cov_status fit_first(learning *l, cov_fit_options options, cov_error *error) {
   if (!l->fits) return COV_OK;
   TRY(model_fit_params(l->model, options, error));
   l->evaluations += l->model->fit->summary.evaluations;
@@ -145,7 +145,7 @@ static cov_status climb_first(learning *l, cov_fit_options options, cov_error *e
 
 static cov_status settle(learning *l, double tolerance, bool *settled, cov_error *error) {
   cov_fit_options onwards = {.method = l->options.method, .has_restarts = true};
-  TRY(climb_first(l, l->options, error));
+  TRY(fit_first(l, l->options, error));
   *settled = false;
   l->step = 1;
   for (size_t round = 0; round < MOST_ROUNDS && !*settled; round++) {
@@ -153,7 +153,7 @@ static cov_status settle(learning *l, double tolerance, bool *settled, cov_error
     TRY(monitor_poll(l->model->problem.monitor, progress, error));
     TRY(regress(l, round == 0, error));
     *settled = move_noise(l, tolerance);
-    TRY(climb_first(l, onwards, error));
+    TRY(fit_first(l, onwards, error));
   }
   return COV_OK;
 }

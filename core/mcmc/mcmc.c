@@ -27,24 +27,24 @@ typedef struct run {
   cov_model *fitted;
   outline outline;
   /* Chains run in waves, each on a new copy of the model, since a solver may remember its past. */
-  target *lanes;
+  target *workers;
   size_t lane_count, first_chain, evaluations;
   double *values, *coefficients;
   atomic_size_t finished, steps, endings[ENDINGS];
   atomic_bool stopped;
-  cov_error failure; /* of the lane that stopped the others */
+  cov_error failure; /* of the worker that stopped the others */
 } run;
 
-static void close_lanes(run *r) {
+static void close_workers(run *r) {
   for (size_t i = 0; i < r->lane_count; i++) {
-    r->evaluations += r->lanes[i].evaluations;
-    cov_model_free(r->lanes[i].model);
+    r->evaluations += r->workers[i].evaluations;
+    cov_model_free(r->workers[i].model);
   }
   r->lane_count = 0;
 }
 
 static void run_release(run *r) {
-  close_lanes(r);
+  close_workers(r);
   cov_model_free(r->fitted);
   arena_free(&r->memory);
 }
@@ -87,51 +87,52 @@ static void work_through(void *context, int thread, int threads) {
   run *r = context;
   cov_error why;
   for (size_t i = (size_t)thread; i < r->lane_count; i += (size_t)threads, r->finished++)
-    if (run_chain(r, &r->lanes[i], r->first_chain + i, &why) != COV_OK) stop(r, &why);
+    if (run_chain(r, &r->workers[i], r->first_chain + i, &why) != COV_OK) stop(r, &why);
   /* Only the caller's thread may ask the monitor, so it keeps watch until the others are done. */
   while (thread == 0 && !r->stopped && r->finished < r->first_chain + r->lane_count) {
     nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
-    if (monitor_poll(r->lanes[0].model->problem.monitor, (cov_progress){0}, &why) != COV_OK)
+    if (monitor_poll(r->workers[0].model->problem.monitor, (cov_progress){0}, &why) != COV_OK)
       stop(r, &why);
   }
 }
 
 /* A curve is the caller's function, which other threads may not run. */
-static size_t lanes_wanted(const run *r, int threads) {
+static size_t workers_wanted(const run *r, int threads) {
   const cov_model *m = r->fitted;
-  if (!allows_lanes(&m->spec)) return 1;
+  if (!allows_workers(&m->spec)) return 1;
   for (size_t k = 0; k < m->spec.mean.param_count; k++)
     if (!m->params.list[m->mean.slots[k]].spec.fixed) return 1;
-  size_t lanes = smaller((size_t)threads, r->options.chains);
-  while (lanes > 1 && cov_check_memory((double)(lanes * cov_model_bytes(m)), "", NULL) != COV_OK)
-    lanes--;
-  return lanes;
+  size_t workers = smaller((size_t)threads, r->options.chains);
+  while (workers > 1 &&
+         cov_check_memory((double)(workers * cov_model_bytes(m)), "", NULL) != COV_OK)
+    workers--;
+  return workers;
 }
 
-static cov_status open_lanes(run *r, const target *like, size_t wanted, cov_error *error) {
-  r->lanes = NEW(&r->memory, target, wanted);
-  if (!r->lanes) return OUT_OF_MEMORY(error);
+static cov_status open_workers(run *r, const target *like, size_t wanted, cov_error *error) {
+  r->workers = NEW(&r->memory, target, wanted);
+  if (!r->workers) return OUT_OF_MEMORY(error);
   while (r->lane_count < wanted) {
     cov_model *copy;
     TRY(cov_model_clone(like->model, &copy, error));
     cov_model_monitor(copy, (cov_monitor){r->lane_count ? others_go_on : caller_goes_on, r});
-    target *lane = &r->lanes[r->lane_count++];
-    *lane = target_new(copy, like->sampled, like->size, &r->memory);
-    target_use_nudges(lane, r->outline.nudges);
+    target *worker = &r->workers[r->lane_count++];
+    *worker = target_new(copy, like->sampled, like->size, &r->memory);
+    target_use_nudges(worker, r->outline.nudges);
     /* Every chain must sample one smooth density, so all keep the choices made at the centre. */
     double density;
     if (cov_model_is_approximate(copy) && !r->memory.failed)
-      TRY(target_density(lane, r->outline.centre, &density, NULL, error));
+      TRY(target_density(worker, r->outline.centre, &density, NULL, error));
     model_freeze(copy);
   }
   return r->memory.failed ? OUT_OF_MEMORY(error) : COV_OK;
 }
 
-static cov_status run_waves(run *r, const target *like, size_t lanes, cov_error *error) {
-  for (; r->first_chain < r->options.chains; r->first_chain += lanes) {
-    TRY(open_lanes(r, like, smaller(lanes, r->options.chains - r->first_chain), error));
+static cov_status run_waves(run *r, const target *like, size_t workers, cov_error *error) {
+  for (; r->first_chain < r->options.chains; r->first_chain += workers) {
+    TRY(open_workers(r, like, smaller(workers, r->options.chains - r->first_chain), error));
     run_shared((int)r->lane_count, work_through, r);
-    close_lanes(r);
+    close_workers(r);
     if (r->stopped) return FAIL(error, r->failure.status, "%s", r->failure.message);
   }
   return COV_OK;
@@ -165,7 +166,7 @@ static cov_status sample(run *r, const cov_model *model, cov_sampled *sampled, c
   target first = target_new(r->fitted, sampled, out->sampled_count, &r->memory);
   model_freeze(r->fitted);
   TRY(outline_find(&r->outline, &first, &r->memory, error));
-  TRY(run_waves(r, &first, lanes_wanted(r, threads), error));
+  TRY(run_waves(r, &first, workers_wanted(r, threads), error));
   out->evaluations = r->evaluations;
   out->divergences = r->endings[DIVERGED];
   out->rejections = r->endings[REJECTED];

@@ -1,6 +1,6 @@
 #include "mcmc/nuts.h"
 
-#include "fit/climb.h"
+#include "fit/maximise.h"
 
 #include <string.h>
 

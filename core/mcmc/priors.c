@@ -1,6 +1,6 @@
 #include "mcmc/priors.h"
 
-#include "fit/starts.h"
+#include "model/start/starts.h"
 
 #include <gsl/gsl_statistics.h>
 

@@ -1,13 +1,13 @@
 #include "mcmc/tune.h"
 
-#include "fit/climb.h"
+#include "fit/maximise.h"
 
 #include <gsl/gsl_cblas.h>
 #include <lapacke.h>
 #include <string.h>
 
 enum {
-  MOST_CLIMBS = 40,
+  MOST_ROUNDS = 40,
   MOST_HALVINGS = 20,
   MOST_CORRELATED = 24, /* a short warm-up cannot learn the correlations of more parameters */
   FIRST_WINDOW = 20
@@ -56,11 +56,11 @@ static cov_status step_above(target *t, const double *from, const double *move, 
 
 /* The priors and the Jacobians put the peak away from the fit: far away, for a parameter that the
  * fit left at a bound. */
-static cov_status climb_to_peak(outline *o, target *t, site *at, double *move, cov_error *error) {
+static cov_status find_mode(outline *o, target *t, site *at, double *move, cov_error *error) {
   const double longest_move = 2, close_enough = 0.02;
   int size = (int)t->size;
   bool rose = true;
-  for (int climbs = 0; rose && climbs < MOST_CLIMBS; climbs++) {
+  for (int rounds = 0; rose && rounds < MOST_ROUNDS; rounds++) {
     TRY(measure(o, t, error));
     cblas_dsymv(CblasRowMajor, CblasLower, size, 1, o->shape, size, at->gradient, 1, 0, move, 1);
     if (dot(move, at->gradient, t->size) < close_enough) break;
@@ -98,7 +98,7 @@ cov_status outline_find(outline *o, target *t, arena *memory, cov_error *error) 
     status = target_density(t, o->centre, &at.density, at.gradient, error);
   }
   TRY(status);
-  TRY(climb_to_peak(o, t, &at, move, error));
+  TRY(find_mode(o, t, &at, move, error));
   TRY(round_centre(o, t, &at, error));
   TRY(measure(o, t, error));
   if (!factorise(o->shape, size))

@@ -26,10 +26,11 @@ static bool keep_going(void *context, const cov_progress *progress) {
   return going;
 }
 
-/* fit_many(models, {care=, method=, seed=}, watcher): for each, true or why it failed; then whether
- * the work was cut short; then what the watcher raised. watcher(done) says whether to go on. */
+/* fit_many(models, {effort=, method=, seed=}, watcher): for each, true or why it failed; then
+ * whether the work was cut short; then what the watcher raised. watcher(done) says whether to go
+ * on. */
 static int fit_many(lua_State *L) {
-  static const char *const cares[] = {"whole", "scout", "advance", "finish", NULL};
+  static const char *const efforts[] = {"whole", "scout", "advance", "finish", NULL};
   lua_settop(L, RAISED);
   size_t count = lua_rawlen(L, MODELS);
   cov_model **models = covl_scratch(L, count, sizeof(cov_model *));
@@ -39,9 +40,9 @@ static int fit_many(lua_State *L) {
     models[i] = covl_to_handle(L, lua_gettop(L), &covl_model_class);
     lua_pop(L, 1);
   }
-  lua_getfield(L, SETTINGS, "care");
-  cov_care care = (cov_care)luaL_checkoption(L, -1, NULL, cares);
-  cov_many_options options = {covl_fit_options(L, SETTINGS), care, {keep_going, L}};
+  lua_getfield(L, SETTINGS, "effort");
+  cov_effort effort = (cov_effort)luaL_checkoption(L, -1, NULL, efforts);
+  cov_many_options options = {covl_fit_options(L, SETTINGS), effort, {keep_going, L}};
   cov_status status = cov_fit_many(models, count, options, outcomes, &error);
   if (status != COV_CANCELLED) covl_check(L, status, &error);
   lua_newtable(L);

@@ -3,8 +3,8 @@
  * usage: place_slopes MODEL ml|reml PLUGIN_FOLDERS */
 #include "base/origin.h"
 #include "fit/placing.h"
-#include "fit/starts.h"
 #include "model/places.h"
+#include "model/start/starts.h"
 #include "solver/inducing/inducing.h"
 
 #include <covary/store.h>

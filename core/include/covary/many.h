@@ -7,16 +7,16 @@
 /* How far to take each model. All but the first keep to the maximum nearest the values that the
  * model was given, with periods no finer than the rows, and changepoints short and within the data.
  * Of the fit's options they use only `method` and `seed`. */
-typedef enum cov_care {
+typedef enum cov_effort {
   COV_WHOLE_FIT, /* as cov_model_fit */
   COV_SCOUT,     /* draws starts for the parameters without a value, and takes a few steps */
-  COV_ADVANCE,   /* climbs to near the top */
-  COV_FINISH     /* climbs to the top, and gives the fit its warnings */
-} cov_care;
+  COV_ADVANCE,   /* optimises to near the maximum */
+  COV_FINISH     /* optimises to the maximum, and gives the fit its warnings */
+} cov_effort;
 
 typedef struct cov_many_options {
   cov_fit_options fit; /* without a checkpoint */
-  cov_care care;
+  cov_effort effort;
   cov_monitor monitor; /* is told how many models are done. The models' own are not called */
 } cov_many_options;
 

@@ -16,7 +16,7 @@ static inline bool stays_distributed(const cov_model_spec *spec, size_t rows) {
 }
 
 /* Ranks keep in step only while each works on one model at a time. */
-static inline bool allows_lanes(const cov_model_spec *spec) {
+static inline bool allows_workers(const cov_model_spec *spec) {
   return !names_distributed(spec->solver) && cov_cluster_size() == 1;
 }
 

@@ -61,7 +61,7 @@ local function fit_all(list, given)
   local all = {}
   for i, row in ipairs(list) do all[i] = row.model end
   local work <close> = Work.start("fitting", function(done) return done .. " of " .. #all end)
-  work:fit(all, {care = "whole", seed = given.seed}, function(i, why)
+  work:fit(all, {effort = "whole", seed = given.seed}, function(i, why)
     if why then options.fail("gp.compare: cannot fit %s: %s", label(list[i]), why) end
   end)
 end

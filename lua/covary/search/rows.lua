@@ -178,7 +178,7 @@ end
 
 --- Fits kernels on all cores. Those that are done are taken even if the rest are cut short.
 ---@param trials {tree: Tree, others: table?}[]
----@param settings {care: string, seed: integer}
+---@param settings {effort: string, seed: integer}
 ---@param work Work
 ---@param take fun(i: integer, entry: Entry?, why: string?)
 function Rows:fit(trials, settings, work, take)

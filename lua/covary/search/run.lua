@@ -78,11 +78,11 @@ end
 
 --- Fits kernels on the rows of the search, and puts them on the board.
 ---@param trials table[]
----@param care string
+---@param effort string
 ---@param work Work
 ---@return Entry[] best first
-function Search:try(trials, care, work)
-  local entries, settings = {}, {care = care, seed = self.given.seed + self.tried}
+function Search:try(trials, effort, work)
+  local entries, settings = {}, {effort = effort, seed = self.given.seed + self.tried}
   self.trying:fit(trials, settings, work, function(i, entry, why)
     why = why or self:objection(entry, self.trying)
     self.fault = self.fault or why
@@ -173,7 +173,7 @@ function Search:conclude(work)
   if #self.final ~= #self.trying or self.final.spec.solver ~= self.trying.spec.solver then
     board = Board.new(board.space, #finalists)
   end
-  self.final:fit(finalists, {care = "finish"}, work, function(i, entry, why)
+  self.final:fit(finalists, {effort = "finish"}, work, function(i, entry, why)
     why = why or self:objection(entry, self.final)
     if not why then
       board:put(entry, true)

@@ -1,6 +1,6 @@
 /* A trend hides weak cycles, and taking it out hides long ones, so the data are looked at with
  * several strengths of detrending. Each is spread on a fine grid, where an FFT does the sums. */
-#include "fit/periodogram.h"
+#include "model/start/periodogram.h"
 
 #include "base/arena.h"
 #include "base/vector.h"

@@ -1,9 +1,9 @@
 /* Starting values from the data. Proposing them changes the surveyed model's values. */
-#ifndef COVARY_FIT_STARTS_H
-#define COVARY_FIT_STARTS_H
+#ifndef COVARY_MODEL_START_STARTS_H
+#define COVARY_MODEL_START_STARTS_H
 
 #include "base/random.h"
-#include "fit/survey.h"
+#include "model/start/survey.h"
 
 typedef struct proposal {
   gsl_rng *generator; /* null for the one most ordinary start */

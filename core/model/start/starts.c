@@ -1,4 +1,4 @@
-#include "fit/starts.h"
+#include "model/start/starts.h"
 
 #include "kernel/levels.h"
 #include "kernel/prior.h"

@@ -1,7 +1,7 @@
 /* NLopt's SLSQP, a bounded BFGS method, starts out believing that the curvature is 1 in every
  * direction. It is run in legs, each in coordinates z that make this nearly true, and so needs
  * a fraction of the steps. The limits of u are linear constraints on z. */
-#include "fit/climb.h"
+#include "fit/maximise.h"
 
 #include "checkpoint/checkpoint.h"
 
@@ -36,7 +36,7 @@ static bool raise_noise(const objective *f, double *u, double amount) {
   return changed;
 }
 
-cov_status find_footing(objective *f, summit *at, cov_error *error) {
+cov_status evaluate_start(objective *f, optimum *at, cov_error *error) {
   for (int tries = 0, shortenings = 0;; tries++) {
     cov_progress progress = {"fitting", f->evaluations, 0, NAN};
     TRY(monitor_poll(f->model->problem.monitor, progress, error));
@@ -56,7 +56,7 @@ cov_status find_footing(objective *f, summit *at, cov_error *error) {
 
 typedef struct leg {
   objective *f;
-  summit *best;
+  optimum *best;
   size_t size;
   double *base, base_value, *base_gradient;
   double *steps; /* u = base + steps' z */
@@ -210,8 +210,8 @@ static bool is_noiseless(const space *sp, const double *u) {
   return false;
 }
 
-cov_status climb(objective *f, summit *at, effort limit, cov_error *error) {
-  if (limit.evaluations == 0) return find_footing(f, at, error);
+cov_status maximise(objective *f, optimum *at, stopping limit, cov_error *error) {
+  if (limit.evaluations == 0) return evaluate_start(f, at, error);
   size_t size = f->space->size, last = f->evaluations + limit.evaluations;
   SCRATCH(scratch);
   SCOPED(leg_release)
@@ -228,7 +228,7 @@ cov_status climb(objective *f, summit *at, effort limit, cov_error *error) {
            .error = error};
   if (scratch.failed) return OUT_OF_MEMORY(error);
   at->converged = at->at_edge = false;
-  TRY(find_footing(f, at, error));
+  TRY(evaluate_start(f, at, error));
   if (isinf(at->value)) return COV_OK;
   FREEZE(f->model);
   /* Early on the curvature changes fast; later, what BFGS learns is worth keeping. */

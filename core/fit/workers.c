@@ -1,9 +1,10 @@
-#include "fit/lanes.h"
+#include "fit/workers.h"
 
 #include "base/parallel.h"
+#include "fit/subsample.h"
 #include "solver/distributed/use.h"
 
-void lanes_close(lanes *l) {
+void workers_close(workers *l) {
   for (int i = 0; i < l->count; i++) {
     l->whole->evaluations += l->each[i].evaluations;
     if (l->each[i].model != l->whole->model) cov_model_free(l->each[i].model);
@@ -14,25 +15,25 @@ void lanes_close(lanes *l) {
 
 static bool others_go_on(void *context, const cov_progress *progress) {
   (void)progress;
-  return !((lanes *)context)->stopped;
+  return !((workers *)context)->stopped;
 }
 
 static bool caller_goes_on(void *context, const cov_progress *progress) {
-  lanes *l = context;
+  workers *l = context;
   size_t done = l->whole->evaluations + progress->done * (size_t)l->count;
   cov_progress overall = {"trying starts", done, 0, NAN};
   return !l->stopped && monitor_poll(l->whole->model->problem.monitor, overall, NULL) == COV_OK;
 }
 
-cov_status lanes_open(lanes *l, const size_t *rows, size_t count, cov_error *error) {
-  lanes_close(l);
+cov_status workers_open(workers *l, const size_t *rows, size_t count, cov_error *error) {
+  workers_close(l);
   l->rows = count;
   cov_model *m = l->whole->model;
   /* Up to this size, a start for each thread beats all threads on one start. A curve is the
    * caller's function, which other threads may not run. */
   size_t most = survey_is_linear(l->survey) ? 35000 : 700;
-  bool shared = count <= most && m->spec.mean.param_count == 0 && allows_lanes(&m->spec);
-  int wanted = shared ? threads_for(INFINITY, MOST_LANES) : 1;
+  bool shared = count <= most && m->spec.mean.param_count == 0 && allows_workers(&m->spec);
+  int wanted = shared ? threads_for(INFINITY, MOST_WORKERS) : 1;
   size_t neighbours = survey_sketch_neighbours(l->survey);
   while (l->count < wanted) {
     cov_model *copy = m;
@@ -48,24 +49,25 @@ cov_status lanes_open(lanes *l, const size_t *rows, size_t count, cov_error *err
 }
 
 typedef struct queue {
-  lanes *lanes;
-  summit *starts;
+  workers *workers;
+  optimum *starts;
   size_t count;
-  effort limit;
+  stopping limit;
 } queue;
 
 /* A lane's rounding depends on where it was before, so it takes the same starts on every run. */
 static void work_through(void *context, int thread, int threads) {
   const queue *q = context;
-  lanes *l = q->lanes;
+  workers *l = q->workers;
   cov_error why;
   for (size_t i = (size_t)thread; i < q->count && !l->stopped; i += (size_t)threads)
-    if (climb(&l->each[thread], &q->starts[i], q->limit, &why) != COV_OK &&
+    if (maximise(&l->each[thread], &q->starts[i], q->limit, &why) != COV_OK &&
         !atomic_exchange(&l->stopped, true))
       l->failure = why;
 }
 
-cov_status lanes_climb(lanes *l, summit *starts, size_t count, effort limit, cov_error *error) {
+cov_status workers_maximise(workers *l, optimum *starts, size_t count, stopping limit,
+                            cov_error *error) {
   run_shared(count > 1 ? l->count : 1, work_through, &(queue){l, starts, count, limit});
   return l->stopped ? FAIL(error, l->failure.status, "%s", l->failure.message) : COV_OK;
 }

@@ -1,10 +1,10 @@
 /* The scales of a model's data, and from them, where each parameter may sensibly lie. All of it
  * follows the units of x and y, and none of it the order of the rows. */
-#ifndef COVARY_FIT_SURVEY_H
-#define COVARY_FIT_SURVEY_H
+#ifndef COVARY_MODEL_START_SURVEY_H
+#define COVARY_MODEL_START_SURVEY_H
 
-#include "fit/periodogram.h"
 #include "model/model.h"
+#include "model/start/periodogram.h"
 
 typedef struct axis {
   bool measured;
@@ -50,17 +50,5 @@ static inline double survey_size(const survey *s, size_t column, size_t level) {
              ? s->axes[column].sizes[level - 1]
              : 1;
 }
-
-/* Whether the solver's cost grows only in proportion to the rows. */
-bool survey_is_linear(const survey *s);
-
-/* The neighbours that a search for a large vecchia model makes do with, or 0 for any other. */
-size_t survey_sketch_neighbours(const survey *s);
-
-/* How many rows are cheap enough to try many starts on. */
-size_t survey_sample_size(const survey *s);
-
-/* Puts all the rows in an order whose every beginning is a fair sample. */
-cov_status survey_shuffle(const survey *s, gsl_rng *generator, size_t *rows, cov_error *error);
 
 #endif

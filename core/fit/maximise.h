@@ -1,30 +1,30 @@
 /* From one start to the nearest maximum. */
-#ifndef COVARY_FIT_CLIMB_H
-#define COVARY_FIT_CLIMB_H
+#ifndef COVARY_FIT_MAXIMISE_H
+#define COVARY_FIT_MAXIMISE_H
 
 #include "fit/objective.h"
 
-typedef struct summit {
+typedef struct optimum {
   double *u;
   double value, scale; /* the value is -INFINITY until a point has been evaluated */
   bool converged;
   bool at_edge; /* it stopped because A is singular just beyond */
-} summit;
+} optimum;
 
-typedef struct effort {
+typedef struct stopping {
   size_t evaluations; /* at most about so many; with none, the start is only evaluated */
   double tolerance;   /* stop when no more than this is left to gain */
-} effort;
+} stopping;
 
 /* Evaluates at->u. Where A is singular, the noise is raised or the lengths shortened. */
-cov_status find_footing(objective *f, summit *at, cov_error *error);
+cov_status evaluate_start(objective *f, optimum *at, cov_error *error);
 
 /* Multiplies the lengths by exp(-amount), and says whether any could change. */
 bool shorten_lengths(const objective *f, double *u, double amount);
 
 /* Starts at at->u, and leaves the best point there, even when it fails or is cancelled. Points
  * without a value are stepped back from; if the start is one, the value becomes -INFINITY. */
-cov_status climb(objective *f, summit *at, effort limit, cov_error *error);
+cov_status maximise(objective *f, optimum *at, stopping limit, cov_error *error);
 
 /* Whether a failure only means that this point has no value. */
 static inline bool is_bad_point(cov_status status) {

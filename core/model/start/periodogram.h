@@ -1,6 +1,6 @@
 /* The periods at which data along one input stand out. */
-#ifndef COVARY_FIT_PERIODOGRAM_H
-#define COVARY_FIT_PERIODOGRAM_H
+#ifndef COVARY_MODEL_START_PERIODOGRAM_H
+#define COVARY_MODEL_START_PERIODOGRAM_H
 
 #include "base/error.h"
 

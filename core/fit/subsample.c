@@ -1,5 +1,5 @@
-/* Samples of the rows, on which a fit can try things cheaply. */
-#include "fit/survey.h"
+#include "fit/subsample.h"
+
 #include "likelihood/laplace.h"
 
 #include <gsl/gsl_statistics.h>

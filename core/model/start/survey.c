@@ -1,4 +1,4 @@
-#include "fit/survey.h"
+#include "model/start/survey.h"
 
 #include "model/functionals.h"
 

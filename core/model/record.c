@@ -1,0 +1,10 @@
+#include "model/record.h"
+
+void model_forget_fit(cov_model *m) {
+  if (m->fit) arena_free(&m->fit->memory);
+  m->fit = NULL;
+}
+
+const cov_fit *cov_model_last_fit(const cov_model *model) {
+  return model->fit ? &model->fit->summary : NULL;
+}

@@ -1,0 +1,17 @@
+/* What a model remembers of its last fit. */
+#ifndef COVARY_MODEL_RECORD_H
+#define COVARY_MODEL_RECORD_H
+
+#include "model/model.h"
+
+#include <covary/fit.h>
+
+typedef struct fit_record {
+  arena memory;
+  cov_fit summary;
+  const char **warnings;
+  bool *doubtful;          /* by parameter: at a bound or not determined */
+  double *standard_errors; /* null until they are asked for */
+} fit_record;
+
+#endif
