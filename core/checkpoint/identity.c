@@ -1,7 +1,7 @@
 #include "checkpoint/identity.h"
 
 #include "base/hash.h"
-#include "formula/json.h"
+#include "kernel/formula/json.h"
 #include "model/functionals.h"
 
 #include <covary/likelihood.h>

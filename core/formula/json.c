@@ -1,79 +1,26 @@
 #include "formula/json.h"
 
 #include "formula/formula.h"
-#include "kernel/type.h"
 
 #include <string.h>
 
-/* In the order of cov_role. */
-static const char *const roles[] = {"shape", "length", "period",         "position",
-                                    "dot",   "rate",   "squared_length", "squared_rate"};
-enum { ROLES = sizeof roles / sizeof roles[0] };
-
-static const struct {
-  const char *key;
-  unsigned flag;
-} flags[] = {{"min_allowed", COV_MIN_ALLOWED},
-             {"max_allowed", COV_MAX_ALLOWED},
-             {"setting", COV_SETTING},
-             {"integer", COV_INTEGER}};
-enum { FLAGS = sizeof flags / sizeof flags[0] };
-
 /* ---- Writing ---- */
-
-/* Takes both, and gives the list, or null if either is null. */
-static json_t *append(json_t *list, json_t *item) {
-  if (json_array_append_new(list, item) == 0) return list;
-  json_decref(list);
-  return NULL;
-}
-
-static json_t *put(json_t *object, const char *key, json_t *value) {
-  if (json_object_set_new(object, key, value) == 0) return object;
-  json_decref(object);
-  return NULL;
-}
 
 static json_t *step_to_json(const cov_formula *formula, const formula_step *step) {
   json_t *list = json_pack("[s]", operation_name(step->op));
-  if (step->op == OP_NUMBER) return append(list, json_real(step->number));
-  if (step->op == OP_VARIABLE) return append(list, json_string(formula->variables[step->in[0]]));
+  if (step->op == OP_NUMBER) return json_appended(list, json_real(step->number));
+  if (step->op == OP_VARIABLE)
+    return json_appended(list, json_string(formula->variables[step->in[0]]));
   for (size_t k = 0; k < operation_arity(step->op); k++)
-    list = append(list, json_integer((json_int_t)step->in[k]));
+    list = json_appended(list, json_integer((json_int_t)step->in[k]));
   return list;
 }
 
 json_t *formula_to_json(const cov_formula *formula) {
   json_t *steps = json_array();
   for (size_t i = 0; i < formula->step_count; i++)
-    steps = append(steps, step_to_json(formula, &formula->steps[i]));
-  return put(json_pack("{ss}", "text", formula->text), "steps", steps);
-}
-
-static json_t *param_to_json(const cov_param_def *param) {
-  json_t *json = json_pack("{ss ss* sf ss}", "name", param->name, "summary", param->summary,
-                           "initial", param->initial, "role", roles[param->role]);
-  if (isfinite(param->min)) json = put(json, "min", json_real(param->min));
-  if (isfinite(param->max)) json = put(json, "max", json_real(param->max));
-  for (size_t i = 0; i < FLAGS; i++)
-    if (param->flags & flags[i].flag) json = put(json, flags[i].key, json_true());
-  /* A default range can overflow, or round to an end of the domain. It is then chosen anew. */
-  if (param_def_admits(param, param->search_min) && param_def_admits(param, param->search_max) &&
-      param->search_min < param->search_max)
-    json = put(json, "search", json_pack("[ff]", param->search_min, param->search_max));
-  return json;
-}
-
-json_t *formula_type_to_json(const cov_type *type) {
-  const cov_formula *formula = cov_type_formula(type);
-  if (!formula) return NULL;
-  const cov_kernel_def *def = cov_type_def(type);
-  json_t *params = json_array(), *json = json_pack("{ss}", "name", def->name);
-  for (size_t k = 0; k < def->param_count; k++)
-    params = append(params, param_to_json(&def->params[k]));
-  if (def->max_inputs != SIZE_MAX)
-    json = put(json, "max_inputs", json_integer((json_int_t)def->max_inputs));
-  return put(put(json, "formula", formula_to_json(formula)), "params", params);
+    steps = json_appended(steps, step_to_json(formula, &formula->steps[i]));
+  return json_with(json_pack("{ss}", "text", formula->text), "steps", steps);
 }
 
 /* ---- Reading ---- */
@@ -114,50 +61,4 @@ cov_status formula_from_json(const json_t *json, cov_formula **formula, cov_erro
     if (!read_step(json_array_get(list, i), &steps[i]))
       return FAIL(error, COV_INVALID, "step %zu of the formula is damaged", i);
   return cov_formula_new(text, steps, count, formula, error);
-}
-
-static cov_status read_param(json_t *json, cov_param_def *param, cov_error *error) {
-  const char *role = NULL;
-  json_error_t why;
-  *param = (cov_param_def){.min = -INFINITY, .max = INFINITY};
-  int failed = json_unpack_ex(json, &why, 0, "{ss s?s sF ss s?F s?F s?[FF!]}", "name", &param->name,
-                              "summary", &param->summary, "initial", &param->initial, "role", &role,
-                              "min", &param->min, "max", &param->max, "search", &param->search_min,
-                              &param->search_max);
-  for (size_t i = 0; !failed && i < FLAGS; i++) {
-    int set = 0;
-    failed = json_unpack_ex(json, &why, 0, "{s?b}", flags[i].key, &set);
-    if (set) param->flags |= flags[i].flag;
-  }
-  if (failed)
-    return FAIL(error, COV_INVALID, "a parameter of a stored formula is damaged: %s", why.text);
-  for (size_t i = 0; i < ROLES; i++)
-    if (strcmp(roles[i], role) == 0) {
-      param->role = (cov_role)i;
-      return COV_OK;
-    }
-  return FAIL(error, COV_INVALID, "the parameter '%.70s' has the unknown role '%.40s'", param->name,
-              role);
-}
-
-cov_status formula_type_from_json(const json_t *json, cov_type **type, cov_error *error) {
-  const char *name = json_string_value(json_object_get(json, "name"));
-  const json_t *list = json_object_get(json, "params");
-  size_t count = json_array_size(list);
-  if (!name || !json_is_array(list))
-    return FAIL(error, COV_INVALID,
-                "a stored formula kernel needs a \"name\" and a list of \"params\"");
-  const json_t *most = json_object_get(json, "max_inputs");
-  if (most && json_integer_value(most) < 1)
-    return FAIL(error, COV_INVALID, "a stored formula kernel has a damaged \"max_inputs\"");
-  if (count > COV_FORMULA_MOST_STEPS)
-    return FAIL(error, COV_INVALID, "a stored formula kernel has too many parameters: %zu", count);
-  SCRATCH(scratch);
-  cov_param_def *params = NEW(&scratch, cov_param_def, count);
-  if (!params) return OUT_OF_MEMORY(error);
-  for (size_t k = 0; k < count; k++) TRY(read_param(json_array_get(list, k), &params[k], error));
-  SCOPED(formula_release) cov_formula *formula = NULL;
-  TRY(formula_from_json(json_object_get(json, "formula"), &formula, error));
-  return cov_formula_type_new(name, formula, params, count, (size_t)json_integer_value(most), type,
-                              error);
 }

@@ -7,12 +7,6 @@
  * the earlier steps, from 0; or ["number", 2.5]; or ["variable", NAME]. The last step is the
  * result. The text is only shown, and never parsed.
  *
- * A kernel:   {"name": "decay", "formula": FORMULA,
- *              "params": [{"name": "length", "initial": 1.0, "role": "length", "min": 0.0}]}
- * A role is the end of its cov_role's name, in lower case. A missing "min" or "max" is infinite.
- * "min_allowed", "max_allowed", "setting" and "integer" are present where true. "summary" and
- * "search": [LOW, HIGH] are optional, as is the kernel's "max_inputs". Other keys are ignored.
- *
  * Numbers are exact when dumped at Jansson's default precision, 17 digits. */
 #ifndef COVARY_FORMULA_JSON_H
 #define COVARY_FORMULA_JSON_H
@@ -24,8 +18,17 @@
 json_t *formula_to_json(const cov_formula *formula);
 cov_status formula_from_json(const json_t *json, cov_formula **formula, cov_error *error);
 
-/* Null also if the type is not a formula kernel, which cov_type_formula tells. */
-json_t *formula_type_to_json(const cov_type *type);
-cov_status formula_type_from_json(const json_t *json, cov_type **type, cov_error *error);
+/* Takes both, and gives the list, or null if either is null. */
+static inline json_t *json_appended(json_t *list, json_t *item) {
+  if (json_array_append_new(list, item) == 0) return list;
+  json_decref(list);
+  return NULL;
+}
+
+static inline json_t *json_with(json_t *object, const char *key, json_t *value) {
+  if (json_object_set_new(object, key, value) == 0) return object;
+  json_decref(object);
+  return NULL;
+}
 
 #endif

@@ -9,4 +9,15 @@
 double formula_partial(const cov_formula *formula, const double *values, const size_t *variables,
                        size_t order);
 
+/* A derivative of order m is a sum of the coefficients of t^m along 2^(m - 1) lines, each of which
+ * runs forwards or backwards along every one of the directions. */
+static inline unsigned line_count(size_t order) { return 1U << order >> 1; }
+static inline double heading(unsigned line, size_t direction) {
+  return line >> direction & 1 ? -1 : 1;
+}
+
+static inline double line_weight(unsigned line, size_t order) {
+  return (__builtin_parity(line) ? -1.0 : 1.0) / line_count(order);
+}
+
 #endif

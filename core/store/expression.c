@@ -1,6 +1,6 @@
 #include "store/expression.h"
 
-#include "formula/json.h"
+#include "kernel/formula/json.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 #ifndef COVARY_TESTS_FORMULA_PAIR_H
 #define COVARY_TESTS_FORMULA_PAIR_H
 
-#include <covary/formula.h>
+#include <covary/library.h>
 #include <stdlib.h>
 
 /* The value, and the derivatives too unless `dp` is null. NaN if memory runs out. */

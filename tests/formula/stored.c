@@ -1,5 +1,5 @@
 /* Formulas in model files. */
-#include "formula/json.h"
+#include "kernel/formula/json.h"
 #include "pair.h"
 
 #include <setjmp.h>

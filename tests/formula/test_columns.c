@@ -1,5 +1,6 @@
 /* Formulas over columns, through the public API. */
 #include <covary/formula.h>
+#include <math.h>
 
 #include <setjmp.h>
 #include <stdarg.h>

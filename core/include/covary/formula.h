@@ -1,8 +1,8 @@
-/* Formulas as lists of operations, run over columns of numbers or as kernels. */
+/* Formulas as lists of operations, run over columns of numbers. library.h makes kernels of them. */
 #ifndef COVARY_FORMULA_H
 #define COVARY_FORMULA_H
 
-#include <covary/library.h>
+#include <covary/status.h>
 
 /* Immutable and counted. */
 typedef struct cov_formula cov_formula;
@@ -36,14 +36,5 @@ COV_API const char *cov_formula_variable(const cov_formula *formula, size_t inde
  * does not depend on the other rows. Allocates nothing, and may run on several threads at once. */
 COV_API void cov_formula_evaluate(const cov_formula *formula, const double *const *columns,
                                   size_t rows, double *out);
-
-/* A kernel with exact derivatives. The formula's variables are the parameters, all of which it must
- * use, and "r" (Euclidean distance), "dot", "a[1]", "b[1]" and so on. Everything is copied.
- * `max_inputs` is 0 for a kernel that is valid for any number of inputs. */
-COV_API cov_status cov_formula_type_new(const char *name, const cov_formula *formula,
-                                        const cov_param_def *params, size_t param_count,
-                                        size_t max_inputs, cov_type **type, cov_error *error);
-/* Lends the type's formula. Null if it is not a formula kernel. */
-COV_API const cov_formula *cov_type_formula(const cov_type *type);
 
 #endif

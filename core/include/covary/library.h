@@ -2,6 +2,7 @@
 #ifndef COVARY_LIBRARY_H
 #define COVARY_LIBRARY_H
 
+#include <covary/formula.h>
 #include <covary/plugin.h>
 #include <covary/status.h>
 
@@ -22,6 +23,15 @@ COV_API void cov_type_free(cov_type *type);
 COV_API const cov_kernel_def *cov_type_def(const cov_type *type);
 /* The plugin that it came from, or null. */
 COV_API const char *cov_type_file(const cov_type *type);
+
+/* A kernel with exact derivatives. The formula's variables are the parameters, all of which it must
+ * use, and "r" (Euclidean distance), "dot", "a[1]", "b[1]" and so on. Everything is copied.
+ * `max_inputs` is 0 for a kernel that is valid for any number of inputs. */
+COV_API cov_status cov_formula_type_new(const char *name, const cov_formula *formula,
+                                        const cov_param_def *params, size_t param_count,
+                                        size_t max_inputs, cov_type **type, cov_error *error);
+/* Lends the type's formula. Null if it is not a formula kernel. */
+COV_API const cov_formula *cov_type_formula(const cov_type *type);
 
 /* Types by name. Change it from one thread at a time. */
 typedef struct cov_library cov_library;

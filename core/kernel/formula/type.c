@@ -1,5 +1,5 @@
 /* Makes a kernel type from a formula. */
-#include "formula/kernel.h"
+#include "kernel/formula/type.h"
 
 #include "formula/derivative.h"
 #include "formula/limit.h"

@@ -1,5 +1,5 @@
 /* Runs a formula kernel over a batch of pairs. */
-#include "formula/kernel.h"
+#include "kernel/formula/type.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,8 +1,10 @@
 /* A formula compiled as a kernel. */
-#ifndef COVARY_FORMULA_KERNEL_H
-#define COVARY_FORMULA_KERNEL_H
+#ifndef COVARY_KERNEL_FORMULA_TYPE_H
+#define COVARY_KERNEL_FORMULA_TYPE_H
 
 #include "formula/formula.h"
+
+#include <covary/library.h>
 
 /* Where a variable of the formula comes from. */
 typedef struct source {

@@ -1,41 +1,11 @@
-/* A formula's derivatives along its inputs. One of order m is a sum of the coefficients of t^m
- * along 2^(m - 1) lines, each of which runs forwards or backwards along every one of the
- * directions. */
+/* A formula kernel's derivatives along its inputs. */
 #include "base/vector.h"
-#include "formula/kernel.h"
 #include "formula/partial.h"
 #include "formula/series.h"
+#include "kernel/formula/type.h"
 
 #include <float.h>
 #include <stdlib.h>
-
-static unsigned line_count(size_t order) { return 1U << order >> 1; }
-static double heading(unsigned line, size_t direction) { return line >> direction & 1 ? -1 : 1; }
-
-static double line_weight(unsigned line, size_t order) {
-  return (__builtin_parity(line) ? -1.0 : 1.0) / line_count(order);
-}
-
-double formula_partial(const cov_formula *formula, const double *values, const size_t *variables,
-                       size_t order) {
-  const program *p = &formula->columns;
-  series rows[p->rows + 1];
-  series_frame f = {(const uniform *)formula->uniforms, rows, MOST_TERMS};
-  double sum = 0;
-  for (unsigned line = 0; line < line_count(order); line++) {
-    for (size_t i = 0; i < formula->variable_count; i++) {
-      double speed = 0;
-      for (size_t k = 0; k < order; k++) speed += variables[k] == i ? heading(line, k) : 0;
-      rows[p->variables[i].index] = series_new(values[i], speed, 0, f.terms);
-    }
-    series_run(p, p->body_length, &f);
-    series result = series_in(&f, p->results[0]);
-    sum += line_weight(line, order) * series_coefficient(&result, order);
-  }
-  return sum;
-}
-
-/* ---- Kernels ---- */
 
 /* A coordinate of the two points, as they move. */
 typedef struct motion {
