@@ -5,27 +5,13 @@
 #include <gsl/gsl_sf_gamma.h>
 #include <string.h>
 
-const char *cov_family_name(cov_family family) {
-  static const char *const names[] = {[COV_GAUSSIAN] = "gaussian",
-                                      [COV_BERNOULLI] = "bernoulli",
-                                      [COV_POISSON] = "poisson",
-                                      [COV_STUDENT_NOISE] = "student"};
-  return family <= COV_STUDENT_NOISE ? names[family] : NULL;
-}
-
-cov_family cov_family_named(const char *name) {
-  cov_family family = COV_GAUSSIAN;
-  while (cov_family_name(family) && strcmp(name, cov_family_name(family)) != 0) family++;
-  return family;
-}
-
 /* A trial step may overshoot by far, and sums over the rows must stay finite. */
 static inline double expected_count(double log_count) {
   const double largest = 300;
   return cov_exp(log_count < largest ? log_count : largest);
 }
 
-COV_VECTOR static void find_slopes(const observations *o, const double *f, double *slope,
+COV_VECTOR static void find_slopes(const family_rows *o, const double *f, double *slope,
                                    double *curvature) {
   const double *y = o->y, *given = o->given, df = o->df;
   size_t n = o->count;
@@ -50,7 +36,7 @@ COV_VECTOR static void find_slopes(const observations *o, const double *f, doubl
   }
 }
 
-void family_slopes(const observations *o, const double *f, double *slope, double *curvature) {
+void family_slopes(const family_rows *o, const double *f, double *slope, double *curvature) {
   find_slopes(o, f, slope, curvature);
 }
 
@@ -60,7 +46,7 @@ static double log_root_of_one_plus_square(double t) {
 }
 
 /* A count's is measured from its value where the expected count is y, so no large terms cancel. */
-static double log_likelihood_at(const observations *o, size_t i, double f) {
+static double log_likelihood_at(const family_rows *o, size_t i, double f) {
   double y = o->y[i];
   if (o->family == COV_BERNOULLI) return -softplus(y == 1 ? -f : f);
   if (o->family == COV_STUDENT_NOISE)
@@ -70,13 +56,13 @@ static double log_likelihood_at(const observations *o, size_t i, double f) {
   return y * (excess - expm1(excess));
 }
 
-double family_log_likelihood(const observations *o, const double *f) {
+double family_log_likelihood(const family_rows *o, const double *f) {
   double sum = 0;
   for (size_t i = 0; i < o->count; i++) sum += log_likelihood_at(o, i, f[i]);
   return sum;
 }
 
-double family_log_constant(const observations *o) {
+double family_log_constant(const family_rows *o) {
   if (o->family == COV_STUDENT_NOISE)
     return (double)o->count * (log_gamma_ratio(o->df / 2, 0.5) - log(M_PI * o->df) / 2) -
            sum_of_logs(o->given, o->count) / 2;
@@ -87,7 +73,7 @@ double family_log_constant(const observations *o) {
   return sum;
 }
 
-double family_curvature_slope(const observations *o, size_t row, double f) {
+double family_curvature_slope(const family_rows *o, size_t row, double f) {
   if (o->family == COV_POISSON) return expected_count(f + o->given[row]);
   if (o->family == COV_BERNOULLI) {
     double p = logistic(f), q = logistic(-f);
@@ -97,7 +83,7 @@ double family_curvature_slope(const observations *o, size_t row, double f) {
   return 2 * (o->df + 1) / total * (residual / total) * (3 - 4 * square(residual) / total);
 }
 
-double family_guess(const observations *o, size_t row) {
+double family_guess(const family_rows *o, size_t row) {
   if (o->family == COV_BERNOULLI) return 4 * o->y[row] - 2;
   return o->family == COV_POISSON ? log(o->y[row] + 0.5) - o->given[row] : o->y[row];
 }

@@ -2,33 +2,33 @@
 #ifndef COVARY_LIKELIHOOD_FAMILY_H
 #define COVARY_LIKELIHOOD_FAMILY_H
 
-#include "base/vector.h"
+#include "likelihood/likelihood.h"
 
 #include <covary/likelihood.h>
 
-typedef struct observations {
+typedef struct family_rows {
   cov_family family;
   size_t count;
   const double *y;
   const double *given; /* the log of the exposure, or the squared scale of Student-t noise */
   double df;
-} observations;
+} family_rows;
 
 /* slope = l', and curvature = -l''. */
-void family_slopes(const observations *o, const double *f, double *slope, double *curvature);
+void family_slopes(const family_rows *o, const double *f, double *slope, double *curvature);
 
 /* The sum of l is the sum of these two. The second does not depend on f. */
-double family_log_likelihood(const observations *o, const double *f);
-double family_log_constant(const observations *o);
+double family_log_likelihood(const family_rows *o, const double *f);
+double family_log_constant(const family_rows *o);
 
 /* d curvature / d f at one row. */
-double family_curvature_slope(const observations *o, size_t row, double f);
+double family_curvature_slope(const family_rows *o, size_t row, double f);
 
 /* What one row alone says of f, kept finite. */
-double family_guess(const observations *o, size_t row);
+double family_guess(const family_rows *o, size_t row);
 
 /* The change of f that counts as 1. */
-static inline double family_unit(const observations *o, size_t row) {
+static inline double family_unit(const family_rows *o, size_t row) {
   return o->family == COV_STUDENT_NOISE ? sqrt(o->given[row]) : 1;
 }
 
@@ -37,13 +37,5 @@ static inline double family_unit(const observations *o, size_t row) {
 static inline double student_weight(double df, double scale2, double residual) {
   return (df + 1) / (df * scale2 + square(residual));
 }
-
-static inline double logistic(double x) {
-  double e = cov_exp(-fabs(x));
-  return (x < 0 ? e : 1) / (1 + e);
-}
-
-/* log(1 + exp(x)) */
-static inline double softplus(double x) { return fmax(x, 0) + log1p(exp(-fabs(x))); }
 
 #endif

@@ -20,7 +20,7 @@ typedef struct laplace {
   /* These follow the rows. */
   arena memory;
   size_t stride, revision;
-  observations data;
+  family_rows data;
   double *given, log_constant;
   latent mode, step, direction;
   double *force;     /* the slope of the log posterior: l' - alpha */
@@ -88,7 +88,6 @@ cov_status laplace_hold_out(const cov_model *m, const size_t *rows, size_t size,
 cov_status laplace_prepare(cov_model *m, cov_error *error);
 /* Adds to the logs of the exposures, and follows the mode from where it is. */
 cov_status laplace_shift_exposures(cov_model *m, const double *shifts, cov_error *error);
-cov_status check_observed(cov_family family, double y, size_t number, cov_error *error);
 
 /* Factors the Gaussian model with the present curvatures, and finds the step that the present force
  * calls for. With `bend`, the curvatures may have any sign. `definite` says whether the posterior's

@@ -75,20 +75,6 @@ size_t laplace_bytes(const laplace *l) {
 
 /* ---- The rows ---- */
 
-cov_status check_observed(cov_family family, double y, size_t number, cov_error *error) {
-  const double largest_count = 1e15;
-  if (family == COV_BERNOULLI && y != 0 && y != 1)
-    return FAIL(error, COV_INVALID,
-                "the bernoulli likelihood needs y to be 0 or 1, but row %zu has %.15g; other "
-                "numbers must be listed as classes",
-                number, y);
-  if (family == COV_POISSON && !(y >= 0 && y <= largest_count && y == floor(y)))
-    return FAIL(error, COV_INVALID,
-                "the poisson likelihood needs whole counts from 0 to 1e15, but row %zu has %.15g",
-                number, y);
-  return COV_OK;
-}
-
 cov_status laplace_check_rows(const cov_model *m, cov_rows rows, incoming named, cov_error *error) {
   cov_family family = m->spec.likelihood.family;
   if (family == COV_BERNOULLI && rows.errors)
@@ -96,7 +82,8 @@ cov_status laplace_check_rows(const cov_model *m, cov_rows rows, incoming named,
   if (family == COV_POISSON && model_rows(m) > 0 && !rows.errors != !m->spec.rows.errors)
     return FAIL(error, COV_INVALID, "either all of a model's counts have an exposure, or none has");
   for (size_t i = 0; i < rows.count; i++) {
-    TRY(check_observed(family, rows.y[i], incoming_number(named, i), error));
+    TRY(likelihood_check(&(likelihood){family_ops(family)}, (row_data){0, 1}, rows.y[i],
+                         incoming_number(named, i), error));
     if (family == COV_POISSON && rows.errors && !(rows.errors[i] > 0 && isfinite(rows.errors[i])))
       return FAIL(error, COV_INVALID, "the exposure must be above 0, but row %zu has %g",
                   incoming_number(named, i), rows.errors[i]);
@@ -148,8 +135,8 @@ cov_status laplace_prepare(cov_model *m, cov_error *error) {
   laplace *l = m->laplace;
   TRY(make_room(m, error));
   if (l->revision == m->problem.revision && !has_outliers(m)) return COV_OK;
-  l->data = (observations){m->spec.likelihood.family, model_rows(m), own_column(m, COLUMN_Y),
-                           l->given, has_outliers(m) ? m->params.values[l->df_slot] : 0};
+  l->data = (family_rows){m->spec.likelihood.family, model_rows(m), own_column(m, COLUMN_Y),
+                          l->given, has_outliers(m) ? m->params.values[l->df_slot] : 0};
   if (has_outliers(m))
     TRY(find_scales(m, l->given, error));
   else
@@ -180,6 +167,6 @@ void laplace_guesses(const cov_model *m, double *out) {
     return;
   }
   find_log_exposures(m, out);
-  observations data = {m->spec.likelihood.family, model_rows(m), own_column(m, COLUMN_Y), out};
+  family_rows data = {m->spec.likelihood.family, model_rows(m), own_column(m, COLUMN_Y), out};
   for (size_t i = 0; i < data.count; i++) out[i] = family_guess(&data, i);
 }

@@ -1,5 +1,6 @@
 /* Quantiles, moments and scores of Student's t, and of a normal variable transformed back. */
 #include "base/special.h"
+#include "likelihood/transform.h"
 #include "model/model.h"
 
 #include <gsl/gsl_cdf.h>
@@ -7,15 +8,11 @@
 #include <gsl/gsl_sf_gamma.h>
 
 double law_transform(cov_law law, double y) {
-  if (!law.transformed) return y;
-  if (law.power == 0) return log(y);
-  return log(law.reference) + expm1(law.power * log(y / law.reference)) / law.power;
+  return law.transformed ? box_cox_apply((box_cox){law.power, law.reference}, y) : y;
 }
 
 double law_restore(cov_law law, double z) {
-  if (!law.transformed || isnan(z)) return z;
-  if (law.power == 0) return exp(z);
-  return law.reference * exp(log1p(fmax(-1, law.power * (z - log(law.reference)))) / law.power);
+  return law.transformed ? box_cox_invert((box_cox){law.power, law.reference}, z) : z;
 }
 
 /* The scale of a t whose standard deviation is 1. */

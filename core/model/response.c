@@ -1,6 +1,7 @@
 /* The evidence of a Student-t process and of transformed data, in terms of the Gaussian one. */
 #include "base/special.h"
 #include "model/model.h"
+#include "model/observed.h"
 
 #include <gsl/gsl_sf_psi.h>
 
@@ -103,21 +104,25 @@ cov_status response_load(cov_model *m, cov_rows rows, incoming added, cov_error 
                        expected_noise_factor(m) + model_rows(m), error);
 }
 
-cov_law response_law(const cov_model *m) {
-  const cov_transform *transform = &m->spec.transform;
+box_cox model_transform(const cov_model *m) {
   size_t power = m->response.power;
-  return (cov_law){INFINITY, transform->kind != COV_UNTRANSFORMED,
-                   power == NO_PARAM ? 0 : m->params.values[power], transform->reference};
+  return (box_cox){power == NO_PARAM ? 0 : m->params.values[power], m->spec.transform.reference};
+}
+
+cov_law response_law(const cov_model *m) {
+  box_cox transform = model_transform(m);
+  return (cov_law){INFINITY, m->spec.transform.kind != COV_UNTRANSFORMED, transform.power,
+                   transform.reference};
 }
 
 void response_update(cov_model *m, size_t first) {
   if (!m->spec.transform.kind) return;
-  cov_law law = response_law(m);
+  box_cox transform = model_transform(m);
   const double *y = given_y(m);
   double *z = own_column(m, COLUMN_Y);
-  for (size_t i = law.power == m->response.power_used ? first : 0; i < model_rows(m); i++)
-    z[i] = law_transform(law, y[i]);
-  m->response.power_used = law.power;
+  for (size_t i = transform.power == m->response.power_used ? first : 0; i < model_rows(m); i++)
+    z[i] = box_cox_apply(transform, y[i]);
+  m->response.power_used = transform.power;
 }
 
 /* ---- The evidence ---- */
@@ -126,16 +131,9 @@ static double freedom_of(const cov_model *m, bool restricted) {
   return (double)(model_rows(m) - (restricted ? m->mean.rank : 0));
 }
 
-/* The sum of log(y / reference), which is d log Jacobian / d power. */
-static double sum_of_log_ratios(const cov_model *m) {
-  return sum_of_logs(given_y(m), model_rows(m)) -
-         (double)model_rows(m) * log(response_law(m).reference);
-}
-
-static double log_jacobian(const cov_model *m) {
+static double log_jacobian(const cov_model *m, double *by_power) {
   if (!m->spec.transform.kind) return 0;
-  cov_law law = response_law(m);
-  return (law.power - 1) * sum_of_log_ratios(m) - (double)model_rows(m) * log(law.reference);
+  return box_cox_log_jacobian(model_transform(m), given_y(m), model_rows(m), by_power);
 }
 
 cov_evidence response_evidence(const cov_model *m, double scale, bool restricted) {
@@ -150,7 +148,7 @@ cov_evidence response_evidence(const cov_model *m, double scale, bool restricted
   }
   if (restricted) e.complexity -= m->log_det_features / 2;
   if (m->response.process) e.complexity += m->response.process->penalty;
-  e.constant += log_jacobian(m);
+  e.constant += log_jacobian(m, NULL);
   e.value = e.fit + e.complexity + e.constant;
   return e;
 }
@@ -169,13 +167,8 @@ double response_scale(const cov_model *m, double scale, bool restricted) {
 /* ---- Its gradient ---- */
 
 void response_power_slope(const cov_model *m, double *slope) {
-  cov_law law = response_law(m);
-  const double *y = given_y(m);
-  for (size_t i = 0; i < model_rows(m); i++) {
-    double u = log(y[i] / law.reference), a = law.power * u;
-    slope[i] = square(u) * (fabs(a) < 1e-3 ? 0.5 + a * (1.0 / 3 + a * (0.125 + a / 30))
-                                           : (a * exp(a) - expm1(a)) / square(a));
-  }
+  box_cox transform = model_transform(m);
+  for (size_t i = 0; i < model_rows(m); i++) slope[i] = box_cox_by_power(transform, given_y(m)[i]);
 }
 
 static double df_slope(const cov_model *m, double scale, bool restricted) {
@@ -198,7 +191,8 @@ cov_status response_gradient(cov_model *m, double scale, bool restricted, double
   double along_power = 0;
   if (is_free(m, r->power)) {
     response_power_slope(m, m->spare);
-    along_power = sum_of_log_ratios(m) - dot(m->weights.data, m->spare, model_rows(m)) / scale;
+    log_jacobian(m, &along_power);
+    along_power -= dot(m->weights.data, m->spare, model_rows(m)) / scale;
   }
   TRY(model_gradient(m, response_scale(m, scale, restricted), restricted, gradient, error));
   if (is_free(m, r->power)) gradient[r->power] = along_power;

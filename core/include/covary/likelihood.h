@@ -7,11 +7,6 @@
 
 #include <covary/model.h>
 
-/* The name of a family, or null past the last one. */
-COV_API const char *cov_family_name(cov_family family);
-/* The family of that name, or the one past the last. */
-COV_API cov_family cov_family_named(const char *name);
-
 /* The response is the probability of y = 1, the expected count, or for Student-t noise the latent
  * function itself. What is null is not computed. */
 typedef struct cov_response {

@@ -5,6 +5,7 @@
 #ifndef COVARY_MODEL_H
 #define COVARY_MODEL_H
 
+#include <covary/family.h>
 #include <covary/formula.h>
 #include <covary/functional.h>
 #include <covary/kernel.h>
@@ -74,13 +75,6 @@ typedef struct cov_transform {
   cov_param power;  /* of COV_BOX_COX */
   double reference; /* likewise; 0 gives the geometric mean of the first rows */
 } cov_transform;
-
-typedef enum cov_family {
-  COV_GAUSSIAN,
-  COV_BERNOULLI,    /* y is 1 with probability 1 / (1 + exp(-m - f)), and otherwise 0 */
-  COV_POISSON,      /* y is a count with mean exposure * exp(m + f) */
-  COV_STUDENT_NOISE /* e is Student-t, and R's diagonal holds its squared scales */
-} cov_family;
 
 /* For any but the Gaussian, see likelihood.h. */
 typedef struct cov_likelihood {
