@@ -128,5 +128,6 @@ cov_status fit_with_effort(cov_model *m, cov_effort effort, cov_fit_options opti
 }
 
 cov_status cov_model_fit(cov_model *model, cov_fit_options options, cov_error *error) {
+  DELEGATE(model, fit, error, options);
   return fit_with_effort(model, COV_WHOLE_FIT, options, error);
 }

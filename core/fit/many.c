@@ -62,6 +62,7 @@ cov_status cov_fit_many(cov_model *const *models, size_t count, cov_many_options
   if (options.fit.checkpoint) return FAIL(error, COV_INVALID, "models cannot share a checkpoint");
   bool shared = count > 1;
   for (size_t i = 0; i < count; i++) {
+    REFUSE_COMPOSITE(models[i], "fitting many at once", error);
     shared &= !needs_callers_thread(models[i]);
     for (size_t j = 0; j < i; j++)
       if (models[j] == models[i])

@@ -80,6 +80,7 @@ static cov_status find_errors(cov_model *m, const double *values, double *errors
 }
 
 cov_status cov_model_standard_errors(cov_model *model, double *errors, cov_error *error) {
+  if (model->composite) return composite_by_param(model, cov_model_standard_errors, errors, error);
   fit_record *record = model->fit;
   size_t count = model->params.count;
   if (!record) return FAIL(error, COV_INVALID, "standard errors need a model as a fit left it");

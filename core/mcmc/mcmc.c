@@ -176,6 +176,7 @@ static cov_status sample(run *r, const cov_model *model, cov_sampled *sampled, c
 
 cov_status cov_model_mcmc(const cov_model *model, cov_mcmc_options options, cov_draws **draws,
                           cov_error *error) {
+  REFUSE_COMPOSITE(model, "mcmc", error);
   TRY(complete_options(&options, error));
   if (model_rows(model) == 0)
     return FAIL(error, COV_INVALID, "the model has no rows to learn from");

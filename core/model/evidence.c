@@ -133,6 +133,7 @@ static cov_status advance(cov_model *m, stage wanted, bool factored, cov_error *
 }
 
 cov_status model_reach(const cov_model *m, stage wanted, bool factored, cov_error *error) {
+  if (wanted > NOTHING_KNOWN || factored) REFUSE_COMPOSITE(m, "this", error);
   cov_model *shared = (cov_model *)m;
   pthread_mutex_lock(&shared->lock);
   cov_status status = advance(shared, wanted, factored, error);
@@ -141,6 +142,7 @@ cov_status model_reach(const cov_model *m, stage wanted, bool factored, cov_erro
 }
 
 cov_status cov_model_evidence(const cov_model *model, cov_evidence *evidence, cov_error *error) {
+  DELEGATE(model, evidence, error, evidence);
   TRY(model_reach(model, EVIDENCE_KNOWN, false, error));
   *evidence = response_evidence(model, 1, false);
   if (model->laplace) {
@@ -152,6 +154,7 @@ cov_status cov_model_evidence(const cov_model *model, cov_evidence *evidence, co
 }
 
 cov_status cov_model_bounds(cov_model *model, cov_bounds *bounds, cov_error *error) {
+  REFUSE_COMPOSITE(model, "bounding the evidence", error);
   const solver_ops *asked = model->plan.candidates[0].ops;
   if (model->laplace)
     return FAIL(error, COV_INVALID, "Laplace's method gives no bounds on the evidence");
@@ -271,15 +274,21 @@ cov_status model_gradient(cov_model *m, double scale, bool restricted, double *g
 }
 
 cov_status cov_model_gradient(cov_model *model, double *gradient, cov_error *error) {
+  if (model->composite && model->composite->ops->evidence)
+    return composite_by_param(model, cov_model_gradient, gradient, error);
+  REFUSE_COMPOSITE(model, "the gradient", error);
   return response_gradient(model, 1, false, gradient, error);
 }
 
 /* ---- Coefficients ---- */
 
-size_t cov_model_coefficient_count(const cov_model *model) { return model->mean.feature_count; }
+size_t cov_model_coefficient_count(const cov_model *model) {
+  return model->composite ? model->composite->coefficient_count : model->mean.feature_count;
+}
 
 cov_status cov_model_coefficients(const cov_model *model, cov_coefficient *coefficients,
                                   cov_error *error) {
+  if (model->composite) return composite_coefficients(model, coefficients, error);
   TRY(model_reach(model, EVIDENCE_KNOWN, false, error));
   const mean *trend = &model->mean;
   SCRATCH(scratch);

@@ -43,6 +43,7 @@ static double factor_of(const leaf *l, const node *n) {
 
 cov_status cov_model_level_covariance(const cov_model *model, size_t index, double *matrix,
                                       cov_error *error) {
+  REFUSE_COMPOSITE(model, "the covariance of levels", error);
   const leaf *l = find_leaf(model, index);
   if (!l) return FAIL(error, COV_INVALID, "the model has no kernel on levels at index %zu", index);
   TRY(model_reach(model, NOTHING_KNOWN, false, error));

@@ -168,8 +168,14 @@ cov_status cov_model_new(const cov_model_spec *spec, cov_model **model, cov_erro
   return model_new(spec, true, model, error);
 }
 
+cov_model *cov_model_retain(cov_model *model) {
+  model->sharers++;
+  return model;
+}
+
 void cov_model_free(cov_model *model) {
-  if (!model) return;
+  if (!model || model->sharers-- > 0) return;
+  composite_detach(model);
   model_forget_fit(model);
   covariance_release(&model->kernel);
   cov_kernel_free((cov_kernel *)model->spec.kernel);
@@ -258,6 +264,7 @@ cov_status cov_model_clone(const cov_model *model, cov_model **clone, cov_error 
   SCOPED(model_release) cov_model *made = NULL;
   TRY(model_subset(model, NULL, model_rows(model), &made, error));
   TRY(model_set_places(made, &model->problem.places, error));
+  if (model->composite) TRY(model->composite->ops->copy(model, made, error));
   *clone = made;
   made = NULL;
   return COV_OK;
@@ -266,6 +273,7 @@ cov_status cov_model_clone(const cov_model *model, cov_model **clone, cov_error 
 const cov_model_spec *cov_model_spec_of(const cov_model *model) { return &model->spec; }
 
 const char *cov_model_solver(cov_model *model, const char **reason) {
+  if (model->composite && model->composite->count) model = model->composite->parts[0];
   plan *p = &model->plan;
   /* Whether a solver accepts these values shows only by trying. A failure leaves the last tried. */
   if (model_reach(model, NOTHING_KNOWN, false, NULL) == COV_OK && plan_rank(p, NULL) == COV_OK &&
@@ -280,18 +288,22 @@ bool cov_model_is_approximate(const cov_model *model) {
 }
 
 size_t cov_model_bytes(const cov_model *model) {
-  return model->memory.bytes + model->row_memory.bytes + model->functional_memory.bytes +
-         plan_bytes(&model->plan) + laplace_bytes(model->laplace);
+  return composite_bytes(model) + model->memory.bytes + model->row_memory.bytes +
+         model->functional_memory.bytes + plan_bytes(&model->plan) + laplace_bytes(model->laplace);
 }
 
 void cov_model_monitor(cov_model *model, cov_monitor monitor) {
+  composite_monitor(model, monitor);
   model->problem.monitor = monitor;
   if (model->laplace && model->laplace->twin) model->laplace->twin->problem.monitor = monitor;
 }
 
-size_t cov_model_param_count(const cov_model *model) { return model->params.count; }
+size_t cov_model_param_count(const cov_model *model) {
+  return model->composite ? model->composite->param_count : model->params.count;
+}
 
 cov_param_info cov_model_param(const cov_model *model, size_t index) {
+  if (model->composite) return composite_param(model, index);
   if (index >= model->params.count) return (cov_param_info){.value = NAN};
   const parameter *param = &model->params.list[index];
   return (cov_param_info){param->name, model->params.values[index], param->spec, param->def.role,
@@ -299,6 +311,7 @@ cov_param_info cov_model_param(const cov_model *model, size_t index) {
 }
 
 size_t cov_model_find_param(const cov_model *model, const char *name) {
+  if (model->composite) return composite_find_param(model, name);
   return params_find(&model->params, name);
 }
 
@@ -325,6 +338,7 @@ void model_thaw(cov_model **frozen) {
 
 cov_status cov_model_set(cov_model *model, const size_t *indices, const double *values,
                          size_t count, cov_error *error) {
+  if (model->composite) return composite_set(model, indices, values, count, error);
   for (size_t i = 0; i < count; i++) {
     if (indices[i] >= model->params.count)
       return FAIL(error, COV_INVALID, "there is no parameter at index %zu", indices[i]);
@@ -342,6 +356,7 @@ cov_status cov_model_set(cov_model *model, const size_t *indices, const double *
 }
 
 cov_status cov_model_kernel(const cov_model *model, cov_kernel **kernel, cov_error *error) {
+  REFUSE_COMPOSITE(model, "a kernel with its values", error);
   return covariance_to_kernel(&model->kernel, model->spec.kernel, kernel, error);
 }
 

@@ -2,6 +2,7 @@
 #ifndef COVARY_MODEL_MODEL_H
 #define COVARY_MODEL_MODEL_H
 
+#include "model/composite.h"
 #include "model/mean.h"
 #include "model/response.h"
 #include "solver/planner.h"
@@ -17,6 +18,8 @@ enum { COLUMN_Y, COLUMN_ERROR, COLUMN_NUMBER, OWN_COLUMNS };
 struct cov_model {
   arena memory;
   cov_model_spec spec;
+  composite *composite;  /* null unless it is made of other models */
+  atomic_size_t sharers; /* its owners besides the first */
   params params;
   covariance kernel;
   mean mean;

@@ -39,6 +39,7 @@ static void workspace_release(cov_workspace **workspace) { cov_workspace_free(*w
 
 cov_status cov_workspace_new(const cov_model *model, size_t points_at_a_time,
                              cov_workspace **workspace, cov_error *error) {
+  REFUSE_COMPOSITE(model, "a workspace", error);
   if (points_at_a_time > INT32_MAX) return FAIL(error, COV_NO_MEMORY, "too many points at a time");
   size_t block = larger(1, points_at_a_time);
   arena first = {0};

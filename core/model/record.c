@@ -6,5 +6,6 @@ void model_forget_fit(cov_model *m) {
 }
 
 const cov_fit *cov_model_last_fit(const cov_model *model) {
+  if (model->composite) return model->composite->ops->last_fit(model);
   return model->fit ? &model->fit->summary : NULL;
 }

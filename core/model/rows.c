@@ -31,6 +31,7 @@ cov_status model_make_room(cov_model *m, size_t room, cov_error *error) {
 }
 
 cov_status cov_model_reserve(cov_model *model, size_t rows, cov_error *error) {
+  DELEGATE(model, reserve, error, rows);
   plan *p = &model->plan;
   size_t room = p->room;
   bool reserved = p->reserved;
@@ -147,6 +148,7 @@ cov_status model_append(cov_model *m, cov_rows rows, cov_error *error) {
 }
 
 cov_status cov_model_add(cov_model *model, cov_rows rows, cov_error *error) {
+  DELEGATE(model, add, error, rows);
   static const double some_errors = 0;
   size_t before = model_rows(model), after = before + rows.count, last_number = model->last_number;
   if (rows.count == 0) return COV_OK;
@@ -195,6 +197,7 @@ static void compact_noise_cov(problem *p, const double *marks) {
 
 cov_status cov_model_remove(cov_model *model, const size_t *indices, size_t count,
                             cov_error *error) {
+  if (model->composite) TRY(model->composite->ops->remove(model, indices, count, error));
   size_t n = model_rows(model), removed = 0;
   double *marks = memset(model->spare, 0, n * sizeof *marks);
   for (size_t i = 0; i < count; i++) {

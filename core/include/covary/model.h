@@ -11,6 +11,7 @@
 #include <covary/kernel.h>
 
 typedef struct cov_model cov_model;
+typedef struct cov_predictive cov_predictive;
 
 /* ---- Making one ---- */
 
@@ -104,6 +105,8 @@ typedef struct cov_model_spec {
 /* Copies everything. Parameters without a value start from the data. */
 COV_API cov_status cov_model_new(const cov_model_spec *spec, cov_model **model, cov_error *error);
 COV_API cov_status cov_model_clone(const cov_model *model, cov_model **clone, cov_error *error);
+/* Adds an owner, so that it takes one more call to free it. */
+COV_API cov_model *cov_model_retain(cov_model *model);
 COV_API void cov_model_free(cov_model *model);
 
 /* What it was made from. Of the rows, only `count` is set, and `errors` is not null if it has any.

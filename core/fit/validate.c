@@ -27,6 +27,7 @@ static double deviation(const cov_model *m, size_t row, double variance) {
 }
 
 cov_status cov_model_loo(cov_model *model, cov_held_out out, cov_error *error) {
+  DELEGATE(model, loo, error, out);
   if (model_rows(model) == 0) return COV_OK;
   if (model->laplace) return laplace_loo(model, out, error);
   TRY(model_reach(model, WEIGHTS_KNOWN, true, error));
@@ -145,6 +146,7 @@ cov_status cov_model_cv(const cov_model *model, const size_t *folds, const cov_f
     if (folds[i] >= n) return FAIL(error, COV_INVALID, "there are more folds than the %zu rows", n);
     fold_count = larger(fold_count, folds[i] + 1);
   }
+  DELEGATE(model, cv, error, folds, refit, out);
   SCRATCH(scratch);
   size_t *inside = NEW(&scratch, size_t, n), *outside = NEW(&scratch, size_t, n);
   if (scratch.failed) return OUT_OF_MEMORY(error);
