@@ -22,11 +22,12 @@ if(COVARY_SANITIZE)
 endif()
 
 # The build folder is laid out as an installation is, so one rule finds the plugins in both.
-set(CMAKE_INSTALL_LIBDIR lib CACHE PATH "Folder for libraries, under the prefix")
+# Cached as a PATH, a relative folder would be taken to lie under the current one.
+set(CMAKE_INSTALL_LIBDIR lib CACHE STRING "Folder for libraries, under the prefix")
 include(GNUInstallDirs)
 set(COVARY_PLUGIN_SUBDIR covary/plugins)
 
-# An installed Covary keeps to the OpenBLAS that it was built with.
+# An installed Covary keeps to the libraries that it was built with.
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
 find_package(PkgConfig REQUIRED)

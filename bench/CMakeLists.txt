@@ -1,6 +1,6 @@
 add_executable(bench_floor floor.c)
 target_compile_options(bench_floor PRIVATE ${COVARY_VECTOR_FLAGS})
-target_link_libraries(bench_floor PRIVATE covary numerics ${LAPACKE_LIBRARY})
+target_link_libraries(bench_floor PRIVATE covary numerics)
 
 add_executable(bench_api api.c)
 target_link_libraries(bench_api PRIVATE covary m)

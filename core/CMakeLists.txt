@@ -3,20 +3,8 @@ find_package(Threads REQUIRED)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET GLOBAL jansson)
 pkg_check_modules(NLOPT REQUIRED IMPORTED_TARGET nlopt)
 pkg_check_modules(FFTW REQUIRED IMPORTED_TARGET fftw3)
-find_library(GSL_LIBRARY gsl REQUIRED)
-find_library(LAPACKE_LIBRARY lapacke REQUIRED)
 find_library(CSV_LIBRARY csv REQUIRED)
-
-# The OpenMP build of OpenBLAS shares the engine's threads, where another's would compete with them.
-# Debian keeps each build in a folder of its own, and prefers the pthread one.
-set(ENV{PKG_CONFIG_PATH}
-    "$ENV{PKG_CONFIG_PATH}:/usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}/openblas-openmp/pkgconfig")
-pkg_get_variable(openblas_config openblas openblas_config)
-if(NOT openblas_config MATCHES "USE_OPENMP=(1|ON)")
-  message(FATAL_ERROR "Covary needs the OpenMP build of OpenBLAS. On Debian, install "
-                      "libopenblas-openmp-dev; elsewhere, put its openblas.pc on PKG_CONFIG_PATH.")
-endif()
-pkg_check_modules(OPENBLAS REQUIRED IMPORTED_TARGET openblas)
+include(cmake/numerics.cmake)
 
 add_library(plugin_header INTERFACE)
 add_library(Covary::plugin ALIAS plugin_header)
@@ -24,12 +12,6 @@ set_target_properties(plugin_header PROPERTIES EXPORT_NAME plugin)
 target_include_directories(plugin_header INTERFACE
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-
-# libgsl brings its own slow BLAS along. OpenBLAS takes its place only by being loaded first.
-add_library(numerics INTERFACE)
-target_link_libraries(numerics INTERFACE
-  -Wl,--push-state,--no-as-needed PkgConfig::OPENBLAS -Wl,--pop-state
-  ${GSL_LIBRARY} OpenMP::OpenMP_C m)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 file(GLOB mpi_sources CONFIGURE_DEPENDS cluster/mpi/*.c)
@@ -39,13 +21,24 @@ target_include_directories(engine PUBLIC . include)
 target_compile_options(engine PRIVATE ${COVARY_VECTOR_FLAGS})
 target_compile_definitions(engine PRIVATE COVARY_VERSION="${PROJECT_VERSION}"
                            COVARY_PLUGIN_SUBDIR="${COVARY_PLUGIN_SUBDIR}"
-                           COVARY_CLUSTER_FILE="covary/cluster.so")
-target_link_libraries(engine PUBLIC numerics ${LAPACKE_LIBRARY} PkgConfig::NLOPT PkgConfig::FFTW
+                           COVARY_CLUSTER_FILE="covary/cluster.so"
+                           COVARY_BLAS_FILE="${OPENBLAS_ARCHIVE}")
+target_link_libraries(engine PUBLIC private_numerics PkgConfig::NLOPT PkgConfig::FFTW
                       PkgConfig::JANSSON ${CSV_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS})
+
+# Each routine of linear algebra is called through its guard, and the build stops if one has none.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS base/blas.c)
+file(STRINGS base/blas.c guarded REGEX "^GUARD")
+list(TRANSFORM guarded REPLACE "^[^,]*, ([^,]*),.*" "\\1")
+list(TRANSFORM guarded PREPEND LINKER:--wrap= OUTPUT_VARIABLE wraps)
+target_link_options(engine INTERFACE ${wraps})
 
 add_library(covary SHARED)
 add_library(Covary::covary ALIAS covary)
 target_link_libraries(covary PUBLIC plugin_header PRIVATE engine)
+add_custom_command(TARGET covary PRE_LINK VERBATIM COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM}
+  "-DOBJECTS=$<TARGET_OBJECTS:engine>" "-DGUARDED=${guarded}"
+  -P ${CMAKE_CURRENT_SOURCE_DIR}/cmake/check_guards.cmake)
 # Worker threads outlive a dlclose, so the code they wait in must stay.
 target_link_options(covary PRIVATE LINKER:-z,nodelete LINKER:--no-undefined
                     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/cmake/exports.map)
@@ -60,7 +53,7 @@ if(COVARY_MPI AND OPENMPI_FOUND AND SCALAPACK_LIBRARY)
   add_library(cluster MODULE ${mpi_sources})
   target_include_directories(cluster PRIVATE . include)
   target_compile_definitions(cluster PRIVATE COVARY_VERSION="${PROJECT_VERSION}")
-  target_link_libraries(cluster PRIVATE ${SCALAPACK_LIBRARY} PkgConfig::OPENMPI OpenMP::OpenMP_C m)
+  target_link_libraries(cluster PRIVATE shared_openblas ${SCALAPACK_LIBRARY} PkgConfig::OPENMPI m)
   set_target_properties(cluster PROPERTIES PREFIX "" BUILD_WITH_INSTALL_RPATH ON
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/covary)
   add_dependencies(covary cluster)

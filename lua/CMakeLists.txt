@@ -1,5 +1,11 @@
-pkg_check_modules(LUA REQUIRED IMPORTED_TARGET GLOBAL lua5.4)
-find_program(LUA_PROGRAM lua5.4 REQUIRED)
+# Each system has its own name for Lua 5.4.
+set(names lua5.4 lua-5.4 lua54 lua)
+list(TRANSFORM names APPEND >=5.4 OUTPUT_VARIABLE modules)
+pkg_search_module(LUA REQUIRED IMPORTED_TARGET GLOBAL ${modules})
+if(NOT LUA_VERSION MATCHES "^5\\.4")
+  message(FATAL_ERROR "Covary needs Lua 5.4, and pkg-config finds ${LUA_VERSION}.")
+endif()
+find_program(LUA_PROGRAM NAMES ${names} NAMES_PER_DIR HINTS ${LUA_PREFIX}/bin REQUIRED)
 
 # covary_embed(OUTPUT SYMBOL ROOT FILE...) writes a C table of the files, named relative to ROOT.
 function(covary_embed output symbol root)
@@ -30,11 +36,12 @@ list(JOIN COVARY_VECTOR_FLAGS " " flags)
 file(CONFIGURE OUTPUT plugin_kit.inc @ONLY
      CONTENT "#define PLUGIN_HEADER \"@bytes@\"\n#define PLUGIN_FLAGS \"@flags@\"\n")
 
-add_library(binding OBJECT ${natives} ${support} scripts.c pages.c)
+add_library(binding OBJECT ${natives} ${support} scripts.c pages.c
+            ${PROJECT_SOURCE_DIR}/core/base/gsl_errors.c)
 target_include_directories(binding PUBLIC . ${CMAKE_CURRENT_BINARY_DIR})
 target_include_directories(binding SYSTEM PUBLIC ${LUA_INCLUDE_DIRS})
 target_compile_options(binding PRIVATE ${COVARY_VECTOR_FLAGS})
-target_link_libraries(binding PUBLIC covary numerics PkgConfig::JANSSON)
+target_link_libraries(binding PUBLIC covary private_gsl PkgConfig::JANSSON)
 add_dependencies(binding plugins)
 
 # The host supplies Lua itself, so the module does not link it. One copy stays in the build folder.

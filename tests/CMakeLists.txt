@@ -1,7 +1,7 @@
 # What every test may rely on: where the program, the sources and the build are.
 set(test_environment
   COVARY=$<TARGET_FILE:program> COVARY_SOURCE=${PROJECT_SOURCE_DIR}
-  COVARY_BUILD=${PROJECT_BINARY_DIR} COVARY_PLUGIN_PATH=
+  COVARY_BUILD=${PROJECT_BINARY_DIR} COVARY_PLUGIN_PATH= COVARY_LUA=${LUA_PROGRAM}
   LUA_PATH=${CMAKE_CURRENT_SOURCE_DIR}/support/?.lua\\\;\\\;)
 
 function(covary_add_test name)

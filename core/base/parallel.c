@@ -3,6 +3,7 @@
 #include "base/memory.h"
 
 #include <omp.h>
+#include <pthread.h>
 
 /* OpenBLAS asks for omp_get_max_threads(), and waits for ever if OpenMP gives it fewer. So the
  * calling thread's settings are made to promise only what will be given. */
@@ -13,9 +14,13 @@ static int promised_threads(void) {
   return omp_get_max_threads();
 }
 
-/* For the BLAS calls that come before any count of threads. */
-__attribute__((constructor)) static void keep_blas_from_waiting(void) {
+/* A forked child has none of its parent's workers, and gcc's OpenMP would wait for them for ever.
+ * Once they are dismissed, parent and child each start their own when they need them. */
+static void dismiss_workers(void) { omp_pause_resource_all(omp_pause_soft); }
+
+__attribute__((constructor)) static void set_up_threads(void) {
   limit_threads(threads_within_limit());
+  pthread_atfork(dismiss_workers, NULL, NULL);
 }
 
 int threads_available(void) { return omp_in_parallel() ? 1 : promised_threads(); }

@@ -1,8 +1,6 @@
 #include "base/error.h"
 #include "base/memory.h"
 
-#include <cblas.h>
-#include <dlfcn.h>
 #include <limits.h>
 #include <math.h>
 #include <omp.h>
@@ -11,6 +9,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+
+/* OpenBLAS declares this in its cblas.h, but that name may belong to another BLAS. */
+char *openblas_get_config(void);
 
 static const char *instructions(void) {
 #ifdef __x86_64__
@@ -21,12 +22,9 @@ static const char *instructions(void) {
 }
 
 cov_system cov_system_info(void) {
-  /* This library and libgsl resolve names in the same order, so both get the same function. */
-  Dl_info blas = {0};
-  dladdr(dlsym(RTLD_DEFAULT, "cblas_dgemm"), &blas);
   return (cov_system){.version = COVARY_VERSION,
                       .blas = openblas_get_config(),
-                      .blas_file = blas.dli_fname ? blas.dli_fname : "unknown",
+                      .blas_file = COVARY_BLAS_FILE,
                       .instructions = instructions(),
                       .threads = omp_get_max_threads()};
 }

@@ -132,7 +132,7 @@ end
 --- Runs Lua code in a process of its own, in `covary` or with `stock` in lua5.4.
 function B.spawn(code, environment, stock)
   return T.run(("%s %s -e %s </dev/null"):format(environment or "",
-    stock and ("LUA_CPATH=%s lua5.4"):format(T.quote(T.build .. "/?.so")) or T.quote(T.program),
+    stock and ("LUA_CPATH=%s %s"):format(T.quote(T.build .. "/?.so"), T.lua) or T.quote(T.program),
     T.quote('local gp = require "covary"; ' .. code)))
 end
 

@@ -48,6 +48,6 @@ fi
 
 for prefix in from-clone from-archive from-deb/usr; do
   echo "$prefix"
-  COVARY_SOURCE=$top LUA_PATH="$top/tests/support/?.lua" \
+  COVARY_SOURCE=$top COVARY_LUA=lua5.4 LUA_PATH="$top/tests/support/?.lua" \
     lua5.4 "$top/tests/project/test_install.lua" "$work/$prefix"
 done

@@ -66,13 +66,13 @@ T.test("bash completes commands, options and their values", function()
 end)
 
 T.test("the stock lua loads the module", function()
-  expect_working(("LUA_CPATH='%s/lib/lua/5.4/?.so' lua5.4"):format(prefix), "matern52")
+  expect_working(("LUA_CPATH='%s/lib/lua/5.4/?.so' %s"):format(prefix, T.lua), "matern52")
 end)
 
 T.test("no library is taken from the current folder", function()
-  run("mkdir strays && echo stray | tee strays/libgsl.so.27 strays/libnlopt.so.0")
-  local stock = ("LUA_CPATH=%s lua5.4"):format(T.quote((T.build or prefix .. "/lib/lua/5.4")
-                                                       .. "/?.so"))
+  run("mkdir strays && echo stray | tee strays/libfftw3.so.3 strays/libnlopt.so.0")
+  local stock = ("LUA_CPATH=%s %s"):format(
+    T.quote((T.build or prefix .. "/lib/lua/5.4") .. "/?.so"), T.lua)
   for _, host in ipairs{covary, stock, T.program and T.quote(T.program)} do
     T.equal(run([[cd strays && %s -e 'require "covary" print(1)']], host), "1\n")
   end

@@ -20,7 +20,7 @@ T.test("scripts get their code and arguments as in the stock lua", function()
     "bare", "-e 'print(#arg, arg[1], ...)' <args.lua", "-e x=3 - <args.lua",
   } do
     local output, errors, status = covary(arguments)
-    T.equal(output, (T.run("lua5.4 " .. arguments)))
+    T.equal(output, (T.run(T.lua .. " " .. arguments)))
     T.equal(errors .. status, "0")
   end
   T.equal(T.run("echo 'print(1, ...)' | " .. program), "1\n")

@@ -28,20 +28,16 @@ T.test("the clock counts seconds that pass while the process sleeps", function()
   T.equal(gp.clock() - start >= 0.05, true)
 end)
 
-local hosts = {covary = T.quote(T.program), ["the stock lua"] = not T.sanitized and "lua5.4" or nil}
-for name, host in pairs(hosts) do
-  T.test("libgsl's cblas_dgemm is OpenBLAS's in " .. name, function()
+if not T.sanitized then
+  T.test("the stock lua's module looks for no BLAS or GSL in its host", function()
     -- The dynamic loader reports each binding that it makes.
     local file, bindings = T.run(("LUA_CPATH=%s LD_BIND_NOW=1 LD_DEBUG=bindings %s -e %s"):format(
-      T.quote(T.build .. "/?.so"), host, T.quote('print(require("covary").system().blas_file)')))
+      T.quote(T.build .. "/?.so"), T.lua, T.quote('print(require("covary").system().blas_file)')))
     T.contains(file, "libopenblas")
-    local bound
-    for line in bindings:gmatch("[^\n]+") do
-      if line:find("`cblas_dgemm'", 1, true) then
-        bound = bound or line:match("/libgsl%.so[%d.]* %[%d+%] to (.-) %[")
-      end
+    T.contains(bindings, "`cov_system_info'")
+    for _, name in ipairs{"`cblas_", "`LAPACKE_", "`gsl_", "`dgemm_"} do
+      T.equal(bindings:match(name .. "[^\n]*"), nil)
     end
-    T.equal(bound, file:sub(1, -2))
   end)
 end
 

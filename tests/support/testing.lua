@@ -3,6 +3,7 @@ local T = {
   program = os.getenv("COVARY"),
   source = os.getenv("COVARY_SOURCE"),
   build = os.getenv("COVARY_BUILD"),
+  lua = os.getenv("COVARY_LUA"), -- the stock interpreter
 }
 
 local passed, failed, scratch = 0, 0, nil

@@ -7,7 +7,7 @@
 typedef struct cov_system {
   const char *version;
   const char *blas;         /* OpenBLAS's account of its build and the CPU it chose code for */
-  const char *blas_file;    /* the library that GSL's matrix products really go to */
+  const char *blas_file;    /* the OpenBLAS that the engine was built with */
   const char *instructions; /* those of the kernel loops: "AVX-512", "AVX2" or "baseline" */
   int threads;
 } cov_system;
