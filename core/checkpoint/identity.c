@@ -17,7 +17,7 @@ static uint64_t hash_data(const cov_model *m) {
   uint64_t hash = hash_points(model_hash_functionals(m, HASH_START), &p->x, model_width(m));
   hash = hash_numbers(hash, given_y(m), model_rows(m));
   hash = hash_numbers(hash, &m->spec.transform.reference, 1);
-  hash = hash_numbers(hash, own_column(m, COLUMN_ERROR), model_rows(m));
+  hash = hash_numbers(hash, model_errors_or_row_data(m), model_rows(m));
   return hash_numbers(hash, p->noise_cov, p->noise_cov_size * p->noise_cov_size);
 }
 
@@ -52,7 +52,8 @@ static uint64_t hash_the_rest(const cov_model *m, uint64_t hash) {
     hash = hash_text(hash, m->mean.features[k].name);
   if (m->spec.mean.param_count == 0)
     hash = hash_numbers(hash, column(&m->problem.x, m->mean.known), model_rows(m));
-  if (m->laplace) hash = hash_text(hash, cov_family_name(m->spec.likelihood.family));
+  if (!model_family(m)->gaussian)
+    hash = hash_text(hash, cov_family_name(m->spec.likelihood.family));
   if (cov_model_is_approximate(m)) hash = hash_text(hash, m->spec.solver);
   return HASH_ALL(hash, m->spec.metric, (double)m->spec.neighbours, (double)m->spec.rank);
 }

@@ -1,7 +1,6 @@
 /* Saying in plain words what is doubtful about a fit. */
 #include "base/special.h"
 #include "fit/record.h"
-#include "likelihood/laplace.h"
 
 #include <string.h>
 
@@ -155,7 +154,7 @@ static cov_status find_missing_noise(const survey *s, double *variance, cov_erro
 static cov_status check_errors_suffice(const survey *s, cov_error *error) {
   const cov_model *m = s->model;
   double freedom = (double)(model_rows(m) - m->mean.rank), missing = 0;
-  bool stated = !m->laplace && (m->spec.rows.errors || m->spec.noise.covariance);
+  bool stated = model_family(m)->gaussian && (m->spec.rows.errors || m->spec.noise.covariance);
   if (!stated || freedom == 0 || (m->noise_count && !m->params.list[m->noise_slots[0]].spec.fixed))
     return COV_OK;
   const char *sign = NULL;
@@ -178,7 +177,7 @@ static cov_status check_errors_suffice(const survey *s, cov_error *error) {
 static void check_approximation(const cov_model *m) {
   const double near = 0.3;
   size_t row = 0;
-  if (laplace_false_peak(m, &row) > -near)
+  if (model_false_peak(m, &row) > -near)
     warn(m->fit,
          arena_format(&m->fit->memory,
                       "row %zu is on the verge of counting as an outlier or not, where Laplace's "

@@ -1,7 +1,6 @@
 #include "fit/objective.h"
 
 #include "kernel/prior.h"
-#include "likelihood/laplace.h"
 
 #include <string.h>
 
@@ -36,7 +35,7 @@ cov_status objective_value(objective *f, const double *u, double *value, cov_err
   TRY(model_reach(m, EVIDENCE_KNOWN, false, error));
   f->scale = sp->held == NO_PARAM ? 1 : response_best_scale(m, is_restricted(f));
   *value =
-      response_evidence(m, f->scale, is_restricted(f)).value - fmax(0, laplace_false_peak(m, NULL));
+      response_evidence(m, f->scale, is_restricted(f)).value - fmax(0, model_false_peak(m, NULL));
   double unused;
   for (size_t k = 0; k < sp->size; k++) *value += log_prior(f, sp->coordinates[k].param, &unused);
   if (isfinite(*value)) return COV_OK;
@@ -152,8 +151,8 @@ cov_status objective_curvature(objective *f, double *matrix, cov_error *error) {
   for (size_t k = 0; k < size; k++) {
     const coordinate *c = &f->space->coordinates[k];
     matrix[k * size + k] +=
-        prior_curvature(f, c) +
-        laplace_information(f->model, c->param) * square(coordinate_slope(c, f->values[c->param]));
+        prior_curvature(f, c) + model_family_information(f->model, c->param) *
+                                    square(coordinate_slope(c, f->values[c->param]));
   }
   return COV_OK;
 }

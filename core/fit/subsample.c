@@ -1,12 +1,11 @@
 #include "fit/subsample.h"
 
-#include "likelihood/laplace.h"
-
 #include <gsl/gsl_statistics.h>
 #include <stdlib.h>
 
 bool survey_is_linear(const survey *s) {
-  return solver_of(s->model)->ops == &statespace_solver && !has_outliers(s->model);
+  return solver_of(s->model)->ops == &statespace_solver &&
+         !has_heavy_tails(s->model->posterior.family);
 }
 
 /* A third of them cost about a sixth as much, and have nearly the same maxima. */

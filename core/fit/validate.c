@@ -1,6 +1,5 @@
 /* With P = A^-1 - U U', the rows f given the others have covariance P[f][f]^-1 and mean
  * y[f] - P[f][f]^-1 alpha[f]. */
-#include "likelihood/laplace.h"
 #include "model/places.h"
 
 #include <covary/validate.h>
@@ -29,7 +28,7 @@ static double deviation(const cov_model *m, size_t row, double variance) {
 cov_status cov_model_loo(cov_model *model, cov_held_out out, cov_error *error) {
   DELEGATE(model, loo, error, out);
   if (model_rows(model) == 0) return COV_OK;
-  if (model->laplace) return laplace_loo(model, out, error);
+  if (!model_family(model)->gaussian) return observed_loo(model, out, error);
   TRY(model_reach(model, WEIGHTS_KNOWN, true, error));
   TRY(solver_of(model)->ops->inverse_diagonal(solver_of(model), model->spare, error));
   for (size_t i = 0; i < model_rows(model); i++) {
@@ -121,10 +120,10 @@ static cov_status predict_from_others(const cov_model *m, const size_t *rows, si
 static cov_status predict_fold(const cov_model *m, const size_t *rows, size_t size,
                                const size_t *others, cov_held_out out, cov_error *error) {
   enum { FEW_ROWS = 8 };
-  if (m->laplace) return laplace_hold_out(m, rows, size, others, out, error);
+  if (!model_family(m)->gaussian) return observed_hold_out(m, rows, size, others, out, error);
   TRY(model_reach(m, EVIDENCE_KNOWN, false, error));
   const solver_ops *ops = solver_of(m)->ops;
-  if (size <= FEW_ROWS || ops == &dense_solver || ops->needs_all_rows || m->problem.noise_cov)
+  if (size <= FEW_ROWS || ops->solves_cheaply || ops->needs_all_rows || m->problem.noise_cov)
     return hold_out(m, rows, size, out, error);
   return predict_from_others(m, rows, size, others, NULL, out, error);
 }

@@ -36,10 +36,10 @@ static cov_status predict_all(const sweep *s, cov_query query, cov_prediction mo
   const double tail = 0.025;
   double *const *v = s->values;
   cov_prediction latent = {v[COV_RASTER_LATENT_MEAN], v[COV_RASTER_LATENT_SD],
-                           s->model->laplace ? NULL : moments.sd_obs};
+                           !model_family(s->model)->gaussian ? NULL : moments.sd_obs};
   query.latent = true;
   TRY(cov_model_predict(s->model, query, latent, error));
-  if (s->model->laplace)
+  if (!model_family(s->model)->gaussian)
     return cov_model_respond(s->model, query, (cov_latent){latent.mean, latent.sd},
                              (cov_response){moments.mean, moments.sd, moments.sd_obs,
                                             v[COV_RASTER_LOWER], v[COV_RASTER_UPPER],
@@ -149,11 +149,11 @@ static cov_status check_values(const cov_model *m, const cov_raster *r, cov_erro
   for (size_t v = 0; known && v < r->value_count; v++) known = r->values[v] < COV_RASTER_VALUES;
   if (!known) return FAIL(error, COV_INVALID, "a grid holds from 1 to %d known values", VALUES);
   for (const cov_raster_value *v = r->values; v < r->values + r->value_count; v++) {
-    if (m->laplace && (*v == COV_RASTER_LOWER_OBS || *v == COV_RASTER_UPPER_OBS))
+    if (!model_family(m)->gaussian && (*v == COV_RASTER_LOWER_OBS || *v == COV_RASTER_UPPER_OBS))
       return FAIL(error, COV_INVALID, "under a likelihood, a grid has no %s",
                   cov_raster_value_name(*v));
   }
-  if (r->functional && (m->laplace || m->spec.transform.kind))
+  if (r->functional && (!model_family(m)->gaussian || m->spec.transform.kind))
     return FAIL(error, COV_INVALID,
                 "a grid of slopes needs a model with no likelihood or transform");
   if (r->esri && (r->axis_count != 2 || r->value_count != 1 || r->axes[0].step != r->axes[1].step))

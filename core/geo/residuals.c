@@ -7,7 +7,7 @@ cov_status cov_model_residuals(const cov_model *model, double *residuals, cov_er
   if (x->functionals)
     return FAIL(error, COV_INVALID,
                 "a variogram needs values alone, with no observed slopes or integrals");
-  if (model->laplace)
+  if (!model_family(model)->gaussian)
     return FAIL(error, COV_INVALID, "a model's residuals need the Gaussian likelihood");
   TRY(model_reach(model, EVIDENCE_KNOWN, false, error));
   SCRATCH(scratch);

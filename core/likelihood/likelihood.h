@@ -27,7 +27,7 @@ typedef struct observations {
   size_t count;
   const double *params;
   const double *y, *noise, *datum;
-  const double *offset; /* under a log link, the log of the datum, which is added to f */
+  const double *offset; /* under a log link, the log of the datum or else 0, which is added to f */
 } observations;
 
 /* The response is the expected y given f, or the centre of y where it has no mean. */
@@ -64,6 +64,9 @@ typedef struct likelihood_ops {
                    const double *variance, double *by_noise, double *by_param);
   /* Optional: about one row's Fisher information on a parameter. It only steers a fit. */
   double (*information)(const double *params, size_t param);
+  /* l is y f less the expected y, but for a constant. So averaging it over a Gaussian f does no
+   * more than to raise the offset. */
+  bool linear_in_rate;
   /* Optional: why a coefficient of the mean may have no finite estimate, as a clause. */
   const char *separation;
 

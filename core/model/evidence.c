@@ -1,6 +1,5 @@
 /* Conditioning on the data: the evidence, its gradient, and the mean's coefficients. */
 #include "base/differences.h"
-#include "likelihood/laplace.h"
 #include "model/functionals.h"
 #include "model/model.h"
 
@@ -35,7 +34,7 @@ static bool is_by_row(const cov_model *m) {
 static void update_noise(cov_model *m) {
   const double *errors = own_column(m, COLUMN_ERROR);
   if (!is_by_row(m)) {
-    double *noise = m->problem.noise;
+    double *noise = m->noise;
     double variance = m->noise_count ? m->params.values[m->noise_slots[0]] : 0;
     size_t n = model_rows(m);
     if (n > 0 && m->problem.noise_is_uniform) {
@@ -47,89 +46,80 @@ static void update_noise(cov_model *m) {
   }
   for (size_t i = 0; i < model_rows(m); i++) {
     size_t slot = noise_slot(m, &m->problem.x, i);
-    m->problem.noise[i] =
+    m->noise[i] =
         square(errors[i]) + (slot == NO_PARAM ? 0 : m->params.values[slot] * noise_weight(m, i));
   }
 }
 
-static bool is_factored(const cov_model *m) {
-  return m->plan.ranked && m->plan.settled && solver_of(m)->factored == model_rows(m);
+static void fill_feature(const void *model, size_t k, double *out) {
+  const cov_model *m = model;
+  mean_feature(&m->mean, k, &m->problem.x, out);
 }
 
-static cov_status whiten(cov_model *m, vectors b, double *log_det, cov_error *error) {
-  if (!is_factored(m)) {
-    TRY(functionals_admit(&m->problem.crew, all_terms(&m->kernel), &m->problem.x, error));
-    update_noise(m);
-  }
-  cov_status status = plan_whiten(&m->plan, b, log_det, error);
-  return status == COV_NOT_DEFINITE ? model_explain_failure(m, error) : status;
+static const char *feature_name(const void *model, size_t k) {
+  const mean *trend = &((const cov_model *)model)->mean;
+  return trend->features[trend->kept[k]].name;
 }
 
-/* Fills the weights with the data and then the features, and gives what it took off the data. */
-static double load_weights(cov_model *m) {
+static const double *column_if_any(const cov_model *m, size_t index) {
+  return index == NO_COLUMN ? NULL : column(&m->problem.x, index);
+}
+
+/* Chooses the mean's features, and shows the present rows to the inference. */
+static void take_up_rows(cov_model *m) {
+  latent_posterior *p = &m->posterior;
   const mean *trend = &m->mean;
-  size_t n = model_rows(m), rank = trend->rank;
-  m->weights.count = 1 + rank;
-  vectors basis = some_of(m->weights, 1, rank);
-  double *residual = m->weights.data;
-  const double *y = own_column(m, COLUMN_Y), *known = column(&m->problem.x, trend->known);
-  /* The constant can take up any offset, and one taken out first costs no digits. */
-  double offset = rank && !m->problem.x.functionals && !trend->outputs ? y[0] - known[0] : 0;
-  EACH (i, n) residual[i] = y[i] - known[i] - offset;
-  for (size_t k = 0; k < rank; k++) mean_feature(trend, k, &m->problem.x, vector_at(basis, k));
-  for (size_t k = 0; k <= rank; k++)
-    memset(vector_at(m->weights, k) + n, 0, (padded(n) - n) * sizeof(double));
-  return offset;
+  mean_choose_features(&m->mean, &m->problem.x, some_of(p->weights, 1, trend->feature_count));
+  bool has_intercept = trend->rank && !m->problem.x.functionals && !trend->outputs;
+  p->design = (design){trend->rank,
+                       trend->feature_count,
+                       trend->log_volume,
+                       has_intercept,
+                       fill_feature,
+                       feature_name,
+                       m};
+  p->data = (observations){model_rows(m),
+                           m->observed.values,
+                           own_column(m, COLUMN_Y),
+                           m->noise,
+                           column_if_any(m, m->observed.datum_column),
+                           column_if_any(m, m->observed.offset_column)};
+  p->stage = FEATURES_CHOSEN;
 }
 
-/* Generalised least squares, by a QR factorisation of the whitened features. */
-static cov_status regress(cov_model *m, double offset, cov_error *error) {
-  size_t n = model_rows(m), rank = m->mean.rank;
-  vectors basis = some_of(m->weights, 1, rank);
-  double *residual = m->weights.data;
-  m->log_det_features = -2 * m->mean.log_volume;
-  for (size_t k = 0; k < rank; k++) {
-    double *q = vector_at(basis, k), *parts = m->triangle + k * rank;
-    double length = parts[k] = orthogonalise(q, some_of(basis, 0, k), n, parts);
-    EACH (i, n) q[i] /= length;
-    m->log_det_features += 2 * log(length);
-  }
-  m->misfit = square(orthogonalise(residual, basis, n, m->beta));
-  if (!isfinite(m->misfit))
-    return FAIL(error, COV_NOT_DEFINITE,
-                "the evidence overflows: the variances are far too small for y");
-  if (rank == 0) return COV_OK;
-  cblas_dtrsv(CblasRowMajor, CblasLower, CblasTrans, CblasNonUnit, (int)rank, m->triangle,
-              (int)rank, m->beta, 1);
-  m->beta[0] += offset;
+/* What has to be in place before the solver factors anew. */
+static cov_status prepare_factor(cov_model *m, cov_error *error) {
+  TRY(functionals_admit(&m->problem.crew, all_terms(&m->kernel), &m->problem.x, error));
+  if (!m->noise) return COV_OK;
+  update_noise(m);
+  for (size_t i = 0; m->problem.reweighted && i < model_rows(m); i++)
+    if (!(m->noise[i] > 1e-300))
+      return FAIL(error, COV_INVALID,
+                  "the %s likelihood needs noise, but row %zu has none; give it errors",
+                  model_family(m)->name, row_number(m, i));
   return COV_OK;
 }
 
 static cov_status advance(cov_model *m, stage wanted, bool factored, cov_error *error) {
+  latent_posterior *p = &m->posterior;
   if (m->params_stale) {
     TRY(covariance_update(&m->kernel, error));
     TRY(update_curve(m, error));
     response_update(m, model_rows(m));
+    memcpy(m->observed.values, model_likelihood(m).params, sizeof m->observed.values);
     m->params_stale = false;
   }
-  if (m->stage < FEATURES_CHOSEN && wanted >= FEATURES_CHOSEN) {
-    mean_choose_features(&m->mean, &m->problem.x, some_of(m->weights, 1, m->mean.feature_count));
-    m->stage = FEATURES_CHOSEN;
+  if (p->stage < FEATURES_CHOSEN && wanted >= FEATURES_CHOSEN) take_up_rows(m);
+  bool behind = p->stage < wanted;
+  if (behind && m->observed.is_widened) {
+    cov_model_free(m->observed.twin);
+    m->observed.twin = NULL;
+    m->observed.is_widened = false;
   }
-  if (m->laplace) return laplace_advance(m, wanted, factored, error);
-  if (m->stage < EVIDENCE_KNOWN && wanted >= EVIDENCE_KNOWN) {
-    double offset = load_weights(m);
-    TRY(whiten(m, m->weights, &m->log_det, error));
-    TRY(regress(m, offset, error));
-    m->stage = EVIDENCE_KNOWN;
-  }
-  bool lacks_weights = m->stage < WEIGHTS_KNOWN && wanted >= WEIGHTS_KNOWN;
-  if ((factored || lacks_weights) && !is_factored(m)) TRY(whiten(m, (vectors){0}, NULL, error));
-  if (lacks_weights) {
-    solver_of(m)->ops->whiten_transposed(solver_of(m), m->weights);
-    m->stage = WEIGHTS_KNOWN;
-  }
-  return COV_OK;
+  bool needs_factor = behind || (factored && (p->method->exact || wanted >= EVIDENCE_KNOWN));
+  if (needs_factor && !plan_is_factored(&m->plan)) TRY(prepare_factor(m, error));
+  cov_status status = p->method->advance(p, wanted, factored, error);
+  return status == COV_NOT_DEFINITE && p->singular ? model_explain_failure(m, error) : status;
 }
 
 cov_status model_reach(const cov_model *m, stage wanted, bool factored, cov_error *error) {
@@ -145,7 +135,7 @@ cov_status cov_model_evidence(const cov_model *model, cov_evidence *evidence, co
   DELEGATE(model, evidence, error, evidence);
   TRY(model_reach(model, EVIDENCE_KNOWN, false, error));
   *evidence = response_evidence(model, 1, false);
-  if (model->laplace) {
+  if (!model_family(model)->gaussian) {
     evidence->fit += evidence->constant;
     evidence->constant = 0;
   }
@@ -155,9 +145,10 @@ cov_status cov_model_evidence(const cov_model *model, cov_evidence *evidence, co
 
 cov_status cov_model_bounds(cov_model *model, cov_bounds *bounds, cov_error *error) {
   REFUSE_COMPOSITE(model, "bounding the evidence", error);
-  const solver_ops *asked = model->plan.candidates[0].ops;
-  if (model->laplace)
-    return FAIL(error, COV_INVALID, "Laplace's method gives no bounds on the evidence");
+  const solver_ops *asked = asked_solver(model);
+  const inference_ops *method = model->posterior.method;
+  if (!method->bound)
+    return FAIL(error, COV_INVALID, "%s gives no bounds on the evidence", method->title);
   if (asked->approximate && !asked->whiten_above)
     return FAIL(error, COV_INVALID, "the %s solver gives no bounds on the evidence", asked->name);
   cov_evidence evidence;
@@ -165,17 +156,9 @@ cov_status cov_model_bounds(cov_model *model, cov_bounds *bounds, cov_error *err
   *bounds = (cov_bounds){evidence.value, evidence.value};
   if (!asked->approximate) return COV_OK;
   TRY(model_reach(model, EVIDENCE_KNOWN, true, error));
-  /* The same model, with results of its own. */
-  SCRATCH(scratch);
-  cov_model above = *model;
-  above.weights.data = NUMBERS(&scratch, above.weights.count * above.weights.stride);
-  above.triangle = NUMBERS(&scratch, above.mean.rank * above.mean.rank);
-  above.beta = NUMBERS(&scratch, above.mean.rank);
-  if (scratch.failed) return OUT_OF_MEMORY(error);
-  double offset = load_weights(&above);
-  TRY(asked->whiten_above(solver_of(model), above.weights, &above.log_det, error));
-  TRY(regress(&above, offset, error));
-  bounds->upper = fmax(bounds->lower, evidence.constant - (above.misfit + above.log_det) / 2);
+  double least;
+  TRY(method->bound(&model->posterior, &least, error));
+  bounds->upper = fmax(bounds->lower, evidence.constant - least / 2);
   return COV_OK;
 }
 
@@ -214,47 +197,23 @@ cov_status model_curve_slope(const cov_model *m, size_t k, double *slope, cov_er
   return differentiate(&d, slope);
 }
 
-/* For one variance that all rows share. Overwrites the diagonal. */
-COV_VECTOR static double noise_slope(vectors u, double *inverse_diagonal, size_t n) {
-  for (size_t k = 1; k < u.count; k++)
-    EACH (i, n) inverse_diagonal[i] -= square(vector_at(u, k)[i]);
-  double sum = 0;
-#pragma omp simd reduction(+ : sum)
-  for (size_t i = 0; i < n; i++) sum += square(u.data[i]) - inverse_diagonal[i];
-  return sum / 2;
-}
-
-static cov_status add_covariance_gradient(cov_model *m, vectors u, double *gradient,
-                                          cov_error *error) {
-  double *inverse_diagonal = m->spare;
-  TRY(solver_of(m)->ops->contract(solver_of(m), u, gradient, inverse_diagonal, error));
-  if (m->noise_count == 1 && !is_by_row(m))
-    gradient[m->noise_slots[0]] += noise_slope(u, inverse_diagonal, model_rows(m));
-  for (size_t i = 0; is_by_row(m) && i < model_rows(m); i++) {
-    if (noise_slot(m, &m->problem.x, i) == NO_PARAM) continue;
-    double outer = 0;
-    for (size_t k = 0; k < u.count; k++) outer += square(vector_at(u, k)[i]);
-    gradient[noise_slot(m, &m->problem.x, i)] +=
-        noise_weight(m, i) * (outer - inverse_diagonal[i]) / 2;
-  }
-  return COV_OK;
-}
-
-static cov_status gaussian_gradient(cov_model *m, double scale, bool restricted, double *gradient,
-                                    cov_error *error) {
+/* From the derivatives by each row's noise and mean to those by their parameters. */
+static cov_status add_slopes(cov_model *m, const evidence_slopes *slopes, double scale,
+                             double *gradient, cov_error *error) {
   size_t n = model_rows(m);
-  double *alpha = m->weights.data, root = sqrt(scale);
+  for (size_t k = 0; k < m->observed.param_count; k++)
+    gradient[m->observed.slots[k]] += slopes->by_param[k];
+  if (m->noise_count == 1 && !is_by_row(m)) gradient[m->noise_slots[0]] += slopes->by_all_noise;
+  for (size_t i = 0; is_by_row(m) && i < n; i++) {
+    size_t slot = noise_slot(m, &m->problem.x, i);
+    if (slot != NO_PARAM) gradient[slot] += noise_weight(m, i) * slopes->by_noise[i];
+  }
   for (size_t k = 0; k < m->spec.mean.param_count; k++) {
     if (m->params.list[m->mean.slots[k]].spec.fixed) continue;
     TRY(model_curve_slope(m, k, m->spare, error));
-    gradient[m->mean.slots[k]] += dot(alpha, m->spare, n) / scale;
+    gradient[m->mean.slots[k]] += dot(slopes->by_mean, m->spare, n) / sqrt(scale);
   }
-  if (scale != 1) {
-    EACH (i, n) alpha[i] /= root;
-    m->stage = FEATURES_CHOSEN;
-  }
-  vectors u = some_of(m->weights, 0, restricted ? m->weights.count : 1);
-  return add_covariance_gradient(m, u, gradient, error);
+  return COV_OK;
 }
 
 cov_status model_gradient(cov_model *m, double scale, bool restricted, double *gradient,
@@ -262,8 +221,9 @@ cov_status model_gradient(cov_model *m, double scale, bool restricted, double *g
   memset(gradient, 0, m->params.count * sizeof *gradient);
   TRY(model_reach(m, WEIGHTS_KNOWN, true, error));
   if (model_rows(m) == 0) return COV_OK;
-  TRY(m->laplace ? laplace_gradient(m, restricted, gradient, error)
-                 : gaussian_gradient(m, scale, restricted, gradient, error));
+  evidence_slopes slopes;
+  TRY(m->posterior.method->gradient(&m->posterior, scale, restricted, gradient, &slopes, error));
+  TRY(add_slopes(m, &slopes, scale, gradient, error));
   for (size_t i = 0; i < m->params.count; i++) {
     if (m->params.list[i].spec.fixed) gradient[i] = 0;
     if (!isfinite(gradient[i]))

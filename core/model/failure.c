@@ -56,6 +56,11 @@ cov_status model_explain_failure(const cov_model *m, cov_error *error) {
   const char *lead = "the covariance matrix is not positive definite";
   const char *advice = "allow noise (let `noise` be fitted, or give a larger one)";
   size_t row = solver_of(m)->failed_row, number = row_number(m, row);
+  if (!model_family(m)->has_noise)
+    return FAIL(error, COV_NOT_DEFINITE,
+                "%s at row %zu: the kernel's variance is too large for the precision of the data, "
+                "or the kernel is not valid",
+                lead, number);
   const cov_functional *of = functional_at(&m->problem.x, row);
   if (!cov_functional_is_value(of) && !of->noisy)
     advice = "give the observation errors, or larger ones";

@@ -41,12 +41,6 @@ cov_status model_extend_functionals(cov_model *m, const cov_functional *added, s
     m->functionals = NULL;
     return COV_OK;
   }
-  const char *obstacle = m->laplace               ? "a likelihood that is not Gaussian"
-                         : m->spec.transform.kind ? "a transform"
-                         : m->spec.noise.kernel   ? "noise that varies"
-                                                  : NULL;
-  if (obstacle)
-    return FAIL(error, COV_INVALID, "observed slopes and integrals do not go with %s", obstacle);
   SCRATCH(memory);
   cov_functional *list = NEW(&memory, cov_functional, before + count);
   for (size_t i = 0; list && i < before; i++) list[i] = *functional_at(&m->problem.x, i);
@@ -153,12 +147,12 @@ double model_level_residuals(const cov_model *m, double *residuals) {
 
 cov_status model_admit_query(const cov_model *m, cov_query query, cov_error *error) {
   if (!query.functionals || query.latent || query.component ||
-      !(m->laplace || m->spec.transform.kind))
+      (model_family(m)->has_noise && !m->spec.transform.kind))
     return COV_OK;
   return FAIL(
       error, COV_INVALID,
       "with a %s, slopes and integrals are those of the latent function: ask for latent = true",
-      m->laplace ? "likelihood" : "transform");
+      m->spec.transform.kind ? "transform" : "likelihood");
 }
 
 /* The fast solvers' own predictions rest on their structure, but each can whiten a vector. */

@@ -37,8 +37,6 @@ static cov_status find_outputs(mean *m, const cov_model_spec *spec, cov_error *e
   if (!m->outputs->levels || m->output_column >= spec->inputs)
     return FAIL(error, COV_INVALID, "the outputs need an input with levels, and '%s' is none",
                 spec->mean.by);
-  if (spec->likelihood.family != COV_GAUSSIAN)
-    return FAIL(error, COV_INVALID, "several outputs need the Gaussian likelihood");
   return COV_OK;
 }
 

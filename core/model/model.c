@@ -5,9 +5,7 @@
 #include "base/matrix.h"
 #include "base/parallel.h"
 #include "kernel/levels.h"
-#include "likelihood/laplace.h"
 #include "model/places.h"
-#include "solver/distributed/use.h"
 
 #include <string.h>
 
@@ -44,7 +42,7 @@ static void copy_mean(cov_mean *own, arena *memory) {
 }
 
 static cov_status copy_spec(cov_model *m, const cov_model_spec *spec, cov_error *error) {
-  static const double some_errors = 0;
+  static const double some = 0;
   arena *memory = &m->memory;
   cov_model_spec *own = &m->spec;
   *own = *spec;
@@ -55,7 +53,8 @@ static cov_status copy_spec(cov_model *m, const cov_model_spec *spec, cov_error 
   own->y_name = arena_string(memory, spec->y_name);
   own->errors_name = arena_string(memory, spec->errors_name);
   own->solver = arena_string(memory, spec->solver);
-  own->rows = (cov_rows){.errors = spec->rows.errors ? &some_errors : NULL};
+  own->rows = (cov_rows){.errors = spec->rows.errors ? &some : NULL,
+                         .row_data = spec->rows.row_data ? &some : NULL};
   own->noise.by = arena_string(memory, spec->noise.by);
   own->noise.variance.name = arena_string(memory, spec->noise.variance.name);
   size_t size = spec->noise.covariance ? spec->rows.count : 0;
@@ -71,7 +70,7 @@ static cov_status bind_noise(cov_model *m, cov_error *error) {
   cov_noise *noise = &m->spec.noise;
   if (noise->use == COV_NOISE_BY_DEFAULT) {
     bool asked = noise->by || noise->kernel || noise->variance.has_value;
-    bool otherwise_given = m->spec.rows.errors || noise->covariance;
+    bool otherwise_given = m->spec.rows.errors || noise->covariance || !model_family(m)->has_noise;
     noise->use = asked || !otherwise_given ? COV_NOISE_PRESENT : COV_NOISE_ABSENT;
   }
   m->noise_column = NO_COLUMN;
@@ -94,18 +93,6 @@ static cov_status bind_noise(cov_model *m, cov_error *error) {
   return COV_OK;
 }
 
-static cov_status take_solver_options(cov_model *m, cov_error *error) {
-  const char *name = m->spec.solver ? m->spec.solver : "auto";
-  if (m->spec.neighbours && strcmp(name, "vecchia") != 0)
-    return FAIL(error, COV_INVALID, "neighbours is an option of the vecchia solver, not of %s",
-                name);
-  if (m->spec.rank && strcmp(name, "inducing") != 0)
-    return FAIL(error, COV_INVALID, "rank is an option of the inducing solver, not of %s", name);
-  m->problem.neighbours = m->spec.neighbours;
-  m->problem.rank = m->spec.rank;
-  return COV_OK;
-}
-
 static cov_status assemble(cov_model *m, const cov_model_spec *spec, cov_error *error) {
   TRY(copy_spec(m, spec, error));
   m->params.memory = &m->memory;
@@ -116,12 +103,14 @@ static cov_status assemble(cov_model *m, const cov_model_spec *spec, cov_error *
   cov_kernel_free((cov_kernel *)m->spec.kernel);
   m->spec.kernel = settled;
   TRY(covariance_bind(&m->kernel, settled, sample, model_width(m), &m->params, error));
-  TRY(laplace_admit(m, error));
+  TRY(plan_start(&m->plan, &m->problem, spec->solver, error));
+  TRY(observed_start(m, error));
+  TRY(model_admit(m, observed_sort_rows(m, spec->rows), error));
   TRY(bind_noise(m, error));
-  TRY(laplace_bind(m, error));
+  TRY(observed_bind_params(m, error));
   TRY(mean_bind(&m->mean, &m->spec, &m->kernel, &m->params, error));
   m->columns = m->mean.end + OWN_COLUMNS;
-  TRY(plan_start(&m->plan, &m->problem, spec->solver, error));
+  observed_bind_columns(m);
   TRY(response_bind(m, spec->rows, error));
   m->problem.telling_columns = m->mean.end + COLUMN_NUMBER;
   m->problem.y_column = m->mean.end + COLUMN_Y;
@@ -134,7 +123,8 @@ static cov_status assemble(cov_model *m, const cov_model_spec *spec, cov_error *
   if (m->memory.failed) return OUT_OF_MEMORY(error);
   for (size_t i = 0; i < m->params.count; i++) m->chosen[i] = m->params.list[i].spec.has_value;
   m->params_stale = true;
-  TRY(take_solver_options(m, error));
+  m->problem.neighbours = spec->neighbours;
+  m->problem.rank = spec->rank;
   return model_make_room(m, spec->rows.count, error);
 }
 
@@ -184,7 +174,9 @@ void cov_model_free(cov_model *model) {
   for (size_t i = 0; i < model->spec.mean.term_count; i++)
     cov_formula_free((cov_formula *)model->spec.mean.terms[i].formula);
   plan_free(&model->plan);
-  laplace_free(model->laplace);
+  const inference_ops *method = model->posterior.method;
+  if (method && method->release) method->release(&model->posterior);
+  cov_model_free(model->observed.twin);
   pthread_mutex_destroy(&model->lock);
   arena_free(&model->functional_memory);
   arena_free(&model->row_memory);
@@ -217,8 +209,10 @@ static cov_status derive(const cov_model *m, cov_model_spec spec, const size_t *
   for (size_t c = 0; count && c < model_width(m); c++) first[c] = column(&m->problem.x, c)[0];
   spec.rows.x = first;
   spec.rows.count = count;
+  const solver_ops *asked = asked_solver(m);
   /* What applies to all the rows need not apply to some. */
-  if (count < model_rows(m) && !cov_model_is_approximate(m) && !stays_distributed(&spec, count))
+  if (count < model_rows(m) && !asked->approximate &&
+      !(asked->distributed && count > asked->fewest_rows))
     spec.solver = NULL;
 
   SCOPED(model_release) cov_model *made = NULL;
@@ -277,25 +271,26 @@ const char *cov_model_solver(cov_model *model, const char **reason) {
   plan *p = &model->plan;
   /* Whether a solver accepts these values shows only by trying. A failure leaves the last tried. */
   if (model_reach(model, NOTHING_KNOWN, false, NULL) == COV_OK && plan_rank(p, NULL) == COV_OK &&
-      !p->settled && p->current->ops != &dense_solver)
+      !p->settled && !p->current->ops->never_declines)
     model_reach(model, EVIDENCE_KNOWN, true, NULL);
   if (reason) *reason = p->current->ops ? plan_explain(p) : "no solver applies";
   return p->current->ops ? p->current->ops->name : "none";
 }
 
-bool cov_model_is_approximate(const cov_model *model) {
-  return model->plan.candidates[0].ops->approximate;
-}
+bool cov_model_is_approximate(const cov_model *model) { return asked_solver(model)->approximate; }
 
 size_t cov_model_bytes(const cov_model *model) {
+  const latent_posterior *p = &model->posterior;
+  size_t inferred = (p->method->bytes ? p->method->bytes(p) : 0) +
+                    (model->observed.twin ? cov_model_bytes(model->observed.twin) : 0);
   return composite_bytes(model) + model->memory.bytes + model->row_memory.bytes +
-         model->functional_memory.bytes + plan_bytes(&model->plan) + laplace_bytes(model->laplace);
+         model->functional_memory.bytes + plan_bytes(&model->plan) + inferred;
 }
 
 void cov_model_monitor(cov_model *model, cov_monitor monitor) {
   composite_monitor(model, monitor);
   model->problem.monitor = monitor;
-  if (model->laplace && model->laplace->twin) model->laplace->twin->problem.monitor = monitor;
+  if (model->observed.twin) model->observed.twin->problem.monitor = monitor;
 }
 
 size_t cov_model_param_count(const cov_model *model) {

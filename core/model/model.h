@@ -2,15 +2,13 @@
 #ifndef COVARY_MODEL_MODEL_H
 #define COVARY_MODEL_MODEL_H
 
+#include "inference/inference.h"
 #include "model/composite.h"
 #include "model/mean.h"
+#include "model/observed.h"
 #include "model/response.h"
-#include "solver/planner.h"
 
 #include <pthread.h>
-
-/* How far the results below are up to date. Each stage includes those before it. */
-typedef enum stage { NOTHING_KNOWN, FEATURES_CHOSEN, EVIDENCE_KNOWN, WEIGHTS_KNOWN } stage;
 
 /* The model's own columns of the points, after the kernel's and the mean's. */
 enum { COLUMN_Y, COLUMN_ERROR, COLUMN_NUMBER, OWN_COLUMNS };
@@ -24,6 +22,7 @@ struct cov_model {
   covariance kernel;
   mean mean;
   response_state response;
+  observed_state observed;
   size_t *noise_slots, noise_count; /* one parameter, one for each level, or none */
   size_t noise_column;
   size_t columns, last_number;
@@ -33,28 +32,39 @@ struct cov_model {
   arena row_memory;
   problem problem;
   plan plan;
+  double
+      *noise; /* each row's own variance or squared scale; under exact inference, the problem's */
   double *spare;
   arena functional_memory;
   cov_functional *functionals; /* by row; or null */
 
-  /* Let H be the kept features, r the data less the known mean, and W H = Q T with Q orthonormal.
-   * Vector 0 is e, the part of W r that Q does not explain, and the others are Q. At the last
-   * stage all are multiplied by W': vector 0 is then alpha = A^-1 (y - m), and the others are U. */
-  vectors weights;
-  double *triangle;                         /* T, transposed: row k holds column k */
-  double *beta;                             /* the coefficients of H */
-  double misfit, log_det, log_det_features; /* e'e, log det A, and log det H'A^-1 H / det H'H */
-  stage stage;
+  union {
+    latent_posterior posterior;
+    struct { /* its leading fields, under their short names */
+      stage stage;
+      vectors weights;
+      double *triangle, *beta;
+      double misfit, log_det, log_det_features;
+    };
+  };
   bool params_stale;
   pthread_mutex_t lock; /* for bringing a const model up to date */
 
-  struct laplace *laplace; /* null under the Gaussian likelihood */
-  struct fit_record *fit;  /* what the last fit found, while the model is as it left it */
+  struct fit_record *fit; /* what the last fit found, while the model is as it left it */
 };
 
 static inline size_t model_rows(const cov_model *m) { return m->problem.x.count; }
 static inline solver *solver_of(const cov_model *m) { return m->plan.current; }
 static inline size_t model_width(const cov_model *m) { return m->spec.inputs + m->spec.covariates; }
+
+/* The one that was asked for by name, or else an exact one that the planner may choose. */
+static inline const solver_ops *asked_solver(const cov_model *m) {
+  return m->plan.candidates[0].ops;
+}
+
+static inline const cov_family_traits *model_family(const cov_model *m) {
+  return &m->posterior.family->traits;
+}
 
 static inline double *own_column(const cov_model *m, size_t which) {
   return column(&m->problem.x, m->mean.end + which);
@@ -89,6 +99,9 @@ static inline size_t noise_slot(const cov_model *m, const points *set, size_t ro
   size_t level = m->noise_column == NO_COLUMN ? 1 : (size_t)column(set, m->noise_column)[row];
   return m->noise_slots[level - 1];
 }
+
+/* Refuses a spec, or rows for it, whose features do not go together. */
+cov_status model_admit(const cov_model *m, cov_rows rows, cov_error *error);
 
 /* Unless `planned`, whether any solver can take the model shows only when one is needed. */
 cov_status model_new(const cov_model_spec *spec, bool planned, cov_model **model, cov_error *error);

@@ -5,17 +5,71 @@
 #include "likelihood/likelihood.h"
 #include "likelihood/transform.h"
 
-#include <covary/model.h>
+#include <covary/validate.h>
+
+typedef struct observed_state {
+  size_t slots[COV_MOST_FAMILY_PARAMS],
+      param_count;                       /* the family's parameters in the model's list */
+  double values[COV_MOST_FAMILY_PARAMS]; /* as the inference last saw them */
+  size_t datum_column, offset_column;    /* either may be NO_COLUMN */
+  /* Whether model_widen has been at this posterior, and the model that it made, if any. */
+  bool is_widened;
+  cov_model *twin;
+} observed_state;
+
+static inline bool param_is_given(const cov_param *p) {
+  return p->has_value || p->has_min || p->has_max || p->fixed || p->prior.kind || p->name;
+}
+
+/* ---- observed.c ---- */
+
+/* Chooses the family and the inference. */
+cov_status observed_start(cov_model *m, cov_error *error);
+cov_status observed_bind_params(cov_model *m, cov_error *error);
+void observed_bind_columns(cov_model *m);
+/* Moves row data that a caller gave as `errors` to its own place. */
+cov_rows observed_sort_rows(const cov_model *m, cov_rows rows);
+/* Checks rows that are about to be appended, and fills their places in the family's columns. */
+cov_status observed_load(cov_model *m, cov_rows rows, cov_error *error);
 
 /* At the present parameter values. */
 likelihood model_likelihood(const cov_model *m);
 /* For a model that has a transform. */
 box_cox model_transform(const cov_model *m);
 
+/* By row, the errors or else the row data, as they were given; zeros if neither was. Model files,
+ * checkpoints and cov_model_rows have one place for both. */
+const double *model_errors_or_row_data(const cov_model *m);
+
 /* Refuses errors or row data that the family cannot take. */
 cov_status model_check_row_data(const cov_model *m, cov_query query, cov_error *error);
 /* That of one point of a query. The noise is NaN if the point lacks its level, and leaves out the
  * factor of noise that varies. */
 row_data model_row_data(const cov_model *m, cov_query query, size_t point);
+
+/* For a fit. Numbers on the scale of f that stand in for y, from which to take starting values. */
+const double *model_latent_guesses(const cov_model *m, double *room);
+/* About the negative second derivative of the evidence by a parameter of the family; else 0. */
+double model_family_information(const cov_model *m, size_t param);
+/* As the inference's `false_peak`; negative if it has none. */
+double model_false_peak(const cov_model *m, size_t *row);
+
+/* ---- widened.c ---- */
+
+/* Replaces a model by the one whose Gaussian its predictions come from. That is itself, except for
+ * counts whose posterior is wide. The other lives until this one changes. */
+cov_status model_widen(const cov_model **model, cov_error *error);
+
+/* ---- respond.c and held_out.c: under a likelihood that is not Gaussian ---- */
+
+/* As cov_model_predict and cov_model_sample, on the scale of the response. */
+cov_status observed_predict(const cov_model *m, cov_query query, cov_prediction out,
+                            cov_error *error);
+cov_status observed_sample(const cov_model *m, cov_query query, bool noisy, size_t count,
+                           uint64_t seed, double *draws, cov_error *error);
+cov_status observed_loo(const cov_model *m, cov_held_out out, cov_error *error);
+/* Predicts `size` of the rows from the others. */
+cov_status observed_hold_out(const cov_model *m, const size_t *rows, size_t size,
+                             const size_t *others, cov_held_out out, cov_error *error);
 
 #endif

@@ -1,7 +1,6 @@
 /* The posterior at new points, worked through in blocks so that memory does not grow with them. */
 #include "base/matrix.h"
 #include "base/parallel.h"
-#include "likelihood/laplace.h"
 #include "model/functionals.h"
 #include "model/model.h"
 
@@ -191,7 +190,7 @@ static size_t block_size(const cov_model *m, size_t count) {
 }
 
 static bool wants_response(const cov_model *m, cov_query query) {
-  return m->laplace && !query.latent && !query.component;
+  return !model_family(m)->gaussian && !query.latent && !query.component;
 }
 
 static double *from(const double *array, size_t first) {
@@ -201,11 +200,11 @@ static double *from(const double *array, size_t first) {
 cov_status model_predict_unshaped(const cov_model *model, cov_query query, cov_prediction out,
                                   cov_error *error) {
   TRY(model_admit_query(model, query, error));
-  if (wants_response(model, query)) return laplace_predict(model, query, out, error);
-  if (model->laplace && out.sd_obs)
+  if (wants_response(model, query)) return observed_predict(model, query, out, error);
+  if (!model_family(model)->gaussian && out.sd_obs)
     return FAIL(error, COV_INVALID, "the latent function and its components have no sd_obs");
   const cov_model *source = model;
-  TRY(laplace_widen(&source, error));
+  TRY(model_widen(&source, error));
   if (source != model) query.workspace = NULL;
   return model_predict_gaussian(source, query, out, error);
 }
@@ -271,10 +270,10 @@ cov_status model_sample_unshaped(const cov_model *model, cov_query query, bool n
   size_t size = query.count;
   TRY(model_admit_query(model, query, error));
   if (wants_response(model, query))
-    return laplace_sample(model, query, noisy, count, seed, draws, error);
-  if (model->laplace && noisy)
+    return observed_sample(model, query, noisy, count, seed, draws, error);
+  if (!model_family(model)->gaussian && noisy)
     return FAIL(error, COV_INVALID, "the latent function and its components have no noise");
-  TRY(laplace_widen(&model, error));
+  TRY(model_widen(&model, error));
   TRY(prepare(model, query, true, error));
   if (size == 0) return COV_OK;
   SCRATCH(scratch);

@@ -1,7 +1,6 @@
 /* The evidence of a Student-t process and of transformed data, in terms of the Gaussian one. */
 #include "base/special.h"
 #include "model/model.h"
-#include "model/observed.h"
 
 #include <gsl/gsl_sf_psi.h>
 
@@ -10,35 +9,10 @@ static const cov_param_def power_def = {.name = "power", .min = -INFINITY, .max 
 
 /* ---- Making a model ---- */
 
-static cov_status refuse_errors(cov_error *error) {
-  return FAIL(error, COV_INVALID,
-              "a transform cannot go with errors or noise_cov, which are in the units of y: "
-              "transform y and its errors yourself");
-}
-
-static cov_status check_options(const cov_model *m, cov_error *error) {
-  const cov_model_spec *spec = &m->spec;
-  const solver_ops *asked = m->plan.candidates[0].ops;
-  if (spec->transform.kind > COV_BOX_COX) return FAIL(error, COV_INVALID, "unknown transform");
-  if (spec->transform.kind && (spec->rows.errors || spec->noise.covariance))
-    return refuse_errors(error);
-  if (spec->transform.kind && spec->process.student)
-    return FAIL(error, COV_INVALID,
-                "a transform cannot go with the Student-t process: y would have no mean");
-  if (!(spec->transform.reference >= 0 && isfinite(spec->transform.reference)))
-    return FAIL(error, COV_INVALID, "the transform's reference must be a positive number");
-  if (spec->process.student && asked == &inducing_solver)
-    return FAIL(error, COV_INVALID,
-                "the inducing solver's bound does not hold for the Student-t process");
-  if (!spec->noise.kernel) return COV_OK;
-  if (m->noise_count != 1 || m->noise_column != NO_COLUMN || spec->noise.covariance)
-    return FAIL(error, COV_INVALID,
-                "noise that varies needs the one parameter `noise`, so it cannot go with levels, "
-                "several outputs or noise_cov");
-  if (asked->approximate || asked == &distributed_solver)
-    return FAIL(error, COV_INVALID, "noise that varies cannot be learnt with the %s solver",
-                asked->name);
-  return COV_OK;
+static cov_status check_transform(const cov_transform *transform, cov_error *error) {
+  if (transform->kind > COV_BOX_COX) return FAIL(error, COV_INVALID, "unknown transform");
+  if (transform->reference >= 0 && isfinite(transform->reference)) return COV_OK;
+  return FAIL(error, COV_INVALID, "the transform's reference must be a positive number");
 }
 
 /* One that is fitted gets these bounds where it has none, widened to take in its value. */
@@ -71,7 +45,7 @@ cov_status response_bind(cov_model *m, cov_rows first, cov_error *error) {
   cov_model_spec *spec = &m->spec;
   response_state *r = &m->response;
   *r = (response_state){NO_PARAM, NO_PARAM, m->mean.end + COLUMN_Y, NAN, NO_COLUMN};
-  TRY(check_options(m, error));
+  TRY(check_transform(&spec->transform, error));
   if (spec->process.student) TRY(add_param(m, &spec->process.df, &df_def, 2.1, 1e3, &r->df, error));
   if (spec->transform.kind == COV_BOX_COX)
     TRY(add_param(m, &spec->transform.power, &power_def, -2, 3, &r->power, error));
@@ -87,7 +61,6 @@ cov_status response_bind(cov_model *m, cov_rows first, cov_error *error) {
 }
 
 static cov_status load_positive(cov_model *m, cov_rows rows, incoming added, cov_error *error) {
-  if (rows.errors) return refuse_errors(error);
   for (size_t i = 0; i < rows.count; i++) {
     if (!(rows.y[i] > 0))
       return FAIL(error, COV_INVALID, "the transform needs a positive y, but row %zu has %g",

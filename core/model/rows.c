@@ -1,6 +1,5 @@
 /* The observations: room for them, and adding, removing and reading them. */
 #include "base/number.h"
-#include "likelihood/laplace.h"
 #include "model/functionals.h"
 #include "model/model.h"
 
@@ -12,6 +11,10 @@ cov_status model_make_room(cov_model *m, size_t room, cov_error *error) {
   SCRATCH(memory);
   points x = points_new(&memory, room, m->columns);
   double *noise = NUMBERS(&memory, x.stride), *spare = NUMBERS(&memory, x.stride);
+  bool has_own_noise = m->problem.reweighted && model_family(m)->has_noise;
+  double *own_noise = has_own_noise           ? NUMBERS(&memory, x.stride)
+                      : m->problem.reweighted ? NULL
+                                              : noise;
   vectors weights = {NUMBERS(&memory, x.stride * (1 + m->mean.feature_count)), 1, x.stride};
   if (memory.failed) return OUT_OF_MEMORY(error);
   plan_resize(&m->plan, room);
@@ -24,7 +27,8 @@ cov_status model_make_room(cov_model *m, size_t room, cov_error *error) {
   memory = old;
   m->problem.x = x;
   m->problem.noise = noise;
-  m->spare = spare;
+  m->noise = own_noise;
+  m->spare = m->posterior.spare = spare;
   m->weights = weights;
   m->stage = NOTHING_KNOWN;
   return COV_OK;
@@ -113,7 +117,8 @@ void model_rows_changed(cov_model *m) {
   points_pad(&m->problem.x, m->kernel.columns);
   m->problem.revision++;
   model_show_functionals(m);
-  bool alike = !m->problem.x.functionals && !m->spec.noise.covariance && !m->spec.noise.kernel;
+  bool alike = !m->problem.reweighted && !m->problem.x.functionals && !m->spec.noise.covariance &&
+               !m->spec.noise.kernel;
   const double *errors = own_column(m, COLUMN_ERROR);
   for (size_t i = 1; i < model_rows(m); i++) alike &= errors[i] == errors[0];
   m->problem.noise_is_uniform = alike && m->noise_count <= 1;
@@ -128,9 +133,11 @@ cov_status model_append(cov_model *m, cov_rows rows, cov_error *error) {
   incoming added = {rows.x, rows.count, m->last_number + 1, rows.numbers};
   size_t first = model_rows(m);
   if (rows.count == 0) return COV_OK;
+  rows = observed_sort_rows(m, rows);
+  TRY(model_admit(m, rows, error));
   if (!rows.y) return FAIL(error, COV_INVALID, "y is null");
   TRY(check_numbers(rows.y, "y", added, error));
-  if (m->laplace) TRY(laplace_check_rows(m, rows, added, error));
+  TRY(observed_load(m, rows, error));
   TRY(check_errors(rows.errors, added, error));
   TRY(response_load(m, rows, added, error));
   TRY(model_extend_functionals(m, rows.functionals, rows.count, error));
@@ -149,15 +156,14 @@ cov_status model_append(cov_model *m, cov_rows rows, cov_error *error) {
 
 cov_status cov_model_add(cov_model *model, cov_rows rows, cov_error *error) {
   DELEGATE(model, add, error, rows);
-  static const double some_errors = 0;
+  static const double some = 0;
   size_t before = model_rows(model), after = before + rows.count, last_number = model->last_number;
   if (rows.count == 0) return COV_OK;
+  rows = observed_sort_rows(model, rows);
   if (model->spec.rows.errors && !rows.errors && !rows.functionals &&
       model->spec.noise.use != COV_NOISE_PRESENT)
     return FAIL(error, COV_INVALID,
-                model->spec.likelihood.family == COV_POISSON
-                    ? "this model's counts have exposures, so the new rows need them too"
-                    : "this model's only noise is its errors, so the new rows need errors too");
+                "this model's only noise is its errors, so the new rows need errors too");
   TRY(model_reach(model, NOTHING_KNOWN, false, error));
   /* Growing by a share keeps the copying to O(n^2) for many rows. */
   size_t room = model->plan.room;
@@ -172,7 +178,8 @@ cov_status cov_model_add(cov_model *model, cov_rows rows, cov_error *error) {
     if (after > room) plan_resize(&model->plan, room);
     return status;
   }
-  if (rows.errors) model->spec.rows.errors = &some_errors;
+  if (rows.errors) model->spec.rows.errors = &some;
+  if (rows.row_data) model->spec.rows.row_data = &some;
   model_forget_fit(model);
   return COV_OK;
 }
@@ -227,7 +234,7 @@ void cov_model_rows(const cov_model *model, double *x, double *y, double *errors
   for (size_t i = 0; i < n; i++) {
     for (size_t c = 0; x && c < width; c++) x[i * width + c] = column(&model->problem.x, c)[i];
     if (y) y[i] = given_y(model)[i];
-    if (errors) errors[i] = own_column(model, COLUMN_ERROR)[i];
+    if (errors) errors[i] = model_errors_or_row_data(model)[i];
     if (numbers) numbers[i] = row_number(model, i);
   }
 }

@@ -327,6 +327,8 @@ static void inherit(solver *s, const solver *old) {
 const solver_ops dense_solver = {.name = "dense",
                                  .summary = "exact for any model",
                                  .takes_functionals = true,
+                                 .never_declines = true,
+                                 .solves_cheaply = true,
                                  .assess = assess,
                                  .create = create,
                                  .whiten = whiten,

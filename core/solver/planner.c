@@ -3,10 +3,35 @@
 #include <stdio.h>
 #include <string.h>
 
-static const solver_ops *const solvers[] = {&dense_solver,   &statespace_solver,  &grid_solver,
-                                            &lowrank_solver, &distributed_solver, &vecchia_solver,
-                                            &inducing_solver};
+/* The first takes any model that fits in memory. Of two that cost the same, the earlier is used. */
+#define SOLVERS(X)                                                                                 \
+  X(dense)                                                                                         \
+  X(statespace)                                                                                    \
+  X(grid)                                                                                          \
+  X(lowrank)                                                                                       \
+  X(distributed)                                                                                   \
+  X(vecchia)                                                                                       \
+  X(inducing)
+
+#define DECLARE(name) extern const solver_ops name##_solver;
+#define ADDRESS(name) &name##_solver,
+SOLVERS(DECLARE)
+static const solver_ops *const solvers[] = {SOLVERS(ADDRESS)};
 enum { SOLVER_COUNT = sizeof solvers / sizeof solvers[0] };
+
+const solver_ops *solver_named(const char *name) {
+  for (size_t i = 0; name && i < SOLVER_COUNT; i++)
+    if (strcmp(name, solvers[i]->name) == 0) return solvers[i];
+  return NULL;
+}
+
+cov_solver_traits cov_solver_traits_named(const char *name) {
+  const solver_ops *ops = solver_named(name);
+  if (!ops) return (cov_solver_traits){0};
+  return (cov_solver_traits){ops->approximate,      ops->linear_time, ops->needs_all_rows,
+                             ops->distributed,      ops->refine,      ops->whiten_above,
+                             ops->predicts_locally, ops->sd_cost};
+}
 
 cov_status monitor_poll(cov_monitor monitor, cov_progress progress, cov_error *error) {
   if (!monitor.keep_going || monitor.keep_going(monitor.context, &progress)) return COV_OK;
@@ -106,8 +131,8 @@ static bool would_do(const plan *p, const solver_ops *ops) {
 static cov_status refuse(plan *p, cov_error *error) {
   const candidate *main = p->candidates;
   if (p->asked && main->obstacle.status != COV_NO_MEMORY)
-    return FAIL(error, COV_INVALID, "the %s solver does not apply: %s", main->ops->name,
-                main->obstacle.message);
+    return FAIL(error, COV_INVALID, "the %s solver does not apply: %s; use solver=\"auto\"",
+                main->ops->name, main->obstacle.message);
   /* The dense solver takes any model, so only memory can have stopped it. */
   while (!p->asked && main->ops != &dense_solver) main++;
   snprintf(p->reason, sizeof p->reason, "%s", main->obstacle.message);

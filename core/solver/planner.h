@@ -42,6 +42,11 @@ cov_status plan_rank(plan *p, cov_error *error);
 /* As a solver's `whiten`, by the cheapest that accepts the present parameter values. */
 cov_status plan_whiten(plan *p, vectors b, double *log_det, cov_error *error);
 
+/* Whether the current solver's factor is that of all the rows, at the present parameter values. */
+static inline bool plan_is_factored(const plan *p) {
+  return p->ranked && p->settled && p->current->factored == p->problem->x.count;
+}
+
 /* Why the current solver was chosen, and what stood in the way of the others. */
 const char *plan_explain(plan *p);
 

@@ -22,7 +22,8 @@ typedef struct problem {
   cov_monitor monitor;
   size_t telling_columns; /* the first so many of x tell rows apart, and include y */
   bool frozen;     /* an approximate solver keeps its choices, so that the evidence stays smooth */
-  bool reweighted; /* the noise is Laplace's, which may be of any size at each row */
+  bool reweighted; /* the noise comes from an approximate inference, and may be of any size at each
+                      row */
 } problem;
 
 enum { USUAL_NEIGHBOURS = 30 };
@@ -84,6 +85,13 @@ typedef struct solver_ops {
   bool needs_all_rows;    /* it applies to a set of rows, but not to a part of that set */
   bool predicts_at_once;  /* `cross` should get all the points of a call together */
   bool takes_functionals; /* rows and predictions may be of slopes or integrals */
+  bool takes_neighbours;  /* it has that option */
+  bool takes_rank;        /* and that one, for a number of places that a fit may move */
+  bool never_declines;    /* it takes any parameter values */
+  bool solves_cheaply;    /* many solves with its factor cost less than a new factor */
+  bool linear_time, distributed, predicts_locally; /* these are as in cov_solver_traits */
+  double sd_cost;
+  size_t fewest_rows; /* of a model that asked for it, so few rows are better left to the planner */
   /* About how many nanoseconds the evidence and gradient take; or a failure that says, in a clause,
    * why it cannot serve. It judges the rows, the kernel's structure and its fixed parameters.
    * `made` is a solver of this kind that has its memory already, or null. Allocates nothing that
@@ -125,7 +133,7 @@ typedef struct solver_ops {
   /* Needs the factor, of a solver that gives a lower bound on the evidence. As `whiten`, but such
    * that the result is an upper bound. */
   cov_status (*whiten_above)(solver *s, vectors b, double *log_det, cov_error *error);
-  /* These two serve Laplace's method. The first replaces v by A^-1 v, even after
+  /* These two serve approximate inference. The first replaces v by A^-1 v, even after
    * `inverse_diagonal`. The second must follow that, and adds 1/2 sum((a a' - b b' + U U' - A^-1)
    * .* dK) to the gradient. */
   void (*divide)(const solver *s, double *v);
@@ -143,5 +151,8 @@ typedef struct solver_ops {
 
 extern const solver_ops dense_solver, statespace_solver, lowrank_solver, grid_solver;
 extern const solver_ops vecchia_solver, inducing_solver, distributed_solver;
+
+/* Null if there is none of that name. */
+const solver_ops *solver_named(const char *name);
 
 #endif

@@ -284,16 +284,23 @@ static cov_status read_solver(reader r, json_t *how, json_t *metric, cov_model_s
 }
 
 static cov_status read_likelihood(reader r, json_t *json, cov_likelihood *given) {
-  json_t *df = NULL, *classes = NULL;
-  const char *name, *const *names = NULL;
+  json_t *classes = NULL;
+  const char *name = json_string_value(json_object_get(json, "name")), *const *names = NULL;
   size_t count = 0;
-  TRY(unpack(r, json, "the likelihood", "{ss s?o s?o}", "name", &name, "df", &df, "classes",
-             &classes));
-  given->family = cov_family_named(name);
+  given->family = cov_family_named(name ? name : "");
+  const cov_family_traits *family = cov_family_traits_of(given->family);
+  if (name && !family) return FAIL(r.error, COV_INVALID, "unknown likelihood '%.100s'", name);
+  /* The parameters are taken out, so that any key that is left shows as unknown. */
+  for (size_t k = 0; family && k < COV_MOST_FAMILY_PARAMS && family->params[k].name; k++) {
+    const char *key = family->params[k].name;
+    TRY(read_param(r, json_object_get(json, key), "the likelihood's parameter", &given->params[k]));
+    json_object_del(json, key);
+  }
+  TRY(unpack(r, json, "the likelihood", "{ss s?o}", "name", &name, "classes", &classes));
   TRY(read_texts(r, classes, "the classes", &names, &count));
   if (classes && count != 2) return DAMAGED(r, "the likelihood has %zu classes", count);
   for (size_t k = 0; k < count; k++) given->classes[k] = names[k];
-  return read_param(r, df, "the likelihood's df", &given->df);
+  return COV_OK;
 }
 
 cov_status model_read(const cov_library *library, json_t *document, const cov_load_options *options,
@@ -301,14 +308,14 @@ cov_status model_read(const cov_library *library, json_t *document, const cov_lo
   SCRATCH(scratch);
   reader r = {&scratch, error};
   json_t *values, *fit = NULL, *metric = NULL, *how, *trend, *formulas, *nodes, *noise, *data;
-  json_t *likelihood = NULL, *shape = NULL;
-  TRY(unpack(r, document, "it", "{s?o so s?o s?o so so so so so so s?o}", "likelihood", &likelihood,
+  json_t *family = NULL, *shape = NULL;
+  TRY(unpack(r, document, "it", "{s?o so s?o s?o so so so so so so s?o}", "likelihood", &family,
              "parameters", &values, "fit", &fit, "metric", &metric, "solver", &how, "mean", &trend,
              "formulas", &formulas, "kernel", &nodes, "noise", &noise, "data", &data, "response",
              &shape));
   SCOPED(contents_release) contents c = {0};
   TRY(read_solver(r, how, metric, &c.spec));
-  if (likelihood) TRY(read_likelihood(r, likelihood, &c.spec.likelihood));
+  if (family) TRY(read_likelihood(r, family, &c.spec.likelihood));
   TRY(read_data(r, data, &c));
   TRY(read_noise(r, noise, &c));
   SCOPED(stored_response_release) stored_response stored = {0};

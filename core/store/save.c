@@ -89,9 +89,9 @@ static void write_data(writer *w, const cov_model *m, size_t skipped, json_t *js
   for (size_t c = 0; c < model_width(m); c++)
     push(w, columns, column_to_json(w, spec->variables[c], column(&m->problem.x, c), rows));
   put(w, json, "y", column_to_json(w, (cov_variable){spec->y_name}, given_y(m), rows));
-  if (spec->rows.errors)
+  if (spec->rows.errors || spec->rows.row_data)
     put(w, json, "errors",
-        column_to_json(w, (cov_variable){spec->errors_name}, own_column(m, COLUMN_ERROR), rows));
+        column_to_json(w, (cov_variable){spec->errors_name}, model_errors_or_row_data(m), rows));
   if (m->problem.x.functionals)
     put(w, json, "functionals", functionals_to_json(w, m->functionals, rows, spec->inputs));
   while (in_order < rows && row_number(m, in_order) == in_order + 1) in_order++;
@@ -123,7 +123,9 @@ static void write_solver(writer *w, const cov_model *m, json_t *out) {
 
 static void write_likelihood(writer *w, const cov_likelihood *given, json_t *json) {
   put_text(w, json, "name", cov_family_name(given->family));
-  if (given->family == COV_STUDENT_NOISE) put(w, json, "df", param_to_json(w, &given->df));
+  const cov_param_def *defs = cov_family_traits_of(given->family)->params;
+  for (size_t k = 0; k < COV_MOST_FAMILY_PARAMS && defs[k].name; k++)
+    put(w, json, defs[k].name, param_to_json(w, &given->params[k]));
   if (given->classes[0]) put(w, json, "classes", texts_to_json(w, given->classes, 2));
 }
 
@@ -137,7 +139,7 @@ cov_status model_write(const cov_model *model, cov_save_options options, json_t 
   if (model->fit) write_fit(&w, &model->fit->summary, put(&w, document, "fit", json_object()));
   write_solver(&w, model, put(&w, document, "solver", json_object()));
   if (model->spec.metric == COV_LONLAT) put_text(&w, document, "metric", "lonlat");
-  if (model->laplace)
+  if (!model_family(model)->gaussian)
     write_likelihood(&w, &model->spec.likelihood, put(&w, document, "likelihood", json_object()));
   TRY(write_mean(&w, model, put(&w, document, "mean", json_object()), error));
   TRY(expression_write(&w, model, document, error));

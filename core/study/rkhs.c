@@ -1,37 +1,18 @@
 /* Reproducing kernel Hilbert spaces: the norm of a posterior mean, and Driscoll's traces. */
 #include "kernel/prior_process.h"
-#include "likelihood/laplace.h"
+#include "model/model.h"
 
 #include <covary/study.h>
 #include <float.h>
 #include <gsl/gsl_cblas.h>
 
-/* alpha' K alpha = alpha' A alpha - alpha' R alpha, which needs no covariances. */
-static double gaussian_roughness(const cov_model *m) {
-  const problem *p = &m->problem;
-  const double *alpha = m->weights.data;
-  double noise = 0;
-  for (size_t i = 0; i < model_rows(m); i++) noise += p->noise[i] * square(alpha[i]);
-  for (size_t i = 0; p->noise_cov && i < p->noise_cov_size; i++)
-    noise += alpha[i] * dot(p->noise_cov + i * p->noise_cov_size, alpha, p->noise_cov_size);
-  return m->misfit - noise;
-}
-
-/* The mode is K alpha plus the mean, whose estimated part is orthogonal to alpha. */
-static double mode_roughness(const cov_model *m) {
-  size_t n = model_rows(m);
-  if (n == 0) return 0;
-  const latent *mode = &m->laplace->mode;
-  return dot(mode->alpha, mode->f, n) - dot(mode->alpha, column(&m->problem.x, m->mean.known), n);
-}
-
 cov_status cov_model_rkhs_norm(const cov_model *model, double *norm, cov_error *error) {
-  const solver_ops *asked = model->plan.candidates[0].ops;
+  const solver_ops *asked = asked_solver(model);
   if (asked->approximate)
     return FAIL(error, COV_INVALID, "the RKHS norm needs an exact solver, and %s is approximate",
                 asked->name);
   TRY(model_reach(model, WEIGHTS_KNOWN, false, error));
-  *norm = sqrt(fmax(model->laplace ? mode_roughness(model) : gaussian_roughness(model), 0));
+  *norm = sqrt(fmax(model->posterior.method->roughness(&model->posterior), 0));
   return COV_OK;
 }
 

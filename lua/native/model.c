@@ -248,7 +248,7 @@ static int layout(lua_State *L) {
 static int count(lua_State *L) {
   const cov_rows *rows = &cov_model_spec_of(model_of(L))->rows;
   lua_pushinteger(L, (lua_Integer)rows->count);
-  lua_pushboolean(L, rows->errors != NULL);
+  lua_pushboolean(L, rows->errors || rows->row_data);
   return 2;
 }
 
@@ -260,7 +260,9 @@ static int rows(lua_State *L) {
   double *x = covl_new_matrix(L, n, spec->inputs + spec->covariates)->data;
   lua_setfield(L, -2, "x");
   double *y = covl_set_vector(L, "y", n), *shown = covl_set_vector(L, "numbers", n);
-  cov_model_rows(model, x, y, spec->rows.errors ? covl_set_vector(L, "errors", n) : NULL, numbers);
+  cov_model_rows(model, x, y,
+                 spec->rows.errors || spec->rows.row_data ? covl_set_vector(L, "errors", n) : NULL,
+                 numbers);
   for (size_t i = 0; i < n; i++) shown[i] = (double)numbers[i];
   return 1;
 }

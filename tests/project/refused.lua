@@ -8,7 +8,7 @@ return {
   poisson = {"t process", "log", "boxcox", "varying noise", "noise by level", "errors",
     "noise_cov", "slopes", "integrals", "grid", "lowrank", "vecchia", "inducing"},
   outliers = {"t process", "log", "boxcox", "varying noise", "noise_cov", "outputs", "fidelity",
-    "slopes", "integrals", "grid", "lowrank", "vecchia", "inducing"},
+    "grid", "lowrank", "vecchia", "inducing"},
   ["t process"] = {"log", "boxcox", "inducing"},
   log = {"errors", "noise_cov", "slopes", "integrals"},
   boxcox = {"errors", "noise_cov", "slopes", "integrals"},

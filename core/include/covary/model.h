@@ -18,10 +18,13 @@ typedef struct cov_predictive cov_predictive;
 typedef struct cov_rows {
   const double *x;      /* count x (inputs + covariates), row-major */
   const double *y;      /* count */
-  const double *errors; /* standard deviations, or for counts their exposures; or null */
+  const double *errors; /* standard deviations, or null */
   size_t count;
   const size_t *numbers; /* what messages and results call the rows; null counts on from the last */
   const cov_functional *functionals; /* what each y is of; null for values */
+  /* What the family's `row_data` names, such as exposures; or null. A family that has no noise
+   * also takes it in `errors`, here and in a query. */
+  const double *row_data;
 } cov_rows;
 
 typedef enum cov_trend { COV_CONSTANT, COV_LINEAR, COV_QUADRATIC, COV_NO_TREND } cov_trend;
@@ -82,6 +85,8 @@ typedef struct cov_likelihood {
   cov_family family;
   cov_param df;           /* of Student-t noise; all zero holds it at 4 */
   const char *classes[2]; /* what y = 0 and y = 1 stand for; may be null */
+  cov_param
+      params[COV_MOST_FAMILY_PARAMS]; /* as the family's traits list them; `df` sets its own */
 } cov_likelihood;
 
 typedef struct cov_model_spec {
@@ -109,10 +114,10 @@ COV_API cov_status cov_model_clone(const cov_model *model, cov_model **clone, co
 COV_API cov_model *cov_model_retain(cov_model *model);
 COV_API void cov_model_free(cov_model *model);
 
-/* What it was made from. Of the rows, only `count` is set, and `errors` is not null if it has any.
- */
+/* What it was made from. Of the rows, only `count` is set, and `errors` and `row_data` are not null
+ * if it has any. */
 COV_API const cov_model_spec *cov_model_spec_of(const cov_model *model);
-/* Copies out the rows. Any of the arrays may be null. */
+/* Copies out the rows. Any of the arrays may be null. `errors` gets the row data, if it has any. */
 COV_API void cov_model_rows(const cov_model *model, double *x, double *y, double *errors,
                             size_t *numbers);
 /* One for each row, until the rows change; or null if all are values. */
@@ -120,6 +125,20 @@ COV_API const cov_functional *cov_model_functionals(const cov_model *model);
 /* The name of the solver for the present parameter values. `reason`, which may be null, says why,
  * and lasts until the next such call. */
 COV_API const char *cov_model_solver(cov_model *model, const char **reason);
+/* What a caller may need to know of a solver. */
+typedef struct cov_solver_traits {
+  bool approximate;
+  bool linear_time;      /* it is exact, in time that grows as the rows do */
+  bool needs_all_rows;   /* it applies to a set of rows, but not to a part of that set */
+  bool distributed;      /* it spreads one model over a cluster's ranks */
+  bool has_quality;      /* cov_model_quality serves it */
+  bool has_bounds;       /* cov_model_bounds gives two different numbers */
+  bool predicts_locally; /* a prediction costs about the same however many rows there are */
+  double sd_cost;        /* as a multiple of a mean's; or 0 if that grows with the rows */
+} cov_solver_traits;
+
+/* All are false for a name that is no solver's. */
+COV_API cov_solver_traits cov_solver_traits_named(const char *name);
 /* Whether its solver gives only an approximation, as none does unless asked for by name. */
 COV_API bool cov_model_is_approximate(const cov_model *model);
 /* The second process of noise that varies, until the next fit; or null before the first. */
@@ -210,11 +229,12 @@ COV_API void cov_workspace_free(cov_workspace *workspace);
 typedef struct cov_query {
   const double *x; /* count x (inputs + covariates), row-major */
   size_t count;
-  const double *errors;     /* added to sd_obs, or for counts the exposures; may be null */
+  const double *errors;     /* added to sd_obs; may be null */
   size_t component;         /* 0 for the whole function, else a term of the kernel's sum, from 1 */
   cov_workspace *workspace; /* with one, and without `cov`, nothing is allocated; may be null */
   bool latent; /* m + f itself, and not the probability, count or y, as a component always is */
   const cov_functional *functionals; /* what to predict at each point; null for values */
+  const double *row_data;            /* as in cov_rows; null gives 1 */
 } cov_query;
 
 /* Where the results go. What is null is not computed. */

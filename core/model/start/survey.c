@@ -2,8 +2,6 @@
 
 #include "model/functionals.h"
 
-#include "likelihood/laplace.h"
-
 #include <float.h>
 #include <gsl/gsl_sort.h>
 #include <gsl/gsl_statistics.h>
@@ -66,11 +64,8 @@ static cov_status measure_response(survey *s, arena *memory, cov_error *error) {
   /* Choosing the features leaves their orthonormal basis among the weights. */
   m->stage = NOTHING_KNOWN;
   TRY(model_reach(m, FEATURES_CHOSEN, false, error));
-  const double *y = own_column(m, COLUMN_Y), *known = column(&m->problem.x, m->mean.known);
-  if (m->laplace) {
-    laplace_guesses(m, m->spare);
-    y = m->spare;
-  }
+  const double *y = model_latent_guesses(m, m->spare),
+               *known = column(&m->problem.x, m->mean.known);
   EACH (i, n) s->residual[i] = y[i] - known[i];
   double left = orthogonalise(s->residual, some_of(m->weights, 1, m->mean.rank), n, NULL);
   for (size_t i = 0; i < m->kernel.leaf_count; i++) {
@@ -317,7 +312,7 @@ cov_status survey_take(survey *s, cov_model *m, arena *memory, cov_error *error)
   for (size_t i = 0; i < m->noise_count; i++)
     if (s->scopes[m->noise_slots[i]].use == USE_UNSEEN)
       s->scopes[m->noise_slots[i]].use = USE_NOISE;
-  if (has_outliers(m)) survey_shape(s, m->laplace->df_slot);
+  for (size_t k = 0; k < m->observed.param_count; k++) survey_shape(s, m->observed.slots[k]);
   for (size_t i = 0; i < m->params.count; i++)
     if (s->scopes[i].use == USE_UNSEEN)
       s->scopes[i] = (scope){USE_CURVE, .low = -INFINITY, .high = INFINITY};

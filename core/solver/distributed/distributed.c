@@ -236,6 +236,8 @@ static cov_status multiply(solver *s, const double *v, vectors out, cov_error *e
 const solver_ops distributed_solver = {.name = "distributed",
                                        .summary = "exact for any model",
                                        .named_only = true,
+                                       .distributed = true,
+                                       .fewest_rows = ROWS_WORTH_SHARING,
                                        .assess = assess,
                                        .create = create,
                                        .whiten = whiten,

@@ -5,14 +5,8 @@
 #include "cluster/cluster.h"
 #include "solver/solver.h"
 
-#include <string.h>
-
 static inline bool names_distributed(const char *solver_name) {
-  return solver_name && strcmp(solver_name, distributed_solver.name) == 0;
-}
-
-static inline bool stays_distributed(const cov_model_spec *spec, size_t rows) {
-  return names_distributed(spec->solver) && rows > ROWS_WORTH_SHARING;
+  return cov_solver_traits_named(solver_name).distributed;
 }
 
 /* Ranks keep in step only while each works on one model at a time. */

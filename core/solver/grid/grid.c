@@ -321,6 +321,7 @@ static void describe(const solver *s, char *text, size_t size) {
 const solver_ops grid_solver = {.name = "grid",
                                 .summary = "the kernel separates along the axes of a full grid",
                                 .needs_all_rows = true,
+                                .sd_cost = 1.0 / 3,
                                 .assess = assess,
                                 .create = create,
                                 .whiten = whiten,

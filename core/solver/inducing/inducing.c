@@ -301,6 +301,7 @@ static void describe(const solver *s, char *text, size_t size) {
 const solver_ops inducing_solver = {.name = "inducing",
                                     .summary = "a few points stand for all the rows",
                                     .approximate = true,
+                                    .takes_rank = true,
                                     .assess = assess,
                                     .create = create,
                                     .whiten = whiten,

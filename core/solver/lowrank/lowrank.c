@@ -281,6 +281,7 @@ static void describe(const solver *s, char *text, size_t size) {
 
 const solver_ops lowrank_solver = {.name = "lowrank",
                                    .summary = "the kernel is smooth, so a few rows give all of it",
+                                   .sd_cost = 3,
                                    .assess = assess,
                                    .create = create,
                                    .whiten = whiten,

@@ -402,6 +402,8 @@ static cov_status draw(const solver *base, term_range terms, const points *at, g
 
 const solver_ops statespace_solver = {.name = "statespace",
                                       .summary = "exact in O(n) for these kernels on one input",
+                                      .linear_time = true,
+                                      .predicts_locally = true,
                                       .assess = assess,
                                       .create = create,
                                       .whiten = whiten,

@@ -1,5 +1,7 @@
 /* Predicting a model's own rows from the others. */
-#include "likelihood/laplace.h"
+#include "model/model.h"
+
+#include <covary/likelihood.h>
 
 /* Some of the model's rows as a query, and room for the belief about f there. */
 typedef struct held {
@@ -13,18 +15,24 @@ static size_t row_of(const held *h, size_t i) { return h->rows ? h->rows[i] : i;
 static cov_status hold(const cov_model *m, const size_t *rows, size_t size, arena *memory, held *h,
                        cov_error *error) {
   size_t width = model_width(m);
-  double *x = NUMBERS(memory, size * width), *errors = NUMBERS(memory, size);
-  *h =
-      (held){rows,
-             {.x = x, .count = size, .errors = m->spec.rows.errors ? errors : NULL, .latent = true},
-             NUMBERS(memory, size),
-             NUMBERS(memory, size),
-             NUMBERS(memory, size),
-             NUMBERS(memory, size)};
+  double *x = NUMBERS(memory, size * width), *given = NUMBERS(memory, size);
+  cov_functional *functionals = m->problem.x.functionals ? NEW(memory, cov_functional, size) : NULL;
+  *h = (held){rows,
+              {.x = x,
+               .count = size,
+               .errors = m->spec.rows.errors ? given : NULL,
+               .latent = true,
+               .functionals = functionals,
+               .row_data = m->spec.rows.row_data ? given : NULL},
+              NUMBERS(memory, size),
+              NUMBERS(memory, size),
+              NUMBERS(memory, size),
+              NUMBERS(memory, size)};
   if (memory->failed) return OUT_OF_MEMORY(error);
   for (size_t i = 0; i < size; i++) {
     for (size_t c = 0; c < width; c++) x[i * width + c] = column(&m->problem.x, c)[row_of(h, i)];
-    errors[i] = own_column(m, COLUMN_ERROR)[row_of(h, i)];
+    given[i] = model_errors_or_row_data(m)[row_of(h, i)];
+    if (functionals) functionals[i] = m->functionals[row_of(h, i)];
     h->y[i] = own_column(m, COLUMN_Y)[row_of(h, i)];
   }
   return COV_OK;
@@ -42,31 +50,13 @@ static cov_status report(const cov_model *m, const held *h, cov_held_out out, co
   return COV_OK;
 }
 
-/* A row's own Gaussian factor is divided out of the posterior, with the others held as they are.
- * Where the row says little, that is exact from its variance, and otherwise from its precision. */
-cov_status laplace_loo(const cov_model *m, cov_held_out out, cov_error *error) {
-  const double nothing_left = 1e-10;
-  TRY(laplace_widen(&m, error));
+cov_status observed_loo(const cov_model *m, cov_held_out out, cov_error *error) {
+  TRY(model_widen(&m, error));
   SCRATCH(scratch);
   held h;
   TRY(hold(m, NULL, model_rows(m), &scratch, &h, error));
   TRY(cov_model_predict(m, h.query, (cov_prediction){.sd = h.sd}, error));
-  TRY(solver_of(m)->ops->inverse_diagonal(solver_of(m), m->spare, error));
-  const laplace *l = m->laplace;
-  for (size_t i = 0; i < model_rows(m); i++) {
-    double leverage = square(h.sd[i]) * l->curvature[i],
-           variance = square(h.sd[i]) / (1 - leverage);
-    if (leverage > 0.5) {
-      double precision = m->spare[i];
-      for (size_t k = 1; k < m->weights.count; k++)
-        precision -= square(vector_at(m->weights, k)[i]);
-      bool bent = m->problem.noise[i] * l->curvature[i] < 0.5;
-      if (!bent) variance = 1 / precision - m->problem.noise[i];
-      if (!bent && !(precision > nothing_left * m->spare[i])) variance = NAN;
-    }
-    h.sd[i] = variance >= 0 ? sqrt(variance) : NAN;
-    h.mean[i] = l->mode.f[i] - square(h.sd[i]) * l->mode.alpha[i];
-  }
+  TRY(m->posterior.method->leave_out(&m->posterior, h.mean, h.sd, error));
   return report(m, &h, out, error);
 }
 
@@ -97,8 +87,8 @@ static cov_status mark_unknown(const cov_model *m, const cov_model *rest, const 
   return COV_OK;
 }
 
-cov_status laplace_hold_out(const cov_model *m, const size_t *rows, size_t size,
-                            const size_t *others, cov_held_out out, cov_error *error) {
+cov_status observed_hold_out(const cov_model *m, const size_t *rows, size_t size,
+                             const size_t *others, cov_held_out out, cov_error *error) {
   SCRATCH(scratch);
   held h;
   TRY(hold(m, rows, size, &scratch, &h, error));

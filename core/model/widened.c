@@ -5,7 +5,7 @@
  * expected count exp(f + v / 2) huge just where nothing was counted. The Gaussian that is closest
  * to the true posterior (the variational one) balances each count against that expectation and not
  * against exp(f). It is therefore Laplace's own, for exposures that are larger by exp(v / 2). */
-#include "likelihood/laplace.h"
+#include "model/model.h"
 
 /* Up to this variance, Laplace's Gaussian is good and stays as it is. */
 static const double NARROW = 1;
@@ -14,7 +14,6 @@ static double margin_for(double variance) { return clamp(variance - NARROW, 0, v
 
 /* The margin that each row's present variance calls for. */
 static cov_status find_wanted(const cov_model *m, double *wanted, cov_error *error) {
-  const laplace *l = m->laplace;
   size_t n = model_rows(m), width = model_width(m), count = 0;
   SCRATCH(scratch);
   size_t *rows = NEW(&scratch, size_t, n);
@@ -23,7 +22,7 @@ static cov_status find_wanted(const cov_model *m, double *wanted, cov_error *err
   for (size_t i = 0; i < n; i++) {
     wanted[i] = 0;
     /* A row's own curvature bounds its variance. */
-    if (l->curvature[i] * NARROW >= 1) continue;
+    if (m->posterior.precision[i] * NARROW >= 1) continue;
     for (size_t c = 0; c < width; c++) x[count * width + c] = column(&m->problem.x, c)[i];
     rows[count++] = i;
   }
@@ -38,7 +37,8 @@ static cov_status find_wanted(const cov_model *m, double *wanted, cov_error *err
 static cov_status settle_margins(cov_model *twin, double *wanted, cov_error *error) {
   enum { MOST_ROUNDS = 3000 };
   const double close = 1e-3;
-  const laplace *l = twin->laplace;
+  latent_posterior *p = &twin->posterior;
+  double *offset = column(&twin->problem.x, twin->observed.offset_column);
   size_t n = model_rows(twin);
   SCRATCH(scratch);
   double *margin = NUMBERS(&scratch, n), *pace = NUMBERS(&scratch, n), *last = NUMBERS(&scratch, n);
@@ -52,12 +52,14 @@ static cov_status settle_margins(cov_model *twin, double *wanted, cov_error *err
     TRY(monitor_poll(twin->problem.monitor, (cov_progress){"predicting", round, 0, NAN}, error));
     for (size_t i = 0; i < n; i++) {
       /* A step that went far through the wall would leave Newton's method a long way back. */
-      double below_wall = fmax(0, -l->mode.f[i] - l->given[i]), miss = wanted[i] - margin[i];
+      double below_wall = fmax(0, -p->centre[i] - offset[i]), miss = wanted[i] - margin[i];
       pace[i] = miss * last[i] < 0 ? pace[i] / 2 : fmin(0.7, pace[i] * 1.2);
       last[i] = clamp(pace[i] * miss, -1 - margin[i] / 8, 1 + below_wall);
       margin[i] += last[i];
+      offset[i] += last[i];
     }
-    TRY(laplace_shift_exposures(twin, last, error));
+    cov_status status = p->method->resume(p, error);
+    TRY(status == COV_NOT_DEFINITE ? model_explain_failure(twin, error) : status);
     TRY(find_wanted(twin, wanted, error));
   }
   return FAIL(error, COV_INVALID,
@@ -75,31 +77,31 @@ static cov_status make_twin(const cov_model *m, cov_model **twin, cov_error *err
   TRY(model_subset(m, NULL, n, twin, error));
   cov_model_monitor(*twin, m->problem.monitor);
   TRY(model_reach(*twin, WEIGHTS_KNOWN, false, error));
-  (*twin)->laplace->is_widened = true;
+  (*twin)->observed.is_widened = true;
   return settle_margins(*twin, wanted, error);
 }
 
-cov_status laplace_widen(const cov_model **model, cov_error *error) {
+cov_status model_widen(const cov_model **model, cov_error *error) {
   const cov_model *m = *model;
-  if (m->spec.likelihood.family != COV_POISSON) return COV_OK;
+  if (!m->posterior.family->linear_in_rate || !m->posterior.method->resume) return COV_OK;
   TRY(model_reach(m, WEIGHTS_KNOWN, false, error));
-  laplace *l = m->laplace;
+  observed_state *state = (observed_state *)&m->observed;
   pthread_mutex_t *lock = (pthread_mutex_t *)&m->lock;
   pthread_mutex_lock(lock);
-  bool known = l->is_widened;
+  bool known = state->is_widened;
   pthread_mutex_unlock(lock);
   if (!known) {
     /* The work takes the lock itself. Threads that race make equal twins, and the first stays. */
     SCOPED(model_release) cov_model *made = NULL;
     TRY(make_twin(m, &made, error));
     pthread_mutex_lock(lock);
-    if (!l->is_widened) {
-      l->twin = made;
-      l->is_widened = true;
+    if (!state->is_widened) {
+      state->twin = made;
+      state->is_widened = true;
       made = NULL;
     }
     pthread_mutex_unlock(lock);
   }
-  if (l->twin) *model = l->twin;
+  if (state->twin) *model = state->twin;
   return COV_OK;
 }

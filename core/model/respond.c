@@ -1,11 +1,11 @@
 /* From a Gaussian belief about the latent value to what is seen. */
-#include "likelihood/laplace.h"
-#include "model/observed.h"
+#include "model/model.h"
 
+#include <covary/likelihood.h>
 #include <gsl/gsl_cdf.h>
 
 static cov_status check_query(const cov_model *m, cov_query query, cov_error *error) {
-  if (model_likelihood(m).family->traits.gaussian)
+  if (model_family(m)->gaussian)
     return FAIL(error, COV_INVALID, "the model's likelihood is Gaussian");
   return model_check_row_data(m, query, error);
 }
@@ -49,13 +49,13 @@ cov_status cov_model_log_density(const cov_model *model, cov_query query, cov_la
 /* Exposures are no concern of the latent function. */
 static cov_query latent_query(const cov_model *m, cov_query query) {
   query.latent = true;
-  if (!model_likelihood(m).family->traits.has_noise) query.errors = NULL;
+  if (!model_family(m)->has_noise) query.errors = NULL;
   return query;
 }
 
-cov_status laplace_predict(const cov_model *m, cov_query query, cov_prediction out,
-                           cov_error *error) {
-  const cov_family_traits *traits = &model_likelihood(m).family->traits;
+cov_status observed_predict(const cov_model *m, cov_query query, cov_prediction out,
+                            cov_error *error) {
+  const cov_family_traits *traits = model_family(m);
   if (out.cov && !traits->has_noise)
     return FAIL(error, COV_INVALID, "under the %s likelihood, only the latent function has a cov",
                 traits->name);
@@ -70,8 +70,8 @@ cov_status laplace_predict(const cov_model *m, cov_query query, cov_prediction o
                            (cov_response){out.mean, out.sd, out.sd_obs}, error);
 }
 
-cov_status laplace_sample(const cov_model *m, cov_query query, bool noisy, size_t count,
-                          uint64_t seed, double *draws, cov_error *error) {
+cov_status observed_sample(const cov_model *m, cov_query query, bool noisy, size_t count,
+                           uint64_t seed, double *draws, cov_error *error) {
   TRY(check_query(m, query, error));
   TRY(cov_model_sample(m, latent_query(m, query), false, count, seed, draws, error));
   SCRATCH(scratch);

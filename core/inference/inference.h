@@ -1,0 +1,108 @@
+/* Ways of finding the posterior of the latent function f = known mean + H beta + a process.
+ *
+ * Each method leaves a Gaussian model with a noise for each row, which the solver has factored and
+ * the weights describe. So prediction, fitting and sampling are written once for all of them. A
+ * method is one file or folder that fills an inference_ops, and one line in inference.c. It knows
+ * no family and no solver but by their tables. */
+#ifndef COVARY_INFERENCE_INFERENCE_H
+#define COVARY_INFERENCE_INFERENCE_H
+
+#include "likelihood/likelihood.h"
+#include "solver/planner.h"
+
+/* How far a posterior is up to date. Each stage includes those before it. */
+typedef enum stage { NOTHING_KNOWN, FEATURES_CHOSEN, EVIDENCE_KNOWN, WEIGHTS_KNOWN } stage;
+
+/* The columns H of the mean's estimated part. They are made when needed, to save memory. */
+typedef struct design {
+  size_t rank, most;  /* how many there are, and can be with other rows */
+  double log_volume;  /* 1/2 log det H'H */
+  bool has_intercept; /* column 0 is 1 in every row */
+  void (*column)(const void *context, size_t k, double *out);
+  const char *(*name)(const void *context, size_t k);
+  const void *context;
+} design;
+
+typedef struct latent_posterior {
+  stage stage;
+  /* Let r be the data less the known mean, and W H = Q T with Q orthonormal. Vector 0 is e, the
+   * part of W r that Q does not explain, and the last are Q. At the last stage all are multiplied
+   * by W': vector 0 is then alpha = A^-1 (y - m), and the last are U. Any between them add to the
+   * posterior's covariance as U does. */
+  vectors weights;
+  double *triangle;                         /* T, transposed: row k holds column k */
+  double *beta;                             /* the coefficients of H */
+  double misfit, log_det, log_det_features; /* e'e, log det A, and log det H'A^-1 H / det H'H */
+  /* Of an approximate method, by row: the centre of f, and the precision that the row adds. */
+  const double *centre, *precision;
+  bool singular; /* the last failure was the solver's COV_NOT_DEFINITE, which has no message yet */
+
+  /* What it is the posterior of. All is in place from FEATURES_CHOSEN on. */
+  const struct inference_ops *method;
+  const likelihood_ops *family;
+  plan *plan;
+  observations data;
+  design design;
+  double *spare; /* room for a number for each row */
+  void *state;   /* the method's own */
+} latent_posterior;
+
+/* The derivatives of the evidence by what the kernel does not hold. */
+typedef struct evidence_slopes {
+  const double *by_mean;  /* by each row's known mean, times the root of the scale */
+  const double *by_noise; /* by each row's noise; this is `spare` */
+  double by_all_noise;    /* the sum of those */
+  double by_param[COV_MOST_FAMILY_PARAMS];
+} evidence_slopes;
+
+typedef struct inference_ops {
+  const char *title;
+  /* An exact method works with the rows' own noise. Any other sets the problem's noise itself. */
+  bool exact;
+  bool (*applies)(const likelihood_ops *family);
+  size_t state_size; /* it starts as zeros */
+  /* Brings the posterior up to a stage, and with `factored`, has the solver's factor ready too. */
+  cov_status (*advance)(latent_posterior *p, stage wanted, bool factored, cov_error *error);
+  /* Needs the weights and the factor. Differentiates  -misfit / (2 scale) - log_det / 2,  less
+   * log_det_features / 2 if `restricted`, and adds the kernel's part to the gradient. Only an exact
+   * method is given a scale other than 1. */
+  cov_status (*gradient)(latent_posterior *p, double scale, bool restricted, double *gradient,
+                         evidence_slopes *slopes, cov_error *error);
+  /* alpha' K alpha. Needs the weights. */
+  double (*roughness)(const latent_posterior *p);
+  /* For an approximate method. Needs the factor, and may use it up. `sd` holds the posterior's at
+   * each row, and both get those of f without the row; NaN where no proper Gaussian is left. */
+  cov_status (*leave_out)(const latent_posterior *p, double *centre, double *sd, cov_error *error);
+
+  /* The rest is optional. */
+  /* Needs the factor of a solver with `whiten_above`. Gives a lower bound on misfit + log_det. */
+  cov_status (*bound)(const latent_posterior *p, double *least, cov_error *error);
+  /* Positive where the approximate evidence has a false peak, and rising faster than the peak, so
+   * that a fit can take it off. `row`, which may be null, gets the row most to blame. */
+  double (*false_peak)(const latent_posterior *p, size_t *row);
+  /* Follows a small change of the offsets from where it is. The evidence is left out of date. */
+  cov_status (*resume)(latent_posterior *p, cov_error *error);
+  /* These two are for memory that the state points to. */
+  size_t (*bytes)(const latent_posterior *p);
+  void (*release)(latent_posterior *p);
+} inference_ops;
+
+/* The first method that applies, or null. */
+const inference_ops *inference_for(const likelihood_ops *family);
+
+/* ---- For the methods ---- */
+
+static inline problem *problem_of(const latent_posterior *p) { return p->plan->problem; }
+
+static inline const double *known_mean(const latent_posterior *p) {
+  return column(&problem_of(p)->x, problem_of(p)->known_column);
+}
+
+static inline void design_column(const latent_posterior *p, size_t k, double *out) {
+  p->design.column(p->design.context, k, out);
+}
+
+/* As plan_whiten, and sets `singular`. */
+cov_status posterior_whiten(latent_posterior *p, vectors b, double *log_det, cov_error *error);
+
+#endif

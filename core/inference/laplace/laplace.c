@@ -1,0 +1,114 @@
+/* The evidence at the mode, and the rest of the method's table. */
+#include "inference/laplace/laplace.h"
+
+static bool applies(const likelihood_ops *family) { return family->slopes; }
+
+static latent latent_new(arena *memory, size_t rows, size_t features) {
+  return (latent){NUMBERS(memory, rows), NUMBERS(memory, rows), NUMBERS(memory, features)};
+}
+
+static cov_status make_room(latent_posterior *p, cov_error *error) {
+  laplace *l = state_of(p);
+  size_t stride = problem_of(p)->x.stride;
+  if (l->trial && l->stride == stride) return COV_OK;
+  arena_free(&l->memory);
+  l->mode = latent_new(&l->memory, stride, p->design.most);
+  l->step = latent_new(&l->memory, stride, p->design.most);
+  l->direction = latent_new(&l->memory, stride, p->design.most);
+  l->force = NUMBERS(&l->memory, stride);
+  l->curvature = NUMBERS(&l->memory, stride);
+  l->trial = NUMBERS(&l->memory, stride);
+  l->stride = stride;
+  l->revision = SIZE_MAX;
+  p->centre = l->mode.f;
+  p->precision = l->curvature;
+  if (!l->memory.failed) return COV_OK;
+  l->trial = NULL;
+  return OUT_OF_MEMORY(error);
+}
+
+static double log_likelihood(const latent_posterior *p) {
+  laplace *l = state_of(p);
+  /* In a family without noise or parameters, the constant changes only with the rows. */
+  bool known = l->revision == problem_of(p)->revision && !p->family->gradient;
+  if (!known && p->family->log_constant) l->log_constant = p->family->log_constant(&p->data);
+  l->revision = problem_of(p)->revision;
+  return p->family->log_density(&p->data, l->mode.f) + l->log_constant;
+}
+
+/* The mean's estimated part adds nothing to alpha' f, but its level would add rounding. */
+static double roughness(const latent_posterior *p) {
+  const latent mode = state_of(p)->mode;
+  const double *known = known_mean(p);
+  double sum = 0, level = p->design.has_intercept ? p->beta[0] : 0;
+  for (size_t i = 0; i < p->data.count; i++) sum += mode.alpha[i] * (mode.f[i] - known[i] - level);
+  return sum;
+}
+
+static cov_status settle(latent_posterior *p, cov_error *error) {
+  TRY(make_room(p, error));
+  if (p->data.count == 0) {
+    p->weights.count = 1;
+    p->misfit = p->log_det = p->log_det_features = 0;
+    return newton_refactor(p, error);
+  }
+  TRY(mode_start(p, error));
+  TRY(mode_find(p, error));
+  p->misfit = roughness(p) - 2 * log_likelihood(p) - (double)p->data.count * log(2 * M_PI);
+  if (isfinite(p->misfit + p->log_det)) return COV_OK;
+  return FAIL(error, COV_INVALID, "the evidence overflows at these parameter values");
+}
+
+/* The stages from EVIDENCE_KNOWN on come together. */
+static cov_status advance(latent_posterior *p, stage wanted, bool factored, cov_error *error) {
+  if (wanted < EVIDENCE_KNOWN) return COV_OK;
+  if (p->stage < WEIGHTS_KNOWN) {
+    TRY(settle(p, error));
+    p->stage = WEIGHTS_KNOWN;
+  }
+  bool spent = p->plan->current->factored < p->data.count;
+  return factored && spent ? newton_refactor(p, error) : COV_OK;
+}
+
+/* A row's own Gaussian factor is divided out of the posterior, with the others held as they are.
+ * Where the row says little, that is exact from its variance, and otherwise from its precision. */
+static cov_status leave_out(const latent_posterior *p, double *centre, double *sd,
+                            cov_error *error) {
+  const double nothing_left = 1e-10, *noise = problem_of(p)->noise;
+  const laplace *l = state_of(p);
+  TRY(p->plan->current->ops->inverse_diagonal(p->plan->current, p->spare, error));
+  for (size_t i = 0; i < p->data.count; i++) {
+    double leverage = square(sd[i]) * l->curvature[i], variance = square(sd[i]) / (1 - leverage);
+    bool bent = noise[i] * l->curvature[i] < 0.5;
+    if (leverage > 0.5 && !bent) {
+      double precision = p->spare[i];
+      for (size_t k = 1; k < p->weights.count; k++)
+        precision -= square(vector_at(p->weights, k)[i]);
+      variance = precision > nothing_left * p->spare[i] ? 1 / precision - noise[i] : NAN;
+    }
+    sd[i] = variance >= 0 ? sqrt(variance) : NAN;
+    centre[i] = l->mode.f[i] - square(sd[i]) * l->mode.alpha[i];
+  }
+  return COV_OK;
+}
+
+static size_t bytes(const latent_posterior *p) {
+  return state_of(p)->memory.bytes + state_of(p)->system_memory.bytes;
+}
+
+static void release(latent_posterior *p) {
+  arena_free(&state_of(p)->memory);
+  arena_free(&state_of(p)->system_memory);
+}
+
+const inference_ops laplace_inference = {.title = "Laplace's method",
+                                         .applies = applies,
+                                         .state_size = sizeof(laplace),
+                                         .advance = advance,
+                                         .gradient = laplace_gradient,
+                                         .roughness = roughness,
+                                         .leave_out = leave_out,
+                                         .false_peak = laplace_false_peak,
+                                         .resume = mode_find,
+                                         .bytes = bytes,
+                                         .release = release};

@@ -1,0 +1,222 @@
+/* Finding the mode of the posterior. The search always starts afresh, so
+ * a model's results depend on its rows and parameters and never on what it was asked before. */
+#include "inference/laplace/laplace.h"
+
+#include <float.h>
+#include <gsl/gsl_statistics.h>
+#include <string.h>
+
+/* Steps are measured in the units of unit_at. */
+static const double CONVERGED = 1e-9, NEAR = 1e-4;
+
+/* out = keep out + amount d */
+static void combine(const latent_posterior *p, latent out, double keep, double amount, latent d) {
+  EACH (i, p->data.count) {
+    out.f[i] = keep * out.f[i] + amount * d.f[i];
+    out.alpha[i] = keep * out.alpha[i] + amount * d.alpha[i];
+  }
+  EACH (k, p->design.rank) out.beta[k] = keep * out.beta[k] + amount * d.beta[k];
+}
+
+static void clear(const latent_posterior *p, latent out) {
+  memset(out.f, 0, p->data.count * sizeof *out.f);
+  memset(out.alpha, 0, p->data.count * sizeof *out.alpha);
+  memset(out.beta, 0, p->design.most * sizeof *out.beta);
+}
+
+static void find_force(const latent_posterior *p) {
+  laplace *l = state_of(p);
+  p->family->slopes(&p->data, l->mode.f, l->force, l->curvature);
+  add_scaled(l->force, -1, l->mode.alpha, p->data.count);
+}
+
+/* The largest change of f, beyond its rounding. */
+static double step_size(const latent_posterior *p) {
+  const laplace *l = state_of(p);
+  double size = 0;
+  for (size_t i = 0; i < p->data.count; i++) {
+    double change = fabs(l->step.f[i]) - 4 * DBL_EPSILON * fabs(l->mode.f[i]);
+    change /= unit_at(p, i);
+    if (isnan(change)) return NAN;
+    if (change > size) size = change;
+  }
+  return size;
+}
+
+/* ---- The starting point ---- */
+
+static double median(double *values, size_t count) { return gsl_stats_median(values, 1, count); }
+
+static void start_level(latent_posterior *p) {
+  laplace *l = state_of(p);
+  const double *known = known_mean(p);
+  size_t n = p->data.count;
+  clear(p, l->mode);
+  double level = 0;
+  if (p->design.has_intercept && has_heavy_tails(p->family)) {
+    EACH (i, n) l->trial[i] = p->data.y[i] - known[i];
+    level = l->mode.beta[0] = median(l->trial, n);
+  }
+  EACH (i, n) l->mode.f[i] = known[i] + level;
+}
+
+/* Takes noise with heavy tails, of at least this scale, as the Gaussian that lies below it at the
+ * present f. */
+static void weigh_residuals(const latent_posterior *p, double least_scale) {
+  const observations *o = &p->data;
+  laplace *l = state_of(p);
+  for (size_t i = 0; i < o->count; i++)
+    l->curvature[i] = p->family->bounding_curvature(o, fmax(o->noise[i], square(least_scale)),
+                                                    o->y[i] - l->mode.f[i]);
+}
+
+/* Moves to the posterior mean given the guesses, with the present curvatures as their precisions.
+ */
+static cov_status follow_guesses(latent_posterior *p, cov_error *error) {
+  laplace *l = state_of(p);
+  for (size_t i = 0; i < p->data.count; i++)
+    l->force[i] =
+        l->curvature[i] * (p->family->guess(&p->data, i) - l->mode.f[i]) - l->mode.alpha[i];
+  bool definite;
+  TRY(newton_factor(p, false, &definite, error));
+  combine(p, l->mode, 1, 1, l->step);
+  return COV_OK;
+}
+
+/* Heavy tails allow many modes. Narrowing the noise by stages from the spread of y leads to one
+ * that follows the bulk of the rows, and not those that happen to lie near the start. */
+static cov_status narrow_noise(latent_posterior *p, cov_error *error) {
+  enum { MOST_STAGES = 12 };
+  laplace *l = state_of(p);
+  size_t n = p->data.count;
+  double finest = INFINITY;
+  for (size_t i = 0; i < n; i++) {
+    l->trial[i] = fabs(p->data.y[i] - l->mode.f[i]);
+    finest = fmin(finest, unit_at(p, i));
+  }
+  double scale = median(l->trial, n), ratio = fmax(3, pow(scale / finest, 1.0 / MOST_STAGES));
+  do {
+    weigh_residuals(p, scale);
+    TRY(follow_guesses(p, error));
+    scale /= ratio;
+  } while (scale > finest);
+  return COV_OK;
+}
+
+cov_status mode_start(latent_posterior *p, cov_error *error) {
+  laplace *l = state_of(p);
+  start_level(p);
+  if (has_heavy_tails(p->family)) return narrow_noise(p, error);
+  if (!p->family->guess_precision) return COV_OK;
+  for (size_t i = 0; i < p->data.count; i++)
+    l->curvature[i] = p->family->guess_precision(&p->data, i);
+  return follow_guesses(p, error);
+}
+
+/* ---- The search ---- */
+
+/* Moves to near the top along the direction. It goes by slopes alone, as near the mode the values
+ * differ by less than their rounding. Says whether the top was within reach. */
+static bool search_line(latent_posterior *p, double reach) {
+  enum { MOST_TRIALS = 40 };
+  laplace *l = state_of(p);
+  size_t n = p->data.count;
+  const latent at = l->mode, d = l->direction;
+  double first_slope = dot(l->force, d.f, n), low = 0, high = INFINITY, t = 1;
+  if (!(first_slope > 0)) return false;
+  for (int trials = 1;; trials++) {
+    EACH (i, n) l->trial[i] = at.f[i] + t * d.f[i];
+    p->family->slopes(&p->data, l->trial, l->force, l->curvature);
+    double slope = 0, bend = 0;
+#pragma omp simd reduction(+ : slope, bend)
+    for (size_t i = 0; i < n; i++) {
+      l->force[i] -= at.alpha[i] + t * d.alpha[i];
+      slope += l->force[i] * d.f[i];
+      bend += (l->curvature[i] * d.f[i] + d.alpha[i]) * d.f[i];
+    }
+    if (fabs(slope) <= first_slope / 10 || trials == MOST_TRIALS || (slope > 0 && t == reach))
+      break;
+    *(slope > 0 ? &low : &high) = t;
+    double next = t + slope / bend;
+    if (!(next > low && next < high && slope > -3 * first_slope))
+      next = isinf(high) ? 4 * t : low > 0 ? (low + high) / 2 : high / 4;
+    t = fmin(next, fmin(4 * t, reach));
+  }
+  combine(p, at, 1, t, d);
+  return t < reach;
+}
+
+/* How many steps by an old factor cost about as much as a new one. */
+static size_t cheap_steps(const latent_posterior *p) {
+  if (has_heavy_tails(p->family)) return 30;
+  return p->plan->current->ops->solves_cheaply ? 6 + p->data.count / 200 : 0;
+}
+
+/* Conjugate gradients, by Polak and Ribiere's rule, with the factor as the preconditioner. Gives
+ * the size of the last step. */
+static double conjugate_steps(latent_posterior *p) {
+  laplace *l = state_of(p);
+  size_t n = p->data.count;
+  clear(p, l->direction);
+  combine(p, l->direction, 0, 1, l->step);
+  for (size_t steps = 0;; steps++) {
+    double before = dot(l->force, l->step.f, n);
+    /* A true Newton step clears the errors that the long steps before it have magnified, unless it
+     * is made longer itself. */
+    bool is_newton = steps == 0 && !has_heavy_tails(p->family),
+         reached = search_line(p, is_newton ? 1 : 16);
+    if (!(reached || is_newton) || steps == cheap_steps(p)) break;
+    double overlap = dot(l->force, l->step.f, n);
+    newton_step(p, l->force);
+    if (!(step_size(p) > CONVERGED / 30)) break;
+    double keep = fmax(0, (dot(l->force, l->step.f, n) - overlap) / before);
+    /* Steps that grow show that the factor is far out of date, and they would magnify rounding. */
+    if (!(keep < 2)) break;
+    combine(p, l->direction, keep, 1, l->step);
+    if (!(dot(l->force, l->direction.f, n) > 0)) combine(p, l->direction, 0, 1, l->step);
+  }
+  return step_size(p);
+}
+
+/* Rows that pull equally in opposite ways leave the search on a saddle. Any uneven push will do. */
+static void leave_saddle(latent_posterior *p) {
+  laplace *l = state_of(p);
+  for (size_t i = 0; i < p->data.count; i++)
+    l->trial[i] = l->curvature[i] * unit_at(p, i) * sin(square((double)i + 1)) / 10;
+  newton_step(p, l->trial);
+  combine(p, l->mode, 1, 1, l->step);
+  find_force(p);
+  newton_step(p, l->force);
+}
+
+/* Ends with the factor for the true curvature at the mode. Until it is near, heavy tails go by
+ * their bounding curvatures, which are positive and so cheaper. */
+static cov_status converge(latent_posterior *p, cov_error *error) {
+  enum { MOST_FACTORS = 100 };
+  double size = INFINITY, before = INFINITY;
+  for (int factors = 0; factors < MOST_FACTORS && !isnan(size); factors++) {
+    find_force(p);
+    bool exact = !has_heavy_tails(p->family) || size < NEAR, definite;
+    if (exact) TRY(newton_factor(p, has_heavy_tails(p->family), &definite, error));
+    if (exact && definite) {
+      size = step_size(p);
+      /* With an ill-conditioned matrix, rounding keeps the steps from shrinking further. */
+      if (size < CONVERGED || (size < NEAR && size > before / 2)) return COV_OK;
+      before = size;
+    } else {
+      weigh_residuals(p, 0);
+      TRY(newton_factor(p, false, &definite, error));
+      if (exact) leave_saddle(p);
+    }
+    size = conjugate_steps(p);
+  }
+  return FAIL(error, COV_INVALID,
+              "Laplace's method found no mode of the posterior at these parameter values");
+}
+
+cov_status mode_find(latent_posterior *p, cov_error *error) {
+  TRY(converge(p, error));
+  memcpy(p->weights.data, state_of(p)->mode.alpha, p->data.count * sizeof(double));
+  memcpy(p->beta, state_of(p)->mode.beta, p->design.rank * sizeof(double));
+  return COV_OK;
+}

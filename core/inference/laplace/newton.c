@@ -1,0 +1,229 @@
+/* A Newton step is generalised least squares on pseudo-observations, noise times force, with the
+ * columns X that laplace.h describes. */
+#include "base/parallel.h"
+#include "inference/laplace/laplace.h"
+
+#include <covary/system.h>
+#include <gsl/gsl_cblas.h>
+#include <lapacke.h>
+#include <string.h>
+
+static size_t columns_of(const latent_posterior *p) {
+  return state_of(p)->bent_count + p->design.rank;
+}
+static vectors basis_of(const latent_posterior *p) { return some_of(p->weights, 1, columns_of(p)); }
+
+/* That of noise with heavy tails where the residual is zero. */
+static double greatest_curvature(const latent_posterior *p, size_t row) {
+  return p->family->bounding_curvature(&p->data, p->data.noise[row], 0);
+}
+
+static bool is_bent(const latent_posterior *p, size_t row) {
+  return state_of(p)->curvature[row] < 1e-3 * greatest_curvature(p, row);
+}
+
+/* The weights move here, since their number now depends on the parameters. */
+static cov_status make_room(latent_posterior *p, size_t bent, cov_error *error) {
+  laplace *l = state_of(p);
+  if (l->weights == p->weights.data && bent <= l->bent_room) return COV_OK;
+  size_t room = bent + bent / 4, columns = room + p->design.most, stride = p->weights.stride;
+  TRY(cov_check_memory(8 * (double)columns * (double)(stride + columns),
+                       "noise with so many rows in its tails", error));
+  SCRATCH(memory);
+  size_t *rows = NEW(&memory, size_t, room);
+  double *weights = NUMBERS(&memory, (1 + columns) * stride);
+  double *root = NUMBERS(&memory, columns * columns), *parts = NUMBERS(&memory, columns);
+  if (memory.failed) return OUT_OF_MEMORY(error);
+  arena old = l->system_memory;
+  l->system_memory = memory;
+  memory = old;
+  l->bent = rows;
+  l->bent_room = room;
+  l->weights = p->weights.data = weights;
+  l->root = root;
+  l->parts = parts;
+  return COV_OK;
+}
+
+/* A step is a difference of terms as large as the pseudo-observations, so the noise is held down
+ * where they would be huge. At the mode the force is zero, and that limit does nothing. */
+static cov_status choose_noise(latent_posterior *p, bool bend, cov_error *error) {
+  const double longest_step = 1e5, negligible = 1e-30;
+  laplace *l = state_of(p);
+  size_t n = p->data.count, bent = 0;
+  for (size_t i = 0; bend && i < n; i++) bent += is_bent(p, i);
+  TRY(make_room(p, bent, error));
+  l->bent_count = 0;
+  for (size_t i = 0; i < n; i++) {
+    double unit = unit_at(p, i), precision = l->curvature[i];
+    double least = (fabs(l->force[i]) / longest_step + negligible / unit) / unit;
+    if (bend && is_bent(p, i)) {
+      l->bent[l->bent_count++] = i;
+      precision = greatest_curvature(p, i);
+    }
+    problem_of(p)->noise[i] = 1 / (precision > least ? precision : least);
+  }
+  return COV_OK;
+}
+
+static void load_pseudo_observations(const latent_posterior *p, const double *force, double *out) {
+  const double *noise = problem_of(p)->noise;
+  EACH (i, p->data.count) out[i] = noise[i] * force[i];
+}
+
+static void load_weights(latent_posterior *p) {
+  const laplace *l = state_of(p);
+  p->weights.count = 1 + columns_of(p);
+  memset(p->weights.data, 0, p->weights.count * p->weights.stride * sizeof(double));
+  load_pseudo_observations(p, l->force, p->weights.data);
+  for (size_t j = 0; j < l->bent_count; j++) vector_at(basis_of(p), j)[l->bent[j]] = 1;
+  for (size_t k = 0; k < p->design.rank; k++)
+    design_column(p, k, vector_at(basis_of(p), l->bent_count + k));
+}
+
+static cov_status whiten(latent_posterior *p, vectors b, double *log_det, cov_error *error) {
+  p->plan->current->factored = 0;
+  return posterior_whiten(p, b, log_det, error);
+}
+
+cov_status newton_refactor(latent_posterior *p, cov_error *error) {
+  return whiten(p, (vectors){0}, NULL, error);
+}
+
+/* Finds L from the whitened columns, and gives how many of its rows are sound. The log determinant
+ * goes from that of A to that of I + K diag(curvature). */
+static size_t factor_columns(latent_posterior *p) {
+  laplace *l = state_of(p);
+  vectors x = basis_of(p);
+  int size = (int)x.count;
+  p->log_det -= sum_of_logs(problem_of(p)->noise, p->data.count);
+  if (size == 0) return 0;
+  cblas_dsyrk(CblasRowMajor, CblasLower, CblasNoTrans, size, (int)p->data.count, 1, x.data,
+              (int)x.stride, 0, l->root, size);
+  for (size_t j = 0; j < l->bent_count; j++) {
+    double noise = problem_of(p)->noise[l->bent[j]], wanted = l->curvature[l->bent[j]];
+    l->root[j * x.count + j] += wanted / (1 - wanted * noise);
+    p->log_det += log(noise * (1 - wanted * noise));
+  }
+  int failed = LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'U', size, l->root, size);
+  return failed ? (size_t)failed - 1 : x.count;
+}
+
+/* As a coefficient heads for infinity, the rows that it rests on lose all their curvature. */
+static cov_status check_coefficients(const latent_posterior *p, size_t sound, cov_error *error) {
+  const double vanishing = 1e-10;
+  const laplace *l = state_of(p);
+  size_t n = p->data.count, size = columns_of(p);
+  for (size_t k = 0, j = l->bent_count; j < size; k++, j++) {
+    design_column(p, k, l->trial);
+    double least =
+        p->family->traits.has_noise ? 0 : vanishing * dot(l->trial, l->trial, n) / (double)n;
+    if (j < sound && square(l->root[j * size + j]) > least) continue;
+    const char *name = p->design.name(p->design.context, k);
+    if (!p->family->separation)
+      return FAIL(error, COV_INVALID, "the data cannot determine the mean's coefficient of %s",
+                  name);
+    return FAIL(
+        error, COV_INVALID,
+        "the mean has no finite estimate (see its coefficient '%s'), since %s; give a known "
+        "mean such as \"zero\", or put the effect in the kernel",
+        name, p->family->separation);
+  }
+  return COV_OK;
+}
+
+/* The bent rows' part of L belongs to the covariance, and the rest is the posterior's triangle. */
+static void share_out_factor(latent_posterior *p) {
+  const laplace *l = state_of(p);
+  size_t size = columns_of(p), bent = l->bent_count, rank = p->design.rank;
+  p->log_det_features = -2 * p->design.log_volume;
+  for (size_t j = 0; j < size; j++)
+    *(j < bent ? &p->log_det : &p->log_det_features) += 2 * log(l->root[j * size + j]);
+  for (size_t k = 0; k < rank; k++)
+    memcpy(p->triangle + k * rank, l->root + (bent + k) * size + bent, (k + 1) * sizeof(double));
+}
+
+/* Completes a step whose alpha is A^-1 times the pseudo-observations. The force on a bent row acts
+ * on its coefficient too. With `mend`, it also undoes what rounding has added to H' alpha. */
+static void complete_step(latent_posterior *p, const double *force, bool mend) {
+  laplace *l = state_of(p);
+  vectors z = basis_of(p);
+  size_t n = p->data.count, size = z.count;
+  double *f = l->step.f, *alpha = l->step.alpha, *parts = l->parts;
+  const double *noise = problem_of(p)->noise;
+  for (size_t j = 0; j < size; j++) parts[j] = j < l->bent_count ? -force[l->bent[j]] : 0;
+  for (size_t k = 0; mend && k < p->design.rank; k++) {
+    design_column(p, k, f);
+    parts[l->bent_count + k] = dot(f, l->mode.alpha, n);
+  }
+  load_pseudo_observations(p, force, f);
+  if (size > 0)
+    cblas_dtrmv(CblasRowMajor, CblasLower, CblasNoTrans, CblasNonUnit, (int)size, l->root,
+                (int)size, parts, 1);
+  for (size_t j = 0; j < size; j++) {
+    parts[j] += dot(vector_at(z, j), f, n);
+    add_scaled(alpha, -parts[j], vector_at(z, j), n);
+  }
+  EACH (i, n) f[i] -= noise[i] * alpha[i];
+  if (size == 0) return;
+  cblas_dtrmv(CblasRowMajor, CblasLower, CblasTrans, CblasNonUnit, (int)size, l->root, (int)size,
+              parts, 1);
+  for (size_t j = 0; j < l->bent_count; j++) f[l->bent[j]] -= parts[j];
+  memcpy(l->step.beta, parts + l->bent_count, p->design.rank * sizeof *parts);
+}
+
+/* Multiplies the whitened columns by L^-T. */
+static cov_status make_basis(latent_posterior *p, bool *definite, cov_error *error) {
+  laplace *l = state_of(p);
+  vectors z = basis_of(p);
+  int size = (int)z.count, n = (int)p->data.count;
+  LIMIT_THREADS(threads_for(square(size) * n / 20, problem_of(p)->crew.size));
+  size_t sound = factor_columns(p);
+  *definite = l->bent_count == 0 || sound == z.count;
+  if (!*definite) return COV_OK;
+  TRY(check_coefficients(p, sound, error));
+  share_out_factor(p);
+  if (size > 0) {
+    LAPACKE_dtrtri_work(LAPACK_COL_MAJOR, 'U', 'N', size, l->root, size);
+    cblas_dtrmm(CblasRowMajor, CblasLeft, CblasLower, CblasNoTrans, CblasNonUnit, size, n, 1,
+                l->root, size, z.data, (int)z.stride);
+  }
+  return COV_OK;
+}
+
+cov_status newton_factor(latent_posterior *p, bool bend, bool *definite, cov_error *error) {
+  laplace *l = state_of(p);
+  TRY(choose_noise(p, bend, error));
+  load_weights(p);
+  TRY(whiten(p, p->weights, &p->log_det, error));
+  TRY(make_basis(p, definite, error));
+  if (!*definite) return COV_OK;
+  p->plan->current->ops->whiten_transposed(p->plan->current, p->weights);
+  memcpy(l->step.alpha, p->weights.data, p->data.count * sizeof(double));
+  complete_step(p, l->force, true);
+  return COV_OK;
+}
+
+void newton_step(latent_posterior *p, const double *force) {
+  load_pseudo_observations(p, force, state_of(p)->step.alpha);
+  p->plan->current->ops->divide(p->plan->current, state_of(p)->step.alpha);
+  complete_step(p, force, false);
+}
+
+/* Where a mode is about to vanish, the posterior is flat in one direction, and the evidence has a
+ * false peak of unlimited height. It shows in how many times a row's negative precision raises the
+ * variance of its own coefficient. */
+double laplace_false_peak(const latent_posterior *p, size_t *row) {
+  const double harmless = 4;
+  const laplace *l = state_of(p);
+  double greatest = 1;
+  for (size_t j = 0; p->data.count > 0 && j < l->bent_count; j++) {
+    double variance = 0, wanted = l->curvature[l->bent[j]];
+    for (size_t k = j; k < l->bent_count; k++) variance += square(l->root[k * columns_of(p) + j]);
+    double ratio = 1 - variance * wanted / (1 - wanted * problem_of(p)->noise[l->bent[j]]);
+    if (ratio <= greatest) continue;
+    greatest = ratio;
+    if (row) *row = l->bent[j];
+  }
+  return log(greatest / harmless);
+}

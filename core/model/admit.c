@@ -1,0 +1,119 @@
+/* Which of a model's features go together. What suits one solver is for that solver to say. */
+#include "model/model.h"
+
+#include <stdio.h>
+
+typedef enum trait {
+  NOISELESS_FAMILY,
+  OTHER_NOISE, /* a family with noise that is not Gaussian */
+  T_PROCESS,
+  TRANSFORM,
+  NOISE,
+  NO_NOISE,
+  NOISE_BY_LEVEL,
+  VARYING_NOISE,
+  ERRORS,
+  NOISE_COV,
+  FUNCTIONALS,
+  BOUNDING_SOLVER,
+  SPECIAL_SOLVER, /* one that is approximate or distributed */
+  TRAITS
+} trait;
+
+static const char USE_WHITE[] = "it has no noise; for more scatter, add white to the kernel",
+                  USE_AUTO[] = "use solver=\"auto\"",
+                  NO_MEAN[] = "y would have no mean; transform y yourself",
+                  OWN_UNITS[] = "they are in the units of y; transform y and its errors yourself",
+                  ONE_NOISE[] =
+                      "it scales the one parameter `noise`; give noise by a column instead";
+
+/* Each reads "FIRST cannot go with SECOND: ADVICE", and the first that applies is reported. */
+static const struct conflict {
+  trait first, second;
+  const char *advice;
+} conflicts[] = {
+    {NOISELESS_FAMILY, FUNCTIONALS, "its y is no sum of values; give values alone"},
+    {NOISELESS_FAMILY, T_PROCESS, "it has no scale to integrate out; leave out `process`"},
+    {NOISELESS_FAMILY, TRANSFORM, "its link does that work; leave out `transform`"},
+    {NOISELESS_FAMILY, VARYING_NOISE, USE_WHITE},
+    {NOISELESS_FAMILY, NOISE, USE_WHITE},
+    {NOISELESS_FAMILY, ERRORS, USE_WHITE},
+    {NOISELESS_FAMILY, NOISE_COV, USE_WHITE},
+    {OTHER_NOISE, T_PROCESS, "that needs Gaussian noise; leave out `process`"},
+    {OTHER_NOISE, TRANSFORM, NO_MEAN},
+    {OTHER_NOISE, VARYING_NOISE,
+     "that is learnt from Gaussian residuals; give noise by a column instead"},
+    {OTHER_NOISE, NOISE_COV, "its rows are independent; give errors instead"},
+    {TRANSFORM, T_PROCESS, NO_MEAN},
+    {TRANSFORM, FUNCTIONALS, "it is not linear; leave out `transform`"},
+    {TRANSFORM, ERRORS, OWN_UNITS},
+    {TRANSFORM, NOISE_COV, OWN_UNITS},
+    {T_PROCESS, BOUNDING_SOLVER, "the bound does not hold for it; use solver=\"auto\""},
+    {VARYING_NOISE, NO_NOISE, ONE_NOISE},
+    {VARYING_NOISE, NOISE_BY_LEVEL, ONE_NOISE},
+    {VARYING_NOISE, NOISE_COV, ONE_NOISE},
+    {VARYING_NOISE, FUNCTIONALS, "it is learnt from values; give noise by a column instead"},
+    {VARYING_NOISE, SPECIAL_SOLVER, USE_AUTO},
+};
+
+static cov_status refuse(const cov_model *m, struct conflict c, cov_error *error) {
+  char family[64], solver_name[64];
+  snprintf(family, sizeof family, "the %s likelihood", model_family(m)->name);
+  snprintf(solver_name, sizeof solver_name, "the %s solver", asked_solver(m)->name);
+  const char *names[TRAITS] = {[NOISELESS_FAMILY] = family,
+                               [OTHER_NOISE] = family,
+                               [T_PROCESS] = "the Student-t process",
+                               [TRANSFORM] = "a transform",
+                               [NOISE] = "noise",
+                               [NO_NOISE] = "noise = false",
+                               [NOISE_BY_LEVEL] = "noise by level or several outputs",
+                               [VARYING_NOISE] = "noise that varies",
+                               [ERRORS] = "errors",
+                               [NOISE_COV] = "noise_cov",
+                               [FUNCTIONALS] = "observed slopes and integrals",
+                               [BOUNDING_SOLVER] = solver_name,
+                               [SPECIAL_SOLVER] = solver_name};
+  return FAIL(error, COV_INVALID, "%s cannot go with %s: %s", names[c.first], names[c.second],
+              c.advice);
+}
+
+/* Options that only some families or solvers have. */
+static cov_status admit_options(const cov_model *m, cov_rows rows, cov_error *error) {
+  const cov_model_spec *spec = &m->spec;
+  const cov_family_traits *family = model_family(m);
+  const char *solver_name = spec->solver ? spec->solver : "auto";
+  if ((spec->likelihood.classes[0] || spec->likelihood.classes[1]) && !family->binary)
+    return FAIL(error, COV_INVALID, "the %s likelihood has no classes", family->name);
+  if (rows.row_data && !family->row_data)
+    return FAIL(error, COV_INVALID, "the %s likelihood has no row data", family->name);
+  if (spec->neighbours && !asked_solver(m)->takes_neighbours)
+    return FAIL(error, COV_INVALID, "neighbours is an option of the vecchia solver, not of %s",
+                solver_name);
+  if (spec->rank && !asked_solver(m)->takes_rank)
+    return FAIL(error, COV_INVALID, "rank is an option of the inducing solver, not of %s",
+                solver_name);
+  return COV_OK;
+}
+
+cov_status model_admit(const cov_model *m, cov_rows rows, cov_error *error) {
+  const cov_family_traits *family = model_family(m);
+  const cov_noise *noise = &m->spec.noise;
+  const solver_ops *asked = asked_solver(m);
+  const bool has[TRAITS] = {[NOISELESS_FAMILY] = !family->has_noise,
+                            [OTHER_NOISE] = family->has_noise && !family->gaussian,
+                            [T_PROCESS] = m->spec.process.student,
+                            [TRANSFORM] = m->spec.transform.kind,
+                            [NOISE] = noise->use == COV_NOISE_PRESENT || noise->by ||
+                                      param_is_given(&noise->variance),
+                            [NO_NOISE] = noise->use == COV_NOISE_ABSENT,
+                            [NOISE_BY_LEVEL] = noise->by,
+                            [VARYING_NOISE] = noise->kernel,
+                            [ERRORS] = rows.errors,
+                            [NOISE_COV] = noise->covariance,
+                            [FUNCTIONALS] = rows.functionals,
+                            [BOUNDING_SOLVER] = asked->whiten_above,
+                            [SPECIAL_SOLVER] = asked->approximate || asked->distributed};
+  for (size_t i = 0; i < sizeof conflicts / sizeof conflicts[0]; i++)
+    if (has[conflicts[i].first] && has[conflicts[i].second]) return refuse(m, conflicts[i], error);
+  return admit_options(m, rows, error);
+}
