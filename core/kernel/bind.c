@@ -187,7 +187,7 @@ static cov_status bind_arg(binder *b, const leaf *l, const cov_param_def *def, s
 }
 
 static cov_status bind_variance(binder *b, leaf *l, bool carries_scale) {
-  if (l->source->kind != KERNEL_LEAF) return COV_OK;
+  if (l->source->kind != COV_KERNEL_LEAF) return COV_OK;
   TRY(bind_arg(b, l, &variance_def, &l->variance, NULL));
   parameter *variance = &b->table->list[l->variance];
   if (!carries_scale && !l->source->gives_variance && variance->uses == 1) {
@@ -306,13 +306,13 @@ static cov_status derive(binder *b, const cov_kernel *kernel, view seen, view *d
     return FAIL(b->error, COV_INVALID,
                 "a kernel's function needs numbers, but every input is text");
   derivation *d = &cov->derivations[cov->derivation_count++];
-  *d = (derivation){kernel->function, kernel->kind == KERNEL_WARP ? "warp" : "scale",
+  *d = (derivation){kernel->function, kernel->kind == COV_KERNEL_WARP ? "warp" : "scale",
                     seen.columns,     seen.count,
                     cov->columns,     1};
   SCRATCH(scratch);
   double *out = NUMBERS(&scratch, COV_MOST_INPUTS);
   if (!out) return OUT_OF_MEMORY(b->error);
-  if (kernel->kind == KERNEL_WARP)
+  if (kernel->kind == COV_KERNEL_WARP)
     TRY(d->function.call(d->function.context, seen.sample, seen.count, NULL, out, &d->outputs,
                          b->error));
   if (d->outputs == 0 || d->outputs > COV_MOST_INPUTS)
@@ -336,7 +336,7 @@ static cov_status bind_parts(binder *b, const cov_kernel *kernel, view seen, boo
   size_t carrier = kernel_carrier(kernel);
   for (size_t i = 0; i < kernel->part_count; i++) {
     bool carries =
-        kernel->kind == KERNEL_PRODUCT ? carries_scale && i == carrier : carries_scale || i > 0;
+        kernel->kind == COV_KERNEL_PRODUCT ? carries_scale && i == carrier : carries_scale || i > 0;
     TRY(bind(b, kernel->parts[i], seen, carries, &(*bound)->parts[i]));
   }
   return COV_OK;
@@ -360,22 +360,22 @@ static cov_status bind(binder *b, const cov_kernel *kernel, view seen, bool carr
   view derived;
   node *factors[2];
   switch (kernel->kind) {
-  case KERNEL_LEAF: return bind_leaf(b, kernel, kernel->def, seen, carries_scale, bound);
-  case KERNEL_SUM: return bind_parts(b, kernel, seen, carries_scale, bound);
-  case KERNEL_PRODUCT:
+  case COV_KERNEL_LEAF: return bind_leaf(b, kernel, kernel->def, seen, carries_scale, bound);
+  case COV_KERNEL_SUM: return bind_parts(b, kernel, seen, carries_scale, bound);
+  case COV_KERNEL_PRODUCT:
     TRY(bind_parts(b, kernel, seen, carries_scale, bound));
     *bound = multiply(b, (*bound)->parts, kernel->part_count);
     break;
-  case KERNEL_WARP:
+  case COV_KERNEL_WARP:
     TRY(derive(b, kernel, seen, &derived));
     return bind(b, kernel->parts[0], derived, carries_scale, bound);
-  case KERNEL_SCALE:
+  case COV_KERNEL_SCALE:
     TRY(derive(b, kernel, seen, &derived));
     TRY(bind(b, kernel->parts[0], seen, carries_scale, &factors[0]));
     TRY(bind_leaf(b, kernel, &outer_product_def, derived, false, &factors[1]));
     *bound = multiply(b, factors, 2);
     break;
-  case KERNEL_CHANGEPOINT: TRY(bind_changepoint(b, kernel, seen, carries_scale, bound));
+  case COV_KERNEL_CHANGEPOINT: TRY(bind_changepoint(b, kernel, seen, carries_scale, bound));
   }
   return b->memory->failed ? OUT_OF_MEMORY(b->error) : COV_OK;
 }
@@ -402,7 +402,8 @@ cov_status covariance_bind(covariance *cov, const cov_kernel *kernel, cov_points
     return FAIL(error, COV_INVALID, "a point must have from 1 to %d coordinates, not %zu",
                 COV_MOST_INPUTS, sample.inputs ? width : 0);
   binder b = {cov, table, table->memory, error, sample};
-  size_t terms = kernel->kind == KERNEL_SUM ? kernel->part_count : 1, nodes = count_nodes(kernel);
+  size_t terms = kernel->kind == COV_KERNEL_SUM ? kernel->part_count : 1,
+         nodes = count_nodes(kernel);
   *cov = (covariance){.params = table,
                       .terms = NEW(b.memory, node *, terms),
                       .leaves = NEW(b.memory, leaf *, 2 * nodes),

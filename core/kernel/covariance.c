@@ -169,7 +169,7 @@ static cov_status to_kernel(const covariance *cov, const cov_kernel *kernel, siz
     TRY(to_kernel(cov, kernel->parts[i], next_leaf, &parts.items[i], error));
   cov_kernel_spec spec = {0};
   if (kernel->def) TRY(fitted_spec(cov, cov->leaves[(*next_leaf)++], &parts.memory, &spec, error));
-  if (kernel->kind == KERNEL_CHANGEPOINT || kernel->kind == KERNEL_SCALE) ++*next_leaf;
+  if (kernel->kind == COV_KERNEL_CHANGEPOINT || kernel->kind == COV_KERNEL_SCALE) ++*next_leaf;
   return kernel_rebuild(kernel, parts.items, &spec, fitted, error);
 }
 

@@ -39,7 +39,7 @@ static void adopt(cov_kernel *kernel, const cov_kernel *part) {
   kernel->leaves += part->leaves;
   kernel->depth = larger(kernel->depth, part->depth + 1);
   kernel->gives_variance |= part->gives_variance;
-  if (kernel->kind == KERNEL_PRODUCT || kernel->part_count == 1)
+  if (kernel->kind == COV_KERNEL_PRODUCT || kernel->part_count == 1)
     kernel->gives_scale |= part->gives_scale;
 }
 
@@ -57,14 +57,14 @@ static cov_status build(const cov_kernel *shape, const cov_kernel *const *parts,
   *made = (cov_kernel){.memory = memory,
                        .holders = 1,
                        .kind = shape->kind,
-                       .leaves = shape->kind == KERNEL_LEAF,
+                       .leaves = shape->kind == COV_KERNEL_LEAF,
                        .function = shape->function,
                        .def = shape->def,
                        .type = cov_type_retain(shape->type)};
   made->parts = NEW(&made->memory, cov_kernel *, room);
   if (!made->parts) return OUT_OF_MEMORY(error);
 
-  bool associative = made->kind == KERNEL_SUM || made->kind == KERNEL_PRODUCT;
+  bool associative = made->kind == COV_KERNEL_SUM || made->kind == COV_KERNEL_PRODUCT;
   for (size_t i = 0; i < part_count; i++) {
     if (!associative || parts[i]->kind != made->kind)
       adopt(made, parts[i]);
@@ -91,39 +91,39 @@ cov_status kernel_rebuild(const cov_kernel *original, cov_kernel *const *parts,
 cov_status cov_kernel_new(const cov_type *type, const cov_kernel_spec *spec, cov_kernel **kernel,
                           cov_error *error) {
   if (!type) return FAIL(error, COV_INVALID, "the kernel type is null: is its plugin loaded?");
-  cov_kernel shape = {.kind = KERNEL_LEAF, .def = &type->def, .type = (cov_type *)type};
+  cov_kernel shape = {.kind = COV_KERNEL_LEAF, .def = &type->def, .type = (cov_type *)type};
   return build(&shape, NULL, 0, spec, kernel, error);
 }
 
 cov_status cov_kernel_sum(const cov_kernel *a, const cov_kernel *b, cov_kernel **kernel,
                           cov_error *error) {
   const cov_kernel *parts[] = {a, b};
-  return build(&(cov_kernel){.kind = KERNEL_SUM}, parts, 2, NULL, kernel, error);
+  return build(&(cov_kernel){.kind = COV_KERNEL_SUM}, parts, 2, NULL, kernel, error);
 }
 
 cov_status cov_kernel_product(const cov_kernel *a, const cov_kernel *b, cov_kernel **kernel,
                               cov_error *error) {
   const cov_kernel *parts[] = {a, b};
-  return build(&(cov_kernel){.kind = KERNEL_PRODUCT}, parts, 2, NULL, kernel, error);
+  return build(&(cov_kernel){.kind = COV_KERNEL_PRODUCT}, parts, 2, NULL, kernel, error);
 }
 
 cov_status cov_kernel_warp(const cov_kernel *k, cov_function f, cov_kernel **kernel,
                            cov_error *error) {
   if (!f.call) return FAIL(error, COV_INVALID, "warp needs a function");
-  return build(&(cov_kernel){.kind = KERNEL_WARP, .function = f}, &k, 1, NULL, kernel, error);
+  return build(&(cov_kernel){.kind = COV_KERNEL_WARP, .function = f}, &k, 1, NULL, kernel, error);
 }
 
 cov_status cov_kernel_scale(const cov_kernel *k, cov_function f, cov_kernel **kernel,
                             cov_error *error) {
   if (!f.call) return FAIL(error, COV_INVALID, "scale needs a function");
-  return build(&(cov_kernel){.kind = KERNEL_SCALE, .function = f}, &k, 1, NULL, kernel, error);
+  return build(&(cov_kernel){.kind = COV_KERNEL_SCALE, .function = f}, &k, 1, NULL, kernel, error);
 }
 
 cov_status cov_kernel_changepoint(const cov_kernel *before, const cov_kernel *after,
                                   const cov_kernel_spec *spec, cov_kernel **kernel,
                                   cov_error *error) {
   const cov_kernel *parts[] = {before, after};
-  cov_kernel shape = {.kind = KERNEL_CHANGEPOINT, .def = &fade_in_def};
+  cov_kernel shape = {.kind = COV_KERNEL_CHANGEPOINT, .def = &fade_in_def};
   return build(&shape, parts, 2, spec, kernel, error);
 }
 
@@ -168,17 +168,23 @@ cov_status cov_kernel_times(double factor, const cov_kernel *k, cov_kernel **ker
     return FAIL(error, COV_INVALID, "a kernel can be multiplied only by a positive number, not %g",
                 factor);
   if (!k) return FAIL(error, COV_INVALID, "the kernel to multiply is null");
-  if (k->kind == KERNEL_LEAF) return leaf_times(factor, k, kernel, error);
+  if (k->kind == COV_KERNEL_LEAF) return leaf_times(factor, k, kernel, error);
   SCOPED(kernel_list_free) kernel_list parts = kernel_list_new(k->part_count);
   if (!parts.items) return OUT_OF_MEMORY(error);
   size_t carrier = kernel_carrier(k);
   for (size_t i = 0; i < parts.count; i++) {
-    if (k->kind == KERNEL_PRODUCT && i != carrier)
+    if (k->kind == COV_KERNEL_PRODUCT && i != carrier)
       parts.items[i] = cov_kernel_retain(k->parts[i]);
     else
       TRY(cov_kernel_times(factor, k->parts[i], &parts.items[i], error));
   }
   return kernel_rebuild(k, parts.items, &k->spec, kernel, error);
+}
+
+cov_kernel_node cov_kernel_root(const cov_kernel *kernel) {
+  return (cov_kernel_node){kernel->kind,       (const cov_kernel *const *)kernel->parts,
+                           kernel->part_count, kernel->type,
+                           &kernel->spec,      kernel->function};
 }
 
 const cov_type *cov_kernel_type_at(const cov_kernel *kernel, size_t index) {
@@ -209,7 +215,7 @@ static void demand_dim(demand *d, cov_dim dim) {
 /* What stands inside a warp sees the function's results, and so says nothing of the inputs. */
 static void demand_inputs(demand *d, const cov_kernel *kernel) {
   const cov_kernel_spec *spec = &kernel->spec;
-  for (size_t i = 0; kernel->kind != KERNEL_WARP && i < kernel->part_count; i++)
+  for (size_t i = 0; kernel->kind != COV_KERNEL_WARP && i < kernel->part_count; i++)
     demand_inputs(d, kernel->parts[i]);
   for (size_t i = 0; i < spec->dim_count; i++) demand_dim(d, spec->dims[i]);
   if (!kernel->def || spec->dims || kernel->def->entries) return;

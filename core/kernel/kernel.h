@@ -6,19 +6,10 @@
 
 #include <covary/kernel.h>
 
-typedef enum kernel_kind {
-  KERNEL_LEAF,
-  KERNEL_SUM,
-  KERNEL_PRODUCT,
-  KERNEL_WARP,
-  KERNEL_SCALE,
-  KERNEL_CHANGEPOINT
-} kernel_kind;
-
 struct cov_kernel {
   arena memory;
   atomic_size_t holders;
-  kernel_kind kind;
+  cov_kernel_kind kind;
   size_t leaves, depth;
   bool gives_variance; /* in some leaf */
   bool gives_scale;    /* where it would be held at 1 if another factor carried the scale */

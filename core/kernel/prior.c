@@ -12,7 +12,13 @@ const char *cov_prior_name(cov_prior_kind kind) {
   return kind <= COV_HALF_CAUCHY ? names[kind] : NULL;
 }
 
-int prior_arity(cov_prior_kind kind) { return kind == COV_HALF_CAUCHY ? 1 : 2; }
+const char *cov_prior_argument(cov_prior_kind kind, size_t index) {
+  static const char *const names[][2] = {
+      {NULL}, {"mean", "sd"}, {"meanlog", "sdlog"}, {"shape", "rate"}, {"scale"}};
+  return kind <= COV_HALF_CAUCHY && index < 2 ? names[kind][index] : NULL;
+}
+
+int prior_arity(cov_prior_kind kind) { return cov_prior_argument(kind, 1) ? 2 : 1; }
 
 cov_status prior_check(cov_prior prior, const char *parameter, cov_error *error) {
   const char *need = NULL;

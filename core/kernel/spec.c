@@ -15,8 +15,10 @@ static bool takes_angle(const cov_kernel_def *def) {
   return def->form == COV_PROFILE;
 }
 
+bool cov_type_is_rotatable(const cov_type *type) { return takes_angle(&type->def); }
+
 const cov_param_def *kernel_arg_def(const cov_kernel *kernel, size_t index) {
-  if (kernel->kind == KERNEL_LEAF && index-- == 0) return &variance_def;
+  if (kernel->kind == COV_KERNEL_LEAF && index-- == 0) return &variance_def;
   if (kernel->def->form == COV_PROFILE && index-- == 0) return &length_def;
   if (takes_angle(kernel->def) && index-- == 0) return &angle_def;
   if (is_on_levels(kernel->def) && index-- == 0) return &levels_def;

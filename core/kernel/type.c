@@ -1,17 +1,18 @@
 #include "kernel/type.h"
 
+#include "kernel/text/words.h"
+
 #include <stdint.h>
 #include <string.h>
 
-enum { LONGEST_NAME = 64, MOST_PARAMS = 256, MOST_WORK_ROWS = 1 << 16 };
+enum { LONGEST_NAME = 64, MOST_WORK_ROWS = 1 << 16 };
 
 static bool is_listed(const char *name, const char *const *list) {
   while (*list && strcmp(*list, name) != 0) list++;
   return *list != NULL;
 }
 
-/* Kernel text is Lua, so a name must be one that Lua allows. */
-static bool is_name(const char *name) {
+bool is_plain_name(const char *name) {
   static const char *const keywords[] = {"and",   "break", "do",       "else",  "elseif", "end",
                                          "false", "for",   "function", "goto",  "if",     "in",
                                          "local", "nil",   "not",      "or",    "repeat", "return",
@@ -27,6 +28,12 @@ bool param_def_admits(const cov_param_def *def, double value) {
          (value > def->min || (value == def->min && def->flags & COV_MIN_ALLOWED)) &&
          (value < def->max || (value == def->max && def->flags & COV_MAX_ALLOWED)) &&
          (!(def->flags & COV_INTEGER) || value == floor(value));
+}
+
+const char *cov_role_name(cov_role role) {
+  static const char *const names[] = {"shape", "length", "period",         "position",
+                                      "dot",   "rate",   "squared_length", "squared_rate"};
+  return role <= COV_ROLE_SQUARED_RATE ? names[role] : NULL;
 }
 
 double role_length_power(cov_role role) {
@@ -56,7 +63,7 @@ static void choose_search_range(cov_param_def *def) {
 
 static cov_status settle_param(const cov_kernel_def *kernel, cov_param_def *def, cov_error *error) {
   static const char *const hosts[] = {"variance", "dims", "name", "ard", "matrix", NULL};
-  if (!is_name(def->name))
+  if (!is_plain_name(def->name))
     return FAIL(error, COV_BAD_PLUGIN, "kernel '%s' has a parameter without a valid name",
                 kernel->name);
   bool taken = is_listed(def->name, hosts) ||
@@ -93,16 +100,13 @@ static cov_status settle_param(const cov_kernel_def *kernel, cov_param_def *def,
 }
 
 static cov_status settle(cov_type *type, size_t param_size, cov_error *error) {
-  static const char *const words_of_text[] = {
-      "fixed",  "param",     "warp",  "scale",       "changepoint", "spectral_mixture",
-      "normal", "lognormal", "gamma", "half_cauchy", NULL};
   cov_kernel_def *def = &type->def;
-  if (!is_name(def->name))
+  if (!is_plain_name(def->name))
     return FAIL(error, COV_BAD_PLUGIN,
                 "'%s' cannot name a kernel: use up to %d letters, digits and underscores, not "
                 "starting with a digit and not a Lua keyword",
                 def->name ? def->name : "", LONGEST_NAME);
-  if (is_listed(def->name, words_of_text))
+  if (is_word(def->name))
     return FAIL(error, COV_BAD_PLUGIN, "'%s' cannot name a kernel: kernel text uses that name",
                 def->name);
   if (def->form != COV_PROFILE && def->form != COV_PAIR)
@@ -110,9 +114,9 @@ static cov_status settle(cov_type *type, size_t param_size, cov_error *error) {
                 def->name);
   if (!def->evaluate)
     return FAIL(error, COV_BAD_PLUGIN, "kernel '%s' has no .evaluate function", def->name);
-  if (def->param_count > MOST_PARAMS || (def->param_count && !def->params))
+  if (def->param_count > MOST_TYPE_PARAMS || (def->param_count && !def->params))
     return FAIL(error, COV_BAD_PLUGIN, "kernel '%s' needs a list of at most %d parameters",
-                def->name, MOST_PARAMS);
+                def->name, MOST_TYPE_PARAMS);
   if (def->work_rows > MOST_WORK_ROWS)
     return FAIL(error, COV_BAD_PLUGIN, "kernel '%s' asks for more than %d work rows", def->name,
                 MOST_WORK_ROWS);

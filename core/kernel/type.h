@@ -7,6 +7,8 @@
 #include <covary/library.h>
 #include <stdatomic.h>
 
+enum { MOST_TYPE_PARAMS = 256 };
+
 struct cov_type {
   arena memory;
   atomic_size_t holders;
@@ -20,6 +22,9 @@ struct cov_type {
 /* As cov_type_new, for a parameter list whose entries are `param_size` bytes apart. */
 cov_status type_new(const cov_kernel_def *def, size_t param_size, const char *file,
                     void (*release)(void *), void *owner, cov_type **type, cov_error *error);
+
+/* Whether it can name a kernel or a parameter, in kernel text and in Lua. */
+bool is_plain_name(const char *name);
 
 bool param_def_admits(const cov_param_def *def, double value);
 

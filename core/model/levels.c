@@ -6,7 +6,7 @@
 #include <strings.h>
 
 const cov_kernel *cov_kernel_term(const cov_kernel *kernel, size_t index) {
-  if (kernel->kind != KERNEL_SUM) return index == 0 ? kernel : NULL;
+  if (kernel->kind != COV_KERNEL_SUM) return index == 0 ? kernel : NULL;
   return index < kernel->part_count ? kernel->parts[index] : NULL;
 }
 
@@ -15,7 +15,7 @@ bool cov_kernel_sees_text(const cov_kernel *kernel, size_t input, const char *na
   bool sees = is_on_levels(kernel->def) && !spec->dims;
   for (const cov_dim *dim = spec->dims; dim && dim < spec->dims + spec->dim_count; dim++)
     sees |= dim->name ? name && strcasecmp(dim->name, name) == 0 : dim->index == input;
-  for (size_t i = 0; kernel->kind != KERNEL_WARP && i < kernel->part_count; i++)
+  for (size_t i = 0; kernel->kind != COV_KERNEL_WARP && i < kernel->part_count; i++)
     sees |= cov_kernel_sees_text(kernel->parts[i], input, name);
   return sees;
 }

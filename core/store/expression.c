@@ -4,17 +4,17 @@
 
 #include <string.h>
 
-static const char *const kinds[] = {[KERNEL_LEAF] = "simple",
-                                    [KERNEL_SUM] = "sum",
-                                    [KERNEL_PRODUCT] = "product",
-                                    [KERNEL_WARP] = "warp",
-                                    [KERNEL_SCALE] = "scale",
-                                    [KERNEL_CHANGEPOINT] = "changepoint",
+static const char *const kinds[] = {[COV_KERNEL_LEAF] = "simple",
+                                    [COV_KERNEL_SUM] = "sum",
+                                    [COV_KERNEL_PRODUCT] = "product",
+                                    [COV_KERNEL_WARP] = "warp",
+                                    [COV_KERNEL_SCALE] = "scale",
+                                    [COV_KERNEL_CHANGEPOINT] = "changepoint",
                                     NULL};
 
 /* Passes over the leaves that combinators add for their own use. */
 static const leaf *next_simple(const cov_model *m, size_t *next) {
-  while (m->kernel.leaves[*next]->source->kind != KERNEL_LEAF) ++*next;
+  while (m->kernel.leaves[*next]->source->kind != COV_KERNEL_LEAF) ++*next;
   return m->kernel.leaves[(*next)++];
 }
 
@@ -67,7 +67,7 @@ static cov_status write_simple(flattening *f, const cov_kernel *kernel, json_t *
 
 static cov_status write_node(flattening *f, const cov_kernel *kernel) {
   json_t *json = push(f->w, f->nodes, json_pack("{ss}", "kind", kinds[kernel->kind]));
-  if (kernel->kind == KERNEL_LEAF) return write_simple(f, kernel, json);
+  if (kernel->kind == COV_KERNEL_LEAF) return write_simple(f, kernel, json);
   put_count(f->w, json, "parts", kernel->part_count);
   write_spec(f->w, &kernel->spec, json);
   if (kernel->function.call) {
@@ -145,12 +145,12 @@ static cov_status read_fields(reader r, json_t *json, node_fields *n) {
   int ard = 0;
   if (json_unpack(json, "{ss}", "kind", &kind) != 0) return DAMAGED(r, "a kernel has no \"kind\"");
   TRY(read_word(r, kind, "a kind of kernel", kinds, &n->kind));
-  if (n->kind == KERNEL_SUM || n->kind == KERNEL_PRODUCT)
+  if (n->kind == COV_KERNEL_SUM || n->kind == COV_KERNEL_PRODUCT)
     return unpack(r, json, what, "{ss so}", "kind", &kind, "parts", &n->parts);
-  if (n->kind == KERNEL_WARP || n->kind == KERNEL_SCALE)
+  if (n->kind == COV_KERNEL_WARP || n->kind == COV_KERNEL_SCALE)
     return unpack(r, json, what, "{ss so so}", "kind", &kind, "parts", &n->parts, "function",
                   &n->function);
-  if (n->kind == KERNEL_CHANGEPOINT)
+  if (n->kind == COV_KERNEL_CHANGEPOINT)
     TRY(unpack(r, json, what, "{ss so s?o s?o s?o}", "kind", &kind, "parts", &n->parts, "name",
                &name, "dims", &dims, "args", &args));
   else
@@ -188,25 +188,25 @@ static cov_status read_node(assembly *a, size_t depth, cov_kernel **kernel) {
   if (a->next == json_array_size(a->nodes)) return DAMAGED(r, "the kernel lacks a part");
   node_fields n = {0};
   TRY(read_fields(r, json_array_get(a->nodes, a->next++), &n));
-  if (n.kind == KERNEL_LEAF) {
+  if (n.kind == COV_KERNEL_LEAF) {
     const cov_type *type;
     TRY(find_type(a, &n, &type));
     return cov_kernel_new(type, &n.spec, kernel, r.error);
   }
-  cov_kernel shape = {.kind = (kernel_kind)n.kind};
+  cov_kernel shape = {.kind = (cov_kernel_kind)n.kind};
   TRY(read_count(r, n.parts, "a kernel's parts", &shape.part_count));
   size_t least = n.function ? 1 : 2;
-  size_t most = n.kind == KERNEL_SUM || n.kind == KERNEL_PRODUCT ? COV_MOST_LEAVES : least;
+  size_t most = n.kind == COV_KERNEL_SUM || n.kind == COV_KERNEL_PRODUCT ? COV_MOST_LEAVES : least;
   if (shape.part_count < least || shape.part_count > most)
     return DAMAGED(r, "a %s cannot have %zu parts", kinds[n.kind], shape.part_count);
   if (n.function) {
-    cov_omitted omitted = {kinds[n.kind], n.kind == KERNEL_WARP ? a->warps++ : a->scales++};
+    cov_omitted omitted = {kinds[n.kind], n.kind == COV_KERNEL_WARP ? a->warps++ : a->scales++};
     TRY(recover_function(r, n.function, a->options, omitted, &shape.function));
   }
   SCOPED(kernel_list_free) kernel_list parts = kernel_list_new(shape.part_count);
   if (!parts.items) return OUT_OF_MEMORY(r.error);
   for (size_t i = 0; i < parts.count; i++) TRY(read_node(a, depth + 1, &parts.items[i]));
-  if (n.kind == KERNEL_CHANGEPOINT)
+  if (n.kind == COV_KERNEL_CHANGEPOINT)
     return cov_kernel_changepoint(parts.items[0], parts.items[1], &n.spec, kernel, r.error);
   return kernel_rebuild(&shape, parts.items, NULL, kernel, r.error);
 }

@@ -133,7 +133,7 @@ static void gather(const covariance *cov, const node *n, cov_kernel_facts *facts
   for (size_t i = 0; i < l->setup.inputs; i++) facts->has_functions |= l->columns[i] >= cov->width;
   if (is_discrete(l)) return;
   facts->discrete = false;
-  double nu = l->source->kind == KERNEL_LEAF ? leaf_smoothness(l) : INFINITY;
+  double nu = l->source->kind == COV_KERNEL_LEAF ? leaf_smoothness(l) : INFINITY;
   facts->declared = fmin(facts->declared, nu);
   if (isnan(nu)) facts->smoothness = NAN;
 }

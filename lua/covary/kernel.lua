@@ -1,9 +1,8 @@
 -- The ways to make a kernel: constructors for the loaded types, combinators, and text.
+local expression = require "covary.native.expression"
 local native = require "covary.native.kernel"
-local array = require "covary.array"
 local options = require "covary.options"
 local param = require "covary.param"
-local read_text = require "covary.kernel.text"
 local value = require "covary.kernel.value"
 
 local public, combinators = {}, {}
@@ -15,60 +14,6 @@ local kernels = setmetatable({}, {__index = combinators})
 local name_of = setmetatable({}, {__mode = "k"})
 public.kernels = kernels
 
----@param where string
----@param dims any
----@return (integer|string)[]?
-local function read_dims(where, dims)
-  if dims == nil then return nil end
-  if type(dims) ~= "table" and not array.is(dims) then dims = {dims} end
-  local list = {}
-  for i = 1, #dims do
-    list[i] = options.expect(where .. ": an entry of dims", dims[i], "integer|string")
-    if type(list[i]) == "number" and list[i] < 1 then
-      options.fail("%s: dims count inputs from 1, so there is no input %d", where, list[i])
-    end
-  end
-  return list
-end
-
----@param where string
----@param given table?
----@param names string[] of the parameters and settings
----@param more table<string, string>? further options
----@return table
-local function read_spec(where, given, names, more)
-  local allowed = more or {}
-  local takes_cov = allowed.cov
-  allowed.dims, allowed.name = "any", "string"
-  for _, name in ipairs(names) do allowed[name] = "any" end
-  given = options.check(where, given, allowed)
-  if allowed.rotate == "boolean" and given.rotate == false and given.angle then
-    options.fail("%s has an angle, so rotate cannot be false", where)
-  end
-  local rotate = allowed.rotate == "boolean" and given.rotate
-  local args = {rotate and given.angle == nil and {name = "angle", param = {}} or nil}
-  for _, name in ipairs(names) do
-    if given[name] ~= nil then args[#args + 1] = param.argument(where, name, given[name]) end
-  end
-  local spec = {args = args, dims = read_dims(where, given.dims), name = given.name,
-                ard = given.ard,
-                matrix = given.matrix and array.convert(given.matrix, where .. ".matrix")}
-  if takes_cov and given.cov then
-    spec.matrix, spec.matrix_is_fixed = param.matrix(where .. ".cov", given.cov)
-  end
-  return spec
-end
-
---- A type's own parameter of that name comes first.
----@param about table what the type declares
----@return boolean
-local function takes_angle(about)
-  for _, declared in ipairs(about) do
-    if declared.name == "angle" or declared.name == "rotate" then return false end
-  end
-  return about.profile
-end
-
 --- The type is looked up at each call, so a constructor follows a plugin that is loaded again.
 ---@param constructor table
 ---@param given table?
@@ -77,15 +22,7 @@ end
 ---@return kernel|array
 function value.Constructor.__call(constructor, given, x2, settings)
   if x2 ~= nil then return constructor()(given, x2, settings) end
-  local name = name_of[constructor]
-  local about = native.describe(name) or options.fail("the kernel '%s' is no longer loaded", name)
-  local names = {"variance", about.profile and "length" or nil}
-  for _, declared in ipairs(about) do names[#names + 1] = declared.name end
-  local more = {ard = "boolean", matrix = about.matrix and "any" or nil,
-                cov = about.cov and "any" or nil}
-  if about.levels then names[#names + 1] = "levels" end
-  if takes_angle(about) then names[#names + 1], more.rotate = "angle", "boolean" end
-  return native.new(about.type, read_spec(name, given, names, more))
+  return expression.call(name_of[constructor], given)
 end
 
 ---@param constructor table
@@ -129,7 +66,7 @@ for _, name in ipairs{"warp", "scale"} do
   combinators[name] = function(k, f)
     k = value.expect(k, name .. ": the first argument")
     local callback = native.callback(options.expect(name .. ": the second argument", f, "function"))
-    return value.holding(native[name](k, callback), k, callback)
+    return value.holding(expression.call(name, k, callback), k, callback)
   end
 end
 
@@ -140,36 +77,13 @@ end
 function combinators.changepoint(before, after, settings)
   before = value.expect(before, "changepoint: the first argument")
   after = value.expect(after, "changepoint: the second argument")
-  local spec = read_spec("changepoint", settings, {"at", "width"})
-  return value.holding(native.changepoint(before, after, spec), before, after)
+  return value.holding(expression.call("changepoint", before, after, settings), before, after)
 end
 
-local mixture_options = {"count", count = "count", periods = "table", lengths = "table",
-                         variances = "table", dims = "any", ard = "boolean"}
-
---- A sum of terms se * cosine, each a Gaussian bump in the spectrum.
 ---@param settings integer|table
 ---@return kernel
 function combinators.spectral_mixture(settings)
-  if type(settings) ~= "table" then settings = {settings} end
-  local given = options.check("spectral_mixture", settings, mixture_options)
-  local count = given[1] or given.count
-    or #(given.periods or given.lengths or given.variances or {})
-  if count == 0 then options.fail("spectral_mixture needs a count of terms, or their periods") end
-  for _, key in ipairs{"periods", "lengths", "variances"} do
-    if given[key] and #given[key] ~= count then
-      options.fail("spectral_mixture: %s has %d entries for %d terms", key, #given[key], count)
-    end
-  end
-  local sum
-  for i = 1, count do
-    local function entry(key) return given[key] and given[key][i] end
-    local term = kernels.se{variance = entry "variances", length = entry "lengths",
-                            dims = given.dims, ard = given.ard}
-      * kernels.cosine{period = entry "periods", dims = given.dims, ard = given.ard}
-    sum = sum and sum + term or term
-  end
-  return sum
+  return expression.call("spectral_mixture", settings)
 end
 
 for _, words in ipairs{combinators, param.public} do
@@ -183,10 +97,8 @@ function kernel.lookup(name) return kernels[name] or param.public[name] end
 
 ---@return string[]
 function kernel.names()
-  local names = options.keys(kernels)
-  for _, words in ipairs{combinators, param.public} do
-    for _, name in ipairs(options.keys(words)) do names[#names + 1] = name end
-  end
+  local names, words = options.keys(kernels), expression.words()
+  table.move(words, 1, #words, #names + 1, names)
   return names
 end
 
@@ -194,7 +106,7 @@ end
 ---@return kernel
 function public.kernel(text)
   if type(text) ~= "string" then return value.expect(text, "kernel") end
-  return value.expect(read_text(text, kernel.lookup, kernel.names), options.show(text:sub(1, 60)))
+  return expression.kernel(text)
 end
 
 ---@param about table what the type declares
@@ -205,7 +117,7 @@ local function options_of(about)
     list[2] = {name = "length", summary = "the distance over which it varies", per_input = true}
   end
   table.move(about, 1, #about, #list + 1, list)
-  if takes_angle(about) then
+  if about.rotatable then
     list[#list + 1] = {name = "angle", summary = "degrees from the first input to the first length "
                        .. "(or rotate=true)"}
   end
@@ -225,7 +137,7 @@ end
 function kernel.option_names(constructor)
   local about = name_of[constructor] and native.describe(name_of[constructor])
   if not about then return nil end
-  local names = {"ard", takes_angle(about) and "rotate" or nil}
+  local names = {"ard", about.rotatable and "rotate" or nil}
   for _, option in ipairs(options_of(about)) do names[#names + 1] = option.name end
   return names
 end

@@ -1,46 +1,25 @@
-/* Makes formulas from traced steps, and kernel types from formulas. */
+/* Formulas, and kernel types from formulas. */
 #include "support/formula.h"
+
+#include "support/fields.h"
+
+#include <string.h>
 
 static void free_formula(void *formula) { cov_formula_free(formula); }
 const covl_class covl_formula_class = {"formula", free_formula};
 
-/* A field of the table on top of the stack, which keeps the text alive. */
-static const char *text_field(lua_State *L, const char *key) {
-  const char *text = lua_getfield(L, -1, key) == LUA_TSTRING ? lua_tostring(L, -1) : NULL;
-  lua_pop(L, 1);
-  return text;
+static void read_name(lua_State *L, int entry, void *out) {
+  *(const char **)out = luaL_checkstring(L, entry);
 }
 
-static double number_field(lua_State *L, const char *key) {
-  lua_getfield(L, -1, key);
-  double number = lua_tonumber(L, -1);
-  lua_pop(L, 1);
-  return number;
-}
-
-/* new(text, steps): a step is {operation=, number=, variable=}, with its arguments as a list. */
-static int new_formula(lua_State *L) {
-  const char *text = luaL_checkstring(L, 1);
-  luaL_checktype(L, 2, LUA_TTABLE);
-  size_t count = lua_rawlen(L, 2);
-  cov_step *steps = lua_newuserdatauv(L, count * sizeof *steps, 0);
-  for (size_t i = 0; i < count; i++) {
-    lua_rawgeti(L, 2, (lua_Integer)i + 1);
-    luaL_checktype(L, -1, LUA_TTABLE);
-    steps[i] = (cov_step){.operation = text_field(L, "operation"),
-                          .argument_count = lua_rawlen(L, -1),
-                          .number = number_field(L, "number"),
-                          .variable = text_field(L, "variable")};
-    for (int k = 0; k < 2; k++) {
-      lua_rawgeti(L, -1, k + 1);
-      steps[i].arguments[k] = (size_t)lua_tointeger(L, -1) - 1;
-      lua_pop(L, 1);
-    }
-    lua_pop(L, 1);
-  }
-  cov_error error;
+/* parse{text=, columns=} */
+static int parse(lua_State *L) {
+  size_t count;
+  const char *text = covl_text_field(L, 1, "text");
+  const char **columns = covl_list_field(L, 1, "columns", sizeof *columns, read_name, &count);
   cov_formula **formula = covl_new_handle(L, &covl_formula_class);
-  covl_check(L, cov_formula_new(text, steps, count, formula, &error), &error);
+  cov_error error;
+  covl_check(L, cov_formula_parse(text, columns, count, formula, &error), &error);
   return 1;
 }
 
@@ -60,56 +39,42 @@ static int variables(lua_State *L) {
   return 1;
 }
 
-static cov_param_def read_param(lua_State *L) {
-  /* In the order of cov_role. */
-  static const char *const roles[] = {"shape", "length",         "period",       "position", "dot",
-                                      "rate",  "squared_length", "squared_rate", NULL};
-  cov_param_def param = {.name = text_field(L, "name"),
-                         .initial = number_field(L, "value"),
-                         .min = number_field(L, "min"),
-                         .max = number_field(L, "max")};
-  lua_getfield(L, -1, "role");
-  param.role = (cov_role)luaL_checkoption(L, -1, NULL, roles);
-  lua_getfield(L, -2, "min_allowed");
-  lua_getfield(L, -3, "max_allowed");
-  param.flags =
-      (lua_toboolean(L, -2) ? COV_MIN_ALLOWED : 0) | (lua_toboolean(L, -1) ? COV_MAX_ALLOWED : 0);
-  lua_pop(L, 3);
-  return param;
+static void read_param(lua_State *L, int entry, void *out) {
+  cov_formula_param *param = out;
+  const char *role = covl_text_field(L, entry, "role");
+  *param = (cov_formula_param){covl_text_field(L, entry, "name"), .has_role = role};
+  covl_number_field(L, entry, "value", &param->value);
+  param->has_min = covl_number_field(L, entry, "min", &param->min);
+  param->has_max = covl_number_field(L, entry, "max", &param->max);
+  while (role && cov_role_name(param->role) && strcmp(cov_role_name(param->role), role) != 0)
+    param->role++;
 }
 
-/* define(name, formula, params, max_inputs): adds the kernel to the library. A parameter is
- * {name=, value=, min=, max=, min_allowed=, max_allowed=, role=}. */
+/* define{name=, formula=, params=, max_inputs=}: adds the kernel to the library. A parameter is
+ * {name=, value=, min=, max=, role=}. */
 static int define(lua_State *L) {
-  const char *name = luaL_checkstring(L, 1);
-  const cov_formula *formula = covl_to_handle(L, 2, &covl_formula_class);
-  luaL_checktype(L, 3, LUA_TTABLE);
-  size_t count = lua_rawlen(L, 3), max_inputs = (size_t)luaL_optinteger(L, 4, 0);
-  cov_param_def *params = lua_newuserdatauv(L, count * sizeof *params, 0);
-  for (size_t k = 0; k < count; k++) {
-    lua_rawgeti(L, 3, (lua_Integer)k + 1);
-    luaL_checktype(L, -1, LUA_TTABLE);
-    params[k] = read_param(L);
-    lua_pop(L, 1);
-  }
-  cov_error error;
+  const char *name = covl_text_field(L, 1, "name"), *formula = covl_text_field(L, 1, "formula");
+  size_t count, max_inputs = covl_size_field(L, 1, "max_inputs");
+  cov_formula_param *params = covl_list_field(L, 1, "params", sizeof *params, read_param, &count);
   cov_type **type = covl_new_handle(L, &covl_type_class);
-  covl_check(L, cov_formula_type_new(name, formula, params, count, max_inputs, type, &error),
-             &error);
+  cov_error error;
+  covl_check(L, cov_type_define(name, formula, params, count, max_inputs, type, &error), &error);
   covl_check(L, cov_library_add(covl_library(L), *type, &error), &error);
   return 1;
 }
 
 int covl_open_formula(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"new", new_formula}, {"variables", variables}, {"define", define}, {NULL, NULL}};
+      {"parse", parse}, {"variables", variables}, {"define", define}, {NULL, NULL}};
   covl_push_metatable(L, &covl_formula_class);
   lua_pushcfunction(L, text);
   lua_setfield(L, -2, "__tostring");
   luaL_newlib(L, functions);
-  lua_pushinteger(L, COV_FORMULA_MOST_STEPS);
-  lua_setfield(L, -2, "MOST_STEPS");
-  lua_pushinteger(L, COV_FORMULA_LONGEST_TEXT);
-  lua_setfield(L, -2, "LONGEST_TEXT");
+  lua_newtable(L);
+  for (cov_role role = 0; cov_role_name(role); role++) {
+    lua_pushstring(L, cov_role_name(role));
+    covl_append(L);
+  }
+  lua_setfield(L, -2, "ROLES");
   return 1;
 }

@@ -8,8 +8,6 @@ static const cov_kernel *kernel_at(lua_State *L, int index) {
   return covl_to_handle(L, index, &covl_kernel_class);
 }
 
-static cov_kernel **new_kernel(lua_State *L) { return covl_new_handle(L, &covl_kernel_class); }
-
 /* ---- Types ---- */
 
 static void push_type(lua_State *L, const cov_type *type) {
@@ -37,6 +35,7 @@ static int describe(lua_State *L) {
   covl_set_text(L, "summary", def->summary);
   covl_set_text(L, "file", cov_type_file(type));
   covl_set_flag(L, "profile", def->form == COV_PROFILE);
+  covl_set_flag(L, "rotatable", cov_type_is_rotatable(type));
   covl_set_flag(L, "matrix", def->flags & COV_TAKES_MATRIX);
   covl_set_flag(L, "levels", def->entries != NULL);
   covl_set_flag(L, "cov", def->from_matrix != NULL);
@@ -107,89 +106,7 @@ static int inputs(lua_State *L) {
   return 1;
 }
 
-/* ---- Making kernels ---- */
-
-static void read_dim(lua_State *L, int entry, void *out) {
-  cov_dim *dim = out;
-  if (lua_type(L, entry) == LUA_TSTRING)
-    dim->name = lua_tostring(L, entry);
-  else
-    dim->index = (size_t)lua_tointeger(L, entry) - 1;
-}
-
-static cov_kernel_spec read_spec(lua_State *L, int table) {
-  cov_kernel_spec spec = {.name = covl_text_field(L, table, "name"),
-                          .ard = covl_flag_field(L, table, "ard"),
-                          .matrix_is_fixed = covl_flag_field(L, table, "matrix_is_fixed")};
-  spec.args = covl_args_field(L, table, "args", &spec.arg_count);
-  spec.dims = covl_list_field(L, table, "dims", sizeof(cov_dim), read_dim, &spec.dim_count);
-  const covl_array *matrix = covl_array_field(L, table, "matrix");
-  if (matrix) {
-    if (matrix->rows != matrix->columns)
-      covl_fail(L, "the matrix must be square, not %zu x %zu", matrix->rows, matrix->columns);
-    covl_account(L, covl_count(matrix) * sizeof(double));
-    spec.matrix = matrix->data;
-    spec.matrix_size = matrix->rows;
-  }
-  return spec;
-}
-
-static int finish(lua_State *L, cov_status status, const cov_error *error) {
-  const size_t about_one_kernel = 1000;
-  covl_check(L, status, error);
-  covl_account(L, about_one_kernel);
-  return 1;
-}
-
-/* new(type, spec) */
-static int new_leaf(lua_State *L) {
-  const cov_type *type = covl_to_handle(L, 1, &covl_type_class);
-  cov_kernel_spec spec = read_spec(L, 2);
-  cov_error error;
-  return finish(L, cov_kernel_new(type, &spec, new_kernel(L), &error), &error);
-}
-
-static int sum(lua_State *L) {
-  const cov_kernel *a = kernel_at(L, 1), *b = kernel_at(L, 2);
-  cov_error error;
-  return finish(L, cov_kernel_sum(a, b, new_kernel(L), &error), &error);
-}
-
-static int product(lua_State *L) {
-  const cov_kernel *a = kernel_at(L, 1), *b = kernel_at(L, 2);
-  cov_error error;
-  return finish(L, cov_kernel_product(a, b, new_kernel(L), &error), &error);
-}
-
-/* times(number, kernel): nothing where the kernel's own variances cannot take the number. */
-static int times(lua_State *L) {
-  double factor = luaL_checknumber(L, 1);
-  const cov_kernel *kernel = kernel_at(L, 2);
-  return cov_kernel_times(factor, kernel, new_kernel(L), NULL) == COV_OK;
-}
-
-static int warp(lua_State *L) {
-  const cov_kernel *kernel = kernel_at(L, 1);
-  cov_function f = covl_to_function(L, 2);
-  cov_error error;
-  return finish(L, cov_kernel_warp(kernel, f, new_kernel(L), &error), &error);
-}
-
-static int scale(lua_State *L) {
-  const cov_kernel *kernel = kernel_at(L, 1);
-  cov_function f = covl_to_function(L, 2);
-  cov_error error;
-  return finish(L, cov_kernel_scale(kernel, f, new_kernel(L), &error), &error);
-}
-
-static int changepoint(lua_State *L) {
-  const cov_kernel *before = kernel_at(L, 1), *after = kernel_at(L, 2);
-  cov_kernel_spec spec = read_spec(L, 3);
-  cov_error error;
-  return finish(L, cov_kernel_changepoint(before, after, &spec, new_kernel(L), &error), &error);
-}
-
-/* ---- Using them ---- */
+/* ---- Kernels ---- */
 
 /* text(kernel, outline) */
 static int text(lua_State *L) {
@@ -248,13 +165,6 @@ int covl_open_kernel(lua_State *L) {
                                        {"load_folders", load_folders},
                                        {"types", types},
                                        {"inputs", inputs},
-                                       {"new", new_leaf},
-                                       {"sum", sum},
-                                       {"product", product},
-                                       {"times", times},
-                                       {"warp", warp},
-                                       {"scale", scale},
-                                       {"changepoint", changepoint},
                                        {"callback", covl_new_callback},
                                        {"text", text},
                                        {"lonlat", lonlat},

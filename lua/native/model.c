@@ -4,6 +4,7 @@
 #include "support/functionals.h"
 #include "support/likelihood.h"
 #include "support/response.h"
+#include "support/values.h"
 
 #include <string.h>
 
@@ -289,10 +290,7 @@ static int params(lua_State *L) {
     covl_set_flag(L, "fixed", param.spec.fixed);
     covl_set_flag(L, "implied", param.implied);
     if (param.spec.prior.kind) {
-      lua_newtable(L);
-      covl_set_text(L, "kind", cov_prior_name(param.spec.prior.kind));
-      covl_set_number(L, "a", param.spec.prior.a);
-      covl_set_number(L, "b", param.spec.prior.b);
+      covl_push_value(L, &(cov_value){COV_IS_PRIOR, .param = &param.spec});
       lua_setfield(L, -2, "prior");
     }
     covl_append(L);

@@ -57,28 +57,30 @@ void *covl_handle_field(lua_State *L, int table, const char *key, const covl_cla
   return object;
 }
 
-static void read_param(lua_State *L, int entry, void *out) {
-  cov_param *param = out;
-  param->has_value = covl_number_field(L, entry, "value", &param->value);
-  param->has_min = covl_number_field(L, entry, "min", &param->min);
-  param->has_max = covl_number_field(L, entry, "max", &param->max);
-  param->fixed = covl_flag_field(L, entry, "fixed");
-  param->name = covl_text_field(L, entry, "name");
-  if (lua_getfield(L, entry, "prior") == LUA_TTABLE) {
-    int prior = lua_gettop(L);
-    const char *kind = covl_text_field(L, prior, "kind");
-    while (kind && cov_prior_name(param->prior.kind) &&
-           strcmp(cov_prior_name(param->prior.kind), kind) != 0)
-      param->prior.kind++;
-    covl_number_field(L, prior, "a", &param->prior.a);
-    covl_number_field(L, prior, "b", &param->prior.b);
-  }
+cov_prior covl_to_prior(lua_State *L, int table) {
+  cov_prior prior = {0};
+  const char *kind = covl_text_field(L, table, "kind");
+  while (kind && cov_prior_name(prior.kind) && strcmp(cov_prior_name(prior.kind), kind) != 0)
+    prior.kind++;
+  covl_number_field(L, table, "a", &prior.a);
+  covl_number_field(L, table, "b", &prior.b);
+  return prior;
+}
+
+cov_param covl_to_param(lua_State *L, int table) {
+  cov_param param = {.fixed = covl_flag_field(L, table, "fixed"),
+                     .name = covl_text_field(L, table, "name")};
+  param.has_value = covl_number_field(L, table, "value", &param.value);
+  param.has_min = covl_number_field(L, table, "min", &param.min);
+  param.has_max = covl_number_field(L, table, "max", &param.max);
+  if (lua_getfield(L, table, "prior") == LUA_TTABLE) param.prior = covl_to_prior(L, lua_gettop(L));
   lua_pop(L, 1);
+  return param;
 }
 
 cov_param covl_param_field(lua_State *L, int table, const char *key) {
   cov_param param = {0};
-  if (lua_getfield(L, table, key) == LUA_TTABLE) read_param(L, lua_gettop(L), &param);
+  if (lua_getfield(L, table, key) == LUA_TTABLE) param = covl_to_param(L, lua_gettop(L));
   lua_pop(L, 1);
   return param;
 }
@@ -107,7 +109,6 @@ static void read_arg(lua_State *L, int entry, void *out) {
   cov_arg *arg = out;
   arg->name = covl_text_field(L, entry, "name");
   arg->param = covl_param_field(L, entry, "param");
-  arg->list = covl_list_field(L, entry, "list", sizeof(cov_param), read_param, &arg->count);
 }
 
 const cov_arg *covl_args_field(lua_State *L, int table, const char *key, size_t *count) {

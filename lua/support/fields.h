@@ -23,6 +23,9 @@ covl_array *covl_array_field(lua_State *L, int table, const char *key);
 void *covl_handle_field(lua_State *L, int table, const char *key, const covl_class *class);
 cov_param covl_param_field(lua_State *L, int table, const char *key);
 
+cov_param covl_to_param(lua_State *L, int table);
+cov_prior covl_to_prior(lua_State *L, int table);
+
 /* Reads a list, by calling `read` with each entry on top of the stack, which it may add to. The
  * result is scratch, and null if the field is absent. */
 typedef void covl_entry_reader(lua_State *L, int entry, void *out);

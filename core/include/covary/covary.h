@@ -5,12 +5,14 @@
 #include <covary/check.h>
 #include <covary/cluster.h>
 #include <covary/experts.h>
+#include <covary/expression.h>
 #include <covary/fit.h>
 #include <covary/levels.h>
 #include <covary/likelihood.h>
 #include <covary/many.h>
 #include <covary/mcmc.h>
 #include <covary/raster.h>
+#include <covary/spelling.h>
 #include <covary/store.h>
 #include <covary/study.h>
 #include <covary/suggest.h>

@@ -77,7 +77,28 @@ COV_API cov_status cov_kernel_changepoint(const cov_kernel *before, const cov_ke
 COV_API cov_kernel *cov_kernel_retain(const cov_kernel *kernel);
 COV_API void cov_kernel_free(cov_kernel *kernel);
 
-/* The kernel as a Lua expression, for the caller to free(). Null when out of memory. */
+typedef enum cov_kernel_kind {
+  COV_KERNEL_LEAF,
+  COV_KERNEL_SUM,
+  COV_KERNEL_PRODUCT,
+  COV_KERNEL_WARP,
+  COV_KERNEL_SCALE,
+  COV_KERNEL_CHANGEPOINT
+} cov_kernel_kind;
+
+/* The top of a kernel's tree. All that it points to is lent. */
+typedef struct cov_kernel_node {
+  cov_kernel_kind kind;
+  const cov_kernel *const *parts; /* no sum stands directly in a sum, nor a product in a product */
+  size_t part_count;
+  const cov_type *type;        /* of a leaf; otherwise null */
+  const cov_kernel_spec *spec; /* of a leaf or a changepoint; otherwise all zero */
+  cov_function function;       /* of a warp or a scale */
+} cov_kernel_node;
+
+COV_API cov_kernel_node cov_kernel_root(const cov_kernel *kernel);
+
+/* The kernel as text, for the caller to free(). Null when out of memory. */
 COV_API char *cov_kernel_text(const cov_kernel *kernel);
 /* The same without parameters and matrices: its structure, settings and dims. */
 COV_API char *cov_kernel_outline(const cov_kernel *kernel);

@@ -24,6 +24,25 @@ COV_API const cov_kernel_def *cov_type_def(const cov_type *type);
 /* The plugin that it came from, or null. */
 COV_API const char *cov_type_file(const cov_type *type);
 
+/* Whether it takes an `angle` that turns its first two lengths. */
+COV_API bool cov_type_is_rotatable(const cov_type *type);
+/* The end of a role's name, in lower case; or null for one that a formula's parameter cannot have.
+ */
+COV_API const char *cov_role_name(cov_role role);
+
+/* A parameter of a kernel's formula. What is not given is inferred. */
+typedef struct cov_formula_param {
+  const char *name;
+  double value, min, max;
+  bool has_min, has_max, has_role;
+  cov_role role;
+} cov_formula_param;
+
+/* A kernel from text such as "exp(-r / length)". The call below does so from a formula's steps and
+ * from whole declarations of its parameters. */
+COV_API cov_status cov_type_define(const char *name, const char *text,
+                                   const cov_formula_param *params, size_t param_count,
+                                   size_t max_inputs, cov_type **type, cov_error *error);
 /* A kernel with exact derivatives. The formula's variables are the parameters, all of which it must
  * use, and "r" (Euclidean distance), "dot", "a[1]", "b[1]" and so on. Everything is copied.
  * `max_inputs` is 0 for a kernel that is valid for any number of inputs. */

@@ -42,5 +42,7 @@ typedef struct cov_arg {
 
 /* The name of a kind of prior as kernel text spells it, or null past the last kind. */
 COV_API const char *cov_prior_name(cov_prior_kind kind);
+/* The name of a prior's a or b, by index; or null if it has no such argument. */
+COV_API const char *cov_prior_argument(cov_prior_kind kind, size_t index);
 
 #endif

@@ -5,11 +5,6 @@
 
 #include <string.h>
 
-/* In the order of cov_role. */
-static const char *const roles[] = {"shape", "length", "period",         "position",
-                                    "dot",   "rate",   "squared_length", "squared_rate"};
-enum { ROLES = sizeof roles / sizeof roles[0] };
-
 static const struct {
   const char *key;
   unsigned flag;
@@ -21,7 +16,7 @@ enum { FLAGS = sizeof flags / sizeof flags[0] };
 
 static json_t *param_to_json(const cov_param_def *param) {
   json_t *json = json_pack("{ss ss* sf ss}", "name", param->name, "summary", param->summary,
-                           "initial", param->initial, "role", roles[param->role]);
+                           "initial", param->initial, "role", cov_role_name(param->role));
   if (isfinite(param->min)) json = json_with(json, "min", json_real(param->min));
   if (isfinite(param->max)) json = json_with(json, "max", json_real(param->max));
   for (size_t i = 0; i < FLAGS; i++)
@@ -60,9 +55,9 @@ static cov_status read_param(json_t *json, cov_param_def *param, cov_error *erro
   }
   if (failed)
     return FAIL(error, COV_INVALID, "a parameter of a stored formula is damaged: %s", why.text);
-  for (size_t i = 0; i < ROLES; i++)
-    if (strcmp(roles[i], role) == 0) {
-      param->role = (cov_role)i;
+  for (cov_role i = 0; cov_role_name(i); i++)
+    if (strcmp(cov_role_name(i), role) == 0) {
+      param->role = i;
       return COV_OK;
     }
   return FAIL(error, COV_INVALID, "the parameter '%.70s' has the unknown role '%.40s'", param->name,

@@ -22,7 +22,7 @@ static bool is_coordinate(const char *name, source *from) {
   return from->index < HIGHEST_COORDINATE && strcmp(end, "]") == 0;
 }
 
-static bool is_input(const char *name, source *from) {
+bool formula_input(const char *name, source *from) {
   *from = (source){strcmp(name, "r") == 0 ? FROM_DISTANCE : FROM_DOT};
   return from->kind == FROM_DISTANCE || strcmp(name, "dot") == 0 || is_coordinate(name, from);
 }
@@ -32,7 +32,7 @@ static cov_status bind(formula_kernel *kernel, cov_kernel_def *def, cov_error *e
   for (size_t i = 0; i < kernel->formula->variable_count; i++) {
     const char *name = kernel->formula->variables[i];
     source *from = &kernel->sources[i];
-    if (is_input(name, from)) {
+    if (formula_input(name, from)) {
       if (from->kind != FROM_DISTANCE) def->flags &= ~(unsigned)(COV_STATIONARY | COV_ISOTROPIC);
       if (from->index >= def->min_inputs) def->min_inputs = from->index + 1;
       continue;

@@ -12,6 +12,9 @@ typedef struct source {
   size_t index; /* of the parameter or the coordinate */
 } source;
 
+/* Whether the name is that of r, dot or a coordinate. */
+bool formula_input(const char *name, source *from);
+
 /* The `data` of a formula kernel's declaration. */
 typedef struct formula_kernel {
   arena memory;

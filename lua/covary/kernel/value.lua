@@ -1,4 +1,5 @@
 -- Kernels as values: their operators and methods. A bare constructor stands for its defaults.
+local expression = require "covary.native.expression"
 local native = require "covary.native.kernel"
 local options = require "covary.options"
 local points = require "covary.points"
@@ -38,42 +39,15 @@ function value.holding(made, ...)
   return made
 end
 
----@param a any
----@param b any
----@return kernel
-local function add(a, b)
-  if type(a) == "number" or type(b) == "number" then
-    options.fail("a number cannot be added to a kernel; use constant{variance = ...} or a mean")
+--- An operator means what it does in kernel text.
+---@param sign string
+---@return fun(a: any, b: any): kernel
+local function operator(sign)
+  return function(a, b)
+    if getmetatable(a) == Constructor then a = a() end
+    if getmetatable(b) == Constructor then b = b() end
+    return value.holding(expression.call(sign, a, b), held[a] or false, held[b] or false)
   end
-  a, b = value.expect(a, "a term of a sum"), value.expect(b, "a term of a sum")
-  return value.holding(native.sum(a, b), a, b)
-end
-
---- A number scales the kernel's own variances. Tied ones and those with priors keep their meaning,
---- so there it becomes a fixed factor.
----@param factor number
----@param k kernel
----@return kernel
-local function times(factor, k)
-  if not (factor >= 0 and factor < math.huge) then
-    options.fail("a kernel can be multiplied only by a positive number, not %s",
-                 options.show(factor))
-  end
-  local scaled = native.times(factor, k)
-  if scaled then return scaled end
-  local variance = {name = "variance", param = {value = factor, fixed = true}}
-  return native.product(k, native.new(native.describe("constant").type, {args = {variance}}))
-end
-
----@param a any
----@param b any
----@return kernel
-local function multiply(a, b)
-  if type(b) == "number" then a, b = b, a end
-  b = value.expect(b, "a factor of a product")
-  if type(a) == "number" then return value.holding(times(a, b), b) end
-  a = value.expect(a, "a factor of a product")
-  return value.holding(native.product(a, b), a, b)
 end
 
 ---@param a any
@@ -85,13 +59,11 @@ local function equal(a, b)
 end
 
 for _, meta in ipairs{Kernel, Constructor} do
-  meta.__add, meta.__mul, meta.__eq, meta.__index = add, multiply, equal, methods
-  function meta.__sub()
-    options.fail("kernels cannot be subtracted or negated: the result would be no covariance")
+  meta.__eq, meta.__index = equal, methods
+  for event, sign in pairs{__add = "+", __mul = "*", __sub = "-", __unm = "-", __div = "/",
+                           __pow = "^"} do
+    meta[event] = operator(sign)
   end
-  meta.__unm = meta.__sub
-  function meta.__pow() options.fail("a kernel has no powers; write k * k for k^2") end
-  function meta.__div() options.fail("kernels cannot be divided; write 0.5 * k for k/2") end
   function meta.__newindex()
     options.fail("a kernel cannot be changed; make a new one, or use m:set")
   end

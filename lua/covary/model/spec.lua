@@ -1,6 +1,7 @@
 -- Reads the options of gp.model into what the engine takes.
 local kernels = require "covary.native.kernel"
 local array = require "covary.array"
+local formula = require "covary.formula"
 local levels = require "covary.model.levels"
 local likelihood = require "covary.likelihood.spec"
 local options = require "covary.options"
@@ -117,8 +118,8 @@ local function bind_covariates(data, mean, noise)
       terms[i] = {column = select(2, tables.column(data, text))}
       needed[#needed + 1] = terms[i].column
     else
-      local formula, used = require("covary.formula").columns(tostring(text), tables.names(data))
-      terms[i] = {formula = formula}
+      local made, used = formula.columns(tostring(text), tables.names(data))
+      terms[i] = {formula = made}
       table.move(used, 1, #used, #needed + 1, needed)
     end
   end

@@ -20,7 +20,7 @@ local FAST = {"matern52", "cosine", "linear", "ou", "matern32", "sho"}
 ---@param what string
 ---@return Tree
 function pieces.read(k, what)
-  local node = tree.of(kernel.public.kernel(k))
+  local node = tree.of(k)
   local function holds_function(part) return part.kind == "warp" or part.kind == "scale" end
   if tree.count(node, holds_function) > 0 then
     options.fail("gp.search: %s cannot hold a Lua function, since models are fitted on other "

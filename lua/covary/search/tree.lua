@@ -1,10 +1,10 @@
 -- Kernels taken apart. A tree is never changed: an edit makes a new one that shares the rest.
+local expression = require "covary.native.expression"
 local kernels = require "covary.native.kernel"
 local native = require "covary.native.search"
 local kernel = require "covary.kernel"
 local options = require "covary.options"
 local param = require "covary.param"
-local read_text = require "covary.kernel.text"
 
 ---@class Tree
 ---@field kind "leaf"|"sum"|"product"|"changepoint"|"warp"|"scale"
@@ -62,10 +62,6 @@ function tree.changepoint(before, after, args)
   return setmetatable({kind = "changepoint", args = args or {}, before, after}, Tree)
 end
 
-function Tree.__add(a, b) return tree.join("sum", {a, b}) end
-function Tree.__mul(a, b) return tree.join("product", {a, b}) end
-function Tree.__call(node, args) return tree.leaf(node.name, args) end
-
 --- Only our own stand-in for no term counts as none: the user's is a component of their model.
 ---@param node Tree
 ---@return Tree
@@ -74,23 +70,16 @@ local function or_nothing(node)
   return is_ours and param.is(node.args.variance) and tree.NOTHING or node
 end
 
-local combinators = {}
-function combinators.changepoint(before, after, args)
-  return tree.changepoint(or_nothing(before), or_nothing(after), args)
-end
-for _, kind in ipairs{"warp", "scale"} do
-  combinators[kind] = function(inner) return setmetatable({kind = kind, inner}, Tree) end
-end
-
----@param name string
----@return any
-local function lookup(name) return combinators[name] or param.public[name] or tree.leaf(name) end
-
 --- Lua functions are left out, so a warp or a scale can be read but not built again.
----@param k kernel
+---@param k kernel|string
 ---@return Tree
 function tree.of(k)
-  return or_nothing(read_text(tostring(k):gsub(", <function>%)", ")"), lookup, kernel.names))
+  local function read(part, may_be_nothing)
+    local node = setmetatable(expression.root(part), Tree)
+    for i, inner in ipairs(node) do node[i] = read(inner, node.kind == "changepoint") end
+    return may_be_nothing and or_nothing(node) or node
+  end
+  return read(kernel.public.kernel(k), true)
 end
 
 ---@param node Tree

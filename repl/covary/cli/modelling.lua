@@ -1,5 +1,6 @@
 -- From the options of `fit` and `evidence` to a model.
 local errors = require "covary.errors"
+local formula = require "covary.formula"
 local gp = require "covary"
 local native = require "covary.native.command"
 local arguments = require "covary.cli.arguments"
@@ -78,11 +79,10 @@ end
 ---@param complaint string begins the message if the text is no number or parameter
 ---@return any
 local function read_param(text, complaint)
-  local ok, value = pcall(require "covary.kernel.text", text,
-    function(name) return param.public[name] end, function() return {} end)
-  if ok and (type(value) == "number" or param.is(value)) then return value end
-  options.fail("%s, not '%s'%s", complaint, text,
-               not ok and not value:find("kernel '") and ": " .. value or "")
+  local value, fault = param.read(text)
+  -- A bare word that is unknown was not meant as a kernel.
+  return value or options.fail("%s, not '%s'%s", complaint, text,
+                               fault and text:find("^%s*%a+%s*[({]") and ": " .. fault or "")
 end
 
 ---@param text string
@@ -193,14 +193,9 @@ end
 ---@param file Input
 local function add_term_columns(columns, term, file)
   if term:find("^[%w_]+$") or file:has(term) then return table.insert(columns, term) end
-  local tokens = arguments.checked(require("covary.formula.tokens").split, term,
-                                   require("covary.formula.trace").failure(term))
-  for i, token in ipairs(tokens) do
-    local called = tokens[i + 1] and tokens[i + 1].text == "("
-    if token.name and not called and (not token.name:find("%f[%w]pi$") or file:has(token.name)) then
-      columns[#columns + 1] = token.name
-    end
-  end
+  local used = arguments.checked(function() return select(2, formula.columns(term)) end)
+  table.move(used, 1, #used, #columns + 1, columns)
+  if term:find("%f[%w_.]pi%f[^%w_.]") and file:has("pi") then columns[#columns + 1] = "pi" end
 end
 
 --- The columns to read, or nil where x or y is whatever the others leave.

@@ -1,4 +1,4 @@
-/* A kernel as the Lua expression that makes it. */
+/* A kernel as the text that makes it. */
 #include "base/number.h"
 #include "kernel/kernel.h"
 #include "kernel/params.h"
@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* A Lua table under way. Its brace opens with the first entry, so that none means no table. */
+/* A table under way. Its brace opens with the first entry, so that none means no table. */
 typedef struct entries {
   FILE *out;
   const char *opening;
@@ -116,7 +116,7 @@ static void write_kernel(FILE *out, const cov_kernel *kernel, bool whole);
 
 static void write_parts(FILE *out, const cov_kernel *kernel, const char *between, bool whole) {
   for (size_t i = 0; i < kernel->part_count; i++) {
-    bool bracketed = kernel->kind == KERNEL_PRODUCT && kernel->parts[i]->kind == KERNEL_SUM;
+    bool bracketed = kernel->kind == COV_KERNEL_PRODUCT && kernel->parts[i]->kind == COV_KERNEL_SUM;
     fprintf(out, "%s%s", i ? between : "", bracketed ? "(" : "");
     write_kernel(out, kernel->parts[i], whole);
     if (bracketed) fputc(')', out);
@@ -125,19 +125,19 @@ static void write_parts(FILE *out, const cov_kernel *kernel, const char *between
 
 static void write_kernel(FILE *out, const cov_kernel *kernel, bool whole) {
   switch (kernel->kind) {
-  case KERNEL_LEAF:
+  case COV_KERNEL_LEAF:
     fputs(kernel->def->name, out);
     write_spec((entries){out, "{"}, kernel, whole);
     break;
-  case KERNEL_SUM: write_parts(out, kernel, " + ", whole); break;
-  case KERNEL_PRODUCT: write_parts(out, kernel, " * ", whole); break;
-  case KERNEL_WARP:
-  case KERNEL_SCALE:
-    fputs(kernel->kind == KERNEL_WARP ? "warp(" : "scale(", out);
+  case COV_KERNEL_SUM: write_parts(out, kernel, " + ", whole); break;
+  case COV_KERNEL_PRODUCT: write_parts(out, kernel, " * ", whole); break;
+  case COV_KERNEL_WARP:
+  case COV_KERNEL_SCALE:
+    fputs(kernel->kind == COV_KERNEL_WARP ? "warp(" : "scale(", out);
     write_parts(out, kernel, "", whole);
     fputs(", <function>)", out);
     break;
-  case KERNEL_CHANGEPOINT:
+  case COV_KERNEL_CHANGEPOINT:
     fputs("changepoint(", out);
     write_parts(out, kernel, ", ", whole);
     write_spec((entries){out, ", {"}, kernel, whole);
