@@ -19,7 +19,7 @@ cov_status matrix_check_covariance(const double *matrix, size_t size, const char
       double lower = matrix[i * size + j], upper = matrix[j * size + i];
       if (fabs(lower - upper) > typed * sqrt(fabs(matrix[i * size + i] * matrix[j * size + j])))
         return FAIL(error, COV_INVALID,
-                    "%s is not symmetric: row %zu, column %zu holds %g, and its mirror image %g",
+                    "%s is not symmetric: row %zu, column %zu holds %.15g, and its mirror image %.15g",
                     what, i + 1, j + 1, lower, upper);
     }
   SCRATCH(scratch);

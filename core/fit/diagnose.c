@@ -34,8 +34,8 @@ static void warn_of_limit(const survey *s, size_t index, bool upper) {
   bool users = upper ? spec->has_max && value == spec->max : spec->has_min && value == spec->min;
   if (m->fit->doubtful[index]) return;
   m->fit->doubtful[index] = true;
-  warn(m->fit, arena_format(&m->fit->memory, "%s is at its %s bound, %.3g%s",
-                            m->params.list[index].name, upper ? "upper" : "lower", value,
+  warn(m->fit, arena_format(&m->fit->memory, "%s is at its %s bound, %.*g%s",
+                            m->params.list[index].name, upper ? "upper" : "lower", users ? 15 : 3, value,
                             users ? "" : meaning_of_limit(s, index, upper)));
 }
 

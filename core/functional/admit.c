@@ -11,7 +11,7 @@ static cov_status check_partials(const covariance *cov, const cov_functional *f,
                 MOST_PARTIALS);
   for (const cov_partial *p = f->partials; p && p < f->partials + f->count; p++) {
     if (!(fabs(p->weight) <= 1e150))
-      return FAIL(error, COV_INVALID, "a weight in row %zu is %g", number, p->weight);
+      return FAIL(error, COV_INVALID, "a weight in row %zu is %.15g", number, p->weight);
     if (p->order > 2)
       return FAIL(error, COV_INVALID,
                   "row %zu is of a derivative of order %zu, and the highest is 2", number,
@@ -40,7 +40,7 @@ static cov_status check_box(const covariance *cov, const points *set, size_t row
     if (!(width >= 0 && width <= 1e100))
       return FAIL(
           error, COV_INVALID,
-          "row %zu runs from %g to %g, but an integral needs finite ends with the lower first",
+          "row %zu runs from %.15g to %.15g, but an integral needs finite ends with the lower first",
           number, column(set, c)[row], f->to[c]);
     any |= width > 0;
     wide[c] |= width > 0;
@@ -49,7 +49,7 @@ static cov_status check_box(const covariance *cov, const points *set, size_t row
       if (!l->def->domain || leaf_input(l, c) == NO_INPUT ||
           f->to[c] <= l->def->domain(&l->setup).max)
         continue;
-      return FAIL(error, COV_INVALID, "%s needs inputs of at most %g, but row %zu runs to %g",
+      return FAIL(error, COV_INVALID, "%s needs inputs of at most %.15g, but row %zu runs to %.15g",
                   l->def->name, l->def->domain(&l->setup).max, number, f->to[c]);
     }
   }

@@ -25,11 +25,11 @@ static cov_status outside_domain(const char *name, const cov_param_def *def, dou
                 not_finite_name(value));
   char lower[64] = "", upper[64] = "";
   if (isfinite(def->min))
-    snprintf(lower, sizeof lower, "%s %g", def->flags & COV_MIN_ALLOWED ? "at least" : "above",
+    snprintf(lower, sizeof lower, "%s %.15g", def->flags & COV_MIN_ALLOWED ? "at least" : "above",
              def->min);
   if (def->min == 0 && !(def->flags & COV_MIN_ALLOWED)) snprintf(lower, sizeof lower, "positive");
   if (isfinite(def->max))
-    snprintf(upper, sizeof upper, "%s%s %g", *lower ? " and " : "",
+    snprintf(upper, sizeof upper, "%s%s %.15g", *lower ? " and " : "",
              def->flags & COV_MAX_ALLOWED ? "at most" : "below", def->max);
   return FAIL(error, COV_INVALID, "%s must be %s%s%s, not %s", name,
               def->flags & COV_INTEGER ? "a whole number, " : "", lower, upper,
@@ -53,7 +53,7 @@ cov_status param_check(const char *name, const cov_param *spec, const cov_param_
   if ((spec->has_min && !isfinite(spec->min)) || (spec->has_max && !isfinite(spec->max)))
     return FAIL(error, COV_INVALID, "a bound of %s is not finite; leave it out for none", name);
   if (spec->has_min && spec->has_max && spec->min > spec->max)
-    return FAIL(error, COV_INVALID, "the min of %s, %g, is above its max, %g", name, spec->min,
+    return FAIL(error, COV_INVALID, "the min of %s, %.15g, is above its max, %.15g", name, spec->min,
                 spec->max);
   if (spec->has_min && spec->min >= def->max && !param_def_admits(def, spec->min))
     return outside_domain(name, def, spec->min, error);
@@ -102,7 +102,7 @@ static cov_status tie(parameter *param, const cov_param *more, const cov_param_d
                       cov_error *error) {
   cov_param *spec = &param->spec;
   if (spec->has_value && more->has_value && spec->value != more->value)
-    return FAIL(error, COV_INVALID, "the tied parameter '%s' is given two values, %g and %g",
+    return FAIL(error, COV_INVALID, "the tied parameter '%s' is given two values, %.15g and %.15g",
                 param->name, spec->value, more->value);
   if (spec->prior.kind && more->prior.kind &&
       (spec->prior.kind != more->prior.kind || spec->prior.a != more->prior.a ||

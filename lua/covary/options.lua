@@ -90,6 +90,17 @@ local kinds = {
   ["function"] = {"a function", function(v) return type(v) == "function" end},
 }
 
+--- A number with all the digits that a person can have typed, and none that rounding added. Given
+--- the least difference that matters, it has six digits, or as many more as show that.
+---@param value number
+---@param resolution number?
+---@return string
+function options.digits(value, resolution)
+  local ratio = resolution and (resolution > 0 and math.abs(value) / resolution or 0) or math.huge
+  return ("%%.%dg"):format(math.floor(math.min(15, math.max(6, math.log(ratio, 10) + 2))))
+    :format(value)
+end
+
 --- A value as a message shows it.
 ---@param value any
 ---@return string

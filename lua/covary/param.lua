@@ -33,8 +33,8 @@ end
 ---@param prior Prior
 ---@return string
 function param.prior_text(prior)
-  local second = prior.b and ", " .. ("%.6g"):format(prior.b) or ""
-  return ("%s(%s%s)"):format(prior.kind, ("%.6g"):format(prior.a), second)
+  local second = prior.b and ", " .. options.digits(prior.b) or ""
+  return ("%s(%s%s)"):format(prior.kind, options.digits(prior.a), second)
 end
 Prior.__tostring = param.prior_text
 

@@ -26,8 +26,10 @@ failure.flags = {}
 ---@param message string
 ---@return string
 local function with_flags(message)
-  return (message:gsub('%f[%w_](%a+)="(%w+)"', function(name, value)
-    return failure.flags["--" .. name] and ("--%s %s"):format(name, value)
+  return (message:gsub('%f[%w_]([%a_]+)="([^"]+)"', function(name, value)
+    local flag = "--" .. name:gsub("_", "-")
+    if value:find("[^%w_.]") then value = "'" .. value:gsub("'", [['\'']]) .. "'" end
+    return failure.flags[flag] and flag .. " " .. value
   end))
 end
 

@@ -17,7 +17,9 @@ local function describe_rows(m)
   local about, x, parts = state.of(m), models.rows(m).x, {options.counted(#m, "row")}
   for j = 1, math.min(about.inputs, MOST_INPUTS) do
     local variable, column = about.variables[j], x:column(j)
-    local show = variable.is_date and array.date_text or function(v) return ("%.6g"):format(v) end
+    local range = column:max() - column:min()
+    local show = variable.is_date and array.date_text
+      or function(v) return options.digits(v, range / 1e3) end
     parts[j + 1] = ("%s from %s to %s"):format(
       points.label(variable.name) or about.inputs == 1 and "x" or "x" .. j, show(column:min()),
       show(column:max()))

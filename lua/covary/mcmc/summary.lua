@@ -1,5 +1,6 @@
 -- Draws, and the priors behind them, as text for people.
 local display = require "covary.array.display"
+local options = require "covary.options"
 local param = require "covary.param"
 
 local MOST_LINES = 60
@@ -14,14 +15,17 @@ local summary = {Prior = Prior}
 ---@param prior UsedPrior
 ---@return string
 function Prior.__tostring(prior)
-  if prior.kind == "uniform" then return ("uniform(%.10g, %.10g)"):format(prior.a, prior.b) end
-  -- A mean such as a Julian date needs more digits than its sd.
-  local parts = {prior.kind == "normal" and ("normal(%.12g, %.6g)"):format(prior.a, prior.b)
-                 or param.prior_text(prior)}
-  if prior.min and (prior.min > 0 or prior.kind == "normal") then
-    parts[2] = ("min %.10g"):format(prior.min)
+  if prior.kind == "uniform" then
+    return ("uniform(%s, %s)"):format(options.digits(prior.a), options.digits(prior.b))
   end
-  parts[#parts + 1] = prior.max and ("max %.10g"):format(prior.max)
+  -- A default's numbers were computed, and only a mean such as a Julian date needs many digits.
+  local form = prior.kind == "normal" and "%s(%.12g, %.6g)" or "%s(%.6g, %.6g)"
+  local parts = {prior.default and prior.kind:find("normal")
+                 and form:format(prior.kind, prior.a, prior.b) or param.prior_text(prior)}
+  if prior.min and (prior.min > 0 or prior.kind == "normal") then
+    parts[2] = "min " .. options.digits(prior.min)
+  end
+  parts[#parts + 1] = prior.max and "max " .. options.digits(prior.max)
   return table.concat(parts, ", ")
 end
 

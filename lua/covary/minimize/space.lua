@@ -103,7 +103,8 @@ local function point_metatable(axes, named)
   function Point.__tostring(point)
     local parts = {}
     for j, axis in ipairs(axes) do
-      local shown = math.type(point[j]) == "float" and ("%.8g"):format(point[j])
+      local shown = math.type(point[j]) == "float" and options.digits(
+        point[j], 1e-6 * math.min(math.abs(point[j]), axis.high - axis.low))
       parts[j] = (named and axis.name .. " = " or "") .. (shown or options.show(point[j]))
     end
     return "{" .. table.concat(parts, ", ") .. "}"

@@ -46,7 +46,7 @@ local function describe_mean(mean)
   local parts = {mean.curve and "a function" or nil}
   if estimated[1] then parts[#parts + 1] = table.concat(estimated, " + ") .. ", estimated" end
   if estimated[1] and mean.by then parts[#parts] = parts[#parts] .. " for each output" end
-  return parts[1] and table.concat(parts, " + ") or ("%.10g, known"):format(mean.value)
+  return parts[1] and table.concat(parts, " + ") or options.digits(mean.value) .. ", known"
 end
 
 ---@param m model
@@ -63,14 +63,17 @@ local function describe_noise(m, about)
   return parts[1] and table.concat(parts, " + ") or "none"
 end
 
---- Six digits, or as many as it takes to show a value to a tenth of its error.
----@param value number
----@param standard_error number?
+--- Six digits, or as many as it takes to show a value to a tenth of its error. Without an error, a
+--- value that was typed is shown whole, and one with narrow bounds is placed within them.
+---@param entry table
 ---@return string
-local function figure(value, standard_error)
-  local ratio = standard_error and standard_error > 0 and math.abs(value) / standard_error or 0
-  local digits = math.floor(math.min(15, math.max(6, math.log(ratio, 10) + 3)))
-  return ("%." .. digits .. "g"):format(value)
+local function figure(entry)
+  local value, spread = entry.value, entry.standard_error
+  if not (spread and spread > 0 and spread < math.huge) then
+    if tonumber(("%.13g"):format(value)) == value then return options.digits(value) end
+    spread = entry.min and entry.max and (entry.max - entry.min) / 100 or 0
+  end
+  return options.digits(value, spread / 10)
 end
 
 --- Appends rows of name, value, standard error and remark, under a heading.
@@ -94,7 +97,7 @@ local function add_table(lines, title, entries)
   add(title, "value", "std. error", "")
   for i = 1, math.min(#entries, MOST_LINES) do
     local entry = entries[i]
-    add(entry.name, entry.value and figure(entry.value, entry.standard_error) or "unknown",
+    add(entry.name, entry.value and figure(entry) or "unknown",
         entry.standard_error and ("%.2g"):format(entry.standard_error) or "", entry.remark or "")
   end
   if #entries > MOST_LINES then
@@ -109,8 +112,8 @@ local function parameter_entries(m, standard_errors)
   local entries = {}
   for _, p in ipairs(native.params(m)) do
     local remarks = {p.fixed and "fixed" or nil}
-    remarks[#remarks + 1] = p.min and ("min %g"):format(p.min)
-    remarks[#remarks + 1] = p.max and ("max %g"):format(p.max)
+    remarks[#remarks + 1] = p.min and "min " .. options.digits(p.min)
+    remarks[#remarks + 1] = p.max and "max " .. options.digits(p.max)
     remarks[#remarks + 1] = p.prior and "prior " .. param.prior_text(p.prior)
     p.remark, p.standard_error = table.concat(remarks, ", "), standard_errors[p.name]
     if not (p.implied and p.value == 1) then entries[#entries + 1] = p end

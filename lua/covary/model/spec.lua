@@ -110,8 +110,9 @@ end
 ---@param data datatable
 ---@param mean table
 ---@param noise table
+---@param declared table the columns whose numbers are levels
 ---@return string[]
-local function bind_covariates(data, mean, noise)
+local function bind_covariates(data, mean, noise, declared)
   local needed, terms = {}, {}
   for i, text in ipairs(mean.terms or {}) do
     if tables.has(data, options.expect("mean: a term", text, "string|integer")) then
@@ -127,9 +128,9 @@ local function bind_covariates(data, mean, noise)
   if noise.by then
     noise.by = select(2, tables.column(data, noise.by))
     for _, name in ipairs(needed) do
-      if name == noise.by and array.is(data[name]) then
-        options.fail("the column '%s' cannot be both numbers in a term and the noise's levels",
-                     name)
+      if name == noise.by and array.is(data[name]) and not declared[name] then
+        options.fail("the column '%s' cannot be both numbers in a term and the noise's levels; "
+                     .. 'if its numbers are categories, give levels="%s"', name, name)
       end
     end
     needed[#needed + 1] = noise.by
@@ -189,18 +190,19 @@ local function from_data(given, mean, noise)
     or options.fail("data must be a table from gp.read, or one of named columns")
   spec.expect_values("gp.model", data)
   local errors, errors_name = spec.numbers(data, given.errors, "errors")
-  local covariates = bind_covariates(data, mean, noise)
+  local declared = levels.declared(given.levels,
+                                   function(key) return (select(2, tables.column(data, key))) end)
+  local covariates = bind_covariates(data, mean, noise, declared)
   local taken = {[errors_name or ""] = true, [noise.by or ""] = true}
-  for _, name in ipairs(covariates) do taken[name] = taken[name] or not array.is(data[name]) end
+  for _, name in ipairs(covariates) do
+    taken[name] = taken[name] or not array.is(data[name]) or given.x == nil and declared[name]
+  end
   local names, y_name = choose_columns(data, given, taken)
   local inputs, columns, place = #names, {}, {}
   for j, name in ipairs(names) do place[name] = j end
-  local declared = levels.declared(given.levels, function(key)
-    local _, name = tables.column(data, key)
-    return place[name] and name or options.fail("levels names '%s', which is no input", name)
-  end)
   if place[noise.by] and array.is(data[noise.by]) and not declared[noise.by] then
-    options.fail("the input '%s' cannot give the noise's levels", noise.by)
+    options.fail("the input '%s' cannot give the noise's levels; if its numbers are categories, "
+                 .. 'give levels="%s"', noise.by, noise.by)
   end
   if errors_name and (place[errors_name] or errors_name == y_name) then
     options.fail("the column '%s' cannot be the errors as well as x or y", errors_name)
@@ -210,6 +212,12 @@ local function from_data(given, mean, noise)
       options.fail("the column '%s' is y, so the mean and the noise cannot depend on it", name)
     end
     if not place[name] then names[#names + 1], place[name] = name, #names + 1 end
+  end
+  for _, name in ipairs(options.keys(declared)) do
+    if not place[name] then
+      options.fail("levels names '%s', which is no input, and which neither the mean nor the noise "
+                   .. "uses", name)
+    end
   end
   for j, name in ipairs(names) do columns[j] = data[name] end
 

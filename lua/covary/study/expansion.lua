@@ -33,7 +33,7 @@ function Expansion.__len(e) return #e.values end
 function Expansion.__tostring(e)
   local own = inside(e)
   local lines = {("Karhunen-Loeve expansion on %s, with %s"):format(
-    own.x and options.counted(#own.x, "point") or ("[%g, %g]"):format(own.from, own.to),
+    own.x and options.counted(#own.x, "point") or ("[%.15g, %.15g]"):format(own.from, own.to),
     options.counted(#e, "term"))}
   lines[2] = ("%5s %22s %9s %11s"):format("", "eigenvalue", "error", "explained")
   for j = 1, math.min(#e, MOST_SHOWN) do

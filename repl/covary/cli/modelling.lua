@@ -26,7 +26,7 @@ function modelling.offer_options(parser, kernel_help)
     option("-y --response", "COL,COL", "The column to model, or several outputs."),
     option("--outputs-by", "COL", "A column that says which output each row is of."),
     parser:flag("--fidelity", "The outputs are simulations of one thing, from cheap to costly."),
-    option("--levels", "COL[=A,B]", "An input whose numbers are categories, or a column's levels "
+    option("--levels", "COL[=A,B]", "A column whose numbers are categories, or a column's levels "
       .. "in order. May be repeated."):count("*"),
     option("--errors", "COL,COL", "The known standard deviation of each row, for each -y."),
     option("-k --kernel", "KERNEL",
@@ -213,6 +213,7 @@ local function needed_columns(spec, given, file)
   columns[#columns + 1] = given.outputs_by
   columns[#columns + 1] = given.exposure
   columns[#columns + 1] = given.noise_by
+  for _, word in ipairs(given.levels) do columns[#columns + 1] = word:match("^[^=]*") end
   for _, term in ipairs(given.trend) do add_term_columns(columns, term, file) end
   return columns
 end
