@@ -18,9 +18,10 @@ cov_status matrix_check_covariance(const double *matrix, size_t size, const char
     for (size_t j = 0; j < i; j++) {
       double lower = matrix[i * size + j], upper = matrix[j * size + i];
       if (fabs(lower - upper) > typed * sqrt(fabs(matrix[i * size + i] * matrix[j * size + j])))
-        return FAIL(error, COV_INVALID,
-                    "%s is not symmetric: row %zu, column %zu holds %.15g, and its mirror image %.15g",
-                    what, i + 1, j + 1, lower, upper);
+        return FAIL(
+            error, COV_INVALID,
+            "%s is not symmetric: row %zu, column %zu holds %.15g, and its mirror image %.15g",
+            what, i + 1, j + 1, lower, upper);
     }
   SCRATCH(scratch);
   double *copy = arena_copy(&scratch, matrix, size * size, sizeof *matrix);

@@ -35,8 +35,8 @@ static void warn_of_limit(const survey *s, size_t index, bool upper) {
   if (m->fit->doubtful[index]) return;
   m->fit->doubtful[index] = true;
   warn(m->fit, arena_format(&m->fit->memory, "%s is at its %s bound, %.*g%s",
-                            m->params.list[index].name, upper ? "upper" : "lower", users ? 15 : 3, value,
-                            users ? "" : meaning_of_limit(s, index, upper)));
+                            m->params.list[index].name, upper ? "upper" : "lower", users ? 15 : 3,
+                            value, users ? "" : meaning_of_limit(s, index, upper)));
 }
 
 static void check_limits(const survey *s, const space *sp, const optimum *top) {

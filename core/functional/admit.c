@@ -38,10 +38,10 @@ static cov_status check_box(const covariance *cov, const points *set, size_t row
   for (size_t c = 0; c < cov->inputs; c++) {
     double width = row_width(set, row, c);
     if (!(width >= 0 && width <= 1e100))
-      return FAIL(
-          error, COV_INVALID,
-          "row %zu runs from %.15g to %.15g, but an integral needs finite ends with the lower first",
-          number, column(set, c)[row], f->to[c]);
+      return FAIL(error, COV_INVALID,
+                  "row %zu runs from %.15g to %.15g, but an integral needs finite ends with the "
+                  "lower first",
+                  number, column(set, c)[row], f->to[c]);
     any |= width > 0;
     wide[c] |= width > 0;
     for (size_t i = 0; width > 0 && i < cov->leaf_count; i++) {

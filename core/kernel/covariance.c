@@ -73,9 +73,9 @@ static cov_status check_domain(const leaf *l, const points *set, incoming rows, 
       double x = column(set, l->columns[i])[set->count + row];
       const char *need = x < domain.min ? "of at least" : x > domain.max ? "of at most" : NULL;
       if (need)
-        return FAIL(error, COV_INVALID, "%s needs inputs %s %.15g, but row %zu has %s", l->def->name,
-                    need, x < domain.min ? domain.min : domain.max, incoming_number(rows, row),
-                    number_exact(x).text);
+        return FAIL(error, COV_INVALID, "%s needs inputs %s %.15g, but row %zu has %s",
+                    l->def->name, need, x < domain.min ? domain.min : domain.max,
+                    incoming_number(rows, row), number_exact(x).text);
       if (domain.integer && x != floor(x))
         return FAIL(error, COV_INVALID, "%s needs whole numbers as inputs, but row %zu has %s",
                     l->def->name, incoming_number(rows, row), number_exact(x).text);

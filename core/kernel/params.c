@@ -53,8 +53,8 @@ cov_status param_check(const char *name, const cov_param *spec, const cov_param_
   if ((spec->has_min && !isfinite(spec->min)) || (spec->has_max && !isfinite(spec->max)))
     return FAIL(error, COV_INVALID, "a bound of %s is not finite; leave it out for none", name);
   if (spec->has_min && spec->has_max && spec->min > spec->max)
-    return FAIL(error, COV_INVALID, "the min of %s, %.15g, is above its max, %.15g", name, spec->min,
-                spec->max);
+    return FAIL(error, COV_INVALID, "the min of %s, %.15g, is above its max, %.15g", name,
+                spec->min, spec->max);
   if (spec->has_min && spec->min >= def->max && !param_def_admits(def, spec->min))
     return outside_domain(name, def, spec->min, error);
   if (spec->has_max && spec->max <= def->min && !param_def_admits(def, spec->max))

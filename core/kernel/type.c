@@ -77,8 +77,9 @@ static cov_status settle_param(const cov_kernel_def *kernel, cov_param_def *def,
   if (def->min >= 0 && def->max == 0) def->max = INFINITY;
   if (def->flags & COV_INTEGER) def->flags |= COV_SETTING;
   if (!(def->min < def->max) || !param_def_admits(def, def->initial))
-    return FAIL(error, COV_BAD_PLUGIN, "%s.%s starts at %.15g, outside its domain from %.15g to %.15g",
-                kernel->name, def->name, def->initial, def->min, def->max);
+    return FAIL(error, COV_BAD_PLUGIN,
+                "%s.%s starts at %.15g, outside its domain from %.15g to %.15g", kernel->name,
+                def->name, def->initial, def->min, def->max);
   if (def->flags & COV_BY_LEVEL ? !kernel->entries || def->flags & COV_SETTING
                                 : kernel->entries && !(def->flags & COV_SETTING))
     return FAIL(error, COV_BAD_PLUGIN,

@@ -156,7 +156,8 @@ static bool compare(cov_expansion *e, const double *before) {
 cov_status cov_expansion_on_interval(const cov_kernel *kernel, double from, double to, size_t count,
                                      cov_expansion **expansion, cov_error *error) {
   if (!(from < to && isfinite(to - from)))
-    return FAIL(error, COV_INVALID, "the interval from %.15g to %.15g is empty or not finite", from, to);
+    return FAIL(error, COV_INVALID, "the interval from %.15g to %.15g is empty or not finite", from,
+                to);
   if (count > COV_MOST_EIGENFUNCTIONS)
     return FAIL(error, COV_INVALID, "an expansion on an interval can have %d terms, not %zu",
                 COV_MOST_EIGENFUNCTIONS, count);

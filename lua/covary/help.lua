@@ -1,4 +1,5 @@
 -- help(): finds the entry of the reference pages for a name, a function or an object.
+local calls = require "covary.calls"
 local kernel = require "covary.kernel"
 local options = require "covary.options"
 local system = require "covary.system"
@@ -43,17 +44,13 @@ for _, file in ipairs(options.keys(pages)) do
   table.move(topic.entries, 1, #topic.entries, #entries + 1, entries)
 end
 
---- Full name -> entry, and the letter that stands for a kind of object -> its methods' names.
----@type table<string, Entry>, table<string, string[]>
-local by_name, methods = {}, {}
+--- Entries by their full names, and the set of the methods' bare names.
+---@type table<string, Entry>, table<string, boolean>
+local by_name, is_method = {}, {}
 for _, entry in ipairs(entries) do
   for _, name in ipairs(entry.names) do
     by_name[name] = entry
-    local owner, method = name:match("^(.+):(.+)$")
-    if owner then
-      methods[owner] = methods[owner] or {}
-      table.insert(methods[owner], method)
-    end
+    if name:find(":") then is_method[name:match(":(.+)")] = true end
   end
 end
 
@@ -123,64 +120,23 @@ local function render(entry)
   return ("%s%s\n\n%s"):format(bold(plain(usage)), likewise, plain(rest))
 end
 
---- The documented methods that a value has, and the letter that the reference calls it by.
----@param value any
----@return string[] names
----@return string? owner
-function help.methods(value)
-  local most, best = {}, nil
-  for _, owner in ipairs(options.keys(methods)) do
-    local present = {}
-    for _, name in ipairs(methods[owner]) do
-      local ok, method = pcall(index, value, name)
-      if ok and type(method) == "function" then present[#present + 1] = name end
-    end
-    if #present > #most then most, best = present, owner end
-  end
-  return most, best
-end
-
 --- The names of all documented methods.
 ---@return string[]
-function help.method_names()
-  local names = {}
-  for _, owner in ipairs(options.keys(methods)) do
-    table.move(methods[owner], 1, #methods[owner], #names + 1, names)
-  end
-  return names
-end
+function help.method_names() return options.keys(is_method) end
 
---- The name of the entry for a method. A function knows neither its name nor its class, so this
---- looks for the table that holds it, among everything that the library's modules can reach.
----@param method function
----@return string?
-local function method_name(method)
-  local queue, seen = {}, {[_G] = true, [package.loaded] = true}
-  local function visit(value)
-    if (type(value) == "table" or type(value) == "function") and not seen[value] then
-      seen[value], queue[#queue + 1] = true, value
+--- The documented methods that a value has: their names, and those of their entries.
+---@param value any
+---@return string[] names as in "fit"
+---@return string[] entries as in "m:fit"
+function help.methods(value)
+  local names, full = {}, {}
+  for _, name in ipairs(help.method_names()) do
+    local ok, method = pcall(index, value, name)
+    if ok and by_name[calls.name(method)] and calls.name(method):find(":") then
+      names[#names + 1], full[#full + 1] = name, calls.name(method)
     end
   end
-  for _, roots in ipairs{package.loaded, debug.getregistry()} do
-    for name, root in pairs(roots) do
-      if type(name) == "string" and name:find("^covary") then visit(root) end
-    end
-  end
-  for _, holder in ipairs(queue) do
-    if type(holder) == "function" then
-      for i = 1, debug.getinfo(holder, "u").nups do
-        visit(select(2, debug.getupvalue(holder, i)))
-      end
-    else
-      for key, value in next, holder do
-        if rawequal(value, method) and type(key) == "string" then
-          local name = ("%s:%s"):format(select(2, help.methods(holder)), key)
-          if by_name[name] then return name end
-        end
-        if type(key) == "string" then visit(value) end
-      end
-    end
-  end
+  return names, full
 end
 
 --- The name of a value that `gp` holds, directly or in one of its tables.
@@ -244,14 +200,27 @@ local function about_word(word)
   options.fail("no help on '%s'; %s", word, hint or "help() lists the topics")
 end
 
+--- The entry that tells of an object's fields, which is the last before those of its methods.
+--- Arrays, kernels and models have none.
+---@param method string as in "r:predict"
+---@return Entry?
+local function origin(method)
+  local owner, before = method:match("^.+:"), nil
+  if owner:find("^[akm]:") then return nil end
+  for _, entry in ipairs(entries) do
+    if entry == by_name[method] then return before end
+    if entry.names[1]:match("^.+:") ~= owner then before = entry end
+  end
+end
+
 ---@param value any
 ---@return string?
 local function about_methods(value)
-  local names, owner = help.methods(value)
-  if not owner then return nil end
-  local full = {}
-  for i, name in ipairs(names) do full[i] = owner .. ":" .. name end
-  return ('%s\n%s\nFor one of them: help("%s")'):format(bold("Methods"), wrapped(full), full[1])
+  local _, full = help.methods(value)
+  if not full[1] then return nil end
+  local entry = origin(full[1])
+  return ('%s%s\n%s\nFor one of them: help("%s")'):format(entry and render(entry) .. "\n\n" or "",
+                                                        bold("Methods"), wrapped(full), full[1])
 end
 
 local START = [[
@@ -287,8 +256,8 @@ function help.text(...)
   end
   if type(subject) == "string" then return about_word(subject) end
   if require("covary.table").is(subject) then return about_word("gp.table") end
-  local name = public_name(subject) or type(subject) == "function" and method_name(subject)
-  return name and render(by_name[name]) or kernel.help(subject) or about_methods(subject)
+  local entry = by_name[public_name(subject) or calls.name(subject)]
+  return entry and render(entry) or kernel.help(subject) or about_methods(subject)
     or options.fail("no help on %s; help() lists the topics", options.show(subject))
 end
 

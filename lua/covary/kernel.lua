@@ -1,6 +1,7 @@
 -- The ways to make a kernel: constructors for the loaded types, combinators, and text.
 local expression = require "covary.native.expression"
 local native = require "covary.native.kernel"
+local calls = require "covary.calls"
 local options = require "covary.options"
 local param = require "covary.param"
 local value = require "covary.kernel.value"
@@ -18,10 +19,11 @@ public.kernels = kernels
 ---@param constructor table
 ---@param given table?
 ---@param x2 any with this, the call is k(x1, x2) on the defaults
----@param settings table? of that call
+---@param ... any the options of that call
 ---@return kernel|array
-function value.Constructor.__call(constructor, given, x2, settings)
-  if x2 ~= nil then return constructor()(given, x2, settings) end
+function value.Constructor.__call(constructor, given, x2, ...)
+  if x2 ~= nil then return constructor()(given, x2, ...) end
+  calls.expect_no_more(name_of[constructor], 1, ...)
   return expression.call(name_of[constructor], given)
 end
 
@@ -87,6 +89,7 @@ function combinators.spectral_mixture(settings)
 end
 
 for _, words in ipairs{combinators, param.public} do
+  calls.limit(words, "gp.")
   for name, made in pairs(words) do public[name] = made end
 end
 

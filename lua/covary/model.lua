@@ -10,6 +10,7 @@ local functional = require "covary.functional"
 local options = require "covary.options"
 local points = require "covary.points"
 local posterior = require "covary.model.posterior"
+local results = require "covary.results"
 local spec = require "covary.model.spec"
 local state = require "covary.model.state"
 local tables = require "covary.table"
@@ -63,28 +64,30 @@ end
 Model.__close = methods.close
 
 methods.evidence, methods.bounds = inference.evidence, inference.bounds
-methods.gradient = inference.gradient
-methods.solver, methods.standard_errors = native.solver, inference.standard_errors
+methods.solver = native.solver
 methods.correlations = levels.methods.correlations
-methods.quality = require("covary.native.quality").quality
 methods.noise_process = require("covary.model.response").noise_process
-
---- Results are plain tables, but for the way that they print.
-local Result = inference.result_metatable
-
----@param result table
----@return string
-function Result.__tostring(result) return require "covary.show"(result) end
-
---- With one input, a length may be asked for with or without its [1].
-local by_either_name = {__tostring = Result.__tostring, __index = function(values, name)
-  if type(name) ~= "string" or rawget(values, name:gsub("%[1%]$", "") .. "[2]") then return nil end
-  return rawget(values, name .. "[1]")
-end}
 
 ---@param m model
 ---@return table<string, number>
-function methods.params(m) return setmetatable(native.values(m), by_either_name) end
+function methods.quality(m) return results.new(require("covary.native.quality").quality(m)) end
+
+--- Makes a table by parameter one that knows the model's names.
+---@param m model
+---@param values table<string, number>
+---@return table<string, number>
+local function by_parameter(m, values)
+  local about = state.of(m)
+  about.spelling = about.spelling or results.among(native.values(m))
+  return setmetatable(values, about.spelling)
+end
+
+for name, compute in pairs{params = native.values, gradient = inference.gradient,
+                           standard_errors = inference.standard_errors} do
+  ---@param m model
+  ---@return table<string, number>
+  methods[name] = function(m) return by_parameter(m, compute(m)) end
+end
 
 --- A name without an index sets each of the parameters that have one.
 ---@param m model
@@ -117,11 +120,16 @@ function methods.kernel(m) return value.holding(native.kernel(m), state.of(m).ex
 ---@return table<string, number> values
 ---@return table<string, number> standard_errors
 function methods.coefficients(m)
-  local values, errors = {}, {}
+  local values, errors, valid = {}, {}, {}
   for _, c in ipairs(inference.coefficients(m)) do
-    values[c.name], errors[c.name] = c.value, c.standard_error
+    values[c.name], errors[c.name], valid[c.name] = c.value, c.standard_error, true
   end
-  return setmetatable(values, Result), setmetatable(errors, Result)
+  -- The first level of a term has no coefficient of its own.
+  for _, variable in ipairs(state.of(m).variables) do
+    if variable.levels then valid[("%s[%s]"):format(variable.name, variable.levels[1])] = true end
+  end
+  local spelling = results.among(valid)
+  return setmetatable(values, spelling), setmetatable(errors, spelling)
 end
 
 local fit_options = {method = {"ml", "reml"}, restarts = "count", seed = "integer",

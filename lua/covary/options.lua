@@ -30,6 +30,7 @@ local function distance(a, b)
 end
 
 local MOST_LISTED, LONGEST_COMPARED = 40, 100
+options.distance, options.LONGEST_COMPARED = distance, LONGEST_COMPARED
 
 --- The end of a message about an unknown word: the nearest known one, or else all of them.
 ---@param word any
@@ -158,23 +159,6 @@ function options.check(where, given, allowed)
     options.expect(where .. ": " .. name, value, allowed[name])
   end
   return given
-end
-
---- Makes each method that is written in Lua check what it is called on. Those in C do so anyway.
----@param methods table<string, function>
----@param is fun(value: any): boolean
----@param expected string as in "an array"
----@param letter string that the docs give such an object
-function options.guard(methods, is, expected, letter)
-  for name, method in pairs(methods) do
-    if debug.getinfo(method, "S").what == "Lua" then
-      methods[name] = function(object, ...)
-        if is(object) then return method(object, ...) end
-        options.fail("expected %s; call its methods with a colon, as in %s:%s()", expected, letter,
-                     name)
-      end
-    end
-  end
 end
 
 return options

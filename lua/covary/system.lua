@@ -1,5 +1,6 @@
 -- The clock, the version, the way in to help, and what the terminal can show.
 local native = require "covary.native.system"
+local results = require "covary.results"
 
 local system = {}
 
@@ -34,7 +35,7 @@ end
 
 system.public = {
   clock = native.clock,
-  system = native.info,
+  system = function() return results.new(native.info()) end,
   version = native.info().version,
   help = function(...) print(require("covary.help").text(...)) end,
 }

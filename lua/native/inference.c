@@ -45,7 +45,7 @@ static int by_parameter(lua_State *L, cov_status (*compute)(cov_model *, double 
   double *numbers = covl_scratch(L, count, sizeof *numbers);
   cov_error error;
   covl_check(L, compute(model, numbers, &error), &error);
-  push_result(L, count);
+  lua_createtable(L, 0, (int)count);
   for (size_t i = 0; i < count; i++) {
     cov_param_info param = cov_model_param(model, i);
     if (!param.spec.fixed) covl_set_number(L, param.name, numbers[i]);

@@ -26,4 +26,19 @@ T.test("too many rows for the solver", function()
   commands.refused(1, "evidence long.csv -k ou --solver dense", "--solver vecchia would do")
 end)
 
+T.test("numbers that are categories of the mean and the noise", function()
+  local lines = {"t,v,kit,name"}
+  for i = 1, 24 do
+    lines[i + 1] = ("%d,%.2f,%d,kit%d"):format(i, math.sin(i) + 40 * (i % 3), i % 3, i % 3)
+  end
+  T.file("kits.csv", table.concat(lines, "\n"))
+  local start = "evidence kits.csv -x t -y v -k 'ou{variance=1, length=3}' --noise 0.1 "
+  commands.refused(1, start .. "--trend kit --noise-by kit", "give --levels kit")
+  commands.refused(1, start .. "--levels kit", "neither the mean nor the noise")
+  for _, flags in ipairs{"--trend %s", "--noise-by %s", "--trend %s --noise-by %s"} do
+    T.near(commands.json(start .. flags:format("kit", "kit") .. " --levels kit").evidence,
+           commands.json(start .. flags:format("name", "name")).evidence)
+  end
+end)
+
 T.done()

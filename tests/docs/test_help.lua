@@ -19,6 +19,20 @@ T.test("a method leads to its entry, and a value to its methods", function()
   T.equal(help.text(gp.table{x = a}), help.text(gp.table))
 end)
 
+T.test("objects whose methods have the same names lead to their own pages", function()
+  local xy = {x = {1, 2, 3, 4, 5, 6, 7, 8}, y = {1, 3, 2, 5, 4, 6, 8, 7}}
+  local r = gp.model(xy):mcmc{draws = 4, chains = 1, warmup = 5, seed = 1}
+  local kl, e = gp.kernels.ou:expansion{count = 2}, gp.experts(xy)
+  for object, names in pairs{[r] = {"m:mcmc", "r:predict"}, [kl] = {"k:expansion", "kl:plot"},
+                             [e] = {"gp.experts", "e:plot"},
+                             [gp.variogram(xy)] = {"gp.variogram", "v:plot"}} do
+    T.contains(help.text(object), help.text(names[1]), names[2])
+    T.equal(help.text(object[names[2]:match(":(.*)")]), help.text(names[2]))
+  end
+  T.contains(help.text(e.plot), "e:plot{file=")
+  T.equal(help.text(r):find("e:predict"), nil)
+end)
+
 T.test("the start fits one screen and names the topics, which list their entries", function()
   local text = help.text():gsub("\27%[%d+m", "")
   T.contains(text, "gp.read", "gp.model", "m:fit()", "system")

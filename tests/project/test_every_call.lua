@@ -1,5 +1,6 @@
 -- Every public function, and every documented method of every kind of object, is given odd values
--- in each of its arguments and options. The calls are found by looking, so new ones are covered.
+-- in each of its arguments and options, and more arguments than it takes. The calls are found by
+-- looking, so new ones are covered.
 local gp = require "covary"
 local T = require "testing"
 local options = require "covary.options"
@@ -132,6 +133,32 @@ local function spoil(what, call)
   end
 end
 
+--- No call has a use for a coroutine, so one that succeeds with it has ignored it.
+local function add_arguments(what, arguments, call)
+  for place = #arguments + 1, #arguments + 4 do
+    local list = {table.unpack(arguments)}
+    list[place] = coroutine.create(print)
+    if pcall(call, table.unpack(list, 1, place)) then
+      faults[#faults + 1] = ("%s ignores argument %d"):format(what, place)
+    end
+  end
+end
+
+--- Tables that are no results.
+local objects = {["table of columns"] = true, parameter = true, optimizer = true, classifier = true}
+
+--- Each table of results must notice that a letter of a name was doubled.
+local function misspell(what, ...)
+  for _, result in pairs{...} do
+    local name = type(result) == "table" and not objects[(getmetatable(result) or {}).__name]
+      and options.keys(result)[1]
+    local slip = name and name:gsub("^(%a)(%a)", "%1%2%2")
+    if slip and slip ~= name and pcall(function() return result[slip] end) then
+      faults[#faults + 1] = ("%s gives a table that has no word on '%s'"):format(what, slip)
+    end
+  end
+end
+
 local function try(what, name, call)
   local arguments
   for _, lists in ipairs{usual[name] or {}, common} do
@@ -143,6 +170,10 @@ local function try(what, name, call)
     end
   end
   covered[name] = covered[name] or arguments
+  if arguments then
+    if name ~= "tell" then add_arguments(what, arguments, call) end
+    misspell(what, call(table.unpack(arguments)))
+  end
   arguments = arguments or (usual[name] or common)[1]
   for i = 1, #arguments + 1 do
     local function call_with(value)

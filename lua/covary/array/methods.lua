@@ -3,6 +3,7 @@ local native = require "covary.native.array"
 local elementwise = require "covary.native.array_math"
 local rows = require "covary.native.array_rows"
 local stats = require "covary.native.array_stats"
+local calls = require "covary.calls"
 local display = require "covary.array.display"
 local options = require "covary.options"
 
@@ -161,6 +162,6 @@ function methods.cor(a, b)
   return (a * b):sum() / (math.sqrt((a * a):sum()) * math.sqrt((b * b):sum()))
 end
 
-options.guard(methods, native.is, "an array", "a")
+calls.guard(methods, "a", native.is, "an array")
 
 return methods

@@ -3,6 +3,7 @@ local native = require "covary.native.experts"
 local inference = require "covary.native.inference"
 local models = require "covary.native.model"
 local array = require "covary.array"
+local calls = require "covary.calls"
 local kernel = require "covary.kernel"
 local law = require "covary.model.law"
 local learn = require "covary.experts.learn"
@@ -245,5 +246,7 @@ function object.load(path)
   return wrap{recipe = recipe, whole = learn.model(recipe, 1, rows),
               division = {owner = owner, models = fitted, gate = gate}}
 end
+
+calls.limit(methods, "e:")
 
 return object

@@ -1,6 +1,7 @@
 -- Kernels as values: their operators and methods. A bare constructor stands for its defaults.
 local expression = require "covary.native.expression"
 local native = require "covary.native.kernel"
+local calls = require "covary.calls"
 local options = require "covary.options"
 local points = require "covary.points"
 
@@ -81,8 +82,12 @@ local metrics = {"euclidean", "lonlat"}
 ---@param x2 any
 ---@param settings {metric: string?}?
 ---@return array
-function Kernel.__call(k, x1, x2, settings)
-  if type(x2) == "table" and type(rawget(x2, "metric")) == "string" then x2, settings = nil, x2 end
+function Kernel.__call(k, x1, x2, settings, ...)
+  if type(x2) == "table" and type(rawget(x2, "metric")) == "string" then
+    calls.expect_no_more("a kernel", 2, settings)
+    x2, settings = nil, x2
+  end
+  calls.expect_no_more("a kernel", 3, ...)
   local first = points.alone(x1, "the first points")
   first.lonlat = options.check("k(x1, x2)", settings, {metric = metrics}).metric == "lonlat"
   if x2 == nil then return native.matrix(k, first, first) end

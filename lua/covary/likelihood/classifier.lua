@@ -2,6 +2,7 @@
 -- divided by their sum.
 local native = require "covary.native.model"
 local array = require "covary.array"
+local calls = require "covary.calls"
 local display = require "covary.array.display"
 local errors = require "covary.errors"
 local model = require "covary.model"
@@ -95,10 +96,11 @@ for _, method in ipairs{"params", "gradient", "standard_errors", "coefficients"}
   ---@param c Classifier
   ---@return table<string, number> ...
   methods[method] = function(c)
-    local merged = {}
+    local merged, valid = {}, {}
     for k, m in ipairs(c.models) do
+      for name in pairs(m:params()) do valid[c.classes[k] .. "/" .. name] = true end
       for place, named in ipairs{m[method](m)} do
-        merged[place] = merged[place] or result{}
+        merged[place] = merged[place] or setmetatable({}, require("covary.results").among(valid))
         for name, value in pairs(named) do merged[place][c.classes[k] .. "/" .. name] = value end
       end
     end
@@ -325,6 +327,6 @@ function Classifier.__tostring(c)
   return table.concat(parts, "\n\n")
 end
 
-options.guard(methods, function(c) return getmetatable(c) == Classifier end, "a model", "m")
+calls.guard(methods, "m", classifier.is, "a model")
 
 return classifier

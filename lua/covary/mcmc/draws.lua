@@ -2,6 +2,7 @@
 local native = require "covary.native.mcmc"
 local array = require "covary.array"
 local by_output = require "covary.model.by_output"
+local calls = require "covary.calls"
 local functional = require "covary.functional"
 local likelihood = require "covary.likelihood.posterior"
 local options = require "covary.options"
@@ -35,7 +36,10 @@ local hidden = setmetatable({}, {__mode = "k"})
 ---@param r Draws
 ---@param key any
 ---@return any
-function Draws.__index(r, key) return methods[key] or r.draws[key] or r.coefficients[key] end
+function Draws.__index(r, key)
+  return methods[key] or rawget(r.coefficients, key) or r.draws[key]
+    or require("covary.results").expect_no_slip(key, r, methods, r.coefficients)
+end
 
 ---@param r Draws
 ---@return integer
@@ -101,6 +105,7 @@ local function predict_one(r, x, settings)
     and functional.predict(own.model, query, x, given, function() return predict(query) end)
     or tables.is(x) and posterior.around_gaps(query, predict) or predict(query)
   if lacks_level then results.sd_obs = nil end
+  require("covary.results").new(results)
   if state.of(own.model).likelihood then likelihood.scorers[results] = likelihood.cannot_score end
   return results
 end
@@ -114,5 +119,7 @@ function methods.predict(r, x, settings)
   return by_output.predict(own.model, "r:predict", x, settings,
                            function(...) return predict_one(r, ...) end)
 end
+
+calls.limit(methods, "r:")
 
 return draws

@@ -1,5 +1,6 @@
 -- The ask-and-tell object. All that it knows is its rows, which a log file may hold.
 local array = require "covary.array"
+local calls = require "covary.calls"
 local choose = require "covary.minimize.choose"
 local history = require "covary.minimize.history"
 local Log = require "covary.minimize.log"
@@ -227,5 +228,7 @@ function Optimizer.__tostring(o)
     options.counted(counts.ok, "result"), counts.failed, counts.pending,
     point and ("\nbest %s = %.8g at %s"):format(o.problem.y, value, point) or "")
 end
+
+calls.limit(methods, "o:")
 
 return optimizer

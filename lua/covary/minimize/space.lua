@@ -1,6 +1,7 @@
 -- The inputs of an experiment: their bounds, and points as users and as the engine see them.
 local array = require "covary.array"
 local options = require "covary.options"
+local results = require "covary.results"
 
 local MOST_INPUTS, LARGEST_INTEGER, FINEST_STEP = 200, 2^51, 1e-13
 
@@ -98,7 +99,9 @@ end
 local function point_metatable(axes, named)
   local places, Point = {}, {}
   for j, axis in ipairs(axes) do places[axis.name] = j end
-  function Point.__index(point, name) return rawget(point, places[name]) end
+  function Point.__index(point, name)
+    return rawget(point, places[name]) or results.expect_no_slip(name, places)
+  end
   function Point.__newindex(point, name, value) rawset(point, places[name] or name, value) end
   function Point.__tostring(point)
     local parts = {}

@@ -18,7 +18,9 @@ local Each = {__tostring = function(each) return require "covary.show"(outputs.c
 ---@param each table
 ---@param key any
 function Each.__index(each, key)
-  if type(key) ~= "string" or not (key == "mean" or key == "cov" or key:find("^sd")) then return end
+  if type(key) ~= "string" or not (key == "mean" or key == "cov" or key:find("^sd")) then
+    return require("covary.results").expect_no_slip(key, each)
+  end
   local first = options.keys(each)[1]
   options.fail("there are several outputs: read p['%s'].%s, or ask for one with output = '%s'",
                first, key, first)

@@ -4,6 +4,7 @@ local array = require "covary.array"
 local kernel = require "covary.kernel"
 local options = require "covary.options"
 local points = require "covary.points"
+local results = require "covary.results"
 local state = require "covary.model.state"
 local value = require "covary.kernel.value"
 
@@ -189,14 +190,14 @@ local function describe(found, about)
     sd[i] = math.sqrt(found.cov[i][i])
   end
   for i = 1, count do cor[i] = found.cov[i] / (sd * sd[i]) end
-  return {input = variable.name or found.input, levels = names, cov = found.cov, sd = sd,
-          cor = array.stack(cor)}
+  return results.new{input = variable.name or found.input, levels = names, cov = found.cov, sd = sd,
+                     cor = array.stack(cor)}
 end
 
 ---@param m model
 ---@return table<string, table>
 function levels.methods.correlations(m)
-  local about, all = state.of(m), {}
+  local about, all = state.of(m), results.new{}
   for _, found in ipairs(native.covariances(m, MOST_READ)) do
     if not found.cov then
       options.fail("m:correlations: %s has %d levels, and can show at most %d", found.label,

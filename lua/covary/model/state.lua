@@ -26,6 +26,7 @@ require "covary.progress"
 ---@field reference number? of a Box-Cox transform
 ---@field noise_kernel kernel? of noise that varies
 ---@field likelihood Likelihood? unless it is Gaussian
+---@field spelling table? the metatable of results by parameter, once there has been one
 ---@field extra table `data`, `skipped`, an empty model's `recipe`, and the Lua functions that
 --- must live as long as the model
 

@@ -36,18 +36,18 @@ local expansion_options = figure.options{KINDS, kind = KINDS, from = "number", t
 ---@return Figure
 ---@return table options
 function plots.expansion(e, own, settings)
-  local given = figure.check("e:plot", settings, expansion_options)
+  local given = figure.check("kl:plot", settings, expansion_options)
   local on_line = not own.x or points.width(own.x) == 1
   local kind = given[1] or given.kind or given.seed and "samples"
     or on_line and "functions" or "values"
   local drawn = {title = tostring(own.k)}
-  if #e == 0 then options.fail("e:plot: the expansion has no terms") end
+  if #e == 0 then options.fail("kl:plot: the expansion has no terms") end
   if kind == "values" then
     drawn[1] = falling("eigenvalue", linspace(1, #e, #e), e.values, {"points"})
     drawn[1].x = {label = "term", is_whole = true, margin = 0.03}
     return drawn, given
   end
-  if not on_line then options.fail("e:plot: '%s' needs an expansion on one input", kind) end
+  if not on_line then options.fail("kl:plot: '%s' needs an expansion on one input", kind) end
   local x, layers = {label = "x"}, {}
   x.from, x.to = figure.ends(given, 1, false, own.from or own.x:min(), own.to or own.x:max())
   local places = curve.places(x.from, x.to, PLACES)
@@ -57,7 +57,7 @@ function plots.expansion(e, own, settings)
   else
     local phi, count = e:functions(places), given.count or 4
     if count < 1 or count > MOST_FUNCTIONS then
-      options.fail("e:plot takes from 1 to %d functions, not %d", MOST_FUNCTIONS, count)
+      options.fail("kl:plot takes from 1 to %d functions, not %d", MOST_FUNCTIONS, count)
     end
     for j = 1, math.min(count, #e) do
       layers[j] = {kind = "line", x = places, y = phi[j], colour = j,

@@ -1,5 +1,6 @@
 -- gp.compare: the user's own models, in the table that a search gives.
 local models = require "covary.native.model"
+local calls = require "covary.calls"
 local options = require "covary.options"
 local Ranking = require "covary.search.ranking"
 local state = require "covary.model.state"
@@ -71,6 +72,7 @@ end
 ---@return Ranking
 return function(first, ...)
   local is_spread = state.is(first)
+  if not is_spread then calls.expect_no_more("gp.compare", 2, select(2, ...)) end
   local list = read_models(is_spread and {first, ...}
                            or options.expect("gp.compare: the models", first, "table"))
   local given = options.check("gp.compare", not is_spread and ... or nil,

@@ -262,5 +262,6 @@ return function(m)
     terms[i].text = ("%s (sd %s)"):format(terms[i].text, figure(terms[i].sd, 2))
   end
   terms[#terms + 1] = describe_noise(m, #terms == 0)
+  for _, term in ipairs(terms) do require("covary.results").new(term) end
   return setmetatable(terms, Description)
 end

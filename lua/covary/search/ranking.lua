@@ -2,8 +2,10 @@
 local inference = require "covary.native.inference"
 local kernels = require "covary.native.kernel"
 local models = require "covary.native.model"
+local calls = require "covary.calls"
 local display = require "covary.array.display"
 local options = require "covary.options"
+local results = require "covary.results"
 local state = require "covary.model.state"
 local tree = require "covary.search.tree"
 
@@ -27,8 +29,8 @@ local tree = require "covary.search.tree"
 ---@field notes string[]
 ---@field tried integer? by a search
 ---@field stopped string? why the search did
-local Ranking = {__name = "ranking"}
-Ranking.__index = Ranking
+local Ranking, methods = {__name = "ranking"}, {}
+Ranking.__index = results.index(Ranking)
 
 local ENDINGS = {done = "", count = ", the most allowed", seconds = " before the time ran out",
                  interrupted = " before the interrupt"}
@@ -72,7 +74,7 @@ function Ranking.new(list)
     row.delta = row.score - list[1].score
     total = total + math.exp(-row.delta / 2)
   end
-  for _, row in ipairs(list) do row.weight = math.exp(-row.delta / 2) / total end
+  for _, row in ipairs(list) do results.new(row).weight = math.exp(-row.delta / 2) / total end
   list.best, list.rows, list.notes = list[1].model, #list[1].model, {}
   return setmetatable(list, Ranking)
 end
@@ -124,8 +126,11 @@ end
 --- Writes one self-contained page.
 ---@param path string
 ---@param settings {title: string?}?
-function Ranking:report(path, settings)
+function methods.report(self, path, settings)
   require("covary.search.page").write(self, path, settings)
 end
+
+calls.limit(methods, "r:")
+Ranking.report = methods.report
 
 return Ranking

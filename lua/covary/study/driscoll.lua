@@ -1,7 +1,9 @@
 -- k:driscoll: whether one kernel's paths lie in another's RKHS, from trace(K R^-1).
 local native = require "covary.native.study"
 local array = require "covary.array"
+local calls = require "covary.calls"
 local options = require "covary.options"
+local results = require "covary.results"
 local space = require "covary.study.space"
 local value = require "covary.kernel.value"
 
@@ -12,7 +14,8 @@ local value = require "covary.kernel.value"
 ---@field rounded boolean
 ---@field inside boolean? nil if undecided
 ---@field reason string
-local Driscoll = {__name = "traces", __index = {}}
+local Driscoll, methods = {__name = "traces"}, {}
+Driscoll.__index = results.index(methods)
 
 local VERDICTS = {[true] = "The paths lie in the RKHS", [false] = "The paths lie outside the RKHS"}
 
@@ -30,7 +33,7 @@ end
 
 ---@param d Driscoll
 ---@param settings table|string|nil
-function Driscoll.__index.plot(d, settings)
+function methods.plot(d, settings)
   if getmetatable(d) ~= Driscoll then options.fail("call it with a colon, as in d:plot()") end
   require("covary.plot.figure").show(require("covary.plot.study").traces(d, settings))
 end
@@ -118,5 +121,7 @@ local function driscoll(k, r, settings)
                                #variables)
   return setmetatable(d, Driscoll)
 end
+
+calls.limit(methods, "d:")
 
 return {driscoll = driscoll}

@@ -1,15 +1,17 @@
 -- k:expansion: the Karhunen-Loeve expansion, as a value that prints, evaluates, samples and plots.
 local native = require "covary.native.study"
+local calls = require "covary.calls"
 local options = require "covary.options"
 local points = require "covary.points"
+local results = require "covary.results"
 
 ---@class Expansion
 ---@field values array
 ---@field errors array
 ---@field explained array
 ---@field total number
-local Expansion = {__name = "expansion", __index = {}}
-local methods = Expansion.__index
+local methods = {}
+local Expansion = {__name = "expansion", __index = results.index(methods)}
 
 --- The engine's `handle`, and what it was made from: `k`, which keeps its Lua functions alive,
 --- `variables`, `count`, and either `x` or `from` and `to`.
@@ -21,7 +23,7 @@ local DEFAULT_COUNT, MOST_SHOWN = 20, 20
 ---@param e Expansion
 ---@return table
 local function inside(e)
-  return insides[e] or options.fail("call an expansion's methods with a colon, as in e:plot()")
+  return insides[e] or options.fail("call an expansion's methods with a colon, as in kl:plot()")
 end
 
 ---@param e Expansion
@@ -66,9 +68,9 @@ function methods.functions(e, x) return native.functions(inside(e).handle, place
 ---@return array
 function methods.sample(e, x, count, settings)
   if type(count) == "table" then count, settings = nil, count end
-  local given = options.check("e:sample", settings, {seed = "integer"})
+  local given = options.check("kl:sample", settings, {seed = "integer"})
   return native.sample(inside(e).handle, places(e, x),
-                       options.expect("e:sample: the count", count or 1, "count"),
+                       options.expect("kl:sample: the count", count or 1, "count"),
                        given.seed or math.random(0))
 end
 
@@ -92,15 +94,15 @@ local function on_interval(k, given)
     options.fail("k:expansion: a kernel that is not continuous has no expansion on an interval; "
                  .. "give points as x")
   end
-  local results
-  own.handle, results = native.on_interval(k, own.from, own.to, own.count)
-  return own, results
+  local found
+  own.handle, found = native.on_interval(k, own.from, own.to, own.count)
+  return own, found
 end
 
 ---@param k kernel
 ---@param given table
 ---@return table inside
----@return table results
+---@return table found
 local function on_points(k, given)
   if given.from or given.to then options.fail("k:expansion takes x, or from and to, not both") end
   local at = points.alone(given.x, "x")
@@ -109,9 +111,9 @@ local function on_points(k, given)
   local own = {x = at.x:copy(), variables = at.variables or {},
                count = math.min(given.count or DEFAULT_COUNT, math.max(#at.x, 1))}
   for j = 1, points.width(at.x) do own.variables[j] = own.variables[j] or {} end
-  local results
-  own.handle, results = native.on_points(k, at, own.count)
-  return own, results
+  local found
+  own.handle, found = native.on_points(k, at, own.count)
+  return own, found
 end
 
 local allowed = {from = "number", to = "number", x = "any", weights = "any", count = "count",
@@ -126,5 +128,7 @@ local function expansion(k, settings)
   own.k, insides[e], e.explained = k, own, e.values:cumsum() / e.total
   return setmetatable(e, Expansion)
 end
+
+calls.limit(methods, "kl:")
 
 return {expansion = expansion}

@@ -2,6 +2,7 @@
 local native = require "covary.native.study"
 local array = require "covary.array"
 local options = require "covary.options"
+local results = require "covary.results"
 local space = require "covary.study.space"
 
 --- What is unknown is nil.
@@ -14,7 +15,7 @@ local space = require "covary.study.space"
 ---@field smoothness number?
 ---@field measured boolean the last three come from the kernel's values
 ---@field note string?
-local Info = {__name = "kernel information"}
+local Info = {__name = "kernel information", __index = results.index{}}
 
 local WORDS = {[true] = "yes", [false] = "no"}
 

@@ -2,10 +2,12 @@
 local models = require "covary.native.model"
 local native = require "covary.native.variogram"
 local array = require "covary.array"
+local calls = require "covary.calls"
 local levels = require "covary.model.levels"
 local options = require "covary.options"
 local points = require "covary.points"
 local progress = require "covary.progress"
+local results = require "covary.results"
 local spec = require "covary.model.spec"
 local state = require "covary.model.state"
 local tables = require "covary.table"
@@ -22,7 +24,8 @@ local tables = require "covary.table"
 ---@field directions number[]?
 ---@field model model? whose residuals it is of
 ---@field about {inputs: integer, variables: Variable[]?, y_name: string?, metric: string?}
-local Variogram = {__name = "variogram", __index = {}}
+local Variogram, methods = {__name = "variogram"}, {}
+Variogram.__index = results.index(methods)
 
 local allowed = {"any", model = "any", data = "table", x = "any", y = "any", cutoff = "number",
                  width = "number", directions = "any", tolerance = "number",
@@ -50,10 +53,12 @@ end
 
 ---@param v Variogram
 ---@param settings table?
-function Variogram.__index.plot(v, settings)
+function methods.plot(v, settings)
   if getmetatable(v) ~= Variogram then options.fail("call it with a colon, as in v:plot()") end
   require("covary.plot.figure").show(require "covary.plot.variogram"(v, settings))
 end
+
+calls.limit(methods, "v:")
 
 ---@param m model
 ---@param given table
