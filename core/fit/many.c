@@ -2,7 +2,6 @@
 #include "base/parallel.h"
 #include "fit/trial.h"
 #include "model/model.h"
-#include "solver/distributed/use.h"
 
 #include <limits.h>
 #include <time.h>

@@ -2,7 +2,6 @@
 
 #include "base/parallel.h"
 #include "fit/subsample.h"
-#include "solver/distributed/use.h"
 
 void workers_close(workers *l) {
   for (int i = 0; i < l->count; i++) {

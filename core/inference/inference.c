@@ -11,7 +11,7 @@ METHODS(DECLARE)
 static const inference_ops *const methods[] = {METHODS(ADDRESS)};
 
 const inference_ops *inference_for(const likelihood_ops *family) {
-  for (size_t i = 0; i < sizeof methods / sizeof methods[0]; i++)
+  for (size_t i = 0; family && i < sizeof methods / sizeof methods[0]; i++)
     if (methods[i]->applies(family)) return methods[i];
   return NULL;
 }

@@ -87,7 +87,7 @@ typedef struct inference_ops {
   void (*release)(latent_posterior *p);
 } inference_ops;
 
-/* The first method that applies, or null. */
+/* The first method that applies; null if none does, or if the family is null. */
 const inference_ops *inference_for(const likelihood_ops *family);
 
 /* ---- For the methods ---- */

@@ -1,7 +1,7 @@
 #include "kernel/tiles.h"
 
 #include "base/parallel.h"
-#include "functional/functional.h"
+#include "kernel/functional/functional.h"
 
 #include <string.h>
 

@@ -5,7 +5,6 @@
 #include "base/parallel.h"
 #include "mcmc/judge.h"
 #include "mcmc/tune.h"
-#include "solver/distributed/use.h"
 
 #include <covary/fit.h>
 #include <covary/system.h>

@@ -162,6 +162,16 @@ cov_status cov_model_bounds(cov_model *model, cov_bounds *bounds, cov_error *err
   return COV_OK;
 }
 
+cov_status cov_model_rkhs_norm(const cov_model *model, double *norm, cov_error *error) {
+  const solver_ops *asked = asked_solver(model);
+  if (asked->approximate)
+    return FAIL(error, COV_INVALID, "the RKHS norm needs an exact solver, and %s is approximate",
+                asked->name);
+  TRY(model_reach(model, WEIGHTS_KNOWN, false, error));
+  *norm = sqrt(fmax(model->posterior.method->roughness(&model->posterior), 0));
+  return COV_OK;
+}
+
 /* ---- The gradient ---- */
 
 typedef struct curve_variation {

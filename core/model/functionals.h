@@ -2,7 +2,7 @@
 #ifndef COVARY_MODEL_FUNCTIONALS_H
 #define COVARY_MODEL_FUNCTIONALS_H
 
-#include "functional/functional.h"
+#include "kernel/functional/functional.h"
 #include "model/model.h"
 
 /* Keeps copies for rows that are about to be appended. `added` is null if those are values. */

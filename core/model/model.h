@@ -8,6 +8,7 @@
 #include "model/observed.h"
 #include "model/response.h"
 
+#include <covary/cluster.h>
 #include <pthread.h>
 
 /* The model's own columns of the points, after the kernel's and the mean's. */
@@ -64,6 +65,11 @@ static inline const solver_ops *asked_solver(const cov_model *m) {
 
 static inline const cov_family_traits *model_family(const cov_model *m) {
   return &m->posterior.family->traits;
+}
+
+/* Ranks keep in step only while each works on one model at a time. */
+static inline bool allows_workers(const cov_model_spec *spec) {
+  return !cov_solver_traits_named(spec->solver).distributed && cov_cluster_size() == 1;
 }
 
 static inline double *own_column(const cov_model *m, size_t which) {

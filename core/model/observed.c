@@ -5,10 +5,15 @@
 
 /* ---- Making a model ---- */
 
+const char *cov_family_inference(cov_family family) {
+  const inference_ops *method = inference_for(family_ops(family));
+  return method ? method->title : NULL;
+}
+
 cov_status observed_start(cov_model *m, cov_error *error) {
   latent_posterior *p = &m->posterior;
   p->family = family_ops(m->spec.likelihood.family);
-  const inference_ops *method = p->family ? inference_for(p->family) : NULL;
+  const inference_ops *method = inference_for(p->family);
   if (!method) return FAIL(error, COV_INVALID, "unknown likelihood");
   p->plan = &m->plan;
   p->state = arena_alloc(&m->memory, 1, method->state_size);

@@ -5,7 +5,7 @@
 #include "base/random.h"
 #include "kernel/tiles.h"
 
-#include <covary/validate.h>
+#include <covary/solver.h>
 
 typedef struct problem {
   crew crew; /* holds the kernel */

@@ -1,7 +1,6 @@
 /* From a file to its model. The engine checks what is read, as it would any caller's arguments. */
 #include "cluster/cluster.h"
 #include "fit/record.h"
-#include "solver/distributed/use.h"
 #include "store/document.h"
 #include "store/expression.h"
 #include "store/functionals.h"
@@ -156,7 +155,7 @@ static cov_status build(const contents *c, cov_model **model, cov_error *error) 
   cov_rows all = spec.rows;
   size_t first = spec.rows.count = c->covered;
   /* On one machine, a cluster's model is an ordinary one. It opens even if too large to solve. */
-  bool gathered = names_distributed(spec.solver) && !cluster_joined();
+  bool gathered = cov_solver_traits_named(spec.solver).distributed && !cluster_joined();
   if (gathered) spec.solver = NULL;
   TRY(model_new(&spec, !gathered, model, error));
   cov_model *m = *model;

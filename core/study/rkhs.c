@@ -1,22 +1,9 @@
-/* Reproducing kernel Hilbert spaces: the norm of a posterior mean, and Driscoll's traces. */
+/* Reproducing kernel Hilbert spaces: Driscoll's traces. */
 #include "kernel/prior_process.h"
-#include "model/model.h"
 
 #include <covary/study.h>
 #include <float.h>
 #include <gsl/gsl_cblas.h>
-
-cov_status cov_model_rkhs_norm(const cov_model *model, double *norm, cov_error *error) {
-  const solver_ops *asked = asked_solver(model);
-  if (asked->approximate)
-    return FAIL(error, COV_INVALID, "the RKHS norm needs an exact solver, and %s is approximate",
-                asked->name);
-  TRY(model_reach(model, WEIGHTS_KNOWN, false, error));
-  *norm = sqrt(fmax(model->posterior.method->roughness(&model->posterior), 0));
-  return COV_OK;
-}
-
-/* ---- Driscoll's traces ---- */
 
 enum { MOST_POINTS = (1 << (COV_MOST_TRACES - 1)) + 1 };
 

@@ -1,6 +1,5 @@
 /* Draws from a kernel alone, and the choice of how to make them. */
 #include "base/matrix.h"
-#include "model/model.h"
 #include "study/embedding.h"
 
 #include <covary/study.h>
@@ -32,9 +31,12 @@ static cov_status by_state_space(const cov_kernel *kernel, cov_points at, size_t
                                  uint64_t seed, double *draws) {
   cov_model_spec spec = {
       .kernel = kernel, .inputs = 1, .variables = at.variables, .solver = "statespace"};
-  SCOPED(model_release) cov_model *model = NULL;
+  cov_model *model;
   TRY(cov_model_new(&spec, &model, NULL));
-  return cov_model_sample(model, (cov_query){at.x, at.rows}, false, count, seed, draws, NULL);
+  cov_status status =
+      cov_model_sample(model, (cov_query){at.x, at.rows}, false, count, seed, draws, NULL);
+  cov_model_free(model);
+  return status;
 }
 
 static bool is_fractional(const covariance *cov, const node *term) {

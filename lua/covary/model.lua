@@ -170,7 +170,7 @@ function methods.data(m)
   names[#names + 1] = about.y_name or "y"
   columns[#names] = observed.classes and array.select(observed.classes, rows.y + 1) or rows.y
   if rows.errors then
-    names[#names + 1] = about.errors_name or observed.name == "poisson" and "exposure" or "errors"
+    names[#names + 1] = about.errors_name or observed.row_data or "errors"
     columns[#names] = rows.errors
   end
   local described, others = functional.descriptions(m)
@@ -208,7 +208,7 @@ local function rows_of_arrays(m, given)
           errors = given.errors and points.per_row(given.errors, "errors", #x), skipped = 0}
 end
 
-local add_options = {x = "any", y = "any", errors = "any", exposure = "any", data = "table"}
+local add_options = likelihood.with_row_data{x = "any", y = "any", errors = "any", data = "table"}
 
 ---@param m model
 ---@param settings table

@@ -1,6 +1,6 @@
 #include "support/likelihood.h"
 
-#include <covary/likelihood.h>
+#include <covary/family.h>
 
 static void read_class(lua_State *L, int entry, void *out) {
   *(const char **)out = lua_tostring(L, entry);
@@ -10,18 +10,44 @@ cov_likelihood covl_likelihood_field(lua_State *L, int table) {
   luaL_checkstack(L, 8, NULL);
   if (lua_getfield(L, table, "likelihood") == LUA_TNIL) return (cov_likelihood){0};
   int given = lua_gettop(L);
-  cov_likelihood read = {cov_family_named(covl_text_field(L, given, "name")),
-                         covl_param_field(L, given, "df")};
+  cov_likelihood read = {cov_family_named(covl_text_field(L, given, "name"))};
+  const cov_family_traits *family = cov_family_traits_of(read.family);
+  lua_getfield(L, given, "given");
+  int params = lua_gettop(L);
+  for (size_t k = 0;
+       family && lua_istable(L, params) && k < COV_MOST_FAMILY_PARAMS && family->params[k].name;
+       k++)
+    read.params[k] = covl_param_field(L, params, family->params[k].name);
   size_t count = 0;
   const char **classes = covl_list_field(L, given, "classes", sizeof *classes, read_class, &count);
   for (size_t k = 0; count == 2 && k < count; k++) read.classes[k] = classes[k];
   return read;
 }
 
-void covl_set_likelihood(lua_State *L, const cov_likelihood *likelihood) {
-  if (likelihood->family == COV_GAUSSIAN) return;
+void covl_push_family(lua_State *L, cov_family family) {
+  const cov_family_traits *traits = cov_family_traits_of(family);
   lua_newtable(L);
-  covl_set_text(L, "name", cov_family_name(likelihood->family));
+  covl_set_text(L, "name", traits->name);
+  covl_set_text(L, "title", traits->title);
+  covl_set_text(L, "detail", traits->detail);
+  covl_set_text(L, "inference", cov_family_inference(family));
+  covl_set_text(L, "row_data", traits->row_data);
+  covl_set_flag(L, "gaussian", traits->gaussian);
+  covl_set_flag(L, "has_noise", traits->has_noise);
+  covl_set_flag(L, "binary", traits->binary);
+  covl_set_flag(L, "log_link", traits->log_link);
+  covl_set_flag(L, "holds_params", traits->holds_params);
+  lua_newtable(L);
+  for (size_t k = 0; k < COV_MOST_FAMILY_PARAMS && traits->params[k].name; k++) {
+    lua_pushstring(L, traits->params[k].name);
+    covl_append(L);
+  }
+  lua_setfield(L, -2, "params");
+}
+
+void covl_set_likelihood(lua_State *L, const cov_likelihood *likelihood) {
+  if (cov_family_traits_of(likelihood->family)->gaussian) return;
+  covl_push_family(L, likelihood->family);
   if (likelihood->classes[0]) {
     lua_newtable(L);
     for (size_t k = 0; k < 2; k++) {

@@ -9,6 +9,7 @@
 #include <covary/formula.h>
 #include <covary/functional.h>
 #include <covary/kernel.h>
+#include <covary/solver.h>
 
 typedef struct cov_model cov_model;
 typedef struct cov_predictive cov_predictive;
@@ -89,6 +90,9 @@ typedef struct cov_likelihood {
       params[COV_MOST_FAMILY_PARAMS]; /* as the family's traits list them; `df` sets its own */
 } cov_likelihood;
 
+/* How the posterior is found under a family, as a report would say it; null if there is no way. */
+COV_API const char *cov_family_inference(cov_family family);
+
 typedef struct cov_model_spec {
   const cov_kernel *kernel;
   size_t inputs;                    /* the leading columns of x, which the kernel sees */
@@ -125,20 +129,6 @@ COV_API const cov_functional *cov_model_functionals(const cov_model *model);
 /* The name of the solver for the present parameter values. `reason`, which may be null, says why,
  * and lasts until the next such call. */
 COV_API const char *cov_model_solver(cov_model *model, const char **reason);
-/* What a caller may need to know of a solver. */
-typedef struct cov_solver_traits {
-  bool approximate;
-  bool linear_time;      /* it is exact, in time that grows as the rows do */
-  bool needs_all_rows;   /* it applies to a set of rows, but not to a part of that set */
-  bool distributed;      /* it spreads one model over a cluster's ranks */
-  bool has_quality;      /* cov_model_quality serves it */
-  bool has_bounds;       /* cov_model_bounds gives two different numbers */
-  bool predicts_locally; /* a prediction costs about the same however many rows there are */
-  double sd_cost;        /* as a multiple of a mean's; or 0 if that grows with the rows */
-} cov_solver_traits;
-
-/* All are false for a name that is no solver's. */
-COV_API cov_solver_traits cov_solver_traits_named(const char *name);
 /* Whether its solver gives only an approximation, as none does unless asked for by name. */
 COV_API bool cov_model_is_approximate(const cov_model *model);
 /* The second process of noise that varies, until the next fit; or null before the first. */
@@ -147,18 +137,6 @@ COV_API const cov_model *cov_model_noise_process(const cov_model *model);
 COV_API size_t cov_model_bytes(const cov_model *model);
 
 /* ---- Long work ---- */
-
-typedef struct cov_progress {
-  const char *task;
-  size_t done, total; /* total is 0 where it is not known */
-  double objective;   /* the best of a fit so far, or NaN */
-} cov_progress;
-
-/* Called between steps of the work, on the thread that asked for it. False cancels it. */
-typedef struct cov_monitor {
-  bool (*keep_going)(void *context, const cov_progress *progress);
-  void *context;
-} cov_monitor;
 
 COV_API void cov_model_monitor(cov_model *model, cov_monitor monitor);
 
@@ -203,6 +181,9 @@ typedef struct cov_bounds {
 
 COV_API cov_status cov_model_bounds(cov_model *model, cov_bounds *bounds, cov_error *error);
 
+/* sqrt(alpha' K alpha): the norm of the posterior mean, less the model's own mean. */
+COV_API cov_status cov_model_rkhs_norm(const cov_model *model, double *norm, cov_error *error);
+
 /* d evidence / d value for each parameter, and 0 for a fixed one. */
 COV_API cov_status cov_model_gradient(cov_model *model, double *gradient, cov_error *error);
 
@@ -216,6 +197,9 @@ typedef struct cov_coefficient {
 COV_API size_t cov_model_coefficient_count(const cov_model *model);
 COV_API cov_status cov_model_coefficients(const cov_model *model, cov_coefficient *coefficients,
                                           cov_error *error);
+
+/* Each row's y less the model's mean, with its coefficients as estimated. */
+COV_API cov_status cov_model_residuals(const cov_model *model, double *residuals, cov_error *error);
 
 /* ---- Prediction ---- */
 

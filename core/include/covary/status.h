@@ -1,4 +1,4 @@
-/* How calls into the engine report failure. The engine never prints, aborts or exits. */
+/* How calls into the engine report failure and progress. It never prints, aborts or exits. */
 #ifndef COVARY_STATUS_H
 #define COVARY_STATUS_H
 
@@ -29,5 +29,17 @@ typedef struct cov_error {
   cov_status status;
   char message[COV_MESSAGE_SIZE];
 } cov_error;
+
+typedef struct cov_progress {
+  const char *task;
+  size_t done, total; /* total is 0 where it is not known */
+  double objective;   /* the best of a fit so far, or NaN */
+} cov_progress;
+
+/* Called between steps of the work, on the thread that asked for it. False cancels it. */
+typedef struct cov_monitor {
+  bool (*keep_going)(void *context, const cov_progress *progress);
+  void *context;
+} cov_monitor;
 
 #endif

@@ -90,9 +90,6 @@ COV_API cov_status cov_kernel_spectrum(const cov_kernel *kernel, cov_points dire
 
 /* ---- Reproducing kernel Hilbert spaces ---- */
 
-/* sqrt(alpha' K alpha): the norm of the posterior mean, less the model's own mean. */
-COV_API cov_status cov_model_rkhs_norm(const cov_model *model, double *norm, cov_error *error);
-
 typedef struct cov_trace {
   size_t points;
   double value, error; /* trace(K R^-1), and a bound on its rounding */

@@ -23,14 +23,7 @@ COV_API cov_status cov_model_loo(cov_model *model, cov_held_out out, cov_error *
 COV_API cov_status cov_model_cv(const cov_model *model, const size_t *folds,
                                 const cov_fit_options *refit, cov_held_out out, cov_error *error);
 
-/* What doubling the vecchia solver's neighbours would change, judged on a sample of the rows. */
-typedef struct cov_quality {
-  size_t neighbours, rows;         /* those in use, and those sampled */
-  double evidence, evidence_error; /* the gain for each row, and its standard error */
-  double shift; /* of a row's prediction from those before it: the root mean square, in sds */
-} cov_quality;
-
-/* Fails for any other solver. */
+/* Fails unless the solver `has_quality`. */
 COV_API cov_status cov_model_quality(const cov_model *model, cov_quality *quality,
                                      cov_error *error);
 

@@ -35,7 +35,4 @@ typedef struct cov_variogram {
 COV_API cov_status cov_variogram_new(const cov_variogram_spec *spec, cov_variogram **variogram,
                                      cov_error *error);
 
-/* Each row's y less the model's mean, with its coefficients as estimated. */
-COV_API cov_status cov_model_residuals(const cov_model *model, double *residuals, cov_error *error);
-
 #endif

@@ -1,23 +1,64 @@
--- The options for observations that are not Gaussian, turned into those of a plain model: classes
--- become 0 and 1, and exposures take the place of errors, as they do in the engine.
+-- The options for observations that are not Gaussian. They go by the traits that the engine
+-- declares: a family's parameters and row data are options of those names, and classes become 0
+-- and 1.
+local traits = require "covary.native.traits"
 local array = require "covary.array"
 local options = require "covary.options"
 local param = require "covary.param"
 local points = require "covary.points"
 local tables = require "covary.table"
 
-local spec = {NAMES = {"gaussian", "bernoulli", "poisson", "student"}}
+local spec = {NAMES = {}, ROW_DATA = {}}
 
 local MOST_CLASSES = 100
 spec.MOST_CLASSES = MOST_CLASSES
 
----@class Likelihood
----@field name "bernoulli"|"poisson"|"student"
+---@class Likelihood the traits in <covary/family.h>, and these
+---@field inference string
+---@field params string[]
 ---@field classes string[]? what 0 and 1 stand for
----@field df any
 
---- The options that belong to one likelihood.
-local OWNERS = {exposure = "poisson", classes = "bernoulli"}
+--- The families by name, and the first that has each option.
+---@type table<string, Likelihood>, table<string, string>
+local families, owners = {}, {}
+
+---@param family Likelihood
+---@return table<string, boolean>
+local function options_of(family)
+  local own = {classes = family.binary or nil}
+  for _, name in ipairs(family.params) do own[name] = true end
+  if family.row_data then own[family.row_data] = true end
+  return own
+end
+
+for i, family in ipairs(traits.families()) do
+  spec.NAMES[i], families[family.name] = family.name, family
+  if family.row_data and not owners[family.row_data] then
+    table.insert(spec.ROW_DATA, family.row_data)
+  end
+  for option in pairs(options_of(family)) do owners[option] = owners[option] or family.name end
+end
+
+--- The traits of the family that gp.model's options ask for.
+---@param given table
+---@return Likelihood
+function spec.family(given) return families[given.likelihood] or families[spec.NAMES[1]] end
+
+--- Adds the families' own options to those that gp.model allows.
+---@param allowed table
+---@return table
+function spec.with_options(allowed)
+  for option in pairs(owners) do allowed[option] = allowed[option] or "any" end
+  return allowed
+end
+
+--- Adds the names of row data to the options that a call allows.
+---@param allowed table
+---@return table
+function spec.with_row_data(allowed)
+  for _, name in ipairs(spec.ROW_DATA) do allowed[name] = "any" end
+  return allowed
+end
 
 ---@param given table
 ---@return table
@@ -28,20 +69,26 @@ local function copy(given)
 end
 spec.copy = copy
 
---- A call's options with the exposure under the name that the rest of the library knows.
+--- A call's options with the row data as `errors`, the one further column that rows and points
+--- are read with.
 ---@param where string
 ---@param likelihood Likelihood?
 ---@param given table
 ---@return table
 function spec.with_exposure(where, likelihood, given)
-  local name = likelihood and likelihood.name
-  if given.exposure ~= nil and name ~= "poisson" then
-    options.fail("%s: exposure goes with likelihood = 'poisson'", where)
+  local datum = likelihood and likelihood.row_data
+  for _, name in ipairs(spec.ROW_DATA) do
+    if given[name] ~= nil and name ~= datum then
+      options.fail("%s: %s goes with likelihood = '%s'", where, name, owners[name])
+    end
   end
-  if name ~= "poisson" and name ~= "bernoulli" then return given end
-  if given.errors ~= nil then options.fail("%s: the %s likelihood takes no errors", where, name) end
+  if not likelihood or likelihood.has_noise then return given end
+  if given.errors ~= nil then
+    options.fail("%s: the %s likelihood takes no errors; for more scatter, add white to the kernel",
+                 where, likelihood.name)
+  end
   local own = copy(given)
-  own.errors, own.exposure = given.exposure, nil
+  if datum then own.errors, own[datum] = given[datum], nil end
   return own
 end
 
@@ -132,13 +179,16 @@ local function find_classes(labels, given)
 end
 
 ---@param given table
+---@param likelihood Likelihood
 ---@param build fun(given: table, likelihood: Likelihood?): model
 ---@return model|Classifier
-local function build_classes(given, build)
+local function build_classes(given, likelihood, build)
   local labels, with_y = spec.find_labels(given, last_free_column(given))
   local classes = find_classes(labels, given.classes)
   local function make(y, two)
-    return build(y and with_y(y) or given, {name = "bernoulli", classes = two})
+    local own = copy(likelihood)
+    own.classes = two
+    return build(y and with_y(y) or given, own)
   end
   if not classes then
     local named = given.y == nil or given.data and type(given.y) ~= "table"
@@ -174,24 +224,28 @@ end
 ---@param build fun(given: table, likelihood: Likelihood?): model
 ---@return model|Classifier
 function spec.build(given, build)
-  local name = given.likelihood or "gaussian"
-  for option, owner in pairs(OWNERS) do
-    if given[option] ~= nil and name ~= owner then
-      options.fail("gp.model: %s goes with likelihood = '%s'", option, owner)
+  local family = spec.family(given)
+  local own = options_of(family)
+  for _, option in ipairs(options.keys(owners)) do
+    -- Under Gaussian noise, df is that of the Student-t process.
+    if given[option] ~= nil and not own[option] and not (family.gaussian and option == "df") then
+      options.fail("gp.model: %s goes with likelihood = '%s'", option, owners[option])
     end
   end
-  if name == "gaussian" then return build(given) end
-  if has_several_outputs(given) then
-    options.fail("gp.model: the %s likelihood takes one column as y", name)
+  if family.gaussian then return build(given) end
+  if not family.has_noise and has_several_outputs(given) then
+    options.fail("gp.model: the %s likelihood takes one column as y; give a row for each value, "
+                 .. "and name its output with output = COLUMN", family.name)
   end
-  if given.df ~= nil and name ~= "student" then
-    options.fail("gp.model: df cannot go with likelihood = '%s'", name)
+  local likelihood = copy(family)
+  given, likelihood.given = spec.with_exposure("gp.model", family, copy(given)), {}
+  for _, name in ipairs(family.params) do
+    local value = given[name]
+    likelihood.given[name] = family.holds_params and type(value) == "number"
+      and param.public.fixed(value) or value and param.one(name, value)
+    given[name] = nil
   end
-  local df, likelihood = given.df, {name = name}
-  given = spec.with_exposure("gp.model", likelihood, copy(given))
-  if name == "bernoulli" then return build_classes(given, build) end
-  given.df = nil
-  likelihood.df = type(df) == "number" and param.public.fixed(df) or df and param.one("df", df)
+  if family.binary then return build_classes(given, likelihood, build) end
   return build(given, likelihood)
 end
 
@@ -202,13 +256,11 @@ end
 function spec.added(about, given)
   local likelihood = about.likelihood
   given = spec.with_exposure("m:add", likelihood, given)
-  if not likelihood or likelihood.name == "student" then return given end
-  local data = given.data and points.as_table(given.data)
-  if likelihood.name == "poisson" then
-    local unnamed = data and not about.errors_name and tables.has(data, "exposure")
-    given.errors = given.errors or unnamed and "exposure" or nil
-    return given
-  end
+  if not likelihood or likelihood.has_noise then return given end
+  local data, datum = given.data and points.as_table(given.data), likelihood.row_data
+  local unnamed = datum and data and not about.errors_name and tables.has(data, datum)
+  given.errors = given.errors or unnamed and datum or nil
+  if not likelihood.binary then return given end
   local labels, with_y = spec.find_labels(given, about.y_name or "y")
   if not labels or data and not likelihood.classes then return given end
   return with_y(likelihood.classes and spec.codes(labels, likelihood.classes) - 1 or labels)

@@ -178,7 +178,7 @@ return function(m)
   if tally then table.insert(lines, 2, "  observed  " .. tally) end
   if about.transform then table.insert(lines, 2, "  transform " .. response.describe(about)) end
   if about.likelihood then
-    if about.likelihood.name ~= "student" then table.remove(lines, 4) end
+    if not about.likelihood.has_noise then table.remove(lines, 4) end
     table.insert(lines, 2, "  observed  " .. likelihood.describe(about, select(2, native.count(m))))
   end
   add_table(lines, "parameter", parameter_entries(m, fit and inference.standard_errors(m) or {}))
@@ -188,11 +188,12 @@ return function(m)
   lines[#lines + 1] = ""
   lines[#lines + 1] = not ok and "  evidence  none: " .. evidence
     or ("  evidence  %.10g%s (fit %.6g, complexity %.6g, constant %.6g)"):format(evidence,
-      about.likelihood and ", approximate by Laplace's method"
+      about.likelihood and ", approximate by " .. about.likelihood.inference
         or (about.approximate or about.noise_kernel) and ", approximate" or "", terms.fit,
       terms.complexity, terms.constant)
-  if ok and solver == "vecchia" then lines[#lines + 1] = "  quality   " .. describe_quality(m) end
-  if ok and solver == "inducing" then lines[#lines + 1] = "  bounds    " .. describe_bounds(m) end
+  local traits = require("covary.native.traits").solver(solver)
+  if ok and traits.has_quality then lines[#lines + 1] = "  quality   " .. describe_quality(m) end
+  if ok and traits.has_bounds then lines[#lines + 1] = "  bounds    " .. describe_bounds(m) end
   add_fit(lines, m, fit)
   for i, line in ipairs(lines) do lines[i] = display.plain(line) end
   return table.concat(lines, "\n")

@@ -152,7 +152,7 @@ local function map(s, show)
     places.x, places.y = places.x[own], places.y[own]
   end
   local marks = {places}
-  if s.about.likelihood and s.about.likelihood.name == "bernoulli" then
+  if s.about.likelihood and s.about.likelihood.binary then
     local ones = (output and s.rows.y[s.columns[output]:eq(s.held[output])] or s.rows.y):eq(1)
     marks = {{kind = "points", x = places.x[~ones], y = places.y[~ones], colour = "marker",
               label = "other rows", crowd = #ones},

@@ -273,7 +273,7 @@ end
 ---@return Figure
 function posterior.residuals(s)
   if #s.rows.y < 2 then options.fail("m:plot: leaving one row out takes at least two rows") end
-  if s.about.likelihood and s.about.likelihood.name == "bernoulli" then
+  if s.about.likelihood and s.about.likelihood.binary then
     options.fail("m:plot: classes have no useful residuals; m:loo() scores them")
   end
   local held_out, varied = s.m:loo(), posterior.inputs(s)

@@ -2,6 +2,7 @@
 local kernels = require "covary.native.kernel"
 local models = require "covary.native.model"
 local native = require "covary.native.plot"
+local traits = require "covary.native.traits"
 local array = require "covary.array"
 local axis = require "covary.plot.axis"
 local by_output = require "covary.model.by_output"
@@ -77,13 +78,14 @@ function Section.new(m, given)
                             Section)
   self.y_name = functional.field(m) and "potential" or points.label(about.y_name) or "y"
   local observed = about.likelihood or {}
-  if observed.name == "bernoulli" then
+  if observed.binary then
     self.is_linked = true
     self.y_name = ("P(%s = %s)"):format(self.y_name, observed.classes and observed.classes[2] or 1)
-  elseif observed.name == "poisson" then
-    self.is_linked, self.is_count = true, true
+  elseif observed.name and not observed.has_noise then
+    self.is_linked, self.is_count = true, observed.log_link
     if self.rows.errors then
-      self.y_name = ("%s per %s"):format(self.y_name, points.label(about.errors_name) or "exposure")
+      local unit = points.label(about.errors_name) or observed.row_data
+      self.y_name = ("%s per %s"):format(self.y_name, unit)
       self.rows.y, self.rows.errors = self.rows.y / self.rows.errors, nil
     end
   end
@@ -173,10 +175,9 @@ end
 --- How many points can have their mean, and their sd, within about a second.
 ---@return integer, integer
 function Section:affordable()
-  local rows, solver = math.max(1, #self.rows.y), self.m:solver()
-  if solver == "statespace" or solver == "vecchia" then return MOST_PLACES, MOST_PLACES end
-  local sds = solver == "grid" and 3 * MEAN_WORK / rows
-    or solver == "lowrank" and MEAN_WORK / 3 / rows or SD_WORK / rows ^ 2
+  local rows, solver = math.max(1, #self.rows.y), traits.solver((self.m:solver()))
+  if solver.predicts_locally then return MOST_PLACES, MOST_PLACES end
+  local sds = solver.sd_cost and MEAN_WORK / solver.sd_cost / rows or SD_WORK / rows ^ 2
   return math.floor(math.max(400, math.min(MOST_PLACES, MEAN_WORK / rows))),
     math.floor(math.max(120, math.min(MOST_PLACES, sds)))
 end

@@ -33,7 +33,7 @@ local function label(row) return row.name and ("'%s'"):format(row.name) or "mode
 ---@return boolean
 local function is_discrete(m)
   local law = state.of(m).likelihood
-  return law ~= nil and law.name ~= "student"
+  return law ~= nil and not law.has_noise
 end
 
 --- Evidence is the density of y, so only models of the same values can be ranked by it.

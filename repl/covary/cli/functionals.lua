@@ -91,12 +91,12 @@ function functionals.are_observed(given, make)
   end
   if not (given.to or given.field or given.slope[1]) then return false end
   local obstacle = given.transform and "--transform"
-    or given.likelihood and given.likelihood ~= "gaussian" and "--likelihood"
+    or not require("covary.likelihood.spec").family(given).has_noise and "--likelihood"
     or (given.noise == "varying" or given.noise_kernel) and "noise that varies"
   if obstacle then
-    failure.usage("%s cannot go with %s: only a plain Gaussian model observes slopes, integrals "
-                  .. "and fields", given.field and "--field" or given.to and "--to" or "--slope",
-                  obstacle)
+    failure.usage("%s cannot go with %s: slopes, integrals and fields need y to be the function "
+                  .. "plus noise of one kind",
+                  given.field and "--field" or given.to and "--to" or "--slope", obstacle)
   end
   if make then failure.usage("--slope, --to and --field go with fit and evidence") end
   if not given.inputs[1] or given.inputs[1] == "rest" or not given.response then

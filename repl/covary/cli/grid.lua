@@ -265,8 +265,9 @@ end
 ---@param about State
 ---@return string[]
 local function offered_values(about)
-  local family = about.likelihood and about.likelihood.name
-  return split(family == "poisson" and "mean sd sd_obs median lower upper latent_mean latent_sd"
+  local family = about.likelihood
+  return split(
+    family and family.log_link and "mean sd sd_obs median lower upper latent_mean latent_sd"
     or family and "mean sd sd_obs lower upper latent_mean latent_sd"
     or about.transform and "mean sd sd_obs median lower upper lower_obs upper_obs"
     or about.student and "mean sd sd_obs lower upper lower_obs upper_obs" or "mean sd sd_obs", " ")
@@ -300,7 +301,7 @@ local function choose_values(about, offered, column, has_level)
     arguments.note("%s %s left out, for want of --at %s=LEVEL", table.concat(left_out, ", "),
                    #left_out == 1 and "is" or "are", about.optional)
   end
-  if about.errors_name and about.likelihood and about.likelihood.name == "poisson"
+  if about.errors_name and about.likelihood and about.likelihood.row_data
     and offered[1] == "mean" then
     arguments.note("the counts are for an exposure of 1")
   elseif about.errors_name and table.concat(values):find("_obs") then

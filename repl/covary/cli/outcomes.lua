@@ -12,19 +12,19 @@ local COLUMNS = {"mean", "sd", "sd_obs", "median", "lower", "upper", "lower_obs"
 ---@param about State
 ---@return boolean
 function outcomes.is_linked(about)
-  return about.likelihood ~= nil and about.likelihood.name ~= "student"
+  return about.likelihood ~= nil and not about.likelihood.has_noise
 end
 
 ---@param m model|Classifier
 ---@param about State
 ---@param given table the command's options
 function outcomes.check(m, about, given)
-  local name = about.likelihood and about.likelihood.name
-  if given.exposure and name ~= "poisson" then
+  local family = about.likelihood or {}
+  if given.exposure and family.row_data ~= "exposure" then
     failure.usage("--exposure is for a model of counts")
   end
   if given.errors and outcomes.is_linked(about) then
-    failure.usage("the model's %s likelihood takes no --errors", name)
+    failure.usage("the model's %s likelihood takes no --errors", family.name)
   end
   if given.latent and not state.is(m) then
     failure.usage("--latent is not for a mixture of experts, or for more than two classes")

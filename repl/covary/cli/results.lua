@@ -40,11 +40,12 @@ local function summary(m, fit)
     found.classes = classes and list{table.unpack(classes)} or nil
   end
   found.coefficients, found.coefficient_errors = m:coefficients()
-  if found.solver == "vecchia" then
+  local traits = require("covary.native.traits").solver(found.solver)
+  if traits.has_quality then
     local ok, quality = errors.try(m.quality, m)
     found.quality = ok and quality or nil
   end
-  if found.solver == "inducing" then
+  if traits.has_bounds then
     local lower, upper = m:bounds()
     found.bounds = {lower = lower, upper = upper}
   end

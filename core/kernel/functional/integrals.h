@@ -1,8 +1,8 @@
 /* The average of a kernel's term, or of its derivative, over a pair of boxes. */
-#ifndef COVARY_FUNCTIONAL_INTEGRALS_H
-#define COVARY_FUNCTIONAL_INTEGRALS_H
+#ifndef COVARY_KERNEL_FUNCTIONAL_INTEGRALS_H
+#define COVARY_KERNEL_FUNCTIONAL_INTEGRALS_H
 
-#include "functional/partials.h"
+#include "kernel/functional/partials.h"
 
 /* Quadrature runs along at most so many inputs, and has at most so many variables: two for each
  * input, if the term is not stationary. */

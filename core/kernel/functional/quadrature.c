@@ -5,7 +5,7 @@
  * kernel has its kink and a narrow one its peak. The rule has nodes at its ends, so that such a
  * peak is seen however narrow it is. The cell with the largest error is halved, until the errors
  * are small together. */
-#include "functional/integrals.h"
+#include "kernel/functional/integrals.h"
 
 #include <gsl/gsl_integration.h>
 #include <gsl/gsl_sf_legendre.h>

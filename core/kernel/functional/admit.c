@@ -1,6 +1,6 @@
 /* Which functionals a kernel allows, and the words for those that it does not. */
-#include "functional/functional.h"
-#include "functional/integrals.h"
+#include "kernel/functional/functional.h"
+#include "kernel/functional/integrals.h"
 
 enum { MOST_PARTIALS = 1024 };
 

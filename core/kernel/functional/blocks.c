@@ -1,8 +1,8 @@
 /* Blocks of covariances between functionals. The partials of b's rows are sorted into batches of
  * one kind, and each of a's partials meets each batch. Boxes then go one pair at a time. */
 #include "base/parallel.h"
-#include "functional/functional.h"
-#include "functional/integrals.h"
+#include "kernel/functional/functional.h"
+#include "kernel/functional/integrals.h"
 
 #include <string.h>
 

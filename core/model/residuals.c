@@ -1,6 +1,5 @@
+/* What the mean leaves of y. */
 #include "model/model.h"
-
-#include <covary/variogram.h>
 
 cov_status cov_model_residuals(const cov_model *model, double *residuals, cov_error *error) {
   const points *x = &model->problem.x;

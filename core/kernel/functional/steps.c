@@ -1,6 +1,6 @@
 /* First slopes for a plugin that declares no derivatives. They are the covariances of central
  * differences of the process itself, so their matrix stays positive semi-definite. */
-#include "functional/partials.h"
+#include "kernel/functional/partials.h"
 
 #include <string.h>
 

@@ -3,7 +3,7 @@
  * q has no third derivative. So a derivative of f is a sum over the ways to split its directions
  * into singles and couples: f^(singles + couples), times q's slope along each single, times q's
  * curvature, which is constant, across each couple. */
-#include "functional/partials.h"
+#include "kernel/functional/partials.h"
 
 /* The gradient needs one order more than the value. */
 enum { ORDERS = COV_MOST_DIRECTIONS + 2 };

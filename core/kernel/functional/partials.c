@@ -1,5 +1,5 @@
 /* Jets go up the tree of nodes by Leibniz's rule, and jets of weights come down it. */
-#include "functional/partials.h"
+#include "kernel/functional/partials.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* Derivatives of a kernel along its inputs, for one batch of pairs, and their derivatives in turn
  * for its parameters. */
-#ifndef COVARY_FUNCTIONAL_PARTIALS_H
-#define COVARY_FUNCTIONAL_PARTIALS_H
+#ifndef COVARY_KERNEL_FUNCTIONAL_PARTIALS_H
+#define COVARY_KERNEL_FUNCTIONAL_PARTIALS_H
 
 #include "kernel/evaluate.h"
 

@@ -1,5 +1,5 @@
 /* The short cuts: a closed form from the plugin, and one input at a time where the term allows. */
-#include "functional/integrals.h"
+#include "kernel/functional/integrals.h"
 
 bool node_sees(const node *n, size_t index) {
   bool seen = n->leaf && leaf_input(n->leaf, index) != NO_INPUT;

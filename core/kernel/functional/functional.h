@@ -1,7 +1,7 @@
 /* The one place where two rows, each a point and a functional, become a covariance. The functions
  * in kernel/tiles.h come here when either set of points has functionals. */
-#ifndef COVARY_FUNCTIONAL_FUNCTIONAL_H
-#define COVARY_FUNCTIONAL_FUNCTIONAL_H
+#ifndef COVARY_KERNEL_FUNCTIONAL_FUNCTIONAL_H
+#define COVARY_KERNEL_FUNCTIONAL_FUNCTIONAL_H
 
 #include "kernel/tiles.h"
 
