@@ -32,6 +32,9 @@ typedef struct seeker {
   double *verdict;           /* what the rule returns */
   size_t *reals, real_count; /* the inputs that have no steps */
   double *shares;            /* of those, during a climb */
+  double loss, *slopes;      /* as last measured */
+  bool is_at_start;          /* of a climb, which has been measured already */
+  double unit;               /* of the loss, as the optimiser sees it */
   nlopt_opt optimiser;
   spot here, best;
   cov_status status;
@@ -115,6 +118,7 @@ static cov_status measure(seeker *s, const double *shares, double *loss, double 
                           cov_error *error) {
   const double step = 1e-5;
   const cov_axis *axes = s->goal->axes;
+  *loss = HUGE_VAL;
   s->count = 0;
   double *centre = add_trial(s, s->here.x);
   for (size_t k = 0; k < s->real_count; k++)
@@ -136,18 +140,28 @@ static cov_status measure(seeker *s, const double *shares, double *loss, double 
 }
 
 static double loss_at(unsigned size, const double *shares, double *slopes, void *context) {
-  (void)size;
   seeker *s = context;
-  double loss = HUGE_VAL;
-  if (s->status == COV_OK) s->status = measure(s, shares, &loss, slopes, s->error);
+  if (!s->is_at_start && s->status == COV_OK)
+    s->status = measure(s, shares, &s->loss, slopes ? s->slopes : NULL, s->error);
+  s->is_at_start = false;
   if (s->status != COV_OK) nlopt_force_stop(s->optimiser);
-  return loss;
+  for (size_t k = 0; slopes && k < size; k++) slopes[k] = s->slopes[k] / s->unit;
+  return s->loss / s->unit;
 }
 
 static cov_status climb_reals(seeker *s, cov_error *error) {
   if (s->real_count == 0) return COV_OK;
   for (size_t k = 0; k < s->real_count; k++)
     s->shares[k] = clamp(axis_share(&s->goal->axes[s->reals[k]], s->here.x[s->reals[k]]), 0, 1);
+  TRY(measure(s, s->shares, &s->loss, s->slopes, error));
+  s->is_at_start = true;
+  /* SLSQP starts from a curvature of 1. On slopes of thousands, as in the tail of the expected
+   * improvement, rounding swamps its first step, and it stops where it began. */
+  const double steepest = 100, close_enough = 1e-4;
+  s->unit = 1;
+  for (size_t k = 0; k < s->real_count; k++)
+    if (isfinite(s->slopes[k])) s->unit = fmax(s->unit, fabs(s->slopes[k]) / steepest);
+  nlopt_set_ftol_abs(s->optimiser, close_enough / s->unit);
   double least;
   /* Any other way for it to stop shows in the best point, which is kept here. */
   if (nlopt_optimize(s->optimiser, s->shares, &least) == NLOPT_OUT_OF_MEMORY)
@@ -276,7 +290,6 @@ static cov_status make_optimiser(seeker *s, cov_error *error) {
   nlopt_set_min_objective(s->optimiser, loss_at, s);
   nlopt_set_lower_bounds1(s->optimiser, 0);
   nlopt_set_upper_bounds1(s->optimiser, 1);
-  nlopt_set_ftol_abs(s->optimiser, 1e-4);
   nlopt_set_maxeval(s->optimiser, MOST_SLOPES);
   return COV_OK;
 }
@@ -293,6 +306,7 @@ cov_status cov_goal_suggest(const cov_goal *goal, double *x, double *worth, cov_
   s.verdict = NUMBERS(memory, COV_MOST_INPUTS);
   s.reals = NEW(memory, size_t, inputs);
   s.shares = NUMBERS(memory, inputs);
+  s.slopes = NUMBERS(memory, inputs);
   s.here.x = NUMBERS(memory, inputs);
   s.best = (spot){NUMBERS(memory, inputs), -INFINITY};
   spot starts[WIDE_CLIMBS];

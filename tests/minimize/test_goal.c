@@ -62,6 +62,19 @@ static void the_search_beats_a_fine_grid(void **state) {
   cov_model_free(model);
 }
 
+/* Far goals make steep slopes. The worth then has a peak at each end of the line. */
+static void the_search_reaches_a_peak_on_any_slope(void **state) {
+  cov_model *model = some_model(state);
+  for (int power = 3; power < 9; power++)
+    for (uint64_t seed = 0; seed < 30; seed++) {
+      cov_goal goal = {&LINE, 1, model, .best = -pow(3, power), .seed = seed};
+      double x, worth;
+      OK(cov_goal_suggest(&goal, &x, &worth, NULL));
+      expect_near(x, x < 0 ? LINE.low : LINE.high, 1e-9);
+    }
+  cov_model_free(model);
+}
+
 static void integers_are_chosen_once_each(void **state) {
   cov_model *model = some_model(state);
   const cov_axis axis = {COV_AXIS_INTEGER, -1, 2};
@@ -92,6 +105,7 @@ static void a_faulty_goal_is_refused(void **state) {
 int main(void) {
   const struct CMUnitTest tests[] = {LIBRARY_TEST(worth_matches_quadrature_far_into_the_tail),
                                      LIBRARY_TEST(the_search_beats_a_fine_grid),
+                                     LIBRARY_TEST(the_search_reaches_a_peak_on_any_slope),
                                      LIBRARY_TEST(integers_are_chosen_once_each),
                                      LIBRARY_TEST(a_faulty_goal_is_refused)};
   return cmocka_run_group_tests(tests, NULL, NULL);
