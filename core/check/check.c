@@ -174,6 +174,7 @@ static cov_status examine(checker *c, trial *t, cov_error *error) {
                                          check_tails,
                                          check_batches};
   take_reference(t);
+  if (t->number == 0) t->usual_size = t->sizes[VALUE];
   /* A kernel that grows with its inputs, as exp(x . x') does, may overflow without being wrong. */
   if (t->number > 0 && !(t->def->flags & COV_STATIONARY) && t->sizes[VALUE] > 1e250) return COV_OK;
   c->report.trials++;

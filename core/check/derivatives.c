@@ -61,7 +61,7 @@ static bool compare(const trial *t, size_t which, size_t pair, double step, comp
   const double estimates[] = {(f[3] - f[1]) / (2 * step), (4 * f[3] - f[4]) / (2 * step),
                               (f[0] - 4 * f[1]) / (2 * step)};
   double declared = t->reference[which][pair] * unit_of(t, which, pair);
-  double noise = rounding * t->sizes[VALUE] / step, best = NAN;
+  double noise = rounding * term_size(t) / step, best = NAN;
   for (size_t i = 0; i < 3; i++) {
     if (fabs(estimates[i] - declared) <= agreement * fabs(declared) + 10 * noise) return true;
     if (isnan(best)) best = estimates[i];

@@ -98,11 +98,15 @@ static const char *derivative_name(const trial *t, cov_derivative which) {
   return text;
 }
 
-/* A claim is wrong only where differences over two steps agree with each other, and not with it. */
+/* A claim is wrong only where differences over two steps agree with each other, and not with it,
+ * and the change is more than rounding. The steps' ratio is irrational, or changes of a few units
+ * in the last place could agree by chance. */
 static cov_status compare(trial *t, const char *name, const double *claimed, cov_derivative below,
                           shift moved, cov_error *error) {
-  double f[4][POINTS], size = 0;
-  const double steps[] = {moved.by, -moved.by, moved.by / 3, -moved.by / 3};
+  /* Where a warp has levelled off, all the derivatives are far smaller than their terms. */
+  double reach = t->def->form == COV_PROFILE ? square(t->spread) : t->spread;
+  double f[4][POINTS], size = 1e-3 * term_size(t) / pow(reach, (double)below.order);
+  const double steps[] = {moved.by, -moved.by, moved.by / COV_PI, -moved.by / COV_PI};
   for (size_t k = 0; k < 4; k++)
     TRY(shifted(t, below, (shift){moved.kind, moved.index, steps[k]}, f[k], error));
   for (size_t j = 0; j < POINTS; j++) size = fmax(size, fabs(f[0][j]));

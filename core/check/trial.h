@@ -7,6 +7,7 @@
 
 #include <covary/check.h>
 #include <gsl/gsl_rng.h>
+#include <math.h>
 
 /* Pair number i * POINTS + j is points i and j. */
 enum { POINTS = 40, PAIRS = POINTS * POINTS, MATRIX_SIZE = 7 };
@@ -42,6 +43,7 @@ typedef struct trial {
   workspace spaces[2];
   output *reference; /* from full batches, with the gradient */
   double *sizes;     /* the largest magnitude in each output of the reference */
+  double usual_size; /* of the values, with the initial parameters */
   finding found;
 } trial;
 
@@ -89,6 +91,10 @@ void blame_pair(trial *t, cov_fault fault, size_t pair, const char *text);
 
 /* Whether two results for one output differ by more than rounding. */
 bool differ(const trial *t, size_t which, double a, double b);
+
+/* The size of the terms whose rounding shows in the values. Where all the values are far smaller
+ * than usual, as in the tail of 1 + tanh, they may be what is left of larger terms that cancel. */
+static inline double term_size(const trial *t) { return fmax(t->sizes[VALUE], t->usual_size); }
 
 /* Each looks for one kind of fault, and records it in the trial. */
 typedef cov_status property(trial *t, cov_error *error);
