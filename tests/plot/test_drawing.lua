@@ -106,6 +106,36 @@ T.test("a missing or failing gnuplot is one line, and the older file stays", fun
   T.equal(T.read(path), "older")
 end)
 
+T.test("a picture that gnuplot leaves unfinished is a failure, whatever its status", function()
+  T.run("mkdir -p bin")
+  T.file("bin/gnuplot", "#!/bin/sh\necho %PDF-1.7\n")
+  T.run("chmod +x bin/gnuplot")
+  for _, settings in ipairs{"file = 'cut.pdf'", "file = 'cut.png'", "file = 'cut.svg'", "width = 40"} do
+    local output, errors = covary(("gp.plot({1, 2}, {%s})"):format(settings), "PATH=$PWD/bin")
+    T.equal(output, "")
+    T.contains(errors, "did not finish the picture")
+  end
+  T.equal(T.run("ls | grep ^cut"), "")
+end)
+
+T.test("digits after signs, and letters beyond ASCII, reach every format", function()
+  local title = "log_zinc (1) -7 é0 µ"
+  T.contains(svg(function(file) small():plot{title = title, file = file} end), ">" .. title .. "<")
+  for _, name in ipairs{"signs.pdf", "signs.png"} do
+    small():plot{title = title, file = T.file(name)}
+    T.equal(#T.read(T.file(name)) > 5000, true)
+  end
+end)
+
+T.test("temporary files are made in TMPDIR, and none stays", function()
+  local folder, code = T.file("my $tmp"), "gp.plot({1, 2}, {file = 'a.svg'})"
+  local environment = "TMPDIR=" .. T.quote(folder)
+  T.contains(select(2, covary(code, environment)), "temporary file in " .. folder, "No such file")
+  T.run("mkdir " .. T.quote(folder))
+  T.equal(select(3, covary(code, environment)), 0)
+  T.equal(T.run("ls -A " .. T.quote(folder)), "")
+end)
+
 T.test("gnuplot's start-up file changes nothing", function()
   local code = "gp.plot({1, 3, 2}, {file = 'same.svg'})"
   covary(code)

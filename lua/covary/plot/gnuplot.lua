@@ -1,7 +1,9 @@
 -- Scripts for gnuplot, and running them. It is never told a file's name: it answers down a pipe.
 local native = require "covary.native.plot"
+local output = require "covary.native.plot_output"
 local array = require "covary.array"
 local axis = require "covary.plot.axis"
+local cluster = require "covary.cluster"
 local options = require "covary.options"
 local style = require "covary.plot.style"
 
@@ -33,34 +35,38 @@ end
 ---@return string
 function Script:places(...) return self:data(array.stack{...} * SPAN) end
 
----@return {path: string} removed when it is closed
-local function temporary()
-  return setmetatable({path = os.tmpname()}, {__close = function(file) os.remove(file.path) end})
-end
-
---- What gnuplot writes. Its -d leaves out the start-up files.
+--- gnuplot's -d leaves out the start-up files.
+---@param text string
+---@param is_whole fun(drawn: string): any
 ---@return string
-function Script:run()
-  local script <close> = temporary()
-  local messages <close> = temporary()
-  local file <close> = assert(io.open(script.path, "wb"))
-  local written, cause = file:write(table.concat(self, "\n"), "\nunset output\n")
-  if written then written, cause = file:flush() end
-  if not written then options.fail("cannot write %s: %s", script.path, cause) end
-  local pipe <close> = assert(io.popen(("exec 2>%s; gnuplot -d %s </dev/null"):format(messages.path,
-                                                                                      script.path)))
+local function run(text, is_whole)
+  local folder = (os.getenv "TMPDIR" or ""):match ".+" or "/tmp"
+  local script <close>, script_path = output.scratch(folder)
+  local messages <close>, messages_path = output.scratch(folder)
+  local written, cause = script:write(text, "\nunset output\n")
+  if written then written, cause = script:flush() end
+  if not written then options.fail("cannot write a temporary file in %s: %s", folder, cause) end
+  local pipe <close> = assert(io.popen(("exec 2>%s; gnuplot -d %s </dev/null"):format(messages_path,
+                                                                                      script_path)))
   local drawn = pipe:read "a"
   local ok, _, status = pipe:close()
-  if ok and drawn and drawn ~= "" then return drawn end
+  if ok and drawn and is_whole(drawn) then return drawn end
   if status == NOT_FOUND then
     options.fail("plots need gnuplot, which is not installed; on Debian or Ubuntu, get it with: "
                  .. "sudo apt install gnuplot-nox")
   end
-  local last = ok and "it drew nothing" or ("it ended with status %d"):format(status)
-  for line in io.lines(messages.path) do
+  local last = ok and "it did not finish the picture" or ("it ended with status %d"):format(status)
+  for line in messages:lines() do
     last = line:match("line %d+: (.*%S)") or line:match("%S.*") or last
   end
   options.fail("gnuplot failed: %s", style.text(last, 200))
+end
+
+--- What gnuplot writes. It may claim success after its graphics library has given up.
+---@param is_whole fun(drawn: string): any
+---@return string
+function Script:run(is_whole)
+  return cluster.once("drawing a plot", run, table.concat(self, "\n"), is_whole)
 end
 
 ---@param terminal string
@@ -71,12 +77,13 @@ function gnuplot.script(terminal)
 end
 
 --- Text as a string in which only letters and digits stand for themselves, so that nothing in it
---- can end the string or be substituted. After \0, gnuplot reads three more octal digits.
+--- can end the string or be substituted. gnuplot 5 would take a fourth octal digit where gnuplot 6
+--- takes three, so each escape ends a string, and the next is joined on.
 ---@param text string
 ---@return string
 function gnuplot.quote(text)
-  return '"' .. text:gsub("[^A-Za-z0-9 ]", function(c) return ("\\0%03o"):format(c:byte()) end)
-    .. '"'
+  local function escape(c) return ('\\%03o"."'):format(c:byte()) end
+  return '"' .. text:gsub("[^A-Za-z0-9 ]", escape) .. '"'
 end
 
 --- A band as a plot's clause, thinned to so many columns.

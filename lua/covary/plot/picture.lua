@@ -14,10 +14,12 @@ local MOST_SYMBOLS, THICK_CLOUD, MOST_CELLS = 3000, 30000, 450
 
 --- Each terminal has its own units of size, type, line width and point size.
 local FORMATS = {
-  png = {terminal = "pngcairo size %d,%d fontscale 1 font 'Sans,10'", point = 100},
-  svg = {terminal = "svg size %d,%d font 'DejaVu Sans,Verdana,sans-serif,13'", point = 70},
+  png = {terminal = "pngcairo size %d,%d fontscale 1 font 'Sans,10'", point = 100,
+         ending = "IEND"},
+  svg = {terminal = "svg size %d,%d font 'DejaVu Sans,Verdana,sans-serif,13'", point = 70,
+         ending = "</svg>"},
   pdf = {terminal = "pdfcairo size %d/96.,%d/96. fontscale 0.75 font 'Sans,10' linewidth 1.5",
-         point = 100},
+         point = 100, ending = "%%EOF"},
 }
 
 ---@param path string
@@ -258,7 +260,7 @@ function picture.draw(drawn, path, size)
                {left = left, top = upper, right = left + width, bottom = upper + height}, widest)
   end
   script:add("unset multiplot")
-  return script:run()
+  return script:run(function(bytes) return bytes:find(format.ending, -16, true) end)
 end
 
 return picture

@@ -170,8 +170,9 @@ local function draw_cells(screen, panel, width, height)
   local passes = passes_of(screen, script, panel, columns, rows)
   for _, pass in ipairs(passes) do script:add("plot %s", pass.clause) end
   script:add("plot NaN")
-  local pages = script:run():gmatch("\f([^\f]*)")
-  for _, pass in ipairs(passes) do lay_page(screen.glyphs, pages() or "", pass.look, cells) end
+  local function is_whole(text) return select(2, text:gsub("\f", "")) >= #passes end
+  local pages = script:run(is_whole):gmatch("\f([^\f]*)")
+  for _, pass in ipairs(passes) do lay_page(screen.glyphs, pages(), pass.look, cells) end
   return cells
 end
 
