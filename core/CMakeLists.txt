@@ -13,9 +13,13 @@ target_include_directories(plugin_header INTERFACE
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 
+add_library(platform STATIC base/platform.c)
+target_include_directories(platform PUBLIC .)
+target_link_libraries(platform PRIVATE m ${CMAKE_DL_LIBS})
+
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 file(GLOB mpi_sources CONFIGURE_DEPENDS cluster/mpi/*.c)
-list(REMOVE_ITEM sources ${mpi_sources})
+list(REMOVE_ITEM sources ${mpi_sources} ${CMAKE_CURRENT_SOURCE_DIR}/base/platform.c)
 add_library(engine OBJECT ${sources})
 target_include_directories(engine PUBLIC . include)
 target_compile_options(engine PRIVATE ${COVARY_VECTOR_FLAGS})
@@ -23,7 +27,7 @@ target_compile_definitions(engine PRIVATE COVARY_VERSION="${PROJECT_VERSION}"
                            COVARY_PLUGIN_SUBDIR="${COVARY_PLUGIN_SUBDIR}"
                            COVARY_CLUSTER_FILE="covary/cluster.so"
                            COVARY_BLAS_FILE="${OPENBLAS_ARCHIVE}")
-target_link_libraries(engine PUBLIC private_numerics PkgConfig::NLOPT PkgConfig::FFTW
+target_link_libraries(engine PUBLIC platform private_numerics PkgConfig::NLOPT PkgConfig::FFTW
                       PkgConfig::JANSSON ${CSV_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS})
 
 # Each routine of linear algebra is called through its guard, and the build stops if one has none.
@@ -53,7 +57,8 @@ if(COVARY_MPI AND OPENMPI_FOUND AND SCALAPACK_LIBRARY)
   add_library(cluster MODULE ${mpi_sources})
   target_include_directories(cluster PRIVATE . include)
   target_compile_definitions(cluster PRIVATE COVARY_VERSION="${PROJECT_VERSION}")
-  target_link_libraries(cluster PRIVATE shared_openblas ${SCALAPACK_LIBRARY} PkgConfig::OPENMPI m)
+  target_link_libraries(cluster PRIVATE platform shared_openblas ${SCALAPACK_LIBRARY}
+                        PkgConfig::OPENMPI m)
   set_target_properties(cluster PROPERTIES PREFIX "" BUILD_WITH_INSTALL_RPATH ON
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/covary)
   add_dependencies(covary cluster)

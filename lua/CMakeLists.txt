@@ -41,7 +41,7 @@ add_library(binding OBJECT ${natives} ${support} scripts.c pages.c
 target_include_directories(binding PUBLIC . ${CMAKE_CURRENT_BINARY_DIR})
 target_include_directories(binding SYSTEM PUBLIC ${LUA_INCLUDE_DIRS})
 target_compile_options(binding PRIVATE ${COVARY_VECTOR_FLAGS})
-target_link_libraries(binding PUBLIC covary private_gsl PkgConfig::JANSSON)
+target_link_libraries(binding PUBLIC covary platform private_gsl PkgConfig::JANSSON)
 add_dependencies(binding plugins)
 
 # The host supplies Lua itself, so the module does not link it. One copy stays in the build folder.

@@ -1,4 +1,5 @@
 /* The covary program: makes a Lua state and hands the command line to covary/main.lua. */
+#include "base/platform.h"
 #include "program.h"
 
 #include <covary/system.h>
@@ -37,9 +38,7 @@ static void check_start(int argc, char **argv, char **environment) {
   _exit(EXIT_FAILURE);
 }
 
-/* Runs before the libraries set themselves up. */
-__attribute__((used, section(".preinit_array"))) static __typeof__(&check_start) first =
-    check_start;
+BEFORE_LIBRARIES(check_start);
 
 int main(int argc, char **argv) {
   (void)argc;

@@ -1,4 +1,5 @@
 /* Turns Ctrl-C and failed writes to standard output into Lua errors. */
+#include "base/platform.h"
 #include "program.h"
 
 #include <covary/cluster.h>
@@ -108,7 +109,7 @@ int open_signals(lua_State *L) {
   if (cov_cluster_size() == 1) catch_signal(SIGINT, on_first_interrupt);
   catch_signal(SIGPIPE, on_signal);
   catch_signal(SIGXFSZ, on_signal);
-  on_exit(finish_output, NULL);
+  platform_at_exit(finish_output);
   lua_getglobal(L, "print");
   lua_pushcclosure(L, checked_print, 1);
   lua_setglobal(L, "print");

@@ -1,12 +1,13 @@
 #include "base/arena.h"
 
+#include "base/platform.h"
+
 #include <covary/system.h>
 #include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/asan_interface.h>
 #endif
@@ -41,7 +42,7 @@ void *arena_alloc(arena *memory, size_t count, size_t size) {
   ASAN_POISON_MEMORY_REGION(end, (size_t)(head + ALIGNMENT + bytes - end));
 #endif
   /* Huge pages spare a large matrix most of its page faults and TLB misses. */
-  if (bytes >= 2 * HUGE_PAGE) madvise(aligned(start, PAGE), bytes - 2 * PAGE, MADV_HUGEPAGE);
+  if (bytes >= 2 * HUGE_PAGE) platform_prefer_huge_pages(aligned(start, PAGE), bytes - 2 * PAGE);
   return start;
 }
 

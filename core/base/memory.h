@@ -9,4 +9,7 @@ cov_status check_shared_memory(double bytes, int sharers, const char *what, cov_
 /* The threads whose buffers take at most half of what ulimit leaves. */
 int threads_within_limit(void);
 
+/* ScaLAPACK loads the shared OpenBLAS, which would hang if ulimit left it too little. */
+cov_status check_room_for_second_blas(cov_error *error);
+
 #endif

@@ -1,6 +1,7 @@
 #include "cluster/cluster.h"
 
 #include "base/hash.h"
+#include "base/memory.h"
 #include "base/origin.h"
 
 #include <dlfcn.h>
@@ -10,10 +11,16 @@
 
 #define SYMBOL "covary_cluster"
 
-/* Open MPI's mpirun sets the first. Slurm's srun sets one of the others. */
-static bool has_launcher(void) {
-  return getenv("OMPI_COMM_WORLD_SIZE") || getenv("PMIX_RANK") || getenv("PMI_RANK");
+/* The processes that were started by PMI, as MPICH's and Intel's launchers and Slurm's pmi2 do. */
+static long pmi_size(void) {
+  const char *size = getenv("PMI_SIZE");
+  return size ? atol(size) : 1;
 }
+
+/* Open MPI's mpirun sets the first, and Slurm's srun --mpi=pmix the second. */
+static bool has_own_launcher(void) { return getenv("OMPI_COMM_WORLD_SIZE") || getenv("PMIX_RANK"); }
+
+static bool has_launcher(void) { return has_own_launcher() || pmi_size() > 1; }
 
 static bool is_launched(void) {
   const char *use = getenv("COVARY_MPI");
@@ -29,6 +36,7 @@ const cluster *cluster_joined(void) {
 static cov_status load(const cluster **loaded, cov_error *error) {
   char path[ORIGIN_SIZE];
   TRY(beside_library(COVARY_CLUSTER_FILE, path, error));
+  if (!dlsym(RTLD_DEFAULT, SYMBOL)) TRY(check_room_for_second_blas(error));
   void *handle = dlopen(path, RTLD_NOW | RTLD_GLOBAL | RTLD_NODELETE);
   if (!handle)
     return FAIL(error, COV_INVALID,
@@ -40,14 +48,26 @@ static cov_status load(const cluster **loaded, cov_error *error) {
   return FAIL(error, COV_INVALID, "%s belongs to another version of Covary", path);
 }
 
+/* Otherwise each process would take itself for the only one, and all would write the same files. */
+static cov_status refuse_launcher(cov_error *error) {
+  return FAIL(error, COV_INVALID,
+              "this is one of %ld processes from a launcher that Covary cannot work with, such as "
+              "MPICH's or Intel's; use Open MPI's mpirun or srun --mpi=pmix, or set COVARY_MPI=off "
+              "if they are unrelated jobs",
+              pmi_size());
+}
+
 cov_status cluster_open(const cluster **opened, cov_error *error) {
   *opened = cluster_joined();
   if (*opened) return COV_OK;
   if (has_launcher() && !is_launched())
     return FAIL(error, COV_INVALID, "COVARY_MPI is off, so this process has no ranks to work with");
+  /* Some builds of Open MPI can use Slurm's PMI, and only starting one shows whether it can. */
+  bool by_pmi = has_launcher() && !has_own_launcher();
+  if (by_pmi && !getenv("SLURM_STEP_ID")) return refuse_launcher(error);
   TRY(load(opened, error));
   (*opened)->start(is_launched());
-  return COV_OK;
+  return by_pmi && (*opened)->size != pmi_size() ? refuse_launcher(error) : COV_OK;
 }
 
 cov_status cluster_meet(const cluster *c, const char *task, uint64_t fingerprint, cov_status status,

@@ -2,10 +2,12 @@
 
 #include "base/arena.h"
 #include "base/hash.h"
+#include "base/platform.h"
 #include "cluster/cluster.h"
 
 #include <covary/table.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -28,13 +30,14 @@ static cov_status fill(const job *task, FILE *stream, cov_error *error) {
   return fflush(stream) != 0 || ferror(stream) ? cannot_write(task, error) : COV_OK;
 }
 
-static cov_status fill_and_close(const job *task, FILE *stream, cov_error *error) {
-  cov_status status = fill(task, stream, error);
+static cov_status fill_and_sync(const job *task, FILE *stream, cov_error *error) {
+  TRY(fill(task, stream, error));
   /* EINVAL comes from a device or pipe, which has nothing to sync. */
-  if (status == COV_OK && fsync(fileno(stream)) != 0 && errno != EINVAL)
-    status = cannot_write(task, error);
-  if (fclose(stream) != 0 && status == COV_OK) status = cannot_write(task, error);
-  return status;
+  return fsync(fileno(stream)) != 0 && errno != EINVAL ? cannot_write(task, error) : COV_OK;
+}
+
+static cov_status finish(const job *task, FILE *stream, cov_status status, cov_error *error) {
+  return fclose(stream) != 0 && status == COV_OK ? cannot_write(task, error) : status;
 }
 
 /* A name in the same folder, unless it is absolute. */
@@ -56,23 +59,47 @@ static const char *follow_links(arena *memory, const char *path) {
   return path;
 }
 
+/* The new file, until it takes the old one's place. */
+typedef struct draft {
+  int file;         /* or -1 */
+  const char *name; /* or null */
+} draft;
+
+/* Gives the draft a hidden name beside the target, and makes it if it is not yet open. mkstemp
+ * would ignore the umask, which cannot be read without changing it. */
+static cov_status name_draft(const job *task, const char *target, draft *d, arena *memory,
+                             cov_error *error) {
+  for (unsigned attempt = 0; !d->name; attempt++) {
+    char hidden[64];
+    snprintf(hidden, sizeof hidden, ".covary-%d-%u.tmp", (int)getpid(), attempt);
+    const char *name = beside(memory, target, hidden);
+    if (!name) return OUT_OF_MEMORY(error);
+    if (d->file >= 0 ? platform_name_file(d->file, name)
+                     : (d->file = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)) >= 0)
+      d->name = name;
+    else if (errno != EEXIST)
+      return cannot_write(task, error);
+  }
+  return COV_OK;
+}
+
+/* Where the file system allows, the draft has no name until it is whole. So a process that is
+ * killed while it writes leaves nothing behind. */
 static cov_status replace(const job *task, const struct stat *old, cov_error *error) {
   SCRATCH(memory);
-  const char *target = follow_links(&memory, task->path), *draft = NULL;
-  FILE *stream = NULL;
-  /* mkstemp would ignore the umask, which cannot be read without changing it. */
-  for (unsigned attempt = 0; !stream; attempt++) {
-    char name[64];
-    snprintf(name, sizeof name, ".covary-%d-%u.tmp", (int)getpid(), attempt);
-    draft = target ? beside(&memory, target, name) : NULL;
-    if (!draft) return OUT_OF_MEMORY(error);
-    stream = fopen(draft, "wxe");
-    if (!stream && errno != EEXIST) return cannot_write(task, error);
-  }
-  if (old) fchmod(fileno(stream), old->st_mode & 0777);
-  cov_status status = fill_and_close(task, stream, error);
-  if (status == COV_OK && rename(draft, target) != 0) status = cannot_write(task, error);
-  if (status != COV_OK) unlink(draft);
+  const char *target = follow_links(&memory, task->path);
+  const char *folder = target ? beside(&memory, target, ".") : NULL;
+  if (!folder) return OUT_OF_MEMORY(error);
+  draft d = {platform_unnamed_file(folder)};
+  if (d.file < 0) TRY(name_draft(task, target, &d, &memory, error));
+  if (old) fchmod(d.file, old->st_mode & 0777);
+  FILE *stream = fdopen(d.file, "w");
+  if (!stream) close(d.file);
+  cov_status status = stream ? fill_and_sync(task, stream, error) : OUT_OF_MEMORY(error);
+  if (status == COV_OK) status = name_draft(task, target, &d, &memory, error);
+  if (stream) status = finish(task, stream, status, error);
+  if (status == COV_OK && rename(d.name, target) != 0) status = cannot_write(task, error);
+  if (status != COV_OK && d.name) unlink(d.name);
   return status;
 }
 
@@ -90,7 +117,8 @@ static cov_status write_here(const char *path, file_writer *writer, const void *
   if (S_ISREG(old.st_mode))
     return access(path, W_OK) == 0 ? replace(&task, &old, error) : cannot_write(&task, error);
   FILE *stream = fopen(path, "we");
-  return stream ? fill_and_close(&task, stream, error) : cannot_write(&task, error);
+  if (!stream) return cannot_write(&task, error);
+  return finish(&task, stream, fill_and_sync(&task, stream, error), error);
 }
 
 /* Rank 0 waits until none is still reading the old file, and the others until the new is there. */

@@ -108,7 +108,7 @@ static bool feed_line(unquoting *state, char *start) {
 }
 
 static void take_line(scanner *scan, record *row) {
-  row->end = scan->at = (char *)rawmemchr(scan->at, '\n') + 1;
+  row->end = scan->at = (char *)memchr(scan->at, '\n', (size_t)(scan->end - scan->at)) + 1;
   scan->line++;
 }
 

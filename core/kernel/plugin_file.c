@@ -1,86 +1,65 @@
 /* Opening a shared object and reading the declarations that it exports. */
+#include "base/platform.h"
 #include "kernel/type.h"
 
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/sendfile.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 typedef struct plugin_file {
   atomic_size_t holders;
   void *handle;
-  int copy;           /* the private copy, or -1 */
-  char copy_path[32]; /* the name that the loader knows the copy by */
+  object_copy copy; /* of any but a bundled plugin */
 } plugin_file;
 
 static void plugin_release(void *owner) {
   plugin_file *file = owner;
   if (--file->holders > 0) return;
   if (file->handle) dlclose(file->handle);
-  if (file->copy >= 0) {
+  if (file->copy.file >= 0) {
     /* Some objects refuse to unload. The loader would hand such a one back for the next copy
      * that had the same descriptor, so that descriptor stays taken. */
-    void *lingering = dlopen(file->copy_path, RTLD_NOW | RTLD_NOLOAD);
+    void *lingering = dlopen(file->copy.path, RTLD_NOW | RTLD_NOLOAD);
     if (lingering)
       dlclose(lingering);
     else
-      close(file->copy);
+      close(file->copy.file);
   }
   free(file);
 }
 
-/* dlopen dies of SIGBUS on a file that was cut short, so its segments are measured first. */
-static cov_status check_object(int source, const char *path, off_t *size, cov_error *error) {
-  struct stat about;
-  ElfW(Ehdr) header;
-  if (fstat(source, &about) != 0 || !S_ISREG(about.st_mode) ||
-      pread(source, &header, sizeof header, 0) != sizeof header ||
-      memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
-    return FAIL(error, COV_BAD_PLUGIN, "%s is not a Covary plugin: it is not a shared object",
-                path);
-  for (size_t i = 0; i < header.e_phnum; i++) {
-    ElfW(Phdr) segment;
-    off_t place = (off_t)(header.e_phoff + i * sizeof segment);
-    if (pread(source, &segment, sizeof segment, place) != sizeof segment ||
-        segment.p_offset + segment.p_filesz > (size_t)about.st_size)
-      return FAIL(error, COV_BAD_PLUGIN, "%s is not a Covary plugin: the file is cut short", path);
-  }
-  *size = about.st_size;
-  return COV_OK;
-}
-
-static cov_status make_copy(plugin_file *file, int source, off_t size, const char *path,
-                            cov_error *error) {
-  file->copy = memfd_create("covary-plugin", MFD_CLOEXEC);
-  snprintf(file->copy_path, sizeof file->copy_path, "/proc/self/fd/%d", file->copy);
-  if (file->copy < 0 || sendfile(file->copy, source, NULL, (size_t)size) != size)
-    return FAIL(error, COV_IO, "cannot load %s: %s", path, strerror(errno));
-  return COV_OK;
+static cov_status load(const char *name, const char *path, void **handle, cov_error *error) {
+  *handle = dlopen(name, RTLD_NOW | RTLD_LOCAL);
+  if (*handle) return COV_OK;
+  const char *why = dlerror();
+  if (strncmp(why, name, strlen(name)) == 0) why += strlen(name) + strlen(": ");
+  return FAIL(error, COV_BAD_PLUGIN, "%s cannot be loaded as a plugin: %s", path, why);
 }
 
 static cov_status open_object(plugin_file *file, const char *path, bool bundled, cov_error *error) {
   int source = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (source < 0) return FAIL(error, COV_IO, "cannot open %s: %s", path, strerror(errno));
-  off_t size = 0;
-  cov_status status = check_object(source, path, &size, error);
-  if (status == COV_OK && !bundled) status = make_copy(file, source, size, path, error);
+  cov_status status = COV_OK;
+  object_state state = platform_object_state(source);
+  if (state != OBJECT_WHOLE)
+    status = FAIL(error, COV_BAD_PLUGIN, "%s is not a Covary plugin: %s", path,
+                  state == NOT_AN_OBJECT ? "it is not a shared object" : "the file is cut short");
+  else if (!bundled && !platform_copy_object(source, &file->copy))
+    status = FAIL(error, COV_IO, "cannot load %s: %s", path, strerror(errno));
   close(source);
   TRY(status);
 
-  const char *name = bundled ? path : file->copy_path;
-  file->handle = dlopen(name, RTLD_NOW | RTLD_LOCAL);
-  if (file->handle) return COV_OK;
-  const char *why = dlerror();
-  if (strncmp(why, name, strlen(name)) == 0) why += strlen(name) + strlen(": ");
-  return FAIL(error, COV_BAD_PLUGIN, "%s cannot be loaded as a plugin: %s", path, why);
+  /* The original brings in the libraries that lie near it, and the copy then finds them loaded. */
+  void *original = NULL;
+  if (file->copy.needs_origin) TRY(load(path, path, &original, error));
+  status = load(bundled ? path : file->copy.path, path, &file->handle, error);
+  if (original) dlclose(original);
+  return status;
 }
 
 static cov_status visit_types(plugin_file *file, const char *path, cov_type_visitor *visit,
@@ -107,7 +86,7 @@ static cov_status visit_types(plugin_file *file, const char *path, cov_type_visi
     file->holders++;
     if (type_new(&def, entry->param_size, path, plugin_release, file, &type, &why) != COV_OK)
       return FAIL(error, why.status, "%s: %s", path, why.message);
-    type->bundled = file->copy < 0;
+    type->bundled = file->copy.file < 0;
     cov_status status = visit(type, context, error);
     cov_type_free(type);
     TRY(status);
@@ -122,7 +101,7 @@ cov_status plugin_visit(const char *path, bool bundled, cov_type_visitor *visit,
     return FAIL(error, COV_IO, "cannot open %s: %s", path, strerror(errno));
   plugin_file *file = malloc(sizeof *file);
   if (!file) return OUT_OF_MEMORY(error);
-  *file = (plugin_file){.holders = 1, .copy = -1};
+  *file = (plugin_file){.holders = 1, .copy.file = -1};
   cov_status status = open_object(file, full, bundled, error);
   if (status == COV_OK) status = visit_types(file, full, visit, context, error);
   plugin_release(file);

@@ -1,15 +1,14 @@
 /* The kernel checker, run in a child process that tells of its progress in messages. */
+#include "base/platform.h"
 #include "support/handles.h"
 
 #include <covary/check.h>
 #include <errno.h>
-#include <omp.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -43,11 +42,9 @@ static cov_status admit(const cov_type *type, void *channel, cov_error *error) {
 
 static _Noreturn void run_child(const cov_type *type, const char *path, cov_type_visitor *visit,
                                 int channel) {
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
-  prctl(PR_SET_DUMPABLE, 0); /* a crash is a finding, and needs no core file */
+  platform_confine_child();
   for (int number = 1; number < NSIG; number++) signal(number, SIG_DFL);
   signal(SIGINT, SIG_IGN); /* the parent decides what Ctrl-C means */
-  omp_set_num_threads(1);  /* the parent's pool of threads is not here to be woken */
   cov_error error;
   cov_status status =
       type ? visit(type, &channel, &error) : cov_plugin_visit(path, visit, &channel, &error);

@@ -1,5 +1,6 @@
 /* This process as one rank of an MPI job: its standard streams, its exit, and values that all
  * ranks must see alike. */
+#include "base/platform.h"
 #include "support/binding.h"
 
 #include <covary/cluster.h>
@@ -50,25 +51,24 @@ static ssize_t relay(void *unused, char *bytes, size_t size) {
   ssize_t outcome = length < 0 ? -errno : length;
   if (cov_cluster_share(task, &outcome, sizeof outcome, NULL) != COV_OK ||
       (outcome > 0 && cov_cluster_share(task, bytes, (size_t)outcome, NULL) != COV_OK))
-    outcome = -ECOMM;
+    outcome = -EIO;
   if (outcome < 0) errno = (int)-outcome;
   return outcome < 0 ? -1 : outcome;
 }
 
 /* Puts a stream of our own behind io.NAME. */
-static FILE *replace(lua_State *L, const char *name, const char *mode, cookie_io_functions_t how) {
+static FILE *replace(lua_State *L, const char *name, FILE *stream) {
   luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE);
   lua_getfield(L, -1, "io");
   lua_getfield(L, -1, name);
   luaL_Stream *file = luaL_checkudata(L, -1, LUA_FILEHANDLE);
-  FILE *stream = fopencookie(NULL, mode, how);
   if (!stream) covl_fail(L, "out of memory");
   lua_pop(L, 3);
   return file->f = stream;
 }
 
 static void silence(lua_State *L) {
-  setbuf(replace(L, "stderr", "w", (cookie_io_functions_t){.write = withhold}), NULL);
+  setbuf(replace(L, "stderr", platform_stream(NULL, withhold)), NULL);
   int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
   if (nowhere < 0) covl_fail(L, "cannot open /dev/null: %s", strerror(errno));
   dup2(nowhere, STDOUT_FILENO);
@@ -82,9 +82,8 @@ static int join(lua_State *L) {
   static bool joined;
   cov_error error;
   covl_check(L, cov_cluster_join(&error), &error);
-  if (!joined) on_exit(leave, NULL);
-  if (!joined && cov_cluster_size() > 1)
-    stdin = replace(L, "stdin", "r", (cookie_io_functions_t){.read = relay});
+  if (!joined) platform_at_exit(leave);
+  if (!joined && cov_cluster_size() > 1) stdin = replace(L, "stdin", platform_stream(relay, NULL));
   if (!joined && cov_cluster_rank() > 0) silence(L);
   joined = true;
   lua_pushinteger(L, cov_cluster_size());

@@ -6,8 +6,8 @@
 #include <stdatomic.h>
 
 enum { CALLERS = 12, WORKERS = 8, POINTS = 250 };
-static size_t rows = 600;
-static int calls = 1500;
+static size_t rows = 2000;
+static int calls = 1000;
 
 static cov_model *model;
 static double at[POINTS], serial_mean[POINTS], serial_sd[POINTS];

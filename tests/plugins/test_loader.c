@@ -84,6 +84,17 @@ static void reloading_gives_new_code_and_keeps_the_old(void **state) {
   cov_type_free(old);
 }
 
+static void a_helper_library_is_found_by_the_plugins_folder(void **state) {
+  for (int round = 0; round < 2; round++) {
+    assert_int_equal(cov_library_load(*state, fixture("helped").text, NULL), COV_OK);
+    assert_true(level_of(cov_library_find(*state, "level")) == 7);
+  }
+  cov_library_free(*state);
+  assert_int_equal(open_library(state), COV_OK);
+  put("helped", SIZE_MAX);
+  expect_refusal(*state, scratch.text, COV_BAD_PLUGIN, "libhelper.so");
+}
+
 static void only_listed_folders_are_searched(void **state) {
   put("level_one", SIZE_MAX);
   assert_int_equal(chdir(folder), 0);
@@ -164,6 +175,7 @@ int main(void) {
                                      LIBRARY_TEST(a_truncated_file_is_refused),
                                      LIBRARY_TEST(a_refused_plugin_adds_nothing),
                                      LIBRARY_TEST(reloading_gives_new_code_and_keeps_the_old),
+                                     LIBRARY_TEST(a_helper_library_is_found_by_the_plugins_folder),
                                      LIBRARY_TEST(only_listed_folders_are_searched),
                                      LIBRARY_TEST(faulty_declarations_are_refused),
                                      LIBRARY_TEST(a_version_1_plugin_still_works)};

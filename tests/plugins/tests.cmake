@@ -23,3 +23,11 @@ covary_add_fixture(bad_name fixtures/level.c LEVEL=1 SECOND="2nd")
 covary_add_fixture(not_a_plugin fixtures/bare.c ENTRY=something_else ABI=1)
 covary_add_fixture(future_abi fixtures/bare.c ENTRY=cov_plugin_entry ABI=99)
 covary_add_fixture(no_kernels fixtures/bare.c ENTRY=cov_plugin_entry ABI=COV_PLUGIN_ABI)
+
+add_library(helper SHARED plugins/fixtures/helper.c)
+set_target_properties(helper PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/plugins/helpers)
+covary_add_fixture(helped fixtures/level.c "LEVEL=helper_level()" SECOND="earlier")
+target_link_libraries(fixture_helped PRIVATE helper)
+set_target_properties(fixture_helped PROPERTIES BUILD_WITH_INSTALL_RPATH ON
+  INSTALL_RPATH $ORIGIN/helpers)

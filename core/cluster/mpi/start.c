@@ -1,8 +1,8 @@
 /* Starting and ending MPI. */
+#include "base/platform.h"
 #include "cluster/mpi/parts.h"
 
 #include <omp.h>
-#include <sched.h>
 #include <stdlib.h>
 
 MPI_Comm everyone;
@@ -14,11 +14,10 @@ static void share_out_cores(void) {
   MPI_Comm machine;
   MPI_Comm_split_type(everyone, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine);
   MPI_Comm_size(machine, &covary_cluster.sharers);
-  cpu_set_t cores = {0};
-  sched_getaffinity(0, sizeof cores, &cores);
+  core_set cores = platform_cores();
   MPI_Allreduce(MPI_IN_PLACE, &cores, sizeof cores, MPI_BYTE, MPI_BOR, machine);
   MPI_Comm_free(&machine);
-  int threads = omp_get_max_threads(), share = CPU_COUNT(&cores) / covary_cluster.sharers;
+  int threads = omp_get_max_threads(), share = core_count(&cores) / covary_cluster.sharers;
   if (!getenv("OMP_NUM_THREADS") && share < threads) threads = share ? share : 1;
   MPI_Allreduce(MPI_IN_PLACE, &threads, 1, MPI_INT, MPI_MIN, everyone);
   omp_set_num_threads(threads);
