@@ -110,7 +110,8 @@ T.test("a picture that gnuplot leaves unfinished is a failure, whatever its stat
   T.run("mkdir -p bin")
   T.file("bin/gnuplot", "#!/bin/sh\necho %PDF-1.7\n")
   T.run("chmod +x bin/gnuplot")
-  for _, settings in ipairs{"file = 'cut.pdf'", "file = 'cut.png'", "file = 'cut.svg'", "width = 40"} do
+  for _, settings in ipairs{"file = 'cut.pdf'", "file = 'cut.png'", "file = 'cut.svg'",
+                            "width = 40"} do
     local output, errors = covary(("gp.plot({1, 2}, {%s})"):format(settings), "PATH=$PWD/bin")
     T.equal(output, "")
     T.contains(errors, "did not finish the picture")
