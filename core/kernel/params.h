@@ -26,6 +26,11 @@ extern const cov_param_def variance_def, length_def, angle_def;
 
 static inline bool is_angle(const cov_param_def *def) { return def->name == angle_def.name; }
 
+/* Whether it has no bounds, prior or name. */
+static inline bool param_is_plain(const cov_param *param) {
+  return !param->has_min && !param->has_max && !param->prior.kind && !param->name;
+}
+
 /* That a value is in the domain and within the user's bounds. */
 cov_status param_check_value(const char *name, const cov_param *spec, const cov_param_def *def,
                              double value, cov_error *error);

@@ -1,8 +1,10 @@
 /* What kernels and models tell of their levels. */
 #include "kernel/levels.h"
+#include "model/defaults.h"
 #include "model/model.h"
 
 #include <covary/levels.h>
+#include <string.h>
 #include <strings.h>
 
 const cov_kernel *cov_kernel_term(const cov_kernel *kernel, size_t index) {
@@ -28,7 +30,10 @@ static const leaf *find_leaf(const cov_model *m, size_t index) {
 
 cov_levels cov_model_levels(const cov_model *model, size_t index) {
   const leaf *l = find_leaf(model, index);
-  return l ? (cov_levels){l->label, l->columns[0], l->setup.levels} : (cov_levels){0};
+  if (!l) return (cov_levels){0};
+  const char *ending = strrchr(l->label, *OFFSET_ENDING);
+  return (cov_levels){l->label, l->columns[0], l->setup.levels,
+                      ending && strcmp(ending, OFFSET_ENDING) == 0};
 }
 
 /* The factor that the leaf's values get on their way up to this node, or NaN if it is not below. */

@@ -154,10 +154,6 @@ cov_status model_new(const cov_model_spec *spec, bool planned, cov_model **model
   return COV_OK;
 }
 
-cov_status cov_model_new(const cov_model_spec *spec, cov_model **model, cov_error *error) {
-  return model_new(spec, true, model, error);
-}
-
 cov_model *cov_model_retain(cov_model *model) {
   model->sharers++;
   return model;

@@ -14,7 +14,7 @@ cov_status noise_second_new(const cov_model *m, cov_rows rows, cov_mean trend, c
                          .mean = trend,
                          .metric = m->spec.metric};
   cov_error why;
-  cov_status status = cov_model_new(&spec, second, &why);
+  cov_status status = model_new(&spec, true, second, &why);
   if (status != COV_OK) return FAIL(error, status, "the noise's kernel: %s", why.message);
   if ((*second)->kernel.derivation_count == 0) return COV_OK;
   return FAIL(error, COV_INVALID, "the noise's kernel cannot hold a function");

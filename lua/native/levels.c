@@ -3,27 +3,8 @@
 
 #include <covary/levels.h>
 
-/* terms(kernel): those of its outermost sum. */
-static int terms(lua_State *L) {
-  const cov_kernel *kernel = covl_to_handle(L, 1, &covl_kernel_class);
-  lua_newtable(L);
-  for (size_t i = 0; cov_kernel_term(kernel, i); i++) {
-    cov_kernel **term = covl_new_handle(L, &covl_kernel_class);
-    *term = cov_kernel_retain(cov_kernel_term(kernel, i));
-    covl_append(L);
-  }
-  return 1;
-}
-
-/* sees(kernel, position, name) */
-static int sees(lua_State *L) {
-  lua_pushboolean(L, cov_kernel_sees_text(covl_to_handle(L, 1, &covl_kernel_class),
-                                          (size_t)luaL_checkinteger(L, 2) - 1, lua_tostring(L, 3)));
-  return 1;
-}
-
-/* covariances(model, most): for each kernel on levels {label, input, count}, and up to so many
- * levels, cov. */
+/* covariances(model, most): for each kernel on levels {label, input, count, is_offset}, and up to
+ * so many levels, cov. */
 static int covariances(lua_State *L) {
   const cov_model *model = covl_to_handle(L, 1, &covl_model_class);
   size_t most = (size_t)luaL_checkinteger(L, 2);
@@ -34,6 +15,7 @@ static int covariances(lua_State *L) {
     covl_set_text(L, "label", found.label);
     covl_set_size(L, "input", found.input + 1);
     covl_set_size(L, "count", found.count);
+    covl_set_flag(L, "is_offset", found.is_offset);
     if (found.count <= most) {
       double *matrix = covl_new_matrix(L, found.count, found.count)->data;
       cov_error error;
@@ -46,8 +28,7 @@ static int covariances(lua_State *L) {
 }
 
 int covl_open_levels(lua_State *L) {
-  static const luaL_Reg functions[] = {
-      {"terms", terms}, {"sees", sees}, {"covariances", covariances}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"covariances", covariances}, {NULL, NULL}};
   luaL_newlib(L, functions);
   return 1;
 }

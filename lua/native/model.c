@@ -41,7 +41,6 @@ static cov_mean read_mean(lua_State *L, int table) {
   lua_getfield(L, table, "curve");
   mean.curve = covl_to_function(L, lua_gettop(L));
   covl_number_field(L, table, "value", &mean.value);
-  mean.by = covl_text_field(L, table, "by");
   mean.terms = covl_list_field(L, table, "terms", sizeof(cov_term), read_term, &mean.term_count);
   mean.params = covl_args_field(L, table, "params", &mean.param_count);
   return mean;
@@ -74,6 +73,9 @@ static int new_model(lua_State *L) {
   const char *metric = covl_text_field(L, 1, "metric");
   if (metric && strcmp(metric, "lonlat") == 0) spec.metric = COV_LONLAT;
   spec.variables = covl_variables_field(L, 1, "variables");
+  spec.library = covl_library(L);
+  spec.output = covl_text_field(L, 1, "output_name");
+  spec.fidelity = covl_flag_field(L, 1, "fidelity");
   spec.rows = read_rows(L, 2);
   spec.mean = read_mean(L, 3);
   spec.noise = read_noise(L, 4);

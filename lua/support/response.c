@@ -13,6 +13,7 @@ void covl_read_response(lua_State *L, int table, cov_model_spec *spec) {
   spec->process =
       (cov_process){covl_flag_field(L, given, "student"), covl_param_field(L, given, "df")};
   spec->noise.kernel = covl_handle_field(L, given, "noise_kernel", &covl_kernel_class);
+  spec->noise.varies = covl_flag_field(L, given, "noise_varies");
 }
 
 void covl_set_response(lua_State *L, const cov_model_spec *spec) {

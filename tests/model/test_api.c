@@ -105,7 +105,8 @@ static void models_say_why_they_fail(void **state) {
   cov_model *model = NULL;
   FAILS(COV_INVALID, "row 2", unit_model, state, ((cov_rows){x, holed, NULL, 2}), 0, &model);
   FAILS(COV_INVALID, "x is null", unit_model, state, ((cov_rows){NULL, y, NULL, 2}), 0, &model);
-  FAILS(COV_INVALID, "kernel is null", cov_model_new, &(cov_model_spec){.inputs = 1}, &model);
+  FAILS(COV_INVALID, "input with levels", cov_model_new,
+        (&(cov_model_spec){.inputs = 1, .output = "a"}), &model);
   assert_null(model);
 
   OK(unit_model(state, (cov_rows){x, y, NULL, 2}, COV_CONSTANT, &model, NULL));

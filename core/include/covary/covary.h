@@ -11,6 +11,7 @@
 #include <covary/likelihood.h>
 #include <covary/many.h>
 #include <covary/mcmc.h>
+#include <covary/random.h>
 #include <covary/raster.h>
 #include <covary/spelling.h>
 #include <covary/store.h>

@@ -1,8 +1,11 @@
 /* Outputs and categories: inputs that hold levels, and the kernels on them.
  *
  * An input is text if its cov_variable has levels. Without dims, a kernel on levels sees the text
- * input and any other kernel sees the rest. Several outputs are the levels of one such input: give
- * its name as `by` to the mean and the noise, and multiply the kernel by one on levels. */
+ * input and any other kernel sees the rest. If a model's kernel does not see a text input,
+ * cov_model_new multiplies each term by a `category` on it, and adds an offset for each level.
+ * Several outputs are the levels of the input that the spec's `output` names. For that one, each
+ * term is multiplied by a `coregion` of its own, or with `fidelity`, each level has a copy of all.
+ */
 #ifndef COVARY_LEVELS_H
 #define COVARY_LEVELS_H
 
@@ -18,6 +21,7 @@ COV_API bool cov_kernel_sees_text(const cov_kernel *kernel, size_t input, const 
 typedef struct cov_levels {
   const char *label; /* null past the last */
   size_t input, count;
+  bool is_offset; /* it only gives each level a constant of its own */
 } cov_levels;
 
 COV_API cov_levels cov_model_levels(const cov_model *model, size_t index);

@@ -64,12 +64,13 @@ typedef struct cov_noise {
   /* With this, the variance varies with the inputs. A fit learns its logarithm by a second process,
    * which has this kernel. */
   const cov_kernel *kernel;
+  bool varies; /* the same, with the default kernel */
 } cov_noise;
 
 /* The Student-t process: y - m is multivariate t, with the covariance K + R. */
 typedef struct cov_process {
   bool student;
-  cov_param df; /* above 2 */
+  cov_param df; /* above 2; `fixed` without a value holds it at 5 */
 } cov_process;
 
 typedef enum cov_transform_kind { COV_UNTRANSFORMED, COV_LOG, COV_BOX_COX } cov_transform_kind;
@@ -94,6 +95,8 @@ typedef struct cov_likelihood {
 COV_API const char *cov_family_inference(cov_family family);
 
 typedef struct cov_model_spec {
+  /* Null gives matern52{ard=true}. It gains a factor for each text input that it leaves out, as
+   * levels.h says. */
   const cov_kernel *kernel;
   size_t inputs;                    /* the leading columns of x, which the kernel sees */
   size_t covariates;                /* further columns, for the mean's terms and the noise */
@@ -109,6 +112,10 @@ typedef struct cov_model_spec {
   cov_likelihood likelihood;
   cov_process process;
   cov_transform transform;
+  const char *output; /* a text input whose levels are outputs, each with its own mean and noise */
+  bool fidelity; /* the outputs are simulations of one thing, from the cheapest to the costliest */
+  const cov_library
+      *library; /* for the kernels that the engine adds; null loads the bundled ones */
 } cov_model_spec;
 
 /* Copies everything. Parameters without a value start from the data. */
@@ -118,8 +125,8 @@ COV_API cov_status cov_model_clone(const cov_model *model, cov_model **clone, co
 COV_API cov_model *cov_model_retain(cov_model *model);
 COV_API void cov_model_free(cov_model *model);
 
-/* What it was made from. Of the rows, only `count` is set, and `errors` and `row_data` are not null
- * if it has any. */
+/* What it was made from, with the defaults filled in. Of the rows, only `count` is set, and
+ * `errors` and `row_data` are not null if it has any. */
 COV_API const cov_model_spec *cov_model_spec_of(const cov_model *model);
 /* Copies out the rows. Any of the arrays may be null. `errors` gets the row data, if it has any. */
 COV_API void cov_model_rows(const cov_model *model, double *x, double *y, double *errors,

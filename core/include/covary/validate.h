@@ -17,6 +17,14 @@ typedef struct cov_held_out {
 /* Leaves out one row at a time, in closed form. */
 COV_API cov_status cov_model_loo(cov_model *model, cov_held_out out, cov_error *error);
 
+/* Deals the rows into `count` folds of nearly one size. A count of 0 gives 10, or one for each row.
+ */
+COV_API cov_status cov_folds_at_random(size_t rows, size_t count, uint64_t seed, size_t *folds,
+                                       cov_error *error);
+/* A fold for each different label, in ascending order. */
+COV_API cov_status cov_folds_by_label(const double *labels, size_t rows, size_t *folds,
+                                      cov_error *error);
+
 /* Leaves out one fold at a time; folds[i] is row i's, from 0. With `refit`, the parameters are
  * fitted again without each fold. The model keeps its own. Noise that varies is learnt again in
  * either case. */

@@ -46,12 +46,8 @@ static void write_prior(FILE *out, cov_prior prior) {
   fputc(')', out);
 }
 
-static bool is_plain(const cov_param *param) {
-  return !param->has_min && !param->has_max && !param->prior.kind && !param->name;
-}
-
 static void write_param(FILE *out, const cov_param *param) {
-  if (param->has_value && is_plain(param)) {
+  if (param->has_value && param_is_plain(param)) {
     fprintf(out, param->fixed ? "fixed(%s)" : "%s", number_exact(param->value).text);
     return;
   }
@@ -100,7 +96,7 @@ static void write_spec(entries table, const cov_kernel *kernel, bool whole) {
   const cov_param_def *def;
   for (size_t i = 0; (def = kernel_arg_def(kernel, i)); i++) {
     const cov_arg *arg = kernel_arg(kernel, def->name);
-    if (arg && is_angle(def) && (!whole || (!arg->param.has_value && is_plain(&arg->param))))
+    if (arg && is_angle(def) && (!whole || (!arg->param.has_value && param_is_plain(&arg->param))))
       fputs("true", entry(&table, "rotate"));
     else if (arg && (whole || def->flags & COV_SETTING))
       write_arg(entry(&table, def->name), arg);

@@ -173,7 +173,7 @@ function methods.cv(e, settings)
     options.fail("e:cv always refits, since which expert has a row depends on that row's y")
   end
   local rows, held_out = models.rows(own.whole), {}
-  local folds = posterior.assign_folds(own.whole, rows, given.folds or 10, given.seed)
+  local folds = posterior.assign_folds(own.whole, rows, given.folds or nil, given.seed)
   for fold = 1, folds:max() do
     local inside = folds:eq(fold)
     local rest = learn.some(rows, ~inside)

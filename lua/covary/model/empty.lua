@@ -27,7 +27,7 @@ end
 ---@return model
 function empty.new(about, mean, noise, errors, extra)
   extra.recipe = {about = about, mean = mean, noise = noise, errors = errors}
-  local variables = kernels.inputs(about.kernel)
+  local variables = about.kernel and kernels.inputs(about.kernel) or {{}}
   -- A kernel's lists have one entry for longitude and latitude together.
   if about.metric == "lonlat" then variables[#variables + 1] = {} end
   return make(extra, {inputs = #variables, variables = variables})

@@ -1,19 +1,14 @@
--- Inputs that hold categories: their levels, the kernel's factor for each, and what was fitted.
+-- Inputs that hold categories: their levels, and what was fitted.
 local native = require "covary.native.levels"
 local array = require "covary.array"
-local kernel = require "covary.kernel"
 local options = require "covary.options"
 local points = require "covary.points"
 local results = require "covary.results"
 local state = require "covary.model.state"
-local value = require "covary.kernel.value"
 
 local levels = {methods = {}}
 
 local MOST_READ, MOST_SHOWN = 4000, 12
---- Beyond these, correlations of a level's own are more guessed than learnt.
-local MOST_WITH_OWN, ROWS_FOR_OWN = 8, 10
-local OFFSET, SLIGHT_SHARE = "_offset", 0.01
 
 --- The option `levels`, as a map from an input to its levels, or to true where the rows give them.
 ---@param given any
@@ -71,100 +66,6 @@ function levels.points(x, given)
   return any_levels and {x = array.stack(columns), variables = variables} or points.alone(x, "x")
 end
 
---- Each term of a kernel times a factor. Terms stay apart, so that they are still its components.
----@param k kernel
----@param factor fun(term: integer, terms: integer): kernel
----@return kernel
-function levels.each_term_times(k, factor)
-  local terms, sum = native.terms(k), nil
-  for i, term in ipairs(terms) do
-    sum = sum and sum + term * factor(i, #terms) or term * factor(i, #terms)
-  end
-  return value.holding(sum, k)
-end
-
---- Whether the kernel takes care of a text input itself.
----@param k kernel
----@param variables Variable[]
----@param j integer
----@return boolean
-function levels.is_seen(k, variables, j) return native.sees(k, j, variables[j].name) end
-
----@param variable Variable
----@param j integer
----@param rows table
----@param tied boolean
----@return kernel
-local function category(variable, j, rows, tied)
-  local count, name = #variable.levels, variable.name or "x" .. j
-  local given = {dims = variable.name or j, name = name, rank = count <= MOST_WITH_OWN and 1 or 0}
-  for level = 1, given.rank * count do
-    if rows.x:column(j):eq(level):sum() < ROWS_FOR_OWN then given.rank = 0 end
-  end
-  for _, key in ipairs(tied and {"shared", "cor", "loading"} or {}) do
-    given[key] = kernel.public.param{name = name .. "." .. key}
-  end
-  return kernel.public.kernels.category(given)
-end
-
---- A constant of each level's own. Without it, levels that differ in their means could do so only
---- by a large variance, a long length and no correlation, and would share nothing of their shape.
----@param variable Variable
----@param j integer
----@return kernel
-local function offsets(variable, j)
-  return kernel.public.kernels.category{dims = variable.name or j, shared = kernel.public.fixed(0),
-                                        name = (variable.name or "x" .. j) .. OFFSET}
-end
-
---- The variance of y within the levels, if their means account for nearly all of it. A fit that set
---- out from the whole variance would take all that happens within them for noise.
----@param about table
----@param rows table
----@return number?
-function levels.variance_within(about, rows)
-  if about.output or #rows.y < 2 then return nil end
-  local left
-  for j = 1, about.variables and about.inputs or 0 do
-    local codes = about.variables[j].levels and rows.x:column(j)
-    for level = 1, codes and #about.variables[j].levels or 0 do
-      local own = codes:eq(level):where()
-      left = left or rows.y:copy()
-      if #own > 0 then left:assign(own, left[own] - left[own]:mean()) end
-    end
-  end
-  local share = left and (left:sd() / rows.y:sd()) ^ 2
-  return share and share > 1e-20 and share < SLIGHT_SHARE and left:sd() ^ 2 or nil
-end
-
---- The user's kernel or the default, with a correlation and offsets for each text input that it
---- leaves out.
----@param given any
----@param about table
----@param rows table
----@param variance number? for the default to start from
----@return kernel
-function levels.kernel(given, about, rows, variance)
-  local texts = {}
-  for j = 1, about.variables and about.inputs or 0 do
-    texts[#texts + 1] = about.variables[j].levels and j or nil
-  end
-  local usual = #texts > 0 and #texts == about.inputs and "constant"
-    or kernel.public.kernels.matern52{ard = true, variance = variance}
-  local own = kernel.public.kernel(given or usual)
-  local k, added = own, {}
-  for _, j in ipairs(texts) do
-    if j ~= about.output and not levels.is_seen(own, about.variables, j) then
-      k = levels.each_term_times(k, function(_, terms)
-        return category(about.variables[j], j, rows, terms > 1)
-      end)
-      added[#added + 1] = #texts < about.inputs and offsets(about.variables[j], j) or nil
-    end
-  end
-  for _, term in ipairs(added) do k = k + term end
-  return k
-end
-
 --- For work that measures distances along every input.
 ---@param what string
 ---@param about table
@@ -214,7 +115,7 @@ end
 function levels.report(lines, m)
   local function length(text) return utf8.len(text) or #text end
   for _, found in ipairs(native.covariances(m, MOST_SHOWN)) do
-    if found.label:sub(-#OFFSET) == OFFSET then found.cov = nil end
+    if found.is_offset then found.cov = nil end
     local shown = found.cov and describe(found, state.of(m)) or {levels = {}}
     local width = length(found.label)
     for _, name in ipairs(shown.levels) do width = math.max(width, length(name)) end

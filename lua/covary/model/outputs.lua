@@ -1,7 +1,5 @@
 -- Several outputs. To the engine they are the levels of one more input, and each value is a row.
 local array = require "covary.array"
-local kernel = require "covary.kernel"
-local levels = require "covary.model.levels"
 local options = require "covary.options"
 local points = require "covary.points"
 local raise = require("covary.errors").raise
@@ -208,14 +206,12 @@ local function add_output_input(wide, about, rows)
   end
 end
 
---- Gives the model its outputs, each with its own mean and noise.
+--- Gives the model its outputs.
 ---@param given table
 ---@param wide Wide?
 ---@param about table
 ---@param rows table
----@param mean table
----@param noise table
-function outputs.join(given, wide, about, rows, mean, noise)
+function outputs.join(given, wide, about, rows)
   if wide then add_output_input(wide, about, rows) end
   for j = 1, given.output and about.inputs or 0 do
     if about.variables[j].name == given.output then about.output = j end
@@ -223,37 +219,8 @@ function outputs.join(given, wide, about, rows, mean, noise)
   if given.output and not about.output then
     options.fail("the column '%s' cannot name the outputs and have another use", given.output)
   end
-  if not about.output then return end
-  mean.by = about.variables[about.output].name
-  if noise.by and noise.by ~= mean.by then
-    options.fail("each output has its own noise, so the noise cannot go by '%s' too", noise.by)
-  end
-  local otherwise_given = rows.errors or given.noise_cov
-  if noise.use == "present" or not noise.use and not otherwise_given then noise.by = mean.by end
-end
-
---- The kernel, with a factor for the outputs unless it has one.
----@param k kernel
----@param about table
----@param fidelity boolean?
----@return kernel
-function outputs.kernel(k, about, fidelity)
-  if not about.output then return k end
-  local variable, K = about.variables[about.output], kernel.public.kernels
-  if levels.is_seen(k, about.variables, about.output) then
-    if fidelity then options.fail("with fidelity, give the kernel of one level, on x alone") end
-    return k
-  end
-  if not fidelity then
-    return levels.each_term_times(k, function() return K.coregion{dims = variable.name} end)
-  end
-  local sum
-  for level = 1, #variable.levels do
-    local term = k * K.fidelity{from = level, rho = kernel.public.param{name = "rho"},
-                                dims = variable.name}
-    sum = sum and sum + term or term
-  end
-  return sum
+  about.output_name = about.output and about.variables[about.output].name
+  about.fidelity = given.fidelity
 end
 
 return outputs

@@ -1,6 +1,7 @@
 -- The methods that use the posterior: prediction, draws, and predictions of held-out rows.
 local inference = require "covary.native.inference"
 local native = require "covary.native.model"
+local native_folds = require "covary.native.folds"
 local array = require "covary.array"
 local empty = require "covary.model.empty"
 local law = require "covary.model.law"
@@ -142,11 +143,11 @@ function methods.loo(m) return scored(m, native.rows(m), inference.loo(m)) end
 ---@return array
 local function assign_folds(m, rows, folds, seed)
   local count = #rows.y
-  if type(folds) == "number" then
-    if options.expect("m:cv: folds", folds, "count") < 2 or folds > count then
-      options.fail("m:cv: folds must be from 2 to the %d rows, not %d", count, folds)
+  if folds == nil or type(folds) == "number" then
+    if folds and options.expect("m:cv: folds", folds, "count") == 0 then
+      options.fail("m:cv: folds cannot be 0")
     end
-    return array.public.permutation(count, {seed = seed or 0}) % folds + 1
+    return native_folds.at_random(count, folds, seed)
   end
   if type(folds) == "string" then
     local extra = state.of(m).extra
@@ -161,9 +162,8 @@ local function assign_folds(m, rows, folds, seed)
     for i = 1, #folds do options.expect("m:cv: each label in folds", folds[i], "string") end
   end
   if #folds ~= count then options.fail("m:cv: folds has %d entries for %d rows", #folds, count) end
-  local gaps = count - #array.complete_rows{folds}
-  if gaps > 0 then options.fail("m:cv: %d of the rows have no fold", gaps) end
-  return points.codes(folds, {levels = points.levels(folds)})
+  if not array.is(folds) then folds = points.codes(folds, {levels = points.levels(folds)}) end
+  return native_folds.by_label(folds)
 end
 
 posterior.scored, posterior.assign_folds = scored, assign_folds
@@ -175,7 +175,7 @@ local cv_options = {folds = "any", refit = "boolean", seed = "integer", method =
 ---@return table
 function methods.cv(m, settings)
   local given, rows = options.check("m:cv", settings, cv_options), native.rows(m)
-  local folds = assign_folds(m, rows, given.folds or math.min(10, #rows.y), given.seed)
+  local folds = assign_folds(m, rows, given.folds or nil, given.seed)
   local method = given.method or (inference.last_fit(m) or {}).method
   local refit = given.refit and {method = method, seed = given.seed} or nil
   local results = scored(m, rows, inference.cv(m, folds, refit))

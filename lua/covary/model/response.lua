@@ -8,10 +8,6 @@ local state = require "covary.model.state"
 
 local response = {}
 
-local USUAL_DF = 5
---- The prior keeps a few rows from passing off luck as noise that varies a hundredfold.
-local USUAL_NOISE_KERNEL = "matern52{ard=true, variance=param{prior=gamma(1, 1)}}"
-
 local varying_options = {"any", value = "any", kernel = "any"}
 
 --- Takes the second process's kernel out of gp.model's `noise`.
@@ -21,7 +17,7 @@ local varying_options = {"any", value = "any", kernel = "any"}
 function response.split_noise(given)
   if type(given) == "string" then
     options.expect("noise", given, {"varying"})
-    given = {kernel = USUAL_NOISE_KERNEL}
+    return true
   end
   if type(given) ~= "table" or getmetatable(given) or given.kernel == nil then return given end
   if given.by then options.fail("noise: it can vary by a kernel or by a column, but not both") end
@@ -55,11 +51,12 @@ end
 function response.read(given, noise_kernel)
   local read = given.transform and read_transform(given.transform) or {}
   read.student, read.noise_kernel = given.process == "student", noise_kernel
+  read.noise_varies = given.noise == "varying"
   if not read.student then
     if given.df ~= nil then options.fail("gp.model: df goes with process = 'student'") end
     return read
   end
-  local df = given.df == nil and USUAL_DF or given.df
+  local df = given.df == nil and param.public.param{fixed = true} or given.df
   read.df = type(df) == "number" and param.public.fixed(df) or param.one("df", df)
   return read
 end

@@ -2,6 +2,7 @@
 local kernels = require "covary.native.kernel"
 local array = require "covary.array"
 local formula = require "covary.formula"
+local kernel = require "covary.kernel"
 local levels = require "covary.model.levels"
 local likelihood = require "covary.likelihood.spec"
 local options = require "covary.options"
@@ -285,14 +286,8 @@ function spec.read(given)
   local noise = read_noise(level)
   local plain, wide = outputs.separate(given)
   local about, rows = (given.data and from_data or from_arrays)(plain, mean, noise)
-  outputs.join(plain, wide, about, rows, mean, noise)
-  local is_plain = not given.transform and (given.likelihood or "gaussian") == "gaussian"
-  local within = is_plain and levels.variance_within(about, rows) or nil
-  if within and given.noise == nil and not (rows.errors or given.noise_cov) then
-    noise = read_noise(within / 10)
-  end
-  about.kernel = outputs.kernel(levels.kernel(given.kernel, about, rows, within), about,
-                                given.fidelity)
+  outputs.join(plain, wide, about, rows)
+  about.kernel = given.kernel and kernel.public.kernel(given.kernel) or nil
   about.response = response.read(given, noise_kernel)
   for _, name in ipairs{"solver", "neighbours", "rank", "metric"} do
     if given[name] == 0 then options.fail("gp.model: %s must be at least 1", name) end
