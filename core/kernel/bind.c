@@ -392,7 +392,8 @@ static cov_status check_globe_is_seen(const covariance *cov, cov_error *error) {
   if (seen) return COV_OK;
   return FAIL(
       error, COV_INVALID,
-      "no kernel sees longitude and latitude: the lonlat metric does not reach into a warp");
+      "no kernel sees longitude and latitude: the lonlat metric does not reach into a warp; "
+      "leave them out of its dims, or project the points onto a plane");
 }
 
 cov_status covariance_bind(covariance *cov, const cov_kernel *kernel, cov_points sample,

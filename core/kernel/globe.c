@@ -35,6 +35,11 @@ static size_t find_named(cov_points sample, const char *const *words) {
   return sample.inputs;
 }
 
+static size_t next_numeric(cov_points sample, size_t i) {
+  while (sample.variables && i < sample.inputs && sample.variables[i].levels) i++;
+  return i;
+}
+
 cov_status globe_find(globe *g, cov_points sample, cov_error *error) {
   static const char *const east[] = {"lon",  "long",      "lng",        "lons",
                                      "xlon", "longitude", "longitudes", NULL};
@@ -47,9 +52,12 @@ cov_status globe_find(globe *g, cov_points sample, cov_error *error) {
     return FAIL(error, COV_INVALID, "the lonlat metric needs two inputs, longitude and latitude");
   size_t lon = find_named(sample, east), lat = find_named(sample, north);
   if (lon == lat) lon = lat = none;
-  if (lon == none && lat == none) lon = 0;
-  if (lat == none && lon < 2) lat = 1 - lon;
-  if (lon == none && lat < 2) lon = 1 - lat;
+  /* What has no such name is one of the first two inputs that are no categories. */
+  size_t first = next_numeric(sample, 0), second = next_numeric(sample, first + 1);
+  if (second >= none) first = 0, second = 1;
+  if (lon == none && lat == none) lon = first;
+  if (lat == none && (lon == first || lon == second)) lat = first + second - lon;
+  if (lon == none && (lat == first || lat == second)) lon = first + second - lat;
   if (lon == none || lat == none)
     return FAIL(
         error, COV_INVALID, "the lonlat metric finds '%s' but no %s: name the two lon and lat",

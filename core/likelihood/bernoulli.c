@@ -87,14 +87,18 @@ static double draw(const double *params, row_data row, double f, gsl_rng *genera
   return gsl_ran_bernoulli(generator, response(params, row, f));
 }
 
-const likelihood_ops bernoulli_family = {
-    .traits = {.name = "bernoulli", .title = "Bernoulli", .detail = "a logit link", .binary = true},
-    .check = check,
-    .log_density = log_density,
-    .slopes = slopes,
-    .curvature_slope = curvature_slope,
-    .guess = guess,
-    .separation = "it alone can tell the class of some rows",
-    .response = response,
-    .moments = moments,
-    .draw = draw};
+const likelihood_ops bernoulli_family = {.traits = {.name = "bernoulli",
+                                                    .title = "Bernoulli",
+                                                    .detail = "a logit link",
+                                                    .scatter = "chance",
+                                                    .link = "logit",
+                                                    .binary = true},
+                                         .check = check,
+                                         .log_density = log_density,
+                                         .slopes = slopes,
+                                         .curvature_slope = curvature_slope,
+                                         .guess = guess,
+                                         .separation = "it alone can tell the class of some rows",
+                                         .response = response,
+                                         .moments = moments,
+                                         .draw = draw};

@@ -26,6 +26,7 @@ static double draw(const double *params, row_data row, double f, gsl_rng *genera
 const likelihood_ops gaussian_family = {.traits = {.name = "gaussian",
                                                    .title = "Gaussian",
                                                    .detail = "`noise` as its variance",
+                                                   .scatter = "noise",
                                                    .gaussian = true,
                                                    .has_noise = true},
                                         .response = response,

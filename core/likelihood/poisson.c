@@ -83,6 +83,8 @@ static double draw(const double *params, row_data row, double f, gsl_rng *genera
 const likelihood_ops poisson_family = {.traits = {.name = "poisson",
                                                   .title = "Poisson counts",
                                                   .detail = "a log link",
+                                                  .scatter = "Poisson noise",
+                                                  .link = "log",
                                                   .log_link = true,
                                                   .row_data = "exposure"},
                                        .check = check,

@@ -116,6 +116,7 @@ static double draw(const double *params, row_data row, double f, gsl_rng *genera
 const likelihood_ops student_family = {.traits = {.name = "student",
                                                   .title = "Student-t",
                                                   .detail = "`noise` as its squared scale",
+                                                  .scatter = "noise with outliers",
                                                   .has_noise = true,
                                                   .params = {{"df", .initial = 4, .max = INFINITY,
                                                               .search_min = 1, .search_max = 1000}},

@@ -15,17 +15,15 @@ typedef enum trait {
   ERRORS,
   NOISE_COV,
   FUNCTIONALS,
+  OUTPUTS,
   BOUNDING_SOLVER,
   SPECIAL_SOLVER, /* one that is approximate or distributed */
   TRAITS
 } trait;
 
 static const char USE_WHITE[] = "it has no noise; for more scatter, add white to the kernel",
-                  USE_AUTO[] = "use solver=\"auto\"",
                   NO_MEAN[] = "y would have no mean; transform y yourself",
-                  OWN_UNITS[] = "they are in the units of y; transform y and its errors yourself",
-                  ONE_NOISE[] =
-                      "it scales the one parameter `noise`; give noise by a column instead";
+                  OWN_UNITS[] = "they are in the units of y; transform y and its errors yourself";
 
 /* Each reads "FIRST cannot go with SECOND: ADVICE", and the first that applies is reported. */
 static const struct conflict {
@@ -33,6 +31,7 @@ static const struct conflict {
   const char *advice;
 } conflicts[] = {
     {NOISELESS_FAMILY, FUNCTIONALS, "its y is no sum of values; give values alone"},
+    {NOISELESS_FAMILY, OUTPUTS, "give a row for each value, with its output as a text input"},
     {NOISELESS_FAMILY, T_PROCESS, "it has no scale to integrate out; leave out `process`"},
     {NOISELESS_FAMILY, TRANSFORM, "its link does that work; leave out `transform`"},
     {NOISELESS_FAMILY, VARYING_NOISE, USE_WHITE},
@@ -49,11 +48,13 @@ static const struct conflict {
     {TRANSFORM, ERRORS, OWN_UNITS},
     {TRANSFORM, NOISE_COV, OWN_UNITS},
     {T_PROCESS, BOUNDING_SOLVER, "the bound does not hold for it; use solver=\"auto\""},
-    {VARYING_NOISE, NO_NOISE, ONE_NOISE},
-    {VARYING_NOISE, NOISE_BY_LEVEL, ONE_NOISE},
-    {VARYING_NOISE, NOISE_COV, ONE_NOISE},
+    {VARYING_NOISE, OUTPUTS, "it scales one variance; make a model for each output"},
+    {VARYING_NOISE, NOISE_BY_LEVEL, "it scales one variance; make a model for each level"},
+    {VARYING_NOISE, NO_NOISE, "it scales the parameter `noise`; allow that"},
+    {VARYING_NOISE, NOISE_COV,
+     "it is learnt from independent rows; give noise by a column instead"},
     {VARYING_NOISE, FUNCTIONALS, "it is learnt from values; give noise by a column instead"},
-    {VARYING_NOISE, SPECIAL_SOLVER, USE_AUTO},
+    {VARYING_NOISE, SPECIAL_SOLVER, "it is learnt exactly, on one machine; use solver=\"auto\""},
 };
 
 static cov_status refuse(const cov_model *m, struct conflict c, cov_error *error) {
@@ -66,7 +67,8 @@ static cov_status refuse(const cov_model *m, struct conflict c, cov_error *error
                                [TRANSFORM] = "a transform",
                                [NOISE] = "noise",
                                [NO_NOISE] = "noise = false",
-                               [NOISE_BY_LEVEL] = "noise by level or several outputs",
+                               [NOISE_BY_LEVEL] = "noise by level",
+                               [OUTPUTS] = "several outputs",
                                [VARYING_NOISE] = "noise that varies",
                                [ERRORS] = "errors",
                                [NOISE_COV] = "noise_cov",
@@ -111,6 +113,7 @@ cov_status model_admit(const cov_model *m, cov_rows rows, cov_error *error) {
                             [ERRORS] = rows.errors,
                             [NOISE_COV] = noise->covariance,
                             [FUNCTIONALS] = rows.functionals,
+                            [OUTPUTS] = m->spec.mean.by,
                             [BOUNDING_SOLVER] = asked->whiten_above,
                             [SPECIAL_SOLVER] = asked->approximate || asked->distributed};
   for (size_t i = 0; i < sizeof conflicts / sizeof conflicts[0]; i++)

@@ -147,7 +147,7 @@ double model_level_residuals(const cov_model *m, double *residuals) {
 
 cov_status model_admit_query(const cov_model *m, cov_query query, cov_error *error) {
   if (!query.functionals || query.latent || query.component ||
-      (model_family(m)->has_noise && !m->spec.transform.kind))
+      (model_family(m)->gaussian && !m->spec.transform.kind))
     return COV_OK;
   return FAIL(
       error, COV_INVALID,

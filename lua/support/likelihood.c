@@ -30,6 +30,8 @@ void covl_push_family(lua_State *L, cov_family family) {
   covl_set_text(L, "name", traits->name);
   covl_set_text(L, "title", traits->title);
   covl_set_text(L, "detail", traits->detail);
+  covl_set_text(L, "scatter", traits->scatter);
+  covl_set_text(L, "link", traits->link);
   covl_set_text(L, "inference", cov_family_inference(family));
   covl_set_text(L, "row_data", traits->row_data);
   covl_set_flag(L, "gaussian", traits->gaussian);

@@ -131,4 +131,15 @@ T.test("what makes no sense on the sphere is refused", function()
   T.fails(function() model{kernel = gp.warp(K.se, function(x) return x end)} end, "warp")
 end)
 
+T.test("longitude and latitude without those names are found past a category", function()
+  local data = {site = {"a", "b", "a", "b"}, e = {179, -179, 170, 175}, n = {60, 61, 58, 63},
+                y = {1, 2, 4, 3}}
+  data.lon, data.lat = data.e, data.n
+  local function evidence(x)
+    return (gp.model{data = data, x = x, y = "y", metric = "lonlat"}:evidence())
+  end
+  T.near(evidence{"e", "site", "n"}, evidence{"lon", "lat", "site"})
+  T.near(evidence{"site", "e", "n"}, evidence{"lon", "lat", "site"})
+end)
+
 T.done()

@@ -19,7 +19,7 @@ return {
   noise_cov = {"outputs", "fidelity", "statespace", "grid", "lowrank", "inducing"},
   outputs = {"statespace"},
   fidelity = {"statespace", "grid"},
-  category = {"lonlat", "statespace", "grid"},
+  category = {"statespace", "grid"},
   ["two inputs"] = {"statespace"},
   lonlat = {"slopes", "integrals", "warp", "statespace", "grid"},
   slopes = {"warp", "statespace", "grid", "lowrank", "vecchia", "inducing"},

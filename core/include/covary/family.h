@@ -19,6 +19,7 @@ enum { COV_MOST_FAMILY_PARAMS = 4 };
 typedef struct cov_family_traits {
   const char *name;
   const char *title, *detail; /* for reports: "TITLE, with DETAIL" */
+  const char *scatter, *link; /* for prose: what scatters y, and f's scale unless it is that of y */
   bool gaussian;              /* the posterior has a closed form */
   bool has_noise;             /* y is f plus noise, whose scale comes from `noise` and `errors` */
   bool binary;                /* y is 0 or 1, which may stand for two classes */

@@ -235,7 +235,7 @@ function spec.build(given, build)
   if family.gaussian then return build(given) end
   if not family.has_noise and has_several_outputs(given) then
     options.fail("gp.model: the %s likelihood takes one column as y; give a row for each value, "
-                 .. "and name its output with output = COLUMN", family.name)
+                 .. "with its output as a text input", family.name)
   end
   local likelihood = copy(family)
   given, likelihood.given = spec.with_exposure("gp.model", family, copy(given)), {}

@@ -2,6 +2,7 @@
 local native = require "covary.native.model"
 local array = require "covary.array"
 local law = require "covary.model.law"
+local likelihood = require "covary.likelihood.posterior"
 local options = require "covary.options"
 local outputs = require "covary.model.outputs"
 local points = require "covary.points"
@@ -158,7 +159,9 @@ local function scorer(hold_out)
     results.output, results.outputs = array.select(names, codes), setmetatable({}, Each)
     for code, name in ipairs(names) do
       local own = codes:eq(code)
-      local part = law.score_some(results, rows.y, own)
+      local part = not about.likelihood and law.score_some(results, rows.y, own)
+        or likelihood.scored(about, {y = rows.y[own]}, {mean = results.mean[own],
+             sd = results.sd[own], log_density = results.log_density[own]})
       for _, key in ipairs{"mean", "median", "sd", "row", "residual", "z", "fold"} do
         part[key] = results[key] and results[key][own]
       end

@@ -229,18 +229,18 @@ function describe(node, space)
   return {kind = "other", text = "(" .. table.concat(texts, ", plus ") .. ")"}
 end
 
-local CHANCES = {bernoulli = "chance", poisson = "Poisson noise", student = "noise with outliers"}
-local SCALES = {bernoulli = "logit", poisson = "log", log = "log", boxcox = "Box-Cox"}
+local SCALES = {log = "log", boxcox = "Box-Cox"}
 
 ---@param m model
 ---@param is_alone boolean
 ---@return Term
 local function describe_noise(m, is_alone)
   local about = state.of(m)
-  local law = about.likelihood and about.likelihood.name
-  local scale = SCALES[law or about.transform]
+  local law = about.likelihood
+  local scale = law and law.link or SCALES[about.transform]
   local variance = not (law or about.noise_by or about.noise_kernel) and m:params().noise
-  local text = CHANCES[law] or variance and "noise with sd " .. figure(math.sqrt(variance), 2)
+  local text = law and law.scatter
+    or variance and "noise with sd " .. figure(math.sqrt(variance), 2)
     or about.noise_by and ("noise whose size depends on `%s`"):format(about.noise_by)
     or about.noise_kernel and "noise whose size varies" or about.has_noise and "noise"
     or (select(2, models.count(m)) or about.has_noise_cov) and "the stated errors" or "no noise"

@@ -1,4 +1,5 @@
 -- The options of a search, and from the size of the table, the rows and solvers that it uses.
+local likelihood = require "covary.likelihood.spec"
 local options = require "covary.options"
 local pieces = require "covary.search.pieces"
 local Rows = require "covary.search.rows"
@@ -47,7 +48,7 @@ local function read_options(given)
   end
   local first = type(given.y) == "table" and given.y[1]
   if type(first) == "table" or type(first) == "userdata"
-    or type(first) == "string" and given.likelihood ~= "bernoulli" then
+    or type(first) == "string" and not likelihood.family(given).binary then
     options.fail("gp.search takes one output at a time, so y must be one column")
   end
   read.seed, read.has_budget = math.tointeger(read.seed), (given.count or given.seconds) ~= nil
