@@ -25,6 +25,10 @@ endif()
 # Cached as a PATH, a relative folder would be taken to lie under the current one.
 set(CMAKE_INSTALL_LIBDIR lib CACHE STRING "Folder for libraries, under the prefix")
 include(GNUInstallDirs)
+set(library_folder ${CMAKE_INSTALL_LIBDIR})
+if(IS_ABSOLUTE ${library_folder})
+  set(library_folder lib)
+endif()
 set(COVARY_PLUGIN_SUBDIR covary/plugins)
 
 # An installed Covary keeps to the libraries that it was built with.

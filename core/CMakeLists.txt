@@ -47,7 +47,7 @@ add_custom_command(TARGET covary PRE_LINK VERBATIM COMMAND ${CMAKE_COMMAND} -DNM
 target_link_options(covary PRIVATE LINKER:-z,nodelete LINKER:--no-undefined
                     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/cmake/exports.map)
 set_target_properties(covary PROPERTIES VERSION ${PROJECT_VERSION}
-  SOVERSION ${PROJECT_VERSION_MAJOR} LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+  SOVERSION ${PROJECT_VERSION_MAJOR} LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${library_folder})
 
 # The engine opens this only under an MPI launcher, or for the distributed solver.
 option(COVARY_MPI "Build the distributed solver's module, if MPI and ScaLAPACK are installed" ON)
@@ -60,7 +60,7 @@ if(COVARY_MPI AND OPENMPI_FOUND AND SCALAPACK_LIBRARY)
   target_link_libraries(cluster PRIVATE platform shared_openblas ${SCALAPACK_LIBRARY}
                         PkgConfig::OPENMPI m)
   set_target_properties(cluster PROPERTIES PREFIX "" BUILD_WITH_INSTALL_RPATH ON
-    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/covary)
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${library_folder}/covary)
   add_dependencies(covary cluster)
   install(TARGETS cluster DESTINATION ${CMAKE_INSTALL_LIBDIR}/covary)
 else()

@@ -4,7 +4,7 @@ foreach(source ${sources})
   get_filename_component(name ${source} NAME_WE)
   covary_add_plugin(plugin_${name} ${source})
   set_target_properties(plugin_${name} PROPERTIES OUTPUT_NAME ${name}
-    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/${COVARY_PLUGIN_SUBDIR})
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${library_folder}/${COVARY_PLUGIN_SUBDIR})
   add_dependencies(plugins plugin_${name})
   install(TARGETS plugin_${name} DESTINATION ${CMAKE_INSTALL_LIBDIR}/${COVARY_PLUGIN_SUBDIR})
 endforeach()

@@ -2,10 +2,12 @@
 set(test_environment
   COVARY=$<TARGET_FILE:program> COVARY_SOURCE=${PROJECT_SOURCE_DIR}
   COVARY_BUILD=${PROJECT_BINARY_DIR} COVARY_PLUGIN_PATH= COVARY_LUA=${LUA_PROGRAM}
+  COVARY_LIB=${library_folder}
   LUA_PATH=${CMAKE_CURRENT_SOURCE_DIR}/support/?.lua\\\;\\\;)
 
-function(covary_add_test name)
-  add_test(NAME ${name} COMMAND ${ARGN})
+# COVARY_EMULATOR, if it is set when the tests are run, goes before each command.
+function(covary_add_test name target)
+  add_test(NAME ${name} COMMAND sh -c [[exec $COVARY_EMULATOR "$@"]] sh $<TARGET_FILE:${target}> ${ARGN})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "${test_environment}" TIMEOUT 600)
 endfunction()
 
@@ -30,6 +32,11 @@ foreach(file ${tests})
   else()
     covary_add_test(${name} program ${CMAKE_CURRENT_SOURCE_DIR}/${file})
   endif()
+  # The others start processes, which an emulator would not follow.
+  file(STRINGS ${file} starts REGEX "T\\.run|T\\.program|launcher|commands|fork\\(")
+  if(NOT starts)
+    set_tests_properties(${name} PROPERTIES LABELS numerical)
+  endif()
 endforeach()
 
 # A folder's tests.cmake builds its fixtures and adds the tests that need more than that.
@@ -43,6 +50,6 @@ set(COVARY_SHARED_DIR ${PROJECT_SOURCE_DIR}/../shared CACHE PATH "Folder of outs
 if(EXISTS ${COVARY_SHARED_DIR}/cases/check.lua)
   foreach(group core inference solvers functionals beyond)
     covary_add_test(shared/${group} program ${COVARY_SHARED_DIR}/cases/check.lua ${group})
-    set_tests_properties(shared/${group} PROPERTIES LABELS shared)
+    set_tests_properties(shared/${group} PROPERTIES LABELS "shared;numerical")
   endforeach()
 endif()

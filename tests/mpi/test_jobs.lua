@@ -54,7 +54,7 @@ T.test("a command reads rank 0's input, reports once, and saves a model for one 
 end)
 
 T.test("without the module, that model opens, and the solver says what to install", function()
-  succeeds(T.run(("cmake --install %s --prefix bare && rm bare/lib/covary/cluster.so"):format(
+  succeeds(T.run(("cmake --install %s --prefix bare && rm bare/*/covary/cluster.so"):format(
     T.quote(T.build))))
   local output = succeeds(T.run([[bare/bin/covary -e 'print(gp.load("model.json"):evidence())']]))
   T.near(tonumber(output:match("%S+")), (gp.load(T.file("model.json")):evidence()))

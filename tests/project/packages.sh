@@ -16,7 +16,7 @@ quietly() { "$@" >"$work/log" 2>&1 || { cat "$work/log" && false; }; }
 
 install_from() {
   export CCACHE_BASEDIR=$work/$1
-  quietly cmake -S "$1" -B "$1/build" -DBUILD_TESTING=OFF -DCOVARY_WERROR=ON
+  quietly cmake -S "$1" -B "$1/build" -DBUILD_TESTING=OFF -DCOVARY_WERROR=ON "${@:2}"
   quietly cmake --build "$1/build"
   quietly cmake --install "$1/build" --prefix "$work/from-$1"
 }
@@ -28,7 +28,7 @@ mkdir -p archive "$top/build/packages"
 cp clone/build/covary[-_]*.{deb,tar.gz} "$top/build/packages"
 tar --extract --file clone/build/covary-*.tar.gz --directory archive --strip-components 1
 diff --recursive --exclude build --exclude .git clone archive
-install_from archive
+install_from archive -DCMAKE_INSTALL_LIBDIR=lib64
 
 # Unpacked and not installed, which leaves this machine as it was.
 quietly apt-get install --simulate ./clone/build/covary_*.deb
@@ -46,8 +46,8 @@ if [[ $(uname -m) == x86_64 ]]; then
   [[ $evidence == "$(fit env)" ]]
 fi
 
-for prefix in from-clone from-archive from-deb/usr; do
-  echo "$prefix"
-  COVARY_SOURCE=$top COVARY_LUA=lua5.4 LUA_PATH="$top/tests/support/?.lua" \
-    lua5.4 "$top/tests/project/test_install.lua" "$work/$prefix"
+for lib in from-clone/lib from-archive/lib64 from-deb/usr/lib; do
+  echo "${lib%/*}"
+  COVARY_SOURCE=$top COVARY_LUA=lua5.4 COVARY_LIB=${lib##*/} LUA_PATH="$top/tests/support/?.lua" \
+    lua5.4 "$top/tests/project/test_install.lua" "$work/${lib%/*}"
 done

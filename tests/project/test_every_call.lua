@@ -96,7 +96,7 @@ local usual = {
   mcmc = {{{draws = 4, chains = 1, warmup = 5}}}, expansion = {{{count = 4}}},
   predict = {{ahead}}, sample = {{ahead, 1}, {x, 1}}, add = {{{data = ahead}}, {{x = x, y = x}}},
   observe = {{{x = x, y = x, derivative = 1, errors = 1}}}, integral = {{1, 2}},
-  param = {{{1}}}, load_plugin = {{T.build .. "/lib/covary/plugins/se.so"}},
+  param = {{{1}}}, load_plugin = {{T.build .. "/" .. T.lib .. "/covary/plugins/se.so"}},
   cancel = {{subjects.optimizer():ask()}},
 }
 local common = {{}, {1}, {x}, {1, 2}, {x, x}, {data}, {{x, x}}}

@@ -4,6 +4,7 @@ local T = require "testing"
 
 local prefix, example = T.file("moved"), T.quote(T.source .. "/examples/c")
 local covary = prefix .. "/bin/covary"
+local lib = prefix .. "/" .. T.lib
 
 local function run(command, ...)
   command = command:format(...)
@@ -21,7 +22,7 @@ local function expect_working(host, kernel)
     print(io.open("/proc/self/maps"):read("a"))]]):format(kernel)
   local output = run("%s -e %s", host, T.quote(script))
   T.near(tonumber(output:match("%S+")), -math.log(6 * math.pi) / 2)
-  T.contains(output, "USE_OPENMP", prefix .. "/lib/libcovary.so")
+  T.contains(output, "USE_OPENMP", lib .. "/libcovary.so")
   T.equal(output:find((T.build or T.source) .. "/", 1, true), nil)
 end
 
@@ -44,13 +45,13 @@ T.test("it fits a file, and a C program built by pkg-config predicts from that",
   for i = 0, 30 do x[#x + 1] = ("%g,%g"):format(i / 5, math.sin(i / 5) + 0.01 * (-1) ^ i) end
   T.file("sine.csv", table.concat(x, "\n"))
   run("%s fit sine.csv -o sine.json", covary)
-  run("cc %s/predict.c $(PKG_CONFIG_PATH=moved/lib/pkgconfig pkg-config --cflags --libs covary)",
-      example)
-  expect_sine(run("LD_LIBRARY_PATH=moved/lib ./a.out sine.json 1.5 3 4.5"))
+  run("cc %s/predict.c $(PKG_CONFIG_PATH=%s/pkgconfig pkg-config --cflags --libs covary)",
+      example, lib)
+  expect_sine(run("LD_LIBRARY_PATH=%s ./a.out sine.json 1.5 3 4.5", lib))
 end)
 
 T.test("only public names are exported", function()
-  local names = "nm --dynamic --defined-only --just-symbols moved/lib/"
+  local names = "nm --dynamic --defined-only --just-symbols " .. lib .. "/"
   T.equal(run("%slibcovary.so | sed /^cov_/d", names), "")
   T.equal(run("%slua/5.4/covary.so", names), "luaopen_covary\n")
 end)
@@ -66,13 +67,13 @@ T.test("bash completes commands, options and their values", function()
 end)
 
 T.test("the stock lua loads the module", function()
-  expect_working(("LUA_CPATH='%s/lib/lua/5.4/?.so' %s"):format(prefix, T.lua), "matern52")
+  expect_working(("LUA_CPATH='%s/lua/5.4/?.so' %s"):format(lib, T.lua), "matern52")
 end)
 
 T.test("no library is taken from the current folder", function()
   run("mkdir strays && echo stray | tee strays/libfftw3.so.3 strays/libnlopt.so.0")
   local stock = ("LUA_CPATH=%s %s"):format(
-    T.quote((T.build or prefix .. "/lib/lua/5.4") .. "/?.so"), T.lua)
+    T.quote((T.build or lib .. "/lua/5.4") .. "/?.so"), T.lua)
   for _, host in ipairs{covary, stock, T.program and T.quote(T.program)} do
     T.equal(run([[cd strays && %s -e 'require "covary" print(1)']], host), "1\n")
   end
@@ -86,7 +87,9 @@ T.test("it writes, builds and certifies a plugin", function()
 end)
 
 T.test("find_package builds a program and a plugin", function()
-  run("cmake -S %s -B found -DCMAKE_PREFIX_PATH=%s && cmake --build found", example, prefix)
+  -- On Debian, CMake does not look in lib64.
+  run("cmake -S %s -B found -DCMAKE_PREFIX_PATH=%s && cmake --build found", example,
+      T.lib == "lib" and prefix or lib .. "/cmake")
   expect_sine(run("found/fit"))
   expect_sine(run("found/predict sine.json 1.5 3 4.5"))
   expect_working("COVARY_PLUGIN_PATH=found " .. covary, "cauchy")

@@ -3,6 +3,7 @@ local T = {
   program = os.getenv("COVARY"),
   source = os.getenv("COVARY_SOURCE"),
   build = os.getenv("COVARY_BUILD"),
+  lib = os.getenv("COVARY_LIB"), -- the folder for libraries, in the build or a prefix
   lua = os.getenv("COVARY_LUA"), -- the stock interpreter
 }
 
