@@ -53,7 +53,8 @@ static double sd_of(const double *values, size_t count) {
 static cov_status variance_within(const cov_model_spec *spec, cov_param *variance,
                                   cov_error *error) {
   size_t n = spec->rows.count;
-  if (spec->transform.kind || spec->likelihood.family || spec->rows.functionals || !spec->rows.y ||
+  const cov_family_traits *family = cov_family_traits_of(spec->likelihood.family);
+  if (spec->transform.kind || !family || !family->gaussian || spec->rows.functionals || !spec->rows.y ||
       n < 2)
     return COV_OK;
   SCRATCH(scratch);
@@ -219,12 +220,9 @@ static cov_status take_outputs(cov_model_spec *spec, size_t *output, cov_error *
                : COV_OK;
   if (*output == spec->inputs)
     return FAIL(error, COV_INVALID, "the output '%s' must be an input with levels", name);
-  if (spec->noise.by && strcmp(spec->noise.by, name) != 0)
-    return FAIL(error, COV_INVALID,
-                "each output has its own noise, so the noise cannot go by '%s' too",
-                spec->noise.by);
   spec->mean.by = name;
-  if (is_noise_asked_for(&spec->noise) || is_noise_left_open(spec)) spec->noise.by = name;
+  bool has_noise = is_noise_asked_for(&spec->noise) || is_noise_left_open(spec);
+  if (has_noise && !spec->noise.by) spec->noise.by = name;
   return COV_OK;
 }
 

@@ -98,7 +98,6 @@ T.test("what cannot be done is refused", function()
   T.fails(function() small{x = {"t", "a"}} end, "'a' is an output")
   T.fails(function() small{y = {"a", "a"}} end, "twice")
   T.fails(function() small{errors = "part"} end, "a column for each of the 2 outputs")
-  T.fails(function() small{noise = {by = "part"}} end, "its own noise")
   T.fails(function() small{fidelity = true} end, "on x alone")
   T.fails(function() gp.model{x = {1}, y = {a = {1}, b = {GAP}}} end, "'b' has no values")
 end)
@@ -169,6 +168,17 @@ T.test("fidelity levels are the autoregressive model", function()
       return sum
     end}, {{0.3, 3}, {2, 2}}, 1e-11)
   check_gradient(m)
+end)
+
+T.test("noise by another column takes the place of each output's own", function()
+  local data = {x = {0, 1, 2, 3}, a = {1, 2, 1.5, 0}, b = {3, 5, 4, 2}, sd = {0.5, 0.1, 0.1, 0.5},
+                tool = {"old", "new", "new", "old"}}
+  local m = gp.model{data = data, x = "x", y = {"a", "b"}, noise = {by = "tool"}}
+  local known = gp.model{data = data, x = "x", y = {"a", "b"}, errors = {"sd", "sd"}}
+  m:set(known:params()):set{["noise[old]"] = 0.25, ["noise[new]"] = 0.01}
+  T.near(m:evidence(), (known:evidence()))
+  T.near(m:predict{x = 1.5, tool = "old"}.b.sd_obs,
+         known:predict({x = 1.5}, {errors = 0.5}).b.sd_obs)
 end)
 
 T.done()

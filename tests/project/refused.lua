@@ -14,7 +14,7 @@ return {
   boxcox = {"errors", "noise_cov", "slopes", "integrals"},
   ["varying noise"] = {"noise_cov", "outputs", "fidelity", "slopes", "integrals", "grid",
     "vecchia", "inducing"},
-  ["noise by level"] = {"outputs", "fidelity", "grid"},
+  ["noise by level"] = {"grid"},
   errors = {"grid"},
   noise_cov = {"outputs", "fidelity", "statespace", "grid", "lowrank", "inducing"},
   outputs = {"statespace"},

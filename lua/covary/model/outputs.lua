@@ -155,7 +155,8 @@ function outputs.separate(given)
   end
   for _, name in ipairs{"output", "noise_cov"} do
     if given[name] then
-      options.fail("%s needs a row for each value, so it cannot go with several columns of y", name)
+      options.fail("%s cannot go with several columns of y: give a row for each value, and name "
+                   .. "the column of outputs as `output`", name)
     end
   end
   local wide, plain = {names = points.level_names(names, "y"), y = y}, outputs.copy(given)

@@ -16,13 +16,12 @@ local tables = require "covary.table"
 --- The column of m:data() that has every row's number, whatever the row is of.
 local spec = {OBSERVED_Y = "observed_y"}
 
-local model_options = {x = "any", y = "any", data = "table", kernel = "any", mean = "any",
-                       noise = "any", errors = "any", noise_cov = "any", solver = "string",
-                       levels = "table|string|integer", output = "string|integer",
-                       fidelity = "boolean",
-                       neighbours = "count", rank = "count", metric = {"euclidean", "lonlat"},
-                       process = {"gaussian", "student"}, df = "any", transform = "string|table",
-                       likelihood = likelihood.NAMES, exposure = "any", classes = "table|boolean"}
+local model_options = likelihood.with_options{
+  x = "any", y = "any", data = "table", kernel = "any", mean = "any", noise = "any", errors = "any",
+  noise_cov = "any", solver = "string", levels = "table|string|integer", output = "string|integer",
+  fidelity = "boolean", neighbours = "count", rank = "count", metric = {"euclidean", "lonlat"},
+  process = {"gaussian", "student"}, df = "any", transform = "string|table",
+  likelihood = likelihood.NAMES, classes = "table|boolean"}
 local mean_options = {terms = "table|string", trend = {"constant", "linear", "quadratic"},
                       f = "function", params = "table"}
 local noise_options = {"any", by = "string|integer", value = "any"}
