@@ -9,9 +9,9 @@ enum { MOST_LISTED = 40, LONGEST_COMPARED = 100 };
 
 static bool same_letter(const char *a, const char *b) { return strncasecmp(a, b, 1) == 0; }
 
-/* The edits that turn one word into another (optimal string alignment). A swap of neighbours is the
+/* This is the optimal string alignment distance. A swap of neighbours is the
  * likeliest, and counts as a little less than one. */
-static double distance(const char *a, const char *b) {
+double cov_spelling_distance(const char *a, const char *b) {
   const double swap = 0.9;
   size_t height = strnlen(a, LONGEST_COMPARED), width = strnlen(b, LONGEST_COMPARED);
   double rows[3][LONGEST_COMPARED + 1] = {0};
@@ -34,7 +34,7 @@ cov_hint cov_spelling_hint(const char *word, const char *const *known, size_t co
   size_t half = strnlen(word, LONGEST_COMPARED) / 2;
   double least = fmax(1, (double)half) + 0.5;
   for (size_t i = 0; i < count; i++) {
-    double edits = distance(word, known[i]);
+    double edits = cov_spelling_distance(word, known[i]);
     if (edits >= least) continue;
     least = edits;
     hint.is_near = true;

@@ -202,8 +202,9 @@ static bool is_noise_asked_for(const cov_noise *noise) {
 }
 
 static bool is_noise_left_open(const cov_model_spec *spec) {
+  const cov_family_traits *family = cov_family_traits_of(spec->likelihood.family);
   return spec->noise.use == COV_NOISE_BY_DEFAULT && !is_noise_asked_for(&spec->noise) &&
-         !spec->rows.errors && !spec->noise.covariance;
+         !spec->rows.errors && !spec->noise.covariance && family && family->has_noise;
 }
 
 /* Finds the input whose levels are the outputs, and gives each its own mean and noise. */

@@ -57,3 +57,9 @@ cov_status cov_model_level_covariance(const cov_model *model, size_t index, doub
   EACH (i, l->setup.levels * l->setup.levels) matrix[i] *= factor;
   return COV_OK;
 }
+
+void cov_correlations(const double *matrix, size_t count, double *sd, double *correlations) {
+  for (size_t i = 0; i < count; i++) sd[i] = sqrt(matrix[i * count + i]);
+  for (size_t i = 0; i < count; i++)
+    EACH (j, count) correlations[i * count + j] = matrix[i * count + j] / (sd[i] * sd[j]);
+}

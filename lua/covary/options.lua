@@ -1,4 +1,6 @@
 -- Checks on what users pass, and the errors that tell them what was wrong.
+local native = require "covary.native.report"
+
 local options = {}
 
 --- Raises a message without a position: one inside this library would only mislead.
@@ -7,55 +9,23 @@ function options.fail(format, ...)
   error(format:format(...), 0)
 end
 
---- The edits that turn one word into another. A swap of neighbours is the likeliest, and
---- counts as a little less than one.
----@param a string
----@param b string
----@return number
-local function distance(a, b)
-  local before, previous = {}, {}
-  for j = 0, #b do previous[j] = j end
-  for i = 1, #a do
-    local row = {[0] = i}
-    for j = 1, #b do
-      local change = a:byte(i) == b:byte(j) and 0 or 1
-      row[j] = math.min(previous[j] + 1, row[j - 1] + 1, previous[j - 1] + change)
-      if i > 1 and j > 1 and a:byte(i) == b:byte(j - 1) and a:byte(i - 1) == b:byte(j) then
-        row[j] = math.min(row[j], before[j - 2] + 0.9)
-      end
-    end
-    before, previous = previous, row
-  end
-  return previous[#b]
-end
-
-local MOST_LISTED, LONGEST_COMPARED = 40, 100
-options.distance, options.LONGEST_COMPARED = distance, LONGEST_COMPARED
+--- The edits that turn one word into another, in any case.
+---@type fun(a: string, b: string): number
+options.distance, options.LONGEST_COMPARED = native.distance, 100
 
 --- The end of a message about an unknown word: the nearest known one, or else all of them.
 ---@param word any
 ---@param known string[]
 ---@return string
-function options.suggest(word, known)
-  word = tostring(word):sub(1, LONGEST_COMPARED):lower()
-  local nearest, least = nil, math.max(1, #word // 2) + 0.5
-  for _, candidate in ipairs(known) do
-    local edits = distance(word, candidate:sub(1, LONGEST_COMPARED):lower())
-    if edits < least then nearest, least = candidate, edits end
-  end
-  if nearest then return ("did you mean '%s'?"):format(nearest) end
-  if #known == 0 then return "there are none" end
-  local listed = table.concat(known, ", ", 1, math.min(#known, MOST_LISTED))
-  return "choose from " .. listed .. (#known > MOST_LISTED and ", ..." or "")
-end
+function options.suggest(word, known) return (native.hint(tostring(word), known)) end
 
 --- "; did you mean ...?" to end a message with, or nothing if no known word is near.
 ---@param word string
 ---@param known string[]
 ---@return string
 function options.hint(word, known)
-  local hint = #word > 1 and options.suggest(word, known):match("^did you mean.*")
-  return hint and "; " .. hint or ""
+  local hint, is_near = native.hint(word, known)
+  return #word > 1 and is_near and "; " .. hint or ""
 end
 
 --- Such as "1 row" or "2 rows".
@@ -93,14 +63,8 @@ local kinds = {
 
 --- A number with all the digits that a person can have typed, and none that rounding added. Given
 --- the least difference that matters, it has six digits, or as many more as show that.
----@param value number
----@param resolution number?
----@return string
-function options.digits(value, resolution)
-  local ratio = resolution and (resolution > 0 and math.abs(value) / resolution or 0) or math.huge
-  return ("%%.%dg"):format(math.floor(math.min(15, math.max(6, math.log(ratio, 10) + 2))))
-    :format(value)
-end
+---@type fun(value: number, resolution: number?): string
+options.digits = native.number
 
 --- A value as a message shows it.
 ---@param value any

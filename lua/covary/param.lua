@@ -30,12 +30,8 @@ for _, name in ipairs{"param", "fixed", "normal", "lognormal", "gamma", "half_ca
   public[name] = word(name)
 end
 
----@param prior Prior
----@return string
-function param.prior_text(prior)
-  local second = prior.b and ", " .. options.digits(prior.b) or ""
-  return ("%s(%s%s)"):format(prior.kind, options.digits(prior.a), second)
-end
+---@type fun(prior: Prior): string
+param.prior_text = require("covary.native.report").prior
 Prior.__tostring = param.prior_text
 
 ---@param p Param

@@ -35,6 +35,25 @@ static int rows(lua_State *L) {
   return 1;
 }
 
+/* field(model): {kind, space}, or nil. */
+static int field(lua_State *L) {
+  size_t space[COV_MOST_INPUTS], count;
+  cov_field_kind kind = cov_model_field(covl_to_handle(L, 1, &covl_model_class), space, &count);
+  if (!kind) {
+    lua_pushnil(L);
+    return 1;
+  }
+  lua_newtable(L);
+  covl_set_text(L, "kind", kind == COV_CURL_FREE ? "curl_free" : "divergence_free");
+  lua_newtable(L);
+  for (size_t k = 0; k < count; k++) {
+    lua_pushinteger(L, (lua_Integer)space[k] + 1);
+    covl_append(L);
+  }
+  lua_setfield(L, -2, "space");
+  return 1;
+}
+
 /* reshape(array, columns): the same numbers in rows of that width, or with none, as a vector. */
 static int reshape(lua_State *L) {
   const covl_array *given = covl_to_array(L, 1, "the array");
@@ -47,7 +66,8 @@ static int reshape(lua_State *L) {
 }
 
 int covl_open_functionals(lua_State *L) {
-  static const luaL_Reg functions[] = {{"rows", rows}, {"reshape", reshape}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {
+      {"rows", rows}, {"field", field}, {"reshape", reshape}, {NULL, NULL}};
   luaL_newlib(L, functions);
   return 1;
 }

@@ -34,8 +34,7 @@ static void push_sampled(lua_State *L, const cov_sampled *p) {
   lua_newtable(L);
   covl_set_text(L, "kind", p->prior.kind ? cov_prior_name(p->prior.kind) : "uniform");
   covl_set_number(L, "a", p->prior.kind ? p->prior.a : p->min);
-  if (!p->prior.kind || cov_prior_argument(p->prior.kind, 1))
-    covl_set_number(L, "b", p->prior.kind ? p->prior.b : p->max);
+  covl_set_number(L, "b", p->prior.kind ? p->prior.b : p->max);
   covl_set_number(L, "min", isfinite(p->min) ? p->min : NAN);
   covl_set_number(L, "max", isfinite(p->max) ? p->max : NAN);
   covl_set_flag(L, "default", p->default_prior);

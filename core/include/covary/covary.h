@@ -13,6 +13,7 @@
 #include <covary/mcmc.h>
 #include <covary/random.h>
 #include <covary/raster.h>
+#include <covary/report.h>
 #include <covary/spelling.h>
 #include <covary/store.h>
 #include <covary/study.h>

@@ -29,6 +29,8 @@ typedef struct cov_functional {
   bool noisy;   /* the model's noise is added, as it is to every ordinary value */
 } cov_functional;
 
+typedef enum cov_field_kind { COV_NO_FIELD, COV_DIVERGENCE_FREE, COV_CURL_FREE } cov_field_kind;
+
 static inline bool cov_functional_is_value(const cov_functional *f) { return !f->count && !f->to; }
 
 #endif

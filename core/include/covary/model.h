@@ -133,6 +133,9 @@ COV_API void cov_model_rows(const cov_model *model, double *x, double *y, double
                             size_t *numbers);
 /* One for each row, until the rows change; or null if all are values. */
 COV_API const cov_functional *cov_model_functionals(const cov_model *model);
+/* The field that the rows are of, if all are components of one; the function is then a potential.
+ * `space` has room for all the inputs, and gets the `count` that the field lies along. */
+COV_API cov_field_kind cov_model_field(const cov_model *model, size_t *space, size_t *count);
 /* The name of the solver for the present parameter values. `reason`, which may be null, says why,
  * and lasts until the next such call. */
 COV_API const char *cov_model_solver(cov_model *model, const char **reason);

@@ -164,18 +164,4 @@ function posterior.predict(m, query, given, predict)
   return results
 end
 
---- For a report's line on the observations.
----@param about State
----@param has_exposure boolean
----@return string
-function posterior.describe(about, has_exposure)
-  local likelihood = about.likelihood
-  if likelihood.name == "student" then return "Student-t, with `noise` as its squared scale" end
-  if likelihood.name == "poisson" then
-    return "Poisson counts, with a log link" .. (has_exposure and " and exposures" or "")
-  end
-  local classes = likelihood.classes or {"0", "1"}
-  return ("Bernoulli: %s against %s, with a logit link"):format(classes[2], classes[1])
-end
-
 return posterior

@@ -6,6 +6,7 @@ local likelihood = require "covary.likelihood.posterior"
 local options = require "covary.options"
 local outputs = require "covary.model.outputs"
 local points = require "covary.points"
+local spec = require "covary.model.spec"
 local state = require "covary.model.state"
 local tables = require "covary.table"
 
@@ -203,7 +204,7 @@ local function lengthen(about, given)
   local data = given.data and points.as_table(given.data)
   local key = data and "data" or "x"
   if given[key] == nil or data and given.x then return given end
-  if data then require("covary.model.spec").expect_values("m:add", data) end
+  if data then spec.expect_values("m:add", data) end
   local chosen, rest = choose(about, "m:add", given[key], given)
   if chosen then
     rest = outputs.copy(rest)

@@ -8,7 +8,7 @@ local state = require "covary.model.state"
 
 local levels = {methods = {}}
 
-local MOST_READ, MOST_SHOWN = 4000, 12
+local MOST_READ = 4000
 
 --- The option `levels`, as a map from an input to its levels, or to true where the rows give them.
 ---@param given any
@@ -79,20 +79,15 @@ function levels.refuse(what, about)
   end
 end
 
---- Adds the names of the levels, and the sds and correlations that go with the covariances.
+--- Adds the names of the input and its levels.
 ---@param found table
 ---@param about State
 ---@return table
 local function describe(found, about)
-  local variable, count = about.variables[found.input] or {}, found.count
-  local names, sd, cor = {}, array.public.zeros(count), {}
-  for i = 1, count do
-    names[i] = variable.levels and variable.levels[i] or tostring(i)
-    sd[i] = math.sqrt(found.cov[i][i])
-  end
-  for i = 1, count do cor[i] = found.cov[i] / (sd * sd[i]) end
-  return results.new{input = variable.name or found.input, levels = names, cov = found.cov, sd = sd,
-                     cor = array.stack(cor)}
+  local variable, names = about.variables[found.input] or {}, {}
+  for i = 1, found.count do names[i] = variable.levels and variable.levels[i] or tostring(i) end
+  return results.new{input = variable.name or found.input, levels = names, cov = found.cov,
+                     sd = found.sd, cor = found.cor}
 end
 
 ---@param m model
@@ -107,35 +102,6 @@ function levels.methods.correlations(m)
     all[found.label] = describe(found, about)
   end
   return all
-end
-
---- Appends a table of sds and correlations for each kernel on a few levels.
----@param lines string[]
----@param m model
-function levels.report(lines, m)
-  local function length(text) return utf8.len(text) or #text end
-  for _, found in ipairs(native.covariances(m, MOST_SHOWN)) do
-    if found.is_offset then found.cov = nil end
-    local shown = found.cov and describe(found, state.of(m)) or {levels = {}}
-    local width = length(found.label)
-    for _, name in ipairs(shown.levels) do width = math.max(width, length(name)) end
-    local function add(name, sd, rest)
-      local padding = (" "):rep(width - length(name))
-      lines[#lines + 1] = ("  %s%s %11s  %s"):format(name, padding, sd, rest)
-    end
-    if found.cov then
-      lines[#lines + 1] = ""
-      add(found.label, "sd", "correlations")
-    end
-    for i, name in ipairs(shown.levels) do
-      local cells = {}
-      for j = 1, i do
-        local cor = shown.cor[i][j]
-        cells[j] = cor == cor and ("%6.3f"):format(cor) or "     -"
-      end
-      add(name, ("%.4g"):format(shown.sd[i]), table.concat(cells, " "))
-    end
-  end
 end
 
 return levels

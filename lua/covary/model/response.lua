@@ -1,5 +1,4 @@
 -- The options for the Student-t process, for positive data, and for noise that varies.
-local kernels = require "covary.native.kernel"
 local laws = require "covary.native.law"
 local kernel = require "covary.kernel"
 local options = require "covary.options"
@@ -68,26 +67,6 @@ function response.noise_process(m)
   if not about.noise_kernel then options.fail("m:noise_process needs noise = 'varying'") end
   local second = laws.noise_process(m) or options.fail("m:noise_process: fit the model first")
   return state.adopt(second, {kernel = about.noise_kernel})
-end
-
----@param about State
----@return string
-function response.describe(about)
-  local form = about.transform == "log" and "log" or ("Box-Cox about %.6g"):format(about.reference)
-  return form .. ": the mean, kernel and noise are on that scale, and the evidence is of y"
-end
-
----@param m model
----@return string
-function response.describe_noise(m)
-  local second <close> = laws.noise_process(m)
-  local outline = kernels.text(state.of(m).noise_kernel, true)
-  if not second then return ("to vary by %s, once fitted"):format(outline) end
-  local values, parts = require("covary.native.model").values(second), {}
-  for i, name in ipairs(options.keys(values)) do
-    parts[i] = i <= 6 and ("%s = %.3g"):format(name, values[name]) or i == 7 and "..." or nil
-  end
-  return ("varies, its log by %s (%s)"):format(outline, table.concat(parts, ", "))
 end
 
 return response
