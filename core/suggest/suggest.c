@@ -1,7 +1,9 @@
 /* Candidates are drawn over the whole space and around the leads. The best of each kind are then
- * improved by turns: a gradient climb in the real inputs, and steps in the others. */
+ * improved by turns: a gradient climb in the real inputs, and steps in the others. Under
+ * constraints, each move is projected back into the region that they leave. */
 #include "base/random.h"
 #include "model/model.h"
+#include "suggest/sampler.h"
 #include "suggest/worth.h"
 
 #include <nlopt.h>
@@ -10,7 +12,8 @@
 enum {
   WIDE_DRAWS = 512,
   CLOSE_DRAWS = 256,
-  MOST_REDRAWS = 200, /* rounds of wide draws, where the rule allows few points */
+  MOST_REDRAWS = 200,  /* rounds of wide draws, where the rule allows few points */
+  REGION_REDRAWS = 20, /* and where they all lie in the region, but are taken */
   WIDE_CLIMBS = 4,
   CLOSE_CLIMBS = 3,
   MOST_SLOPES = 60, /* in one climb */
@@ -27,6 +30,9 @@ typedef struct seeker {
   const cov_goal *goal;
   appraiser appraiser;
   gsl_rng *generator;
+  region region;
+  sampler sampler;
+  bool *held;              /* the inputs that a move back into the region may not change */
   double *trials, *worths; /* the points being compared */
   size_t count;
   double *verdict;           /* what the rule returns */
@@ -35,6 +41,7 @@ typedef struct seeker {
   double loss, *slopes;      /* as last measured */
   bool is_at_start;          /* of a climb, which has been measured already */
   double unit;               /* of the loss, as the optimiser sees it */
+  double *before;            /* the previous point of an ascent under constraints */
   nlopt_opt optimiser;
   spot here, best;
   cov_status status;
@@ -70,6 +77,7 @@ static bool is_taken(const seeker *s, const double *x) {
     for (; j < goal->inputs; j++) {
       const cov_axis *axis = &goal->axes[j];
       double span = axis->logarithmic ? x[j] * log(axis->high / axis->low) : axis->high - axis->low;
+      span *= s->sampler.extents[j];
       if (fabs(x[j] - other[j]) > (isinf(axis_size(axis)) ? share * span : 0)) break;
     }
     if (j == goal->inputs) return true;
@@ -80,6 +88,8 @@ static bool is_taken(const seeker *s, const double *x) {
 static cov_status obeys_rule(seeker *s, const double *x, bool *obeys, cov_error *error) {
   cov_function rule = s->goal->rule;
   size_t count = 1;
+  *obeys = region_holds(&s->region, x, 0);
+  if (!*obeys) return COV_OK;
   if (rule.call) TRY(rule.call(rule.context, x, s->goal->inputs, NULL, s->verdict, &count, error));
   *obeys = s->verdict[0] <= 0;
   return COV_OK;
@@ -114,17 +124,14 @@ static cov_status appraise_trials(seeker *s, cov_error *error) {
 /* ---- Improving a point ---- */
 
 /* Central differences, all in one prediction, serve kernels that have no input derivatives. */
-static cov_status measure(seeker *s, const double *shares, double *loss, double *slopes,
-                          cov_error *error) {
+static cov_status appraise_around(seeker *s, const double *shares, double *slopes,
+                                  cov_error *error) {
   const double step = 1e-5;
   const cov_axis *axes = s->goal->axes;
-  *loss = HUGE_VAL;
   s->count = 0;
   double *centre = add_trial(s, s->here.x);
   for (size_t k = 0; k < s->real_count; k++)
     centre[s->reals[k]] = axis_value(&axes[s->reals[k]], shares[k]);
-  bool obeys;
-  TRY(obeys_rule(s, centre, &obeys, error));
   for (size_t k = 0; slopes && k < 2 * s->real_count; k++) {
     size_t j = s->reals[k / 2];
     add_trial(s, centre)[j] = axis_value(&axes[j], shares[k / 2] + (k % 2 ? step : -step));
@@ -133,6 +140,16 @@ static cov_status measure(seeker *s, const double *shares, double *loss, double 
   for (size_t k = 0; slopes && k < s->real_count; k++)
     slopes[k] = (s->worths[2 * k + 1] - s->worths[2 * k + 2]) /
                 (fmin(shares[k] + step, 1) - fmax(shares[k] - step, 0));
+  return COV_OK;
+}
+
+static cov_status measure(seeker *s, const double *shares, double *loss, double *slopes,
+                          cov_error *error) {
+  const double *centre = trial(s, 0);
+  bool obeys;
+  *loss = HUGE_VAL;
+  TRY(appraise_around(s, shares, slopes, error));
+  TRY(obeys_rule(s, centre, &obeys, error));
   if (!obeys) return COV_OK;
   *loss = -s->worths[0];
   if (s->worths[0] > s->here.worth && !is_taken(s, centre)) move(s, &s->here, centre, s->worths[0]);
@@ -149,10 +166,75 @@ static double loss_at(unsigned size, const double *shares, double *slopes, void 
   return s->loss / s->unit;
 }
 
+static void find_shares(seeker *s) {
+  for (size_t k = 0; k < s->real_count; k++)
+    s->shares[k] = clamp(axis_share(&s->goal->axes[s->reals[k]], s->here.x[s->reals[k]]), 0, 1);
+}
+
+/* Keeps the latest trial if it can be brought into the region. */
+static bool repair_trial(seeker *s, const bool *held) {
+  bool found = region_repair(&s->region, trial(s, s->count - 1), held);
+  s->count -= !found;
+  return found;
+}
+
+/* A step up the slope, with a share of the previous step. It may overshoot the bounds of the inputs
+ * that are projected, since clipping it first would turn it. */
+static void add_stride(seeker *s, double length, double momentum) {
+  const double most_logarithm = 5;
+  double *x = add_trial(s, s->here.x);
+  for (size_t k = 0; k < s->real_count; k++) {
+    size_t j = s->reals[k];
+    const cov_axis *axis = &s->goal->axes[j];
+    double shift =
+        length * s->slopes[k] + momentum * (s->shares[k] - axis_share(axis, s->before[j]));
+    if (axis->logarithmic)
+      x[j] *= exp(clamp(shift * log(axis->high / axis->low), -most_logarithm, most_logarithm));
+    else
+      x[j] += shift * (axis->high - axis->low);
+    if (!s->region.is_named[j]) x[j] = clamp(x[j], axis->low, axis->high);
+  }
+  repair_trial(s, s->held);
+}
+
+/* Projected gradient ascent, which tries several lengths of step in one prediction. */
+static cov_status ascend(seeker *s, cov_error *error) {
+  const double first_share = 0.03, ratio = 3, least_gain = 1e-4;
+  const int either_side = 2, most_stalls = 2;
+  size_t size = s->goal->inputs * sizeof *s->before;
+  for (size_t j = 0; j < s->goal->inputs; j++) s->held[j] = isfinite(axis_size(&s->goal->axes[j]));
+  memcpy(s->before, s->here.x, size);
+  double length = 0;
+  for (int steps = 0, stalls = 0; steps < MOST_SLOPES && stalls < most_stalls; steps++) {
+    find_shares(s);
+    TRY(appraise_around(s, s->shares, s->slopes, error));
+    double steepness = sqrt(dot(s->slopes, s->slopes, s->real_count)), start = s->here.worth;
+    if (!(steepness > 0 && isfinite(steepness))) break;
+    length = fmin(steps ? length : first_share / steepness, 1 / steepness);
+    double lengths[2 * (2 * either_side + 1)],
+        best_length = length / pow(ratio, 2 * either_side + 1);
+    s->count = 0;
+    for (int k = -either_side; k <= either_side; k++)
+      for (int momentum = 0; momentum <= (steps > 0); momentum++) {
+        lengths[s->count] = length * pow(ratio, k);
+        add_stride(s, lengths[s->count], momentum);
+      }
+    TRY(appraise_trials(s, error));
+    memcpy(s->before, s->here.x, size);
+    TRY(take_best(s, &s->here, error));
+    for (size_t i = 0; s->here.worth > start && i < s->count; i++)
+      if (memcmp(trial(s, i), s->here.x, size) == 0) best_length = lengths[i];
+    length = best_length;
+    stalls = s->here.worth > start + least_gain ? 0 : stalls + 1;
+  }
+  return COV_OK;
+}
+
 static cov_status climb_reals(seeker *s, cov_error *error) {
   if (s->real_count == 0) return COV_OK;
   for (size_t k = 0; k < s->real_count; k++)
-    s->shares[k] = clamp(axis_share(&s->goal->axes[s->reals[k]], s->here.x[s->reals[k]]), 0, 1);
+    if (s->region.is_named[s->reals[k]]) return ascend(s, error);
+  find_shares(s);
   TRY(measure(s, s->shares, &s->loss, s->slopes, error));
   s->is_at_start = true;
   /* SLSQP starts from a curvature of 1. On slopes of thousands, as in the tail of the expected
@@ -169,6 +251,27 @@ static cov_status climb_reals(seeker *s, cov_error *error) {
   return s->status;
 }
 
+/* Gives input j a value. If that breaks a constraint, each other input in turn makes up for it
+ * alone, as one part of a mixture takes the place of another. Failing that, all may move. */
+static void add_move(seeker *s, size_t j, double value, bool by_each) {
+  size_t inputs = s->goal->inputs, count = s->count;
+  add_trial(s, s->here.x)[j] = value;
+  if (region_holds(&s->region, trial(s, count), 0)) return;
+  s->count--;
+  for (size_t other = 0; by_each && other < inputs; other++) {
+    if (other == j || !s->region.is_named[other]) continue;
+    for (size_t k = 0; k < inputs; k++) s->held[k] = k != other;
+    add_trial(s, s->here.x)[j] = value;
+    repair_trial(s, s->held);
+  }
+  /* Many inputs with steps would take long to settle, for a move that seldom helps. */
+  for (size_t k = 0; k < inputs; k++)
+    s->held[k] =
+        k == j || (isfinite(axis_size(&s->goal->axes[k])) && (!by_each || s->count > count));
+  add_trial(s, s->here.x)[j] = value;
+  repair_trial(s, s->held);
+}
+
 /* Other levels, or steps at distances that double. */
 static void add_neighbours(seeker *s, size_t j) {
   const cov_axis *axis = &s->goal->axes[j];
@@ -177,7 +280,7 @@ static void add_neighbours(seeker *s, size_t j) {
     double to = from + ldexp(k % 2 ? 1 : -1, k / 2);
     if (axis->kind == COV_AXIS_LEVELS)
       to = size > MOST_NEIGHBOURS ? floor(size * gsl_rng_uniform(s->generator)) : k;
-    if (to != from && to >= 0 && to < size) add_trial(s, s->here.x)[j] = axis_at(axis, to);
+    if (to != from && to >= 0 && to < size) add_move(s, j, axis_at(axis, to), fabs(to - from) == 1);
   }
 }
 
@@ -242,24 +345,27 @@ static void list_all(seeker *s, size_t size) {
 }
 
 static void draw_widely(seeker *s) {
-  for (s->count = 0; s->count < WIDE_DRAWS; s->count++)
-    for (size_t j = 0; j < s->goal->inputs; j++)
-      trial(s, s->count)[j] = axis_value(&s->goal->axes[j], gsl_rng_uniform(s->generator));
+  s->count = 0;
+  for (int draw = 0; draw < WIDE_DRAWS; draw++)
+    s->count += sampler_draw(&s->sampler, trial(s, s->count));
 }
 
 /* At every scale from a third of the space to a thousandth. Of many inputs, only some move. */
 static void draw_closely(seeker *s) {
   const double widest = 0.3, finest = 1e-3, moving = 8;
   const cov_goal *goal = s->goal;
-  for (s->count = 0; s->count < CLOSE_DRAWS; s->count++) {
-    const double *lead = goal->leads + s->count % goal->lead_count * goal->inputs;
+  s->count = 0;
+  for (size_t draw = 0; draw < CLOSE_DRAWS; draw++) {
+    const double *lead = goal->leads + draw % goal->lead_count * goal->inputs;
+    double *x = add_trial(s, lead);
     double scale = widest * pow(finest / widest, gsl_rng_uniform(s->generator));
     for (size_t j = 0; j < goal->inputs; j++) {
       double share = axis_share(&goal->axes[j], lead[j]);
       if (gsl_rng_uniform(s->generator) * (double)goal->inputs < moving)
-        share += gsl_ran_gaussian_ziggurat(s->generator, scale);
-      trial(s, s->count)[j] = axis_value(&goal->axes[j], share);
+        share += gsl_ran_gaussian_ziggurat(s->generator, scale * s->sampler.extents[j]);
+      x[j] = axis_value(&goal->axes[j], share);
     }
+    repair_trial(s, NULL);
   }
 }
 
@@ -274,7 +380,8 @@ static cov_status seek(seeker *s, spot *starts, cov_error *error) {
     draw_closely(s);
     TRY(improve_best(s, starts, CLOSE_CLIMBS, error));
   }
-  for (int round = 0; round == 0 || (round < MOST_REDRAWS && isinf(s->best.worth)); round++) {
+  int rounds = s->goal->rule.call || !s->goal->constraint_count ? MOST_REDRAWS : REGION_REDRAWS;
+  for (int round = 0; round == 0 || (round < rounds && isinf(s->best.worth)); round++) {
     draw_widely(s);
     TRY(improve_best(s, starts, WIDE_CLIMBS, error));
   }
@@ -311,7 +418,11 @@ cov_status cov_goal_suggest(const cov_goal *goal, double *x, double *worth, cov_
   s.best = (spot){NUMBERS(memory, inputs), -INFINITY};
   spot starts[WIDE_CLIMBS];
   for (size_t i = 0; i < WIDE_CLIMBS; i++) starts[i].x = NUMBERS(memory, inputs);
+  s.held = NEW(memory, bool, inputs);
+  s.before = NUMBERS(memory, inputs);
   if (memory->failed) return OUT_OF_MEMORY(error);
+  TRY(region_open(&s.region, goal, memory, error));
+  TRY(sampler_open(&s.sampler, &s.region, s.generator, memory, error));
   TRY(make_optimiser(&s, error));
   TRY(seek(&s, starts, error));
   *worth = s.best.worth;

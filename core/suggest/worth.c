@@ -170,7 +170,7 @@ cov_status appraise(appraiser *a, const double *x, size_t count, double *worth, 
   return COV_OK;
 }
 
-static cov_status check_goal(const cov_goal *goal, cov_error *error) {
+cov_status goal_check(const cov_goal *goal, cov_error *error) {
   if (goal->inputs == 0 || goal->inputs > COV_MOST_INPUTS || !goal->axes)
     return FAIL(error, COV_INVALID, "a goal needs 1 to %d axes", COV_MOST_INPUTS);
   for (size_t j = 0; j < goal->inputs; j++)
@@ -179,7 +179,7 @@ static cov_status check_goal(const cov_goal *goal, cov_error *error) {
   if (!(isfinite(goal->best) && isfinite(goal->noise_sd) && goal->noise_sd >= 0))
     return FAIL(error, COV_INVALID, "a goal needs a finite best value and noise");
   if ((goal->limit_count && !goal->limits) || (goal->taken_count && !goal->taken) ||
-      (goal->lead_count && !goal->leads))
+      (goal->lead_count && !goal->leads) || (goal->constraint_count && !goal->constraints))
     return FAIL(error, COV_INVALID, "a list in the goal has a count, but is null");
   for (size_t k = 0; k < goal->limit_count; k++)
     if (!goal->limits[k].model || !isfinite(goal->limits[k].bound))
@@ -188,7 +188,7 @@ static cov_status check_goal(const cov_goal *goal, cov_error *error) {
 }
 
 cov_status appraiser_open(appraiser *a, const cov_goal *goal, cov_error *error) {
-  TRY(check_goal(goal, error));
+  TRY(goal_check(goal, error));
   size_t inputs = goal->inputs;
   a->goal = goal;
   a->model_count = (goal->objective != NULL) + goal->limit_count;

@@ -17,6 +17,9 @@ typedef struct appraiser {
   double *taken;            /* the taken points, as shares of their axes */
 } appraiser;
 
+/* Fails if a goal is malformed. */
+cov_status goal_check(const cov_goal *goal, cov_error *error);
+
 /* Checks the goal. The appraiser starts as {0}, and needs closing even after a failure. */
 cov_status appraiser_open(appraiser *a, const cov_goal *goal, cov_error *error);
 void appraiser_close(appraiser *a);

@@ -1,8 +1,10 @@
 /* The choice of the next point to try. */
 #include "support/callback.h"
+#include "support/formula.h"
 
 #include <covary/suggest.h>
 #include <math.h>
+#include <string.h>
 
 static void read_axis(lua_State *L, int entry, void *out) {
   cov_axis *axis = out;
@@ -13,6 +15,57 @@ static void read_axis(lua_State *L, int entry, void *out) {
   axis->kind = covl_flag_field(L, entry, "levels")    ? COV_AXIS_LEVELS
                : covl_flag_field(L, entry, "integer") ? COV_AXIS_INTEGER
                                                       : COV_AXIS_REAL;
+  axis->name = covl_text_field(L, entry, "name");
+  const covl_array *values = covl_array_field(L, entry, "values");
+  axis->values = values ? values->data : NULL;
+}
+
+static void read_constraint(lua_State *L, int entry, void *out) {
+  cov_constraint *constraint = out;
+  constraint->formula = covl_handle_field(L, entry, "formula", &covl_formula_class);
+  constraint->text = covl_text_field(L, entry, "text");
+  constraint->relation = covl_flag_field(L, entry, "is_equality") ? COV_EQUAL_TO_ZERO
+                         : covl_flag_field(L, entry, "is_strict") ? COV_BELOW_ZERO
+                                                                  : COV_AT_MOST_ZERO;
+}
+
+/* A goal that has only the axes and the constraints of a table. */
+static cov_goal read_region(lua_State *L, int table) {
+  cov_goal goal = {0};
+  goal.axes = covl_list_field(L, table, "axes", sizeof(cov_axis), read_axis, &goal.inputs);
+  goal.constraints = covl_list_field(L, table, "constraints", sizeof(cov_constraint),
+                                     read_constraint, &goal.constraint_count);
+  return goal;
+}
+
+/* check(goal) */
+static int check(lua_State *L) {
+  cov_goal goal = read_region(L, 1);
+  cov_error error;
+  covl_check(L, cov_goal_check(&goal, &error), &error);
+  return 0;
+}
+
+/* allows(goal, x, slack) */
+static int allows(lua_State *L) {
+  const double *x = covl_to_vector(L, 2, "x")->data, slack = luaL_checknumber(L, 3);
+  cov_goal goal = read_region(L, 1);
+  bool is_allowed;
+  cov_error error;
+  covl_check(L, cov_goal_allows(&goal, x, slack, &is_allowed, &error), &error);
+  lua_pushboolean(L, is_allowed);
+  return 1;
+}
+
+/* repair(goal, x): the new point, or nothing. */
+static int repair(lua_State *L) {
+  const double *given = covl_to_vector(L, 2, "x")->data;
+  cov_goal goal = read_region(L, 1);
+  double *x = memcpy(covl_new_vector(L, goal.inputs)->data, given, goal.inputs * sizeof *x);
+  bool found;
+  cov_error error;
+  covl_check(L, cov_goal_repair(&goal, x, &found, &error), &error);
+  return found;
 }
 
 static void read_limit(lua_State *L, int entry, void *out) {
@@ -33,8 +86,8 @@ static const double *points_field(lua_State *L, int table, const char *key, size
  * cov_goal, and the model is its first. */
 static int suggest(lua_State *L) {
   enum { GOAL = 2 };
-  cov_goal goal = {.objective = covl_handle_field(L, GOAL, "objective", &covl_model_class)};
-  goal.axes = covl_list_field(L, GOAL, "axes", sizeof(cov_axis), read_axis, &goal.inputs);
+  cov_goal goal = read_region(L, GOAL);
+  goal.objective = covl_handle_field(L, GOAL, "objective", &covl_model_class);
   goal.limits =
       covl_list_field(L, GOAL, "limits", sizeof(cov_limit), read_limit, &goal.limit_count);
   goal.taken = points_field(L, GOAL, "taken", &goal.taken_count);
@@ -54,7 +107,11 @@ static int suggest(lua_State *L) {
 }
 
 int covl_open_suggest(lua_State *L) {
-  static const luaL_Reg functions[] = {{"without_models", suggest}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"without_models", suggest},
+                                       {"check", check},
+                                       {"allows", allows},
+                                       {"repair", repair},
+                                       {NULL, NULL}};
   static const luaL_Reg of_models[] = {{"with_models", suggest}, {NULL, NULL}};
   luaL_newlib(L, functions);
   covl_set_model_functions(L, of_models);

@@ -184,7 +184,7 @@ T.test("wrong settings are refused before anything is evaluated", function()
     ["{levels"] = {bounds = {{1, 2, 3}}}, ["'budget'"] = {bounds = SQUARE, budgt = 3},
     ["1 to 5000"] = {bounds = SQUARE, budget = 1e9}, ["variance"] = {bounds = SQUARE, noise = -1},
     ["'cost <= 5'"] = {bounds = SQUARE, constraints = "c = 1"},
-    ["'x1' cannot be both"] = {bounds = SQUARE, constraints = "x1 <= 1"},
+    ["'y' cannot be both"] = {bounds = SQUARE, constraints = "y <= 1"},
     ["a step of 2"] = {bounds = {{0, 1, step = 2}}},
     ["a whole step"] = {bounds = {{0, 9, step = 1.5, integer = true}}},
     ["sho"] = {bounds = SQUARE, kernel = "sho"},

@@ -2,6 +2,7 @@
 #ifndef COVARY_SUGGEST_H
 #define COVARY_SUGGEST_H
 
+#include <covary/formula.h>
 #include <covary/model.h>
 
 typedef enum cov_axis_kind {
@@ -14,9 +15,23 @@ typedef enum cov_axis_kind {
 typedef struct cov_axis {
   cov_axis_kind kind;
   double low, high;
-  bool logarithmic; /* the models see the input's natural logarithm */
-  double step;      /* unless 0, an ordered input is `low` plus a multiple of this */
+  bool logarithmic;     /* the models see the input's natural logarithm */
+  double step;          /* unless 0, an ordered input is `low` plus a multiple of this */
+  const char *name;     /* by which constraints know it */
+  const double *values; /* for levels, what constraints see in place of each number; may be null */
 } cov_axis;
+
+typedef enum cov_relation { COV_AT_MOST_ZERO, COV_BELOW_ZERO, COV_EQUAL_TO_ZERO } cov_relation;
+
+enum { COV_MOST_CONSTRAINED = 50 /* inputs, over all constraints */ };
+
+/* What a formula of the axes' names must give, in the inputs' own units. If it is linear, it is met
+ * to within the rounding of its terms, and otherwise to 1e-13 of their size. */
+typedef struct cov_constraint {
+  const cov_formula *formula;
+  cov_relation relation;
+  const char *text; /* for messages; null for the formula's own */
+} cov_constraint;
 
 /* The wish that a modelled function be at most `bound`, or with `is_floor`, at least that. */
 typedef struct cov_limit {
@@ -48,14 +63,30 @@ typedef struct cov_goal {
   size_t lead_count;
   cov_function rule; /* if set, only points at which it gives at most 0 are chosen */
   uint64_t seed;
+  const cov_constraint *constraints; /* only points that meet them all are chosen */
+  size_t constraint_count;
 } cov_goal;
+
+/* Fails if the goal is malformed, or if no point is found that meets its constraints. The message
+ * then names those that conflict. These three calls need only the axes and the constraints. */
+COV_API cov_status cov_goal_check(const cov_goal *goal, cov_error *error);
+
+/* Whether a point meets the constraints. An equality may be missed by the share `slack` of the
+ * summed sizes of its terms. */
+COV_API cov_status cov_goal_allows(const cov_goal *goal, const double *x, double slack,
+                                   bool *allows, cov_error *error);
+
+/* Moves the inputs that the constraints name to a near point that meets them, within the bounds and
+ * on the steps. If a short search finds none, x is left alone. */
+COV_API cov_status cov_goal_repair(const cov_goal *goal, double *x, bool *found, cov_error *error);
 
 /* The worth of each of `count` points, whether or not it may be chosen. */
 COV_API cov_status cov_goal_worth(const cov_goal *goal, const double *x, size_t count,
                                   double *worth, cov_error *error);
 
 /* Writes the point of greatest worth that a search finds, and that worth. The worth is -INFINITY,
- * and x is left alone, if it finds none that may be chosen. The first model's monitor is polled. */
+ * and x is left alone, if it finds none that may be chosen. It fails where cov_goal_check does. The
+ * first model's monitor is polled. */
 COV_API cov_status cov_goal_suggest(const cov_goal *goal, double *x, double *worth,
                                     cov_error *error);
 

@@ -86,11 +86,12 @@ end
 ---@param p Problem
 ---@param rows Row[]
 ---@param objective Surrogate?
+---@param is_lenient boolean? as for problem.admits
 ---@return Row[]
 ---@return array?
-local function ranked(p, rows, objective)
+local function ranked(p, rows, objective, is_lenient)
   local admitted = gather(rows, "ok", function(row)
-    return problem.admits(p, row) and row or nil
+    return problem.admits(p, row, is_lenient) and row or nil
   end)
   if #admitted == 0 then return {} end
   local values = objective and objective:means(gather(admitted, "ok", place))
@@ -98,6 +99,20 @@ local function ranked(p, rows, objective)
   local order, sorted = values:order(), {}
   for i = 1, #order do sorted[i] = admitted[order[i]] end
   return sorted, values[order]
+end
+
+--- The rows to improve on. Where no experiment hits an equality, the model must still guide.
+---@param p Problem
+---@param rows Row[]
+---@param objective Surrogate?
+---@return Row[]
+---@return array?
+local function leading(p, rows, objective)
+  local leaders, values = ranked(p, rows, objective)
+  for _, constraint in ipairs(leaders[1] and {} or p.constraints) do
+    if constraint.is_equality then return ranked(p, rows, objective, true) end
+  end
+  return leaders, values
 end
 
 --- Adds the measured constraints to a goal, and marks the pending points that may miss them.
@@ -148,13 +163,13 @@ end
 ---@return number?
 local function seek(p, rows, models, objective, repeats)
   local made <close> = setmetatable({}, Closing)
-  local leaders, values = ranked(p, rows, objective)
+  local leaders, values = leading(p, rows, objective)
   local leads = gather({table.unpack(leaders, 1, math.min(LEADS, #leaders))}, "ok", place)
   local pending = gather(rows, "pending", place)
   local others = gather(rows, repeats and "failed" or "ok failed", place)
   local taken = joined(pending, others)
   local goal = {axes = p.space.axes, limits = {}, rule = p.rule, pending_count = #pending,
-                seed = p.seed * problem.MOST_ROWS + #rows,
+                constraints = p.constraints, seed = p.seed * problem.MOST_ROWS + #rows,
                 taken = taken[1] and array.convert(taken, "the points"),
                 leads = leads[1] and array.convert(leads, "the points")}
   local doubtful = add_limits(goal, p, models, pending, made)
@@ -179,7 +194,7 @@ end
 ---@param objective Surrogate
 ---@return Surrogate?
 local function fit_elsewhere(p, rows, objective)
-  local values = objective:filled(ranked(p, rows, objective)[1].x)
+  local values = objective:filled(leading(p, rows, objective)[1].x)
   return surrogate.fit(p.space, objective.x, values, {kernel = p.kernel, warps = true})
 end
 

@@ -12,6 +12,7 @@ local tables = require "covary.table"
 ---@field outputs number[] what else was measured
 ---@field note string?
 ---@field is_begun boolean? it is pending, but some of its results are in
+---@field is_allowed boolean? by the formulas of the inputs, once that has been asked
 
 local NAN = 0 / 0
 local NOT_YET = {[""] = true, na = true, ["n/a"] = true, pending = true}

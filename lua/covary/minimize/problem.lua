@@ -1,11 +1,13 @@
 -- What is to be optimised: the options, checked and put into one form.
 local kernels = require "covary.native.kernel"
+local constraints = require "covary.minimize.constraints"
 local kernel = require "covary.kernel"
 local options = require "covary.options"
 local space = require "covary.minimize.space"
 local surrogate = require "covary.minimize.surrogate"
 
 ---@class Limit
+---@field name string
 ---@field output integer
 ---@field bound number
 ---@field is_floor boolean
@@ -16,7 +18,8 @@ local surrogate = require "covary.minimize.surrogate"
 ---@field sign integer what makes it one to minimise
 ---@field outputs string[] the names of what else is measured
 ---@field limits Limit[] on those
----@field obeys fun(x: coordinates): boolean whether a point keeps to the known constraints
+---@field constraints Constraint[] formulas of the inputs
+---@field obeys fun(x: coordinates): boolean whether a point keeps to those that are functions
 ---@field rule userdata? the same for the engine, if there are any
 ---@field kernel kernel?
 ---@field noise boolean|number|nil
@@ -33,20 +36,13 @@ problem.options = {
 
 local MOST_CONSTRAINTS = 100
 
---- Such as "cost <= 5". A bare name is at most 0.
 ---@param p Problem
----@param text string
-local function add_limit(p, text)
-  local name, relation, bound = text:match("^%s*([^<>=]-)%s*([<>])=?%s*([^<>=]*)$")
-  if not text:find("[<>=]") then name, bound = text:match("^%s*(.-)%s*$"), 0 end
-  bound = tonumber(bound or "")
-  if not (bound and math.abs(bound) < math.huge) or name == "" then
-    options.fail("cannot read the constraint '%s'; write one such as 'cost <= 5'", text)
-  end
-  local output = 1
-  while (p.outputs[output] or name) ~= name do output = output + 1 end
-  p.outputs[output] = name
-  table.insert(p.limits, {output = output, bound = bound, is_floor = relation == ">"})
+---@param limit Limit which gets its output here
+local function add_limit(p, limit)
+  limit.output = 1
+  while (p.outputs[limit.output] or limit.name) ~= limit.name do limit.output = limit.output + 1 end
+  p.outputs[limit.output] = limit.name
+  table.insert(p.limits, limit)
 end
 
 ---@param p Problem
@@ -77,8 +73,14 @@ local function read_constraints(p, given)
     options.fail("there can be at most %d constraints", MOST_CONSTRAINTS)
   end
   for i = 1, math.tointeger(count or #given) do
-    local entry = count and "c" .. i or options.expect("a constraint", given[i], "string|function")
-    if type(entry) == "string" then add_limit(p, entry) else rules[#rules + 1] = entry end
+    local entry = not count and options.expect("a constraint", given[i], "string|function")
+    if type(entry) == "function" then
+      rules[#rules + 1] = entry
+    else
+      local limit = count and {name = "c" .. i, bound = 0}
+        or constraints.read(entry, p.space.axes, p.constraints)
+      if limit then add_limit(p, limit) end
+    end
   end
   add_rules(p, rules)
 end
@@ -105,13 +107,15 @@ function problem.read(where, given)
     options.fail("%s: noise is a variance, so it cannot be %s", where, given.noise)
   end
   local p = {space = space.new(given.bounds), sign = given.maximize and -1 or 1, outputs = {},
-             limits = {}, kernel = given.kernel and kernel.public.kernel(given.kernel),
+             limits = {}, constraints = {},
+             kernel = given.kernel and kernel.public.kernel(given.kernel),
              noise = given.noise ~= 0 and given.noise, seed = math.tointeger(given.seed or 0)}
   p.y, p.initial = given.y, given.initial or math.min(2 * #p.space.axes + 2, 20)
   for _, axis in ipairs(p.space.axes) do p.y = p.y or axis.name == "y" and "value" or nil end
   p.y = p.y or "y"
   read_constraints(p, given.constraints or {})
   check_names(p)
+  constraints.check(p)
   if p.kernel then surrogate.try_kernel(p.space, p.kernel) end
   return p
 end
@@ -127,13 +131,14 @@ end
 --- Whether a row could be the answer.
 ---@param p Problem
 ---@param row Row
+---@param is_lenient boolean? whatever the formulas of the inputs say
 ---@return boolean
-function problem.admits(p, row)
+function problem.admits(p, row, is_lenient)
   if row.status ~= "ok" or not p.space:holds(row.x) then return false end
   for _, limit in ipairs(p.limits) do
     if problem.breaks(limit, row.outputs[limit.output]) then return false end
   end
-  return p.obeys(row.x)
+  return (is_lenient or constraints.are_met(p, row)) and p.obeys(row.x)
 end
 
 return problem

@@ -14,6 +14,8 @@ local MOST_INPUTS, LARGEST_INTEGER, FINEST_STEP = 200, 2^51, 1e-13
 ---@field step number?
 ---@field levels (string|number)[]?
 ---@field codes table<string|number, integer>? each level's number
+---@field values array? the levels, if they are numbers
+---@field is_constrained boolean? by a formula
 
 ---@alias coordinates number[] one for each input, with a level's number for the level
 ---@alias point table one value for each input, by position and by name
@@ -77,7 +79,8 @@ local function read_levels(what, given)
     levels[i], codes[level] = level, i
   end
   if #levels < 2 then options.fail("%s need at least two levels", what) end
-  return {low = 1, high = #levels, levels = levels, codes = codes}
+  return {low = 1, high = #levels, levels = levels, codes = codes,
+          values = type(levels[1]) == "number" and array.convert(levels, what) or nil}
 end
 
 ---@param given any

@@ -3,19 +3,19 @@ local native = require "covary.native.command"
 local output = require "covary.native.plot_output"
 local arguments = require "covary.cli.arguments"
 local choose = require "covary.minimize.choose"
+local constraints = require "covary.minimize.constraints"
 local failure = require "covary.failure"
 local history = require "covary.minimize.history"
 local input = require "covary.cli.input"
 local options = require "covary.options"
 local problem = require "covary.minimize.problem"
+local round = require "covary.minimize.rounding"
 local Sheet = require "covary.minimize.sheet"
 local tables = require "covary.table"
 
 local command = {summary = "suggest the next experiments to run"}
 
 local SCALES = {log = "log", int = "integer", integer = "integer"}
---- An input is printed to this many digits of its range.
-local DIGITS = 4
 
 ---@param text string
 ---@param separator string
@@ -83,8 +83,8 @@ local function parse(words)
   option("-y --objective", "COL", "The result; by default y, or the only other column.")
   parser:flag("--maximize", "Higher results are better.")
   option("-n --count", "COUNT", "How many rows to print."):convert(arguments.whole_number(0))
-  option("--constraint", "TEXT", "On another result, as in 'cost <= 5'. May be repeated.")
-    :count("*")
+  option("--constraint", "TEXT", "On the inputs, as in 'a + b <= 1' or 'a + b == 1', or on another "
+         .. "result, as in 'cost <= 5'. May be repeated."):count("*")
   option("--noise", "V", "The results' noise: fit, none, or its variance.")
   option("-k --kernel", "KERNEL", "Your own kernel for the objective.")
   option("--initial", "N", "Experiments to spread out before a model guides them.")
@@ -146,40 +146,6 @@ local function read_sheet(p, given)
   return Sheet.read(p, name, file.settings)
 end
 
---- A value with no more digits than an experiment can use, or with so many more.
----@param axis Axis
----@param value number
----@param extra integer
----@return number
-local function rounded(axis, value, extra)
-  if axis.levels or axis.integer or axis.step or value == 0 then return value end
-  local range = axis.log and value * math.min(1, math.log(axis.high / axis.low))
-    or axis.high - axis.low
-  local function order(number) return math.floor(math.log(math.abs(number), 10)) end
-  local digits = order(value) - order(range) + DIGITS + extra
-  if digits > 16 then return value end
-  return digits < 0 and 0.0 or tonumber(("%%.%de"):format(digits):format(value))
-end
-
---- Rounds the points, but not out of their bounds, nor onto another row.
----@param p Problem
----@param chosen coordinates[]
----@param rows Row[]
----@return Row[]
-local function tidy(p, chosen, rows)
-  local taken, tidied = {}, {}
-  for _, row in ipairs(rows) do taken[history.key(row.x)] = true end
-  for i, exact in ipairs(chosen) do
-    local x = {}
-    for extra = 0, 40 do
-      for j, axis in ipairs(p.space.axes) do x[j] = rounded(axis, exact[j], extra) end
-      if p.space:holds(x) and not taken[history.key(x)] then break end
-    end
-    taken[history.key(x)], tidied[i] = true, {x = x, status = "pending", outputs = {}}
-  end
-  return tidied
-end
-
 --- Rows that are being appended to the table itself need no second header.
 ---@param sheet Sheet
 ---@param rows Row[]
@@ -203,11 +169,15 @@ end
 ---@param p Problem
 ---@param rows Row[]
 local function describe(p, rows)
-  local counts, outside = history.counts(rows), 0
-  for _, row in ipairs(rows) do outside = outside + (p.space:holds(row.x) and 0 or 1) end
+  local counts, outside, breaking = history.counts(rows), 0, 0
+  for _, row in ipairs(rows) do
+    outside = outside + (p.space:holds(row.x) and 0 or 1)
+    breaking = breaking + (constraints.are_met(p, row) and 0 or 1)
+  end
   local best, value = choose.best(p, rows)
-  arguments.note("%s, %d failed, %d pending%s%s", options.counted(counts.ok, "result"),
+  arguments.note("%s, %d failed, %d pending%s%s%s", options.counted(counts.ok, "result"),
     counts.failed, counts.pending, outside > 0 and (", %d out of bounds"):format(outside) or "",
+    breaking > 0 and (", %d outside the constraints on inputs"):format(breaking) or "",
     best and ("; the best %s is %.8g, at %s"):format(p.y, value, p.space:point(best.x)) or "")
 end
 
@@ -225,9 +195,16 @@ function command.run(words)
   local rows = sheet.rows
   describe(p, rows)
   local chosen = choose.next(p, rows, count)
-  if not chosen[1] then options.fail("every point within the bounds is in the table already") end
+  if not chosen[1] then
+    options.fail("every point within the bounds%s is in the table already; widen the bounds",
+                 p.constraints[1] and " and constraints" or "")
+  end
   if #chosen < count then arguments.note("there are no more points to try than these") end
-  print_rows(sheet, tidy(p, chosen, rows), given)
+  local added = {}
+  for i, x in ipairs(round(p, chosen, rows)) do
+    added[i] = {x = x, status = "pending", outputs = {}}
+  end
+  print_rows(sheet, added, given)
 end
 
 return command
