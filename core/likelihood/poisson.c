@@ -15,12 +15,15 @@ static cov_status check(double y, double datum, size_t number, cov_error *error)
 /* ---- For inference ---- */
 
 /* It is measured from its value where the expected count is y, so no large terms cancel. */
+static double log_density_at(double y, double log_count) {
+  if (y == 0) return -exp(log_count);
+  double excess = log_count - log(y);
+  return y * (excess - expm1(excess));
+}
+
 static double log_density(const observations *o, const double *f) {
   double sum = 0;
-  for (size_t i = 0; i < o->count; i++) {
-    double y = o->y[i], excess = f[i] + o->offset[i] - (y > 0 ? log(y) : 0);
-    sum += y > 0 ? y * (excess - expm1(excess)) : -exp(excess);
-  }
+  for (size_t i = 0; i < o->count; i++) sum += log_density_at(o->y[i], f[i] + o->offset[i]);
   return sum;
 }
 

@@ -54,8 +54,8 @@ static cov_status variance_within(const cov_model_spec *spec, cov_param *varianc
                                   cov_error *error) {
   size_t n = spec->rows.count;
   const cov_family_traits *family = cov_family_traits_of(spec->likelihood.family);
-  if (spec->transform.kind || !family || !family->gaussian || spec->rows.functionals || !spec->rows.y ||
-      n < 2)
+  if (spec->transform.kind || !family || !family->gaussian || spec->rows.functionals ||
+      !spec->rows.y || n < 2)
     return COV_OK;
   SCRATCH(scratch);
   double *left = arena_copy(&scratch, spec->rows.y, n, sizeof *left);

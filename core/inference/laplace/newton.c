@@ -47,21 +47,28 @@ static cov_status make_room(latent_posterior *p, size_t bent, cov_error *error) 
 
 /* A step is a difference of terms as large as the pseudo-observations, so the noise is held down
  * where they would be huge. At the mode the force is zero, and that limit does nothing. */
-static cov_status choose_noise(latent_posterior *p, bool bend, cov_error *error) {
+static inline double noise_for(double precision, double force, double unit) {
   const double longest_step = 1e5, negligible = 1e-30;
+  double least = (fabs(force) / longest_step + negligible / unit) / unit;
+  return 1 / (precision > least ? precision : least);
+}
+
+static cov_status choose_noise(latent_posterior *p, bool bend, cov_error *error) {
   laplace *l = state_of(p);
   size_t n = p->data.count, bent = 0;
   for (size_t i = 0; bend && i < n; i++) bent += is_bent(p, i);
   TRY(make_room(p, bent, error));
+  double *noise = problem_of(p)->noise;
+  const double *force = l->force, *curvature = l->curvature, *scales = p->data.noise;
+  if (scales)
+    EACH (i, n) noise[i] = noise_for(curvature[i], force[i], sqrt(scales[i]));
+  else
+    EACH (i, n) noise[i] = noise_for(curvature[i], force[i], 1);
   l->bent_count = 0;
-  for (size_t i = 0; i < n; i++) {
-    double unit = unit_at(p, i), precision = l->curvature[i];
-    double least = (fabs(l->force[i]) / longest_step + negligible / unit) / unit;
-    if (bend && is_bent(p, i)) {
-      l->bent[l->bent_count++] = i;
-      precision = greatest_curvature(p, i);
-    }
-    problem_of(p)->noise[i] = 1 / (precision > least ? precision : least);
+  for (size_t i = 0; l->bent_count < bent; i++) {
+    if (!is_bent(p, i)) continue;
+    l->bent[l->bent_count++] = i;
+    noise[i] = noise_for(greatest_curvature(p, i), force[i], unit_at(p, i));
   }
   return COV_OK;
 }
