@@ -4,6 +4,7 @@
 #include "solver/solver.h"
 
 #include <covary/variogram.h>
+#include <float.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -22,8 +23,9 @@ typedef struct pairing {
   size_t axes;
   strips strips;
   double cutoff, width, tolerance;
+  double slack;    /* the distance by which rounding may have moved a pair past an edge */
   sector *sectors; /* or null */
-  double least_cosine;
+  sector edge;     /* of the tolerance */
   size_t direction_count, bins; /* each direction has one more bin, for the pairs that miss */
   tally **tallies;              /* by thread */
   size_t first, end;            /* the rows of this round */
@@ -35,7 +37,7 @@ COV_VECTOR static void count_block(const pairing *p, size_t row, size_t first, s
                                    tally *sums) {
   double distance[BLOCK], squares[BLOCK];
   int32_t bin[BLOCK], own_bin[BLOCK], missed = (int32_t)p->bins;
-  const double *y = column(&p->x, p->axes), cutoff = p->cutoff, width = p->width;
+  const double *y = column(&p->x, p->axes), cutoff = p->cutoff, width = p->width, slack = p->slack;
   EACH (j, count) distance[j] = 0;
   for (size_t c = 0; c < p->axes; c++) {
     const double *x = column(&p->x, c);
@@ -44,17 +46,18 @@ COV_VECTOR static void count_block(const pairing *p, size_t row, size_t first, s
   EACH (j, count) {
     distance[j] = sqrt(distance[j]);
     squares[j] = square(y[first + j] - y[row]);
-    double place = clamp(ceil(distance[j] / width) - 1, 0, missed - 1);
-    bin[j] = (int32_t)(distance[j] <= cutoff ? place : missed);
+    double place = clamp(ceil((distance[j] - slack) / width) - 1, 0, missed - 1);
+    bin[j] = (int32_t)(distance[j] - slack <= cutoff ? place : missed);
   }
   for (size_t d = 0; d < p->direction_count; d++, sums += p->bins + 1) {
     if (p->sectors) {
       const double *east = column(&p->x, 0), *north = column(&p->x, 1);
-      const sector s = p->sectors[d];
+      const sector s = p->sectors[d], edge = p->edge;
       EACH (j, count) {
-        double along =
-            s.cosine * (east[first + j] - east[row]) + s.sine * (north[first + j] - north[row]);
-        own_bin[j] = fabs(along) >= p->least_cosine * distance[j] ? bin[j] : missed;
+        double to_east = east[first + j] - east[row], to_north = north[first + j] - north[row];
+        double along = fabs(s.cosine * to_east + s.sine * to_north);
+        double across = fabs(s.cosine * to_north - s.sine * to_east);
+        own_bin[j] = edge.cosine * across - edge.sine * along <= slack ? bin[j] : missed;
       }
     }
     const int32_t *bins = p->sectors ? own_bin : bin;
@@ -129,15 +132,22 @@ static cov_status choose_bins(pairing *p, const cov_variogram_spec *spec, cov_er
   const double third = 0.33333; /* as in gstat, so that the default bins are the same */
   if (!(spec->cutoff >= 0 && spec->width >= 0 && isfinite(spec->cutoff + spec->width)))
     return FAIL(error, COV_INVALID, "the cutoff and the width must be positive and finite");
-  double diagonal = 0;
+  double diagonal = 0, farthest = 0;
   for (size_t c = 0; c < p->axes; c++) {
     double low, high;
     column_range(&p->x, c, &low, &high);
     diagonal = hypot(diagonal, high - low);
+    farthest = hypot(farthest, fmax(-low, high));
   }
   p->cutoff = spec->cutoff > 0 ? spec->cutoff : third * diagonal;
   if (p->cutoff == 0) return FAIL(error, COV_INVALID, "all the rows are at one place");
   p->width = spec->width > 0 ? spec->width : p->cutoff / 15;
+  /* On a grid, many pairs lie on the edge of a bin or a sector, and belong to it. Far from the
+   * origin their coordinates have lost digits, and near it they may be sums of many rounded steps.
+   */
+  const double summed = 1e-11, most_of_width = 0.05;
+  p->slack = fmin(4 * DBL_EPSILON * farthest + summed * p->cutoff,
+                  most_of_width * fmin(p->width, p->cutoff));
   /* A cutoff that is a whole number of widths must not gain a bin by rounding. */
   double bins = fmax(1, ceil(p->cutoff / p->width - 1e-9));
   if (!(bins * (double)p->direction_count <= COV_MOST_BINS))
@@ -155,8 +165,7 @@ static cov_status choose_sectors(pairing *p, const cov_variogram_spec *spec, are
   if (!(p->tolerance > 0 && p->tolerance <= 90))
     return FAIL(error, COV_INVALID, "the tolerance must be above 0 and at most 90 degrees");
   if (!spec->directions) return COV_OK;
-  /* On a grid, many pairs lie exactly on a sector's edge, which belongs to it. */
-  p->least_cosine = cos(p->tolerance * DEGREE) - 1e-14;
+  p->edge = (sector){cos(p->tolerance * DEGREE), sin(p->tolerance * DEGREE)};
   p->sectors = NEW(memory, sector, p->direction_count);
   if (!p->sectors) return OUT_OF_MEMORY(error);
   for (size_t d = 0; d < p->direction_count; d++) {
@@ -169,7 +178,7 @@ static cov_status choose_sectors(pairing *p, const cov_variogram_spec *spec, are
 }
 
 static cov_status sort_rows(pairing *p, arena *memory, cov_error *error) {
-  TRY(strips_new(&p->strips, &p->x, p->axes, p->cutoff, memory, error));
+  TRY(strips_new(&p->strips, &p->x, p->axes, p->cutoff + 2 * p->slack, memory, error));
   double *unsorted = NUMBERS(memory, p->x.count);
   if (!unsorted) return OUT_OF_MEMORY(error);
   for (size_t c = 0; c <= p->axes; c++) {

@@ -119,4 +119,32 @@ T.test("bad requests are refused", function()
   T.fails(function() of_meuse{}:plot{model = gp.model{x = {1, 2}, y = {1, 2}}} end, "inputs")
 end)
 
+T.test("a grid has the pairs of whole numbers, whatever its spacing and origin", function()
+  local whole = gp.grid(gp.linspace(0, 14, 15), gp.linspace(0, 14, 15)):round()
+  local y = gp.randn(#whole, {seed = 1})
+  local function variogram(x, step, case)
+    return gp.variogram{x = x, y = y, width = step * case[1], cutoff = step * case[2],
+                        directions = case.directions, tolerance = case.tolerance}
+  end
+  local rows = variogram(whole, 1, {1, 3, directions = {0, 90}, tolerance = 1})
+  T.near(rows.pairs, {210, 195, 180, 210, 195, 180}, 0)
+  for _, case in ipairs{{1, 5}, {2, 5}, {1, 3, directions = {0, 90}, tolerance = 1},
+                        {1, 10, directions = 2}, {1, 5, directions = {45, 135}, tolerance = 1e-6}} do
+    local exact = variogram(whole, 1, case)
+    for _, step in ipairs{0.1, 0.3, 1 / 3, 0.007, 25.4} do
+      for _, origin in ipairs{{0, 0}, {10, 45}, {-512345.6, 5123456.7}} do
+        local x = gp.stack(origin[1] + step * whole:column(1), origin[2] + step * whole:column(2))
+        local v = variogram(x, step, case)
+        T.near(v.pairs, exact.pairs, 0)
+        T.near(v.gamma, exact.gamma)
+      end
+    end
+  end
+end)
+
+T.test("whole numbers that use every digit stay in their bins", function()
+  local v = gp.variogram{x = 2^52 + gp.array{0, 1, 2, 3}, y = {1, 3, 2, 5}, width = 1, cutoff = 2}
+  T.near(v.pairs, {3, 2}, 0)
+end)
+
 T.done()
