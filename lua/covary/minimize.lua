@@ -6,6 +6,7 @@ local errors = require "covary.errors"
 local history = require "covary.minimize.history"
 local optimizer = require "covary.minimize.optimizer"
 local options = require "covary.options"
+local outcome = require "covary.minimize.outcome"
 local problem = require "covary.minimize.problem"
 local progress = require "covary.progress"
 
@@ -34,15 +35,16 @@ local function hear_interrupts()
   end})
 end
 
---- The values from a protected call of the function, or why there are none.
+--- The row from a protected call of the function, and its fault if the numbers are not all there.
 ---@param p Problem
+---@param x coordinates
 ---@param ok boolean
----@return number[]?
+---@return Row
 ---@return any
-local function values_of(p, ok, first, ...)
-  if not ok and errors.status(first) == "cancelled" then error(first, 0) end
-  if not (ok and first) then return nil, not ok and first or ... or "there was no value" end
-  return optimizer.values(p, first, ...)
+local function row_of(p, x, ok, ...)
+  if ok then return outcome(p, x, ...) end
+  if errors.status((...)) == "cancelled" then error((...), 0) end
+  return outcome(p, x, nil, ...)
 end
 
 --- A point is logged only with its result: after a kill, the same one is chosen again.
@@ -70,12 +72,12 @@ local function run(o, f, budget, calls)
     work:update(("%d of %d%s"):format(done, budget, best and (", best %.8g"):format(best) or ""))
     local point = next_point(o)
     if not point then return end
-    local copy = o.problem.space:point(o.problem.space:coordinates(point))
-    local values, fault = values_of(o.problem, pcall(f, copy))
-    if o.log then o.log:keep_trail(not (values or calls.gave_values)) end
+    local x = o.problem.space:coordinates(point)
+    local row, fault = row_of(o.problem, x, pcall(f, o.problem.space:point(x)))
+    if o.log then o.log:keep_trail(fault ~= nil and not calls.gave_values) end
     calls.made, calls.fault = calls.made + 1, calls.fault or fault
-    calls.gave_values = calls.gave_values or values ~= nil
-    o:tell(point, values, fault)
+    calls.gave_values = calls.gave_values or fault == nil
+    optimizer.record(o, point, row)
   end
 end
 
@@ -95,7 +97,7 @@ local function run_unless_faulty(o, f, budget)
   run(o, f, budget, calls)
   if is_faulty() then
     options.fail("gp.minimize: every evaluation failed%s; the first: %s",
-                 o.log and ", so none is kept in the log" or "", tostring(calls.fault))
+                 o.log and ", so none is kept in the log as a row" or "", tostring(calls.fault))
   end
 end
 

@@ -1,8 +1,10 @@
 -- The experiments as a table.
+local array = require "covary.array"
 local display = require "covary.array.display"
 local errors = require "covary.errors"
 local options = require "covary.options"
 local problem = require "covary.minimize.problem"
+local spelling = require "covary.table.spelling"
 local tables = require "covary.table"
 
 ---@class Row
@@ -10,9 +12,12 @@ local tables = require "covary.table"
 ---@field status "ok"|"failed"|"pending"
 ---@field y number? the objective
 ---@field outputs number[] what else was measured
+---@field more Further[]? and what the problem has no use for
 ---@field note string?
 ---@field is_begun boolean? it is pending, but some of its results are in
 ---@field is_allowed boolean? by the formulas of the inputs, once that has been asked
+
+---@alias Further {name: string, value: number|string}
 
 local NAN = 0 / 0
 local NOT_YET = {[""] = true, na = true, ["n/a"] = true, pending = true}
@@ -20,6 +25,16 @@ local FAILED = {nan = true, inf = true, infinity = true, fail = true, failed = t
 local SOUND = {ok = true, done = true, running = true}
 
 local history = {}
+
+--- A number, or the text of one as a program prints it.
+---@param value any
+---@return number?
+function history.as_number(value)
+  if type(value) ~= "string" then return type(value) == "number" and value or nil end
+  local sign, word = value:lower():match("^%s*([-+]?)(%a+)%s*$")
+  if word == "inf" then return sign == "-" and -math.huge or math.huge end
+  return tonumber(value) or word == "nan" and NAN or nil
+end
 
 --- The result of an experiment, which has failed unless all its values are finite.
 ---@param p Problem
@@ -37,6 +52,16 @@ function history.result(p, x, values)
     if k == 0 then row.y = value else row.outputs[k] = value end
   end
   return row
+end
+
+--- Whether an evaluation gave anything, even if it counts as failed.
+---@param row Row
+---@return boolean
+function history.has_values(row)
+  for _, value in pairs{row.y, table.unpack(row.outputs)} do
+    if value == value then return true end
+  end
+  return row.more ~= nil
 end
 
 --- Text that is the same for equal points.
@@ -61,6 +86,21 @@ function history.names(p)
   return table.move({p.y, table.unpack(p.outputs)}, 1, #p.outputs + 1, #names + 1, names)
 end
 
+--- The names of the rows' further results, in the order in which they first came.
+---@param rows Row[]
+---@return string[]
+---@return table<string, table<integer, number|string>> values by name, and then by row
+function history.further(rows)
+  local names, values = {}, {}
+  for i, row in ipairs(rows) do
+    for _, entry in ipairs(row.more or {}) do
+      if not values[entry.name] then names[#names + 1], values[entry.name] = entry.name, {} end
+      values[entry.name][i] = entry.value
+    end
+  end
+  return names, values
+end
+
 ---@param p Problem
 ---@param rows Row[]
 ---@return datatable
@@ -68,7 +108,7 @@ function history.table(p, rows)
   local t = tables.new({}, {})
   local function add(name, read)
     local column = {}
-    for i, row in ipairs(rows) do column[i] = read(row) end
+    for i, row in ipairs(rows) do column[i] = read(row, i) end
     t[name] = column
   end
   for j, axis in ipairs(p.space.axes) do
@@ -78,6 +118,16 @@ function history.table(p, rows)
   for k, name in ipairs(p.outputs) do add(name, function(row) return row.outputs[k] or NAN end) end
   add("status", function(row) return row.status end)
   add("note", function(row) return row.note or "" end)
+  local names, values = history.further(rows)
+  for _, name in ipairs(names) do
+    local is_text = false
+    for _, value in pairs(values[name]) do is_text = is_text or type(value) == "string" end
+    add(name, function(_, i)
+      local value = values[name][i]
+      if not is_text then return value or NAN end
+      return type(value) == "number" and spelling.cell(value, " ", ".") or value or ""
+    end)
+  end
   return t
 end
 
@@ -187,6 +237,26 @@ function history.rows(p, data, source, decimal)
     rows[i] = row
   end
   return rows
+end
+
+--- Gives the rows of a table its other columns, as further results.
+---@param p Problem
+---@param data datatable
+---@param rows Row[]
+function history.keep_others(p, data, rows)
+  local is_used, places = {}, history.places(p, data)
+  for _, j in pairs(places) do is_used[j] = true end
+  for j, name in ipairs(tables.names(data)) do
+    local column = data[j]
+    local is_date = array.is(column) and array.kind(column) == "dates"
+    for i, row in ipairs((is_used[j] or places[name]) and {} or rows) do
+      local value = column[i]
+      if value == value and value ~= "" then
+        row.more = row.more or {}
+        table.insert(row.more, {name = name, value = is_date and array.date_text(value) or value})
+      end
+    end
+  end
 end
 
 return history

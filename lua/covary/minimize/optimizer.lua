@@ -1,14 +1,15 @@
 -- The ask-and-tell object. All that it knows is its rows, which a log file may hold.
-local array = require "covary.array"
 local calls = require "covary.calls"
 local choose = require "covary.minimize.choose"
+local display = require "covary.array.display"
+local errors = require "covary.errors"
 local history = require "covary.minimize.history"
 local Log = require "covary.minimize.log"
 local options = require "covary.options"
+local outcome = require "covary.minimize.outcome"
 local points = require "covary.points"
 local problem = require "covary.minimize.problem"
-
-local LONGEST_NOTE = 300
+local spelling = require "covary.table.spelling"
 
 ---@class Optimizer
 ---@field problem Problem
@@ -25,9 +26,6 @@ for name, kind in pairs(problem.options) do optimizer.options[name] = kind end
 ---@param o Optimizer
 ---@return any lock
 local function hold(o)
-  if getmetatable(o) ~= Optimizer then
-    options.fail("expected an optimizer; call its methods with a colon, as in o:ask()")
-  end
   if not o.log then return nil end
   local lock = o.log:hold()
   o.rows = o.log.sheet.rows
@@ -75,6 +73,7 @@ function optimizer.new(where, given)
     local data = points.as_table(given.data)
     local rows = history.rows(p, data or options.fail("data must be a table of named columns"),
                               "data")
+    history.keep_others(p, data, rows)
     if rows[1] then store(o, 1, rows) end
   end
   return o
@@ -124,62 +123,38 @@ function methods.ask(o, count)
   return count and list or list[1]
 end
 
---- One line of valid text, whatever was raised.
----@param reason any
----@return string
-local function as_note(reason)
-  local note = tostring(reason):gsub("%c+", " "):sub(1, LONGEST_NOTE)
-  return utf8.len(note) and note or (note:gsub("[\128-\255]", "?"))
-end
-
---- A number, or the text of one as a program prints it.
----@param value any
----@return number?
-local function as_number(value)
-  if type(value) ~= "string" then return type(value) == "number" and value or nil end
-  local word = value:lower():match("^%s*[-+]?(%a+)%s*$")
-  return tonumber(value) or (word == "nan" or word == "inf") and 0 / 0 or nil
-end
-
---- The numbers among what a function returned, alone or in a table; or nil and what is amiss.
----@param p Problem
----@return number[]?
----@return string?
-function optimizer.values(p, first, ...)
-  local given, values = (type(first) == "table" or array.is(first)) and first or {first, ...}, {}
-  for k, name in ipairs{p.y, table.unpack(p.outputs)} do
-    local value = given[k] or type(given) == "table" and given[name] or nil
-    values[k] = as_number(value) or k > 1 and values[1] ~= values[1] and values[1]
-    if not values[k] then
-      return nil, ("the value of %s must be a number, not %s"):format(name, options.show(value))
+--- Stores a point's row. If the log cannot take it, the error tells what would be lost.
+---@param o Optimizer
+---@param point any
+---@param row Row
+function optimizer.record(o, point, row)
+  local ok, why, status = errors.try(function()
+    local _ <close> = hold(o)
+    local place = find_pending(o, point) or #o.rows + 1
+    expect_room(place)
+    store(o, place, {row})
+  end)
+  if ok then return end
+  local parts = {}
+  for name, column in pairs(history.table(o.problem, {row})) do
+    local value = column[1]
+    if value == value and value ~= "" then
+      parts[#parts + 1] = ("%s = %s"):format(name, spelling.cell(value, ",", "."))
     end
   end
-  return values
-end
-
---- The row for what was told: numbers, or nothing and a reason.
----@param p Problem
----@param x coordinates
----@return Row
-local function outcome(p, x, first, ...)
-  if not first then
-    return {x = x, status = "failed", outputs = {}, note = as_note(... or "there was no value")}
-  end
-  local values, fault = optimizer.values(p, first, ...)
-  return history.result(p, x, values or options.fail("%s", fault))
+  errors.raise(status or "invalid", "%s; this result was not recorded: %s", why,
+               display.plain(table.concat(parts, ", ")))
 end
 
 ---@param o Optimizer
 ---@param point any
----@param ... any the value and the measured constraints, or nil and why it failed
+---@param ... any the value, the measured constraints and any more, or nil and why it failed
 ---@return Optimizer
 function methods.tell(o, point, ...)
-  local _ <close> = hold(o)
   if select("#", ...) == 0 then options.fail("o:tell needs the value, or nil after a failure") end
-  local row = outcome(o.problem, o.problem.space:coordinates(point), ...)
-  local place = find_pending(o, point) or #o.rows + 1
-  expect_room(place)
-  store(o, place, {row})
+  local row, fault = outcome(o.problem, o.problem.space:coordinates(point), ...)
+  if ... and fault then options.fail("%s", fault) end
+  optimizer.record(o, point, row)
   return o
 end
 
@@ -216,7 +191,9 @@ end
 function methods.history(o)
   local rows = rows_of(o)
   local t = history.table(o.problem, rows)
-  for name, column in pairs(o.log and o.log.sheet:others() or {}) do t[name] = column end
+  for name, column in pairs(o.log and o.log.sheet:others() or {}) do
+    t[name] = o.log.sheet:numbers(column) or column
+  end
   return t
 end
 
@@ -229,6 +206,6 @@ function Optimizer.__tostring(o)
     point and ("\nbest %s = %.8g at %s"):format(o.problem.y, value, point) or "")
 end
 
-calls.limit(methods, "o:")
+calls.guard(methods, "o", function(o) return getmetatable(o) == Optimizer end, "an optimizer")
 
 return optimizer

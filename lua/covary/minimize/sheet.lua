@@ -127,6 +127,30 @@ function Sheet:others()
   return others
 end
 
+--- A column of those as numbers, if that loses nothing of how they are spelt, as it would of 007.
+---@param column string[]
+---@return number[]?
+function Sheet:numbers(column)
+  local numbers, any = {}, false
+  for i, cell in ipairs(column) do
+    numbers[i] = cell == "" and 0 / 0 or history.as_number((cell:gsub(",", ".")))
+    local spelt = numbers[i] and self:cell(numbers[i]):gsub('"', "")
+    if cell ~= "" and spelt ~= cell then return nil end
+    any = any or cell ~= ""
+  end
+  return any and numbers or nil
+end
+
+--- The place of the column for a further result, if there is one.
+---@param name string
+---@return integer?
+function Sheet:further_place(name)
+  local found
+  for j, other in ipairs(self.names) do found = other == name and j or found end
+  for _, j in pairs(self.places) do found = found ~= j and found or nil end
+  return found
+end
+
 -- ---- Writing ----
 
 ---@param value string|number
@@ -147,6 +171,10 @@ function Sheet:values(row)
     -- With no status, a blank would pass for a result that is still to come.
     values[places[name]] = value == value and value
       or row.status == "failed" and not places.status and "NaN" or ""
+  end
+  for _, entry in ipairs(row.more or {}) do
+    local j = self:further_place(entry.name)
+    if j then values[j] = entry.value end
   end
   return values
 end
@@ -185,6 +213,47 @@ function Sheet:around(place)
   local rest = table.concat(lines, "", first)
   local pieces = spelling.split(rest, self.separator)
   return table.concat(lines, "", 1, first - 1), pieces, rest:sub(#table.concat(pieces) + 1)
+end
+
+--- The text with more columns. Only the reader knows which line has the names, so this gives one
+--- text for each line above the rows, from the nearest up, until there are no more.
+---@param names string[]
+---@return fun(): string?
+function Sheet:widened(names)
+  local lines, starts = spelling.lines(self.text), tables.lines(self.data)
+  local function extend(text, cells)
+    local pieces = spelling.split(text, self.separator)
+    local rest, ending = text:sub(#table.concat(pieces) + 1), table.remove(pieces)
+    for j = 1, #names do pieces[#pieces + 1] = self.separator .. self:cell(cells[j] or "") end
+    return table.concat(pieces) .. ending .. rest
+  end
+  local rows, top = {}, #lines
+  for i = #self.rows, 1, -1 do
+    local start = math.tointeger(starts[i])
+    rows[i], top = extend(table.concat(lines, "", start, top), {}), start - 1
+  end
+  local below, last = table.concat(rows), math.max(0, top - MOST_TITLE_LINES)
+  return function()
+    while top > last do
+      local line, later = lines[top], below
+      local is_full = line:find("%S") and #spelling.split(line, self.separator) > 2 * #self.names
+      below, top = (is_full and extend(line, {}) or line) .. later, top - 1
+      if is_full then return table.concat(lines, "", 1, top) .. extend(line, names) .. later end
+    end
+  end
+end
+
+--- A comment that holds a row's further results, for a file that can take no column for them.
+---@param row Row
+---@return string
+function Sheet:remark(row)
+  local cells = {"# also"}
+  for _, entry in ipairs(row.more or {}) do
+    for _, part in ipairs{entry.name, entry.value} do
+      cells[#cells + 1] = self:cell(part):gsub("[\r\n]+", " ")
+    end
+  end
+  return cells[2] and table.concat(cells, self.separator) .. self.newline or ""
 end
 
 --- Whether totals or remarks follow the rows. A further row after those could not be read.
