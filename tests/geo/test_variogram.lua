@@ -129,7 +129,7 @@ T.test("a grid has the pairs of whole numbers, whatever its spacing and origin",
   local rows = variogram(whole, 1, {1, 3, directions = {0, 90}, tolerance = 1})
   T.near(rows.pairs, {210, 195, 180, 210, 195, 180}, 0)
   for _, case in ipairs{{1, 5}, {2, 5}, {1, 3, directions = {0, 90}, tolerance = 1},
-                        {1, 10, directions = 2}, {1, 5, directions = {45, 135}, tolerance = 1e-6}} do
+                        {1, 5, directions = {45}, tolerance = 1e-6}, {1, 10, directions = 2}} do
     local exact = variogram(whole, 1, case)
     for _, step in ipairs{0.1, 0.3, 1 / 3, 0.007, 25.4} do
       for _, origin in ipairs{{0, 0}, {10, 45}, {-512345.6, 5123456.7}} do

@@ -146,8 +146,8 @@ local function change_with_remarks(self, place, rows)
   return changed(self, change, place, rows), change
 end
 
---- Moves each long text among a row's further results to a file beside the log, and leaves its name.
---- The log would soon be too large to read.
+--- Moves each long text among a row's further results to a file beside the log, and leaves its
+--- name. Otherwise the log would soon be too large to read.
 ---@param self Log
 ---@param row Row
 local function set_aside(self, row)

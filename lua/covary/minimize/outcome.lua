@@ -102,8 +102,8 @@ end
 ---@return string? fault what is amiss, if the numbers that the problem needs are not all there
 return function(p, x, first, ...)
   local more, wanted = {}, {p.y, table.unpack(p.outputs)}
-  local keep, row, fault = keeper(p, more)
-  local list, named = spread(first, ...)
+  local keep, list, named = keeper(p, more), spread(first, ...)
+  local row, fault
   if first then
     local values = {}
     for k, name in ipairs(wanted) do
