@@ -18,8 +18,15 @@ typedef struct parser {
   size_t entry_count, entry_room;
 } parser;
 
-#define MISREAD(p, format, ...)                                                                    \
-  REFUSE((p)->in, "in the kernel '%s': " format, quotation_of((p)->text).text, ##__VA_ARGS__)
+/* Out of line, since its buffer would otherwise be in every frame of the recursion. */
+__attribute__((noinline)) static void quote_text(const parser *p, cov_status status) {
+  cov_error *error = p->in->error;
+  if (error)
+    error_write(error, status, "in the kernel '%s': %s", quotation_of(p->text).text,
+                error->message);
+}
+
+#define MISREAD(p, ...) (quote_text(p, REFUSE((p)->in, __VA_ARGS__)), COV_INVALID)
 
 static token after(token t) { return token_read(t.start + t.length, true); }
 
