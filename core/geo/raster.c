@@ -25,6 +25,7 @@ typedef struct sweep {
   double *x, *centres[COV_MOST_RASTER_AXES], *values[VALUES];
   cov_functional *functionals;
   bool beyond_moments; /* then all the values are found */
+  char separator;
 } sweep;
 
 static double centre(const cov_raster_axis *axis, size_t index) {
@@ -92,7 +93,8 @@ static void write_csv(FILE *stream, const sweep *s, size_t first, size_t count) 
     columns[r->axis_count + v] = (cov_column){cov_raster_value_name(r->values[v]),
                                               COV_COLUMN_NUMBERS, s->values[r->values[v]]};
   if (first > 0) columns[0].name = NULL;
-  sheet_write(stream, &(sheet){columns, r->axis_count + r->value_count, count, with_time});
+  sheet_write(stream,
+              &(sheet){columns, r->axis_count + r->value_count, count, with_time, s->separator});
 }
 
 /* The format has no infinity, so such a cell gets the mark for no value. */
@@ -165,7 +167,7 @@ static cov_status check_values(const cov_model *m, const cov_raster *r, cov_erro
 cov_status cov_raster_write(const cov_model *model, const cov_raster *raster, const char *path,
                             cov_error *error) {
   size_t width = model_width(model);
-  sweep s = {model, raster};
+  sweep s = {model, raster, .separator = separator_for(path)};
   TRY(check_axes(raster, width, &s.cells, error));
   TRY(check_values(model, raster, error));
   s.piece = smaller(s.cells, smaller(PIECE, MOST_NUMBERS / width));

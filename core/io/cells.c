@@ -3,6 +3,7 @@
 #include "io/dates.h"
 #include "io/decimal.h"
 
+#include <math.h>
 #include <string.h>
 
 static bool same_start(const char *text, const char *word, size_t length) {
@@ -41,19 +42,47 @@ bool is_gap(const char *cell, const char *const *markers) {
          is_one_of(cell, "none|nil|missing|nat|-nan|n.a.|#na|\\n|–|—");
 }
 
+double number_in_option(const char *word) {
+  double value = NAN;
+  return decimal_parse(word, '.', &value) || decimal_parse(word, ',', &value) ? value : NAN;
+}
+
+static bool is_number(const char *cell) {
+  double value = 0;
+  return decimal_parse_grouped(cell, '.', &value) || decimal_parse_grouped(cell, ',', &value);
+}
+
+const char *bare_exponent(const char *cell) {
+  static const char digits[] = "0123456789";
+  cell += *cell == '-' || *cell == '+';
+  cell += is_digit(*cell);
+  if (*cell != '.' || !is_digit(cell[1])) return NULL;
+  const char *sign = cell + 1 + strspn(cell + 1, digits);
+  bool has_three = (*sign == '-' || *sign == '+') && strspn(sign + 1, digits) == 3 && !sign[4];
+  return has_three && sign[1] >= '1' && sign[1] <= '3' ? sign : NULL;
+}
+
 bool is_value(const char *cell) {
   double value = 0;
   written_date date;
-  return decimal_parse_grouped(cell, '.', &value) || decimal_parse_grouped(cell, ',', &value) ||
-         date_scan(cell, &date) || clock_parse(cell, &value);
+  return is_number(cell) || date_scan(cell, &date) || clock_parse(cell, &value) ||
+         bare_exponent(cell);
 }
 
-bool is_unit(const char *cell) {
-  if (strpbrk(cell, "([")) return *cell == '(' || *cell == '[';
-  return strpbrk(cell, "/%^") || strstr(cell, "°") ||
-         is_one_of(cell, "m|km|cm|mm|nm|ft|s|ms|sec|min|days|yr|kg|mg|ml|degc|deg|degrees|rad|pa|"
-                         "hpa|kpa|mpa|bar|mbar|ppm|ppb|mv|kw|hz|unit|units|utc|yyyy-mm-dd");
+const char usual_flags[] = "*#?!†‡";
+
+excerpt without_flags(const char *cell, const char *flags) {
+  const char *start = cell + strspn(cell, flags), *end = start + strlen(start);
+  while (end > start && strchr(flags, end[-1])) end--;
+  excerpt bare = {{0}};
+  if ((start == cell && !*end) || (size_t)(end - start) >= sizeof bare.text) return bare;
+  start += strspn(start, " ");
+  while (end > start && end[-1] == ' ') end--;
+  if (end > start) memcpy(bare.text, start, (size_t)(end - start));
+  return is_number(bare.text) ? bare : (excerpt){{0}};
 }
+
+bool is_rule(const char *cell) { return *cell && !cell[strspn(cell, "-=+_:")]; }
 
 bool starts_with_sheet_error(const char *line) {
   static const char *const errors[] = {"#N/A",  "#DIV/0!", "#VALUE!", "#REF!",
@@ -63,12 +92,20 @@ bool starts_with_sheet_error(const char *line) {
   return false;
 }
 
-bool is_formula(const char *text) {
+static bool starts_as_formula(const char *text) {
   text += strspn(text, "' \n");
   return *text != '\0' && strchr("=+-@\t\r", *text);
 }
 
-const char *unguarded(const char *cell) { return cell + (*cell == '\'' && is_formula(cell)); }
+bool is_formula(const char *text) {
+  double value = 0;
+  if (!starts_as_formula(text)) return false;
+  return text[strspn(text, "0123456789.eE+-")] || !decimal_parse(text, '.', &value);
+}
+
+const char *unguarded(const char *cell) {
+  return cell + (*cell == '\'' && starts_as_formula(cell));
+}
 
 excerpt excerpt_of(const char *cell) {
   excerpt shown = {{0}};

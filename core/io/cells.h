@@ -24,11 +24,18 @@ bool is_gap_in_text(const char *cell);
 
 /* A number, date or time in any spelling that the reader knows. */
 bool is_value(const char *cell);
-bool is_unit(const char *cell);
+/* The number in a word that the user gave, with either decimal mark, or NaN. */
+double number_in_option(const char *word);
+/* Fortran drops the letter before an exponent of three digits, as in 0.4200-107. This finds the
+ * sign of such an exponent, or gives null. */
+const char *bare_exponent(const char *cell);
+
+/* Such as "-----", which sets a header off. */
+bool is_rule(const char *cell);
 bool starts_with_sheet_error(const char *line);
 
 /* Whether a spreadsheet would run the text, but for any apostrophes in front of it. The writer
- * adds one to such text, and `unguarded` takes one away. */
+ * adds one to such text, and `unguarded` takes one away. A number is no formula. */
 bool is_formula(const char *text);
 const char *unguarded(const char *cell);
 
@@ -37,5 +44,10 @@ typedef struct excerpt {
   char text[64];
 } excerpt;
 excerpt excerpt_of(const char *cell);
+
+/* The number in a cell that has some of the flags around it, as 11.0* has. Otherwise "". */
+excerpt without_flags(const char *cell, const char *flags);
+/* Those that mean nothing else beside a number. */
+extern const char usual_flags[];
 
 #endif

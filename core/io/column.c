@@ -1,50 +1,73 @@
 /* Deciding what a column holds, and converting its cells. */
-#include "io/cells.h"
+#include "io/column.h"
+
 #include "io/dates.h"
 #include "io/decimal.h"
-#include "io/reader.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
 
-typedef struct converter {
-  reader *in;
-  cov_column *column;
-  const char **cells;
-  size_t rows;
-  double *numbers;
-  excerpt name;
-} converter;
-
-/* How many cells are of some sort, and the row of the first. */
-typedef struct finding {
-  size_t count, row;
-} finding;
-
-static void found(finding *sort, size_t row) {
-  if (sort->count++ == 0) sort->row = row;
-}
-
-static bool gap_at(const converter *job, size_t row) {
-  return is_gap(job->cells[row], job->in->options.missing);
-}
-
-static cov_status fail_at(const converter *job, size_t row, const char *complaint,
-                          cov_error *error) {
+cov_status fail_at(const converter *job, size_t row, const char *complaint, cov_error *error) {
   return FAIL(error, COV_INVALID, "line %zu, column '%s': '%s' %s", job->in->table->lines[row],
               job->name.text, excerpt_of(job->cells[row]).text, complaint);
 }
 
-static cov_status fail_on_stray(const converter *job, size_t row, const char *kind,
-                                cov_error *error) {
+cov_status fail_on_stray(const converter *job, size_t row, const char *kind, cov_error *error) {
   char complaint[COV_MESSAGE_SIZE / 2];
   snprintf(
       complaint, sizeof complaint,
       "is not %s; give missing=\"%s\" if it marks a gap, or text=\"%s\" if the column is text%s",
       kind, excerpt_of(job->cells[row]).text, job->name.text,
-      row < 5 ? " (skip= and header= say where the data start)" : "");
+      row < 5 ? " (skip= and header= say where the data start, or header_rows=)" : "");
   return fail_at(job, row, complaint, error);
+}
+
+/* What follows the number in a cell such as 11.0* or 3.2E, or "". */
+static const char *flag_of(const char *cell) {
+  const char *flag = cell + strlen(cell);
+  while (flag > cell && (unsigned char)flag[-1] > ' ' && !strchr("0123456789.,+-", flag[-1]))
+    flag--;
+  return strlen(flag) <= 3 && *without_flags(cell, flag).text ? flag : "";
+}
+
+static cov_status fail_on_number(const converter *job, size_t row, cov_error *error) {
+  if (!*flag_of(job->cells[row])) return fail_on_stray(job, row, "a number", error);
+  char flags[32], complaint[COV_MESSAGE_SIZE / 2];
+  const char *given = job->in->options.flags;
+  size_t length = (size_t)snprintf(flags, sizeof flags, "%s", given ? given : "");
+  for (size_t i = row; i < job->rows && length + 4 < sizeof flags; i++)
+    if (!gap_at(job, i) && !strstr(flags, flag_of(job->cells[i])))
+      length += (size_t)sprintf(flags + length, "%s", flag_of(job->cells[i]));
+  snprintf(complaint, sizeof complaint,
+           "is not a number; give flags=\"%s\" to read it without its flag, missing=\"%s\" if it "
+           "marks a gap, or text=\"%s\" if the column is text",
+           flags, excerpt_of(job->cells[row]).text, job->name.text);
+  return fail_at(job, row, complaint, error);
+}
+
+/* The cells with the user's flags taken off and Fortran's exponents spelt out, or null if memory
+ * runs out. 0.5-100 is more likely a range, unless the column has other exponents. */
+static const char **respell_numbers(const converter *job) {
+  arena *memory = &job->in->scratch;
+  const char **cells = job->cells, *flags = job->in->options.flags;
+  int has_exponents = -1;
+  for (size_t i = 0; cells && i < job->rows; i++) {
+    const char *cell = job->cells[i], *sign = bare_exponent(cell), *plain = NULL;
+    for (size_t k = 0; sign && has_exponents < 0; k++) {
+      if (k == job->rows)
+        has_exponents = 0;
+      else if (strpbrk(job->cells[k], "eEdD") && is_value(job->cells[k]))
+        has_exponents = 1;
+    }
+    if (sign && (has_exponents || sign - strchr(cell, '.') > 3))
+      plain = arena_format(memory, "%.*se%s", (int)(sign - cell), cell, sign);
+    else if (flags && !gap_at(job, i) && *without_flags(cell, flags).text)
+      plain = arena_string(memory, without_flags(cell, flags).text);
+    if (plain && cells == job->cells) cells = arena_copy(memory, cells, job->rows, sizeof *cells);
+    if (plain && cells) cells[i] = plain;
+  }
+  return cells;
 }
 
 /* The common case, in one pass: nothing but gaps and plain numbers. */
@@ -64,7 +87,8 @@ typedef struct census {
 
 static census take_census(const converter *job) {
   census seen = {0};
-  size_t terse = 0;
+  size_t terse = 0, flagged = 0;
+  bool has_decimals = false;
   for (size_t i = 0; i < job->rows; i++) {
     if (gap_at(job, i)) continue;
     const char *cell = job->cells[i];
@@ -83,7 +107,13 @@ static census take_census(const converter *job) {
     if (point && comma && by_point != by_comma) found(&seen.either, i);
     seen.numbers += point || comma;
     seen.clocks += !point && !comma && clock_parse(cell, &by_point);
+    if (point || comma || !strpbrk(cell, usual_flags) || !*without_flags(cell, usual_flags).text)
+      continue;
+    flagged++;
+    has_decimals |= strchr(cell, '.') != NULL;
   }
+  /* A column of nothing but the likes of 3* or #12 holds labels. */
+  if (seen.numbers || has_decimals) seen.numbers += flagged;
   if (terse == seen.dates && !job->in->options.century) seen.dates = 0;
   return seen;
 }
@@ -118,7 +148,7 @@ static cov_status read_numbers(const converter *job, const census *seen, cov_err
     double *number = &job->numbers[i];
     if (gap_at(job, i))
       *number = NAN;
-    else if (decimal_parse(job->cells[i], mark, number))
+    else if (decimal_parse(unguarded(job->cells[i]), mark, number))
       continue;
     else if (decimal_parse_grouped(job->cells[i], mark, number))
       found(&grouped, i);
@@ -126,64 +156,13 @@ static cov_status read_numbers(const converter *job, const census *seen, cov_err
       return fail_at(job, i,
                      "has another decimal mark than the rest; mend it, or check decimal=", error);
     else
-      return fail_on_stray(job, i, "a number", error);
+      return fail_on_number(job, i, error);
   }
   job->in->used_decimal_comma |= mark == ',';
   if (grouped.count)
     note(job->in, "column '%s' sets thousands apart: '%s' is %s", job->name.text,
          excerpt_of(job->cells[grouped.row]).text, decimal_format(job->numbers[grouped.row]).text);
   return COV_OK;
-}
-
-static cov_status choose_date_order(const converter *job, cov_date_order *order, cov_error *error) {
-  finding day_first = {0}, month_first = {0}, either = {0};
-  for (size_t i = 0; i < job->rows; i++) {
-    written_date date;
-    if (gap_at(job, i) || !date_scan(job->cells[i], &date) || !date.either_way) continue;
-    if (date.day > 12) found(&day_first, i);
-    if (date.month > 12) found(&month_first, i);
-    if (date.day != date.month) found(&either, i);
-  }
-  if (!either.count) return COV_OK;
-  if (!day_first.count && !month_first.count)
-    return fail_at(job, either.row,
-                   "could have the day or the month first; give dates=\"dmy\" or dates=\"mdy\"",
-                   error);
-  *order = day_first.count >= month_first.count ? COV_DATES_DMY : COV_DATES_MDY;
-  note(job->in, "column '%s' has the %s first", job->name.text,
-       *order == COV_DATES_DMY ? "day" : "month");
-  return COV_OK;
-}
-
-static cov_status read_dates(const converter *job, cov_error *error) {
-  const cov_read_options *options = &job->in->options;
-  cov_date_order order = options->dates;
-  if (order == COV_DATES_DETECT) TRY(choose_date_order(job, &order, error));
-  bool has_offset = false;
-  for (size_t i = 0; i < job->rows; i++) {
-    written_date date;
-    job->numbers[i] = NAN;
-    if (gap_at(job, i)) continue;
-    if (!date_scan(job->cells[i], &date)) return fail_on_stray(job, i, "a date", error);
-    if (date.short_year && !options->century)
-      return fail_at(job, i, "has no century; century=1950 reads such years as 1950 to 2049",
-                     error);
-    job->numbers[i] = date_days(date, order, options->century);
-    const char *kind = !date.either_way         ? "a day of the calendar"
-                       : order == COV_DATES_MDY ? "a date with the month first"
-                                                : "a date with the day first";
-    if (isnan(job->numbers[i])) return fail_on_stray(job, i, kind, error);
-    has_offset |= date.has_offset;
-  }
-  if (has_offset) note(job->in, "column '%s' has time zones, and is now in UTC", job->name.text);
-  job->column->kind = COV_COLUMN_DATES;
-  return COV_OK;
-}
-
-static void read_clocks(const converter *job) {
-  for (size_t i = 0; i < job->rows; i++)
-    if (gap_at(job, i) || !clock_parse(job->cells[i], &job->numbers[i])) job->numbers[i] = NAN;
-  note(job->in, "column '%s' has times of day, read as fractions of a day", job->name.text);
 }
 
 /* Among codes of two capitals, NA is Namibia or North America. */
@@ -211,69 +190,35 @@ static void read_text(const converter *job, bool verbatim) {
   job->column->kind = COV_COLUMN_TEXT;
 }
 
+static void blank_nulls(const converter *job, const char *null) {
+  double value = number_in_option(null);
+  finding uses = {0};
+  for (size_t i = 0; *null && i < job->rows; i++) {
+    if (strcmp(job->cells[i], null) != 0 && number_in_option(job->cells[i]) != value) continue;
+    job->cells[i] = "";
+    found(&uses, i);
+  }
+  if (uses.count && !is_gap(null, NULL))
+    note(job->in, "column '%s' has %zu gap%s, which its header marks by %s", job->name.text,
+         uses.count, plural(uses.count), excerpt_of(null).text);
+}
+
 /* A marker such as -200 also stands for -200.0. */
 static void blank_marked_numbers(const converter *job) {
   for (const char *const *marker = job->in->options.missing; marker && *marker; marker++) {
-    double value = 0;
-    if (!decimal_parse(*marker, '.', &value) && !decimal_parse(*marker, ',', &value)) continue;
-    for (size_t i = 0; i < job->rows; i++)
+    double value = number_in_option(*marker);
+    for (size_t i = 0; !isnan(value) && i < job->rows; i++)
       if (job->numbers[i] == value) job->numbers[i] = NAN;
   }
 }
 
-static bool is_usual_marker(double value) {
-  static const double sizes[] = {9.99,  99,     99.9, 99.99,  999,   999.25,
-                                 999.9, 999.99, 9999, 9999.9, 99999, 999999,
-                                 1e20,  1e30,   1e31, 1e32,   1e35,  9.96921e36};
-  for (size_t i = 0; i < COUNT(sizes); i++)
-    if (fabs(value) == sizes[i]) return true;
-  return false;
-}
-
-typedef struct range {
-  double low, high;
-} range;
-
-static range range_without(const converter *job, range excluded) {
-  range seen = {INFINITY, -INFINITY};
-  for (size_t i = 0; i < job->rows; i++) {
-    double value = job->numbers[i];
-    if (value == excluded.low || value == excluded.high) continue;
-    if (value < seen.low) seen.low = value;
-    if (value > seen.high) seen.high = value;
-  }
-  return seen;
-}
-
-/* `gap` is how far the value lies outside the others, and `spread` is their range. */
-static void note_if_marker(const converter *job, double value, double gap, double spread) {
-  if (!(spread >= 0 && gap > spread / 2)) return;
-  finding uses = {0};
-  for (size_t i = 0; i < job->rows; i++)
-    if (job->numbers[i] == value) found(&uses, i);
-  if (uses.count < 2) return;
-  excerpt cell = excerpt_of(job->cells[uses.row]);
-  note(job->in,
-       "column '%s' has %s in %zu rows, far from its other values; give missing=\"%s\" if it "
-       "marks a gap",
-       job->name.text, cell.text, uses.count, cell.text);
-}
-
-static void note_likely_markers(const converter *job) {
-  range ends = range_without(job, (range){NAN, NAN});
-  if (!is_usual_marker(ends.low)) ends.low = NAN;
-  if (!is_usual_marker(ends.high)) ends.high = NAN;
-  if (isnan(ends.low) && isnan(ends.high)) return;
-  range others = range_without(job, ends);
-  note_if_marker(job, ends.low, others.low - ends.low, others.high - others.low);
-  note_if_marker(job, ends.high, ends.high - others.high, others.high - others.low);
-}
-
 /* A column is of numbers or dates if half of its cells are, and the others are then faults. */
 static cov_status read_mixed(const converter *job, cov_error *error) {
-  census seen = take_census(job);
+  converter respelt = *job;
+  if (!(respelt.cells = respell_numbers(job))) return OUT_OF_MEMORY(error);
+  census seen = take_census(&respelt);
   if (2 * seen.numbers >= seen.filled && seen.numbers >= seen.dates)
-    return read_numbers(job, &seen, error);
+    return read_numbers(&respelt, &seen, error);
   if (seen.clocks == seen.filled && seen.dates < seen.filled) {
     read_clocks(job);
     return COV_OK;
@@ -293,26 +238,30 @@ static char expected_mark(const reader *in) {
   return doubts_points(&in->layout) ? '\r' : '.';
 }
 
-cov_status convert_column(reader *in, cov_column *column, bool keep_text, cov_error *error) {
-  converter job = {in, column, (const char **)column->texts, in->table->rows,
+cov_status convert_column(reader *in, size_t j, column_wishes wishes, cov_error *error) {
+  cov_table *table = in->table;
+  cov_column *column = &table->columns[j];
+  converter job = {in,
+                   column,
+                   &table->origins[j],
+                   (const char **)column->texts,
+                   table->rows,
                    .name = excerpt_of(column->name)};
-  if (keep_text) {
+  if (in->layout.nulls) blank_nulls(&job, in->layout.nulls[column->position - 1]);
+  if (wishes.text || in->options.all_text) {
     read_text(&job, true);
     return COV_OK;
   }
-  job.numbers = NUMBERS(&in->table->memory, job.rows);
+  job.numbers = NUMBERS(&table->memory, job.rows);
   if (!job.numbers) return OUT_OF_MEMORY(error);
   char mark = expected_mark(in);
   if (read_plain_numbers(&job, mark))
     in->used_decimal_comma |= mark == ',';
   else
     TRY(read_mixed(&job, error));
-  if (column->kind == COV_COLUMN_TEXT) return COV_OK;
-  if (column->kind == COV_COLUMN_NUMBERS) {
-    blank_marked_numbers(&job);
-    note_likely_markers(&job);
-  }
-  column->numbers = job.numbers;
-  column->texts = NULL;
+  if (column->kind != COV_COLUMN_TEXT) column->numbers = job.numbers, column->texts = NULL;
+  if (column->kind == COV_COLUMN_NUMBERS) blank_marked_numbers(&job);
+  if (column->kind != COV_COLUMN_DATES && !wishes.numbers) recognise_dates(&job);
+  if (column->kind == COV_COLUMN_NUMBERS) list_markers(&job);
   return COV_OK;
 }

@@ -146,6 +146,107 @@ bool date_scan(const char *text, written_date *date) {
   return assign_day(date, parts, marks) && scan_time(text, date);
 }
 
+/* The value of just so many digits, or -1. */
+static int take_exactly(const char **at, int digits) {
+  part number = take_digits(at, digits);
+  return number.digits == digits ? number.value : -1;
+}
+
+static double new_year(int year) {
+  return date_days((written_date){year, 1, 1}, COV_DATES_DETECT, 0);
+}
+
+/* Week 1 starts on the Monday that is nearest to New Year's Day. */
+static double first_monday(int year) {
+  double fourth = new_year(year) + 3;
+  return fourth - fmod(fmod(fourth + 3, 7) + 7, 7);
+}
+
+static bool take_week(const char **at, written_date *date) {
+  int week = take_exactly(at, 2), day = take(at, "-") || is_digit(**at) ? take_exactly(at, 1) : 1;
+  double monday = first_monday(date->year) + 7 * (week - 1);
+  date->later = (int)(monday - new_year(date->year)) + day - 1;
+  return week >= 1 && day >= 1 && day <= 7 && monday < first_monday(date->year + 1);
+}
+
+/* A day of the calendar, of a week or of the year, with or without hyphens. */
+static bool take_iso_day(const char **at, written_date *date) {
+  *date = (written_date){take_exactly(at, 4), 1, 1};
+  if (date->year < 0) return false;
+  bool has_hyphens = take(at, "-");
+  if (take(at, "W")) return take_week(at, date);
+  if (strspn(*at, "0123456789") == 3) {
+    date->later = take_exactly(at, 3) - 1;
+    return date->later >= 0 && date->later < new_year(date->year + 1) - new_year(date->year);
+  }
+  date->month = take_exactly(at, 2);
+  if (date->month < 0 || take(at, "-") != has_hyphens) return false;
+  date->day = take_exactly(at, 2);
+  return date->day >= 0;
+}
+
+/* 18, 1805 or 180530, perhaps with colons, and with a fraction of its last part. */
+static bool take_iso_clock(const char **at, double *seconds) {
+  int hour = take_exactly(at, 2), unit = 3600;
+  *seconds = hour * unit;
+  while (hour >= 0 && unit > 1 && (take(at, ":") || is_digit(**at))) {
+    int value = 0;
+    unit /= 60;
+    if (!take_sixtieths(at, &value) || (value == 60 && unit > 1)) return false;
+    *seconds += value * unit;
+  }
+  *seconds += take_fraction(at) * unit;
+  return hour >= 0 && (hour < 24 || *seconds == DAY);
+}
+
+bool date_scan_iso(const char *text, written_date *date) {
+  const char *at = text;
+  if (!take_iso_day(&at, date)) return false;
+  if (*at == '\0') return strchr(text, 'W');
+  if (is_one_of(at, "z")) return true;
+  return take(&at, "Tt :") && take_iso_clock(&at, &date->seconds) && scan_zone(at, date);
+}
+
+static bool is_date_word(const char *word) {
+  size_t length = strlen(word);
+  if (strstr(word, "yymm") || strstr(word, "yyddd")) return true;
+  if (is_one_of(word, "candidate|validate|mandate|update")) return false;
+  return (length >= 4 && (strncmp(word, "date", 4) == 0 || same_word(word + length - 4, "date"))) ||
+         is_one_of(word, "day|time|timestamp|month|yearmonth|ymd|ym|dt|datum|fecha|dato|jour");
+}
+
+bool names_dates(const char *name) {
+  while (*name) {
+    /* A word ends with its letters, or before a capital as in "obsDate". */
+    char word[32] = {0};
+    size_t length = 0;
+    for (bool ends = false; is_letter(*name) && !ends; name++) {
+      if (length + 1 < sizeof word) word[length++] = lower(*name);
+      ends = lower(*name) == *name && lower(name[1]) != name[1];
+    }
+    if (is_date_word(word)) return true;
+    name += length == 0;
+  }
+  return false;
+}
+
+bool date_scan_compact(const char *text, bool short_years, written_date *date) {
+  size_t digits = strspn(text, "0123456789");
+  if (digits == 6) {
+    *date = (written_date){take_exactly(&text, short_years ? 2 : 4), .short_year = short_years};
+    date->month = take_exactly(&text, 2);
+    date->day = short_years ? take_exactly(&text, 2) : 1;
+  } else if (!take_iso_day(&text, date) ||
+             (is_digit(*text) && (digits == 4 || !take_iso_clock(&text, &date->seconds)))) {
+    return false;
+  }
+  /* pandas writes whole numbers as 20231231.0 if their column has a gap. */
+  if (take(&text, ".")) text += strspn(text, "0");
+  /* Outside these years lie Julian days and Unix times. */
+  int first = digits == 8 ? 1000 : digits == 10 ? 1850 : 1600;
+  return *text == '\0' && (date->short_year || (date->year >= first && date->year <= 2300));
+}
+
 double date_days(written_date date, cov_date_order order, int century) {
   static const int days_before[] = {0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365};
   bool swap = date.either_way && order == COV_DATES_MDY;
@@ -156,7 +257,7 @@ double date_days(written_date date, cov_date_order order, int century) {
   if (day > days_before[month] - days_before[month - 1] + (leap && month == 2)) return NAN;
   const int epoch = 719528; /* days from the year 0 to 1970 */
   int leap_days = (year + 3) / 4 - (year + 99) / 100 + (year + 399) / 400 + (leap && month > 2);
-  int days = 365 * year + leap_days + days_before[month - 1] + day - 1 - epoch;
+  int days = 365 * year + leap_days + days_before[month - 1] + day - 1 + date.later - epoch;
   /* Whole days of an offset move first, so that one instant is one number in every zone. */
   double shift = floor(date.seconds / DAY);
   return days + shift + (date.seconds - shift * DAY) / DAY;
@@ -164,7 +265,8 @@ double date_days(written_date date, cov_date_order order, int century) {
 
 bool cov_date_parse(const char *text, double *days) {
   written_date date;
-  if (!date_scan(text, &date) || date.either_way || date.short_year) return false;
+  if (!date_scan(text, &date) && !date_scan_iso(text, &date)) return false;
+  if (date.either_way || date.short_year) return false;
   *days = date_days(date, COV_DATES_DETECT, 0);
   return !isnan(*days);
 }

@@ -2,6 +2,7 @@
 #include "io/cells.h"
 #include "io/decimal.h"
 #include "io/reader.h"
+#include "io/units.h"
 
 #include <locale.h>
 #include <stdlib.h>
@@ -17,7 +18,21 @@ static wint_t take_folded(const char **at, locale_t unicode) {
   return unicode ? towlower_l(code, unicode) : code;
 }
 
-typedef enum likeness { UNLIKE, DESCRIBED, WITH_REMARK, LOOSE, EXACT } likeness;
+typedef enum likeness { UNLIKE, SHORTENED, DESCRIBED, WITH_REMARK, LOOSE, EXACT } likeness;
+
+static bool has_wide_gap(const char *text) { return strstr(text, "  ") || strchr(text, '\t'); }
+
+/* Whether the rest of a name, which starts after some blanks, is a unit or a description. */
+static bool starts_description(const char *blanks, const char *rest) {
+  if (strncmp(rest, "in ", 3) == 0 || strncmp(rest, "- ", 2) == 0) return true;
+  size_t length = strcspn(rest, " \t");
+  if (has_wide_gap(blanks) && (rest > blanks + 1 || *blanks == '\t')) return true;
+  excerpt word = excerpt_of(rest);
+  if (length < sizeof word.text) word.text[length] = '\0';
+  /* "T min" is a minimum sooner than a time. */
+  if (is_unit(word.text)) return !same_word(word.text, "min");
+  return has_wide_gap(rest + length) || (rest[length] && may_be_unit(word.text));
+}
 
 static likeness compare(const char *name, const char *wanted, locale_t unicode) {
   if (strcmp(name, wanted) == 0) return EXACT;
@@ -29,17 +44,24 @@ static likeness compare(const char *name, const char *wanted, locale_t unicode) 
   if (*rest == '\0') return LOOSE;
   if (strchr("([,", *rest)) return WITH_REMARK;
   /* Any other word may make it another quantity, as in "x error". */
-  return rest > name && (strchr(rest, ',') || strncmp(rest, "in ", 3) == 0) ? DESCRIBED : UNLIKE;
+  return rest > name && (strchr(rest, ',') || starts_description(name, rest)) ? DESCRIBED : UNLIKE;
+}
+
+/* A model that was fitted to "X m   metres east" still finds a plain "X". */
+static likeness compare_both_ways(const char *name, const char *wanted, locale_t unicode) {
+  likeness found = compare(name, wanted, unicode);
+  return found == UNLIKE && has_wide_gap(wanted) && compare(wanted, name, unicode) ? SHORTENED
+                                                                                   : found;
 }
 
 size_t cov_find_column(const cov_column *columns, size_t width, const char *name, size_t *index) {
   bool ascii = true;
   for (const char *at = name; *at; at++) ascii &= (*at & 0x80) == 0;
   locale_t unicode = ascii ? NULL : newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
-  likeness best = DESCRIBED;
+  likeness best = SHORTENED;
   size_t count = 0;
   for (size_t j = 0; j < width && best != EXACT; j++) {
-    likeness found = compare(columns[j].name, name, unicode);
+    likeness found = compare_both_ways(columns[j].name, name, unicode);
     if (found > best) best = found, count = 0;
     if (found == best && count++ == 0) *index = j;
   }
@@ -95,6 +117,15 @@ static void rename_repeats(reader *in, cov_column *all, size_t width) {
     note(in, "column %zu repeats a name, and goes by '%s'", sorted[j].position,
          excerpt_of(name).text);
   }
+}
+
+size_t count_index_columns(const layout *shape) {
+  /* The last two are what pandas and readr call such a column when they write it out again. */
+  for (size_t j = 0; shape->names && j < shape->width; j++) {
+    const char *name = shape->names[j];
+    if (*name && strncmp(name, "Unnamed: ", 9) != 0 && strcmp(name, "...1") != 0) return j;
+  }
+  return 0;
 }
 
 cov_column *name_columns(reader *in) {

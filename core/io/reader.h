@@ -14,6 +14,7 @@ struct cov_table {
   source file; /* which text cells point into */
   size_t rows, width;
   cov_column *columns;
+  cov_column_origin *origins;
   size_t *lines;
   cov_dialect dialect;
   size_t note_count;
@@ -22,11 +23,12 @@ struct cov_table {
 
 typedef struct layout {
   char *body; /* the first line after the header */
-  size_t body_line;
   char separator;
   size_t width;
-  const char **names;    /* "" where the header has none; null without a header */
-  bool starts_with_text; /* the first column is not one of numbers or dates */
+  const char **names;       /* "" where the header has none; null without a header */
+  char *const *nulls;       /* by column, what the header says marks a gap; or null */
+  const bool *holds_values; /* by column, numbers or dates; null if that is not known */
+  bool starts_with_text;    /* the first column is not one of numbers or dates */
   bool has_decimal_point, has_decimal_comma; /* some number can be read only that way */
 } layout;
 
@@ -54,7 +56,15 @@ cov_status find_asked(const cov_column *all, size_t width, const char *name, siz
 /* Gives each of the table's columns its cells as `texts`, and the table its rows and lines. */
 cov_status collect_rows(reader *in, cov_error *error);
 
-/* Turns a column's cells into numbers, dates or text with gaps. */
-cov_status convert_column(reader *in, cov_column *column, bool keep_text, cov_error *error);
+/* How many columns at the start hold the labels of the rows. */
+size_t count_index_columns(const layout *shape);
+
+/* What the user has said of a column. */
+typedef struct column_wishes {
+  bool text, numbers;
+} column_wishes;
+
+/* Turns the cells of the table's column j into numbers, dates or text with gaps. */
+cov_status convert_column(reader *in, size_t j, column_wishes wishes, cov_error *error);
 
 #endif

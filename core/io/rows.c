@@ -1,7 +1,7 @@
 /* Going through the body of a file: which lines are rows, and whether each has its cells. */
 #include "io/cells.h"
 #include "io/reader.h"
-#include "io/scanner.h"
+#include "io/sample.h"
 
 #include <string.h>
 
@@ -14,7 +14,7 @@ typedef struct collector {
   const char **cells; /* column by column, `capacity` of each */
   size_t capacity;
   size_t fewest; /* cells in a row: unnamed columns at the end may be left out */
-  tally comments, empty, footer, filled, totals;
+  tally comments, empty, footer, filled, totals, remarks;
   tally padded; /* the last rows, while they might be a footer with a full set of separators */
 } collector;
 
@@ -42,15 +42,39 @@ static cov_status check_comment(const reader *in, const record *row, cov_error *
               row->line);
 }
 
+static bool has_values(const record *row) {
+  for (size_t j = 0; j < row->width; j++)
+    if (is_value(row->cells[j])) return true;
+  return false;
+}
+
 /* A remark under the table, such as its source. */
 static bool is_footer(const collector *rows, const record *row) {
   const reader *in = rows->in;
   if (in->table->rows == 0 || rows->fewest == 1 || in->options.fill) return false;
+  if (rows->footer.count && row->width < rows->fewest && !has_values(row)) return true;
   if (row->width == in->layout.width && row->cells[1][0] != '\0') return false;
   const char *first = row->cells[0];
   if (is_gap(first, in->options.missing) || is_value(first)) return false;
+  /* Numbers with another separator are a row that has gone wrong. */
+  if (!first[strspn(first, "0123456789.eE+-,;| \t")] && strpbrk(first, ",;| \t")) return false;
   if (in->layout.separator == BLANKS) return !in->layout.starts_with_text;
   return count_filled(row) == 1 && (row->width < rows->fewest || !in->layout.starts_with_text);
+}
+
+/* Whether a long row is whole up to its last number, and goes on with words that are not read. */
+static bool ends_in_remark(const reader *in, const record *row) {
+  const layout *shape = &in->layout;
+  size_t end = shape->holds_values ? shape->width : 0;
+  while (end > 0 && !shape->holds_values[end - 1]) end--;
+  const char *first = row->cells[end];
+  if (end == 0 || (*first ? !is_text_cell(in, first) : end == shape->width)) return false;
+  for (size_t j = 0; j < in->table->width; j++)
+    if (in->table->columns[j].position > end) return false;
+  /* Where a cell has been cut in two, those after it are out of place. */
+  for (size_t j = 0; j < end; j++)
+    if (shape->holds_values[j] && is_text_cell(in, row->cells[j])) return false;
+  return true;
 }
 
 static cov_status check_width(collector *rows, const record *row, cov_error *error) {
@@ -61,6 +85,10 @@ static cov_status check_width(collector *rows, const record *row, cov_error *err
   if (width >= rows->fewest && width <= wanted) return COV_OK;
   if (width < wanted && in->options.fill) {
     count(&rows->filled, row);
+    return COV_OK;
+  }
+  if (width > wanted && ends_in_remark(in, row)) {
+    count(&rows->remarks, row);
     return COV_OK;
   }
   return FAIL(error, COV_INVALID, "line %zu has %zu cell%s, but the %s %zu; %s", row->line, width,
@@ -97,7 +125,8 @@ static cov_status take_record(collector *rows, const record *row, cov_error *err
     return check_comment(rows->in, row, error);
   }
   bool starts_empty = row->width == 0 || row->cells[0][0] == '\0';
-  if (starts_empty && !row->is_enclosed && count_filled(row) == 0) {
+  bool is_ruled = row->width == 1 && rows->fewest > 1 && is_rule(row->cells[0]) && row->cells[0][1];
+  if (is_ruled || (starts_empty && !row->is_enclosed && count_filled(row) == 0)) {
     count(&rows->empty, row);
     return COV_OK;
   }
@@ -118,6 +147,7 @@ static void finish(collector *rows) {
   report(in, "skipped", rows->comments, "comment line");
   report(in, "skipped", rows->empty, "empty row");
   report(in, "put gaps at the end of", rows->filled, "short row");
+  report(in, "skipped the remark at the end of", rows->remarks, "row");
   table->rows -= rows->padded.count;
   rows->footer.count += rows->padded.count;
   if (rows->padded.count) rows->footer.first_line = rows->padded.first_line;
@@ -141,7 +171,7 @@ cov_status collect_rows(reader *in, cov_error *error) {
   for (size_t j = 0; j < table->width; j++)
     table->columns[j].texts = rows.cells + j * rows.capacity;
   SCOPED(scanner_free)
-  scanner scan = {shape->body, end, shape->body_line, shape->separator, in->comment};
+  scanner scan = scanner_from(in, shape->body, end, shape->separator);
   while (scan.at < scan.end) {
     record row;
     TRY(scanner_next(&scan, &row, error));

@@ -1,6 +1,7 @@
 #include "io/sample.h"
 
 #include "io/cells.h"
+#include "io/header.h"
 
 #include <string.h>
 
@@ -23,6 +24,28 @@ record cut_line(reader *in, const char *start, char separator) {
   return row;
 }
 
+char *copy_line(reader *in, const char *start) {
+  size_t length = strcspn(start, "\n");
+  char *copy = arena_copy(&in->scratch, start, length + 1, 1);
+  return copy ? trim(copy, copy + length) : "";
+}
+
+scanner scanner_from(const reader *in, char *start, char *end, char separator) {
+  const source *file = &in->table->file;
+  char **unnumbered = file->unnumbered;
+  while (unnumbered && *unnumbered && *unnumbered <= start) unnumbered++;
+  return (scanner){start, end, source_line(file, start), separator, in->comment, unnumbered};
+}
+
+static bool is_reading(const reader *in, const char *cell) {
+  if (is_value(cell)) return true;
+  /* Names such as #1 have the sign in front. */
+  if (!strchr(usual_flags, *cell) && strpbrk(cell, usual_flags) &&
+      *without_flags(cell, usual_flags).text)
+    return true;
+  return in->options.flags && *without_flags(cell, in->options.flags).text;
+}
+
 static size_t sample_size(const reader *in) {
   const char *start = in->layout.body, *at = start;
   size_t rows = 0, bytes = 0;
@@ -40,7 +63,8 @@ static void cut_rows(reader *in, sample *top) {
   top->rows = NEW(&in->scratch, sample_row, MOST_ROWS);
   if (in->scratch.failed) return;
   SCOPED(scanner_free)
-  scanner scan = {copy, copy + size, in->layout.body_line, top->separator, in->comment};
+  scanner scan = {copy, copy + size, source_line(&in->table->file, body), top->separator,
+                  in->comment};
   for (bool after_blank = false; scan.at < scan.end && top->count < MOST_ROWS;) {
     sample_row row = {.after_blank = after_blank};
     row.is_broken = scanner_next(&scan, &row.cut, NULL) != COV_OK;
@@ -52,7 +76,8 @@ static void cut_rows(reader *in, sample *top) {
     keep_cells(in, &row.cut);
     row.cut.start = body + (row.cut.start - copy);
     row.cut.end = body + (row.cut.end - copy);
-    for (size_t j = 0; j < row.cut.width; j++) row.values += is_value(row.cut.cells[j]);
+    if (in->table->file.unnumbered) row.cut.line = source_line(&in->table->file, row.cut.start);
+    for (size_t j = 0; j < row.cut.width; j++) row.values += is_reading(in, row.cut.cells[j]);
     top->rows[top->count++] = row;
   }
 }
@@ -85,7 +110,19 @@ static sample sample_with(reader *in, char separator) {
   return top;
 }
 
+/* Whether `a` finds rows of values where those that agree with `b` have all gone before. */
+static bool starts_below(const sample *a, const sample *b) {
+  const sample_row *last = b->rows + b->count - 1;
+  while (last > b->rows && last->cut.width != b->width) last--;
+  size_t below = 0;
+  for (const sample_row *row = a->rows; row < a->rows + a->count; row++)
+    below += row->cut.start > last->cut.start && row->cut.width == a->width &&
+             2 * row->values > a->width;
+  return below > 1;
+}
+
 static bool is_better(const sample *a, const sample *b) {
+  if (b->count > 0 && b->value_share == 0 && starts_below(a, b)) return true;
   if (a->agreeing < b->agreeing || a->value_share < b->value_share) return false;
   if (a->agreeing > b->agreeing) return true;
   /* Spaces also cut values out of labels, as in "Site 1". */
@@ -121,23 +158,40 @@ static cov_status choose_separator(reader *in, sample *best, cov_error *error) {
 
 static bool opens_bracket(const char *cell) { return *cell == '(' || *cell == '['; }
 
-/* Between spaces, "time (s) depth (m)" is two names, if that is what the table needs. */
-static void join_units(reader *in, const sample *top, sample_row *row) {
-  char **cells = row->cut.cells;
+void join_units(reader *in, record *row, size_t wanted) {
+  char **cells = row->cells;
   size_t units = 0, width = 1;
-  for (size_t j = 1; j < row->cut.width; j++) units += opens_bracket(cells[j]);
-  if (units == 0 || units > top->width || row->cut.width - units != top->width) return;
-  for (size_t j = 1; j < row->cut.width && !in->scratch.failed; j++) {
+  for (size_t j = 1; j < row->width; j++) units += opens_bracket(cells[j]);
+  if (units == 0 || units > wanted || row->width - units != wanted) return;
+  for (size_t j = 1; j < row->width && !in->scratch.failed; j++) {
     if (opens_bracket(cells[j]) && !strpbrk(cells[width - 1], "(["))
       cells[width - 1] = arena_format(&in->scratch, "%s %s", cells[width - 1], cells[j]);
     else
       cells[width++] = cells[j];
   }
-  row->filled = row->cut.width = width;
+  row->width = in->scratch.failed ? 0 : width;
 }
 
-static bool is_word(const reader *in, const char *cell) {
-  return !is_gap(cell, in->options.missing) && !is_value(cell);
+bool is_text_cell(const reader *in, const char *cell) {
+  return !is_gap(cell, in->options.missing) && !is_reading(in, cell);
+}
+
+/* Where most rows end in a remark, it is the names that tell how wide the table is. */
+static void leave_out_remarks(reader *in, sample *top) {
+  const sample_row *first = top->rows, *last = first + top->count - 1;
+  while (last > first && (last->cut.width != top->width || !last->values)) last--;
+  size_t width = last->cut.width;
+  while (width > 0 && is_text_cell(in, last->cut.cells[width - 1])) width--;
+  if (width == 0 || width >= top->width || last->cut.width != top->width) return;
+  bool has_plain_row = false;
+  for (const sample_row *row = first; row < first + top->count; row++)
+    has_plain_row |= row->cut.width == width && row->values > 0;
+  while (first < last && (first->cut.width < width || 2 * first->values <= last->values ||
+                          is_text_cell(in, first->cut.cells[width - 1])))
+    first++;
+  if (has_plain_row && find_names_above(in, first->cut.start, top->separator, width).names.width &&
+      !find_names_above(in, first->cut.start, top->separator, top->width).names.width)
+    top->width = width;
 }
 
 /* A column is judged by the rows that hold some value, which titles and headers seldom do. */
@@ -148,13 +202,13 @@ static void judge_column(const reader *in, sample *top, size_t j) {
     const char *cell = row->cut.cells[j];
     filled += *cell != '\0';
     if (!row->values || is_gap(cell, in->options.missing)) continue;
-    ++*(is_value(cell) ? &values : &words);
+    ++*(is_reading(in, cell) ? &values : &words);
   }
   top->holds_values[j] = values > 0 && values >= words;
   top->value_columns += top->holds_values[j];
   top->used_columns += filled > 0;
   for (sample_row *row = top->rows; top->holds_values[j] && row < top->rows + top->count; row++)
-    row->words += j < row->cut.width && is_word(in, row->cut.cells[j]);
+    row->words += j < row->cut.width && is_text_cell(in, row->cut.cells[j]);
 }
 
 cov_status take_sample(reader *in, sample *best, cov_error *error) {
@@ -163,8 +217,12 @@ cov_status take_sample(reader *in, sample *best, cov_error *error) {
     *best = sample_with(in, in->layout.separator);
   else
     TRY(choose_separator(in, best, error));
-  for (size_t i = 0; best->separator == BLANKS && i < best->count; i++)
-    if (best->rows[i].values == 0) join_units(in, best, &best->rows[i]);
+  if (best->count > 0 && !in->options.fill && !in->layout.names) leave_out_remarks(in, best);
+  for (sample_row *row = best->rows; row < best->rows + best->count; row++) {
+    if (best->separator != BLANKS || row->values > 0) continue;
+    join_units(in, &row->cut, best->width);
+    row->filled = count_filled(&row->cut);
+  }
   best->holds_values = NEW(&in->scratch, bool, best->width + 1);
   if (in->scratch.failed) return OUT_OF_MEMORY(error);
   for (size_t j = 0; j < best->width; j++) judge_column(in, best, j);

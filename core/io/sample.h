@@ -27,6 +27,18 @@ typedef struct sample {
 /* Samples from layout.body on, cut by layout.separator or, if that is 0, by what fits best. */
 cov_status take_sample(reader *in, sample *best, cov_error *error);
 
+/* A scanner of the file's own text, from a line's start on. */
+scanner scanner_from(const reader *in, char *start, char *end, char separator);
+
+/* Whether a cell is neither a gap nor a value, with or without a flag. */
+bool is_text_cell(const reader *in, const char *cell);
+
+/* Between blanks, "time (s) depth (m)" is two names, if that gives the width. */
+void join_units(reader *in, record *row, size_t width);
+
+/* A trimmed copy of the line at `start`. */
+char *copy_line(reader *in, const char *start);
+
 /* Cuts a copy of the one line at `start`. A line that cannot be cut has no cells. */
 record cut_line(reader *in, const char *start, char separator);
 

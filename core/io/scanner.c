@@ -109,7 +109,10 @@ static bool feed_line(unquoting *state, char *start) {
 
 static void take_line(scanner *scan, record *row) {
   row->end = scan->at = (char *)memchr(scan->at, '\n', (size_t)(scan->end - scan->at)) + 1;
-  scan->line++;
+  if (scan->unnumbered && *scan->unnumbered == scan->at)
+    scan->unnumbered++;
+  else
+    scan->line++;
 }
 
 static bool is_too_long(const record *row) { return row->end - row->start > COV_MAX_LINE_BYTES; }

@@ -17,12 +17,13 @@ typedef struct record {
   char **cells; /* trimmed and unquoted; the list lasts until the next record is read */
 } record;
 
-/* Set the first five fields, and zero the rest. The text must end in '\n'. */
+/* Set the first five fields and perhaps the sixth, and zero the rest. The text must end in '\n'. */
 typedef struct scanner {
   char *at, *end;
   size_t line; /* at `at` */
   char separator;
   const char *comment;
+  char **unnumbered; /* as in a source; only those after `at` */
   char **cells;
   size_t capacity;
   struct csv_parser parser;

@@ -14,6 +14,7 @@ enum { ENDING = 2 }; /* room for a last '\n' and the NUL */
 
 void source_free(source *file) {
   free(file->text);
+  free(file->unnumbered);
   *file = (source){0};
 }
 
@@ -22,6 +23,14 @@ size_t count_lines(const char *start, const char *end) {
   for (; start < end; start++) count += *start == '\n';
   return count;
 }
+
+size_t source_line(const source *file, const char *at) {
+  size_t line = count_lines(file->text, at) + 1;
+  for (char **start = file->unnumbered; start && *start && *start <= at; start++) line--;
+  return line;
+}
+
+char *next_line(char *line) { return *line ? strchr(line, '\n') + 1 : line; }
 
 static cov_status reserve(source *file, size_t capacity, cov_error *error) {
   TRY(cov_check_memory((double)capacity, "reading it", error));
@@ -77,22 +86,45 @@ static cov_status decode(source *file, const char *encoding, cov_error *error) {
               count_lines(file->text, to) + 1, encoding);
 }
 
-static void unify_line_ends(source *file) {
+/* Makes room to list the lines that follow a stray CR, from the first such CR on. */
+static cov_status expect_strays(source *file, const char *written, const char *unread,
+                                cov_error *error) {
+  const char *end = file->text + file->size;
+  size_t strays = 0, feeds = count_lines(file->text, written) + count_lines(unread, end);
+  for (const char *at = unread; at < end; at++) {
+    size_t run = strspn(at, "\r");
+    if (at[run] != '\n') strays += run;
+    at += run;
+  }
+  /* Where CRs are the most, they are the file's way of ending lines. */
+  if (strays >= feeds) return COV_OK;
+  file->unnumbered = calloc(strays + 1, sizeof *file->unnumbered);
+  return file->unnumbered ? COV_OK : OUT_OF_MEMORY(error);
+}
+
+static cov_status unify_line_ends(source *file, cov_error *error) {
   static const char mark[] = "\xEF\xBB\xBF";
   char *from = file->text, *to = from, *end = from + file->size;
   *end = '\0';
   if (file->size >= strlen(mark) && memcmp(from, mark, strlen(mark)) == 0) from += strlen(mark);
-  while (from < end) {
+  for (size_t strays = 0; from < end;) {
     char *stop = memchr(from, '\r', (size_t)(end - from));
     size_t length = (size_t)((stop ? stop : end) - from);
     if (to != from) memmove(to, from, length);
     to += length;
-    from += length + 1;
-    if (stop && *from != '\n') *to++ = '\n';
+    if (!stop) break;
+    for (from = stop; *from == '\r';) from++;
+    if (*from == '\n') continue;
+    if (strays == 0) TRY(expect_strays(file, to, stop, error));
+    for (; stop < from; stop++, strays++) {
+      *to++ = '\n';
+      if (file->unnumbered) file->unnumbered[strays] = to;
+    }
   }
   if (to > file->text && to[-1] != '\n') *to++ = '\n';
   *to = '\0';
   file->size = (size_t)(to - file->text);
+  return COV_OK;
 }
 
 static cov_status read_path(source *file, const char *path, cov_error *error) {
@@ -116,11 +148,11 @@ cov_status source_load(source *file, const char *path, const cov_read_options *o
                         : read_path(file, path, error));
   const char *encoding = options->encoding;
   if (encoding || !is_ascii(file)) TRY(decode(file, encoding ? encoding : "UTF-8", error));
-  unify_line_ends(file);
+  TRY(unify_line_ends(file, error));
   const char *nul = memchr(file->text, '\0', file->size);
   if (!nul) return COV_OK;
   return FAIL(error, COV_INVALID,
               "line %zu holds a NUL byte, so this is not UTF-8 text; save it as CSV, or name its "
               "encoding, as in encoding=\"UTF-16LE\"",
-              count_lines(file->text, nul) + 1);
+              source_line(file, nul));
 }

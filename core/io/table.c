@@ -1,6 +1,8 @@
 /* Reading a table, stage by stage. */
+#include "io/cells.h"
 #include "io/reader.h"
 
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -20,29 +22,30 @@ void note(reader *in, const char *format, ...) {
   table->notes[table->note_count++] = arena_string(&table->memory, text);
 }
 
-/* Marks the listed columns. With `chosen`, also makes them the table's, each once. */
-static cov_status mark_columns(reader *in, const cov_column *all, const char *const *names,
-                               bool *marked, cov_column *chosen, cov_error *error) {
-  for (; names && *names; names++) {
-    size_t index = 0;
-    TRY(find_asked(all, in->layout.width, *names, &index, error));
-    if (chosen && !marked[index]) chosen[in->table->width++] = all[index];
-    marked[index] = true;
-  }
-  return COV_OK;
-}
-
-static cov_status choose_columns(reader *in, bool *keep_text, cov_error *error) {
+static cov_status choose_columns(reader *in, column_wishes *wishes, cov_error *error) {
   cov_table *table = in->table;
-  size_t width = in->layout.width;
+  size_t width = in->layout.width, j = 0;
   cov_column *all = name_columns(in);
-  bool *asked = NEW(&in->scratch, bool, width);
+  bool *is_chosen = NEW(&in->scratch, bool, width);
   table->columns = arena_copy(&table->memory, all, width, sizeof *all);
-  if (!table->columns || !asked) return OUT_OF_MEMORY(error);
+  table->origins = NEW(&table->memory, cov_column_origin, width);
+  if (!table->columns || !table->origins || !is_chosen) return OUT_OF_MEMORY(error);
   if (width == 0) return COV_OK; /* no line can be cut, as collect_rows is about to report */
   if (!in->options.columns) table->width = width;
-  TRY(mark_columns(in, all, in->options.columns, asked, table->columns, error));
-  return mark_columns(in, all, in->options.text, keep_text, NULL, error);
+  for (const char *const *name = in->options.columns; name && *name; name++) {
+    TRY(find_asked(all, width, *name, &j, error));
+    if (!is_chosen[j]) table->columns[table->width++] = all[j];
+    is_chosen[j] = true;
+  }
+  for (const char *const *name = in->options.text; name && *name; name++) {
+    TRY(find_asked(all, width, *name, &j, error));
+    wishes[j].text = true;
+  }
+  for (const char *const *name = in->options.numbers; name && *name; name++) {
+    TRY(find_asked(all, width, *name, &j, error));
+    wishes[j].numbers = true;
+  }
+  return COV_OK;
 }
 
 /* Separators at the end of each line leave columns with neither a name nor a value. */
@@ -62,20 +65,33 @@ static cov_status read_table(reader *in, const char *path, cov_error *error) {
     return FAIL(error, COV_INVALID, "decimal must be \".\" or \",\"");
   if (options->century < 0 || options->century > 9900)
     return FAIL(error, COV_INVALID, "century must be a year, such as 1950");
+  if (options->flags && strpbrk(options->flags, "0123456789.,+-"))
+    return FAIL(error, COV_INVALID, "flags cannot hold a digit, a sign or a decimal mark");
+  for (const char *const *word = options->keep_value; word && *word; word++)
+    if (isnan(number_in_option(*word)))
+      return FAIL(error, COV_INVALID, "keep_value= takes numbers, not '%s'",
+                  excerpt_of(*word).text);
   TRY(source_load(&table->file, path, options, error));
   TRY(find_layout(in, error));
   const layout *shape = &in->layout;
   table->dialect = (cov_dialect){shape->separator, shape->has_decimal_point,
                                  shape->has_decimal_comma, shape->width};
-  bool *keep_text = NEW(&in->scratch, bool, in->layout.width);
-  if (!keep_text) return OUT_OF_MEMORY(error);
-  TRY(choose_columns(in, keep_text, error));
+  column_wishes *wishes = NEW(&in->scratch, column_wishes, shape->width);
+  if (!wishes) return OUT_OF_MEMORY(error);
+  TRY(choose_columns(in, wishes, error));
   TRY(collect_rows(in, error));
   drop_empty_columns(in);
-  for (cov_column *column = table->columns; column < table->columns + table->width; column++)
-    TRY(convert_column(in, column, options->all_text || keep_text[column->position - 1], error));
+  size_t index_columns = count_index_columns(shape);
+  for (size_t j = 0; j < table->width; j++) {
+    size_t position = table->columns[j].position;
+    table->origins[j].is_index = position <= index_columns;
+    if (table->origins[j].is_index && !options->columns)
+      note(in, "column %zu has no name, so it is an index, and no input unless it is asked for",
+           position);
+    TRY(convert_column(in, j, wishes[position - 1], error));
+  }
   if (in->used_decimal_comma && !options->decimal) note(in, "numbers have decimal commas");
-  return table->memory.failed ? OUT_OF_MEMORY(error) : COV_OK;
+  return table->memory.failed || in->scratch.failed ? OUT_OF_MEMORY(error) : COV_OK;
 }
 
 cov_status cov_table_read(const char *path, const cov_read_options *options, cov_table **table,
@@ -106,6 +122,7 @@ void cov_table_free(cov_table *table) {
 size_t cov_table_rows(const cov_table *table) { return table->rows; }
 size_t cov_table_width(const cov_table *table) { return table->width; }
 const cov_column *cov_table_columns(const cov_table *table) { return table->columns; }
+const cov_column_origin *cov_table_origins(const cov_table *table) { return table->origins; }
 const size_t *cov_table_lines(const cov_table *table) { return table->lines; }
 cov_dialect cov_table_dialect(const cov_table *table) { return table->dialect; }
 const char *const *cov_table_notes(const cov_table *table) { return table->notes; }

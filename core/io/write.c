@@ -34,7 +34,7 @@ static void write_header(FILE *stream, const sheet *table) {
     quote = quote || is_value(table->columns[j].name) || is_gap(table->columns[j].name, NULL);
   for (size_t j = 0; j < table->width; j++) {
     write_text(stream, table->columns[j].name, quote);
-    putc_unlocked(j + 1 < table->width ? ',' : '\n', stream);
+    putc_unlocked(j + 1 < table->width ? table->separator : '\n', stream);
   }
 }
 
@@ -61,7 +61,7 @@ static void write_row(FILE *stream, const sheet *table, size_t row) {
       fputs_unlocked("\"\"", stream);
     else if (!has_gap(&table->columns[j], row))
       write_cell(stream, table, row, j);
-    putc_unlocked(j + 1 < table->width ? ',' : '\n', stream);
+    putc_unlocked(j + 1 < table->width ? table->separator : '\n', stream);
   }
 }
 
@@ -78,11 +78,37 @@ static cov_status write_sheet(FILE *stream, const void *context, cov_error *erro
   return COV_OK;
 }
 
+static const char *ending_of(const char *path) {
+  const char *point = strrchr(path, '.');
+  return point ? point + 1 : "";
+}
+
+char separator_for(const char *path) { return is_one_of(ending_of(path), "tsv|tab") ? '\t' : ','; }
+
+cov_status cov_table_check_path(const char *path, cov_error *error) {
+  const char *ending = ending_of(path);
+  bool is_raster = is_one_of(ending, "asc|tif|tiff|gtiff|geotiff|nc|nc4|img|grd|gpkg|bil|flt|vrt|"
+                                     "jp2|hdf|h5|hdf5");
+  bool is_picture = is_one_of(ending, "png|jpg|jpeg|gif|svg|pdf|eps");
+  if (!is_raster && !is_picture &&
+      !is_one_of(ending, "shp|geojson|json|jsonl|kml|kmz|xml|html|xls|xlsx|ods|parquet|feather|"
+                         "arrow|npy|npz|pkl|mat|rds|rdata|dta|sav|fits|sqlite|gz|bz2|xz|zst|zip"))
+    return COV_OK;
+  return FAIL(error, COV_INVALID,
+              "cannot write %s: a table is written as CSV, not .%s, so name the file .csv%s", path,
+              ending,
+              is_raster    ? "; for a raster, covary predict --grid writes an .asc, which "
+                             "gdal_translate converts"
+              : is_picture ? "; pictures are drawn by plot"
+                           : "");
+}
+
 cov_status cov_table_write(const char *path, const cov_column *columns, size_t width, size_t rows,
                            cov_error *error) {
   if (width == 0) return FAIL(error, COV_INVALID, "cannot write %s: there are no columns", path);
+  TRY(cov_table_check_path(path, error));
   SCRATCH(memory);
-  sheet table = {columns, width, rows, NEW(&memory, bool, width)};
+  sheet table = {columns, width, rows, NEW(&memory, bool, width), separator_for(path)};
   if (memory.failed) return OUT_OF_MEMORY(error);
   for (size_t j = 0; j < width; j++)
     for (size_t i = 0; columns[j].kind == COV_COLUMN_DATES && i < rows; i++)

@@ -9,7 +9,11 @@ typedef struct sheet {
   const cov_column *columns; /* there is no header if the first has no name */
   size_t width, rows;
   bool *with_time; /* by column: other programs want all of a column's dates in one form */
+  char separator;
 } sheet;
+
+/* A tab if the path's ending promises tabs, and otherwise a comma. */
+char separator_for(const char *path);
 
 void sheet_write(FILE *stream, const sheet *table);
 

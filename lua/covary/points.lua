@@ -2,6 +2,7 @@
 local array = require "covary.array"
 local errors = require "covary.errors"
 local options = require "covary.options"
+local origin = require "covary.table.origin"
 local tables = require "covary.table"
 
 ---@class Variable
@@ -9,6 +10,7 @@ local tables = require "covary.table"
 ---@field is_date boolean?
 ---@field levels string[]?
 ---@field by_value boolean? an input whose levels are numbers, so that a number stands for itself
+---@field is_undated boolean? an input without a name that may hold dates as numbers: 20231231
 
 local points = {}
 
@@ -70,8 +72,9 @@ function points.numeric(column, name)
     local i = 1
     while column[i + 1] and (column[i] == "" or tonumber(column[i])) do i = i + 1 end
     local example = column[i] and (" such as '%s'"):format(column[i]) or ""
-    errors.raise("text_column", "the column '%s' holds text%s, and numbers are needed", name,
-                 example)
+    local flag = (column[i] or ""):match("^[-+]?[%d.]*%d ?([^%d .,+-][^%d .,+-]?)$")
+    errors.raise("text_column", "the column '%s' holds text%s, and numbers are needed%s", name,
+                 example, flag and ('; flags="%s" reads it without its flag'):format(flag) or "")
   end
   return {name = name, is_date = array.kind(column) == "dates"}
 end
@@ -133,12 +136,16 @@ end
 --- The columns of points that have no names. One of text that is no date stays a list.
 ---@param value any
 ---@param what string
+---@param variables Variable[]? where one has levels, a date stays text too
 ---@return column[]
-function points.columns(value, what)
-  local function is_text(cell) return type(cell) == "string" and not array.days(cell) end
+function points.columns(value, what, variables)
+  local function is_text(cell, j)
+    local levels = variables and variables[j] and not variables[j].by_value and variables[j].levels
+    return type(cell) == "string" and (levels or not array.days(cell))
+  end
   local rows, columns, any_text = type(value) == "table" and value or {value}, {}, false
   local function row(i) return type(rows[i]) == "table" and rows[i] or {rows[i]} end
-  for _, cell in ipairs(row(1)) do any_text = any_text or is_text(cell) end
+  for j, cell in ipairs(row(1)) do any_text = any_text or is_text(cell, j) end
   if not any_text then
     local x = points.as_array(value, what)
     for j = 1, select(2, x:shape()) or 0 do columns[j] = x:column(j) end
@@ -149,11 +156,38 @@ function points.columns(value, what)
     for i = 1, #rows do
       if #row(i) ~= #row(1) then options.fail("%s: row %d is not as long as the first", what, i) end
       cells[i] = row(i)[j]
-      if is_text(first) then options.expect(what .. " in row " .. i, cells[i], "string") end
+      if is_text(first, j) then options.expect(what .. " in row " .. i, cells[i], "string") end
     end
-    columns[j] = is_text(first) and cells or array.convert(cells, what)
+    columns[j] = is_text(first, j) and cells or array.convert(cells, what)
   end
   return columns
+end
+
+--- A file's column as the model takes it. One that was fitted to the likes of 20231231 as numbers,
+--- or as levels, goes on reading them so.
+---@param column any
+---@param variable Variable
+---@return any
+function points.as_fitted(column, variable)
+  local undated = origin.undated(column)
+  if not undated or variable.is_date then return column end
+  if not variable.levels then
+    return array.is(undated) and (variable.name or variable.is_undated) and undated or column
+  end
+  local first = array.complete_rows{column}
+  for _, level in ipairs(#first > 0 and variable.levels or {}) do
+    if level == level_name(undated[math.tointeger(first[1])]) then return undated end
+  end
+  return column
+end
+
+--- Marks the unnamed inputs of a stored model whose numbers are too large to be days since 1970.
+---@param variables Variable[]
+---@param x array the model's points
+function points.recall_undated(variables, x)
+  for j, variable in ipairs(#x > 0 and variables or {}) do
+    variable.is_undated = not variable.name and x:column(j):max() > 150000 or nil
+  end
 end
 
 --- Points without names, as numbers. A level may be given by its name or its place.
@@ -162,9 +196,10 @@ end
 ---@return array
 local function by_position(value, variables)
   local any_levels = false
+  value = points.as_fitted(value, variables[1])
   for _, variable in ipairs(variables) do any_levels = any_levels or variable.levels end
   if coded[value] or not any_levels then return points.as_array(value, "x") end
-  local columns = points.columns(value, "x")
+  local columns = points.columns(value, "x", variables)
   for j, column in ipairs(columns) do
     local variable = variables[j] or {}
     if variable.levels and (variable.by_value or not array.is(column)) then
@@ -201,6 +236,7 @@ local function column_for(t, variable)
                  table.concat(tables.names(t), ", "))
   end
   local column, name = tables.column(t, variable.name)
+  column = points.as_fitted(column, variable)
   if variable.levels then return points.codes(column, variable) end
   if points.numeric(column, name).is_date ~= (variable.is_date or false) and #column > 0 then
     options.fail("the column '%s' holds %s, but the model's holds %s", name,
@@ -208,6 +244,34 @@ local function column_for(t, variable)
                  variable.is_date and "dates" or "numbers")
   end
   return column
+end
+
+--- Refuses a table in which a column would stand in for another of the model's.
+---@param t datatable
+---@param keys string[] the model's names for its columns
+function points.expect_own_columns(t, keys)
+  local has_names = table.concat(keys):find("%D")
+  for j, name in ipairs(tables.distinct(t, keys)) do
+    if has_names and keys[j]:find("^%d+$") and name ~= keys[j] then
+      options.fail("the model takes column %s of its file, which had no name, and '%s' is not "
+                   .. "that; give the points such a column, or fit the model without it", keys[j],
+                   name)
+    end
+  end
+end
+
+--- The columns of a table, in their order.
+---@param t datatable
+---@param variables Variable[]
+---@return array
+local function in_order(t, variables)
+  local names, columns = tables.names(t), {}
+  if #names > #variables then names = tables.less_index(t, names) end
+  for j, name in ipairs(names) do
+    columns[j] = points.as_fitted(t[name], variables[j] or {})
+    points.numeric(columns[j], name)
+  end
+  return array.stack(columns)
 end
 
 --- Points with the given columns. A table's are matched by name, and anything else by position.
@@ -219,14 +283,18 @@ end
 function points.matching(value, variables, optional)
   local t = points.as_table(value)
   if t and variables[1].name then
-    local columns, lacks = {}, optional and not tables.has(t, optional)
+    local columns, keys, lacks = {}, {}, optional and not tables.has(t, optional)
+    for _, variable in ipairs(variables) do
+      if tables.has(t, variable.name) then keys[#keys + 1] = variable.name end
+    end
+    points.expect_own_columns(t, keys)
     for j, variable in ipairs(variables) do
       columns[j] = lacks and variable.name == optional and array.public.zeros(#t) + 1
         or column_for(t, variable)
     end
     return array.stack(columns), lacks
   end
-  local x = t and points.alone(t, "x").x or by_position(value, variables)
+  local x = t and in_order(t, variables) or by_position(value, variables)
   local width = points.width(x)
   if #x == 0 then return array.public.zeros(0, #variables) end
   if optional and width == #variables - 1 then

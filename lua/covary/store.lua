@@ -1,8 +1,10 @@
 -- Saving models to files, and loading them.
 local native = require "covary.native.store"
 local kernels = require "covary.native.kernel"
+local rows_of = require("covary.native.model").rows
 local model = require "covary.model"
 local options = require "covary.options"
+local points = require "covary.points"
 local state = require "covary.model.state"
 local value = require "covary.kernel.value"
 
@@ -75,6 +77,7 @@ function store.public.load(path, settings)
   local models = {m, table.unpack(others)}
   for _, each in ipairs(models) do
     local about = state.of(state.adopt(each, {skipped = skipped, callbacks = record.callbacks}))
+    if not about.variables[1].name then points.recall_undated(about.variables, rows_of(each).x) end
     about.extra.kernel = value.holding(about.kernel,
       (record.asked.warp or record.asked.scale) and record.callbacks or nil)
   end

@@ -4,6 +4,7 @@ local array = require "covary.array"
 local display = require "covary.array.display"
 local gather = require "covary.table.gather"
 local read = require "covary.table.read"
+local origin = require "covary.table.origin"
 local options = require "covary.options"
 
 ---@alias datatable table
@@ -19,6 +20,7 @@ local options = require "covary.options"
 ---@field rows integer
 ---@field notes string[]
 ---@field lines array? each row's line in the file
+---@field path string? of the file that the columns were read from
 ---@field dialect dialect? that of the file
 ---@field positions integer[]? each column's number, where that is not its place in the table
 ---@field found table<string|integer, integer> earlier look-ups
@@ -161,12 +163,66 @@ end
 function tables.select(t, rows)
   local inside, columns = open(t), {}
   rows = array.convert(rows, "the choice of rows")
-  for j, column in ipairs(inside.columns) do columns[j] = array.select(column, rows) end
+  for j, column in ipairs(inside.columns) do columns[j] = origin.select(column, rows) end
   return wrap{
     names = copy(inside.names), columns = columns, rows = #(columns[1] or {}), notes = inside.notes,
-    lines = inside.lines and inside.lines[rows],
+    lines = inside.lines and inside.lines[rows], path = inside.path,
     positions = inside.positions and copy(inside.positions),
   }
+end
+
+--- The table without the columns of these exact names.
+---@param t datatable
+---@param names table<string, boolean>
+---@return datatable
+function tables.without(t, names)
+  local kept, columns = {}, {}
+  for name, column in pairs(t) do
+    if not names[name] then kept[#kept + 1], columns[#columns + 1] = name, column end
+  end
+  local rest = tables.new(kept, columns)
+  open(rest).path = open(t).path
+  return rest
+end
+
+--- The exact names of the columns that some keys stand for, none of which may serve twice.
+---@param t datatable
+---@param keys string[]
+---@return string[]
+function tables.distinct(t, keys)
+  local names, users = {}, {}
+  for j, key in ipairs(keys) do
+    names[j] = select(2, tables.column(t, key))
+    if users[names[j]] then
+      options.fail("the column '%s' cannot serve as both '%s' and '%s'", names[j], users[names[j]],
+                   key)
+    end
+    users[names[j]] = key
+  end
+  return names
+end
+
+--- The names without those of an index.
+---@param t datatable
+---@param names string[] exact ones
+---@return string[]
+function tables.less_index(t, names)
+  local others = {}
+  for _, name in ipairs(names) do
+    if not origin.is_index(t[name], name) then others[#others + 1] = name end
+  end
+  return others
+end
+
+--- Refuses those columns of a file that still hold a likely marker of gaps, such as -999.
+---@param t datatable
+---@param ... string? the columns' names
+function tables.refuse_markers(t, ...)
+  local path, names = open(t).path, table.pack(...)
+  for j = 1, path and names.n or 0 do
+    local message = names[j] and origin.marker_message(t[names[j]])
+    if message then options.fail("%s: %s", path, display.plain(message)) end
+  end
 end
 
 ---@param t datatable
@@ -240,6 +296,7 @@ function meta.__tostring(t)
   return table.concat(lines, "\n")
 end
 
+tables.check_path = native.check_path
 public.names, public.notes = tables.names, tables.notes
 
 ---@param path string
@@ -254,10 +311,12 @@ function public.read(path, settings) return wrap(read(path, settings)) end
 local function assemble(where, source, settings)
   local wanted = options.check(where, settings, {columns = "table"}).columns
   local t = tables.is(source) and source or tables.new(gather(where, source))
-  if not wanted then return tables.new(open(t).names, open(t).columns) end
+  if not wanted then return tables.without(t, {}) end
   local names, columns = {}, {}
   for j, key in ipairs(wanted) do columns[j], names[j] = tables.column(t, key) end
-  return tables.new(names, columns)
+  local chosen = tables.new(names, columns)
+  open(chosen).path = open(t).path
+  return chosen
 end
 
 ---@param source datatable|table|numbers
@@ -273,7 +332,13 @@ function public.write(path, source, settings)
   local inside = open(assemble("gp.write", source, settings))
   local numbered = true
   for j, name in ipairs(inside.names) do numbered = numbered and name == tostring(j) end
-  native.write(numbered and {} or inside.names, inside.columns, inside.rows, path)
+  -- An index goes without a name, so that it is an index again when it is read.
+  local names = copy(inside.names)
+  for j = 1, #names - 1 do
+    if names[j] ~= tostring(j) or not origin.is_index(inside.columns[j], names[j]) then break end
+    names[j] = ""
+  end
+  native.write(numbered and {} or names, inside.columns, inside.rows, path)
 end
 
 return tables

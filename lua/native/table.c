@@ -50,9 +50,13 @@ static char character_option(lua_State *L, const char *name) {
 }
 
 static cov_read_options to_options(lua_State *L) {
+  luaL_checkstack(L, 2 * LUA_MINSTACK, NULL);
   cov_read_options options = {.columns = list_option(L, "columns"),
                               .text = list_option(L, "text"),
                               .missing = list_option(L, "missing"),
+                              .keep_value = list_option(L, "keep_value"),
+                              .numbers = list_option(L, "numbers"),
+                              .flags = string_option(L, "flags"),
                               .names = list_option(L, "names"),
                               .encoding = string_option(L, "encoding"),
                               .comment = string_option(L, "comment"),
@@ -67,6 +71,8 @@ static cov_read_options to_options(lua_State *L) {
   options.century = century < INT_MAX ? (int)century : INT_MAX;
   lua_getfield(L, 2, "skip");
   options.skip = (size_t)lua_tointeger(L, -1);
+  lua_getfield(L, 2, "header_rows");
+  options.header_rows = (size_t)lua_tointeger(L, -1);
   lua_getfield(L, 2, "fill");
   options.fill = lua_toboolean(L, -1);
   options.all_text = lua_getfield(L, 2, "text") == LUA_TBOOLEAN && lua_toboolean(L, -1);
@@ -102,7 +108,30 @@ static void push_dialect(lua_State *L, cov_dialect dialect) {
   lua_setfield(L, -2, "width");
 }
 
-/* read(path, options): the lists of names, columns and positions; the lines, notes and dialect. */
+/* Pushes false for a column of which there is nothing to tell. */
+static void push_origin(lua_State *L, const cov_column_origin *origin, size_t rows) {
+  if (!origin->is_index && !origin->undated && !origin->marker_count) {
+    lua_pushboolean(L, false);
+    return;
+  }
+  lua_newtable(L);
+  covl_set_flag(L, "is_index", origin->is_index);
+  if (origin->undated) {
+    push_column(L, origin->undated, rows);
+    lua_setfield(L, -2, "undated");
+  }
+  lua_newtable(L);
+  for (size_t k = 0; k < origin->marker_count; k++) {
+    lua_newtable(L);
+    covl_set_number(L, "value", origin->markers[k].value);
+    covl_set_text(L, "message", origin->markers[k].message);
+    lua_rawseti(L, -2, (lua_Integer)k + 1);
+  }
+  lua_setfield(L, -2, "markers");
+}
+
+/* read(path, options): the lists of names, columns, positions and origins; the lines, notes and
+ * dialect. */
 static int read_table(lua_State *L) {
   lua_pushvalue(L, 1);
   const char *path = pop_string(L);
@@ -112,13 +141,14 @@ static int read_table(lua_State *L) {
   cov_error error;
   covl_check(L, cov_table_read(path, &options, handle, &error), &error);
   size_t rows = cov_table_rows(*handle), notes = 0;
-  for (int i = 0; i < 3; i++) lua_newtable(L);
+  for (int i = 0; i < 4; i++) lua_newtable(L);
   for (size_t j = 0; j < cov_table_width(*handle); j++) {
     const cov_column *column = cov_table_columns(*handle) + j;
     lua_pushstring(L, column->name);
     push_column(L, column, rows);
     lua_pushinteger(L, (lua_Integer)column->position);
-    for (int i = 0; i < 3; i++) lua_rawseti(L, -4, (lua_Integer)j + 1);
+    push_origin(L, cov_table_origins(*handle) + j, rows);
+    for (int i = 0; i < 4; i++) lua_rawseti(L, -5, (lua_Integer)j + 1);
   }
   covl_array *lines = covl_new_vector(L, rows);
   const size_t *numbers = cov_table_lines(*handle);
@@ -129,7 +159,7 @@ static int read_table(lua_State *L) {
   /* The collector does not know how much it holds, and would be in no hurry. */
   cov_table_free(*handle);
   *handle = NULL;
-  return 6;
+  return 7;
 }
 
 /* Pushes columns that have only the names in argument 1. */
@@ -181,6 +211,13 @@ static int write_table(lua_State *L) {
   return 0;
 }
 
+/* check_path(path) */
+static int check_path(lua_State *L) {
+  cov_error error;
+  covl_check(L, cov_table_check_path(luaL_checkstring(L, 1), &error), &error);
+  return 0;
+}
+
 /* cell(text, separator): as it is written in a file. */
 static int cell(lua_State *L) {
   lua_pushvalue(L, 1);
@@ -198,7 +235,8 @@ static int cell(lua_State *L) {
 
 int covl_open_table(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"read", read_table}, {"write", write_table}, {"find", find}, {"cell", cell}, {0}};
+      {"read", read_table}, {"write", write_table},     {"find", find},
+      {"cell", cell},       {"check_path", check_path}, {0}};
   luaL_newlib(L, functions);
   return 1;
 }

@@ -1,29 +1,9 @@
 local gp = require "covary"
 local tables = require "covary.table"
 local T = require "testing"
+local R = dofile(T.source .. "/tests/io/reading.lua")
 
-local function read(text, options) return gp.read(T.file("in.csv", text), options) end
-
---- The table as CSV, with spaces for line ends.
-local function shown(t)
-  gp.write(T.file("out.csv"), t)
-  return (T.read(T.file("out.csv")):gsub("\n$", ""):gsub("\n", " "))
-end
-
-local function notes(t) return table.concat(gp.notes(t), "\n") end
-
-local function gives(name, text, want, note, options)
-  T.test(name, function()
-    local t = read(text, options)
-    T.equal(shown(t), want)
-    if note then T.contains(notes(t), note) end
-  end)
-end
-
-local function refuses(name, text, ...)
-  local pieces = {...}
-  T.test(name, function() T.fails(function() read(text) end, "in.csv", table.unpack(pieces)) end)
-end
+local read, shown, notes, gives, refuses = R.read, R.shown, R.notes, R.gives, R.refuses
 
 local CLEAN = "x,y 1.5,-2 3,4.25"
 for name, case in pairs{
@@ -82,7 +62,7 @@ gives("velocities by instrument", "2458378.52581 -9.55 A\n2458379.5 1.25 B\n",
       "2458378.52581,-9.55,A 2458379.5,1.25,B")
 gives("stations", 'name,closed,no2\n"Berlin, Stadt",,12.5\n"a ""b""",,7\n5" pipe,,1\n',
       'name,closed,no2 "Berlin, Stadt",,12.5 "a ""b""",,7 "5"" pipe",,1')
-gives("R's row names", '"a" "b c"\n"r1" 1 2\n"r2" 3 4\n', '"1","a","b c" r1,1,2 r2,3,4')
+gives("R's row names", '"a" "b c"\n"r1" 1 2\n"r2" 3 4\n', '"","a","b c" r1,1,2 r2,3,4')
 
 gives("names with units, between spaces", "t (s)  v [m/s]\n1 2\n3 4\n", "t (s),v [m/s] 1,2 3,4")
 gives("names with units, under a title", "Run, 2nd\nt (s),v (m/s)\n1,2\n", "t (s),v (m/s) 1,2")
@@ -142,14 +122,6 @@ gives("short dates", "d\n1.9.20\n1.10.20\n", "d 2020-09-01 2020-10-01", nil,
       {dates = "dmy", century = 2000})
 gives("versions", "v,y\n1.2.10,1\n1.3.11,2\n", "v,y 1.2.10,1 1.3.11,2")
 gives("times that look like dates", "t\n6.00.00\n1.07.30\n", "t 0.25 0.046875", "times of day")
-
-T.test("a likely marker of gaps gets a note", function()
-  T.contains(notes(read "u\n1E31\n3\n1E31\n5\n"), "'u' has 1E31 in 2 rows", 'missing="1E31"')
-  T.contains(notes(read "u\n-99.99\n315\n-99.99\n420\n9999\n9999\n"), "-99.99 in 2", "9999 in 2")
-  T.equal(notes(read("u\n-999\n3\n-999\n5\n", {missing = -999})), "")
-  T.equal(notes(read "u\n99\n3\n99\n90\n"), "")
-  T.equal(notes(read "u\n99\n99\n"), "")
-end)
 
 T.test("a name finds the description that starts with it, and no other quantity", function()
   local t = read '"V variable, in ppm",X in m,y error,"Up, down"\n1,2,3,4\n'

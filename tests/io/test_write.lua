@@ -37,6 +37,22 @@ T.test("text that a spreadsheet would run stays text, and reads back", function(
   T.equal(table.concat(gp.read(path)["=n"], "|"), table.concat(texts, "|"))
 end)
 
+T.test("a number is no formula, even as text", function()
+  T.equal(written{c = {"-1", "+1", "-2.5e-3", "-1+1", "-inf", "'-1", "a", "b", "c"}},
+          "c\n-1\n+1\n-2.5e-3\n'-1+1\n'-inf\n''-1\na\nb\nc\n")
+  T.equal(table.concat(gp.read(path).c, " "), "-1 +1 -2.5e-3 -1+1 -inf '-1 a b c")
+  T.near(gp.read("old", {contents = "c\n1\n'-1\n1\n"}).c, {1, -1, 1})
+end)
+
+T.test("an ending that promises another format is refused, and .tsv has tabs", function()
+  for _, name in ipairs{"p.tif", "p.XLSX", "p.csv.gz", "p.json", "p.asc", "p.png"} do
+    T.fails(function() gp.write(T.file(name), {a = {1}}) end, name, "name the file .csv")
+    T.equal(io.open(T.file(name)), nil)
+  end
+  gp.write(T.file("p.tsv"), {a = {1}, b = {"c d"}})
+  T.equal(T.read(T.file("p.tsv")), "a\tb\n1\tc d\n")
+end)
+
 T.test("rows of gaps, and names that are numbers, read back", function()
   for _, source in ipairs{{a = {0 / 0, 1, 0 / 0}}, {{0 / 0, 0 / 0}, {1, 2}, {3, 5}},
                           {["2024"] = {1, 2, 3}, ["7"] = {4, 5, 9}},

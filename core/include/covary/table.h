@@ -43,6 +43,10 @@ typedef struct cov_read_options {
   bool all_text;            /* as if `text` listed every column */
   const char *contents;     /* the file's bytes, if they are at hand; the path then only names it */
   size_t size;              /* of the contents */
+  const char *const *keep_value; /* numbers that are data, though they look like markers of gaps */
+  const char *const *numbers;    /* columns that stay numbers, though they look like 20231231 */
+  const char *flags;             /* characters to drop from numbers, as the * of 11.0* */
+  size_t header_rows;            /* the header is so many rows, and the first holds the names */
 } cov_read_options;
 
 /* How a file is spelt, for those who would add rows to it. */
@@ -51,6 +55,23 @@ typedef struct cov_dialect {
   bool has_point, has_comma; /* some number near the top can be read with only that decimal mark */
   size_t width;              /* the cells in a row, whichever of them were read */
 } cov_dialect;
+
+/* A number such as -999 that repeats far outside the others in its column. */
+typedef struct cov_marker {
+  double value;
+  const char *message; /* says where it is, and names the options that settle it */
+} cov_marker;
+
+/* What the file tells of a column besides its values. */
+typedef struct cov_column_origin {
+  bool is_index; /* row labels, as pandas and R write them: no input unless it is asked for */
+  /* Of dates such as 20231231 or 2023-W52, the same cells as numbers or text. A model that was
+   * fitted to them in that form needs them so. Null for any other column. */
+  const cov_column *undated;
+  /* A new model must not be made of a column that has any. */
+  const cov_marker *markers;
+  size_t marker_count;
+} cov_column_origin;
 
 typedef struct cov_table cov_table;
 
@@ -63,6 +84,7 @@ COV_API void cov_table_free(cov_table *table);
 COV_API size_t cov_table_rows(const cov_table *table);
 COV_API size_t cov_table_width(const cov_table *table);
 COV_API const cov_column *cov_table_columns(const cov_table *table);
+COV_API const cov_column_origin *cov_table_origins(const cov_table *table); /* by column */
 /* The line of the file, from 1, on which each row starts. */
 COV_API const size_t *cov_table_lines(const cov_table *table);
 COV_API cov_dialect cov_table_dialect(const cov_table *table);
@@ -72,12 +94,16 @@ COV_API const char *const *cov_table_notes(const cov_table *table);
 /* Counts the columns that answer to a name, and gives the index of the first. An exact match
  * hides those that differ in case, surrounding spaces or '_' for a space, and these hide those
  * that go on with a unit or remark: "depth (m)", "V, in ppm". Last come those that start a
- * description: "V in ppm", "V variable, in ppm". */
+ * description: "V in ppm", "V variable, in ppm", "V ppm", "V   grade". */
 COV_API size_t cov_find_column(const cov_column *columns, size_t width, const char *name,
                                size_t *index);
 
+/* Fails for a path whose ending promises another format than text, such as .tif or .xlsx. */
+COV_API cov_status cov_table_check_path(const char *path, cov_error *error);
+
 /* Writes CSV whose numbers read back exactly, to standard output for "-". A failure leaves an
- * existing file as it was. There is no header if the first column's name is null. */
+ * existing file as it was. There is no header if the first column's name is null. A path that ends
+ * in .tsv or .tab gets tabs, and one that cov_table_check_path refuses is an error. */
 COV_API cov_status cov_table_write(const char *path, const cov_column *columns, size_t width,
                                    size_t rows, cov_error *error);
 

@@ -185,6 +185,10 @@ end
 local function build_classes(given, likelihood, build)
   local labels, with_y = spec.find_labels(given, last_free_column(given))
   local classes = find_classes(labels, given.classes)
+  local is_column = type(given.y) ~= "table" and not array.is(given.y)
+  if given.classes == true and is_column and tables.is(given.data) then
+    tables.refuse_markers(given.data, given.y or last_free_column(given))
+  end
   local function make(y, two)
     local own = copy(likelihood)
     own.classes = two

@@ -3,6 +3,7 @@ local array = require "covary.array"
 local display = require "covary.array.display"
 local errors = require "covary.errors"
 local options = require "covary.options"
+local origin = require "covary.table.origin"
 local problem = require "covary.minimize.problem"
 local spelling = require "covary.table.spelling"
 local tables = require "covary.table"
@@ -227,7 +228,10 @@ function history.rows(p, data, source, decimal)
   end
   decimal = decimal or (tables.dialect(data) or {}).decimal == "," and "doubtful" or nil
   local rows, lines, columns = {}, tables.lines(data), {}
-  for name, j in pairs(history.places(p, data)) do columns[name] = data[tables.names(data)[j]] end
+  for name, j in pairs(history.places(p, data)) do
+    local column = data[tables.names(data)[j]]
+    columns[name] = origin.undated(column) or column
+  end
   for i = 1, #data do
     local function cell(name) return (columns[name] or {})[i] end
     local ok, row = errors.try(read_row, p, cell, decimal)

@@ -168,15 +168,12 @@ function outputs.separate(given)
   plain.y, plain.errors, wide.taken = zeros(#y[1]), nil, {}
   for _, list in ipairs{names, error_names} do
     for _, name in ipairs(data and type(given.y[1]) == "string" and list or {}) do
+      tables.refuse_markers(data, name)
       wide.taken[name] = true
     end
   end
   if data and (given.x == nil or given.x == "rest") then
-    local kept, columns = {}, {}
-    for name, column in pairs(data) do
-      if not wide.taken[name] then kept[#kept + 1], columns[#columns + 1] = name, column end
-    end
-    plain.data = tables.new(kept, columns)
+    plain.data = tables.without(data, wide.taken)
   end
   return plain, wide
 end

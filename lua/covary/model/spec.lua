@@ -95,6 +95,9 @@ local function choose_columns(data, given, taken)
   for _, name in ipairs(tables.names(data)) do
     if not used[name] and not taken[name] then free[#free + 1] = name end
   end
+  -- An index is an input only where nothing else could be.
+  local named = tables.less_index(data, free)
+  if not rest or #named > (given.y == nil and 1 or 0) then free = named end
   local unnamed = (given.x == nil and 1 or 0) + (given.y == nil and 1 or 0)
   if unnamed > 0 and (#free ~= unnamed or given.x == "rest") then
     raise("unnamed_columns", "say which columns are x and y; there are %s",
@@ -220,6 +223,7 @@ local function from_data(given, mean, noise)
     end
   end
   for j, name in ipairs(names) do columns[j] = data[name] end
+  tables.refuse_markers(data, y_name, errors_name, table.unpack(names))
 
   local rows, kept = spec.complete(columns, spec.numbers(data, y_name or given.y, "y"), errors)
   local variables = {}

@@ -1,10 +1,12 @@
 -- The options of gp.read, checked and put into the form that the reader takes.
 local native = require "covary.native.table"
+local origin = require "covary.table.origin"
 local options = require "covary.options"
 
 local LISTS = "string|number|table"
 local ALLOWED = {
   columns = LISTS, text = LISTS .. "|boolean", missing = LISTS, names = LISTS,
+  keep_value = LISTS, numbers = LISTS, flags = "string", header_rows = "count",
   encoding = "string", comment = "string", separator = "string", decimal = "string",
   contents = "string",
   header = "boolean", fill = "boolean", dates = {"dmy", "mdy"}, century = "count", skip = "count",
@@ -43,12 +45,14 @@ return function(path, given)
     options.fail([[gp.read: decimal must be "." or ",", not '%s']], settings.decimal)
   end
   if settings.columns and #settings.columns == 0 then options.fail("gp.read: columns is empty") end
-  local names, columns, positions, lines, notes, dialect = native.read(path, settings)
+  local names, columns, positions, origins, lines, notes, dialect = native.read(path, settings)
+  for j, column in ipairs(columns) do origin.record(column, origins[j], names[j]) end
   -- A column that was asked for by its number must still answer to it.
   local by_number = false
   for _, word in ipairs(settings.columns or {}) do
     by_number = by_number or word:find("^%d+$") ~= nil
   end
   return {names = names, columns = columns, rows = #lines, lines = lines, notes = notes,
+          path = path == "-" and "standard input" or path,
           dialect = dialect, positions = by_number and positions or nil}
 end

@@ -7,8 +7,15 @@ local spelling = {}
 ---@param text string
 ---@return string[]
 function spelling.lines(text)
-  local lines = {}
-  for line in text:gmatch("[^\r\n]*\r?\n?") do lines[#lines + 1] = line ~= "" and line or nil end
+  local lines, feeds = {}, select(2, text:gsub("\n", "\n"))
+  local strays = select(2, text:gsub("\r+\n?", function(ends)
+    return ends:find("\n") and "" or nil
+  end):gsub("\r", "\r"))
+  for line, ends in text:gmatch(strays < feeds and "([^\n]*)(\n?)" or "([^\r\n]*)(\r*\n?)") do
+    local is_one = ends:find("\n") or #ends < 2
+    lines[#lines + 1] = line .. ends ~= "" and line .. (is_one and ends or "\r") or nil
+    for _ = 2, is_one and 0 or #ends do lines[#lines + 1] = "\r" end
+  end
   return lines
 end
 
@@ -28,7 +35,7 @@ function spelling.split(text, separator)
     local cell = text:sub(at, after - 1)
       .. text:match("^[^\r\n" .. sign .. "]*", after):gsub("[ \t]+$", "")
     at = at + #cell
-    local ending = text:match("^" .. blanks .. "\r\n?", at) or text:match("^" .. blanks .. "\n", at)
+    local ending = text:match("^" .. blanks .. "\r*\n", at) or text:match("^" .. blanks .. "\r", at)
       or text:match("^" .. blanks .. "$", at)
     local between = ending or text:match("^" .. blanks .. "[" .. sign .. "]" .. blanks, at)
     table.move({cell, between}, 1, 2, #pieces + 1, pieces)

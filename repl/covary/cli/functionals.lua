@@ -120,6 +120,7 @@ function functionals.model(spec, given)
     if not (given.mean or given.trend[1]) then spec.mean = "zero" end
   end
   local m = gp.model(spec)
+  for _, name in ipairs(given.field and y or {}) do tables.refuse_markers(spec.data, name) end
   if given.to or given.field then
     m:remove(gp.linspace(1, #m, #m):round())
     state.of(m).extra.skipped = 0
@@ -131,6 +132,7 @@ function functionals.model(spec, given)
     if not along and state.of(m).inputs > 1 then
       failure.usage("with several inputs, say which the slope is along: --slope %s=INPUT", word)
     end
+    tables.refuse_markers(spec.data, column or word)
     local skipped = state.of(m).extra.skipped
     m:observe{data = spec.data, y = column or word, derivative = along and input(m, along) or 1,
               errors = tonumber(given.slope_errors or "") or given.slope_errors}

@@ -10,6 +10,10 @@ local input = {}
 local FLAGS = {
   {"missing", "WORD", "A word or number that marks a gap, such as -999. May be repeated.",
    count = "*"},
+  {"keep_value", "NUMBER", "A number that is data, though it looks like such a marker. May be "
+    .. "repeated.", count = "*"},
+  {"flags", "SIGNS", "Characters to drop from numbers, as the * of 11.0*."},
+  {"numbers", "COL", "Keep a column such as 20231231 as numbers. May be repeated.", count = "*"},
   {"text", "COL", "Keep a column as text. May be repeated.", count = "*"},
   {"encoding", "NAME", "Such as windows-1252. The default is UTF-8."},
   {"separator", "SIGN", "One character, or tab. A space is any run of spaces and tabs.",
@@ -19,6 +23,8 @@ local FLAGS = {
   {"century", "YEAR", "1950 reads two-digit years as 1950 to 2049.",
    convert = arguments.whole_number(0)},
   {"skip", "LINES", "Lines to pass over at the top.", convert = arguments.whole_number(0)},
+  {"header_rows", "N", "The header is so many rows, and the first holds the names.",
+   convert = arguments.whole_number(1)},
   {"comment", "TEXT", "What starts a comment line. The default is #."},
 }
 
@@ -26,7 +32,7 @@ local FLAGS = {
 function input.offer_flags(parser)
   local group = {}
   for i, flag in ipairs(FLAGS) do
-    group[i] = arguments.option(parser, "--" .. flag[1], flag[2], flag[3])
+    group[i] = arguments.option(parser, "--" .. flag[1]:gsub("_", "-"), flag[2], flag[3])
     for _, property in ipairs{"count", "convert", "choices"} do
       if flag[property] then group[i][property](group[i], flag[property]) end
     end
@@ -47,7 +53,7 @@ local SWITCHES = {["header=true"] = "--header", ["header=false"] = "--no-header"
 local function with_flags(message)
   for _, flag in ipairs(FLAGS) do
     message = message:gsub("([ (])" .. flag[1] .. '=(["%d]?)', function(before, value)
-      return before .. "--" .. flag[1] .. (value ~= "" and " " .. value or "")
+      return before .. "--" .. flag[1]:gsub("_", "-") .. (value ~= "" and " " .. value or "")
     end)
   end
   return (message:gsub(" (%a+=%a*)", function(word)
@@ -98,6 +104,10 @@ end
 --- Has a column read as text, whatever it holds.
 ---@param name string
 function Input:keep_text(name) table.insert(self.settings.text, name) end
+
+--- Has a column of numbers read as such, though they may look like dates.
+---@param name string
+function Input:keep_numbers(name) table.insert(self.settings.numbers, name) end
 
 --- Gives names to the columns, should the file have no header and just so many.
 ---@param names string[]

@@ -10,14 +10,11 @@ local grid = require "covary.cli.grid"
 local input = require "covary.cli.input"
 local options = require "covary.options"
 local outcomes = require "covary.cli.outcomes"
+local points = require "covary.points"
 local state = require "covary.model.state"
 local tables = require "covary.table"
 
 local command = {summary = "predict with a saved model"}
-
--- Endings that promise a format which is not written here.
-local RASTERS = " tif tiff gtiff geotiff nc nc4 img grd gpkg bil flt vrt jp2 hdf h5 png jpg jpeg "
-local OTHERS = " shp geojson json kml kmz xls xlsx ods parquet feather npy npz mat rds gz zip "
 
 --- Whether a column read as numbers would spell each of these levels as the model does.
 ---@param levels string[]
@@ -45,11 +42,13 @@ local function read_named(about, file, errors)
     if variable.name ~= about.optional or file:has(variable.name) then
       names[#names + 1] = variable.name
       if variable.levels and not are_numbers(variable.levels) then file:keep_text(variable.name) end
+      if not (variable.is_date or variable.levels) then file:keep_numbers(variable.name) end
     end
   end
   errors = errors or about.errors_name and file:has(about.errors_name) and about.errors_name or nil
   names[#names + 1] = errors
   local data, columns = file:read(names), {}
+  points.expect_own_columns(data, names)
   for j, name in ipairs(names) do columns[j] = tables.column(data, name) end
   return names, columns, errors and require("covary.model.spec").numbers(data, errors, "errors")
 end
@@ -76,14 +75,15 @@ end
 local function read_in_order(about, file, errors)
   local data, names, columns = file:read(), {}, {}
   local values, errors_name = require("covary.model.spec").numbers(data, errors, "errors")
-  for name, column in pairs(data) do
-    if name ~= errors_name then names[#names + 1], columns[#columns + 1] = name, column end
-  end
+  for name in pairs(data) do names[#names + 1] = name ~= errors_name and name or nil end
+  if #names > #about.variables then names = tables.less_index(data, names) end
   if #names ~= #about.variables then
     options.fail("the model's inputs have no names, so NEW needs exactly %d column%s, not %d",
                  #about.variables, #about.variables == 1 and "" or "s", #names)
   end
-  for j, variable in ipairs(about.variables) do names[j] = variable.name or names[j] end
+  for j, variable in ipairs(about.variables) do
+    columns[j], names[j] = points.as_fitted(data[names[j]], variable), variable.name or names[j]
+  end
   names[#names + 1], columns[#columns + 1] = errors_name, values
   return names, columns, values
 end
@@ -157,14 +157,6 @@ local function parse(words)
   return arguments.parse(parser, words)
 end
 
----@param path string?
-local function check_format(path)
-  local ending = path and path:lower():match("%.(%w+)$")
-  if not ending or not (RASTERS .. OTHERS):find(" " .. ending .. " ") then return end
-  failure.usage("-o writes CSV, or a grid as .asc, but not .%s%s", ending,
-                RASTERS:find(" " .. ending .. " ") and "; gdal_translate converts an .asc" or "")
-end
-
 ---@param given table
 local function check_places(given)
   local ways = (given.new and 1 or 0) + (given.grid and 1 or 0) + (given.cell and 1 or 0)
@@ -188,7 +180,9 @@ function command.run(words)
     failure.usage("MODEL.json and NEW cannot both be standard input")
   end
   arguments.expect_output(given.output, {given.model, given.new})
-  check_format(given.output)
+  if given.output and not given.output:lower():find("%.asc$") then
+    arguments.checked(tables.check_path, given.output)
+  end
   arguments.load_plugins(given)
   local m = gp.load(given.model)
   local about = state.of(experts.whole(m) or classifier.first(m))

@@ -1,0 +1,120 @@
+/* Finding numbers such as -999 that stand for gaps. docs/files.md has the rule. */
+#include "io/markers.h"
+
+#include "io/column.h"
+#include "io/decimal.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { MOST_MARKERS = 8 };
+
+static const double huge = 1e20;
+
+/* The limits of whole numbers of 16, 32 and 64 bits, which a file may have scaled by tens. */
+static const char limits[] = "32767|32768|65535|2147483647|2147483648|4294967295|"
+                             "922337203685478|184467440737096";
+
+static bool has_marker_digits(double size, int count) {
+  char text[32], digits[32];
+  snprintf(text, sizeof text, "%.*e", count - 1, size);
+  size_t length = 0;
+  for (const char *at = text; *at != 'e'; at++)
+    if (*at >= '0' && *at <= '9') digits[length++] = *at;
+  while (length > 1 && digits[length - 1] == '0') length--;
+  digits[length] = '\0';
+  if (strspn(digits, "9") == length) return length > (size < 100 ? 1 : 2);
+  return is_one_of(digits, limits);
+}
+
+bool is_marker_shaped(double value) {
+  double size = fabs(value);
+  if (!((size > 9 || value < -0.9) && size <= DBL_MAX)) return false;
+  /* 999.25 is the marker of well logs. */
+  if (size >= huge || size == 127 || value == -128 || value == 255 || size == 999.25) return true;
+  /* Single precision turns -999.9 into -999.9000244. */
+  bool is_single = size < 1e6 && fabs((float)size - size) < 1e-9 * size;
+  return has_marker_digits(size, DBL_DIG) || (is_single && has_marker_digits(size, FLT_DIG + 1));
+}
+
+typedef struct range {
+  double low, high;
+} range;
+
+/* The range of the numbers that lie strictly within another. */
+static range range_within(const double *numbers, size_t count, range outer) {
+  range seen = {INFINITY, -INFINITY};
+  for (size_t i = 0; i < count; i++) {
+    double value = numbers[i];
+    if (value < seen.low && value > outer.low) seen.low = value;
+    if (value > seen.high && value < outer.high) seen.high = value;
+  }
+  return seen;
+}
+
+static bool is_far(double value, range others) {
+  double size = fabs(value), spread = others.high - others.low;
+  double gap = fmax(others.low - value, value - others.high);
+  if (size >= huge) return size > 100 * fmax(fabs(others.low), fabs(others.high));
+  if (value < 0 && others.low >= 0) return true;
+  /* Honest data reach 99 or 255 more often than 9999. */
+  return gap > size / 4 && gap > (value > 0 && value < 999 ? spread : spread / 2);
+}
+
+/* Lists the values of that shape which lie far outside the others, and returns how many. */
+static size_t find_far_markers(const double *numbers, size_t count, double found[MOST_MARKERS]) {
+  /* One marker would hide another, so all are taken off the ends before any is judged. */
+  range outer = {-INFINITY, INFINITY}, others = range_within(numbers, count, outer);
+  double taken[MOST_MARKERS];
+  size_t taken_count = 0, far = 0;
+  while (taken_count < MOST_MARKERS && others.low < others.high) {
+    bool low = is_marker_shaped(others.low), high = is_marker_shaped(others.high);
+    if (!low && !high) break;
+    if (low && (!high || -others.low >= others.high))
+      taken[taken_count++] = outer.low = others.low;
+    else
+      taken[taken_count++] = outer.high = others.high;
+    others = range_within(numbers, count, outer);
+  }
+  while (taken_count > 0) {
+    double value = taken[--taken_count];
+    if (is_far(value, others))
+      found[far++] = value;
+    else
+      others = (range){fmin(others.low, value), fmax(others.high, value)};
+  }
+  return far;
+}
+
+static bool is_kept(const converter *job, double value, const char *cell) {
+  for (const char *const *word = job->in->options.keep_value; word && *word; word++)
+    if (number_in_option(*word) == value || strcmp(*word, cell) == 0) return true;
+  return false;
+}
+
+void list_markers(const converter *job) {
+  double values[MOST_MARKERS];
+  size_t count = find_far_markers(job->numbers, job->rows, values);
+  arena *memory = &job->in->table->memory;
+  cov_marker *markers = count ? NEW(memory, cov_marker, count) : NULL;
+  job->origin->markers = markers;
+  for (size_t k = 0; markers && k < count; k++) {
+    finding uses = {0};
+    for (size_t i = 0; i < job->rows; i++)
+      if (job->numbers[i] == values[k]) found(&uses, i);
+    excerpt cell = excerpt_of(job->cells[uses.row]);
+    if (number_in_option(cell.text) != values[k]) cell = excerpt_of(decimal_format(values[k]).text);
+    if (uses.count < 2 || is_kept(job, values[k], cell.text)) continue;
+    const char *message = arena_format(
+        memory,
+        "column '%s' has %s in %zu rows (from line %zu), far from its other values; give "
+        "missing=\"%s\" if it marks a gap, or keep_value=\"%s\" if it is data",
+        job->name.text, cell.text, uses.count, job->in->table->lines[uses.row], cell.text,
+        cell.text);
+    if (!message) return;
+    markers[job->origin->marker_count++] = (cov_marker){values[k], message};
+    note(job->in, "%s", message);
+  }
+}
