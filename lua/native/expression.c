@@ -11,19 +11,31 @@ static void account(lua_State *L, const cov_kernel *kernel) {
   covl_account(L, about_one_kernel + size * size * sizeof(double));
 }
 
+/* The value is in the handle on top of the stack. */
 static int deliver(lua_State *L, cov_value **value) {
-  covl_push_value(L, *value);
-  if ((*value)->kind == COV_IS_KERNEL) account(L, (*value)->kernel);
-  cov_value_free(*value);
-  *value = NULL;
+  cov_value *given = *value;
+  if (given->kind != COV_IS_KERNEL) {
+    covl_push_value(L, given);
+    *value = NULL;
+  } else {
+    /* The handle becomes the kernel's, which spares the collector a second one. */
+    account(L, given->kernel);
+    covl_push_metatable(L, &covl_kernel_class);
+    lua_setmetatable(L, -2);
+    *(void **)value = cov_kernel_retain(given->kernel);
+  }
+  cov_value_free(given);
   return 1;
 }
 
 /* call(name, ...) */
 static int call(lua_State *L) {
   const char *name = luaL_checkstring(L, 1);
-  size_t count;
-  const cov_value *arguments = covl_to_values(L, 2, &count);
+  size_t count = (size_t)lua_gettop(L) - 1;
+  cov_value few[4];
+  cov_value *arguments =
+      count <= sizeof few / sizeof *few ? few : covl_scratch(L, count, sizeof *arguments);
+  covl_to_values(L, 2, count, arguments);
   cov_value **value = covl_new_handle(L, &value_class);
   cov_error error;
   covl_check(L, cov_value_call(covl_library(L), name, arguments, count, value, &error), &error);

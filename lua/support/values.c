@@ -37,8 +37,23 @@ static bool is_position(lua_State *L, int key, size_t count) {
   return lua_isinteger(L, key) && (size_t)lua_tointeger(L, key) - 1 < count;
 }
 
+/* A row of a matrix, which may be long, is packed if it holds only numbers. Otherwise gives nil. */
+static cov_value to_row(lua_State *L, int anchor, int table) {
+  size_t count = lua_rawlen(L, table);
+  double *numbers = anchored(L, anchor, count, sizeof *numbers);
+  for (size_t i = 0; i < count; i++) {
+    bool is_number = lua_rawgeti(L, table, (lua_Integer)i + 1) == LUA_TNUMBER;
+    numbers[i] = lua_tonumber(L, -1);
+    lua_pop(L, 1);
+    if (!is_number) return (cov_value){0};
+  }
+  return (cov_value){COV_IS_ARRAY, .numbers = numbers, .count = count};
+}
+
 static cov_value to_table(lua_State *L, int anchor, int table, int depth) {
   luaL_checkstack(L, LUA_MINSTACK, NULL);
+  cov_value row = depth == DEEPEST - 1 ? to_row(L, anchor, table) : (cov_value){0};
+  if (row.kind) return row;
   cov_value list = {COV_IS_TABLE, .count = lua_rawlen(L, table)};
   size_t room = list.count;
   for (lua_pushnil(L); lua_next(L, table); lua_pop(L, 1)) room += !is_position(L, -2, list.count);
@@ -57,12 +72,12 @@ static cov_value to_table(lua_State *L, int anchor, int table, int depth) {
 }
 
 static cov_value to_object(lua_State *L, int anchor, int index, int depth) {
+  void **kernel = luaL_testudata(L, index, covl_kernel_class.name);
+  if (kernel && *kernel) return (cov_value){COV_IS_KERNEL, .kernel = *kernel};
   const covl_array *array = covl_test_array(L, index);
   if (array)
     return (cov_value){COV_IS_ARRAY, .numbers = array->data, .count = array->rows,
                        .columns = array->is_matrix ? array->columns : 0};
-  if (luaL_testudata(L, index, covl_kernel_class.name))
-    return (cov_value){COV_IS_KERNEL, .kernel = covl_to_handle(L, index, &covl_kernel_class)};
   int top = lua_gettop(L);
   bool is_named = luaL_getmetafield(L, index, "__name") == LUA_TSTRING;
   const char *name = is_named ? lua_tostring(L, -1) : luaL_typename(L, index);
@@ -96,12 +111,9 @@ static cov_value to_value(lua_State *L, int anchor, int index, int depth) {
   }
 }
 
-const cov_value *covl_to_values(lua_State *L, int first, size_t *count) {
-  *count = (size_t)(lua_gettop(L) + 1 - first);
-  cov_value *values = covl_scratch(L, *count, sizeof *values);
+void covl_to_values(lua_State *L, int first, size_t count, cov_value *values) {
   lua_pushnil(L);
-  for (size_t i = 0; i < *count; i++) values[i] = to_value(L, lua_gettop(L), first + (int)i, 0);
-  return values;
+  for (size_t i = 0; i < count; i++) values[i] = to_value(L, lua_gettop(L), first + (int)i, 0);
 }
 
 /* ---- To Lua ---- */

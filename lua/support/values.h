@@ -10,9 +10,8 @@
 #define COVL_PARAM "parameter"
 #define COVL_PRIOR "prior"
 
-/* The values from `first` to the top of the stack. They last until the present C function returns.
- */
-const cov_value *covl_to_values(lua_State *L, int first, size_t *count);
+/* Reads so many from the stack. What they point to lasts until the present C function returns. */
+void covl_to_values(lua_State *L, int first, size_t count, cov_value *values);
 
 void covl_push_value(lua_State *L, const cov_value *value);
 void covl_push_param(lua_State *L, const cov_param *param);

@@ -31,6 +31,24 @@ static cov_status read_dims(interpreter *in, const char *call, cov_value v, cov_
   return COV_OK;
 }
 
+static cov_status read_row(interpreter *in, place at, cov_value row, size_t index,
+                           bool may_be_fixed, const cov_kernel_spec *spec, double *out) {
+  if (row.kind == COV_IS_ARRAY && !row.columns && !spec->matrix_is_fixed) {
+    memcpy(out, row.numbers, row.count * sizeof *out);
+    return COV_OK;
+  }
+  for (size_t j = 0; j < spec->matrix_size; j++) {
+    cov_value entry = value_is_list(row) ? value_item(row, j) : row;
+    if (spec->matrix_is_fixed ? entry.kind != COV_IS_PARAM || !entry.param->fixed
+                              : entry.kind != COV_IS_NUMBER)
+      return REFUSE(in, "%s%s%s takes numbers%s, but row %zu has %s", PLACE(at),
+                    may_be_fixed ? ", or fixed{...} around all of them" : "", index + 1,
+                    value_shown(in, entry));
+    out[j] = spec->matrix_is_fixed ? entry.param->value : entry.number;
+  }
+  return COV_OK;
+}
+
 /* A `cov` may have been through `fixed`. */
 static cov_status read_matrix(interpreter *in, place at, cov_value v, bool may_be_fixed,
                               cov_kernel_spec *spec) {
@@ -53,16 +71,8 @@ static cov_status read_matrix(interpreter *in, place at, cov_value v, bool may_b
   if (!matrix) return OUT_OF_MEMORY(in->error);
   spec->matrix = matrix;
   spec->matrix_is_fixed = may_be_fixed && value_item(value_item(v, 0), 0).kind == COV_IS_PARAM;
-  for (size_t i = 0; i < size * size; i++) {
-    cov_value row = value_item(v, i / size),
-              entry = value_is_list(row) ? value_item(row, i % size) : row;
-    if (spec->matrix_is_fixed ? entry.kind != COV_IS_PARAM || !entry.param->fixed
-                              : entry.kind != COV_IS_NUMBER)
-      return REFUSE(in, "%s%s%s takes numbers%s, but row %zu has %s", PLACE(at),
-                    may_be_fixed ? ", or fixed{...} around all of them" : "", i / size + 1,
-                    value_shown(in, entry));
-    matrix[i] = spec->matrix_is_fixed ? entry.param->value : entry.number;
-  }
+  for (size_t i = 0; i < size; i++)
+    TRY(read_row(in, at, value_item(v, i), i, may_be_fixed, spec, matrix + i * size));
   return COV_OK;
 }
 

@@ -47,7 +47,8 @@ local function operator(sign)
   return function(a, b)
     if getmetatable(a) == Constructor then a = a() end
     if getmetatable(b) == Constructor then b = b() end
-    return value.holding(expression.call(sign, a, b), held[a] or false, held[b] or false)
+    local made = expression.call(sign, a, b)
+    return (held[a] or held[b]) and value.holding(made, held[a] or false, held[b] or false) or made
   end
 end
 
