@@ -3,19 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-/* The first takes any model that fits in memory. Of two that cost the same, the earlier is used. */
-#define SOLVERS(X)                                                                                 \
-  X(dense)                                                                                         \
-  X(statespace)                                                                                    \
-  X(grid)                                                                                          \
-  X(lowrank)                                                                                       \
-  X(distributed)                                                                                   \
-  X(vecchia)                                                                                       \
-  X(inducing)
-
-#define DECLARE(name) extern const solver_ops name##_solver;
 #define ADDRESS(name) &name##_solver,
-SOLVERS(DECLARE)
 static const solver_ops *const solvers[] = {SOLVERS(ADDRESS)};
 enum { SOLVER_COUNT = sizeof solvers / sizeof solvers[0] };
 

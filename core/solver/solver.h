@@ -149,8 +149,18 @@ typedef struct solver_ops {
   void (*release)(solver *s);
 } solver_ops;
 
-extern const solver_ops dense_solver, statespace_solver, lowrank_solver, grid_solver;
-extern const solver_ops vecchia_solver, inducing_solver, distributed_solver;
+/* The first takes any model that fits in memory. Of two that cost the same, the earlier is used. */
+#define SOLVERS(X)                                                                                 \
+  X(dense)                                                                                         \
+  X(statespace)                                                                                    \
+  X(grid)                                                                                          \
+  X(lowrank)                                                                                       \
+  X(distributed)                                                                                   \
+  X(vecchia)                                                                                       \
+  X(inducing)
+
+#define DECLARE_SOLVER(name) extern const solver_ops name##_solver;
+SOLVERS(DECLARE_SOLVER)
 
 /* Null if there is none of that name. */
 const solver_ops *solver_named(const char *name);
