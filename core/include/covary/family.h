@@ -25,7 +25,8 @@ typedef struct cov_family_traits {
   bool binary;                /* y is 0 or 1, which may stand for two classes */
   bool log_link;              /* the expected y is exp(f), times the row's datum if it has one */
   const char *row_data;       /* the name of a positive number that each row may have; or null */
-  cov_param_def params[COV_MOST_FAMILY_PARAMS]; /* up to the first that has no name */
+  /* Up to the first that has no name. Each has its domain and its search range written out. */
+  cov_param_def params[COV_MOST_FAMILY_PARAMS];
   bool holds_params; /* they stay at their initial values unless the user says otherwise */
 } cov_family_traits;
 
