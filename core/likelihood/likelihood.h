@@ -62,8 +62,9 @@ typedef struct likelihood_ops {
    * `by_noise` may be `variance` itself. */
   void (*gradient)(const observations *o, const double *f, const double *move,
                    const double *variance, double *by_noise, double *by_param);
-  /* Optional: about one row's Fisher information on a parameter. It only steers a fit. */
-  double (*information)(const double *params, size_t param);
+  /* For a family with parameters: about the rows' Fisher information on one, from which a fit takes
+   * its steps and judges whether the data determine it. */
+  double (*information)(const observations *o, const double *f, size_t param);
   /* l is y f less the expected y, but for a constant. So averaging it over a Gaussian f does no
    * more than to raise the offset. */
   bool linear_in_rate;

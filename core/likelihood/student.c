@@ -73,11 +73,12 @@ static void gradient(const observations *o, const double *f, const double *move,
 }
 
 /* What the scale absorbs is taken off. */
-static double information(const double *params, size_t param) {
-  double df = params[param];
+static double information(const observations *o, const double *f, size_t param) {
+  (void)f;
+  double df = o->params[param];
   double own = (gsl_sf_psi_1(df / 2) - gsl_sf_psi_1((df + 1) / 2)) / 4 -
                (df + 5) / (2 * df * (df + 1) * (df + 3));
-  return fmax(0, own - 2 / (df * square(df + 1) * (df + 3)));
+  return (double)o->count * fmax(0, own - 2 / (df * square(df + 1) * (df + 3)));
 }
 
 /* ---- For prediction ---- */

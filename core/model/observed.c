@@ -165,10 +165,9 @@ const double *model_latent_guesses(const cov_model *m, double *room) {
 }
 
 double model_family_information(const cov_model *m, size_t param) {
-  likelihood l = model_likelihood(m);
-  for (size_t k = 0; l.family->information && k < m->observed.param_count; k++)
-    if (m->observed.slots[k] == param)
-      return (double)model_rows(m) * l.family->information(l.params, k);
+  const latent_posterior *p = &m->posterior;
+  for (size_t k = 0; k < m->observed.param_count; k++)
+    if (m->observed.slots[k] == param) return p->family->information(&p->data, p->centre, k);
   return 0;
 }
 

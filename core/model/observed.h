@@ -49,7 +49,8 @@ row_data model_row_data(const cov_model *m, cov_query query, size_t point);
 
 /* For a fit. Numbers on the scale of f that stand in for y, from which to take starting values. */
 const double *model_latent_guesses(const cov_model *m, double *room);
-/* About the negative second derivative of the evidence by a parameter of the family; else 0. */
+/* About the negative second derivative of the evidence by a parameter of the family; else 0. Needs
+ * the evidence to be known. */
 double model_family_information(const cov_model *m, size_t param);
 /* As the inference's `false_peak`; negative if it has none. */
 double model_false_peak(const cov_model *m, size_t *row);

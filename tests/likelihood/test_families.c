@@ -69,7 +69,7 @@ static void check_derivatives(const likelihood *l, row_data row, double y, doubl
   for (size_t k = 0; k < COV_MOST_FAMILY_PARAMS && l->family->traits.params[k].name; k++) {
     const cov_param_def *def = &l->family->traits.params[k];
     assert_true(def->min < def->initial && def->initial < def->max);
-    assert_true(def->search_min < def->search_max);
+    assert_true(def->search_min < def->search_max && l->family->information);
     likelihood more = *l, less = *l;
     more.params[k] += STEP;
     less.params[k] -= STEP;
