@@ -33,7 +33,10 @@ static cov_status choose_columns(reader *in, column_wishes *wishes, cov_error *e
   if (width == 0) return COV_OK; /* no line can be cut, as collect_rows is about to report */
   if (!in->options.columns) table->width = width;
   for (const char *const *name = in->options.columns; name && *name; name++) {
-    TRY(find_asked(all, width, *name, &j, error));
+    cov_status status = find_asked(all, width, *name, &j, error);
+    if (status == COV_INVALID && in->options.lacks_column)
+      *in->options.lacks_column = cov_find_column(all, width, *name, &j) == 0;
+    TRY(status);
     if (!is_chosen[j]) table->columns[table->width++] = all[j];
     is_chosen[j] = true;
   }

@@ -5,7 +5,8 @@ local native = require "covary.native.errors"
 local errors = {}
 
 --- The status of an error that has just been caught: "invalid", "not_definite", "no_memory", "io",
---- "bad_plugin", "cancelled" (Ctrl-C), "callback", one given to `errors.raise`, or nil.
+--- "bad_plugin", "cancelled" (Ctrl-C), "callback"; "no_column" from gp.read; one given to
+--- `errors.raise`; or nil.
 ---@type fun(raised: any): string?
 errors.status = native.status
 

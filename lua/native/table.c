@@ -139,7 +139,14 @@ static int read_table(lua_State *L) {
   luaL_checkstack(L, LUA_MINSTACK, NULL);
   cov_table **handle = covl_new_handle(L, &table_class);
   cov_error error;
-  covl_check(L, cov_table_read(path, &options, handle, &error), &error);
+  bool lacks_column = false;
+  options.lacks_column = &lacks_column;
+  cov_status status = cov_table_read(path, &options, handle, &error);
+  if (status != COV_OK && lacks_column) {
+    lua_pushstring(L, error.message);
+    covl_raise(L, "no_column");
+  }
+  covl_check(L, status, &error);
   size_t rows = cov_table_rows(*handle), notes = 0;
   for (int i = 0; i < 4; i++) lua_newtable(L);
   for (size_t j = 0; j < cov_table_width(*handle); j++) {

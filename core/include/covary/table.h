@@ -47,6 +47,7 @@ typedef struct cov_read_options {
   const char *const *numbers;    /* columns that stay numbers, though they look like 20231231 */
   const char *flags;             /* characters to drop from numbers, as the * of 11.0* */
   size_t header_rows;            /* the header is so many rows, and the first holds the names */
+  bool *lacks_column;            /* is set if reading fails because one of `columns` is not there */
 } cov_read_options;
 
 /* How a file is spelt, for those who would add rows to it. */

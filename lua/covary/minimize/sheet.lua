@@ -79,8 +79,8 @@ end
 function Sheet.find_table(p, path, text, given)
   local inputs = table.move(history.names(p), 1, #p.space.axes, 1, {})
   local function fault_with(settings)
-    local ok, why = errors.try(tables.public.read, path, with(settings, {columns = inputs}))
-    return not ok and why
+    local ok, _, status = errors.try(tables.public.read, path, with(settings, {columns = inputs}))
+    return not ok and (status or "options")
   end
   local guess = with(given, {contents = text, text = true})
   if given.header ~= nil or not fault_with(guess) then return guess end
@@ -89,7 +89,7 @@ function Sheet.find_table(p, path, text, given)
     local fault = fault_with(settings)
     if not fault then return settings end
     -- Any other fault is the table's own, and must not be skipped with the rows above it.
-    if not fault:find("there is no column") then break end
+    if fault ~= "no_column" then break end
   end
   return guess
 end
