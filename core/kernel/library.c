@@ -70,7 +70,7 @@ static cov_status load_folder(cov_library *library, const char *folder, bool bun
     return FAIL(error, COV_IO, "cannot read the plugin folder %s: %s", folder, strerror(errno));
   cov_status first = COV_OK;
   for (int i = 0; i < count; i++) {
-    char path[PATH_MAX + NAME_MAX + 2];
+    char path[ORIGIN_SIZE + NAME_MAX + 1];
     snprintf(path, sizeof path, "%s/%s", folder, entries[i]->d_name);
     cov_status status = load(library, path, bundled, first == COV_OK ? error : NULL);
     if (first == COV_OK) first = status;
