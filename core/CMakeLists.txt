@@ -1,5 +1,6 @@
 find_package(OpenMP REQUIRED)
 find_package(Threads REQUIRED)
+find_package(Iconv REQUIRED)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET GLOBAL jansson)
 pkg_check_modules(NLOPT REQUIRED IMPORTED_TARGET nlopt)
 pkg_check_modules(FFTW REQUIRED IMPORTED_TARGET fftw3)
@@ -28,7 +29,7 @@ target_compile_definitions(engine PRIVATE COVARY_VERSION="${PROJECT_VERSION}"
                            COVARY_CLUSTER_FILE="covary/cluster.so"
                            COVARY_BLAS_FILE="${OPENBLAS_ARCHIVE}")
 target_link_libraries(engine PUBLIC platform private_numerics PkgConfig::NLOPT PkgConfig::FFTW
-                      PkgConfig::JANSSON ${CSV_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS})
+                      PkgConfig::JANSSON ${CSV_LIBRARY} Iconv::Iconv Threads::Threads ${CMAKE_DL_LIBS})
 
 # Each routine of linear algebra is called through its guard, and the build stops if one has none.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS base/blas.c)

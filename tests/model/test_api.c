@@ -95,7 +95,7 @@ static void kernels_say_why_they_fail(void **state) {
   cov_kernel_free(warped);
 }
 
-static bool stop(void *context, const cov_progress *progress) {
+static bool interrupt(void *context, const cov_progress *progress) {
   (void)context, (void)progress;
   return false;
 }
@@ -116,7 +116,7 @@ static void models_say_why_they_fail(void **state) {
   double mean[2];
   FAILS(COV_INVALID, "row 2", cov_model_predict, model, ((cov_query){holed, 2}),
         (cov_prediction){mean});
-  cov_model_monitor(model, (cov_monitor){stop});
+  cov_model_monitor(model, (cov_monitor){interrupt});
   FAILS(COV_CANCELLED, "interrupted", cov_model_fit, model, (cov_fit_options){0});
   OK(cov_model_set(model, &noise, &zero, 1, NULL));
   cov_evidence evidence;
