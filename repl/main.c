@@ -4,6 +4,7 @@
 
 #include <covary/system.h>
 #include <lualib.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -32,6 +33,8 @@ static int start(lua_State *L) {
 
 static void check_start(int argc, char **argv, char **environment) {
   (void)argc, (void)argv;
+  /* LLVM's OpenMP writes a file as it loads, which under ulimit -f would end the program. */
+  signal(SIGXFSZ, SIG_IGN);
   cov_error error;
   if (cov_check_start(environment, &error) == COV_OK) return;
   dprintf(STDERR_FILENO, "covary: %s\n", error.message);

@@ -4,8 +4,6 @@
 
 #include "../model/api.h"
 
-#include <omp.h>
-
 /* Large enough for OpenBLAS to share out its work. */
 static inline cov_model *wavy_model(void **state, size_t count) {
   double *x = malloc(2 * count * sizeof *x), *y = x + count;

@@ -2,6 +2,7 @@
  * threads. Arguments, if any, are the numbers of rows and of calls. */
 #include "host.h"
 
+#include <omp.h>
 #include <pthread.h>
 #include <stdatomic.h>
 

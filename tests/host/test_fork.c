@@ -1,4 +1,5 @@
-/* A forked child computes what its parent did, as in Python's multiprocessing. */
+/* A forked child computes what its parent did, as in Python's multiprocessing. It is run with
+ * OMP_NUM_THREADS=3. */
 #include "host.h"
 
 #include <pthread.h>
@@ -15,7 +16,6 @@ static double evidence_of_new_model(void **state) {
 }
 
 static void a_child_works_on_all_its_threads(void **state) {
-  omp_set_num_threads(3);
   double before = evidence_of_new_model(state);
   pid_t child = fork();
   if (child == 0) {
@@ -40,7 +40,6 @@ static void *keep_forking(void *unused) {
 }
 
 static void forks_on_another_thread_disturb_nothing(void **state) {
-  omp_set_num_threads(3);
   double alone = evidence_of_new_model(state);
   int wrong = 0;
   pthread_t forker;
