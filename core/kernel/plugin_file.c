@@ -41,14 +41,24 @@ static cov_status load(const char *name, const char *path, void **handle, cov_er
   return FAIL(error, COV_BAD_PLUGIN, "%s cannot be loaded as a plugin: %s", path, why);
 }
 
+/* What to do with a file that a plugin is made from. */
+static const char *advice_on(const char *path) {
+  const char *ending = strrchr(path, '.');
+  if (ending && strcmp(ending, ".c") == 0)
+    return "; compile it with covary plugin build, and give the .so file";
+  if (ending && strcmp(ending, ".lua") == 0) return "; run a script with dofile, or with --plugin";
+  return "";
+}
+
 static cov_status open_object(plugin_file *file, const char *path, bool bundled, cov_error *error) {
   int source = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (source < 0) return FAIL(error, COV_IO, "cannot open %s: %s", path, strerror(errno));
   cov_status status = COV_OK;
   object_state state = platform_object_state(source);
   if (state != OBJECT_WHOLE)
-    status = FAIL(error, COV_BAD_PLUGIN, "%s is not a Covary plugin: %s", path,
-                  state == NOT_AN_OBJECT ? "it is not a shared object" : "the file is cut short");
+    status = FAIL(error, COV_BAD_PLUGIN, "%s is not a Covary plugin: %s%s", path,
+                  state == NOT_AN_OBJECT ? "it is not a shared object" : "the file is cut short",
+                  advice_on(path));
   else if (!bundled && !platform_copy_object(source, &file->copy))
     status = FAIL(error, COV_IO, "cannot load %s: %s", path, strerror(errno));
   close(source);

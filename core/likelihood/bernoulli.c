@@ -6,7 +6,7 @@ static cov_status check(double y, double datum, size_t number, cov_error *error)
   if (y == 0 || y == 1) return COV_OK;
   return FAIL(error, COV_INVALID,
               "the bernoulli likelihood needs y to be 0 or 1, but row %zu has %.15g; other "
-              "numbers must be listed as classes",
+              "numbers must be listed as `classes`",
               number, y);
 }
 

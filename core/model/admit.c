@@ -89,10 +89,14 @@ static cov_status admit_options(const cov_model *m, cov_rows rows, cov_error *er
   if (rows.row_data && !family->row_data)
     return FAIL(error, COV_INVALID, "the %s likelihood has no row data", family->name);
   if (spec->neighbours && !asked_solver(m)->takes_neighbours)
-    return FAIL(error, COV_INVALID, "neighbours is an option of the vecchia solver, not of %s",
+    return FAIL(error, COV_INVALID,
+                "neighbours is an option of the vecchia solver, not of %s; give "
+                "solver=\"vecchia\", or leave it out",
                 solver_name);
   if (spec->rank && !asked_solver(m)->takes_rank)
-    return FAIL(error, COV_INVALID, "rank is an option of the inducing solver, not of %s",
+    return FAIL(error, COV_INVALID,
+                "rank is an option of the inducing solver, not of %s; give solver=\"inducing\", or "
+                "leave it out",
                 solver_name);
   return COV_OK;
 }

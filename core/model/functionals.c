@@ -182,7 +182,8 @@ cov_status model_cross_functionals(const cov_model *m, const cross_request *r, c
   const solver *s = solver_of(m);
   if (s->ops->approximate)
     return FAIL(error, COV_INVALID,
-                "the %s solver predicts only values; slopes and integrals need an exact solver",
+                "the %s solver predicts only values; slopes and integrals need an exact solver, so "
+                "make the model with solver=\"auto\"",
                 s->ops->name);
   TRY(functionals_admit(r->crew, r->terms, r->at, error));
   if (s->ops->takes_functionals) return s->ops->cross(s, r, error);

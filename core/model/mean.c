@@ -114,7 +114,10 @@ static cov_status bind_formula(formula_column *bound, const cov_model_spec *spec
     const char *name = cov_formula_variable(bound->formula, i);
     TRY(find_column(spec, name, text, &bound->arguments[i], error));
     if (spec->variables[bound->arguments[i]].levels)
-      return FAIL(error, COV_INVALID, "the term %s needs numbers, but '%s' is text", text, name);
+      return FAIL(error, COV_INVALID,
+                  "the term %s needs numbers, but '%s' is text; as a term of its own, it gives an "
+                  "offset for each level",
+                  text, name);
   }
   return COV_OK;
 }

@@ -71,6 +71,10 @@ end
 ---@param path string
 function tool.build(path)
   local name = options.expect("the source file", path, "string"):match("([^/]+)%.c$")
+  if path:find("%.lua$") or path:find("%.so$") then
+    options.fail("cannot build %s: expected a C file; this one is ready for: covary plugin check %s",
+                 path, path)
+  end
   if not name then options.fail("cannot build %s: expected a C file, such as wave.c", path) end
   local source <close>, why = io.open(path)
   if not source then options.fail("cannot open %s", why) end
@@ -101,6 +105,26 @@ function tool.check(path)
   local ok, report = check.file(path)
   print(report)
   return ok
+end
+
+--- Certifies each kernel that a script defines or loads.
+---@param path string
+---@param run fun() runs the script
+---@return boolean ok
+function tool.check_script(path, run)
+  local kernels, all, count = require "covary.native.kernel", true, 0
+  local before = {}
+  for _, about in ipairs(native.kernels()) do before[about.name] = about.file or true end
+  run()
+  for _, about in ipairs(native.kernels()) do
+    if before[about.name] ~= (about.file or true) then
+      local ok, report = check.type(kernels.describe(about.name).type)
+      print(report)
+      all, count = all and ok, count + 1
+    end
+  end
+  if count == 0 then options.fail("%s defines no kernel; it should call gp.define", path) end
+  return all
 end
 
 ---@param param table

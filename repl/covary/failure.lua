@@ -18,19 +18,34 @@ function failure.usage(format, ...)
   error(setmetatable({message = format:format(...)}, Usage))
 end
 
---- The running command's options that take a value, by name.
----@type table<string, string>
+--- The running command's options, by name. Empty unless a command is running.
+---@type table<string, any>
 failure.flags = {}
 
---- Spells advice such as solver="dense" as the running command takes it.
+--- Lua's options that a command calls otherwise. Its own --output is a file.
+local RENAMED = {output = "--outputs-by", terms = "--trend"}
+
+--- An option of Lua's as the running command spells it, with any value; nil if it has no such flag.
+---@param name string
+---@param value string?
+---@return string?
+local function as_flag(name, value)
+  local flag = RENAMED[name] or "--" .. name:gsub("_", "-")
+  if not failure.flags[flag] then return nil end
+  if value and value:find("[^%w_.,]") then value = "'" .. value:gsub("'", [['\'']]) .. "'" end
+  return value and flag .. " " .. value or flag
+end
+
+--- Spells advice as the running command takes it. The library's messages name an option as in
+--- solver="dense", process = 'student' or `levels`, or start with it, as in "df goes with".
 ---@param message string
 ---@return string
 local function with_flags(message)
-  return (message:gsub('%f[%w_]([%a_]+)="([^"]+)"', function(name, value)
-    local flag = "--" .. name:gsub("_", "-")
-    if value:find("[^%w_.]") then value = "'" .. value:gsub("'", [['\'']]) .. "'" end
-    return failure.flags[flag] and flag .. " " .. value
-  end))
+  if not next(failure.flags) then return message end
+  message = message:gsub("^%a%a?[.:][%a_]+: ", ""):gsub("^gp%.search ", "a search ")
+  return (message:gsub('%f[%w_]([%a_]+)="([^"]+)"', as_flag)
+    :gsub("%f[%w_]([%a_]+) = '([^']+)'", as_flag):gsub("`([%a_]+)`", as_flag)
+    :gsub("^([%a_]+) goes with", function(name) return (as_flag(name) or name) .. " goes with" end))
 end
 
 --- Whether a function is one of Covary's own scripts.

@@ -112,6 +112,10 @@ local function load_script(words, request)
   local path = not request.from_input and words[request.script] or nil
   local chunk, message = loadfile(path)
   if chunk then return chunk end
+  if path and request.script == 1 and (path:find("%.[ct]sv$") or path:find("%.json$")) then
+    failure.usage("%s is no Lua script; put a command before it, as in: covary %s %s", path,
+                  path:find("%.json$") and "predict" or "fit", path)
+  end
   if path and request.script == 1 and path:find("^%a[%w_-]*$") then
     local _ <close>, _, code = io.open(path)
     if code == NO_SUCH_FILE then refuse("no command or file", path, command_names()) end

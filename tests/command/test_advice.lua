@@ -41,4 +41,80 @@ T.test("numbers that are categories of the mean and the noise", function()
   end
 end)
 
+local function write_survey()
+  local lines = {"a,b,u,v,count,kit,site,size"}
+  for i = 0, 23 do
+    local a, b = i % 6 + 0.1 * math.sin(i), i // 6
+    lines[i + 2] = ("%.3f,%d,%.3f,%.3f,%d,%d,%s,2"):format(
+      a, b, math.sin(a) + b, math.cos(b) * a, i * 7 % 5, i % 3, i % 2 == 0 and "p" or "q")
+  end
+  T.file("survey.csv", table.concat(lines, "\n"))
+end
+
+T.test("options that are amiss are answered with flags, and those flags work", function()
+  write_survey()
+  -- Each case is what was typed, what the message says, and the command with that cure.
+  for _, case in ipairs{
+    {"-y u --df 4", "--df goes with --process student", "-y u --df 4 --process student"},
+    {"-y count --exposure size", "--exposure goes with --likelihood poisson",
+     "-y count --exposure size --likelihood poisson"},
+    {"-y u --neighbours 5", "give --solver vecchia", "-y u --neighbours 5 --solver vecchia"},
+    {"-y u --rank 5", "give --solver inducing", "-y u --rank 5 --solver inducing"},
+    {"-y u --fidelity", "-y CHEAP,COSTLY", "-y u,v --fidelity"},
+    {"-y u,v --outputs-by site", "as --outputs-by", "-y u --outputs-by site"},
+    {"-y kit --likelihood bernoulli", "as --classes",
+     "-y kit --likelihood bernoulli --classes 0,1,2"},
+    {"-y u --field curl_free", "as in -y u,v", "-y u,v --field curl_free"},
+    {"-y u,v --slope v=a", "one column as -y", "-y u --slope v=a"},
+    {"-y u --slope v=a --likelihood student", "give --slope-errors",
+     "-y u --slope v=a --likelihood student --slope-errors 1"},
+    {"-y u --trend 'site*a'", "a term of its own", "-y u --trend site --trend a"},
+  } do
+    local _, errors = commands.run("evidence survey.csv -x a,b " .. case[1])
+    T.contains(errors, case[2])
+    T.equal(errors:find("gp%."), nil)
+    commands.output("evidence survey.csv -x a,b " .. case[3])
+  end
+end)
+
+T.test("a search takes the cures that it gives", function()
+  write_survey()
+  local search = "search survey.csv -y u --count 2 "
+  commands.refused(1, search .. "-x a --trend kit --noise-by kit", "give --levels kit")
+  T.contains(commands.output(search .. "-x a --trend kit --noise-by kit --levels kit"), "kit[2]")
+  commands.refused(1, search .. "-x a,site", "a search needs numbers", "--trend")
+  commands.output(search .. "-x a --trend site")
+end)
+
+T.test("-y at prediction, where the model has one output or is of a field", function()
+  write_survey()
+  commands.output "evidence survey.csv -x a,b -y u,v --field curl_free -o field.json"
+  commands.output "evidence survey.csv -x a,b -y u -o one.json"
+  for _, places in ipairs{"survey.csv", "--grid 3"} do
+    commands.refused(2, "predict field.json -y u " .. places, "--axis a")
+    commands.output("predict field.json --axis a " .. places)
+    commands.refused(2, "predict one.json -y v " .. places, "one output, 'u', so leave -y out")
+    T.equal(commands.output("predict one.json -y u " .. places),
+            commands.output("predict one.json " .. places))
+  end
+end)
+
+T.test("a file in the wrong place is sent to the right one", function()
+  write_survey()
+  commands.refused(2, "survey.csv", "covary fit survey.csv")
+  T.file("good.lua", 'gp.define{name = "bell", formula = "exp(-r^2 / w^2)", params = {w = 1}}')
+  T.file("bad.lua", 'gp.define{name = "box", formula = "step(w - r)", params = {w = 1}}')
+  commands.refused(1, "plugin build good.lua", "covary plugin check good.lua")
+  T.contains(commands.output "plugin check good.lua", "bell")
+  local report, _, status = commands.run "plugin check bad.lua"
+  T.contains(report, "box: FAILED")
+  T.equal(status, 1)
+  T.file("idle.lua", "local _ = 1")
+  commands.refused(1, "plugin check idle.lua", "defines no kernel")
+  commands.output "plugin new wave"
+  commands.refused(1, "plugin check wave.c", "covary plugin build")
+  commands.refused(1, "fit survey.csv --plugin wave.c", "covary plugin build")
+  T.fails(function() gp.load_plugin(T.file "good.lua") end, "dofile")
+end)
+
 T.done()

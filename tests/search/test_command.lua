@@ -81,7 +81,7 @@ end)
 
 T.test("the help lists no option that is refused", function()
   local help = commands.output("search --help")
-  for _, words in ipairs{"--outputs-by t", "--fidelity", "--levels t", "--noise-kernel se",
+  for _, words in ipairs{"--outputs-by t", "--fidelity", "--noise-kernel se",
                          "--slope v", "--slope-errors v", "--field curl_free", "--to t",
                          "--average"} do
     commands.refused(2, "search small.csv " .. words, "not with search")

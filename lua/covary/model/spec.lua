@@ -219,7 +219,7 @@ local function from_data(given, mean, noise)
   for _, name in ipairs(options.keys(declared)) do
     if not place[name] then
       options.fail("levels names '%s', which is no input, and which neither the mean nor the noise "
-                   .. "uses", name)
+                   .. "uses; give it a use, or leave it out of `levels`", name)
     end
   end
   for j, name in ipairs(names) do columns[j] = data[name] end

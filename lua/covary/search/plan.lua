@@ -15,7 +15,8 @@ local own_options = {kernels = "table", kernel = "any", changepoints = "boolean"
                      count = "count", seconds = "number", seed = "integer", keep = "count",
                      rows = "count"}
 local model_options = {"x", "y", "data", "mean", "noise", "errors", "noise_cov", "solver",
-                       "neighbours", "rank", "metric", "process", "df", "transform", "likelihood"}
+                       "neighbours", "rank", "metric", "process", "df", "transform", "likelihood",
+                       "levels"}
 for option in pairs(likelihood.with_options{}) do table.insert(model_options, option) end
 local allowed = tree.copy(own_options)
 for _, name in ipairs(model_options) do allowed[name] = "any" end
@@ -126,8 +127,8 @@ return function(settings)
   needed[#needed + 1] = plan.start
   for j, input in ipairs(space) do
     if input.levels then
-      options.fail("gp.search needs numbers, but the input '%s' is text; as a term of the mean, it "
-                   .. "would give an offset for each level", input.name or j)
+      options.fail("gp.search needs numbers, but the input '%s' is text; as one of the mean's "
+                   .. "`terms`, it would give an offset for each level", input.name or j)
     end
   end
   local is_fast = choose_rows(plan, space, needed)

@@ -116,7 +116,8 @@ function arguments.expect_output(path, inputs)
   local identity = native.identify(path)
   for _, input in ipairs(identity and inputs or {}) do
     if identity == native.identify(input == "-" and "/dev/stdin" or input) then
-      failure.usage("%s is an input, so the results cannot be written to it", path)
+      failure.usage("%s is an input, so the results cannot be written to it; name another file",
+                    path)
     end
   end
 end

@@ -9,8 +9,9 @@ local each_output = {}
 ---@param about State
 ---@param given table the command's options
 function each_output.check(about, given)
+  if not about.output then return end
   if given.response then arguments.checked(by_output.find, about, given.response, "-y") end
-  if given.new or not about.output then return end
+  if given.new then return end
   local held = about.variables[about.output].name .. "="
   for _, entry in ipairs(given.at) do
     if not given.response and entry:sub(1, #held) == held then return end

@@ -102,6 +102,12 @@ function functionals.are_observed(given, make)
   if not given.inputs[1] or given.inputs[1] == "rest" or not given.response then
     failure.usage("with --slope, --to or --field, name the columns of both -x and -y")
   end
+  if given.field and not given.response:find(",") then
+    failure.usage("with --field, -y lists a column for each component, as in -y u,v")
+  end
+  if given.slope[1] and given.likelihood == "student" and not given.slope_errors then
+    failure.usage("the student likelihood has no exact rows, so give --slope-errors")
+  end
   return true
 end
 
@@ -111,6 +117,9 @@ end
 ---@return model
 function functionals.model(spec, given)
   local y = given.field and split(given.response) or given.response
+  if not given.field and type(spec.y) == "table" then
+    failure.usage("--slope and --to take one column as -y; fit a model to each")
+  end
   spec.y = y
   if given.field then
     -- The function is the potential, of which the field shows neither the name nor the level.
@@ -153,6 +162,20 @@ function functionals.offer_predicted(parser)
     offer_boxes(parser))
 end
 
+--- With one output, -y can only repeat its name.
+---@param m model
+---@param about State
+---@param name string
+local function expect_response(m, about, name)
+  local field = state.is(m) and functional.field(m)
+  if field then
+    failure.usage("a field's components go by the inputs that they lie along, so in place of -y "
+                  .. "give one such as --axis %s", kinds.name(about, field.space[1]))
+  elseif name:lower() ~= (about.y_name or "y"):lower() then
+    failure.usage("the model has one output, '%s', so leave -y out", about.y_name or "y")
+  end
+end
+
 --- The options of m:predict, in which `to` names columns of NEW.
 ---@param m model
 ---@param about State
@@ -161,6 +184,7 @@ end
 function functionals.asked(m, about, given)
   if given.average and not given.to then failure.usage("--average goes with --to") end
   if given.to and not given.new then failure.usage("--to names columns of NEW") end
+  if given.response and not about.output then expect_response(m, about, given.response) end
   local flag = given.to and "--to" or given.field and "--field" or given.axis and "--axis"
     or given.derivative and "--derivative"
   if not state.is(m) then

@@ -70,7 +70,8 @@ local function read_mean(given)
     or options.expect("--mean", word, {"constant", "linear", "quadratic", "zero"})
   if #given.trend == 0 then return mean end
   if mean == "zero" or type(mean) == "number" then
-    options.fail("--trend is estimated with a constant, so it cannot go with --mean %s", given.mean)
+    options.fail("--trend is estimated with a constant, so it cannot go with --mean %s; leave one "
+                 .. "of them out", given.mean)
   end
   return {trend = mean, terms = given.trend}
 end
@@ -224,7 +225,8 @@ local function expect_model_or_nothing(path)
   local file <close> = path and path ~= "-" and native.identify(path) and io.open(path, "rb")
   local start = file and file:read(1)
   if start and not (start == "{" and file:read("a"):find('"covary-model"', 1, true)) then
-    failure.usage("%s exists and is not a model, so -o will not replace it", path)
+    failure.usage("%s exists and is not a model, so -o will not replace it; name another file, or "
+                  .. "remove this one", path)
   end
 end
 
@@ -252,6 +254,9 @@ function modelling.model(given, make)
   arguments.expect_output(given.output, {given.data})
   expect_model_or_nothing(given.output)
   arguments.expect_output(given.plot, {given.data})
+  if given.fidelity and not given.outputs_by and not (given.response or ""):find(",") then
+    failure.usage("--fidelity needs several outputs: -y CHEAP,COSTLY, or --outputs-by COL")
+  end
   local file = input.open(given.data, given)
   local one_error = given.errors and not given.errors:find("^%d+$") and tonumber(given.errors)
   if one_error and not file:has(given.errors) then

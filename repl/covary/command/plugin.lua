@@ -6,8 +6,8 @@ local command = {summary = "write, build, check and list kernel plugins"}
 local ACTIONS = {
   {"new", "Write NAME.c, a working kernel to start from.", "NAME", "The kernel's name.", "wave"},
   {"build", "Compile FILE.c to FILE.so, in the current folder.", "FILE.c", "The source.", "wave.c"},
-  {"check", "Test that each kernel of a plugin is a valid covariance.", "FILE.so", "The plugin.",
-   "wave.so"},
+  {"check", "Test that each kernel of a plugin is a valid covariance.", "FILE.so",
+   "The plugin, or a .lua file that defines kernels.", "wave.so"},
 }
 
 ---@param words string[]
@@ -25,7 +25,15 @@ function command.run(words)
                                          "Example:\n  covary plugin list --plugin wave.so"))
   local given = arguments.parse(parser, words)
   if given.list then arguments.load_plugins(given) end
-  local passed = require("covary.plugin_tool")[given.action](given.subject)
+  local tool = require "covary.plugin_tool"
+  local passed
+  if given.check and given.subject:find("%.lua$") then
+    passed = tool.check_script(given.subject, function()
+      arguments.load_plugins{plugin = {given.subject}}
+    end)
+  else
+    passed = tool[given.action](given.subject)
+  end
   return passed == false and 1 or 0
 end
 

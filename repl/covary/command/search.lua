@@ -10,7 +10,7 @@ local command = {summary = "find the kernel that suits a data file"}
 
 --- The options of `fit` that a search cannot take. They are parsed, so that the error can say why.
 local REFUSED = {}
-for name in ("outputs-by fidelity levels noise-kernel slope slope-errors field to average")
+for name in ("outputs-by fidelity noise-kernel slope slope-errors field to average")
   :gmatch("%S+") do
   REFUSED["--" .. name] = true
 end
@@ -18,6 +18,7 @@ end
 --- And those of which it takes only some values.
 local REWORDED = {
   ["-y"] = {"COL", "The column to model."},
+  ["--levels"] = {"COL[=A,B]", "A column of --trend or --noise-by whose numbers are categories."},
   ["--errors"] = {"COL", "The known standard deviation of each row."},
   ["--noise"] = {"V", "The noise variance: a starting value, 'fixed(0.1)', 'param{...}', fit or "
                  .. "none. By default it is fitted, unless there are --errors."},
