@@ -72,7 +72,7 @@ end
 function tool.build(path)
   local name = options.expect("the source file", path, "string"):match("([^/]+)%.c$")
   if path:find("%.lua$") or path:find("%.so$") then
-    options.fail("cannot build %s: expected a C file; this one is ready for: covary plugin check %s",
+    options.fail("cannot build %s: expected a C file; test this with: covary plugin check %s",
                  path, path)
   end
   if not name then options.fail("cannot build %s: expected a C file, such as wave.c", path) end

@@ -42,7 +42,9 @@ end
 ---@return string
 local function with_flags(message)
   if not next(failure.flags) then return message end
-  message = message:gsub("^%a%a?[.:][%a_]+: ", ""):gsub("^gp%.search ", "a search ")
+  local function without_call(name) return require("covary")[name] and "" end
+  message = message:gsub("^gp%.([%a_]+): ", without_call):gsub("^m:[%a_]+: ", "")
+    :gsub("^gp%.search ", "a search ")
   return (message:gsub('%f[%w_]([%a_]+)="([^"]+)"', as_flag)
     :gsub("%f[%w_]([%a_]+) = '([^']+)'", as_flag):gsub("`([%a_]+)`", as_flag)
     :gsub("^([%a_]+) goes with", function(name) return (as_flag(name) or name) .. " goes with" end))

@@ -104,6 +104,29 @@ T.test("a loop that starts from an empty file goes on, with the header or withou
   end
 end)
 
+T.test("a sheet with units serves before its first result, and after", function()
+  for _, start in ipairs{"heat,bath,yield\nC,,%\n", "Trials\nheat;bath;yield\n(°C);-;(g)",
+                         "heat,bath,yield\r\n1/s,,\r\n", "heat,bath,yield\nwidgets,,blobs\n",
+                         "heat,bath,yield\nC,,g\ndouble,,double\n", "# to do"} do
+    local path = T.file("units.csv", start)
+    local words = "suggest units.csv --bounds 'heat=20:90:int,bath=oil|air' -y yield"
+    T.contains(select(2, commands.output(words .. " >> units.csv")), "0 results, 0 failed, 0 pend")
+    T.contains(select(2, commands.output(words .. " >> units.csv")), "0 results, 0 failed, 1 pend")
+    local o = gp.optimizer{bounds = {heat = {20, 90}, bath = {"oil", "air"}}, y = "yield",
+                           log = path}
+    o:tell(o:pending()[1], 7, {hours = 2})
+    T.equal(o:history().hours[1], 2)
+    T.contains(select(2, commands.output(words)), "1 result, 0 failed, 1 pending")
+    T.equal(T.read(path):sub(1, 5), start:sub(1, 5))
+  end
+  for row, message in pairs{["3O,oil,"] = "'3O'", ["hot,oil,"] = "'hot'", ["C,,failed"] = "line 2",
+                            ["1e-05,,"] = "bath has no value",
+                            ["30,oil,1\n40,oil,2\nhot,oil,"] = "correct it"} do
+    T.file("slip.csv", "heat,bath,y\n" .. row)
+    commands.refused(1, "suggest slip.csv --bounds 'heat=20:90,bath=oil|air'", "slip.csv", message)
+  end
+end)
+
 T.test("rows that cannot be written are an error", function()
   T.file("some.csv", "a,y\n0.5,1\n")
   for _, sink in ipairs{"> /dev/full", "-o /dev/full"} do

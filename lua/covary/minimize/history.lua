@@ -150,6 +150,14 @@ local function to_number(cell, decimal)
   return tonumber(decimal == "." and cell or (cell:gsub(",", ".")))
 end
 
+--- Whether a word says how an experiment stands.
+---@param cell string
+---@return boolean
+function history.is_outcome(cell)
+  local word = cell:lower()
+  return word == "pending" or FAILED[word] or SOUND[word] or false
+end
+
 --- A measured value: NaN after a failure, and nil if it is yet to come.
 ---@param cell string|number
 ---@param name string

@@ -26,10 +26,10 @@ Log.__index = Log
 ---@return Sheet
 local function parse(self, text)
   local p = self.problem
-  if Sheet.is_blank(text) then
+  if Sheet.lacks_table(text) then
     return Sheet.blank(p, text, tables.names(history.table(p, {})), {})
   end
-  local sheet = Sheet.read(p, self.path, Sheet.find_table(p, self.path, text, {}))
+  local sheet = Sheet.read(p, self.path, text, (Sheet.find_table(p, self.path, text, {})))
   for _, row in ipairs(sheet.places.note and {} or sheet.rows) do
     if row.status == "failed" then row.note = self.reasons[history.key(row.x)] or row.note end
   end
@@ -104,7 +104,7 @@ local function with_columns(self, names)
     return list
   end
   local sheet = self.sheet
-  if not sheet.data then sheet = parse(self, sheet.text .. sheet:header()) end
+  if not sheet.data then sheet = parse(self, sheet.text .. sheet:ending()) end
   if not lacking(sheet)[1] then return sheet end
   for text in sheet:widened(lacking(sheet)) do
     local ok, wider = errors.try(parse, self, text)

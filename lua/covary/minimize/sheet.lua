@@ -5,7 +5,7 @@ local options = require "covary.options"
 local spelling = require "covary.table.spelling"
 local tables = require "covary.table"
 
-local MOST_TITLE_LINES, MOST_MEGABYTES = 30, 16
+local MOST_TITLE_LINES, MOST_UNITS, MOST_MEGABYTES = 30, 3, 16
 
 ---@class Sheet
 ---@field problem Problem
@@ -56,6 +56,18 @@ end
 ---@return boolean
 function Sheet.is_blank(text) return not text:gsub("^\xEF\xBB\xBF", ""):find("%S") end
 
+--- Whether a file has nothing but comments.
+---@param text string
+---@param comment string? what starts one
+---@return boolean
+function Sheet.lacks_table(text, comment)
+  comment = comment or "#"
+  for words in text:gsub("^\xEF\xBB\xBF", ""):gmatch("%S[^\r\n]*") do
+    if comment == "" or words:sub(1, #comment) ~= comment then return false end
+  end
+  return true
+end
+
 --- A file that is yet to get its header.
 ---@param p Problem
 ---@param text string
@@ -76,7 +88,7 @@ end
 ---@param text string
 ---@param given table the user's options for the reader
 ---@return table
-function Sheet.find_table(p, path, text, given)
+local function find_header(p, path, text, given)
   local inputs = table.move(history.names(p), 1, #p.space.axes, 1, {})
   local function fault_with(settings)
     local ok, _, status = errors.try(tables.public.read, path, with(settings, {columns = inputs}))
@@ -94,11 +106,56 @@ function Sheet.find_table(p, path, text, given)
   return guess
 end
 
+--- Whether a row under the names holds units or the like: it has no value of an input, nor of any
+--- result, nor anything that could be a slip for one.
+---@param p Problem
+---@param data datatable of text
+---@param i integer
+---@return boolean
+local function describes_columns(p, data, i)
+  for _, axis in ipairs(p.space.axes) do
+    local cell = data[axis.name][i]
+    if axis.levels and not axis.values and not cell:find("^[-%s]*$") and not cell:find("^[([]") then
+      return false
+    end
+  end
+  for _, column in pairs(data) do
+    local cell = column[i]
+    local is_numeric = cell:find("^[-+.,]*%d") and not cell:find("^1/%a") and not cell:find("^10%^")
+    if is_numeric or history.is_outcome(cell) then return false end
+  end
+  return true
+end
+
+--- As find_header. The reader knows rows of units by the numbers below them, and before the first
+--- result there may be none, so it is given a text in which such rows are blank.
 ---@param p Problem
 ---@param path string
+---@param text string
+---@param given table the user's options for the reader
+---@return table settings
+---@return integer[] lines that were made blank
+function Sheet.find_table(p, path, text, given)
+  local settings, skipped = find_header(p, path, text, given), {}
+  errors.try(function()
+    local data = tables.public.read(path, settings)
+    for i = 1, (given.header == false or given.header_rows) and 0 or math.min(#data, MOST_UNITS) do
+      if not describes_columns(p, data, i) then return end
+      skipped[i] = math.tointeger(tables.lines(data)[i])
+    end
+  end)
+  if not skipped[1] then return settings, skipped end
+  local lines = spelling.lines(text)
+  for _, line in ipairs(skipped) do lines[line] = " " .. lines[line]:match("[\r\n]*$") end
+  return find_header(p, path, table.concat(lines), given), skipped
+end
+
+---@param p Problem
+---@param path string
+---@param text string
 ---@param settings table from find_table
 ---@return Sheet
-function Sheet.read(p, path, settings)
+function Sheet.read(p, path, text, settings)
   local data = tables.public.read(path, settings)
   local ok, places = errors.try(history.places, p, data)
   if not ok then options.fail("%s: %s", path, places) end
@@ -108,9 +165,13 @@ function Sheet.read(p, path, settings)
     is_number[places[axis.name]] = not axis.levels or type(axis.levels[1]) == "number"
   end
   for j, name in ipairs(names) do texts[#texts + 1] = not is_number[j] and name or nil end
-  data = tables.public.read(path, with(settings, {text = texts}))
+  ok, data = errors.try(tables.public.read, path, with(settings, {text = texts}))
+  -- An input can be neither a gap nor text, as the reader would advise.
+  if not ok then
+    options.fail("%s", (data:gsub("; give missing=.*", "; correct it, or start the row with #")))
+  end
   local dialect = tables.dialect(data)
-  return complete{problem = p, text = settings.contents, data = data, names = names,
+  return complete{problem = p, text = text, data = data, names = names,
                   rows = history.rows(p, data, path, settings.decimal), places = places,
                   width = dialect.width, separator = dialect.separator,
                   decimal = settings.decimal or dialect.decimal}
@@ -201,8 +262,8 @@ function Sheet:header() return self:line(self.names) end
 --- What must come between the text and a further row.
 ---@return string
 function Sheet:ending()
-  if not self.data then return self:header() end
-  return self.text:find("[\r\n]$") and "" or self.newline
+  local is_ended = self.text:find("[\r\n]$") or Sheet.is_blank(self.text)
+  return (is_ended and "" or self.newline) .. (self.data and "" or self:header())
 end
 
 --- The text before a row, the row's pieces, and the text after it.

@@ -138,12 +138,16 @@ end
 local function read_sheet(p, given)
   local file, text = input.open(given.data, given), contents_of(given.data)
   local name = given.data == "-" and "standard input" or given.data
-  if Sheet.is_blank(text) then return Sheet.blank(p, text, history.names(p), file.settings) end
+  if Sheet.lacks_table(text, given.comment) then
+    return Sheet.blank(p, text, history.names(p), file.settings)
+  end
   file:assume_names(history.names(p))
-  file.path, file.settings = name, Sheet.find_table(p, name, text, file.settings)
+  local settings, units = Sheet.find_table(p, name, text, file.settings)
+  for _, line in ipairs(units) do arguments.note("skipped the units on line %d", line) end
+  file.path, file.settings = name, settings
   local data = file:read()
   if not given.objective and not tables.has(data, p.y) then p.y = find_objective(p, data) end
-  return Sheet.read(p, name, file.settings)
+  return Sheet.read(p, name, text, file.settings)
 end
 
 --- Rows that are being appended to the table itself need no second header.
