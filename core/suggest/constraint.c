@@ -98,11 +98,12 @@ void constraint_linearise(constraint *c, const double *v, const double *low, con
     c->value = c->intercept;
   else
     find_tangent(c, v, low, high, scales);
-  c->size = fabs(c->intercept);
+  c->size = fabs(c->intercept), c->range = 0;
   for (size_t k = 0; k < c->input_count; k++) {
     size_t j = c->inputs[k];
     if (c->is_linear) c->value += c->slopes[k] * v[j];
     c->size += fabs(c->slopes[k]) * (fabs(v[j]) + least_share * scales[j]);
+    c->range += fabs(c->slopes[k]) * scales[j];
   }
   if (!isfinite(c->size)) c->size = 0;
 }
@@ -111,6 +112,7 @@ double constraint_rounding(const constraint *c) { return (c->is_linear ? 2e-15 :
 
 bool constraint_is_met(const constraint *c, double slack) {
   double rounding = constraint_rounding(c);
-  if (c->relation == COV_EQUAL_TO_ZERO) return fabs(c->value) <= rounding + slack * c->size;
+  if (c->relation == COV_EQUAL_TO_ZERO)
+    return fabs(c->value) <= rounding + slack * fmin(c->size, c->range);
   return c->relation == COV_BELOW_ZERO ? c->value < -rounding : c->value <= rounding;
 }

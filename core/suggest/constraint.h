@@ -14,6 +14,7 @@ typedef struct constraint {
   bool is_linear;
   double *slopes, intercept;  /* by variable */
   double value, size;         /* at the last point: the formula, and how large its terms are */
+  double range;               /* over which it would vary within the bounds */
   double **columns, *results; /* room for differences */
 } constraint;
 
@@ -28,8 +29,7 @@ void constraint_linearise(constraint *c, const double *v, const double *low, con
 /* How far rounding may have moved the value. */
 double constraint_rounding(const constraint *c);
 
-/* Whether it is met at the last point. An equality may be missed by the share `slack` of its size.
- */
+/* Whether it is met at the last point. See cov_goal_allows for `slack`. */
 bool constraint_is_met(const constraint *c, double slack);
 
 #endif

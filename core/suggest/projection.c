@@ -30,6 +30,7 @@ polyhedron polyhedron_new(arena *memory, size_t most_dimensions, size_t most_fac
 void polyhedron_start(polyhedron *p, size_t dimension) {
   p->dimension = dimension;
   p->normals.count = 0;
+  p->shortfall = 0;
 }
 
 double *polyhedron_next_normal(polyhedron *p) {
@@ -127,7 +128,9 @@ bool polyhedron_nearest(polyhedron *p, double *d) {
   for (size_t steps = 0; steps <= MOST_STEPS_A_FACE * p->normals.count; steps++) {
     size_t face = worst_face(p, d);
     if (face == p->normals.count) return true;
-    if (!reach_face(p, face, d)) break;
+    if (reach_face(p, face, d)) continue;
+    p->shortfall = excess(p, face, d);
+    break;
   }
   return false;
 }

@@ -13,6 +13,7 @@ typedef struct polyhedron {
   size_t *active;          /* the faces on which the point lies */
   vectors basis, triangle; /* the QR factors of their normals, by columns */
   double *multipliers, *shares;
+  double shortfall; /* if it was found empty, the distance to the face that was out of reach */
 } polyhedron;
 
 /* Check the arena afterwards. */

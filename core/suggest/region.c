@@ -109,6 +109,7 @@ typedef struct attempt {
   const double *from;
   bool keeps_clear; /* of the borders of inequalities */
   double demand;    /* the share of a curved constraint's excess that must go */
+  double easing;    /* how far each plane is moved out, in multiples of its rounding */
 } attempt;
 
 /* The face is on the shift from a->from, in units of the scales. */
@@ -125,6 +126,7 @@ static bool add_face(region *r, const attempt *a, const constraint *c, double si
   }
   bool is_fixed = dot(normal, normal, r->faces.dimension) == 0;
   if (is_fixed && constraint_is_met(c, 0)) return true;
+  value -= a->easing * constraint_rounding(c);
   return isfinite(value) &&
          polyhedron_add(&r->faces, -value - margin_of(r, c, a->within, a->keeps_clear),
                         FACE_TOLERANCE * constraint_rounding(c));
@@ -165,9 +167,22 @@ static bool step(region *r, const attempt *a, double *v) {
   return true;
 }
 
+/* Where many planes meet in one point, rounding can leave them with none in common. They are eased
+ * apart by what is still allowed, or on the first pass by enough to come near. */
+static bool step_to_sliver(region *r, const attempt *failed, int pass, double *v) {
+  const double narrow = 1e-7, easings[] = {0, 0.5, 1e3};
+  attempt a = *failed;
+  for (int k = 0; k < (pass == 0 ? 3 : 2) && r->faces.shortfall < narrow; k++) {
+    a.easing = easings[k];
+    if (step(r, &a, v)) return true;
+  }
+  return false;
+}
+
 /* Later passes also take out the rounding of a long first step. */
 static bool project(region *r, const double *target, box within, double *v) {
   const double least_demand = 1e-4;
+  bool is_curved = r->is_curved && !r->ignores_curves;
   for (size_t j = 0; j < r->goal->inputs; j++)
     v[j] = clamp(target[j], within.low[j], within.high[j]);
   for (int pass = 0;; pass++) {
@@ -178,8 +193,11 @@ static bool project(region *r, const double *target, box within, double *v) {
     /* Constraints that leave no room between them allow no margin. */
     if (all_are_met(r, within, false)) return true;
     if (pass >= MOST_PASSES) return false;
-    for (a.keeps_clear = false; !step(r, &a, v); a.demand /= 4)
-      if (!r->is_curved || r->ignores_curves || a.demand < least_demand) return false;
+    a.keeps_clear = false;
+    if (step_to_sliver(r, &a, pass, v)) continue;
+    do a.demand /= 4;
+    while (is_curved && a.demand >= least_demand && !step(r, &a, v));
+    if (!is_curved || a.demand < least_demand) return false;
   }
 }
 

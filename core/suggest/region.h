@@ -31,7 +31,7 @@ cov_status region_open(region *r, const cov_goal *goal, arena *memory, cov_error
 
 void region_values(const region *r, const double *x, double *v);
 
-/* Whether a point meets the constraints. See constraint_is_met for `slack`. */
+/* Whether a point meets the constraints. See cov_goal_allows for `slack`. */
 bool region_holds(region *r, const double *x, double slack);
 
 /* How hard to search among the steps of inputs that have them. */

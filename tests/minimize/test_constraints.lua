@@ -73,16 +73,16 @@ T.test("random points are uniform in a simplex, even if its equality is only imp
 end)
 
 T.test("random planes through a known point are kept, in any units", function()
-  math.randomseed(1)
-  for _ = 1, 60 do
+  math.randomseed(7)
+  for _ = 1, 300 do
     local bounds, known, units, rows, texts = {}, {}, {}, {}, {}
-    for j = 1, math.random(2, 8) do
+    for j = 1, math.random(2, 14) do
       local is_whole = math.random() < 0.25
       units[j] = is_whole and 1 or 10.0^math.random(-6, 6)
       bounds[j] = {-3 * units[j], 5 * units[j], integer = is_whole or nil}
       known[j] = units[j] * math.random(-3, 5)
     end
-    for i = 1, math.random(6) do
+    for i = 1, math.random(12) do
       local row, terms = {bound = 0, sign = ({"<=", "<=", "=="})[math.random(3)]}, {}
       for j = 1, #bounds do
         row[j] = math.random(-2, 2) / units[j]
@@ -91,7 +91,7 @@ T.test("random planes through a known point are kept, in any units", function()
       row.bound = math.floor(row.bound + 0.5)
       rows[i], texts[i] = row, ("%s %s %d"):format(table.concat(terms, " + "), row.sign, row.bound)
     end
-    local points = gp.optimizer{bounds = bounds, constraints = texts}:ask(3)
+    local points = gp.optimizer{bounds = bounds, constraints = texts}:ask(2)
     assert(points[1], table.concat(texts, "\n"))
     for _, x in ipairs(points) do
       for j, range in ipairs(bounds) do assert(x[j] >= range[1] and x[j] <= range[2]) end
@@ -163,6 +163,9 @@ T.test("rows that break a constraint are never the best, unless they were just w
        function()
   local data = {a = {0.333, 0.9, 0.2}, b = {0.333, 0.9, 0.3}, c = {0.333, 0, 0.5}, y = {2, 1, 3}}
   T.equal(select(2, gp.optimizer{bounds = CUBE, constraints = "a+b+c == 1", data = data}:best()), 2)
+  local day = {2458325, 2458326}
+  T.equal(gp.optimizer{bounds = {day, day}, constraints = "x2 - x1 == 0.25",
+                       data = {x1 = {2458325.1}, x2 = {2458325.9}, y = {1}}}:best(), nil)
   local o = gp.optimizer{bounds = CUBE, constraints = "a + b + c == 1", initial = 6}
   for _ = 1, 18 do
     local x = o:ask()

@@ -102,11 +102,42 @@ static void a_faulty_goal_is_refused(void **state) {
   cov_model_free(model);
 }
 
+/* The nearest point of the simplex is x less a constant, cut off at 0 (Held et al., 1974). */
+static void a_repair_is_the_nearest_point_of_a_simplex(void **state) {
+  (void)state;
+  enum { PARTS = 5 };
+  const char *names[PARTS] = {"a", "b", "c", "d", "e"};
+  cov_axis axes[PARTS];
+  for (size_t j = 0; j < PARTS; j++) axes[j] = (cov_axis){.high = 1, .name = names[j]};
+  cov_formula *sum = NULL;
+  OK(cov_formula_parse("a + b + c + d + e - 1", names, PARTS, &sum, NULL));
+  const cov_constraint twice[] = {{sum, COV_EQUAL_TO_ZERO}, {sum, COV_EQUAL_TO_ZERO}};
+  const cov_goal goal = {axes, PARTS, .constraints = twice, .constraint_count = 2};
+  for (int round = 1; round <= 200; round++) {
+    double start[PARTS], x[PARTS], low = -3, high = 3;
+    for (size_t j = 0; j < PARTS; j++) x[j] = start[j] = sin(round * (1.7 + (double)(j * j)));
+    for (int halving = 0; halving < 60; halving++) {
+      double total = 0, middle = (low + high) / 2;
+      for (size_t j = 0; j < PARTS; j++) total += fmax(start[j] - middle, 0);
+      *(total > 1 ? &low : &high) = middle;
+    }
+    bool found, allowed;
+    OK(cov_goal_repair(&goal, x, &found, NULL));
+    OK(cov_goal_allows(&goal, x, 0, &allowed, NULL));
+    assert_true(found && allowed);
+    for (size_t j = 0; j < PARTS; j++) expect_near(x[j], fmax(start[j] - low, 0), 1e-13);
+  }
+  axes[0].name = NULL;
+  assert_int_equal(cov_goal_check(&goal, NULL), COV_INVALID);
+  cov_formula_free(sum);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {LIBRARY_TEST(worth_matches_quadrature_far_into_the_tail),
                                      LIBRARY_TEST(the_search_beats_a_fine_grid),
                                      LIBRARY_TEST(the_search_reaches_a_peak_on_any_slope),
                                      LIBRARY_TEST(integers_are_chosen_once_each),
+                                     LIBRARY_TEST(a_repair_is_the_nearest_point_of_a_simplex),
                                      LIBRARY_TEST(a_faulty_goal_is_refused)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

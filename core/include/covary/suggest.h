@@ -12,6 +12,7 @@ typedef enum cov_axis_kind {
 } cov_axis_kind;
 
 /* The values that one input may take, from low to high. */
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): programs rely on the order */
 typedef struct cov_axis {
   cov_axis_kind kind;
   double low, high;
@@ -72,7 +73,7 @@ typedef struct cov_goal {
 COV_API cov_status cov_goal_check(const cov_goal *goal, cov_error *error);
 
 /* Whether a point meets the constraints. An equality may be missed by the share `slack` of the
- * summed sizes of its terms. */
+ * summed sizes of its terms, or of its range within the bounds if that is less. */
 COV_API cov_status cov_goal_allows(const cov_goal *goal, const double *x, double slack,
                                    bool *allows, cov_error *error);
 
