@@ -157,7 +157,8 @@ static void draw_in_outliers(const cov_model *m, double *out) {
 const double *model_latent_guesses(const cov_model *m, double *room) {
   const latent_posterior *p = &m->posterior;
   if (!p->family->guess) return p->data.y;
-  if (has_heavy_tails(p->family))
+  /* Rows of several outputs, or of slopes, have no one scale by which to tell an outlier. */
+  if (has_heavy_tails(p->family) && !m->mean.outputs && !m->problem.x.functionals)
     draw_in_outliers(m, room);
   else
     for (size_t i = 0; i < model_rows(m); i++) room[i] = p->family->guess(&p->data, i);

@@ -92,6 +92,8 @@ T.test("an outlier among observed slopes and averages", function()
   local without = m:clone():remove(8):predict({1.5}, along).mean[1]
   T.near(m:cv{folds = #m}.mean[8], without, 1e-8)
   T.near(m:loo().mean[8], without, 0.02, 1)
+  m:plot{file = T.file("values.svg")}
+  T.contains(T.read(T.file("values.svg")), "95% interval")
 end)
 
 T.test("outliers in two outputs, each with its own noise and mean", function()

@@ -70,7 +70,7 @@ return function(s, kind)
     return
   end
   if not rows and not next(asked) then return end
-  if s.about.transform or s.about.likelihood then
+  if next(asked) and (s.about.transform or s.about.likelihood) then
     options.fail("m:plot: %s needs a model with no likelihood or transform", next(asked))
   end
   local wanted = ""
