@@ -2,8 +2,10 @@
 -- luacheck: globals os
 local native = require "covary.native.experiment"
 local choose = require "covary.minimize.choose"
+local cluster = require "covary.cluster"
 local errors = require "covary.errors"
 local history = require "covary.minimize.history"
+local Log = require "covary.minimize.log"
 local optimizer = require "covary.minimize.optimizer"
 local options = require "covary.options"
 local outcome = require "covary.minimize.outcome"
@@ -101,6 +103,22 @@ local function run_unless_faulty(o, f, budget)
   end
 end
 
+--- A run that has no log and ends in an error, such as Ctrl-C, leaves its results in a file.
+---@param o Optimizer
+---@param first integer the first row that this run made
+local function rescue(o, first)
+  for i = first, o.log and 0 or #o.rows do
+    if history.has_values(o.rows[i]) then
+      return cluster.once("saving the evaluations", function()
+        local path = os.tmpname()
+        Log.new(o.problem, path):put(1, o.rows)
+        io.stderr:write(("note: the evaluations so far are saved; to go on, give log = %q\n")
+                        :format(path))
+      end)
+    end
+  end
+end
+
 ---@param f fun(x: point): number
 ---@param settings table
 ---@return point? best nil if no point met the constraints
@@ -113,6 +131,10 @@ function public.minimize(f, settings)
     options.fail("gp.minimize: the budget must be 1 to %d evaluations", problem.MOST_ROWS)
   end
   local o = optimizer.new("gp.minimize", given)
+  local first = #o.rows + 1
+  local _ <close> = setmetatable({}, {__close = function(_, raised)
+    if raised ~= nil then pcall(rescue, o, first) end
+  end})
   run_unless_faulty(o, f, given.budget or 20 + 10 * #o.problem.space.axes)
   if not o.rows[1] then options.fail("gp.minimize found no point that the constraints allow") end
   if history.counts(o.rows).ok == 0 then

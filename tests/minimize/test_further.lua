@@ -105,4 +105,21 @@ T.test("a result that the log cannot take is in the error", function()
   end, "no column 'x'", "y = 1.25", "seconds = 12")
 end)
 
+T.test("a run without a log that is interrupted can go on from the file that it leaves", function()
+  T.file("stop.lua", [[
+    local calls = 0
+    require("covary").minimize(function(x)
+      calls = calls + 1
+      if calls == 4 then error("interrupted", 0) end
+      return x[1], calls
+    end, {bounds = {{0, 1}}})]])
+  local _, errors, status = T.run(T.quote(T.program) .. " stop.lua")
+  T.equal(status, 1)
+  local path = errors:match('give log = "(.-)"')
+  local _, _, history = gp.minimize(function() return 1, 0 end,
+                                    {bounds = LINE, budget = 4, log = path})
+  os.remove(path)
+  T.near(history.value2, {1, 2, 3, 0})
+end)
+
 T.done()
