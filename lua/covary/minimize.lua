@@ -112,7 +112,7 @@ local function rescue(o, first)
       return cluster.once("saving the evaluations", function()
         local path = os.tmpname()
         Log.new(o.problem, path):put(1, o.rows)
-        io.stderr:write(("note: the evaluations so far are saved; to go on, give log = %q\n")
+        io.stderr:write(("note: the evaluations so far are in %q, which can serve as a log\n")
                         :format(path))
       end)
     end

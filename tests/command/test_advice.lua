@@ -117,4 +117,20 @@ T.test("a file in the wrong place is sent to the right one", function()
   T.fails(function() gp.load_plugin(T.file "good.lua") end, "dofile")
 end)
 
+T.test("a sheet of experiments is not sent to options that cannot help it", function()
+  local suggest = "suggest runs.csv --bounds a=0:1,b=0:1 "
+  T.file("runs.csv", "a,b\n")
+  commands.refused(2, suggest, "add one, such as y, to its header")
+  T.file("runs.csv", "a,b,y\n0.1,0.2,3\n")
+  commands.refused(1, suggest .. "--constraint 'cost <= 1'", "a column for each of a, b, y, cost")
+  commands.refused(2, suggest .. "--constraint 'a <= 0.5 and b <= 0.5'", "on its own")
+  T.contains(commands.output(suggest .. "--constraint '-a<=-0.9' --constraint '0 < max(a, b) < 1'"),
+             "\n0.9")
+  T.file("runs.csv", "a,b,y\n0.1,0.2,3\n0.2*,0.3,4\n0.3,0.4,5\n")
+  commands.refused(1, suggest, "give --flags '*' to read it without its flag, or correct it")
+  commands.output(suggest .. "--flags '*'")
+  T.fails(function() gp.optimizer{bounds = {a = {0, 1}, b = {0, 1}}, log = T.file "runs.csv"} end,
+          "change the file itself")
+end)
+
 T.done()

@@ -115,7 +115,7 @@ T.test("a run without a log that is interrupted can go on from the file that it 
     end, {bounds = {{0, 1}}})]])
   local _, errors, status = T.run(T.quote(T.program) .. " stop.lua")
   T.equal(status, 1)
-  local path = errors:match('give log = "(.-)"')
+  local path = errors:match('so far are in "(.-)"')
   local _, _, history = gp.minimize(function() return 1, 0 end,
                                     {bounds = LINE, budget = 4, log = path})
   os.remove(path)

@@ -118,6 +118,12 @@ function constraints.read(text, axes, list)
       refuse(text, "write one such as 'cost <= 5', 'a + b >= 1' or 'a + b == 1'")
     end
   end
+  for i = 2, #signs do
+    local between = " " .. sides[i]:gsub("%b()", ""):gsub("(['\"`]).-%1", "") .. " "
+    if between:find("[,;&]") or between:find(" and ") then
+      refuse(text, "give each constraint on its own")
+    end
+  end
   local limit = read_limit(text, sides, signs, names)
   if limit then return limit end
   if not signs[1] then sides[2], signs[1] = "0", "<=" end

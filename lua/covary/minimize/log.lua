@@ -29,7 +29,13 @@ local function parse(self, text)
   if Sheet.lacks_table(text) then
     return Sheet.blank(p, text, tables.names(history.table(p, {})), {})
   end
-  local sheet = Sheet.read(p, self.path, text, (Sheet.find_table(p, self.path, text, {})))
+  local settings = Sheet.find_table(p, self.path, text, {})
+  local ok, sheet = errors.try(Sheet.read, p, self.path, text, settings)
+  if not ok then
+    local advises_option = sheet:find(' [%a_]+=[%w" ]')
+    options.fail("%s%s", sheet, advises_option and ". A log takes no such options, so change the "
+                                                   .. "file itself" or "")
+  end
   for _, row in ipairs(sheet.places.note and {} or sheet.rows) do
     if row.status == "failed" then row.note = self.reasons[history.key(row.x)] or row.note end
   end

@@ -158,7 +158,10 @@ end
 function Sheet.read(p, path, text, settings)
   local data = tables.public.read(path, settings)
   local ok, places = errors.try(history.places, p, data)
-  if not ok then options.fail("%s: %s", path, places) end
+  if not ok then
+    options.fail("%s: %s%s The header needs a column for each of %s", path, places,
+                 places:find("%?$") and "" or ".", table.concat(history.names(p), ", "))
+  end
   -- Results stay text, since as numbers they could not tell a failure from a blank.
   local names, is_number, texts = tables.names(data), {}, {}
   for _, axis in ipairs(p.space.axes) do
@@ -168,7 +171,8 @@ function Sheet.read(p, path, text, settings)
   ok, data = errors.try(tables.public.read, path, with(settings, {text = texts}))
   -- An input can be neither a gap nor text, as the reader would advise.
   if not ok then
-    options.fail("%s", (data:gsub("; give missing=.*", "; correct it, or start the row with #")))
+    local why = data:gsub("; give missing=.*", "; correct it, or start the row with #")
+    options.fail("%s", (why:gsub(", missing=.*", ", or correct it")))
   end
   local dialect = tables.dialect(data)
   return complete{problem = p, text = text, data = data, names = names,

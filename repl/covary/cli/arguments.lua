@@ -23,7 +23,8 @@ local function join_values(words, long_names)
   local joined, i = {}, 1
   while words[i] and words[i] ~= "--" do
     local name, value = long_names[words[i]], words[i + 1]
-    local joins = name and value and value:find("^%-%-?[^%a-]") or name and value == "--"
+    local joins = name and value
+      and (value:find("^%-%-?[^%a-]") or value:find("^%-[^-].*[<>=]") or value == "--")
     joined[#joined + 1] = joins and name .. "=" .. value or words[i]
     i = i + (joins and 2 or 1)
   end

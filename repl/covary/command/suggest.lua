@@ -119,6 +119,9 @@ local function find_objective(p, data)
     if tables.has(data, name) then used[select(2, tables.column(data, name))] = true end
   end
   for _, name in ipairs(tables.names(data)) do free[#free + 1] = not used[name] and name or nil end
+  if not free[1] then
+    failure.usage("the table has no column for the result; add one, such as %s, to its header", p.y)
+  end
   return #free == 1 and free[1] or failure.usage("say which column is the result with -y; there "
     .. "are %s", table.concat(tables.names(data), ", "))
 end
