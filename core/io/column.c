@@ -82,6 +82,7 @@ static bool read_plain_numbers(const converter *job, char mark) {
 
 typedef struct census {
   size_t filled, numbers, dates, clocks;
+  size_t strays;                /* the other cells that might be numbers in another spelling */
   finding point, comma, either; /* numbers that need that mark, and those that it changes */
 } census;
 
@@ -107,8 +108,9 @@ static census take_census(const converter *job) {
     if (point && comma && by_point != by_comma) found(&seen.either, i);
     seen.numbers += point || comma;
     seen.clocks += !point && !comma && clock_parse(cell, &by_point);
-    if (point || comma || !strpbrk(cell, usual_flags) || !*without_flags(cell, usual_flags).text)
-      continue;
+    if (point || comma || (is_letter(*cell) && !job->in->options.flags)) continue;
+    seen.strays++;
+    if (!strpbrk(cell, usual_flags) || !*without_flags(cell, usual_flags).text) continue;
     flagged++;
     has_decimals |= strchr(cell, '.') != NULL;
   }
@@ -215,8 +217,9 @@ static void blank_marked_numbers(const converter *job) {
 /* A column is of numbers or dates if half of its cells are, and the others are then faults. */
 static cov_status read_mixed(const converter *job, cov_error *error) {
   converter respelt = *job;
-  if (!(respelt.cells = respell_numbers(job))) return OUT_OF_MEMORY(error);
-  census seen = take_census(&respelt);
+  census seen = take_census(job);
+  if (seen.strays && !(respelt.cells = respell_numbers(job))) return OUT_OF_MEMORY(error);
+  if (respelt.cells != job->cells) seen = take_census(&respelt);
   if (2 * seen.numbers >= seen.filled && seen.numbers >= seen.dates)
     return read_numbers(&respelt, &seen, error);
   if (seen.clocks == seen.filled && seen.dates < seen.filled) {

@@ -1,6 +1,7 @@
 /* Converting a column of dates or times. */
 #include "io/column.h"
 #include "io/dates.h"
+#include "io/decimal.h"
 
 #include <math.h>
 #include <string.h>
@@ -79,6 +80,9 @@ void recognise_dates(const converter *job) {
     const char *cell = job->cells[i];
     bool is_gap = is_text ? gap_at(job, i) : isnan(job->numbers[i]);
     double day = is_gap ? NAN : iso_days(job, cell, is_named);
+    /* A spreadsheet may have set its thousands apart. */
+    if (!is_gap && !is_text && isnan(day))
+      day = iso_days(job, decimal_format(job->numbers[i]).text, is_named);
     if (!is_gap) found(isnan(day) ? &others : &dates, i);
     if (!days && dates.count) {
       if (!(days = NUMBERS(memory, job->rows))) return;

@@ -40,6 +40,7 @@ static bool take_part(const char **at, part *found) {
                                        "september", "october",  "november", "december"};
   *found = take_digits(at, 4);
   if (found->digits) return found->digits != 3;
+  if (!is_letter((*at)[0]) || !is_letter((*at)[1]) || !is_letter((*at)[2])) return false;
   for (int month = 0; month < 12; month++) {
     size_t length = 0;
     while (months[month][length] && lower((*at)[length]) == months[month][length]) length++;

@@ -9,7 +9,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_LINES_ABOVE = 40, MOST_COMPARED = 64, MOST_JUDGED = 200 };
+enum { MOST_LINES_ABOVE = 40, MOST_COMPARED = 64, MOST_JUDGED = 100 };
 
 static bool is_listed(const char *cell, const char *const *names) {
   size_t index = 0;
@@ -61,8 +61,7 @@ bool is_plainly_description(wording row) {
 
 bool holds_nulls(wording row) { return row.filled > 0 && row.nulls == row.filled && !row.is_rule; }
 
-/* As "Data from the lab" or "made by: me", but not "Time Depth" or "time depth". */
-static bool is_prose(const record *row, char separator) {
+bool is_prose(const record *row, char separator) {
   size_t capitals = 0, plain = 0;
   for (size_t j = 0; j < row->width; j++) {
     const char *cell = row->cells[j];
@@ -70,7 +69,7 @@ static bool is_prose(const record *row, char separator) {
     if (strchr(cell, '=') || (length && strchr(":,", cell[length - 1]))) return true;
     if (separator == BLANKS && is_one_of(cell, "the|of|from|for|with|and|by|is|are")) return true;
     capitals += lower(*cell) != *cell;
-    plain += length > 2 && small + 1 == length;
+    plain += length > (j ? 2 : 1) && small + 1 == length;
   }
   return separator == BLANKS && row->width > 1 && plain == row->width && capitals == 1 &&
          lower(*row->cells[0]) != *row->cells[0];
@@ -135,10 +134,31 @@ static bool has_phrases(const record *row) {
   return false;
 }
 
+static bool has_title_word(const record *row) {
+  for (size_t j = 0; j < row->width; j++)
+    if (is_one_of(row->cells[j], "data|results|measurements|table|test|made|created|generated|"
+                                 "exported|new|some|this|below"))
+      return true;
+  return false;
+}
+
+/* Whether a line belongs to the header that goes on with the row below it, and is no title. */
+static bool stands_over(const record *row, wording said, char separator, wording below,
+                        bool is_spelt_alike) {
+  bool is_sure = is_plainly_description(below);
+  if (is_sure && is_plainly_description(said)) return true;
+  if (row->width == 1 && has_phrases(row)) return false;
+  if (!is_sure && !is_spelt_alike) return false;
+  bool is_all_plain = below.known_units == below.filled || below.types == below.filled;
+  if (separator == BLANKS && has_title_word(row) && !is_all_plain) return false;
+  return describes(below, row, said, separator);
+}
+
 names_above find_names_above(reader *in, const char *start, char separator, size_t width) {
   names_above found = {0};
   record nulls = {0};
   wording best = {0};
+  char best_cut_by = separator;
   const char *top = in->layout.body, *line = start;
   for (int count = 0; line > top && count < MOST_LINES_ABOVE; count++) {
     for (line--; line > top && line[-1] != '\n';) line--;
@@ -149,8 +169,7 @@ names_above find_names_above(reader *in, const char *start, char separator, size
     wording seen = wording_of(in, &row);
     bool fits = row.width == width && seen.filled > 0;
     if (found.names.width) {
-      bool both_describe = is_plainly_description(best) && is_plainly_description(seen);
-      if (!fits || !(both_describe || describes(best, &row, seen, cut_by))) break;
+      if (!fits || !stands_over(&row, seen, cut_by, best, cut_by == best_cut_by)) break;
       found.is_described = true;
     } else if (fits && (holds_nulls(seen) || seen.values > 0)) {
       /* Rows of data may have been put aside under the names. */
@@ -162,12 +181,14 @@ names_above find_names_above(reader *in, const char *start, char separator, size
       continue;
     }
     bool is_own = cut_by == separator, is_next = count == 0 && is_own;
-    bool is_unlike_names = is_prose(&row, cut_by) || (!is_own && has_phrases(&row));
+    bool is_unlike_names = is_prose(&row, cut_by) || (!is_own && has_phrases(&row)) ||
+                           (cut_by == BLANKS && has_title_word(&row));
     if (!is_next && !found.is_described && !seen.asked && (is_unlike_names || width == 1)) break;
     found.is_doubtful = !is_next && !found.is_described && !seen.asked;
     found.names = row;
     found.names.start = (char *)line;
     best = seen;
+    best_cut_by = cut_by;
   }
   if (found.is_described) found.nulls = nulls;
   return found;

@@ -22,6 +22,8 @@ bool holds_types(wording row);
 bool is_plainly_description(wording row);
 /* Such as "null null" or "-999 -999". */
 bool holds_nulls(wording row);
+/* As "Data from the lab" or "made by: me", but not "Time Depth" or "time depth". */
+bool is_prose(const record *row, char separator);
 /* Whether a row is one of units or types, given that the row above it could be the names. */
 bool describes(wording row, const record *names, wording above, char separator);
 

@@ -28,13 +28,14 @@ static bool lacks_row_name(reader *in, const sample *top, const sample_row *head
   if (top->separator == BLANKS && header->cut.is_enclosed) return true;
   const sample_row *first = header + 1, *end = top->rows + top->count;
   if (first == end || top->used_columns < top->width || header->values > 0) return false;
-  bool are_counted = true, are_quoted = header->cut.is_enclosed, are_words = true;
+  bool are_counted = true, are_whole = true, are_quoted = header->cut.is_enclosed, are_words = true;
   for (const sample_row *row = first; row < end; row++) {
     if (row->cut.width != top->width || (is_wordy(row) && row == first)) return false;
     const char *label = row->cut.cells[0];
     for (const sample_row *other = first; other < row; other++)
       if (strcmp(label, other->cut.cells[0]) == 0) return false;
     are_counted &= number_in_option(label) == (double)(row - header);
+    are_whole &= *label && !label[strspn(label, "0123456789")];
     are_quoted &= *row->cut.start == '"';
     are_words &= !is_value(label);
   }
@@ -45,8 +46,9 @@ static bool lacks_row_name(reader *in, const sample *top, const sample_row *head
   bool is_vouched_for =
       in->options.header == COV_HEADER_PRESENT || wording_of(in, &header->cut).asked;
   if ((top->separator == BLANKS || top->width == 2) && !is_vouched_for) return false;
-  return are_counted || (top->holds_values[top->width - 1] &&
-                         (are_words || in->options.header == COV_HEADER_PRESENT));
+  return are_counted || (are_whole && top->separator == '\t') ||
+         (top->holds_values[top->width - 1] &&
+          (are_words || in->options.header == COV_HEADER_PRESENT));
 }
 
 static bool could_be_header(reader *in, const sample *top, const sample_row *row) {
@@ -138,7 +140,7 @@ static bool is_description(const reader *in, const sample *top, const sample_row
   bool is_full = names->filled >= top->used_columns;
   if (top->separator == '\t' && holds_widths(&row->cut)) return true;
   if (is_full && same_word(row->cut.cells[0], "units") && said.likely_units > 1) return true;
-  if (holds_types(said)) return is_full;
+  if (holds_types(said)) return is_full && !is_prose(&names->cut, top->separator);
   /* A sheet of experiments is read as text, and its rows may be nothing but words. */
   if (above.asked > said.asked && (in->options.all_text || holds_faults(top, row))) return false;
   return is_full && !holds_failed_readings(top, row) &&
@@ -173,14 +175,15 @@ static size_t find_header(reader *in, const sample *top) {
   size_t header = i;
   for (i++; i < top->count; i++) {
     const sample_row *row = &top->rows[i], *best = &top->rows[header];
-    if (is_description(in, top, row, best)) break;
+    bool is_whole = row->cut.width >= top->width || top->separator == BLANKS;
+    if (is_whole && is_description(in, top, row, best)) break;
     if (in->options.header_rows && names_every_column(top, best) && best->values == 0) break;
     if (!is_wordy(row)) {
       /* Details such as "Points: 12" may lie between a title and the names. */
       bool is_detail =
           row->words > 0 && row->words >= row->values && is_text_cell(in, row->cut.cells[0]);
       is_detail |= row->cut.width == best->cut.width && row->cut.width > top->width;
-      if (is_detail || is_ruled(top, wording_of(in, &row->cut))) continue;
+      if (is_detail || (row->values == 0 && is_ruled(top, wording_of(in, &row->cut)))) continue;
       break;
     }
     if (holds_faults(top, row) && names_every_column(top, best)) break;
@@ -255,8 +258,8 @@ static void take_names_from_options(reader *in) {
  * before. */
 static const char *header_row_kind(const reader *in, const sample *top, const sample_row *row,
                                    const sample_row *names, const char *last) {
+  if (row->is_broken || (!last && row->words == 0 && row->values > 0)) return NULL;
   wording said = wording_of(in, &row->cut);
-  if (row->is_broken) return NULL;
   /* Single dashes stand for no units, and further down for gaps. */
   if (is_ruled(top, said)) return said.has_long_dash ? "rule" : last ? NULL : "units";
   if (last && holds_nulls(said) && strcmp(last, "rule") != 0) {
@@ -285,7 +288,7 @@ static void take_header(reader *in, const sample *top, const sample_row *header)
     note(in, "skipped the %s on line %zu", kind, row->cut.line);
   }
   /* Under units or types, the names may be in a comment, or have another separator. */
-  if (in->options.header == COV_HEADER_DETECT &&
+  if (in->options.header == COV_HEADER_DETECT && header->cut.start > in->layout.body &&
       is_plainly_description(wording_of(in, &header->cut))) {
     names_above found = find_names_above(in, header->cut.end, top->separator, in->layout.width);
     if (found.is_described && found.names.width && found.names.start < header->cut.start)
@@ -307,11 +310,17 @@ static cov_status split_off_header(reader *in, const sample *top, cov_error *err
   bool detect = in->options.header == COV_HEADER_DETECT;
   size_t first = detect ? find_header(in, top) : 0;
   bool is_header = in->options.header != COV_HEADER_ABSENT;
-  if (first == top->count) TRY(find_first_row(top, &first, &is_header, error));
+  cov_status status = first < top->count ? COV_OK : find_first_row(top, &first, &is_header, error);
   const sample_row *row = &top->rows[first];
+  /* A row of numbers and words is data, if it has names above it. */
+  bool is_mixed = status != COV_OK || (is_header && row->words > 0 && is_value(row->cut.cells[0]));
   names_above found = {0};
-  if (detect && (!is_header || row->is_broken))
+  if (detect && (!is_header || row->is_broken || is_mixed))
     found = find_names_above(in, row->cut.start, top->separator, top->width);
+  if (is_mixed && found.names.width && !found.is_doubtful && is_value(row->cut.cells[0]))
+    is_header = false;
+  else
+    TRY(status);
   if (found.is_doubtful && in->options.names) found.names.width = 0;
   if (is_header && !row->is_broken) {
     note_titles(in, top, row->cut.start);
@@ -363,7 +372,7 @@ cov_status find_layout(reader *in, cov_error *error) {
   if (!shape->names) shape->width = top.width;
   shape->starts_with_text = !top.holds_values[0];
   if (!shape->names) TRY(split_off_header(in, &top, error));
-  if (shape->width == top.width) shape->holds_values = top.holds_values;
+  if (shape->width == top.width) shape->holds_text = top.holds_text;
   find_decimal_marks(shape, &top);
   return in->scratch.failed ? OUT_OF_MEMORY(error) : COV_OK;
 }

@@ -13,30 +13,30 @@ enum { MOST_MARKERS = 8 };
 
 static const double huge = 1e20;
 
-/* The limits of whole numbers of 16, 32 and 64 bits, which a file may have scaled by tens. */
-static const char limits[] = "32767|32768|65535|2147483647|2147483648|4294967295|"
-                             "922337203685478|184467440737096";
-
-static bool has_marker_digits(double size, int count) {
-  char text[32], digits[32];
-  snprintf(text, sizeof text, "%.*e", count - 1, size);
+/* A run of nines, or a limit of 16 or 32 bits, which a file may have scaled by tens. */
+static bool has_marker_digits(const char *text, double size) {
+  char digits[sizeof(number_text)] = {0};
   size_t length = 0;
-  for (const char *at = text; *at != 'e'; at++)
-    if (*at >= '0' && *at <= '9') digits[length++] = *at;
-  while (length > 1 && digits[length - 1] == '0') length--;
-  digits[length] = '\0';
+  for (; *text && *text != 'e'; text++)
+    if (is_digit(*text) && (length > 0 || *text != '0')) digits[length++] = *text;
+  while (length > 0 && digits[length - 1] == '0') digits[--length] = '\0';
   if (strspn(digits, "9") == length) return length > (size < 100 ? 1 : 2);
-  return is_one_of(digits, limits);
+  return (length == 5 || length == 10) &&
+         is_one_of(digits, "32767|32768|65535|2147483647|2147483648|4294967295");
 }
 
 bool is_marker_shaped(double value) {
   double size = fabs(value);
   if (!((size > 9 || value < -0.9) && size <= DBL_MAX)) return false;
+  if (size >= huge || size == 0x1p63 || value == 0x1p64) return true;
   /* 999.25 is the marker of well logs. */
-  if (size >= huge || size == 127 || value == -128 || value == 255 || size == 999.25) return true;
+  if (size == 127 || value == -128 || value == 255 || size == 999.25) return true;
+  if (has_marker_digits(decimal_format(size).text, size)) return true;
   /* Single precision turns -999.9 into -999.9000244. */
-  bool is_single = size < 1e6 && fabs((float)size - size) < 1e-9 * size;
-  return has_marker_digits(size, DBL_DIG) || (is_single && has_marker_digits(size, FLT_DIG + 1));
+  if (size >= 1e6 || size == floor(size) || fabs((float)size - size) > 1e-9 * size) return false;
+  number_text rounded;
+  snprintf(rounded.text, sizeof rounded.text, "%.*e", FLT_DIG, size);
+  return has_marker_digits(rounded.text, size);
 }
 
 typedef struct range {

@@ -33,11 +33,10 @@ void read_geo_eas_header(reader *in) {
   }
   char *body = next_line(line);
   for (line = body; *line && line[strspn(line, " \t")] == '\n';) line = next_line(line);
-  record first = cut_line(in, line, BLANKS);
+  char separator = width > 1 && cut_line(in, line, ',').width == width ? ',' : BLANKS;
+  record first = cut_line(in, line, separator);
   if (!names || first.width != width || !is_value(first.cells[0])) return;
-  bool *holds_values = NEW(&in->scratch, bool, width);
-  if (holds_values) memset(holds_values, true, width);
-  *shape = (layout){body, BLANKS, width, names, .holds_values = holds_values};
+  *shape = (layout){body, separator, width, names, .holds_text = NEW(&in->scratch, bool, width)};
   note(in, "read as Geo-EAS");
 }
 

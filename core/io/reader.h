@@ -25,10 +25,10 @@ typedef struct layout {
   char *body; /* the first line after the header */
   char separator;
   size_t width;
-  const char **names;       /* "" where the header has none; null without a header */
-  char *const *nulls;       /* by column, what the header says marks a gap; or null */
-  const bool *holds_values; /* by column, numbers or dates; null if that is not known */
-  bool starts_with_text;    /* the first column is not one of numbers or dates */
+  const char **names;     /* "" where the header has none; null without a header */
+  char *const *nulls;     /* by column, what the header says marks a gap; or null */
+  const bool *holds_text; /* by column, as judged from the top; null if that is not known */
+  bool starts_with_text;  /* the first column is not one of numbers or dates */
   bool has_decimal_point, has_decimal_comma; /* some number can be read only that way */
 } layout;
 

@@ -65,15 +65,15 @@ static bool is_footer(const collector *rows, const record *row) {
 /* Whether a long row is whole up to its last number, and goes on with words that are not read. */
 static bool ends_in_remark(const reader *in, const record *row) {
   const layout *shape = &in->layout;
-  size_t end = shape->holds_values ? shape->width : 0;
-  while (end > 0 && !shape->holds_values[end - 1]) end--;
+  size_t end = shape->holds_text ? shape->width : 0;
+  while (end > 0 && shape->holds_text[end - 1]) end--;
   const char *first = row->cells[end];
   if (end == 0 || (*first ? !is_text_cell(in, first) : end == shape->width)) return false;
   for (size_t j = 0; j < in->table->width; j++)
     if (in->table->columns[j].position > end) return false;
   /* Where a cell has been cut in two, those after it are out of place. */
   for (size_t j = 0; j < end; j++)
-    if (shape->holds_values[j] && is_text_cell(in, row->cells[j])) return false;
+    if (!shape->holds_text[j] && is_text_cell(in, row->cells[j])) return false;
   return true;
 }
 

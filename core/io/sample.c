@@ -40,7 +40,7 @@ scanner scanner_from(const reader *in, char *start, char *end, char separator) {
 static bool is_reading(const reader *in, const char *cell) {
   if (is_value(cell)) return true;
   /* Names such as #1 have the sign in front. */
-  if (!strchr(usual_flags, *cell) && strpbrk(cell, usual_flags) &&
+  if (!is_letter(*cell) && !strchr(usual_flags, *cell) && strpbrk(cell, usual_flags) &&
       *without_flags(cell, usual_flags).text)
     return true;
   return in->options.flags && *without_flags(cell, in->options.flags).text;
@@ -189,26 +189,30 @@ static void leave_out_remarks(reader *in, sample *top) {
   while (first < last && (first->cut.width < width || 2 * first->values <= last->values ||
                           is_text_cell(in, first->cut.cells[width - 1])))
     first++;
-  if (has_plain_row && find_names_above(in, first->cut.start, top->separator, width).names.width &&
+  names_above found = find_names_above(in, first->cut.start, top->separator, width);
+  if (found.names.width && (has_plain_row || found.is_described) &&
       !find_names_above(in, first->cut.start, top->separator, top->width).names.width)
-    top->width = width;
+    top->width = width, top->has_remarks = true;
 }
 
 /* A column is judged by the rows that hold some value, which titles and headers seldom do. */
 static void judge_column(const reader *in, sample *top, size_t j) {
   size_t values = 0, words = 0, filled = 0;
   for (const sample_row *row = top->rows; row < top->rows + top->count; row++) {
-    if (row->cut.width != top->width) continue;
+    if (row->cut.width != top->width && !(top->has_remarks && row->cut.width > top->width))
+      continue;
     const char *cell = row->cut.cells[j];
     filled += *cell != '\0';
     if (!row->values || is_gap(cell, in->options.missing)) continue;
-    ++*(is_reading(in, cell) ? &values : &words);
+    ++*(row->values == row->filled || is_reading(in, cell) ? &values : &words);
   }
   top->holds_values[j] = values > 0 && values >= words;
+  top->holds_text[j] = words > values;
   top->value_columns += top->holds_values[j];
   top->used_columns += filled > 0;
   for (sample_row *row = top->rows; top->holds_values[j] && row < top->rows + top->count; row++)
-    row->words += j < row->cut.width && is_text_cell(in, row->cut.cells[j]);
+    row->words +=
+        row->values < row->filled && j < row->cut.width && is_text_cell(in, row->cut.cells[j]);
 }
 
 cov_status take_sample(reader *in, sample *best, cov_error *error) {
@@ -224,6 +228,7 @@ cov_status take_sample(reader *in, sample *best, cov_error *error) {
     row->filled = count_filled(&row->cut);
   }
   best->holds_values = NEW(&in->scratch, bool, best->width + 1);
+  best->holds_text = NEW(&in->scratch, bool, best->width + 1);
   if (in->scratch.failed) return OUT_OF_MEMORY(error);
   for (size_t j = 0; j < best->width; j++) judge_column(in, best, j);
   return COV_OK;

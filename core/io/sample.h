@@ -18,9 +18,10 @@ typedef struct sample {
   char separator;
   sample_row *rows;
   size_t count;
-  size_t width, agreeing; /* the usual width, and the rows that have it */
-  double value_share;     /* of their filled cells */
-  bool *holds_values;     /* by column */
+  size_t width, agreeing;          /* the usual width, and the rows that have it */
+  double value_share;              /* of their filled cells */
+  bool *holds_values, *holds_text; /* by column; one of gaps holds neither */
+  bool has_remarks;                /* most rows go on past the width */
   size_t used_columns, value_columns;
 } sample;
 

@@ -20,6 +20,13 @@ void source_free(source *file) {
 
 size_t count_lines(const char *start, const char *end) {
   size_t count = 0;
+  /* A count that fits in a byte lets the compiler compare many bytes at once. */
+  enum { STRETCH = 240 };
+  for (; end - start >= STRETCH; start += STRETCH) {
+    unsigned char found = 0;
+    for (size_t i = 0; i < STRETCH; i++) found += start[i] == '\n';
+    count += found;
+  }
   for (; start < end; start++) count += *start == '\n';
   return count;
 }

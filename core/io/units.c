@@ -10,12 +10,13 @@ static bool is_plain_unit(const char *word) {
                          "hpa|kpa|mpa|bar|mbar|ppm|ppb|mv|kw|hz|unit|units|utc|yyyy-mm-dd|degf|"
                          "degk|degt|celsius|kelvin|volts|amps|dbar|psu|knots|kts|nmi|metres|"
                          "meters|feet|arcsec|arcmin|mjy|khz|mhz|ghz|kev|mmol|umol|unitless|"
-                         "dimensionless");
+                         "dimensionless|angstrom|angstroms|microns|adu|thousands|millions|"
+                         "microstrain|litres|liters|grams|tonnes|watts|pixels|radians|inches");
 }
 
 static bool is_short_unit(const char *word) {
   if (*word && !word[1]) return strchr("ACFJKLNVWdghl", *word);
-  return is_one_of(word, "mo|dy|hr|mn|hours|minutes|seconds|years|degree|percent|mag|mas|jy|pc|"
+  return is_one_of(word, "day|mo|dy|hr|mn|hours|minutes|seconds|years|degree|percent|mag|mas|jy|pc|"
                          "kpc|au|ev|um|ug|mol|ma|mb|mw|db|in|lb|psi|rpm|ohm|ntu|md|erg|ts|rn|smp|"
                          "avg|tot");
 }
@@ -29,8 +30,7 @@ static bool is_compound(const char *cell) {
     size_t length = strcspn(at, signs);
     if (length >= sizeof word) return false;
     memcpy(word, at, length);
-    if (!is_plain_unit(word) && !is_short_unit(word) && !is_one_of(word, "t|day|year"))
-      return false;
+    if (!is_plain_unit(word) && !is_short_unit(word) && !is_one_of(word, "t|year")) return false;
     at += length;
   }
   const char *dash = strchr(cell, '-');

@@ -11,6 +11,7 @@ local tables = require "covary.table"
 ---@field levels string[]?
 ---@field by_value boolean? an input whose levels are numbers, so that a number stands for itself
 ---@field is_undated boolean? an input without a name that may hold dates as numbers: 20231231
+---@field spells_dates boolean? one that surely does
 
 local points = {}
 
@@ -181,12 +182,32 @@ function points.as_fitted(column, variable)
   return column
 end
 
---- Marks the unnamed inputs of a stored model whose numbers are too large to be days since 1970.
+local MOST_DAYS = 150000 -- since 1970; every date such as 202312 or 20231231 is a larger number
+
+--- Marks the unnamed inputs of a stored model that cannot be days, and those that spell dates.
 ---@param variables Variable[]
 ---@param x array the model's points
 function points.recall_undated(variables, x)
   for j, variable in ipairs(#x > 0 and variables or {}) do
-    variable.is_undated = not variable.name and x:column(j):max() > 150000 or nil
+    local column = x:column(j)
+    variable.is_undated = column:min() > MOST_DAYS or nil
+    variable.spells_dates = variable.is_undated
+    for i = 1, variable.is_undated and math.min(#column, 100) or 0 do
+      local y, m, d = tostring(math.tointeger(column[i])):match("^([12]%d%d%d)(%d%d)(%d%d)$")
+      if not (y and array.days(y .. "-" .. m .. "-" .. d)) then variable.spells_dates = nil end
+    end
+  end
+end
+
+--- A matrix does not tell where its columns came from, so days cannot be spelt as dates again.
+---@param x array
+---@param variables Variable[]
+local function refuse_days(x, variables)
+  for j, variable in ipairs(variables) do
+    if variable.spells_dates and (#variables > 1 and x:column(j) or x):max() < MOST_DAYS then
+      options.fail("the model was fitted to dates as numbers such as 20231231, but input %d is in "
+                   .. "days; give gp.read numbers = COLUMN, or fit the model again", j)
+    end
   end
 end
 
@@ -303,7 +324,10 @@ function points.matching(value, variables, optional)
     columns[#columns + 1] = array.public.zeros(#x) + 1
     return array.stack(columns), true
   end
-  if width == #variables then return x end
+  if width == #variables then
+    refuse_days(x, variables)
+    return x
+  end
   local names = {}
   for j, variable in ipairs(variables) do names[j] = variable.name end
   options.fail("x has %d column%s, but the model takes %d%s; give a list of points, each a list%s",

@@ -51,7 +51,8 @@ end
 
 T.test("a new model refuses a marker that repeats far out", function()
   for marker in ([[-999 -999.9999 99.0 -9.99 9999 99999999 -999.25 -999.9000244 -9.99e5 -32768 32767
-    -3276.8 65535 255 -2147483648 1e20 1E31 1.70141e38 -3.4028235e38 9.96921e36]]):gmatch("%S+") do
+    -3276.8 65535 255 -2147483648 -9223372036854775808
+    1e20 1E31 1.70141e38 -3.4028235e38 9.96921e36]]):gmatch("%S+") do
     local text = marked(marker)
     T.fails(function() gp.model{data = read(text)} end, "in.csv", "line 4",
             "'y' has " .. marker .. " in 4 rows",
@@ -96,6 +97,14 @@ T.test("arrays, stored models, added rows and an optimiser's results are exempt"
   T.equal(select(3, covary "suggest in.csv --bounds x=0:20 -y y"), 0)
 end)
 
+T.test("classes that are numbers read back from a prediction", function()
+  T.file("in.csv", rows("x,c", 20, function(i) return i, math.sin(i / 3) > 0 and 1 or -1 end))
+  covary "evidence in.csv --likelihood bernoulli --classes -1,1 -k 'se{variance=9}' -o m.json"
+  local predicted = covary "predict m.json in.csv"
+  T.equal(predicted:find("'"), nil)
+  T.near(gp.read("out", {contents = predicted}).class[{4, 14}], {1, -1})
+end)
+
 T.test("the program names its flags, and they work", function()
   T.file("in.csv", marked "-3.4e38")
   local _, said, status = covary "evidence in.csv"
@@ -136,6 +145,7 @@ gives("a day that is none", "date\n20230227\n20230228\n20230229\n",
 gives("a week that is none", "t\n2023-W53\n", "t 2023-W53")
 gives("Julian days and Unix times", "date,time\n2455001,1701011200\n",
       "date,time 2455001,1701011200")
+gives("thousands in a date", 'date,v\n"20,231,231",1.5\n', "date,v 2023-12-31,1.5")
 gives("short years", "date\n231231\n", "date 2023-12-31", nil, {century = 1950})
 gives("numbers=", "date\n20231231\n", "date 20231231", nil, {numbers = "date"})
 gives("a marker among dates", "date,v\n20231231,1\n99999999,2\n", "date,v 2023-12-31,1 ,2", nil,
@@ -159,6 +169,15 @@ T.test("a stored model reads such a column as when it was fitted", function()
     local predicted = gp.read("out", {contents = covary "predict m.json new.csv"})
     T.near(predicted.mean, {4}, 1e-4)
   end
+end)
+
+T.test("days in a matrix are refused by a stored model that took dates as numbers", function()
+  local text = "date,u,v\n20231230,1,2\n20231231,2,4\n20240101,1,3\n"
+  local plain, dated = read(text, {numbers = "date"}), read(text)
+  gp.model{x = gp.stack(plain.date, plain.u), y = plain.v, noise = 1e-9}:save(T.file("m.json"))
+  local m = gp.load(T.file("m.json"))
+  T.near(m:predict(gp.stack(plain.date, plain.u)).mean, plain.v, 1e-4)
+  T.fails(function() m:predict(gp.stack(dated.date, dated.u)) end, "input 1 is in days")
 end)
 
 T.done()

@@ -50,6 +50,9 @@ end
 
 gives("a buoy", "#YY  MM DD hh WDIR WSPD  PRES\n#yr  mo dy hr degT m/s    hPa\n"
       .. "2020 01 02 03 200 5.5 1010.5\n", "YY,MM,DD,hh,WDIR,WSPD,PRES 2020,1,2,3,200,5.5,1010.5")
+gives("a word in the first row, under commented names", "#h u v\n1 MM MM\n2 3 4\n3 5 6\n",
+      "h 1 2 3", nil, {columns = "h"})
+gives("one such word", "#h u v\n1 MM 2\n2 3 4\n3 5 6\n", "v 2 4 6", nil, {columns = "v"})
 gives("a logger", '"TOA5","Hut","CR6","77"\n"TIMESTAMP","RECORD","Batt","Flux"\n"TS","RN","",""\n'
       .. '"","","Min","Smp"\n"2020-01-01 00:00:00",0,12.5,"NAN"\n"2020-01-02 00:00:00",1,12,3\n',
       "TIMESTAMP,RECORD,Batt,Flux 2020-01-01,0,12.5, 2020-01-02,1,12,3")
@@ -82,6 +85,10 @@ gives("header_rows=", "load,wear\nstone,thou\n1st,2nd\n1,2\n", "load,wear 1,2", 
 gives("a remark is no header", "# Data from lab\n1,2,3\n4,5,6\n", "1,2,3 4,5,6")
 gives("nor is a title", "Monthly totals\nJan 1 2\nFeb 3 4\n", "Jan,1,2 Feb,3,4")
 gives("a remark does not hide names=", "# new points\n1,2\n", "a,b 1,2", nil, {names = {"a", "b"}})
+gives("one short name under a remark", "# made today\n# m\n1\n2\n", "m 1 2")
+gives("names like types under a title", "My data\nreal time\n1 2\n", "real,time 1,2")
+gives("details in a block", "/* About\nTopic:\tice\n*/\nz [m]\tT [K]\n" .. ("1\t2\n"):rep(4),
+      "z [m],T [K] 1,2 1,2 1,2 1,2")
 gives("ratios are no units", "# velocity profile\nx/L u/U\n1 2\n", "x/L,u/U 1,2")
 gives("short names under a title", "Daily air record\nyr mo T\n1 2 3\n", "yr,mo,T 1,2,3")
 gives("a first row of gaps under units", "x,y\nm,kg\nNA,NA\n1,2\n", 'x,y "","" 1,2')
@@ -90,6 +97,7 @@ refuses("failed readings under units", "x,y\nm,kg\nn.d.,n.d.\n1,2\n3,4\n", "line
 for name, case in pairs{
   quoted = {'"t"\t"v"\n"7"\t1.5\t2\n"3"\t2.5\t4\n', "7,1.5,2 3,2.5,4"},
   unquoted = {"t\tv\n1\t1.5\t2\n2\t2.5\t4\n", "1,1.5,2 2,2.5,4"},
+  filtered = {"t\tv\n7\t1.5\t2\n3\t2.5\t4\n", "7,1.5,2 3,2.5,4"},
   ["of words"] = {"t\tv\nFiat 1\t1.5\t2\nVolvo\t2.5\t4\n", "Fiat 1,1.5,2 Volvo,2.5,4"},
   ["with commas"] = {'"t","v"\n"1",1.5,2\n"2",2.5,4\n', "1,1.5,2 2,2.5,4"},
   ["with semicolons"] = {'"t";"v"\n"1";1,5;2\n"2";2,5;4\n', "1,1.5,2 2,2.5,4"},
@@ -108,9 +116,13 @@ T.test("Geo-EAS names with units and descriptions", function()
   T.equal(tables.has(read "T min,T error\n1,2\n", "T"), false)
 end)
 gives("Geo-EAS of one variable", "A realisation\n1\nvalue\n0.5\n-1\n", "value 0.5 -1", "Geo-EAS")
+gives("Geo-EAS with commas", "Field\n2\nx\ny\n1, 2\n3, 4\n", "x,y 1,2 3,4")
 gives("one column with a gap is not", "x\n1\nNA\n2\n", 'x 1 "" 2')
 
 gives("a remark after a row", "x y\n1 2\n3 4 Provisional\n5 6\n", "x,y 1,2 3,4 5,6", "remark")
+gives("a remark after a column that starts as gaps", "x y\n" .. ("1 ---\n"):rep(600) .. "2 3 new\n",
+      "x,y " .. ("1, "):rep(600) .. "2,3")
+gives("remarks after all rows", "x y\nm kg\n1 2 new\n3 4 new\n", "x,y 1,2 3,4")
 gives("remarks after most rows", "x y\n1 2 new gauge\n3 4 new gauge\n5 6\n7 --- new gauge\n",
       "x,y 1,2 3,4 5,6 7,")
 gives("remarks under commented names", "# x y\n1 2 odd\n3 4 odd\n5 6\n", "x,y 1,2 3,4 5,6")
@@ -139,6 +151,12 @@ T.test("lines are numbered as grep does", function()
     T.near(read(text, {skip = 3, columns = 1})[1], {3, 5})
   end
   T.near(tables.lines(read 'x,s\n1,"a\rb"\n2,c\r3,d\n4,e\n'), {2, 3, 3, 4})
+end)
+
+T.test("a row is found in its file by that number", function()
+  local lines = require("covary.table.spelling").lines
+  T.equal(table.concat(lines "x\r\r\n1\r2\n3\n", "|"), "x\r\r\n|1\r2\n|3\n")
+  T.equal(table.concat(lines "x\r\r1\r2", "|"), "x\r|\r|1\r|2")
 end)
 
 T.done()
