@@ -1,11 +1,10 @@
 /* With P = A^-1 - U U', the rows f given the others have covariance P[f][f]^-1 and mean
  * y[f] - P[f][f]^-1 alpha[f]. */
 #include "model/places.h"
+#include "model/predictive.h"
 
 #include <covary/validate.h>
 #include <gsl/gsl_cblas.h>
-#include <gsl/gsl_cdf.h>
-#include <gsl/gsl_randist.h>
 #include <lapacke.h>
 
 /* Where the mean's coefficients use up all but this share of a row's precision, the other rows say
@@ -109,11 +108,10 @@ static cov_status predict_from_others(const cov_model *m, const size_t *rows, si
   cov_query query = {x, size, m->spec.rows.errors ? errors : NULL, .latent = true};
   TRY(cov_model_predict(rest, query, found, error));
   if (rest->mean.rank < m->mean.rank) return hold_out(m, rows, size, out, error);
-  cov_law law;
-  TRY(cov_model_law(rest, &law, error));
+  observation_model seen = model_observation(rest);
   for (size_t i = 0; i < size; i++)
-    law_hold_out(law, (cov_moments){found.mean[i], found.sd_obs[i]}, given_y(m)[rows[i]], rows[i],
-                 out);
+    judge_marginal((marginal){&seen, found.mean[i], found.sd_obs[i]}, given_y(m)[rows[i]], rows[i],
+                   out);
   return COV_OK;
 }
 
@@ -174,23 +172,4 @@ cov_status cov_model_quality(const cov_model *model, cov_quality *quality, cov_e
     return FAIL(error, COV_INVALID, "only the vecchia solver has neighbours to double");
   TRY(model_reach(model, WEIGHTS_KNOWN, true, error));
   return solver_of(model)->ops->refine(solver_of(model), model->weights.data, quality, error);
-}
-
-cov_scores cov_score(const double *y, const double *means, const double *sd, size_t count) {
-  const double edge = gsl_cdf_ugaussian_Qinv(0.025);
-  cov_scores sum = {0};
-  for (size_t i = 0; i < count; i++) {
-    double residual = y[i] - means[i], z = residual / sd[i];
-    if (isnan(z)) continue;
-    sum.count++;
-    sum.rmse += square(residual);
-    sum.mae += fabs(residual);
-    sum.log_score -= square(z) / 2 + log(sd[i] * sqrt(2 * M_PI));
-    sum.crps +=
-        residual * erf(z / M_SQRT2) + sd[i] * (2 * gsl_ran_ugaussian_pdf(z) - M_2_SQRTPI / 2);
-    sum.coverage += fabs(z) <= edge;
-  }
-  double n = (double)sum.count;
-  return (cov_scores){sum.count,         sqrt(sum.rmse / n), sum.mae / n,
-                      sum.log_score / n, sum.crps / n,       sum.coverage / n};
 }

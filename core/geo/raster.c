@@ -2,9 +2,8 @@
 #include "io/decimal.h"
 #include "io/write.h"
 #include "model/model.h"
+#include "model/predictive.h"
 
-#include <covary/law.h>
-#include <covary/likelihood.h>
 #include <covary/raster.h>
 #include <string.h>
 
@@ -32,29 +31,32 @@ static double centre(const cov_raster_axis *axis, size_t index) {
   return axis->edge + ((double)index + 0.5) * axis->step;
 }
 
+static bool is_wanted(const cov_raster *r, cov_raster_value value) {
+  for (size_t v = 0; v < r->value_count; v++)
+    if (r->values[v] == value) return true;
+  return false;
+}
+
 static cov_status predict_all(const sweep *s, cov_query query, cov_prediction moments,
                               cov_error *error) {
-  const double tail = 0.025;
-  double *const *v = s->values;
-  cov_prediction latent = {v[COV_RASTER_LATENT_MEAN], v[COV_RASTER_LATENT_SD],
-                           !model_family(s->model)->gaussian ? NULL : moments.sd_obs};
-  query.latent = true;
-  TRY(cov_model_predict(s->model, query, latent, error));
-  if (!model_family(s->model)->gaussian)
-    return cov_model_respond(s->model, query, (cov_latent){latent.mean, latent.sd},
-                             (cov_response){moments.mean, moments.sd, moments.sd_obs,
-                                            v[COV_RASTER_LOWER], v[COV_RASTER_UPPER],
-                                            .median = v[COV_RASTER_MEDIAN]},
-                             error);
-  cov_law law;
-  TRY(cov_model_law(s->model, &law, error));
-  size_t count = query.count;
-  cov_law_quantiles(law, 0.5, latent.mean, latent.sd, count, v[COV_RASTER_MEDIAN]);
-  cov_law_quantiles(law, tail, latent.mean, latent.sd, count, v[COV_RASTER_LOWER]);
-  cov_law_quantiles(law, 1 - tail, latent.mean, latent.sd, count, v[COV_RASTER_UPPER]);
-  cov_law_quantiles(law, tail, latent.mean, latent.sd_obs, count, v[COV_RASTER_LOWER_OBS]);
-  cov_law_quantiles(law, 1 - tail, latent.mean, latent.sd_obs, count, v[COV_RASTER_UPPER_OBS]);
-  cov_law_predict(law, latent, count, moments);
+  static const struct {
+    cov_raster_value value;
+    double probability;
+    bool noisy;
+  } quantiles[] = {{COV_RASTER_MEDIAN, 0.5, false},
+                   {COV_RASTER_LOWER, 0.025, false},
+                   {COV_RASTER_UPPER, 0.975, false},
+                   {COV_RASTER_LOWER_OBS, 0.025, true},
+                   {COV_RASTER_UPPER_OBS, 0.975, true}};
+  SCOPED(predictive_release) cov_predictive *p = NULL;
+  TRY(cov_model_predictive(s->model, query, &p, error));
+  predictive_moments(p, moments);
+  memcpy(s->values[COV_RASTER_LATENT_MEAN], p->latent.mean, query.count * sizeof(double));
+  memcpy(s->values[COV_RASTER_LATENT_SD], p->latent.sd, query.count * sizeof(double));
+  for (size_t q = 0; q < sizeof quantiles / sizeof *quantiles; q++)
+    if (is_wanted(s->raster, quantiles[q].value))
+      TRY(cov_predictive_quantiles(p, quantiles[q].probability, quantiles[q].noisy,
+                                   s->values[quantiles[q].value], error));
   return COV_OK;
 }
 
@@ -147,6 +149,7 @@ static cov_status check_axes(const cov_raster *r, size_t width, size_t *cells, c
 }
 
 static cov_status check_values(const cov_model *m, const cov_raster *r, cov_error *error) {
+  REFUSE_COMPOSITE(m, "a grid", error);
   bool known = r->value_count > 0 && r->value_count <= VALUES;
   for (size_t v = 0; known && v < r->value_count; v++) known = r->values[v] < COV_RASTER_VALUES;
   if (!known) return FAIL(error, COV_INVALID, "a grid holds from 1 to %d known values", VALUES);

@@ -1,38 +1,24 @@
 /* Predictions averaged over draws of the parameters. */
 #include "model/model.h"
+#include "model/predictive.h"
 
 #include <covary/mcmc.h>
 
-/* Running means over the draws. `scatter` is the sum of the squared deviations of their means. */
-typedef struct moments {
-  double count, *mean, *scatter, *variance, *variance_obs;
-} moments;
-
-static void include(moments *sum, cov_prediction one, size_t size) {
-  double share = 1 / ++sum->count;
-  for (size_t i = 0; i < size; i++) {
-    double change = one.mean[i] - sum->mean[i];
-    sum->mean[i] += share * change;
-    sum->scatter[i] += change * (one.mean[i] - sum->mean[i]);
-    if (!one.sd) continue;
-    sum->variance[i] += share * (square(one.sd[i]) - sum->variance[i]);
-    sum->variance_obs[i] += share * (square(one.sd_obs[i]) - sum->variance_obs[i]);
-  }
-}
-
-static void write_out(const moments *sum, cov_prediction out, size_t size) {
-  for (size_t i = 0; i < size; i++) {
-    double between = sum->scatter[i] / sum->count;
-    if (out.mean) out.mean[i] = sum->mean[i];
-    if (out.sd) out.sd[i] = sqrt(sum->variance[i] + between);
-    if (out.sd_obs) out.sd_obs[i] = sqrt(sum->variance_obs[i] + between);
-  }
-}
-
+/* A copy of the model, which takes each draw's values in turn. */
 typedef struct averaging {
+  arena memory;
+  cov_model *model;
+  const double *values;
+  size_t *all; /* the indices of the parameters */
+  cov_query query;
   cov_monitor monitor;
   cov_progress progress;
 } averaging;
+
+static void averaging_release(averaging *a) {
+  cov_model_free(a->model);
+  arena_free(&a->memory);
+}
 
 static bool goes_on(void *context, const cov_progress *of_one_draw) {
   (void)of_one_draw;
@@ -40,33 +26,71 @@ static bool goes_on(void *context, const cov_progress *of_one_draw) {
   return monitor_poll(a->monitor, a->progress, NULL) == COV_OK;
 }
 
+static cov_status start(averaging *a, const cov_model *model, size_t count, cov_error *error) {
+  REFUSE_COMPOSITE(model, "averaging over draws", error);
+  if (count == 0) return FAIL(error, COV_INVALID, "a mixture needs at least one draw");
+  if (a->query.workspace) return FAIL(error, COV_INVALID, "a mixture takes no workspace");
+  a->all = NEW(&a->memory, size_t, model->params.count);
+  if (!a->all) return OUT_OF_MEMORY(error);
+  for (size_t i = 0; i < model->params.count; i++) a->all[i] = i;
+  a->monitor = model->problem.monitor;
+  a->progress = (cov_progress){"averaging over draws", 0, count, NAN};
+  TRY(cov_model_clone(model, &a->model, error));
+  cov_model_monitor(a->model, (cov_monitor){goes_on, a});
+  return COV_OK;
+}
+
+static cov_status take_draw(averaging *a, size_t k, cov_error *error) {
+  size_t width = a->model->params.count;
+  a->progress.done = k;
+  TRY(monitor_poll(a->monitor, a->progress, error));
+  return cov_model_set(a->model, a->all, a->values + k * width, width, error);
+}
+
+static cov_status predict_draw(void *context, size_t k, cov_predictive **part, cov_error *error) {
+  averaging *a = context;
+  TRY(take_draw(a, k, error));
+  return cov_model_predictive(a->model, a->query, part, error);
+}
+
+cov_status cov_model_mixture(const cov_model *model, const double *values, size_t count,
+                             cov_query query, cov_predictive **predictive, cov_error *error) {
+  SCOPED(averaging_release) averaging a = {.values = values, .query = query};
+  TRY(start(&a, model, count, error));
+  SCOPED(predictive_release) cov_predictive *p = predictive_new(query.count, count);
+  double *weights = p ? NUMBERS(&p->memory, count) : NULL;
+  if (!weights) return OUT_OF_MEMORY(error);
+  for (size_t k = 0; k < count; k++) weights[k] = 1 / (double)count;
+  p->weights = weights;
+  TRY(predictive_finish_mixture(p, predict_draw, &a, error));
+  *predictive = p;
+  p = NULL;
+  return COV_OK;
+}
+
+/* Means alone are much cheaper than a distribution. */
+static cov_status average_means(const cov_model *model, const double *values, size_t count,
+                                cov_query query, double *means, cov_error *error) {
+  SCOPED(averaging_release) averaging a = {.values = values, .query = query};
+  TRY(start(&a, model, count, error));
+  double *one = NUMBERS(&a.memory, query.count);
+  if (!one) return OUT_OF_MEMORY(error);
+  for (size_t i = 0; i < query.count; i++) means[i] = 0;
+  for (size_t k = 0; k < count; k++) {
+    TRY(take_draw(&a, k, error));
+    TRY(cov_model_predict(a.model, query, (cov_prediction){one}, error));
+    add_scaled(means, 1 / (double)count, one, query.count);
+  }
+  return COV_OK;
+}
+
 cov_status cov_model_predict_mixture(const cov_model *model, const double *values, size_t count,
                                      cov_query query, cov_prediction out, cov_error *error) {
-  if (count == 0) return FAIL(error, COV_INVALID, "a mixture needs at least one draw");
-  if (out.cov || query.workspace)
-    return FAIL(error, COV_INVALID, "a mixture takes no workspace and gives no covariance");
-  size_t size = query.count, width = model->params.count;
-  SCRATCH(scratch);
-  moments sum = {0, NUMBERS(&scratch, size), NUMBERS(&scratch, size), NUMBERS(&scratch, size),
-                 NUMBERS(&scratch, size)};
-  cov_prediction one = {.mean = NUMBERS(&scratch, size)};
-  if (out.sd || out.sd_obs) {
-    one.sd = NUMBERS(&scratch, size);
-    one.sd_obs = NUMBERS(&scratch, size);
-  }
-  size_t *all = NEW(&scratch, size_t, width);
-  if (scratch.failed) return OUT_OF_MEMORY(error);
-  for (size_t i = 0; i < width; i++) all[i] = i;
-  SCOPED(model_release) cov_model *m = NULL;
-  TRY(cov_model_clone(model, &m, error));
-  averaging work = {model->problem.monitor, {"averaging over draws", 0, count, NAN}};
-  cov_model_monitor(m, (cov_monitor){goes_on, &work});
-  for (size_t d = 0; d < count; work.progress.done = ++d) {
-    TRY(monitor_poll(work.monitor, work.progress, error));
-    TRY(cov_model_set(m, all, values + d * width, width, error));
-    TRY(cov_model_predict(m, query, one, error));
-    include(&sum, one, size);
-  }
-  write_out(&sum, out, size);
+  if (out.cov) return FAIL(error, COV_INVALID, "a mixture gives no covariance");
+  if (out.mean && !out.sd && !out.sd_obs)
+    return average_means(model, values, count, query, out.mean, error);
+  SCOPED(predictive_release) cov_predictive *p = NULL;
+  TRY(cov_model_mixture(model, values, count, query, &p, error));
+  predictive_moments(p, out);
   return COV_OK;
 }

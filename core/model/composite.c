@@ -58,6 +58,21 @@ void composite_detach(cov_model *m) {
   arena_free(&c->memory);
 }
 
+cov_model *cov_model_part(const cov_model *model, size_t index) {
+  const composite *c = model->composite;
+  return c && index < c->count ? c->parts[index] : NULL;
+}
+
+void model_list_release(model_list *list) {
+  for (size_t k = 0; k < COV_MOST_CLASSES; k++) cov_model_free(list->models[k]);
+}
+
+cov_status composite_clone_parts(const cov_model *m, model_list *clones, cov_error *error) {
+  for (size_t k = 0; k < m->composite->count; k++)
+    TRY(cov_model_clone(m->composite->parts[k], &clones->models[k], error));
+  return COV_OK;
+}
+
 /* The part that has a parameter, whose index becomes that within the part. */
 static cov_model *part_with(const composite *c, size_t *index) {
   cov_model *const *part = c->parts;

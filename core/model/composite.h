@@ -5,6 +5,7 @@
 
 #include "base/arena.h"
 
+#include <covary/composite.h>
 #include <covary/validate.h>
 
 /* Each has the arguments of the public call of that name. A null one is refused. */
@@ -49,7 +50,7 @@ cov_status composite_refuse(const cov_model *m, const char *what, cov_error *err
 #define DELEGATE(m, method, error, ...)                                                            \
   if ((m)->composite)                                                                              \
   return (m)->composite->ops->method ? (m)->composite->ops->method(m, __VA_ARGS__, error)          \
-                                     : composite_refuse(m, #method, error)
+                                     : composite_refuse(m, "`" #method "`", error)
 
 /* In a public call, refuses a composite. */
 #define REFUSE_COMPOSITE(m, what, error)                                                           \
@@ -61,6 +62,14 @@ cov_status composite_attach(cov_model *m, const composite_ops *ops, size_t size,
                             cov_model *const *parts, const char *const *labels, size_t count,
                             cov_error *error);
 void composite_detach(cov_model *m);
+
+/* Parts on their way to a composite. Those that are not null are freed with the list. */
+typedef struct model_list {
+  cov_model *models[COV_MOST_CLASSES];
+} model_list;
+
+void model_list_release(model_list *list);
+cov_status composite_clone_parts(const cov_model *m, model_list *clones, cov_error *error);
 
 /* The rest are the public calls of the same names, which every kind answers from its parts. */
 cov_param_info composite_param(const cov_model *m, size_t index);

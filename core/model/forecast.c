@@ -1,51 +1,69 @@
-/* From a Gaussian process's predictions and draws to those of y, as response.h describes it. */
+/* From the latent process's predictions and draws to those of y. */
+#include "model/functionals.h"
 #include "model/model.h"
+#include "model/predictive.h"
 
 #include <string.h>
 
-/* The law of a prediction from all but some rows, and the factor on its variance. Given the rows,
- * the overall scale is (df - 2 + misfit) over a chi-square of the law's degrees of freedom. */
-static cov_law law_without(const cov_model *m, left_rows left, double *widening) {
-  cov_law law = response_law(m);
+/* For a prediction from all but some rows; `widening` gets the factor on its variance. Given the
+ * rows, a Student-t process's scale is (df - 2 + misfit) over a chi-square of the result's df. */
+static observation_model observation_without(const cov_model *m, left_rows left, double *widening) {
+  observation_model seen = {model_likelihood(m), INFINITY,
+                            m->spec.transform.kind != COV_UNTRANSFORMED, model_transform(m)};
   *widening = 1;
-  if (!m->spec.process.student) return law;
+  if (!m->spec.process.student) return seen;
   double df = m->params.values[m->response.df];
-  law.df = df + fmax(0, (double)(model_rows(m) - left.count) - (double)m->mean.rank);
-  *widening = (df - 2 + fmax(0, m->misfit - left.misfit)) / (law.df - 2);
-  return law;
+  seen.df = df + fmax(0, (double)(model_rows(m) - left.count) - (double)m->mean.rank);
+  *widening = (df - 2 + fmax(0, m->misfit - left.misfit)) / (seen.df - 2);
+  return seen;
+}
+
+observation_model model_observation(const cov_model *m) {
+  double widening;
+  return observation_without(m, (left_rows){0}, &widening);
 }
 
 double response_widening(const cov_model *m) {
   double widening;
-  law_without(m, (left_rows){0}, &widening);
+  observation_without(m, (left_rows){0}, &widening);
   return widening;
 }
 
 double response_draw_scale(const cov_model *m, gsl_rng *generator) {
-  double widening, df = law_without(m, (left_rows){0}, &widening).df;
+  double widening, df = observation_without(m, (left_rows){0}, &widening).df;
   return isinf(df) ? 1 : sqrt(widening * (df - 2) / gsl_ran_chisq(generator, df));
 }
 
-cov_status cov_model_law(const cov_model *model, cov_law *law, cov_error *error) {
-  double unused;
-  TRY(model_reach(model, EVIDENCE_KNOWN, false, error));
-  *law = law_without(model, (left_rows){0}, &unused);
-  return COV_OK;
-}
+/* ---- The latent process ---- */
 
-/* ---- Prediction ---- */
+/* Components add up only on the latent scale, and so stay on it. */
+static bool is_latent(cov_query query) { return query.latent || query.component; }
 
-/* Components add up only on the transform's scale, and so stay on it. */
-static bool restores(const cov_model *m, cov_query query) {
-  return m->spec.transform.kind && !query.latent && !query.component;
+/* Whether a query is for more than the latent process with its Gaussian noise. */
+static bool is_observed(const cov_model *m, cov_query query) {
+  return !is_latent(query) && (m->spec.transform.kind || !model_family(m)->gaussian);
 }
 
 static cov_status check_query(const cov_model *m, cov_query query, bool joint, cov_error *error) {
-  if (!m->spec.transform.kind) return COV_OK;
-  if (query.errors) return FAIL(error, COV_INVALID, "a model with a transform takes no errors");
-  if (!joint || !restores(m, query)) return COV_OK;
-  return FAIL(error, COV_INVALID,
-              "with a transform, the covariance is given only on its scale: ask for latent = true");
+  const cov_family_traits *family = model_family(m);
+  TRY(model_admit_query(m, query, error));
+  if (m->spec.transform.kind && query.errors)
+    return FAIL(error, COV_INVALID, "a model with a transform takes no errors");
+  if (!is_observed(m, query)) return COV_OK;
+  if (joint && m->spec.transform.kind)
+    return FAIL(
+        error, COV_INVALID,
+        "with a transform, the covariance is given only on its scale: ask for latent = true");
+  if (joint && !family->has_noise)
+    return FAIL(error, COV_INVALID, "under the %s likelihood, cov needs latent = true",
+                family->name);
+  return model_check_row_data(m, query, error);
+}
+
+/* Row data, which may have come as errors, are no concern of the latent process. */
+static cov_query latent_query(const cov_model *m, cov_query query) {
+  if (!model_family(m)->has_noise) query.errors = NULL;
+  return query;
 }
 
 /* The variance of a new observation's noise at each point, before any widening. */
@@ -65,6 +83,8 @@ static void multiply(double *x, size_t count, double factor) {
 
 static cov_status predict_latent(const cov_model *m, cov_query query, cov_prediction out,
                                  cov_error *error) {
+  query = latent_query(m, query);
+  if (!spec_is_shaped(&m->spec)) return model_predict_unshaped(m, query, out, error);
   SCRATCH(scratch);
   bool varies = out.sd_obs && m->response.process;
   if (varies && !out.sd) out.sd = NUMBERS(&scratch, query.count);
@@ -80,27 +100,100 @@ static cov_status predict_latent(const cov_model *m, cov_query query, cov_predic
   return COV_OK;
 }
 
-void cov_law_predict(cov_law law, cov_prediction latent, size_t count, cov_prediction out) {
-  for (size_t i = 0; i < count; i++) {
-    cov_moments observed = cov_law_moments(law, (cov_moments){latent.mean[i], latent.sd_obs[i]});
-    if (out.sd) out.sd[i] = cov_law_moments(law, (cov_moments){latent.mean[i], latent.sd[i]}).sd;
-    if (out.sd_obs) out.sd_obs[i] = observed.sd;
-    if (out.mean) out.mean[i] = observed.mean;
-  }
+static void spread(double *values, const size_t *places, size_t known, size_t count) {
+  for (size_t i = count; values && i-- > 0;)
+    values[i] = known && places[known - 1] == i ? values[--known] : NAN;
+}
+
+static bool has_gap(cov_query query, size_t width, size_t i) {
+  bool gap =
+      (query.errors && isnan(query.errors[i])) || (query.row_data && isnan(query.row_data[i]));
+  for (size_t c = 0; c < width; c++) gap |= isnan(query.x[i * width + c]);
+  return gap;
+}
+
+/* Gathers the entries at some places into a new array. A null one stays null. */
+static void *gather(const void *all, size_t size, const size_t *places, size_t count,
+                    arena *memory) {
+  char *some = all ? arena_alloc(memory, count, size) : NULL;
+  for (size_t i = 0; some && i < count; i++)
+    memcpy(some + i * size, (const char *)all + places[i] * size, size);
+  return some;
+}
+
+static cov_status predict_around_gaps(const cov_model *m, cov_query query, cov_prediction out,
+                                      cov_error *error) {
+  size_t width = model_width(m), gaps = 0;
+  for (size_t i = 0; query.skip_gaps && query.x && !out.cov && i < query.count; i++)
+    gaps += has_gap(query, width, i);
+  if (gaps == 0) return predict_latent(m, query, out, error);
+  SCRATCH(scratch);
+  size_t *places = NEW(&scratch, size_t, query.count - gaps);
+  if (!places) return OUT_OF_MEMORY(error);
+  cov_query some = query;
+  some.count = 0;
+  for (size_t i = 0; i < query.count; i++)
+    if (!has_gap(query, width, i)) places[some.count++] = i;
+  some.x = gather(query.x, width * sizeof(double), places, some.count, &scratch);
+  some.errors = gather(query.errors, sizeof(double), places, some.count, &scratch);
+  some.functionals =
+      gather(query.functionals, sizeof(cov_functional), places, some.count, &scratch);
+  if (scratch.failed) return OUT_OF_MEMORY(error);
+  TRY(predict_latent(m, some, out, error));
+  spread(out.mean, places, some.count, query.count);
+  spread(out.sd, places, some.count, query.count);
+  spread(out.sd_obs, places, some.count, query.count);
+  return COV_OK;
+}
+
+/* ---- Prediction ---- */
+
+/* `cov` gets the latent process's covariance, unless it is null. */
+static cov_status make_predictive(const cov_model *m, cov_query query, double *cov,
+                                  cov_predictive **predictive, cov_error *error) {
+  if (cov) REFUSE_COMPOSITE(m, "a covariance", error);
+  DELEGATE(m, predictive, error, query, predictive);
+  TRY(check_query(m, query, cov, error));
+  size_t count = query.count;
+  bool gaussian = model_family(m)->gaussian;
+  SCOPED(predictive_release) cov_predictive *p = predictive_new(count, 0);
+  if (!p) return OUT_OF_MEMORY(error);
+  p->latent = (cov_prediction){NUMBERS(&p->memory, count), NUMBERS(&p->memory, count),
+                               gaussian ? NUMBERS(&p->memory, count) : NULL, cov};
+  row_data *rows = gaussian || is_latent(query) ? NULL : NEW(&p->memory, row_data, count);
+  if (p->memory.failed) return OUT_OF_MEMORY(error);
+  TRY(predict_around_gaps(m, query, p->latent, error));
+  for (size_t i = 0; rows && i < count; i++) rows[i] = model_row_data(m, query, i);
+  p->latent.cov = NULL;
+  p->rows = rows;
+  p->seen = model_observation(m);
+  if (is_latent(query)) p->seen = observed_directly(p->seen.df);
+  TRY(predictive_finish_single(p, error));
+  *predictive = p;
+  p = NULL;
+  return COV_OK;
+}
+
+cov_status cov_model_predictive(const cov_model *model, cov_query query,
+                                cov_predictive **predictive, cov_error *error) {
+  return make_predictive(model, query, NULL, predictive, error);
 }
 
 cov_status cov_model_predict(const cov_model *model, cov_query query, cov_prediction out,
                              cov_error *error) {
-  if (!spec_is_shaped(&model->spec)) return model_predict_unshaped(model, query, out, error);
-  TRY(check_query(model, query, out.cov, error));
-  if (!restores(model, query)) return predict_latent(model, query, out, error);
-  SCRATCH(scratch);
-  cov_prediction latent = {.mean = NUMBERS(&scratch, query.count),
-                           .sd = NUMBERS(&scratch, query.count),
-                           .sd_obs = NUMBERS(&scratch, query.count)};
-  if (scratch.failed) return OUT_OF_MEMORY(error);
-  TRY(predict_latent(model, query, latent, error));
-  cov_law_predict(response_law(model), latent, query.count, out);
+  /* Whatever the noise, if it is merely added then the function is the latent one. */
+  bool adds_noise = model_family(model)->has_noise && !model->spec.transform.kind;
+  if (!model->composite && (!is_observed(model, query) || (adds_noise && !out.sd_obs))) {
+    TRY(check_query(model, query, out.cov, error));
+    return predict_around_gaps(model, query, out, error);
+  }
+  SCOPED(predictive_release) cov_predictive *p = NULL;
+  TRY(make_predictive(model, query, out.cov, &p, error));
+  if (is_of_classes(p))
+    return FAIL(
+        error, COV_INVALID,
+        "more than two classes have no mean; cov_model_predictive gives their probabilities");
+  predictive_moments(p, out);
   return COV_OK;
 }
 
@@ -135,45 +228,41 @@ static cov_status draw_scales(const cov_model *m, cov_query query, vectors draws
 
 cov_status cov_model_sample(const cov_model *model, cov_query query, bool noisy, size_t count,
                             uint64_t seed, double *draws, cov_error *error) {
+  DELEGATE(model, sample, error, query, noisy, count, seed, draws);
   TRY(check_query(model, query, false, error));
-  bool varies = noisy && model->response.process;
-  TRY(model_sample_unshaped(model, query, noisy && !varies, count, seed, draws, error));
-  if (!spec_is_shaped(&model->spec)) return COV_OK;
+  bool gaussian = model_family(model)->gaussian, varies = noisy && model->response.process;
+  if (noisy && !gaussian && is_latent(query))
+    return FAIL(error, COV_INVALID, "the latent function and its components have no noise");
+  TRY(model_sample_unshaped(model, latent_query(model, query), noisy && gaussian && !varies, count,
+                            seed, draws, error));
+  if (gaussian && !spec_is_shaped(&model->spec)) return COV_OK;
   SCRATCH(scratch);
   gsl_rng *generator = random_new(&scratch, seed, 1);
   if (scratch.failed) return OUT_OF_MEMORY(error);
   vectors all = {draws, count, query.count};
   if (varies) TRY(add_varying_noise(model, query, all, generator, error));
   if (model->spec.process.student) TRY(draw_scales(model, query, all, generator, error));
-  cov_law law = response_law(model);
-  for (size_t i = 0; restores(model, query) && i < count * query.count; i++)
-    draws[i] = law_restore(law, draws[i]);
+  if (!is_observed(model, query)) return COV_OK;
+  observation_model seen = model_observation(model);
+  for (double *draw = draws; count-- > 0; draw += query.count)
+    for (size_t i = 0; i < query.count; i++) {
+      marginal at = {&seen, .row = gaussian ? (row_data){0} : model_row_data(model, query, i)};
+      draw[i] = marginal_observe(at, draw[i], noisy, generator);
+    }
   return COV_OK;
 }
 
 /* ---- Rows that are held out ---- */
 
-void law_hold_out(cov_law law, cov_moments z, double y, size_t row, cov_held_out out) {
-  cov_moments own = cov_law_moments(law, z);
-  out.mean[row] = own.mean;
-  out.sd[row] = own.sd;
-  if (out.medians) out.medians[row] = law_restore(law, z.mean);
-  if (!out.log_density && !out.crps && !out.z) return;
-  cov_verdict verdict = cov_law_judge(law, z, y);
-  if (out.log_density) out.log_density[row] = verdict.log_density;
-  if (out.crps) out.crps[row] = verdict.crps;
-  if (out.z) out.z[row] = verdict.z;
-}
-
 void response_hold_out(const cov_model *m, size_t row, left_rows left, cov_moments gaussian,
                        cov_held_out out) {
   double widening;
-  cov_law law = law_without(m, left, &widening);
+  observation_model seen = observation_without(m, left, &widening);
   /* A row's own residual helped to set its noise, and must not help to predict it. */
   if (m->response.process)
     gaussian.sd =
         sqrt(square(gaussian.sd) + m->params.values[m->noise_slots[0]] *
                                        (expected_noise_factor(m)[row] - noise_factor(m)[row]));
-  law_hold_out(law, (cov_moments){gaussian.mean, gaussian.sd * sqrt(widening)}, given_y(m)[row],
-               row, out);
+  judge_marginal((marginal){&seen, gaussian.mean, gaussian.sd * sqrt(widening)}, given_y(m)[row],
+                 row, out);
 }

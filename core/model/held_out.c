@@ -1,13 +1,12 @@
 /* Predicting a model's own rows from the others. */
 #include "model/model.h"
-
-#include <covary/likelihood.h>
+#include "model/predictive.h"
 
 /* Some of the model's rows as a query, and room for the belief about f there. */
 typedef struct held {
   const size_t *rows; /* or null for all */
   cov_query query;
-  double *y, *mean, *sd, *log_density;
+  double *y, *mean, *sd;
 } held;
 
 static size_t row_of(const held *h, size_t i) { return h->rows ? h->rows[i] : i; }
@@ -26,7 +25,6 @@ static cov_status hold(const cov_model *m, const size_t *rows, size_t size, aren
                .row_data = m->spec.rows.row_data ? given : NULL},
               NUMBERS(memory, size),
               NUMBERS(memory, size),
-              NUMBERS(memory, size),
               NUMBERS(memory, size)};
   if (memory->failed) return OUT_OF_MEMORY(error);
   for (size_t i = 0; i < size; i++) {
@@ -38,16 +36,11 @@ static cov_status hold(const cov_model *m, const size_t *rows, size_t size, aren
   return COV_OK;
 }
 
-static cov_status report(const cov_model *m, const held *h, cov_held_out out, cov_error *error) {
-  cov_latent belief = {h->mean, h->sd};
-  if (out.log_density) TRY(cov_model_log_density(m, h->query, belief, h->y, h->log_density, error));
-  TRY(cov_model_respond(m, h->query, belief, (cov_response){h->mean, .sd_obs = h->sd}, error));
-  for (size_t i = 0; i < h->query.count; i++) {
-    out.mean[row_of(h, i)] = h->mean[i];
-    out.sd[row_of(h, i)] = h->sd[i];
-    if (out.log_density) out.log_density[row_of(h, i)] = h->log_density[i];
-  }
-  return COV_OK;
+static void report(const cov_model *m, const held *h, cov_held_out out) {
+  observation_model seen = model_observation(m);
+  for (size_t i = 0; i < h->query.count; i++)
+    judge_marginal((marginal){&seen, h->mean[i], h->sd[i], model_row_data(m, h->query, i)}, h->y[i],
+                   row_of(h, i), out);
 }
 
 cov_status observed_loo(const cov_model *m, cov_held_out out, cov_error *error) {
@@ -57,7 +50,8 @@ cov_status observed_loo(const cov_model *m, cov_held_out out, cov_error *error) 
   TRY(hold(m, NULL, model_rows(m), &scratch, &h, error));
   TRY(cov_model_predict(m, h.query, (cov_prediction){.sd = h.sd}, error));
   TRY(m->posterior.method->leave_out(&m->posterior, h.mean, h.sd, error));
-  return report(m, &h, out, error);
+  report(m, &h, out);
+  return COV_OK;
 }
 
 /* The rows that need a coefficient which the others cannot give have no prediction. */
@@ -101,5 +95,6 @@ cov_status observed_hold_out(const cov_model *m, const size_t *rows, size_t size
     return FAIL(error, status, "without the fold of row %zu, %s", row_number(m, rows[0]),
                 cause.message);
   if (rest->mean.rank < m->mean.rank) TRY(mark_unknown(m, rest, others, &h, error));
-  return report(m, &h, out, error);
+  report(m, &h, out);
+  return COV_OK;
 }

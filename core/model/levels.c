@@ -29,7 +29,7 @@ static const leaf *find_leaf(const cov_model *m, size_t index) {
 }
 
 cov_levels cov_model_levels(const cov_model *model, size_t index) {
-  const leaf *l = find_leaf(model, index);
+  const leaf *l = model->composite ? NULL : find_leaf(model, index);
   if (!l) return (cov_levels){0};
   const char *ending = strrchr(l->label, *OFFSET_ENDING);
   return (cov_levels){l->label, l->columns[0], l->setup.levels,

@@ -61,13 +61,8 @@ double model_false_peak(const cov_model *m, size_t *row);
  * counts whose posterior is wide. The other lives until this one changes. */
 cov_status model_widen(const cov_model **model, cov_error *error);
 
-/* ---- respond.c and held_out.c: under a likelihood that is not Gaussian ---- */
+/* ---- held_out.c: under a likelihood that is not Gaussian ---- */
 
-/* As cov_model_predict and cov_model_sample, on the scale of the response. */
-cov_status observed_predict(const cov_model *m, cov_query query, cov_prediction out,
-                            cov_error *error);
-cov_status observed_sample(const cov_model *m, cov_query query, bool noisy, size_t count,
-                           uint64_t seed, double *draws, cov_error *error);
 cov_status observed_loo(const cov_model *m, cov_held_out out, cov_error *error);
 /* Predicts `size` of the rows from the others. */
 cov_status observed_hold_out(const cov_model *m, const size_t *rows, size_t size,

@@ -189,18 +189,12 @@ static size_t block_size(const cov_model *m, size_t count) {
   return smaller(count, smaller(2048, larger(512, fitting)));
 }
 
-static bool wants_response(const cov_model *m, cov_query query) {
-  return !model_family(m)->gaussian && !query.latent && !query.component;
-}
-
 static double *from(const double *array, size_t first) {
   return array ? (double *)array + first : NULL;
 }
 
 cov_status model_predict_unshaped(const cov_model *model, cov_query query, cov_prediction out,
                                   cov_error *error) {
-  TRY(model_admit_query(model, query, error));
-  if (wants_response(model, query)) return observed_predict(model, query, out, error);
   if (!model_family(model)->gaussian && out.sd_obs)
     return FAIL(error, COV_INVALID, "the latent function and its components have no sd_obs");
   const cov_model *source = model;
@@ -268,11 +262,6 @@ static cov_status draw_by_solver(const cov_model *m, cov_query query, double *me
 cov_status model_sample_unshaped(const cov_model *model, cov_query query, bool noisy, size_t count,
                                  uint64_t seed, double *draws, cov_error *error) {
   size_t size = query.count;
-  TRY(model_admit_query(model, query, error));
-  if (wants_response(model, query))
-    return observed_sample(model, query, noisy, count, seed, draws, error);
-  if (!model_family(model)->gaussian && noisy)
-    return FAIL(error, COV_INVALID, "the latent function and its components have no noise");
   TRY(model_widen(&model, error));
   TRY(prepare(model, query, true, error));
   if (size == 0) return COV_OK;

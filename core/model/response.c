@@ -82,12 +82,6 @@ box_cox model_transform(const cov_model *m) {
   return (box_cox){power == NO_PARAM ? 0 : m->params.values[power], m->spec.transform.reference};
 }
 
-cov_law response_law(const cov_model *m) {
-  box_cox transform = model_transform(m);
-  return (cov_law){INFINITY, m->spec.transform.kind != COV_UNTRANSFORMED, transform.power,
-                   transform.reference};
-}
-
 void response_update(cov_model *m, size_t first) {
   if (!m->spec.transform.kind) return;
   box_cox transform = model_transform(m);

@@ -4,6 +4,7 @@
 #define COVARY_MODEL_RESPONSE_H
 
 #include "base/random.h"
+#include "model/marginal.h"
 #include "model/mean.h"
 
 #include <covary/validate.h>
@@ -40,9 +41,6 @@ cov_status response_load(cov_model *m, cov_rows rows, incoming added, cov_error 
 /* Brings COLUMN_Y up to date, from this row on or, if the power has changed, throughout. */
 void response_update(cov_model *m, size_t first);
 
-/* All but df. */
-cov_law response_law(const cov_model *m);
-
 /* These four are for the covariance `scale` times A, and need the evidence to be known. With
  * `restricted`, the mean's coefficients are integrated out. */
 cov_evidence response_evidence(const cov_model *m, double scale, bool restricted);
@@ -58,6 +56,8 @@ void response_power_slope(const cov_model *m, double *slope);
 
 /* ---- forecast.c ---- */
 
+/* That of its predictions. A Student-t process needs the evidence to be known. */
+observation_model model_observation(const cov_model *m);
 /* What the Student-t process multiplies a Gaussian one's variances by; otherwise 1. */
 double response_widening(const cov_model *m);
 /* A draw of what it multiplies their deviations by. */
@@ -72,13 +72,6 @@ typedef struct left_rows {
 /* Reports on one of them, given the Gaussian process's prediction of its COLUMN_Y. */
 void response_hold_out(const cov_model *m, size_t row, left_rows left, cov_moments gaussian,
                        cov_held_out out);
-/* The same, given a latent prediction and its law. */
-void law_hold_out(cov_law law, cov_moments z, double y, size_t row, cov_held_out out);
-
-/* ---- law.c ---- */
-
-double law_transform(cov_law law, double y);
-double law_restore(cov_law law, double z);
 
 /* ---- noise.c ---- */
 

@@ -146,7 +146,7 @@ static void add_fit(draft *d, const cov_fit *fit) {
            priors ? " with priors" : "", fit->converged ? "converged" : "stopped",
            counted(d, fit->evaluations, "evaluation"),
            priors || fit->method != COV_ML ? WORDS(d, ", objective %.10g", fit->objective) : "");
-  ADD_LINE(d, "AIC, BIC", "%.2f, %.2f", fit->aic, fit->bic);
+  if (!isnan(fit->aic)) ADD_LINE(d, "AIC, BIC", "%.2f, %.2f", fit->aic, fit->bic);
   for (size_t i = 0; i < fit->warning_count; i++) ADD_LINE(d, "warning", "%s", fit->warnings[i]);
 }
 

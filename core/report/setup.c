@@ -1,6 +1,7 @@
 /* What a model is, in words. */
 #include "report/parts.h"
 
+#include <covary/composite.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -95,9 +96,10 @@ static const char *describe_noise(draft *d) {
 
 static const char *describe_family(draft *d, const cov_family_traits *family) {
   const char *const *classes = d->spec->likelihood.classes;
-  const char *sides = !family->binary ? ""
-                      : classes[0]    ? WORDS(d, ": %s against %s", classes[1], classes[0])
-                                      : ": 1 against 0";
+  const char *sides = !family->binary                ? ""
+                      : cov_model_class(d->model, 2) ? ": each class against the rest"
+                      : classes[0] ? WORDS(d, ": %s against %s", classes[1], classes[0])
+                                   : ": 1 against 0";
   const char *data = d->spec->rows.row_data ? WORDS(d, " and %ss", family->row_data) : "";
   return WORDS(d, "%s%s, with %s%s", family->title, sides, family->detail, data);
 }
@@ -137,7 +139,14 @@ void report_setup(draft *d, size_t skipped) {
              field == COV_CURL_FREE ? "curl-free" : "divergence-free");
   else if (rows && spec->rows.count)
     ADD_LINE(d, "observed", "%s", describe_rows(d, rows));
-  ADD_LINE(d, "kernel", "%s", outline_of(d, spec->kernel));
+  const cov_experts_spec *experts = cov_model_experts(d->model);
+  if (experts)
+    ADD_LINE(d, "experts", "%zu, with a %s gate", experts->count,
+             experts->quadratic ? "quadratic" : "linear");
+  const char *kernels = outline_of(d, spec->kernel);
+  for (size_t k = 1; experts && k < experts->count; k++)
+    kernels = listed(d, kernels, "; ", outline_of(d, experts->kernels[k]));
+  ADD_LINE(d, "kernel", "%s", kernels);
   ADD_LINE(d, "mean", "%s", describe_mean(d));
   if (family->has_noise) ADD_LINE(d, "noise", "%s", describe_noise(d));
 }

@@ -1,7 +1,6 @@
 /* From a file to its model. The engine checks what is read, as it would any caller's arguments. */
 #include "cluster/cluster.h"
 #include "fit/record.h"
-#include "store/document.h"
 #include "store/expression.h"
 #include "store/functionals.h"
 #include "store/places.h"
@@ -330,44 +329,4 @@ cov_status model_read(const cov_library *library, json_t *document, const cov_lo
   if (fit) TRY(restore_fit(r, fit, &s, *model));
   if (options->skipped_rows) *options->skipped_rows = c.skipped;
   return COV_OK;
-}
-
-static cov_status load(const cov_library *library, const char *path,
-                       const cov_load_options *options, cov_model **model, cov_error *error) {
-  SCOPED(document_release) json_t *document = NULL;
-  TRY(document_read(path, &document, error));
-  if (json_object_get(document, "experts"))
-    return FAIL(error, COV_INVALID, "it holds a mixture of experts, not one model");
-  json_t *others = json_object_get(document, "other_classes");
-  size_t count = json_array_size(others);
-  if (count > options->other_room)
-    return FAIL(error, COV_INVALID, "it holds models of %zu classes, and there is room for %zu",
-                count + 1, options->other_room + 1);
-  for (size_t k = 0; k < count; k++)
-    TRY(model_read(library, json_array_get(others, k), options, &options->other_classes[k], error));
-  if (count > 0) json_object_del(document, "other_classes");
-  return model_read(library, document, options, model, error);
-}
-
-cov_status explain_loading(const char *path, cov_status status, cov_error *cause,
-                           cov_error *error) {
-  if (status == COV_CANCELLED) return FAIL(error, status, "%s", cause->message);
-  /* The message may quote the file, whose control characters must not reach a terminal. */
-  for (char *at = cause->message; *at; at++)
-    if ((unsigned char)*at < ' ' || *at == 0x7f) *at = '?';
-  return FAIL(error, status, "cannot load %s: %s", strcmp(path, "-") ? path : "standard input",
-              cause->message);
-}
-
-cov_status cov_model_load(const cov_library *library, const char *path, cov_load_options options,
-                          cov_model **model, cov_error *error) {
-  cov_model *made = NULL;
-  cov_error cause = {0};
-  cov_status status = load(library, path, &options, &made, &cause);
-  if (status == COV_OK) {
-    *model = made;
-    return COV_OK;
-  }
-  cov_model_free(made);
-  return explain_loading(path, status, &cause, error);
 }

@@ -14,9 +14,6 @@ cov_status model_write(const cov_model *model, cov_save_options options, json_t 
 cov_status model_read(const cov_library *library, json_t *document, const cov_load_options *options,
                       cov_model **model, cov_error *error);
 
-/* Words a failure to load a file. */
-cov_status explain_loading(const char *path, cov_status status, cov_error *cause, cov_error *error);
-
 /* Adds "response" to the document, if there is anything to say. */
 cov_status response_write(writer *w, const cov_model *m, json_t *document, cov_error *error);
 

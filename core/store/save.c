@@ -1,7 +1,6 @@
 /* From a model to its file. */
 #include "fit/record.h"
 #include "formula/json.h"
-#include "store/document.h"
 #include "store/expression.h"
 #include "store/functionals.h"
 #include "store/places.h"
@@ -147,15 +146,4 @@ cov_status model_write(const cov_model *model, cov_save_options options, json_t 
   write_data(&w, model, options.skipped_rows, put(&w, document, "data", json_object()));
   TRY(response_write(&w, model, document, error));
   return w.failed ? OUT_OF_MEMORY(error) : COV_OK;
-}
-
-cov_status cov_model_save(const cov_model *model, const char *path, cov_save_options options,
-                          cov_error *error) {
-  SCOPED(document_release) json_t *document = document_new();
-  TRY(model_write(model, options, document, error));
-  writer w = {0};
-  json_t *others = options.other_count ? put(&w, document, "other_classes", json_array()) : NULL;
-  for (size_t k = 0; k < options.other_count; k++)
-    TRY(model_write(options.other_classes[k], options, push(&w, others, json_object()), error));
-  return w.failed ? OUT_OF_MEMORY(error) : document_write(document, path, error);
 }

@@ -218,7 +218,10 @@ end
 local function about_methods(value)
   local _, full = help.methods(value)
   if not full[1] then return nil end
-  local entry = origin(full[1])
+  -- Experts have a model's methods besides their own, which tell where they came from.
+  local own = full[1]
+  for _, name in ipairs(full) do own = own:find("^m:") and name or own end
+  local entry = origin(own)
   return ('%s%s\n%s\nFor one of them: help("%s")'):format(entry and render(entry) .. "\n\n" or "",
                                                         bold("Methods"), wrapped(full), full[1])
 end

@@ -1,6 +1,7 @@
 -- Models: making them, their parameters and rows, the evidence, and fitting.
 local inference = require "covary.native.inference"
 local native = require "covary.native.model"
+local report = require "covary.native.report"
 local array = require "covary.array"
 local by_output = require "covary.model.by_output"
 local empty = require "covary.model.empty"
@@ -10,23 +11,61 @@ local functional = require "covary.functional"
 local options = require "covary.options"
 local points = require "covary.points"
 local posterior = require "covary.model.posterior"
+local predictions = require "covary.model.predictions"
 local results = require "covary.results"
 local spec = require "covary.model.spec"
 local state = require "covary.model.state"
 local tables = require "covary.table"
 local value = require "covary.kernel.value"
 
-local public, methods = {score = posterior.score}, {}
-local model = {public = public, methods = methods}
+local public, methods = {score = predictions.score}, {}
+local model = {public = public, methods = methods, of_experts = {}}
 
 local Model = native.metatable
-Model.__index = methods
 for name, method in pairs(posterior.methods) do methods[name] = method end
 for name, method in pairs(functional.methods) do methods[name] = method end
 
+--- The methods that look inside a single process, and how to reach one within a composite.
+local OF_ONE = {bounds = true, correlations = true, integral = true, kernel = true, mcmc = true,
+                noise_process = true, observe = true, quality = true}
+local ONE_PART = {classes = "with more than two classes, call m:%s on one class's model, as in "
+                    .. "m.models[1]:%s()",
+                  experts = "call m:%s on one of the experts, as in e:expert(1):%s()"}
+
+--- The models of the classes, by place and by name.
+---@param m model
+---@param about State
+---@return table<integer|string, model>
+local function class_models(m, about)
+  local models = {}
+  for k, class in ipairs(about.likelihood.classes) do
+    models[k] = state.part(m, k)
+    models[class] = models[k]
+  end
+  return models
+end
+
+---@param m model
+---@param key any
+---@return any
+function Model.__index(m, key)
+  local about, method = state.find(m), methods[key]
+  if not (about and about.composite) then return method end
+  if OF_ONE[key] then return function() options.fail(ONE_PART[about.composite], key, key) end end
+  if about.experts then return model.of_experts[key] or method end
+  if method then return method end
+  if key == "classes" then return {table.unpack(about.likelihood.classes)} end
+  if key == "models" then about.models = about.models or class_models(m, about) end
+  return key == "models" and about.models or nil
+end
+
 ---@param m model
 ---@return string
-function Model.__tostring(m) return require "covary.model.report"(m) end
+function Model.__tostring(m)
+  if not native.is_open(m) then return "a closed model" end
+  return state.is(m) and report.text(m, state.of(m).extra.skipped)
+    or require "covary.model.parts_report"(m)
+end
 
 ---@param m model
 ---@return integer
@@ -45,7 +84,7 @@ local function build(given, observed)
 end
 
 ---@param given table
----@return model|Classifier
+---@return model
 function public.model(given) return likelihood.build(spec.check(given), build) end
 
 ---@param m model
@@ -59,7 +98,9 @@ end
 --- Frees the model's memory now, rather than when it is collected.
 ---@param m model
 function methods.close(m)
-  if native.is_open(m) or not state.is(m) then native.close(m) end
+  local about = state.find(m)
+  if native.is_open(m) or not about then native.close(m) end
+  for _, part in ipairs(about and about.models or {}) do methods.close(part) end
 end
 Model.__close = methods.close
 
@@ -78,7 +119,8 @@ function methods.quality(m) return results.new(require("covary.native.quality").
 ---@return table<string, number>
 local function by_parameter(m, values)
   local about = state.of(m)
-  about.spelling = about.spelling or results.among(native.values(m))
+  -- Experts have no parameters until they are fitted.
+  about.spelling = not about.experts and about.spelling or results.among(native.values(m))
   return setmetatable(values, about.spelling)
 end
 
@@ -89,27 +131,37 @@ for name, compute in pairs{params = native.values, gradient = inference.gradient
   methods[name] = function(m) return by_parameter(m, compute(m)) end
 end
 
---- A name without an index sets each of the parameters that have one.
+--- The names that stand for a parameter, from the most particular. One without an index stands for
+--- all that have one, and one without a class or an expert for that of each.
+---@param name string
+---@param composite string?
+---@return string[]
+local function spellings(name, composite)
+  local base = name:match("^(.*)%b[]$") or name
+  local own = composite and base:match("^.*/(.*)$")
+  return {name, base, own and own .. name:sub(#base + 1), own}
+end
+
 ---@param m model
 ---@param values table<string, number>
 ---@return model
 function methods.set(m, values)
-  state.of(m)
-  local unknown = native.set(m, options.expect("m:set: the argument", values, "table"))
-  if unknown == nil then return m end
-  local names, expanded = options.keys(native.values(m)), {}
-  for name, given in pairs(values) do expanded[name] = given end
-  expanded[unknown] = nil
-  local found = false
+  local composite = state.of(m).composite
+  if native.set(m, options.expect("m:set: the argument", values, "table")) == nil then return m end
+  local names, expanded, known = options.keys(native.values(m)), {}, {}
   for _, name in ipairs(names) do
-    if name:match("^(.*)%b[]$") == unknown then
-      found, expanded[name] = true, expanded[name] or values[unknown]
+    for _, key in ipairs(spellings(name, composite)) do
+      known[key] = true
+      if expanded[name] == nil then expanded[name] = rawget(values, key) end
     end
   end
-  if not found then
-    options.fail("m:set: unknown parameter '%s'; %s", unknown, options.suggest(unknown, names))
+  for key in pairs(values) do
+    if not known[key] then
+      options.fail("m:set: unknown parameter '%s'; %s", key, options.suggest(key, names))
+    end
   end
-  return methods.set(m, expanded)
+  native.set(m, expanded)
+  return m
 end
 
 ---@param m model

@@ -1,11 +1,13 @@
 -- The ways in to plotting. The work is in covary/plot, which loads on first use.
 local model = require "covary.model"
+local state = require "covary.model.state"
 local value = require "covary.kernel.value"
 
 ---@param m model
 ---@param settings table|string|nil
 function model.methods.plot(m, settings)
-  require("covary.plot.figure").show(require "covary.plot.model"(m, settings))
+  local draw = require("covary.plot." .. (state.of(m).composite or "model"))
+  require("covary.plot.figure").show(draw(m, settings))
 end
 
 ---@param k kernel

@@ -10,24 +10,15 @@ local value = require "covary.kernel.value"
 
 local store = {public = {}}
 
----@param models model[] one, or one for each class
----@param path string
----@param settings {omit_functions: boolean?}?
-function store.save(models, path, settings)
-  local m = models[1]
-  local skipped = state.of(m).extra.skipped
-  local given = options.check("m:save", settings, {omit_functions = "boolean"})
-  native.save(m, options.expect("m:save: the path", path, "string"),
-              {omit_functions = given.omit_functions, skipped = skipped,
-               others = {table.unpack(models, 2)}})
-end
-
 ---@param m model
 ---@param path string
 ---@param settings {omit_functions: boolean?}?
 ---@return model
 function model.methods.save(m, path, settings)
-  store.save({m}, path, settings)
+  local skipped = state.of(m).extra.skipped
+  local given = options.check("m:save", settings, {omit_functions = "boolean"})
+  native.save(m, options.expect("m:save: the path", path, "string"),
+              {omit_functions = given.omit_functions, skipped = skipped})
   return m
 end
 
@@ -59,11 +50,7 @@ function store.public.load(path, settings)
   local given = options.check("gp.load", settings, load_options)
   local supply, record = supplier(given)
   options.expect("gp.load: the path", path, "string")
-  local ok, m, skipped, others = pcall(native.load, path, supply)
-  if not ok and m:find("a mixture of experts, not one model$") and path ~= "-" then
-    if next(given) then options.fail("gp.load: a mixture of experts takes no functions") end
-    return require("covary.experts.object").load(path)
-  end
+  local ok, m, skipped = pcall(native.load, path, supply)
   if not ok then
     error(record.lacking and ("%s: gp.load(path, {%s})"):format(m, record.lacking) or m, 0)
   end
@@ -74,14 +61,11 @@ function store.public.load(path, settings)
                    count == 1 and "" or "s", needed)
     end
   end
-  local models = {m, table.unpack(others)}
-  for _, each in ipairs(models) do
-    local about = state.of(state.adopt(each, {skipped = skipped, callbacks = record.callbacks}))
-    if not about.variables[1].name then points.recall_undated(about.variables, rows_of(each).x) end
-    about.extra.kernel = value.holding(about.kernel,
-      (record.asked.warp or record.asked.scale) and record.callbacks or nil)
-  end
-  return others[1] and require("covary.likelihood.classifier").new(models) or m
+  local about = state.of(state.adopt(m, {skipped = skipped, callbacks = record.callbacks}))
+  if not about.variables[1].name then points.recall_undated(about.variables, rows_of(m).x) end
+  about.extra.kernel = value.holding(about.kernel,
+    (record.asked.warp or record.asked.scale) and record.callbacks or nil)
+  return m
 end
 
 return store

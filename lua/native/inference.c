@@ -1,13 +1,17 @@
 /* What is computed from a model: evidence, fits, predictions and scores. */
 #include "support/callback.h"
-#include "support/functionals.h"
-#include "support/response.h"
+#include "support/composite.h"
+#include "support/predictive.h"
 
 #include <covary/validate.h>
 
 static cov_model *model_of(lua_State *L) { return covl_to_handle(L, 1, &covl_model_class); }
 
 static size_t rows_of(const cov_model *model) { return cov_model_spec_of(model)->rows.count; }
+
+static const cov_family_traits *family_of(const cov_model *model) {
+  return cov_family_traits_of(cov_model_spec_of(model)->likelihood.family);
+}
 
 static const char *const RESULT = "covary result";
 
@@ -100,28 +104,16 @@ static int fit(lua_State *L) {
   return last_fit(L);
 }
 
-/* A query is {x = matrix, errors = vector or nil, component = number or nil}. */
-static cov_query read_query(lua_State *L, int table) {
-  const covl_array *x = covl_array_field(L, table, "x"),
-                   *errors = covl_array_field(L, table, "errors");
-  return (cov_query){x->data,
-                     x->rows,
-                     errors ? errors->data : NULL,
-                     covl_size_field(L, table, "component"),
-                     .latent = covl_flag_field(L, table, "latent"),
-                     .functionals = covl_functionals_field(L, table, x->rows)};
-}
-
 /* predict(model, query, with_sd, with_cov) */
 static int predict(lua_State *L) {
   const cov_model *model = model_of(L);
-  cov_query query = read_query(L, 2);
+  cov_query query = covl_query(L, 2);
   bool with_sd = lua_toboolean(L, 3), with_cov = lua_toboolean(L, 4);
   push_result(L, 4);
   cov_prediction out = {.mean = covl_set_vector(L, "mean", query.count)};
   if (with_sd) {
     out.sd = covl_set_vector(L, "sd", query.count);
-    bool observable = !cov_model_spec_of(model)->likelihood.family || !query.latent;
+    bool observable = family_of(model)->gaussian || !(query.latent || query.component);
     if (observable) out.sd_obs = covl_set_vector(L, "sd_obs", query.count);
   }
   if (with_cov) {
@@ -136,7 +128,7 @@ static int predict(lua_State *L) {
 /* sample(model, query, count, seed, noisy) */
 static int sample(lua_State *L) {
   const cov_model *model = model_of(L);
-  cov_query query = read_query(L, 2);
+  cov_query query = covl_query(L, 2);
   size_t count = (size_t)luaL_checkinteger(L, 3);
   uint64_t seed = (uint64_t)luaL_checkinteger(L, 4);
   bool noisy = lua_toboolean(L, 5);
@@ -146,14 +138,35 @@ static int sample(lua_State *L) {
   return 1;
 }
 
+/* sample_classes(model, query, count, seed): one class's matrix of probabilities after another. */
+static int sample_classes(lua_State *L) {
+  const cov_model *model = model_of(L);
+  cov_query query = covl_query(L, 2);
+  size_t count = (size_t)luaL_checkinteger(L, 3), rows;
+  uint64_t seed = (uint64_t)luaL_checkinteger(L, 4);
+  if (__builtin_mul_overflow(count, covl_class_count(model), &rows)) rows = SIZE_MAX;
+  double *draws = covl_new_matrix(L, rows, query.count)->data;
+  cov_error error;
+  covl_check(L, cov_classes_sample(model, query, count, seed, draws, &error), &error);
+  return 1;
+}
+
 static cov_held_out push_held_out(lua_State *L, const cov_model *model) {
-  size_t rows = rows_of(model);
+  size_t rows = rows_of(model), classes = covl_class_count(model);
   lua_newtable(L);
-  double *mean = covl_set_vector(L, "mean", rows);
-  cov_held_out out = {mean, covl_set_vector(L, "sd", rows)};
-  covl_extend_held_out(L, model, &out);
-  if (cov_model_spec_of(model)->likelihood.family)
-    out.log_density = covl_set_vector(L, "log_density", rows);
+  cov_held_out out = {0};
+  out.mean = covl_set_vector(L, "mean", rows);
+  out.sd = covl_set_vector(L, "sd", rows);
+  out.log_density = covl_set_vector(L, "log_density", rows);
+  out.crps = covl_set_vector(L, "crps", rows);
+  out.z = covl_set_vector(L, "z", rows);
+  if (cov_model_spec_of(model)->transform.kind) out.medians = covl_set_vector(L, "median", rows);
+  if (!family_of(model)->binary) return out;
+  out.likeliest = covl_set_vector(L, "likeliest", rows);
+  out.brier = covl_set_vector(L, "brier", rows);
+  if (!classes) return out;
+  out.probabilities = covl_new_matrix(L, rows, classes)->data;
+  lua_setfield(L, -2, "probabilities");
   return out;
 }
 
@@ -180,25 +193,7 @@ static int cv(lua_State *L) {
   return 1;
 }
 
-/* score(y, mean, sd) */
-static int score(lua_State *L) {
-  const covl_array *y = covl_to_vector(L, 1, "y"), *mean = covl_to_vector(L, 2, "mean");
-  const covl_array *sd = covl_to_vector(L, 3, "sd");
-  if (mean->rows != y->rows || sd->rows != y->rows)
-    covl_fail(L, "there are %zu values of y for %zu predictions", y->rows, mean->rows);
-  cov_scores scores = cov_score(y->data, mean->data, sd->data, y->rows);
-  push_result(L, 6);
-  covl_set_size(L, "unscored", y->rows - scores.count);
-  covl_set_number(L, "rmse", scores.rmse);
-  covl_set_number(L, "mae", scores.mae);
-  covl_set_number(L, "log_score", scores.log_score);
-  covl_set_number(L, "crps", scores.crps);
-  covl_set_number(L, "coverage", scores.coverage);
-  return 1;
-}
-
 int covl_open_inference(lua_State *L) {
-  static const luaL_Reg functions[] = {{"score", score}, {NULL, NULL}};
   static const luaL_Reg of_models[] = {{"evidence", evidence},
                                        {"bounds", bounds},
                                        {"gradient", gradient},
@@ -208,10 +203,11 @@ int covl_open_inference(lua_State *L) {
                                        {"last_fit", last_fit},
                                        {"predict", predict},
                                        {"sample", sample},
+                                       {"sample_classes", sample_classes},
                                        {"loo", loo},
                                        {"cv", cv},
                                        {NULL, NULL}};
-  luaL_newlib(L, functions);
+  lua_newtable(L);
   covl_set_model_functions(L, of_models);
   lua_newtable(L);
   lua_pushvalue(L, -1);

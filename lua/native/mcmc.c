@@ -1,6 +1,6 @@
 /* Draws of a model's parameters, and predictions over them. */
 #include "support/callback.h"
-#include "support/functionals.h"
+#include "support/predictive.h"
 
 #include <covary/mcmc.h>
 #include <math.h>
@@ -79,21 +79,25 @@ static int sample(lua_State *L) {
   return 1;
 }
 
-/* predict(model, query, matrix of values, with_sd) */
-static int predict(lua_State *L) {
+/* mixture(model, query, matrix of values): the predictive distribution. */
+static int mixture(lua_State *L) {
   const cov_model *model = covl_to_handle(L, 1, &covl_model_class);
-  const covl_array *x = covl_array_field(L, 2, "x"), *errors = covl_array_field(L, 2, "errors");
-  cov_query query = {x->data, x->rows, errors ? errors->data : NULL,
-                     covl_size_field(L, 2, "component"),
-                     .functionals = covl_functionals_field(L, 2, x->rows)};
   const covl_array *values = covl_to_array(L, 3, "the draws");
-  bool with_sd = lua_toboolean(L, 4);
-  lua_newtable(L);
-  cov_prediction out = {.mean = covl_set_vector(L, "mean", query.count)};
-  if (with_sd) {
-    out.sd = covl_set_vector(L, "sd", query.count);
-    out.sd_obs = covl_set_vector(L, "sd_obs", query.count);
-  }
+  cov_query query = covl_query(L, 2);
+  cov_error error;
+  covl_check(L,
+             cov_model_mixture(model, values->data, values->rows, query,
+                               covl_new_handle(L, &covl_predictive_class), &error),
+             &error);
+  return 1;
+}
+
+/* means(the same) */
+static int means(lua_State *L) {
+  const cov_model *model = covl_to_handle(L, 1, &covl_model_class);
+  const covl_array *values = covl_to_array(L, 3, "the draws");
+  cov_query query = covl_query(L, 2);
+  cov_prediction out = {covl_new_vector(L, query.count)->data};
   cov_error error;
   covl_check(L, cov_model_predict_mixture(model, values->data, values->rows, query, out, &error),
              &error);
@@ -101,7 +105,8 @@ static int predict(lua_State *L) {
 }
 
 int covl_open_mcmc(lua_State *L) {
-  static const luaL_Reg of_models[] = {{"sample", sample}, {"predict", predict}, {NULL, NULL}};
+  static const luaL_Reg of_models[] = {
+      {"sample", sample}, {"mixture", mixture}, {"means", means}, {NULL, NULL}};
   lua_newtable(L);
   covl_set_model_functions(L, of_models);
   return 1;

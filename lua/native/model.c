@@ -1,5 +1,6 @@
 /* Making models, changing them, and reading what they hold. */
 #include "support/callback.h"
+#include "support/composite.h"
 #include "support/formula.h"
 #include "support/functionals.h"
 #include "support/likelihood.h"
@@ -82,8 +83,7 @@ static int new_model(lua_State *L) {
   covl_read_response(L, 1, &spec);
   spec.likelihood = covl_likelihood_field(L, 1);
   make_room(L, spec.rows.count);
-  cov_error error;
-  covl_check(L, cov_model_new(&spec, covl_new_handle(L, &covl_model_class), &error), &error);
+  covl_push_new_model(L, 1, &spec);
   return 1;
 }
 
@@ -228,6 +228,7 @@ static int layout(lua_State *L) {
   covl_set_flag(L, "has_noise_cov", spec->noise.covariance != NULL);
   covl_set_response(L, spec);
   covl_set_likelihood(L, &spec->likelihood);
+  covl_set_composite(L, model);
   push_mean(L, &spec->mean);
   lua_setfield(L, -2, "mean");
   cov_kernel **kernel = covl_new_handle(L, &covl_kernel_class);

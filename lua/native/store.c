@@ -11,23 +11,17 @@ static const char *to_path(lua_State *L, int index) {
   return path;
 }
 
-static void read_other(lua_State *L, int entry, void *out) {
-  *(cov_model **)out = covl_to_handle(L, entry, &covl_model_class);
-}
-
-/* save(model, path, {omit_functions =, skipped =, others = list of models}) */
+/* save(model, path, {omit_functions =, skipped =}) */
 static int save(lua_State *L) {
   const cov_model *model = covl_to_handle(L, 1, &covl_model_class);
   cov_save_options options = {covl_flag_field(L, 3, "omit_functions"),
                               covl_size_field(L, 3, "skipped")};
-  options.other_classes =
-      covl_list_field(L, 3, "others", sizeof(void *), read_other, &options.other_count);
   cov_error error;
   covl_check(L, cov_model_save(model, to_path(L, 2), options, &error), &error);
   return 0;
 }
 
-enum { PATH = 1, SUPPLIER, MOST_OTHER_CLASSES = 99 };
+enum { PATH = 1, SUPPLIER };
 
 /* Takes the supplier and what is wanted of it. */
 static int ask(lua_State *L) {
@@ -55,28 +49,19 @@ static cov_function supply(void *context, const cov_omitted *omitted) {
   return function;
 }
 
-/* load(path, supplier): the model, its count of skipped rows, and the models of any other
- * classes. supplier(use, number, names)
+/* load(path, supplier): the model, and its count of skipped rows. supplier(use, number, names)
  * gives a callback, which it keeps alive, or nil. */
 static int load(lua_State *L) {
   const char *path = to_path(L, PATH);
   const cov_library *library = covl_library(L);
   cov_model **model = covl_new_handle(L, &covl_model_class);
   size_t skipped = 0;
-  cov_model *others[MOST_OTHER_CLASSES] = {0};
-  cov_load_options options = {supply, L, &skipped, others, MOST_OTHER_CLASSES};
+  cov_load_options options = {supply, L, &skipped};
   cov_error error;
-  cov_status status = cov_model_load(library, path, options, model, &error);
-  lua_newtable(L);
-  for (size_t k = 0; k < MOST_OTHER_CLASSES && others[k]; k++) {
-    *(cov_model **)covl_new_handle(L, &covl_model_class) = others[k];
-    covl_append(L);
-  }
-  covl_check(L, status, &error);
+  covl_check(L, cov_model_load(library, path, options, model, &error), &error);
   covl_account(L, cov_model_bytes(*model));
   lua_pushinteger(L, (lua_Integer)skipped);
-  lua_insert(L, -2);
-  return 3;
+  return 2;
 }
 
 int covl_open_store(lua_State *L) {

@@ -2,10 +2,6 @@
 
 #include <covary/family.h>
 
-static void read_class(lua_State *L, int entry, void *out) {
-  *(const char **)out = lua_tostring(L, entry);
-}
-
 cov_likelihood covl_likelihood_field(lua_State *L, int table) {
   luaL_checkstack(L, 8, NULL);
   if (lua_getfield(L, table, "likelihood") == LUA_TNIL) return (cov_likelihood){0};
@@ -18,9 +14,6 @@ cov_likelihood covl_likelihood_field(lua_State *L, int table) {
        family && lua_istable(L, params) && k < COV_MOST_FAMILY_PARAMS && family->params[k].name;
        k++)
     read.params[k] = covl_param_field(L, params, family->params[k].name);
-  size_t count = 0;
-  const char **classes = covl_list_field(L, given, "classes", sizeof *classes, read_class, &count);
-  for (size_t k = 0; count == 2 && k < count; k++) read.classes[k] = classes[k];
   return read;
 }
 
@@ -50,13 +43,5 @@ void covl_push_family(lua_State *L, cov_family family) {
 void covl_set_likelihood(lua_State *L, const cov_likelihood *likelihood) {
   if (cov_family_traits_of(likelihood->family)->gaussian) return;
   covl_push_family(L, likelihood->family);
-  if (likelihood->classes[0]) {
-    lua_newtable(L);
-    for (size_t k = 0; k < 2; k++) {
-      lua_pushstring(L, likelihood->classes[k]);
-      covl_append(L);
-    }
-    lua_setfield(L, -2, "classes");
-  }
   lua_setfield(L, -2, "likelihood");
 }

@@ -26,22 +26,3 @@ void covl_set_response(lua_State *L, const cov_model_spec *spec) {
   *kernel = cov_kernel_retain(spec->noise.kernel);
   lua_setfield(L, -2, "noise_kernel");
 }
-
-void covl_extend_held_out(lua_State *L, const cov_model *model, cov_held_out *out) {
-  const cov_model_spec *spec = cov_model_spec_of(model);
-  if (!spec->process.student && !spec->transform.kind) return;
-  out->log_density = covl_set_vector(L, "log_density", spec->rows.count);
-  out->crps = covl_set_vector(L, "crps", spec->rows.count);
-  out->z = covl_set_vector(L, "z", spec->rows.count);
-  if (spec->transform.kind) out->medians = covl_set_vector(L, "median", spec->rows.count);
-}
-
-void covl_set_verdicts(lua_State *L, const cov_verdict *verdicts, size_t count) {
-  double *log_density = covl_set_vector(L, "log_density", count);
-  double *crps = covl_set_vector(L, "crps", count), *z = covl_set_vector(L, "z", count);
-  for (size_t i = 0; i < count; i++) {
-    log_density[i] = verdicts[i].log_density;
-    crps[i] = verdicts[i].crps;
-    z[i] = verdicts[i].z;
-  }
-}

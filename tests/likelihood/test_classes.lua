@@ -70,6 +70,32 @@ T.test("several classes change, save and load as one model", function()
   T.equal(#loaded:clone(), 44)
 end)
 
+T.test("the model of one class is a part of the whole", function()
+  local m = soils()
+  local part, before = m.models.mud, m:predict{1}.probability.mud[1]
+  part:set{["matern32.variance"] = 1}
+  T.equal(m:params()["mud/matern32.variance"], 1)
+  assert(m:predict{1}.probability.mud[1] < before)
+  m:remove(1)
+  T.equal(#part, 44)
+  T.near(m:sample({1}, 4000, {noise = true, seed = 1}):eq(2):mean(),
+         m:predict{1}.probability[m.classes[2]][1], 0.03, 1)
+  part:remove(1)
+  T.fails(function() m:loo() end, "changed on their own")
+  T.fails(function() m:save(T.file "apart.json") end, "changed on their own")
+  m:close()
+  T.fails(function() part:evidence() end, "closed")
+
+  local inside
+  m = soils{mean = {f = function() return inside and inside:evidence() or 0 end}}
+  inside = m.models[1]
+  T.fails(function() m:predict{1} end, "from inside its own functions")
+  local blank = gp.model{likelihood = "bernoulli", classes = order, mean = "zero"}
+  T.near(blank:predict{{0, 0}}.probability.mud, {1 / 3}, 1e-9)
+  T.equal(blank:add{x = {{0, 0}}, y = "clay"}:predict{{0, 0}}.class[1], "clay")
+  T.equal(#blank.models.clay, 1)
+end)
+
 T.test("gaps are skipped, and numbers and booleans can be classes", function()
   local gappy = gp.read(T.file("gaps.csv", "x,c\n1,a\n2,\n,b\n4,b\n5,c\n6,a\n"))
   local m = gp.model{data = gappy, likelihood = "bernoulli"}

@@ -52,7 +52,7 @@ gp.write("saved.csv", data)
 --- One object of each kind, or what makes it if its methods change it.
 local subjects = {
   array = function() return gp.array(x) end, matrix = function() return gp.rand(3, 2) end,
-  kernel = K.matern32{}, constructor = K.se, experts = experts,
+  kernel = K.matern32{}, constructor = K.se, experts = function() return experts:clone() end,
   fitted = function() return gp.load "saved.json" end,
   ["experts not fitted"] = function() return gp.experts(xy) end,
   ["closed model"] = closed(plain:clone()), ["closed classifier"] = closed(model_of "classes"),

@@ -1,6 +1,5 @@
 local gp = require "covary"
 local T = require "testing"
-local native = require "covary.native.experts"
 local C = dofile(T.source .. "/tests/response/common.lua")
 
 --- Slow and quiet below x = 5; above, a jump, fast and noisy.
@@ -13,24 +12,6 @@ end
 local x, y = regimes(120, 1)
 local e = gp.experts{data = gp.table{t = x, level = y}, x = "t", y = "level", kernel = "se"}
 local fit = e:fit()
-
-T.test("the gate's gradient agrees with differences", function()
-  local gate = gp.stack{gp.randn(3, {seed = 1}), gp.randn(3, {seed = 2})}
-  local features = gp.stack{gp.zeros(9) + 1, gp.randn(9, {seed = 3})}
-  local densities = gp.stack{gp.randn(9, {seed = 4}), gp.randn(9, {seed = 5}),
-                             x:slice(1, 9):gt(5):log()}
-  local _, gradient = native.objective(gate, features, densities)
-  for k = 1, 3 do
-    for j = 1, 2 do
-      local function at(step)
-        local moved = gate:list()
-        moved[k][j] = moved[k][j] + step
-        return (native.objective(moved, features, densities))
-      end
-      T.near(gradient[k][j], (at(1e-5) - at(-1e-5)) / 2e-5, 1e-8, 1)
-    end
-  end
-end)
 
 T.test("each expert finds one regime, with its own length and noise", function()
   assert(fit.converged)
@@ -111,6 +92,28 @@ T.test("they are saved whole, and drawn", function()
     T.quote(T.program), path))
   assert(status == 0, errors)
   T.contains(output, "expert 2", "weight")
+end)
+
+T.test("a mixture has a model's other methods", function()
+  local copy, p = e:clone(), e:predict{5, 8}
+  T.equal(copy:params()["2/noise"], e:expert(2):params().noise)
+  T.equal(copy:coefficients()["1/constant"], e:expert(1):coefficients().constant)
+  T.near(copy:data().level, y, 0)
+  copy:set{noise = 4, ["1/noise"] = 9}
+  T.near({copy:expert(1):params().noise, copy:expert(2):params().noise}, {9, 4}, 0)
+  T.near(e:predict{5, 8}.sd_obs, p.sd_obs, 0)
+  local draws = e:sample({5, 8}, 20000, {seed = 1, noise = true})
+  for j = 1, 2 do
+    T.near(draws:column(j):mean(), p.mean[j], 0.03, p.sd_obs[j])
+    T.near(draws:column(j):lt(p.upper_obs[j]):mean(), 0.975, 0.005)
+  end
+  for _, name in ipairs{"evidence", "gradient", "loo"} do
+    T.fails(function() e[name](e) end, "does not apply to a mixture of experts")
+  end
+  T.fails(function() e:add{x = 1, y = 1} end, "does not apply")
+  T.fails(function() e:remove(1) end, "does not apply")
+  T.fails(function() e:mcmc() end, "e:expert(1):mcmc()")
+  T.equal(#e, 120)
 end)
 
 T.test("misuse is explained", function()

@@ -4,6 +4,7 @@
 
 #include <covary/check.h>
 #include <covary/cluster.h>
+#include <covary/composite.h>
 #include <covary/experts.h>
 #include <covary/expression.h>
 #include <covary/fit.h>
@@ -11,6 +12,7 @@
 #include <covary/likelihood.h>
 #include <covary/many.h>
 #include <covary/mcmc.h>
+#include <covary/predictive.h>
 #include <covary/random.h>
 #include <covary/raster.h>
 #include <covary/report.h>

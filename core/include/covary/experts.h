@@ -1,12 +1,11 @@
-/* The arithmetic of a mixture of experts: models of their own rows, and a gate that shares each
- * point among them. Matrices are row-major. */
+/* The pieces of a mixture of experts, for callers that assemble their own. composite.h makes and
+ * fits a whole one. Matrices are row-major. */
 #ifndef COVARY_EXPERTS_H
 #define COVARY_EXPERTS_H
 
+#include <covary/composite.h>
 #include <covary/law.h>
 #include <covary/store.h>
-
-#define COV_MOST_EXPERTS 16
 
 /* At a point with features h, expert k has a weight in proportion to exp(coefficients[k] . h). The
  * first feature is 1, and the others should have a spread of about 1. */
@@ -29,7 +28,7 @@ typedef struct cov_gate_rows {
  * gate from becoming a step. The gradient, by coefficient, may be null. */
 COV_API double cov_gate_objective(cov_gate gate, cov_gate_rows rows, double *gradient);
 
-/* Climbs that from the present coefficients. */
+/* Maximises that, starting from the present coefficients. */
 COV_API cov_status cov_gate_fit(cov_gate gate, cov_gate_rows rows, cov_error *error);
 
 /* A mixture of normal distributions at one point. */

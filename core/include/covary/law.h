@@ -1,8 +1,9 @@
-/* The distribution of a prediction, for the models in which it is not normal. */
+/* For a Student-t process or a transform, from latent predictions that the caller holds to those
+ * of y. predictive.h does the same, and more, for any model. */
 #ifndef COVARY_LAW_H
 #define COVARY_LAW_H
 
-#include <covary/model.h>
+#include <covary/predictive.h>
 
 /* A prediction of z is Student's t, or normal. z is y itself, or if `transformed`,
  *     z = log(reference) + ((y / reference)^power - 1) / power,
@@ -21,23 +22,12 @@ COV_API cov_status cov_model_law(const cov_model *model, cov_law *law, cov_error
 COV_API void cov_law_quantiles(cov_law law, double probability, const double *means,
                                const double *sd, size_t count, double *quantiles);
 
-typedef struct cov_moments {
-  double mean, sd;
-} cov_moments;
-
 /* With a positive power, a z below every y counts as y = 0. With a negative one, a z above every y
  * is left out if it is over 3 sd away, and otherwise makes both moments infinite. */
 COV_API cov_moments cov_law_moments(cov_law law, cov_moments z);
 
 /* From a latent prediction, with its mean, sd and sd_obs, to the one that the model gives. */
 COV_API void cov_law_predict(cov_law law, cov_prediction latent, size_t count, cov_prediction out);
-
-/* How well a prediction did. */
-typedef struct cov_verdict {
-  double log_density;
-  double crps;
-  double z; /* the standard normal value that is at the same quantile as y */
-} cov_verdict;
 
 COV_API cov_verdict cov_law_judge(cov_law law, cov_moments z, double y);
 

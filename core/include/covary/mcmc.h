@@ -2,7 +2,7 @@
 #ifndef COVARY_MCMC_H
 #define COVARY_MCMC_H
 
-#include <covary/model.h>
+#include <covary/predictive.h>
 
 /* All zero gives the defaults. */
 typedef struct cov_mcmc_options {
@@ -52,8 +52,13 @@ COV_API cov_status cov_model_mcmc(const cov_model *model, cov_mcmc_options optio
                                   cov_draws **draws, cov_error *error);
 COV_API void cov_draws_free(cov_draws *draws);
 
-/* The moments of the equal mixture of the predictions at `count` rows of parameter values, laid out
- * as in cov_draws. `out.cov` and the query's workspace must be null. */
+/* The equal mixture of the predictions at `count` rows of parameter values, laid out as in
+ * cov_draws. The query's workspace must be null. Beyond about two million points times rows, it
+ * keeps only its summary. */
+COV_API cov_status cov_model_mixture(const cov_model *model, const double *values, size_t count,
+                                     cov_query query, cov_predictive **predictive,
+                                     cov_error *error);
+/* Its moments alone. `out.cov` must be null. */
 COV_API cov_status cov_model_predict_mixture(const cov_model *model, const double *values,
                                              size_t count, cov_query query, cov_prediction out,
                                              cov_error *error);

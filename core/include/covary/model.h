@@ -229,6 +229,7 @@ typedef struct cov_query {
   bool latent; /* m + f itself, and not the probability, count or y, as a component always is */
   const cov_functional *functionals; /* what to predict at each point; null for values */
   const double *row_data;            /* as in cov_rows; null gives 1 */
+  bool skip_gaps; /* a point with a NaN is no error, and its predictions are NaN; not with `cov` */
 } cov_query;
 
 /* Where the results go. What is null is not computed. */

@@ -10,9 +10,6 @@ typedef struct cov_save_options {
    * promises that it will be supplied again on loading. */
   bool omit_functions;
   size_t skipped_rows; /* left out for gaps; kept for reports */
-  /* Where the model tells one of several classes from the rest, those for the other classes. */
-  const cov_model *const *other_classes;
-  size_t other_count;
 } cov_save_options;
 
 /* Writes one JSON file, or standard output for "-". A failure leaves an old file as it was. */
@@ -33,10 +30,6 @@ typedef struct cov_load_options {
   cov_function (*supply)(void *context, const cov_omitted *omitted);
   void *context;
   size_t *skipped_rows; /* out; may be null */
-  /* Room for the models of a file's other classes, which the caller frees even after a failure. The
-   * places after the last are left alone. A file that needs more room is refused. */
-  cov_model **other_classes;
-  size_t other_room;
 } cov_load_options;
 
 /* Reads a file, or standard input for "-". It runs no code from the file and opens no plugin.

@@ -5,14 +5,10 @@
 #include <covary/fit.h>
 #include <covary/law.h>
 
-/* One entry for each row. The noise is included, and the mean is estimated without the row. Both
- * are NaN where that cannot be done, as for the only row of a level. */
-typedef struct cov_held_out {
-  double *mean, *sd;
-  /* The rest may be null. */
-  double *log_density;        /* of y */
-  double *medians, *crps, *z; /* as law.h has them; only under the Gaussian likelihood */
-} cov_held_out;
+/* One entry for each row; `mean` and `sd` must not be null. The noise is included, and the model's
+ * mean is estimated without the row. All are NaN where that cannot be done, as for the only row of
+ * a level. */
+typedef cov_pointwise cov_held_out;
 
 /* Leaves out one row at a time, in closed form. */
 COV_API cov_status cov_model_loo(cov_model *model, cov_held_out out, cov_error *error);
@@ -34,15 +30,5 @@ COV_API cov_status cov_model_cv(const cov_model *model, const size_t *folds,
 /* Fails unless the solver `has_quality`. */
 COV_API cov_status cov_model_quality(const cov_model *model, cov_quality *quality,
                                      cov_error *error);
-
-typedef struct cov_scores {
-  size_t count; /* of the predictions that are not NaN */
-  double rmse, mae;
-  double log_score; /* the mean log density of y: higher is better */
-  double crps;      /* lower is better */
-  double coverage;  /* the share of y inside the 95% intervals */
-} cov_scores;
-
-COV_API cov_scores cov_score(const double *y, const double *means, const double *sd, size_t count);
 
 #endif

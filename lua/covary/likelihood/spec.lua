@@ -11,12 +11,11 @@ local tables = require "covary.table"
 local spec = {NAMES = {}, ROW_DATA = {}}
 
 local MOST_CLASSES = 100
-spec.MOST_CLASSES = MOST_CLASSES
 
 ---@class Likelihood the traits in <covary/family.h>, and these
 ---@field inference string
 ---@field params string[]
----@field classes string[]? what 0 and 1 stand for
+---@field classes string[]? what 0, 1 and so on stand for
 
 --- The families by name, and the first that has each option.
 ---@type table<string, Likelihood>, table<string, string>
@@ -181,7 +180,7 @@ end
 ---@param given table
 ---@param likelihood Likelihood
 ---@param build fun(given: table, likelihood: Likelihood?): model
----@return model|Classifier
+---@return model
 local function build_classes(given, likelihood, build)
   local labels, with_y = spec.find_labels(given, last_free_column(given))
   local classes = find_classes(labels, given.classes)
@@ -189,29 +188,17 @@ local function build_classes(given, likelihood, build)
   if given.classes == true and is_column and tables.is(given.data) then
     tables.refuse_markers(given.data, given.y or last_free_column(given))
   end
-  local function make(y, two)
+  local function make(y, names)
     local own = copy(likelihood)
-    own.classes = two
+    own.classes = names
     return build(y and with_y(y) or given, own)
   end
   if not classes then
     local named = given.y == nil or given.data and type(given.y) ~= "table"
     return make(not named and labels or nil)
   end
-  local codes = labels and spec.codes(labels, classes)
-  if #classes == 2 then return make(codes and codes - 1, classes) end
-  local models = {}
-  for k, class in ipairs(classes) do
-    models[k] = make(codes and spec.indicator(codes, k), {"not " .. class, class})
-  end
-  return require("covary.likelihood.classifier").new(models)
+  return make(labels and spec.codes(labels, classes) - 1, classes)
 end
-
---- 1 where the code is k, else 0; gaps stay.
----@param codes array
----@param k integer
----@return array
-function spec.indicator(codes, k) return codes:eq(k):numbers() + 0 * codes end
 
 --- With data, a list of text is either the names of columns or a class for each row.
 ---@param given table
@@ -226,7 +213,7 @@ end
 --- Makes the model that gp.model's checked options describe.
 ---@param given table
 ---@param build fun(given: table, likelihood: Likelihood?): model
----@return model|Classifier
+---@return model
 function spec.build(given, build)
   local family = spec.family(given)
   local own = options_of(family)

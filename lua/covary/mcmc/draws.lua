@@ -4,12 +4,12 @@ local array = require "covary.array"
 local by_output = require "covary.model.by_output"
 local calls = require "covary.calls"
 local functional = require "covary.functional"
-local likelihood = require "covary.likelihood.posterior"
 local options = require "covary.options"
 local posterior = require "covary.model.posterior"
+local predictions = require "covary.model.predictions"
+local results = require "covary.results"
 local state = require "covary.model.state"
 local summary = require "covary.mcmc.summary"
-local tables = require "covary.table"
 
 local PREDICTED_DRAWS = 200
 
@@ -38,7 +38,7 @@ local hidden = setmetatable({}, {__mode = "k"})
 ---@return any
 function Draws.__index(r, key)
   return methods[key] or rawget(r.coefficients, key) or r.draws[key]
-    or require("covary.results").expect_no_slip(key, r, methods, r.coefficients)
+    or results.expect_no_slip(key, r, methods, r.coefficients)
 end
 
 ---@param r Draws
@@ -100,14 +100,13 @@ local function predict_one(r, x, settings)
   local count = math.min(given.draws or PREDICTED_DRAWS, #r)
   local values = own.values[(array.public.linspace(1, count, count):round() * #r / count):ceil()]
   local query, lacks_level = posterior.query(own.model, x, given)
-  local function predict(some) return native.predict(own.model, some, values, given.sd ~= false) end
-  local results = functional.asked(given)
-    and functional.predict(own.model, query, x, given, function() return predict(query) end)
-    or tables.is(x) and posterior.around_gaps(query, predict) or predict(query)
-  if lacks_level then results.sd_obs = nil end
-  require("covary.results").new(results)
-  if state.of(own.model).likelihood then likelihood.scorers[results] = likelihood.cannot_score end
-  return results
+  local function answer()
+    if given.sd == false then return results.new{mean = native.means(own.model, query, values)} end
+    return predictions.describe(native.mixture(own.model, query, values), state.of(own.model),
+                                {sd = true, lacks_level = lacks_level})
+  end
+  return functional.asked(given) and functional.predict(own.model, query, x, given, answer)
+    or answer()
 end
 
 ---@param r Draws

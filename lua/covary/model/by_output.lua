@@ -1,11 +1,10 @@
 -- Lets the methods of a model with several outputs take and give them by name.
 local native = require "covary.native.model"
 local array = require "covary.array"
-local law = require "covary.model.law"
-local likelihood = require "covary.likelihood.posterior"
 local options = require "covary.options"
 local outputs = require "covary.model.outputs"
 local points = require "covary.points"
+local predictions = require "covary.model.predictions"
 local spec = require "covary.model.spec"
 local state = require "covary.model.state"
 local tables = require "covary.table"
@@ -160,9 +159,7 @@ local function scorer(hold_out)
     results.output, results.outputs = array.select(names, codes), setmetatable({}, Each)
     for code, name in ipairs(names) do
       local own = codes:eq(code)
-      local part = not about.likelihood and law.score_some(results, rows.y, own)
-        or likelihood.scored(about, {y = rows.y[own]}, {mean = results.mean[own],
-             sd = results.sd[own], log_density = results.log_density[own]})
+      local part = predictions.score_some(results, rows.y, own)
       for _, key in ipairs{"mean", "median", "sd", "row", "residual", "z", "fold"} do
         part[key] = results[key] and results[key][own]
       end

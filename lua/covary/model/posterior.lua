@@ -2,13 +2,15 @@
 local inference = require "covary.native.inference"
 local native = require "covary.native.model"
 local native_folds = require "covary.native.folds"
+local predictive = require "covary.native.predictive"
 local array = require "covary.array"
 local empty = require "covary.model.empty"
-local law = require "covary.model.law"
-local likelihood = require "covary.likelihood.posterior"
 local functional = require "covary.functional"
+local likelihood = require "covary.likelihood.spec"
 local options = require "covary.options"
 local points = require "covary.points"
+local predictions = require "covary.model.predictions"
+local new_result = require("covary.results").new
 local spec = require "covary.model.spec"
 local state = require "covary.model.state"
 local tables = require "covary.table"
@@ -30,6 +32,21 @@ local function find_component(about, component)
   return component
 end
 
+--- A call's errors or exposures. The latter come from the points' own column unless they are given.
+---@param about State
+---@param x any
+---@param given table
+---@return any
+local function errors_of(about, x, given)
+  local errors = likelihood.with_exposure("the prediction", about.likelihood, given).errors
+  if not (about.likelihood and about.likelihood.row_data) then return errors end
+  if given.latent or given.component then
+    return errors and options.fail("the latent function and its components have no exposure")
+  end
+  local t = errors == nil and about.errors_name and points.as_table(x)
+  return t and tables.has(t, about.errors_name) and about.errors_name or errors
+end
+
 --- The points, errors and component of a call, as the engine takes them.
 ---@param m model
 ---@param x any
@@ -39,38 +56,62 @@ end
 function posterior.query(m, x, given)
   local about = state.of(m)
   local matrix, lacks_level = points.matching(x, about.variables, about.optional)
-  local errors = likelihood.exposed(about, x, given).errors
+  local errors = errors_of(about, x, given)
   local what = given.exposure and "exposure" or "errors"
   if type(errors) == "string" then
     local t = points.as_table(x) or options.fail("%s names a column, so x must be a table", what)
     errors = spec.numbers(t, errors, what)
   end
   return {x = matrix, errors = errors and points.per_row(errors, what, #matrix) or nil,
-          component = find_component(about, given.component), latent = given.latent}, lacks_level
+          component = find_component(about, given.component), latent = given.latent,
+          skip_gaps = tables.is(x) and not given.cov}, lacks_level
 end
 
---- Runs `predict` on the rows of a table that have no gap, and leaves gaps in the other results.
----@param query table
----@param predict fun(query: table): table<string, array>
----@return table<string, array>
-function posterior.around_gaps(query, predict)
-  local count, columns = #query.x, {query.errors}
-  for j = 1, points.width(query.x) do columns[#columns + 1] = query.x:column(j) end
-  local kept = array.complete_rows(columns)
-  if #kept == count then return predict(query) end
-  local results = predict{x = query.x[kept], errors = query.errors and query.errors[kept],
-                          component = query.component, latent = query.latent}
-  for name, values in pairs(results) do
-    results[name] = array.public.zeros(count) + 0 / 0
-    results[name]:assign(kept, values)
+--- Whether a prediction is more than the moments of the latent function, perhaps with its noise.
+---@param about State
+---@param given table the options of m:predict
+---@return boolean
+local function needs_distribution(about, given)
+  local family, with_sd = about.likelihood, given.sd ~= false
+  if about.composite then return true end
+  if given.latent or given.component then
+    return with_sd and not family and (about.student or given.level)
   end
-  return results
+  if about.transform or family and not family.has_noise then return true end
+  return with_sd and (family or about.student or given.level)
 end
 
-local predict_options = functional.with_options{
-  exposure = "any",
-                         cov = "boolean", sd = "boolean", component = "integer|string",
-                         errors = "any", level = "number", latent = "boolean"}
+---@param m model
+---@param query table
+---@param given table
+---@param lacks_level boolean?
+---@return table
+local function predict(m, query, given, lacks_level)
+  local about, with_sd, level = state.of(m), given.sd ~= false, given.level
+  if level and not (level > 0 and level < 1) then
+    options.fail("the level of an interval is between 0 and 1, such as 0.95, not %g", level)
+  end
+  if level and not with_sd then options.fail("m:predict: level cannot go with sd = false") end
+  if not needs_distribution(about, given) then
+    if level then options.fail("m:predict: level goes with the response and its sd") end
+    local found = inference.predict(m, query, with_sd, given.cov)
+    if lacks_level then found.sd_obs = nil end
+    return predictions.moments(found, not (about.likelihood or about.student))
+  end
+  if lacks_level and about.transform and not (given.latent or given.component) then
+    options.fail("m:predict: with a transform the mean depends on the noise, and so needs the "
+                 .. "column '%s'", about.optional)
+  end
+  local cov = given.cov and inference.predict(m, query, false, true).cov
+  local found = predictions.describe(predictive.new(m, query), about,
+    {sd = with_sd, quantiles = true, level = level, lacks_level = lacks_level})
+  found.cov = cov or nil
+  return found
+end
+
+local predict_options = functional.with_options(likelihood.with_row_data{
+  cov = "boolean", sd = "boolean", component = "integer|string", errors = "any", level = "number",
+  latent = "boolean"})
 
 ---@param m model
 ---@param x any
@@ -80,23 +121,27 @@ function methods.predict(m, x, settings)
   m = empty.suited_to(m, x)
   local given = options.check("m:predict", settings, predict_options)
   local query, lacks_level = posterior.query(m, x, given)
-  local function predict(some, with_sd)
-    some.of = query.of
-    local function all(rows) return inference.predict(m, rows, with_sd, given.cov) end
-    local results = tables.is(x) and not given.cov and posterior.around_gaps(some, all) or all(some)
-    if lacks_level then results.sd_obs = nil end
-    return results
-  end
-  local function answer()
-    return (state.of(m).likelihood and likelihood or law).predict(m, query, given, predict)
-  end
+  local function answer() return predict(m, query, given, lacks_level) end
   return functional.asked(given) and functional.predict(m, query, x, given, answer) or answer()
 end
 
-local sample_options = functional.with_options{
-  exposure = "any",
-                        seed = "integer", noise = "boolean", component = "integer|string",
-                        errors = "any", latent = "boolean"}
+--- Draws of each class's probability, by its name.
+---@param m model
+---@param query table
+---@param count integer
+---@param seed integer
+---@return table<string, array>
+local function sample_classes(m, query, count, seed)
+  local all, draws = inference.sample_classes(m, query, count, seed), new_result{}
+  for k, class in ipairs(state.of(m).likelihood.classes) do
+    draws[class] = all:slice((k - 1) * count + 1, k * count)
+  end
+  return draws
+end
+
+local sample_options = functional.with_options(likelihood.with_row_data{
+  seed = "integer", noise = "boolean", component = "integer|string", errors = "any",
+  latent = "boolean"})
 
 ---@param m model
 ---@param x any
@@ -113,27 +158,20 @@ function methods.sample(m, x, count, settings)
     options.fail("m:sample: the noise needs the column '%s'", state.of(m).optional)
   end
   if functional.asked(given) then functional.extend(m, query, x, given) end
-  return inference.sample(m, query, options.expect("m:sample: the count", count or 1, "count"),
-                          given.seed or math.random(0), given.noise)
-end
-
---- Adds the scores, residuals and row numbers to predictions of the model's own rows.
----@param m model
----@param rows table
----@param held_out table
----@return table
-local function scored(m, rows, held_out)
-  if state.of(m).likelihood then return likelihood.scored(state.of(m), rows, held_out) end
-  local results = inference.score(rows.y, held_out.mean, held_out.sd)
-  results.mean, results.sd, results.row = held_out.mean, held_out.sd, rows.numbers
-  results.residual = rows.y - held_out.mean
-  results.z, results.median = held_out.z or results.residual / held_out.sd, held_out.median
-  return held_out.z and law.rescore(results, rows.y, held_out) or results
+  count = options.expect("m:sample: the count", count or 1, "count")
+  local seed = given.seed or math.random(0)
+  if state.of(m).composite ~= "classes" then
+    return inference.sample(m, query, count, seed, given.noise)
+  end
+  return given.noise and inference.sample(m, query, count, seed, true) + 1
+    or sample_classes(m, query, count, seed)
 end
 
 ---@param m model
 ---@return table
-function methods.loo(m) return scored(m, native.rows(m), inference.loo(m)) end
+function methods.loo(m)
+  return predictions.held_out(state.of(m), native.rows(m), inference.loo(m))
+end
 
 --- Each row's fold, from 1.
 ---@param m model
@@ -166,9 +204,8 @@ local function assign_folds(m, rows, folds, seed)
   return native_folds.by_label(folds)
 end
 
-posterior.scored, posterior.assign_folds = scored, assign_folds
-
-local cv_options = {folds = "any", refit = "boolean", seed = "integer", method = {"ml", "reml"}}
+local cv_options = {folds = "any", refit = "boolean", seed = "integer", method = {"ml", "reml"},
+                    restarts = "count"}
 
 ---@param m model
 ---@param settings table?
@@ -177,20 +214,12 @@ function methods.cv(m, settings)
   local given, rows = options.check("m:cv", settings, cv_options), native.rows(m)
   local folds = assign_folds(m, rows, given.folds or nil, given.seed)
   local method = given.method or (inference.last_fit(m) or {}).method
-  local refit = given.refit and {method = method, seed = given.seed} or nil
-  local results = scored(m, rows, inference.cv(m, folds, refit))
+  local refits = given.refit or given.refit == nil and state.of(m).experts
+  if given.restarts and not refits then options.fail("m:cv: restarts goes with refit = true") end
+  local refit = refits and {method = method, seed = given.seed, restarts = given.restarts} or nil
+  local results = predictions.held_out(state.of(m), rows, inference.cv(m, folds, refit))
   results.fold = folds
   return results
-end
-
---- Scores a prediction against the values that were then observed.
----@param y numbers
----@param prediction table
----@return table<string, number>
-function posterior.score(y, prediction)
-  options.expect("gp.score: the prediction", prediction, "table")
-  if likelihood.scorers[prediction] then return likelihood.scorers[prediction](y) end
-  return law.score(y, prediction)
 end
 
 return posterior

@@ -1,5 +1,5 @@
 -- The options for the Student-t process, for positive data, and for noise that varies.
-local laws = require "covary.native.law"
+local within = require "covary.native.parts"
 local kernel = require "covary.kernel"
 local options = require "covary.options"
 local param = require "covary.param"
@@ -65,7 +65,7 @@ end
 function response.noise_process(m)
   local about = state.of(m)
   if not about.noise_kernel then options.fail("m:noise_process needs noise = 'varying'") end
-  local second = laws.noise_process(m) or options.fail("m:noise_process: fit the model first")
+  local second = within.noise_process(m) or options.fail("m:noise_process: fit the model first")
   return state.adopt(second, {kernel = about.noise_kernel})
 end
 

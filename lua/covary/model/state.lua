@@ -1,5 +1,6 @@
 -- What the Lua side keeps beside each of the engine's models.
 local native = require "covary.native.model"
+local parts = require "covary.native.parts"
 local options = require "covary.options"
 require "covary.progress"
 
@@ -26,6 +27,9 @@ require "covary.progress"
 ---@field reference number? of a Box-Cox transform
 ---@field noise_kernel kernel? of noise that varies
 ---@field likelihood Likelihood? unless it is Gaussian
+---@field composite "classes"|"experts"|nil for a model that is made of models
+---@field experts {kernels: kernel[], quadratic: boolean}?
+---@field models table<integer|string, model>? of the classes, once they have been asked for
 ---@field spelling table? the metatable of results by parameter, once there has been one
 ---@field extra table `data`, `skipped`, an empty model's `recipe`, and the Lua functions that
 --- must live as long as the model
@@ -59,7 +63,26 @@ function state.of(m)
 end
 
 ---@param value any
+---@return State?
+function state.find(value) return states[value] end
+
+--- Whether it is a single model, and so neither of several classes nor of experts.
+---@param value any
 ---@return boolean
-function state.is(value) return states[value] ~= nil end
+function state.is(value) return states[value] ~= nil and not states[value].composite end
+
+--- The model of one class or expert, which changes with the whole. Nil past the last.
+---@param m model
+---@param k integer
+---@return model?
+function state.part(m, k)
+  local about, part = state.of(m), parts.part(m, k)
+  if not part then return nil end
+  local extra = about.extra
+  if extra.recipe then extra = {kernel = extra.kernel, curve = extra.curve} end
+  state.adopt(part, extra)
+  states[part].variables = about.variables
+  return part
+end
 
 return state

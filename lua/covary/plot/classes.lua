@@ -9,7 +9,7 @@ local style = require "covary.plot.style"
 local PLACES, RUG_STEP = 600, 0.035
 
 --- The probabilities along an input, above a row of marks for each class's data.
----@param c Classifier
+---@param c model
 ---@param s Section
 ---@param j integer
 ---@param shown integer[] the classes
@@ -32,7 +32,7 @@ local function curves(c, s, j, shown)
 end
 
 --- A panel for each input. Classes that outnumber the colours get a panel each.
----@param c Classifier
+---@param c model
 ---@param s Section
 ---@return Figure
 local function fit(c, s)
@@ -52,7 +52,7 @@ local function fit(c, s)
 end
 
 --- The panels of each class's own model, side by side.
----@param c Classifier
+---@param c model
 ---@param settings table|string|nil
 ---@return Figure
 local function side_by_side(c, settings)
@@ -84,7 +84,7 @@ local function side_by_side(c, settings)
   return figure.arrange(drawn, #drawn, "")
 end
 
----@param c Classifier
+---@param c model
 ---@param settings table|string|nil
 ---@return Figure
 ---@return table options

@@ -10,9 +10,9 @@ local curve = require "covary.plot.curve"
 local figure = require "covary.plot.figure"
 local functional = require "covary.functional"
 local globe = require "covary.kernel.globe"
-local law = require "covary.model.law"
 local options = require "covary.options"
 local points = require "covary.points"
+local predictions = require "covary.model.predictions"
 local state = require "covary.model.state"
 local style = require "covary.plot.style"
 
@@ -226,7 +226,8 @@ function Section:along(j, range, component)
     result.sd_obs = result.sd_obs and native.interpolate(few, result.sd_obs, x)
   end
   if (self.about.transform or self.about.student) and not component then
-    law.for_picture(self.model, result)
+    predictions.for_picture(self.model, result)
+    result.curve = self.about.transform and "median" or "mean"
   end
   if self.is_count and not component then result.mean, result.curve = result.median, "median" end
   result.x = x

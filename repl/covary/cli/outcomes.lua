@@ -1,6 +1,5 @@
 -- What `covary predict` does about classes and counts, and the columns that it writes.
 local arguments = require "covary.cli.arguments"
-local classifier = require "covary.likelihood.classifier"
 local failure = require "covary.failure"
 local state = require "covary.model.state"
 
@@ -15,7 +14,7 @@ function outcomes.is_linked(about)
   return about.likelihood ~= nil and not about.likelihood.has_noise
 end
 
----@param m model|Classifier
+---@param m model
 ---@param about State
 ---@param given table the command's options
 function outcomes.check(m, about, given)
@@ -32,12 +31,12 @@ function outcomes.check(m, about, given)
   if given.latent and (given.errors or given.exposure) then
     failure.usage("the latent function has no --errors or --exposure")
   end
-  if classifier.is(m) and not given.new then
+  if m.classes and not given.new then
     failure.usage("with more than two classes, give the points as NEW and not as a grid")
   end
 end
 
----@param m model|Classifier
+---@param m model
 ---@param about State
 ---@param at datatable
 ---@param exposure array?

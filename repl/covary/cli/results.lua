@@ -1,6 +1,5 @@
 -- What `fit` and `evidence` leave behind: a model file, a report or JSON, and a picture.
 local native = require "covary.native.command"
-local classifier = require "covary.likelihood.classifier"
 local errors = require "covary.errors"
 local state = require "covary.model.state"
 
@@ -15,15 +14,14 @@ results.list = list
 ---@param fit table?
 ---@return table
 local function summary(m, fit)
-  local one = classifier.first(m)
-  local about = state.of(one)
+  local about = state.of(m)
   local evidence, terms = m:evidence()
   local inputs = {}
   for j = 1, about.inputs do inputs[j] = about.variables[j].name end
   local found = {
     evidence = evidence, terms = terms, params = setmetatable(m:params(), nil), rows = #m,
     skipped = about.extra.skipped, solver = m:solver(),
-    kernel = tostring(one == m and m:kernel() or about.kernel),
+    kernel = tostring(about.composite and about.kernel or m:kernel()),
     approximate = about.approximate,
     x = list(inputs), y = about.y_name, warnings = list(fit and fit.warnings or {}),
   }
@@ -35,7 +33,7 @@ local function summary(m, fit)
     found.noise_kernel = tostring(fit and m:noise_process():kernel() or about.noise_kernel)
   end
   if about.likelihood then
-    local classes = one == m and about.likelihood.classes or one ~= m and m.classes
+    local classes = about.likelihood.classes
     found.likelihood, found.approximate = about.likelihood.name, true
     found.classes = classes and list{table.unpack(classes)} or nil
   end

@@ -1,8 +1,6 @@
 -- covary predict: a saved model's predictions at the rows of a file, or on a grid.
 local gp = require "covary"
 local arguments = require "covary.cli.arguments"
-local classifier = require "covary.likelihood.classifier"
-local experts = require "covary.experts.object"
 local each_output = require "covary.cli.each_output"
 local failure = require "covary.failure"
 local functionals = require "covary.cli.functionals"
@@ -89,7 +87,7 @@ local function read_in_order(about, file, errors)
 end
 
 --- A row that lacks only its error still has a mean and an sd.
----@param m model|Experts
+---@param m model
 ---@param about State
 ---@param at datatable
 ---@param errors array?
@@ -185,8 +183,8 @@ function command.run(words)
   end
   arguments.load_plugins(given)
   local m = gp.load(given.model)
-  local about = state.of(experts.whole(m) or classifier.first(m))
-  if experts.whole(m) and (given.errors or not given.new) then
+  local about = state.of(m)
+  if about.experts and (given.errors or not given.new) then
     failure.usage("a mixture of experts takes the points as NEW, and no --errors")
   end
   outcomes.check(m, about, given)
@@ -210,7 +208,7 @@ function command.run(words)
     local found = given.latent and outcomes.latent(m, at, asked)
       or outcomes.is_linked(about) and outcomes.predict(m, about, at, errors)
       or predict(m, about, at, errors, asked)
-    return outcomes.columns(found, classifier.is(m) and m.classes or nil)
+    return outcomes.columns(found, m.classes)
   end)
   make_way_for_results(names, results)
   table.move(results, 1, #results, #names + 1, names)

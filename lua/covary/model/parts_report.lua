@@ -1,9 +1,10 @@
--- A mixture of experts as a readable report.
+-- Several classes, or a mixture of experts, as a readable report.
 local inference = require "covary.native.inference"
 local kernels = require "covary.native.kernel"
 local models = require "covary.native.model"
 local array = require "covary.array"
 local display = require "covary.array.display"
+local errors = require "covary.errors"
 local options = require "covary.options"
 local points = require "covary.points"
 local state = require "covary.model.state"
@@ -42,21 +43,45 @@ local function add_values(lines, m)
   end
 end
 
----@param own {recipe: Recipe, whole: model, division: Division?}
+---@param e model
+---@param about State
 ---@return string
-return function(own)
-  local recipe, skipped = own.recipe, state.of(own.whole).extra.skipped or 0
-  local lines = {("Mixture of %d experts for %s, with a %s gate: %s%s"):format(#recipe.kernels,
-    points.label(recipe.y_name) or "y", recipe.quadratic and "quadratic" or "linear",
-    options.counted(#own.whole, "row"),
-    skipped > 0 and (" (%d skipped for gaps)"):format(skipped) or "")}
-  for k, kernel in ipairs(recipe.kernels) do
-    local m = own.division and own.division.models[k]
+local function of_experts(e, about)
+  local experts, skipped, fitted = about.experts, about.extra.skipped or 0, false
+  local lines = {("Mixture of %d experts for %s, with a %s gate: %s%s"):format(#experts.kernels,
+    points.label(about.y_name) or "y", experts.quadratic and "quadratic" or "linear",
+    options.counted(#e, "row"), skipped > 0 and (" (%d skipped for gaps)"):format(skipped) or "")}
+  for k, kernel in ipairs(experts.kernels) do
+    local m <close> = state.part(e, k)
     lines[#lines + 1] = ("  expert %d: %s%s"):format(k, kernels.text(kernel, true),
                                                      m and "; " .. describe_rows(m) or "")
     if m then add_values(lines, m) end
+    fitted = m ~= nil
   end
-  if not own.division then lines[#lines + 1] = "  not fitted; e:fit() does that" end
+  if not fitted then lines[#lines + 1] = "  not fitted; e:fit() does that" end
   for i, line in ipairs(lines) do lines[i] = display.plain(line) end
   return table.concat(lines, "\n")
+end
+
+---@param m model
+---@param about State
+---@return string
+local function of_classes(m, about)
+  local names = about.likelihood.classes
+  local parts = {display.plain(("%d classes, each against the rest: %s"):format(#names,
+                                                                   table.concat(names, ", ")))}
+  for k = 1, #names do
+    local own <close> = state.part(m, k)
+    parts[k + 1] = tostring(own)
+  end
+  local ok, evidence = errors.try(inference.evidence, m)
+  if ok then parts[#parts + 1] = ("Sum of the evidences: %.10g, approximate"):format(evidence) end
+  return table.concat(parts, "\n\n")
+end
+
+---@param m model
+---@return string
+return function(m)
+  local about = state.of(m)
+  return (about.experts and of_experts or of_classes)(m, about)
 end

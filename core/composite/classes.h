@@ -1,0 +1,14 @@
+/* What the loader needs of a model of several classes. */
+#ifndef COVARY_COMPOSITE_CLASSES_H
+#define COVARY_COMPOSITE_CLASSES_H
+
+#include <covary/composite.h>
+
+/* Retains the models, each of which tells its second class from the rest. */
+cov_status classes_assemble(cov_model *const *parts, size_t count, cov_model **model,
+                            cov_error *error);
+
+/* Fails if the rows of a part have been changed behind the whole's back. */
+cov_status classes_check_rows(const cov_model *m, cov_error *error);
+
+#endif

@@ -1,0 +1,100 @@
+/* The predictive distribution at one point: a latent variable seen through an observation model,
+ * or a mixture of such. */
+#ifndef COVARY_MODEL_MARGINAL_H
+#define COVARY_MODEL_MARGINAL_H
+
+#include "likelihood/likelihood.h"
+#include "likelihood/transform.h"
+
+#include <covary/predictive.h>
+
+/* How y follows from the latent variable. Only Gaussian noise goes with a t or a transform. */
+typedef struct observation_model {
+  likelihood likelihood;
+  double df; /* of the latent variable; INFINITY if it is normal */
+  bool transformed;
+  box_cox transform;
+} observation_model;
+
+/* That in which y is the latent variable itself. */
+observation_model observed_directly(double df);
+
+static inline bool has_gaussian_noise(const observation_model *seen) {
+  return seen->likelihood.family->traits.gaussian;
+}
+
+/* Gaussian noise is a part of the latent variable: with it in `sd` this is of a new observation,
+ * and without, of the function. Other noise is described by `row`. */
+typedef struct marginal {
+  const observation_model *seen;
+  double mean, sd;
+  row_data row;
+  double weight; /* in a mixture */
+} marginal;
+
+/* The function, or y, at a value of the latent variable. */
+double marginal_response(marginal at, double latent);
+
+/* Under a positive Box-Cox power, a latent value below every y counts as y = 0. Under a negative
+ * one, a value above every y is left out if it is over 3 sd away, and otherwise makes both moments
+ * infinite. */
+response_moments marginal_moments(marginal at);
+
+/* The latent variable's quantile, in sds from its mean. */
+double standard_quantile(const observation_model *seen, double probability);
+
+/* Under Gaussian noise, the probability below y, or with a `side` of -1, above it. */
+double marginal_tail(marginal at, double y, double side);
+
+/* The function, or with `noisy` a new y: at a value of the latent variable, and at a draw of it. */
+double marginal_observe(marginal at, double latent, bool noisy, gsl_rng *generator);
+double marginal_draw(marginal at, bool noisy, gsl_rng *generator);
+
+/* Refuses a y that cannot occur, and calls its row by `number`. */
+cov_status marginal_check(marginal at, double y, size_t number, cov_error *error);
+
+/* These two are for a y that has passed. Only Gaussian noise has a CRPS and a z. */
+double marginal_log_density(marginal at, double y);
+cov_verdict marginal_judge(marginal at, double y);
+
+/* E|X| for a normal X. */
+static inline double normal_mean_size(double centre, double sd) {
+  return centre * erf(centre / sd / M_SQRT2) + 2 * sd * gsl_ran_ugaussian_pdf(centre / sd);
+}
+
+/* ---- mixture.c ---- */
+
+/* The components have one family, and their weights add up to 1. */
+typedef struct mixture {
+  const marginal *components;
+  size_t count;
+} mixture;
+
+/* `standard` holds each component's standard_quantile at the probability. */
+double mixture_quantile(mixture mix, double probability, const double *standard);
+cov_verdict mixture_judge(mixture mix, double y);
+double mixture_draw(mixture mix, bool noisy, gsl_rng *generator);
+
+/* Running moments of a mixture, by West's weighted form of Welford's method. */
+typedef struct mixture_sum {
+  double weight, mean, scatter;
+} mixture_sum;
+
+/* `scatter` over `weight` is the variance of the values that were included. */
+static inline void mixture_include(mixture_sum *sum, double weight, double value) {
+  if (weight == 0) return;
+  double change = value - sum->mean;
+  sum->weight += weight;
+  if (isinf(value) || isinf(sum->mean)) {
+    sum->mean += value;
+    sum->scatter = INFINITY;
+    return;
+  }
+  sum->mean += weight / sum->weight * change;
+  sum->scatter += weight * change * (value - sum->mean);
+}
+
+/* An index, drawn with these probabilities, which are `stride` bytes apart. */
+size_t draw_index(const double *probabilities, size_t count, size_t stride, gsl_rng *generator);
+
+#endif

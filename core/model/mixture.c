@@ -1,0 +1,126 @@
+/* Quantiles, scores and draws of a mixture at one point. */
+#include "model/marginal.h"
+
+#include <gsl/gsl_cdf.h>
+#include <gsl/gsl_integration.h>
+
+/* Under Gaussian noise a value is one of y. Under another likelihood it is one of the latent
+ * variable, in whose order the function rises. */
+static double value_at(marginal at, double standard) {
+  double latent = at.mean + standard * at.sd;
+  return has_gaussian_noise(at.seen) ? marginal_response(at, latent) : latent;
+}
+
+/* The probability below a value, or with a `side` of -1, above it. */
+static double tail(mixture mix, double value, double side) {
+  double sum = 0;
+  for (const marginal *at = mix.components; at < mix.components + mix.count; at++)
+    sum += at->weight * marginal_tail(*at, value, side);
+  return sum;
+}
+
+/* By bisection, among the components' own quantiles. Under a transform those may be zero or
+ * infinite, and far apart, so the bisection is then of log y. */
+double mixture_quantile(mixture mix, double probability, const double *standard) {
+  enum { HALVINGS = 48 };
+  marginal first = mix.components[0];
+  if (mix.count == 1) return marginal_response(first, first.mean + standard[0] * first.sd);
+  if (isnan(first.mean + first.sd + first.weight)) return NAN;
+  double low = INFINITY, high = -INFINITY, middle = NAN;
+  for (size_t k = 0; k < mix.count; k++) {
+    double own = value_at(mix.components[k], standard[k]);
+    low = fmin(low, own);
+    high = fmax(high, own);
+  }
+  if (first.seen->transformed) {
+    low = fmax(low, 1e-150);
+    high = fmin(high, 1e150);
+  }
+  for (int i = 0; i <= HALVINGS; i++) {
+    middle = first.seen->transformed ? sqrt(low * high) : (low + high) / 2;
+    *(tail(mix, middle, 1) < probability ? &low : &high) = middle;
+  }
+  return has_gaussian_noise(first.seen) ? middle : marginal_response(first, middle);
+}
+
+/* E|X - y| - E|X - X'| / 2 (Grimit and others, 2006). */
+static double normal_crps(mixture mix, double y) {
+  double crps = 0;
+  for (const marginal *a = mix.components; a < mix.components + mix.count; a++) {
+    double between = a->weight * a->sd * M_2_SQRTPI / 2;
+    for (const marginal *b = mix.components; b < a; b++)
+      between += b->weight * normal_mean_size(a->mean - b->mean, hypot(a->sd, b->sd));
+    crps += a->weight * (normal_mean_size(y - a->mean, a->sd) - between);
+  }
+  return crps;
+}
+
+/* The variance, among the components, of the probability below a value. */
+static double disagreement(double value, void *context) {
+  const mixture *mix = context;
+  mixture_sum sum = {0};
+  for (const marginal *at = mix->components; at < mix->components + mix->count; at++)
+    mixture_include(&sum, at->weight, marginal_tail(*at, value, 1));
+  return sum.scatter;
+}
+
+/* The CRPS is the components' mean CRPS, less the integral of their disagreement. That is taken in
+ * pieces, which end where the components, on average, are a whole number of sds from their means.
+ * The outermost reach as far as any component does. */
+static double general_crps(mixture mix, double y) {
+  enum { NODES = 16 };
+  static const double ends[] = {-12, -6, -3, -2, -1, 0, 1, 2, 3, 6, 12};
+  const size_t last = sizeof ends / sizeof *ends - 1;
+  double crps = 0, from = NAN;
+  for (size_t k = 0; k < mix.count; k++)
+    crps += mix.components[k].weight * marginal_judge(mix.components[k], y).crps;
+  /* GSL has a table of this size built in, and allocates nothing for it. */
+  gsl_integration_glfixed_table *nodes = gsl_integration_glfixed_table_alloc(NODES);
+  for (size_t e = 0; e <= last && isfinite(crps); e++) {
+    double average = 0, lowest = INFINITY, highest = -INFINITY;
+    for (size_t k = 0; k < mix.count; k++) {
+      double own = value_at(mix.components[k], ends[e]);
+      average += mix.components[k].weight * own;
+      lowest = fmin(lowest, own);
+      highest = fmax(highest, own);
+    }
+    double to = e == 0 ? lowest : e == last ? highest : average;
+    if (to > from && isfinite(to))
+      crps -= gsl_integration_glfixed(&(gsl_function){disagreement, &mix}, from, to, nodes);
+    from = to;
+  }
+  gsl_integration_glfixed_table_free(nodes);
+  return crps;
+}
+
+cov_verdict mixture_judge(mixture mix, double y) {
+  marginal first = mix.components[0];
+  if (mix.count == 1) return marginal_judge(first, y);
+  double log_density = -INFINITY;
+  for (size_t k = 0; k < mix.count; k++) {
+    double own = log(mix.components[k].weight) + marginal_log_density(mix.components[k], y);
+    if (isnan(own)) return (cov_verdict){NAN, NAN, NAN};
+    if (own > -INFINITY) log_density = fmax(log_density, own) + softplus(-fabs(log_density - own));
+  }
+  if (!has_gaussian_noise(first.seen)) return (cov_verdict){log_density, NAN, NAN};
+  bool normal = isinf(first.seen->df) && !first.seen->transformed;
+  double below = tail(mix, y, 1);
+  return (cov_verdict){log_density, (normal ? normal_crps : general_crps)(mix, y),
+                       below < 0.5 ? gsl_cdf_ugaussian_Pinv(below)
+                                   : gsl_cdf_ugaussian_Qinv(tail(mix, y, -1))};
+}
+
+size_t draw_index(const double *probabilities, size_t count, size_t stride, gsl_rng *generator) {
+  double left = gsl_rng_uniform(generator);
+  size_t index = 0;
+  for (; index + 1 < count; index++) {
+    left -= *(const double *)((const char *)probabilities + index * stride);
+    if (left < 0) break;
+  }
+  return index;
+}
+
+double mixture_draw(mixture mix, bool noisy, gsl_rng *generator) {
+  size_t k = draw_index(&mix.components->weight, mix.count, sizeof(marginal), generator);
+  return marginal_draw(mix.components[k], noisy, generator);
+}

@@ -1,0 +1,247 @@
+/* Predictive distributions: their moments, quantiles and draws. */
+#include "model/predictive.h"
+
+/* A mixture keeps its components if there are at most so many over all its points. */
+enum { MOST_COMPONENTS = 1 << 21 };
+
+cov_predictive *predictive_new(size_t count, size_t parts) {
+  SCRATCH(memory);
+  cov_predictive *p = NEW(&memory, cov_predictive, 1);
+  cov_predictive **list = parts ? NEW(&memory, cov_predictive *, parts) : NULL;
+  if (memory.failed) return NULL;
+  *p = (cov_predictive){memory, {count}, .parts = list, .part_count = parts};
+  memory = (arena){0};
+  return p;
+}
+
+void cov_predictive_free(cov_predictive *predictive) {
+  if (!predictive) return;
+  for (size_t k = 0; k < predictive->part_count; k++) cov_predictive_free(predictive->parts[k]);
+  arena_free(&predictive->memory);
+}
+
+const cov_summary *cov_predictive_summary(const cov_predictive *predictive) {
+  return &predictive->summary;
+}
+
+const cov_predictive *cov_predictive_of_class(const cov_predictive *predictive, size_t k) {
+  return is_of_classes(predictive) && k < predictive->part_count ? predictive->parts[k] : NULL;
+}
+
+void predictive_moments(const cov_predictive *p, cov_prediction out) {
+  const cov_summary *s = &p->summary;
+  for (size_t i = 0; i < s->count; i++) {
+    if (out.mean) out.mean[i] = s->mean[i];
+    if (out.sd) out.sd[i] = s->sd[i];
+    if (out.sd_obs) out.sd_obs[i] = s->sd_obs ? s->sd_obs[i] : NAN;
+  }
+}
+
+/* ---- Making one ---- */
+
+static marginal component_at(const cov_predictive *p, size_t i, bool noisy, double weight) {
+  const double *sd = noisy && p->latent.sd_obs ? p->latent.sd_obs : p->latent.sd;
+  return (marginal){&p->seen, p->latent.mean[i], sd[i], p->rows ? p->rows[i] : (row_data){0},
+                    weight};
+}
+
+double share_among_classes(double *probabilities, size_t classes) {
+  double total = 0;
+  size_t best = 0;
+  for (size_t k = 0; k < classes; k++) {
+    total += probabilities[k];
+    if (probabilities[k] > probabilities[best]) best = k;
+  }
+  for (size_t k = 0; k < classes; k++) probabilities[k] /= total;
+  return isnan(total) ? NAN : (double)best;
+}
+
+/* Adds the probabilities of any classes, and counts the memory. */
+static cov_status finish(cov_predictive *p, cov_error *error) {
+  cov_summary *s = &p->summary;
+  double *probabilities = s->classes ? NUMBERS(&p->memory, s->count * s->classes) : NULL;
+  double *likeliest = s->classes ? NUMBERS(&p->memory, s->count) : NULL;
+  if (p->memory.failed) return OUT_OF_MEMORY(error);
+  for (size_t i = 0; s->classes && i < s->count; i++) {
+    double *own = probabilities + i * s->classes;
+    for (size_t k = 0; k < s->classes; k++)
+      own[k] = is_of_classes(p) ? p->parts[k]->summary.mean[i] : k ? s->mean[i] : 1 - s->mean[i];
+    likeliest[i] = share_among_classes(own, s->classes);
+  }
+  s->probabilities = probabilities;
+  s->likeliest = likeliest;
+  s->bytes = p->memory.bytes;
+  for (size_t k = 0; k < p->part_count; k++)
+    s->bytes += p->parts[k] ? p->parts[k]->summary.bytes : 0;
+  return COV_OK;
+}
+
+cov_status predictive_finish_single(cov_predictive *p, cov_error *error) {
+  const cov_family_traits *traits = &p->seen.likelihood.family->traits;
+  size_t count = p->summary.count;
+  bool direct = traits->gaussian && !p->seen.transformed;
+  cov_prediction own = p->latent;
+  if (!direct)
+    own = (cov_prediction){NUMBERS(&p->memory, count), NUMBERS(&p->memory, count),
+                           NUMBERS(&p->memory, count)};
+  double *rate = traits->log_link && traits->row_data ? NUMBERS(&p->memory, count) : NULL;
+  if (p->memory.failed) return OUT_OF_MEMORY(error);
+  for (size_t i = 0; !direct && i < count; i++) {
+    marginal at = component_at(p, i, false, 1);
+    response_moments function = marginal_moments(at);
+    response_moments observed =
+        traits->gaussian ? marginal_moments(component_at(p, i, true, 1)) : function;
+    own.mean[i] = observed.mean;
+    own.sd[i] = sqrt(function.variance);
+    own.sd_obs[i] = sqrt(observed.observed_variance);
+    at.row.datum = 1;
+    if (rate) rate[i] = marginal_moments(at).mean;
+  }
+  p->summary = (cov_summary){count,
+                             own.mean,
+                             own.sd,
+                             own.sd_obs,
+                             traits->gaussian ? NULL : p->latent.mean,
+                             traits->gaussian ? NULL : p->latent.sd,
+                             rate,
+                             .classes = traits->binary ? 2 : 0,
+                             .normal = direct && isinf(p->seen.df) && own.sd_obs,
+                             .skewed = p->seen.transformed || traits->log_link,
+                             .gaussian_noise = p->latent.sd_obs != NULL};
+  return finish(p, error);
+}
+
+cov_status predictive_finish_classes(cov_predictive *p, cov_error *error) {
+  p->summary.classes = p->part_count;
+  return finish(p, error);
+}
+
+/* A variance of a mixture is the mean of its parts', plus the variance of their means. */
+typedef struct point_sums {
+  mixture_sum mean, latent;
+  double variance, variance_obs, latent_variance, rate;
+} point_sums;
+
+static void include_part(const cov_predictive *p, size_t k, const cov_summary *part,
+                         point_sums *sums) {
+  for (size_t i = 0; i < part->count; i++) {
+    double weight = p->weights[i * p->weight_stride + k];
+    if (weight == 0) continue;
+    mixture_include(&sums[i].mean, weight, part->mean[i]);
+    sums[i].variance += weight * square(part->sd[i]);
+    if (part->sd_obs) sums[i].variance_obs += weight * square(part->sd_obs[i]);
+    if (part->rate) sums[i].rate += weight * part->rate[i];
+    if (!part->latent_mean) continue;
+    mixture_include(&sums[i].latent, weight, part->latent_mean[i]);
+    sums[i].latent_variance += weight * square(part->latent_sd[i]);
+  }
+}
+
+cov_status predictive_finish_mixture(cov_predictive *p, part_maker *make, void *context,
+                                     cov_error *error) {
+  size_t n = p->summary.count;
+  SCRATCH(scratch);
+  point_sums *sums = NEW(&scratch, point_sums, n);
+  if (!sums) return OUT_OF_MEMORY(error);
+  p->dropped = !p->summary.weights && n * p->part_count > MOST_COMPONENTS;
+  cov_summary like = {0};
+  for (size_t k = 0; k < p->part_count; k++) {
+    TRY(make(context, k, &p->parts[k], error));
+    like = p->parts[k]->summary;
+    include_part(p, k, &like, sums);
+    if (!p->dropped) continue;
+    cov_predictive_free(p->parts[k]);
+    p->parts[k] = NULL;
+  }
+  double *v = NUMBERS(&p->memory, (like.latent_mean ? 6 : 3) * n);
+  if (!v) return OUT_OF_MEMORY(error);
+  for (size_t i = 0; i < n; i++) {
+    v[i] = sums[i].mean.mean;
+    v[n + i] = sqrt(sums[i].variance + sums[i].mean.scatter);
+    v[2 * n + i] = sqrt(sums[i].variance_obs + sums[i].mean.scatter);
+    if (!like.latent_mean) continue;
+    v[3 * n + i] = sums[i].latent.mean;
+    v[4 * n + i] = sqrt(sums[i].latent_variance + sums[i].latent.scatter);
+    v[5 * n + i] = sums[i].rate;
+  }
+  p->summary = (cov_summary){n,
+                             v,
+                             v + n,
+                             like.sd_obs ? v + 2 * n : NULL,
+                             like.latent_mean ? v + 3 * n : NULL,
+                             like.latent_mean ? v + 4 * n : NULL,
+                             like.rate ? v + 5 * n : NULL,
+                             like.classes,
+                             .experts = p->summary.experts,
+                             .weights = p->summary.weights,
+                             .skewed = like.skewed,
+                             .gaussian_noise = like.gaussian_noise};
+  return finish(p, error);
+}
+
+/* ---- Using one ---- */
+
+cov_status predictive_room(const cov_predictive *p, const char *what, bool noisy, arena *memory,
+                           marginal **room, cov_error *error) {
+  if (is_of_classes(p)) return FAIL(error, COV_INVALID, "more than two classes have no %s", what);
+  if (p->dropped)
+    return FAIL(error, COV_INVALID,
+                "%zu points by %zu components are too many to keep for %s; predict at most %zu "
+                "points at a time",
+                p->summary.count, p->part_count, what, MOST_COMPONENTS / p->part_count);
+  if (noisy && !p->summary.sd_obs)
+    return FAIL(error, COV_INVALID,
+                "the latent function and its components have no observations, and so no %s", what);
+  *room = NEW(memory, marginal, larger(1, p->part_count));
+  return *room ? COV_OK : OUT_OF_MEMORY(error);
+}
+
+mixture predictive_at(const cov_predictive *p, size_t point, bool noisy, marginal *room) {
+  if (!p->parts) room[0] = component_at(p, point, noisy, 1);
+  for (size_t k = 0; k < p->part_count; k++)
+    room[k] = component_at(p->parts[k], point, noisy, p->weights[point * p->weight_stride + k]);
+  return (mixture){room, larger(1, p->part_count)};
+}
+
+cov_status cov_predictive_quantiles(const cov_predictive *predictive, double probability,
+                                    bool noisy, double *quantiles, cov_error *error) {
+  if (!(probability > 0 && probability < 1))
+    return FAIL(error, COV_INVALID, "a quantile's probability is between 0 and 1, not %g",
+                probability);
+  SCRATCH(scratch);
+  marginal *room;
+  TRY(predictive_room(predictive, "quantiles", noisy, &scratch, &room, error));
+  if (noisy && !predictive->summary.gaussian_noise)
+    return FAIL(error, COV_INVALID, "under this likelihood, only the function has quantiles");
+  size_t components = larger(1, predictive->part_count);
+  double *standard = NUMBERS(&scratch, components);
+  if (!standard) return OUT_OF_MEMORY(error);
+  for (size_t k = 0; k < components; k++)
+    standard[k] = standard_quantile(
+        predictive->parts ? &predictive->parts[k]->seen : &predictive->seen, probability);
+  for (size_t i = 0; i < predictive->summary.count; i++)
+    quantiles[i] =
+        mixture_quantile(predictive_at(predictive, i, noisy, room), probability, standard);
+  return COV_OK;
+}
+
+cov_status cov_predictive_sample(const cov_predictive *predictive, bool noisy, size_t count,
+                                 uint64_t seed, double *draws, cov_error *error) {
+  const cov_summary *s = &predictive->summary;
+  SCRATCH(scratch);
+  gsl_rng *generator = random_new(&scratch, seed, 0);
+  if (!generator) return OUT_OF_MEMORY(error);
+  marginal *room = NULL;
+  if (!(noisy && is_of_classes(predictive)))
+    TRY(predictive_room(predictive, "draws of one function", noisy, &scratch, &room, error));
+  for (size_t i = 0; i < s->count; i++) {
+    mixture mix = room ? predictive_at(predictive, i, noisy, room) : (mixture){0};
+    for (size_t j = 0; j < count; j++)
+      draws[j * s->count + i] = room ? mixture_draw(mix, noisy, generator)
+                                : isnan(s->likeliest[i])
+                                    ? NAN
+                                    : (double)draw_index(s->probabilities + i * s->classes,
+                                                         s->classes, sizeof(double), generator);
+  }
+  return COV_OK;
+}

@@ -1,0 +1,66 @@
+/* The inside of a predictive distribution, and the ways to make one. */
+#ifndef COVARY_MODEL_PREDICTIVE_H
+#define COVARY_MODEL_PREDICTIVE_H
+
+#include "model/marginal.h"
+
+struct cov_predictive {
+  arena memory;
+  cov_summary summary;
+
+  /* A single component has these. Without Gaussian noise, `latent.sd_obs` is null. */
+  observation_model seen;
+  cov_prediction latent;
+  const row_data *rows; /* null under Gaussian noise */
+
+  /* A mixture has single components as its parts, and several classes have one part each. */
+  cov_predictive **parts;
+  size_t part_count;
+  const double *weights; /* of a mixture's parts, at the first point */
+  size_t weight_stride;  /* from one point's weights to the next; 0 if all share them */
+  bool dropped;          /* the mixture was too large to keep its parts */
+};
+
+static inline void predictive_release(cov_predictive **p) { cov_predictive_free(*p); }
+
+static inline bool is_of_classes(const cov_predictive *p) { return p->parts && !p->weights; }
+
+/* An empty one, with room for its parts. Null if memory has run out. */
+cov_predictive *predictive_new(size_t count, size_t parts);
+
+/* Each of the three that follow completes the summary, once the fields above have been filled. */
+cov_status predictive_finish_single(cov_predictive *p, cov_error *error);
+cov_status predictive_finish_classes(cov_predictive *p, cov_error *error);
+
+/* Asks for each part in turn. Past a limit of memory it keeps only the moments. */
+typedef cov_status part_maker(void *context, size_t k, cov_predictive **part, cov_error *error);
+cov_status predictive_finish_mixture(cov_predictive *p, part_maker *make, void *context,
+                                     cov_error *error);
+
+/* Room for the components at one point, after checking that there are any. `what` names the call.
+ */
+cov_status predictive_room(const cov_predictive *p, const char *what, bool noisy, arena *memory,
+                           marginal **room, cov_error *error);
+mixture predictive_at(const cov_predictive *p, size_t point, bool noisy, marginal *room);
+
+/* Copies out the moments, as cov_model_predict gives them. */
+void predictive_moments(const cov_predictive *p, cov_prediction out);
+
+/* Scales the probabilities of the classes at one point to add up to 1, and gives the likeliest. */
+double share_among_classes(double *probabilities, size_t classes);
+
+/* ---- scores.c ---- */
+
+/* Refuses a y that is no position among the classes, and calls its row by `number`. */
+cov_status check_class(double y, size_t classes, size_t number, cov_error *error);
+
+/* Each writes one row of the results: for a single component, and for more than two classes. */
+void judge_marginal(marginal at, double y, size_t row, cov_pointwise out);
+void judge_classes(const double *probabilities, size_t classes, double y, size_t row,
+                   cov_pointwise out);
+
+/* cov_predictive_judge, with point i's results in row rows[i]. */
+cov_status predictive_judge(const cov_predictive *p, const double *y, const size_t *rows,
+                            cov_pointwise out, cov_error *error);
+
+#endif

@@ -1,0 +1,154 @@
+/* Judging predictions against what was observed. Every score is a mean of one figure for each row.
+ */
+#include "model/predictive.h"
+
+#include <string.h>
+
+/* The standard normal value at the end of a central 95% interval. */
+static const double EDGE_OF_95 = 1.959963984540054;
+
+static void put(double *array, size_t row, double value) {
+  if (array) array[row] = value;
+}
+
+static bool wants_verdict(cov_pointwise out) { return out.log_density || out.crps || out.z; }
+
+/* With `binary`, the mean is the probability of the second class. */
+static void write_row(cov_moments observed, cov_verdict verdict, bool binary, double y, size_t row,
+                      cov_pointwise out) {
+  put(out.mean, row, observed.mean);
+  put(out.sd, row, observed.sd);
+  put(out.log_density, row, verdict.log_density);
+  put(out.crps, row, verdict.crps);
+  put(out.z, row, isnan(verdict.z) ? (y - observed.mean) / observed.sd : verdict.z);
+  double both[] = {1 - observed.mean, observed.mean};
+  put(out.likeliest, row, binary ? share_among_classes(both, 2) : NAN);
+  put(out.brier, row, binary ? square(y - observed.mean) : NAN);
+  if (binary && out.probabilities) memcpy(out.probabilities + 2 * row, both, sizeof both);
+}
+
+void judge_marginal(marginal at, double y, size_t row, cov_pointwise out) {
+  response_moments own = marginal_moments(at);
+  write_row((cov_moments){own.mean, sqrt(own.observed_variance)},
+            wants_verdict(out) ? marginal_judge(at, y) : (cov_verdict){0},
+            at.seen->likelihood.family->traits.binary, y, row, out);
+  if (out.medians) out.medians[row] = marginal_response(at, at.mean);
+}
+
+void judge_classes(const double *probabilities, size_t classes, double y, size_t row,
+                   cov_pointwise out) {
+  double squares = 0;
+  size_t best = 0;
+  for (size_t k = 0; k < classes; k++) {
+    squares += square(probabilities[k] - ((double)k == y));
+    if (probabilities[k] > probabilities[best]) best = k;
+    put(out.probabilities, row * classes + k, probabilities[k]);
+  }
+  cov_verdict verdict = {isnan(y) ? NAN : log(probabilities[(size_t)y]), NAN, NAN};
+  write_row((cov_moments){NAN, NAN}, verdict, false, y, row, out);
+  put(out.medians, row, NAN);
+  put(out.likeliest, row, isnan(squares) ? NAN : (double)best);
+  put(out.brier, row, isnan(y) ? NAN : squares);
+}
+
+static cov_status judge_all_classes(const cov_summary *s, const double *y, const size_t *rows,
+                                    cov_pointwise out, cov_error *error) {
+  for (size_t i = 0; i < s->count; i++) {
+    if (!isnan(y[i])) TRY(check_class(y[i], s->classes, i + 1, error));
+    judge_classes(s->probabilities + i * s->classes, s->classes, y[i], rows ? rows[i] : i, out);
+  }
+  return COV_OK;
+}
+
+cov_status check_class(double y, size_t classes, size_t number, cov_error *error) {
+  if (y >= 0 && y < (double)classes && y == floor(y)) return COV_OK;
+  return FAIL(error, COV_INVALID, "the classes are numbered from 0 to %zu, but row %zu has %g",
+              classes - 1, number, y);
+}
+
+cov_status predictive_judge(const cov_predictive *p, const double *y, const size_t *rows,
+                            cov_pointwise out, cov_error *error) {
+  const cov_summary *s = &p->summary;
+  if (is_of_classes(p)) return judge_all_classes(s, y, rows, out, error);
+  SCRATCH(scratch);
+  marginal *room;
+  TRY(predictive_room(p, "scores", true, &scratch, &room, error));
+  double *zeros = NUMBERS(&scratch, larger(1, p->part_count));
+  if (!zeros) return OUT_OF_MEMORY(error);
+  for (size_t i = 0; i < s->count; i++) {
+    size_t row = rows ? rows[i] : i;
+    mixture mix = predictive_at(p, i, true, room);
+    TRY(marginal_check(room[0], y[i], i + 1, error));
+    write_row((cov_moments){s->mean[i], s->sd_obs[i]},
+              wants_verdict(out) ? mixture_judge(mix, y[i]) : (cov_verdict){0}, s->classes == 2,
+              y[i], row, out);
+    if (out.medians) out.medians[row] = mixture_quantile(mix, 0.5, zeros);
+  }
+  return COV_OK;
+}
+
+cov_status cov_predictive_judge(const cov_predictive *predictive, const double *y,
+                                cov_pointwise out, cov_error *error) {
+  return predictive_judge(predictive, y, NULL, out, error);
+}
+
+/* ---- Means over the rows ---- */
+
+static double get(const double *array, size_t row) { return array ? array[row] : NAN; }
+
+/* A score that does not apply is NaN in every row, and so in the sum. */
+static void add_row(cov_scores *sum, double y, cov_pointwise judged, size_t row) {
+  double log_density = judged.log_density[row], z = get(judged.z, row),
+         crps = get(judged.crps, row);
+  double residual = y - get(judged.mean, row), likeliest = get(judged.likeliest, row);
+  if (isnan(log_density) && isnan(z)) return;
+  sum->count++;
+  sum->rmse += square(residual);
+  sum->mae += fabs(residual);
+  sum->log_score += log_density;
+  sum->crps += crps;
+  sum->coverage += isnan(crps) || isnan(z) ? NAN : (double)(fabs(z) <= EDGE_OF_95);
+  sum->brier += get(judged.brier, row);
+  sum->accuracy += isnan(likeliest) ? NAN : (double)(likeliest == y);
+}
+
+static cov_scores average(cov_scores sum) {
+  double n = (double)sum.count;
+  return (cov_scores){sum.count,    sqrt(sum.rmse / n), sum.mae / n,   sum.log_score / n,
+                      sum.crps / n, sum.coverage / n,   sum.brier / n, sum.accuracy / n};
+}
+
+cov_scores cov_pointwise_score(const double *y, cov_pointwise judged, size_t count) {
+  cov_scores sum = {0};
+  for (size_t i = 0; i < count; i++) add_row(&sum, y[i], judged, i);
+  return average(sum);
+}
+
+cov_status cov_predictive_score(const cov_predictive *predictive, const double *y,
+                                cov_scores *scores, cov_error *error) {
+  size_t n = predictive->summary.count;
+  SCRATCH(scratch);
+  double *v = NUMBERS(&scratch, 6 * n);
+  if (!v) return OUT_OF_MEMORY(error);
+  cov_pointwise judged = {v,
+                          .log_density = v + n,
+                          .crps = v + 2 * n,
+                          .z = v + 3 * n,
+                          .likeliest = v + 4 * n,
+                          .brier = v + 5 * n};
+  TRY(cov_predictive_judge(predictive, y, judged, error));
+  *scores = cov_pointwise_score(y, judged, n);
+  return COV_OK;
+}
+
+cov_scores cov_score(const double *y, const double *means, const double *sd, size_t count) {
+  const observation_model normal = observed_directly(INFINITY);
+  cov_scores sum = {0};
+  for (size_t i = 0; i < count; i++) {
+    double mean = means[i];
+    cov_verdict v = marginal_judge((marginal){&normal, mean, sd[i]}, y[i]);
+    add_row(&sum, y[i],
+            (cov_pointwise){&mean, .log_density = &v.log_density, .crps = &v.crps, .z = &v.z}, 0);
+  }
+  return average(sum);
+}

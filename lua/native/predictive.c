@@ -1,0 +1,165 @@
+/* Predictive distributions, and scores. */
+#include "support/predictive.h"
+#include "support/callback.h"
+
+#include <covary/law.h>
+#include <string.h>
+
+static cov_model *model_of(lua_State *L) { return covl_to_handle(L, 1, &covl_model_class); }
+
+static const cov_predictive *predictive_of(lua_State *L) {
+  return covl_to_handle(L, 1, &covl_predictive_class);
+}
+
+/* new(model, query) */
+static int new_predictive(lua_State *L) {
+  cov_query query = covl_query(L, 2);
+  cov_error error;
+  covl_check(
+      L,
+      cov_model_predictive(model_of(L), query, covl_new_handle(L, &covl_predictive_class), &error),
+      &error);
+  return 1;
+}
+
+/* Copies a vector, or with `columns` a matrix, into the table on top of the stack. */
+static void set_copy(lua_State *L, const char *key, const double *values, size_t rows,
+                     size_t columns) {
+  if (!values) return;
+  covl_array *copy = columns ? covl_new_matrix(L, rows, columns) : covl_new_vector(L, rows);
+  memcpy(copy->data, values, covl_count(copy) * sizeof *values);
+  lua_setfield(L, -2, key);
+}
+
+/* summary(predictive, class from 1 or nil): a table of its arrays, and one of its flags. */
+static int summary(lua_State *L) {
+  const cov_predictive *p = predictive_of(L);
+  if (lua_isnoneornil(L, 2))
+    covl_account(L, cov_predictive_summary(p)->bytes);
+  else
+    p = cov_predictive_of_class(p, (size_t)luaL_checkinteger(L, 2) - 1);
+  const cov_summary *s = cov_predictive_summary(p);
+  lua_newtable(L);
+  set_copy(L, "mean", s->mean, s->count, 0);
+  set_copy(L, "sd", s->sd, s->count, 0);
+  set_copy(L, "sd_obs", s->sd_obs, s->count, 0);
+  set_copy(L, "latent_mean", s->latent_mean, s->count, 0);
+  set_copy(L, "latent_sd", s->latent_sd, s->count, 0);
+  set_copy(L, "rate", s->rate, s->count, 0);
+  set_copy(L, "probabilities", s->probabilities, s->count, s->classes);
+  set_copy(L, "likeliest", s->likeliest, s->count, 0);
+  set_copy(L, "weights", s->weights, s->count, s->experts);
+  lua_newtable(L);
+  covl_set_flag(L, "normal", s->normal);
+  covl_set_flag(L, "skewed", s->skewed);
+  covl_set_flag(L, "gaussian_noise", s->gaussian_noise);
+  return 2;
+}
+
+static bool is_unchanged(lua_State *L, const char *key, const double *own, size_t count) {
+  if (lua_getfield(L, 2, key) == LUA_TNIL) return true;
+  const covl_array *given = covl_test_array(L, -1);
+  return own && given && covl_count(given) == count &&
+         memcmp(given->data, own, count * sizeof *own) == 0;
+}
+
+/* describes(predictive, table): whether each of the table's moments is the distribution's own. */
+static int describes(lua_State *L) {
+  const cov_summary *s = cov_predictive_summary(predictive_of(L));
+  lua_pushboolean(L, is_unchanged(L, "mean", s->mean, s->count) &&
+                         is_unchanged(L, "sd", s->sd, s->count) &&
+                         is_unchanged(L, "sd_obs", s->sd_obs, s->count));
+  return 1;
+}
+
+/* quantiles(predictive, probability, noisy) */
+static int quantiles(lua_State *L) {
+  const cov_predictive *p = predictive_of(L);
+  double probability = luaL_checknumber(L, 2);
+  bool noisy = lua_toboolean(L, 3);
+  double *out = covl_new_vector(L, cov_predictive_summary(p)->count)->data;
+  cov_error error;
+  covl_check(L, cov_predictive_quantiles(p, probability, noisy, out, &error), &error);
+  return 1;
+}
+
+/* quantiles_of_latent(model, mean, sd, probability), for curves that a plot has interpolated. */
+static int quantiles_of_latent(lua_State *L) {
+  const covl_array *mean = covl_to_vector(L, 2, "mean"), *sd = covl_to_vector(L, 3, "sd");
+  double probability = luaL_checknumber(L, 4);
+  cov_law law;
+  cov_error error;
+  covl_check(L, cov_model_law(model_of(L), &law, &error), &error);
+  cov_law_quantiles(law, probability, mean->data, sd->data, mean->rows,
+                    covl_new_vector(L, mean->rows)->data);
+  return 1;
+}
+
+/* ---- Scores ---- */
+
+static void check_count(lua_State *L, const covl_array *y, size_t predictions) {
+  if (y->rows != predictions)
+    covl_fail(L, "there are %zu values of y for %zu predictions", y->rows, predictions);
+}
+
+static int push_scores(lua_State *L, cov_scores scores, size_t rows) {
+  lua_newtable(L);
+  covl_set_size(L, "unscored", rows - scores.count);
+  covl_set_number(L, "rmse", scores.rmse);
+  covl_set_number(L, "mae", scores.mae);
+  covl_set_number(L, "log_score", scores.log_score);
+  covl_set_number(L, "crps", scores.crps);
+  covl_set_number(L, "coverage", scores.coverage);
+  covl_set_number(L, "brier", scores.brier);
+  covl_set_number(L, "accuracy", scores.accuracy);
+  return 1;
+}
+
+/* score(predictive, y) */
+static int score(lua_State *L) {
+  const cov_predictive *p = predictive_of(L);
+  const covl_array *y = covl_to_vector(L, 2, "y");
+  check_count(L, y, cov_predictive_summary(p)->count);
+  cov_scores scores;
+  cov_error error;
+  covl_check(L, cov_predictive_score(p, y->data, &scores, &error), &error);
+  return push_scores(L, scores, y->rows);
+}
+
+/* score_normal(y, mean, sd) */
+static int score_normal(lua_State *L) {
+  const covl_array *y = covl_to_vector(L, 1, "y"), *mean = covl_to_vector(L, 2, "mean");
+  const covl_array *sd = covl_to_vector(L, 3, "sd");
+  check_count(L, y, mean->rows);
+  check_count(L, y, sd->rows);
+  return push_scores(L, cov_score(y->data, mean->data, sd->data, y->rows), y->rows);
+}
+
+static double *numbers_at(lua_State *L, const char *key) {
+  covl_array *array = covl_array_field(L, 2, key);
+  return array ? array->data : NULL;
+}
+
+/* score_rows(y, what loo or cv gave for those rows) */
+static int score_rows(lua_State *L) {
+  const covl_array *y = covl_to_vector(L, 1, "y");
+  cov_pointwise judged = {numbers_at(L, "mean"),
+                          .log_density = numbers_at(L, "log_density"),
+                          .crps = numbers_at(L, "crps"),
+                          .z = numbers_at(L, "z"),
+                          .likeliest = numbers_at(L, "likeliest"),
+                          .brier = numbers_at(L, "brier")};
+  return push_scores(L, cov_pointwise_score(y->data, judged, y->rows), y->rows);
+}
+
+int covl_open_predictive(lua_State *L) {
+  static const luaL_Reg functions[] = {
+      {"summary", summary}, {"describes", describes},       {"quantiles", quantiles},
+      {"score", score},     {"score_normal", score_normal}, {"score_rows", score_rows},
+      {NULL, NULL}};
+  static const luaL_Reg of_models[] = {
+      {"new", new_predictive}, {"quantiles_of_latent", quantiles_of_latent}, {NULL, NULL}};
+  luaL_newlib(L, functions);
+  covl_set_model_functions(L, of_models);
+  return 1;
+}
