@@ -41,13 +41,13 @@ static cov_status predict_all(const sweep *s, cov_query query, cov_prediction mo
                               cov_error *error) {
   static const struct {
     cov_raster_value value;
-    double probability;
     bool noisy;
-  } quantiles[] = {{COV_RASTER_MEDIAN, 0.5, false},
-                   {COV_RASTER_LOWER, 0.025, false},
-                   {COV_RASTER_UPPER, 0.975, false},
-                   {COV_RASTER_LOWER_OBS, 0.025, true},
-                   {COV_RASTER_UPPER_OBS, 0.975, true}};
+    double probability;
+  } quantiles[] = {{COV_RASTER_MEDIAN, false, 0.5},
+                   {COV_RASTER_LOWER, false, 0.025},
+                   {COV_RASTER_UPPER, false, 0.975},
+                   {COV_RASTER_LOWER_OBS, true, 0.025},
+                   {COV_RASTER_UPPER_OBS, true, 0.975}};
   SCOPED(predictive_release) cov_predictive *p = NULL;
   TRY(cov_model_predictive(s->model, query, &p, error));
   predictive_moments(p, moments);

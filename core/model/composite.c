@@ -3,9 +3,9 @@
 
 #include <string.h>
 
-cov_status composite_refuse(const cov_model *m, const char *what, cov_error *error) {
+void composite_explain(const cov_model *m, const char *what, cov_error *error) {
   const composite_ops *ops = m->composite->ops;
-  return FAIL(error, COV_INVALID, "%s does not apply to %s, but to the model of one %s", what,
+  error_write(error, COV_INVALID, "%s does not apply to %s, but to the model of one %s", what,
               ops->name, ops->part_name);
 }
 

@@ -44,7 +44,11 @@ typedef struct composite {
 } composite;
 
 /* Fails, saying that `what` is for one of the parts. */
-cov_status composite_refuse(const cov_model *m, const char *what, cov_error *error);
+void composite_explain(const cov_model *m, const char *what, cov_error *error);
+static inline cov_status composite_refuse(const cov_model *m, const char *what, cov_error *error) {
+  composite_explain(m, what, error);
+  return COV_INVALID;
+}
 
 /* In a public call, returns what a composite's own method gives. */
 #define DELEGATE(m, method, error, ...)                                                            \

@@ -11,11 +11,6 @@ observation_model observed_directly(double df) {
   return (observation_model){{family_ops(COV_GAUSSIAN)}, df};
 }
 
-double marginal_response(marginal at, double latent) {
-  return at.seen->transformed ? box_cox_invert(at.seen->transform, latent)
-                              : likelihood_response(&at.seen->likelihood, at.row, latent);
-}
-
 /* The scale of a t whose standard deviation is 1. */
 static double unit_scale(double df) { return sqrt(1 - 2 / df); }
 
@@ -152,13 +147,11 @@ static cov_verdict judge_student(marginal at, double y) {
 }
 
 cov_verdict marginal_judge(marginal at, double y) {
+  if (is_normal(at.seen)) return judge_normal(at.mean, at.sd, y);
   if (isnan(at.mean + at.sd + y)) return (cov_verdict){NAN, NAN, NAN};
   if (isfinite(at.seen->df)) return judge_student(at, y);
   double log_density = marginal_log_density(at, y);
   if (!has_gaussian_noise(at.seen)) return (cov_verdict){log_density, NAN, NAN};
   double t = standardise(at, y);
-  double crps = at.seen->transformed
-                    ? expect(quantile_loss, (integrand){at, y}, t)
-                    : normal_mean_size(y - at.mean, at.sd) - at.sd * M_2_SQRTPI / 2;
-  return (cov_verdict){log_density, crps, t};
+  return (cov_verdict){log_density, expect(quantile_loss, (integrand){at, y}, t), t};
 }

@@ -23,6 +23,10 @@ static inline bool has_gaussian_noise(const observation_model *seen) {
   return seen->likelihood.family->traits.gaussian;
 }
 
+static inline bool is_normal(const observation_model *seen) {
+  return has_gaussian_noise(seen) && !seen->transformed && isinf(seen->df);
+}
+
 /* Gaussian noise is a part of the latent variable: with it in `sd` this is of a new observation,
  * and without, of the function. Other noise is described by `row`. */
 typedef struct marginal {
@@ -33,7 +37,11 @@ typedef struct marginal {
 } marginal;
 
 /* The function, or y, at a value of the latent variable. */
-double marginal_response(marginal at, double latent);
+static inline double marginal_response(marginal at, double latent) {
+  if (at.seen->transformed) return box_cox_invert(at.seen->transform, latent);
+  return has_gaussian_noise(at.seen) ? latent
+                                     : likelihood_response(&at.seen->likelihood, at.row, latent);
+}
 
 /* Under a positive Box-Cox power, a latent value below every y counts as y = 0. Under a negative
  * one, a value above every y is left out if it is over 3 sd away, and otherwise makes both moments
@@ -59,7 +67,15 @@ cov_verdict marginal_judge(marginal at, double y);
 
 /* E|X| for a normal X. */
 static inline double normal_mean_size(double centre, double sd) {
-  return centre * erf(centre / sd / M_SQRT2) + 2 * sd * gsl_ran_ugaussian_pdf(centre / sd);
+  double z = centre / sd * M_SQRT1_2;
+  return centre * erf(z) + sd * exp(-z * z) * (M_2_SQRTPI * M_SQRT1_2);
+}
+
+/* marginal_judge, for the plain case. */
+static inline cov_verdict judge_normal(double centre, double sd, double y) {
+  double z = (y - centre) / sd;
+  return (cov_verdict){-square(z) / 2 - log(sd * sqrt(2 * M_PI)),
+                       normal_mean_size(y - centre, sd) - sd * M_2_SQRTPI / 2, z};
 }
 
 /* ---- mixture.c ---- */

@@ -19,28 +19,45 @@ static double tail(mixture mix, double value, double side) {
   return sum;
 }
 
-/* By bisection, among the components' own quantiles. Under a transform those may be zero or
- * infinite, and far apart, so the bisection is then of log y. */
+/* Where the probability below a value, or with `by_log` below its exponential, is as asked. It is
+ * the Illinois form of false position, and every fourth step bisects, for modes that lie apart. */
+static double invert_tail(mixture mix, double probability, double low, double high, bool by_log) {
+  enum { MOST_STEPS = 200 };
+  const double resolution = 0x1p-48 * (high - low), near_enough = 0x1p-50 * probability;
+  double ends[] = {low, high}, misses[2], at = low;
+  for (int e = 0; e < 2; e++)
+    misses[e] = tail(mix, by_log ? exp(ends[e]) : ends[e], 1) - probability;
+  for (int step = 1, last = -1; step < MOST_STEPS && ends[1] - ends[0] > resolution; step++) {
+    double share = misses[0] / (misses[0] - misses[1]);
+    at = ends[0] + (ends[1] - ends[0]) * (step % 4 && share >= 0 && share <= 1 ? share : 0.5);
+    double miss = tail(mix, by_log ? exp(at) : at, 1) - probability;
+    if (fabs(miss) <= near_enough) break;
+    int moved = !(miss < 0);
+    if (moved == last) misses[!moved] /= 2;
+    ends[moved] = at;
+    misses[moved] = miss;
+    last = moved;
+  }
+  return at;
+}
+
+/* It lies among the components' own quantiles. Under a transform those may be zero or infinite. */
 double mixture_quantile(mixture mix, double probability, const double *standard) {
-  enum { HALVINGS = 48 };
+  const double farthest_log = 350;
   marginal first = mix.components[0];
   if (mix.count == 1) return marginal_response(first, first.mean + standard[0] * first.sd);
   if (isnan(first.mean + first.sd + first.weight)) return NAN;
-  double low = INFINITY, high = -INFINITY, middle = NAN;
+  double low = INFINITY, high = -INFINITY;
   for (size_t k = 0; k < mix.count; k++) {
     double own = value_at(mix.components[k], standard[k]);
     low = fmin(low, own);
     high = fmax(high, own);
   }
-  if (first.seen->transformed) {
-    low = fmax(low, 1e-150);
-    high = fmin(high, 1e150);
-  }
-  for (int i = 0; i <= HALVINGS; i++) {
-    middle = first.seen->transformed ? sqrt(low * high) : (low + high) / 2;
-    *(tail(mix, middle, 1) < probability ? &low : &high) = middle;
-  }
-  return has_gaussian_noise(first.seen) ? middle : marginal_response(first, middle);
+  if (first.seen->transformed)
+    return low == high ? low
+                       : exp(invert_tail(mix, probability, fmax(log(low), -farthest_log),
+                                         fmin(log(high), farthest_log), true));
+  return marginal_response(first, invert_tail(mix, probability, low, high, false));
 }
 
 /* E|X - y| - E|X - X'| / 2 (Grimit and others, 2006). */
@@ -49,7 +66,8 @@ static double normal_crps(mixture mix, double y) {
   for (const marginal *a = mix.components; a < mix.components + mix.count; a++) {
     double between = a->weight * a->sd * M_2_SQRTPI / 2;
     for (const marginal *b = mix.components; b < a; b++)
-      between += b->weight * normal_mean_size(a->mean - b->mean, hypot(a->sd, b->sd));
+      between +=
+          b->weight * normal_mean_size(a->mean - b->mean, sqrt(square(a->sd) + square(b->sd)));
     crps += a->weight * (normal_mean_size(y - a->mean, a->sd) - between);
   }
   return crps;
@@ -103,9 +121,8 @@ cov_verdict mixture_judge(mixture mix, double y) {
     if (own > -INFINITY) log_density = fmax(log_density, own) + softplus(-fabs(log_density - own));
   }
   if (!has_gaussian_noise(first.seen)) return (cov_verdict){log_density, NAN, NAN};
-  bool normal = isinf(first.seen->df) && !first.seen->transformed;
   double below = tail(mix, y, 1);
-  return (cov_verdict){log_density, (normal ? normal_crps : general_crps)(mix, y),
+  return (cov_verdict){log_density, (is_normal(first.seen) ? normal_crps : general_crps)(mix, y),
                        below < 0.5 ? gsl_cdf_ugaussian_Pinv(below)
                                    : gsl_cdf_ugaussian_Qinv(tail(mix, y, -1))};
 }

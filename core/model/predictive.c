@@ -39,7 +39,7 @@ void predictive_moments(const cov_predictive *p, cov_prediction out) {
 
 /* ---- Making one ---- */
 
-static marginal component_at(const cov_predictive *p, size_t i, bool noisy, double weight) {
+static inline marginal component_at(const cov_predictive *p, size_t i, bool noisy, double weight) {
   const double *sd = noisy && p->latent.sd_obs ? p->latent.sd_obs : p->latent.sd;
   return (marginal){&p->seen, p->latent.mean[i], sd[i], p->rows ? p->rows[i] : (row_data){0},
                     weight};
@@ -198,7 +198,7 @@ cov_status predictive_room(const cov_predictive *p, const char *what, bool noisy
 
 mixture predictive_at(const cov_predictive *p, size_t point, bool noisy, marginal *room) {
   if (!p->parts) room[0] = component_at(p, point, noisy, 1);
-  for (size_t k = 0; k < p->part_count; k++)
+  for (size_t k = 0; p->parts && k < p->part_count; k++)
     room[k] = component_at(p->parts[k], point, noisy, p->weights[point * p->weight_stride + k]);
   return (mixture){room, larger(1, p->part_count)};
 }
@@ -213,13 +213,20 @@ cov_status cov_predictive_quantiles(const cov_predictive *predictive, double pro
   TRY(predictive_room(predictive, "quantiles", noisy, &scratch, &room, error));
   if (noisy && !predictive->summary.gaussian_noise)
     return FAIL(error, COV_INVALID, "under this likelihood, only the function has quantiles");
-  size_t components = larger(1, predictive->part_count);
-  double *standard = NUMBERS(&scratch, components);
+  size_t count = predictive->summary.count;
+  if (!predictive->parts) {
+    double standard = standard_quantile(&predictive->seen, probability);
+    for (size_t i = 0; i < count; i++) {
+      marginal at = component_at(predictive, i, noisy, 1);
+      quantiles[i] = marginal_response(at, at.mean + standard * at.sd);
+    }
+    return COV_OK;
+  }
+  double *standard = NUMBERS(&scratch, predictive->part_count);
   if (!standard) return OUT_OF_MEMORY(error);
-  for (size_t k = 0; k < components; k++)
-    standard[k] = standard_quantile(
-        predictive->parts ? &predictive->parts[k]->seen : &predictive->seen, probability);
-  for (size_t i = 0; i < predictive->summary.count; i++)
+  for (size_t k = 0; k < predictive->part_count; k++)
+    standard[k] = standard_quantile(&predictive->parts[k]->seen, probability);
+  for (size_t i = 0; i < count; i++)
     quantiles[i] =
         mixture_quantile(predictive_at(predictive, i, noisy, room), probability, standard);
   return COV_OK;

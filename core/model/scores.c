@@ -14,8 +14,8 @@ static void put(double *array, size_t row, double value) {
 static bool wants_verdict(cov_pointwise out) { return out.log_density || out.crps || out.z; }
 
 /* With `binary`, the mean is the probability of the second class. */
-static void write_row(cov_moments observed, cov_verdict verdict, bool binary, double y, size_t row,
-                      cov_pointwise out) {
+static inline void write_row(cov_moments observed, cov_verdict verdict, bool binary, double y,
+                             size_t row, cov_pointwise out) {
   put(out.mean, row, observed.mean);
   put(out.sd, row, observed.sd);
   put(out.log_density, row, verdict.log_density);
@@ -28,6 +28,13 @@ static void write_row(cov_moments observed, cov_verdict verdict, bool binary, do
 }
 
 void judge_marginal(marginal at, double y, size_t row, cov_pointwise out) {
+  if (is_normal(at.seen)) {
+    write_row((cov_moments){at.mean, at.sd},
+              wants_verdict(out) ? judge_normal(at.mean, at.sd, y) : (cov_verdict){0}, false, y,
+              row, out);
+    put(out.medians, row, at.mean);
+    return;
+  }
   response_moments own = marginal_moments(at);
   write_row((cov_moments){own.mean, sqrt(own.observed_variance)},
             wants_verdict(out) ? marginal_judge(at, y) : (cov_verdict){0},
@@ -97,7 +104,7 @@ cov_status cov_predictive_judge(const cov_predictive *predictive, const double *
 static double get(const double *array, size_t row) { return array ? array[row] : NAN; }
 
 /* A score that does not apply is NaN in every row, and so in the sum. */
-static void add_row(cov_scores *sum, double y, cov_pointwise judged, size_t row) {
+static inline void add_row(cov_scores *sum, double y, cov_pointwise judged, size_t row) {
   double log_density = judged.log_density[row], z = get(judged.z, row),
          crps = get(judged.crps, row);
   double residual = y - get(judged.mean, row), likeliest = get(judged.likeliest, row);
@@ -142,11 +149,10 @@ cov_status cov_predictive_score(const cov_predictive *predictive, const double *
 }
 
 cov_scores cov_score(const double *y, const double *means, const double *sd, size_t count) {
-  const observation_model normal = observed_directly(INFINITY);
   cov_scores sum = {0};
   for (size_t i = 0; i < count; i++) {
     double mean = means[i];
-    cov_verdict v = marginal_judge((marginal){&normal, mean, sd[i]}, y[i]);
+    cov_verdict v = judge_normal(mean, sd[i], y[i]);
     add_row(&sum, y[i],
             (cov_pointwise){&mean, .log_density = &v.log_density, .crps = &v.crps, .z = &v.z}, 0);
   }

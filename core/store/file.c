@@ -75,8 +75,8 @@ static cov_status read_experts(source s, cov_model **model) {
   size_t count = json_array_size(list);
   if (count < 2 || count > COV_MOST_EXPERTS) return DAMAGED(s.r, "it has %zu experts", count);
   size_t terms = json_array_size(json_object_get(json_array_get(list, 0), "gate"));
-  SCOPED(cov_experts_free)
-  cov_experts parts = {.gate = {count, terms, calloc(count * terms + 1, sizeof(double))}};
+  SCOPED(model_list_release) model_list owned = {0};
+  cov_experts parts = {.gate = {count, terms, NUMBERS(s.r.memory, count * terms)}};
   if (!parts.gate.coefficients) return OUT_OF_MEMORY(s.r.error);
   for (size_t k = 0; k < count; k++) {
     const double *coefficients;
@@ -84,7 +84,8 @@ static cov_status read_experts(source s, cov_model **model) {
                &expert));
     TRY(read_numbers(s.r, numbers, "the gate", terms, &coefficients));
     memcpy(parts.gate.coefficients + k * terms, coefficients, terms * sizeof(double));
-    TRY(model_read(s.library, expert, s.options, &parts.models[k], s.r.error));
+    TRY(model_read(s.library, expert, s.options, &owned.models[k], s.r.error));
+    parts.models[k] = owned.models[k];
   }
   return experts_assemble(&parts, model, s.r.error);
 }

@@ -135,24 +135,32 @@ function predictions.for_picture(m, found)
   found.mean = quantiles(0.5, false)
 end
 
+---@param y array
+---@param judged table<string, array> which has only a mean and an sd if those are of normal rows
+---@return table
+local function score_rows(y, judged)
+  if judged.log_density then return native.score_rows(y, judged) end
+  return native.score_normal(y, judged.mean, judged.sd)
+end
+
 --- The result of m:loo or m:cv: the scores, and columns for the model's own rows.
 ---@param about State
 ---@param rows {y: array, numbers: array}
 ---@param judged table<string, array>
 ---@return table
 function predictions.held_out(about, rows, judged)
-  local found = native.score_rows(rows.y, judged)
+  local found = score_rows(rows.y, judged)
   if about.composite ~= "classes" then
-    found.mean, found.sd, found.median, found.z = judged.mean, judged.sd, judged.median, judged.z
+    found.mean, found.sd, found.median = judged.mean, judged.sd, judged.median
     found.residual = rows.y - judged.mean
+    found.z = judged.z or found.residual / judged.sd
   end
   found.log_density = about.likelihood and judged.log_density
   if judged.likeliest then
     name_classes(found, {likeliest = judged.likeliest, probabilities = judged.probabilities},
                  about.likelihood.classes)
   end
-  local normal = not (about.likelihood or about.transform or about.student or about.composite)
-  mark(found, {normal = normal, rows = about.output and judged or {}})
+  mark(found, {normal = not judged.log_density, rows = about.output and judged or {}})
   found.row = rows.numbers
   return results.new(found)
 end
@@ -165,7 +173,7 @@ end
 function predictions.score_some(found, y, some)
   local judged = {}
   for name, values in pairs(origin_of(found).rows) do judged[name] = values[some] end
-  return results.new(native.score_rows(y[some], judged))
+  return results.new(score_rows(y[some], judged))
 end
 
 --- Scores a prediction against the values that were then observed.
