@@ -197,6 +197,27 @@ static void experts_are_one_model_and_come_apart(void **state) {
   cov_model_free(model);
 }
 
+/* Widths and weights range over many powers of ten, so that the modes often lie far apart. */
+static void quantiles_invert_any_mixture(void **state) {
+  (void)state;
+  for (int trial = 1; trial <= 2000; trial++) {
+    double weights[4], means[4], sds[4], total = 0, below = 0;
+    size_t count = 2 + (size_t)trial % 3;
+    for (size_t k = 0; k < count; k++) {
+      double angle = trial * (1.7 + (double)k);
+      total += weights[k] = exp(8 * sin(angle));
+      means[k] = 50 * sin(3 * angle);
+      sds[k] = exp(5 * cos(7 * angle));
+    }
+    for (size_t k = 0; k < count; k++) weights[k] /= total;
+    double probability = 1 / (1 + exp(9 * cos(trial)));
+    double found = cov_mixture_quantile((cov_mixture){count, weights, means, sds}, probability);
+    for (size_t k = 0; k < count; k++)
+      below += weights[k] * erfc((means[k] - found) / sds[k] / M_SQRT2) / 2;
+    expect_near(below, probability, 1e-9);
+  }
+}
+
 static void the_gates_gradient_agrees_with_differences(void **state) {
   (void)state;
   enum { EXPERTS = 3, TERMS = 2, SIZE = EXPERTS * TERMS, POINTS = 9 };
@@ -221,6 +242,7 @@ int main(void) {
                                      LIBRARY_TEST(a_mixture_of_counts_follows_its_probabilities),
                                      LIBRARY_TEST(classes_are_one_model),
                                      LIBRARY_TEST(experts_are_one_model_and_come_apart),
+                                     cmocka_unit_test(quantiles_invert_any_mixture),
                                      cmocka_unit_test(the_gates_gradient_agrees_with_differences)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -4,6 +4,8 @@ local T = require "testing"
 local kinds = dofile(T.source .. "/tests/store/kinds.lua")
 
 local FOLDER = T.source .. "/tests/store/kinds/"
+-- Under an emulator, the two programs may run on different vector instructions.
+local ROUNDING = 1e-10
 
 local released = {}
 for name, key, value in T.read(FOLDER .. "figures.txt"):gmatch("([%w_]+)(%S+) (%S+)\n") do
@@ -68,18 +70,18 @@ for _, kind in ipairs(kinds.list) do
     local c, p = from_c(path, kind, classes), m:predict(kinds.new, {level = not m.classes and 0.9
                                                                             or nil})
     for _, name in ipairs{"mean", "sd", "sd_obs", "lower", "upper_obs"} do
-      T.near(c[name] or {}, p[name] or {}, 1e-12)
+      T.near(c[name] or {}, p[name] or {}, ROUNDING)
     end
     for i = 1, #kinds.new do
       for k, class in ipairs(classes or {}) do
-        T.equal(c.probabilities[(i - 1) * #classes + k], p.probability[class][i])
+        T.near(c.probabilities[(i - 1) * #classes + k], p.probability[class][i], ROUNDING)
       end
-      if p.weights then T.near({c.weights[2 * i - 1], c.weights[2 * i]}, p.weights[i], 0) end
+      if p.weights then T.near({c.weights[2 * i - 1], c.weights[2 * i]}, p.weights[i], ROUNDING) end
     end
     local scores = gp.score(kinds.new[kind.y], p)
     assert(scores.log_score)
     for _, name in ipairs{"rmse", "mae", "log_score", "crps", "coverage", "brier", "accuracy"} do
-      T.near(c[name] or {}, {rawget(scores, name)}, 1e-12)
+      T.near(c[name] or {}, {rawget(scores, name)}, ROUNDING)
     end
   end)
 
