@@ -1,5 +1,5 @@
 /* Expected improvement and the chance of meeting a limit both underflow over most of the space.
- * Their logarithms, computed directly, keep a slope that a climb can follow from anywhere. */
+ * Their logarithms, computed directly, keep a slope that an ascent can follow from anywhere. */
 #include "suggest/worth.h"
 
 enum { BLOCK = 128 };

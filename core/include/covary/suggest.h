@@ -59,7 +59,7 @@ typedef struct cov_goal {
   size_t limit_count;
   const double *taken; /* points that are not to be chosen again */
   size_t taken_count;
-  size_t pending_count; /* the first so many are under way, and get a berth of up to 1% */
+  size_t pending_count; /* the first so many are under way, and others keep up to 1% away */
   const double *leads;  /* good points, around which to look closely */
   size_t lead_count;
   cov_function rule; /* if set, only points at which it gives at most 0 are chosen */
