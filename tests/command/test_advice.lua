@@ -99,6 +99,16 @@ T.test("-y at prediction, where the model has one output or is of a field", func
   end
 end)
 
+T.test("what a model of three classes cannot give, one of its parts can", function()
+  write_survey()
+  commands.output("evidence survey.csv -x a -y kit --likelihood bernoulli --classes 0,1,2 "
+                  .. "-o all.json")
+  commands.refused(2, "predict all.json survey.csv --latent", "m.models[1]")
+  commands.refused(2, "predict all.json survey.csv -o map.asc", "write .csv")
+  gp.load(T.file "all.json").models[1]:save(T.file "part.json")
+  T.contains(commands.output "predict part.json survey.csv --latent", "latent_mean")
+end)
+
 T.test("a file in the wrong place is sent to the right one", function()
   write_survey()
   commands.refused(2, "survey.csv", "covary fit survey.csv")

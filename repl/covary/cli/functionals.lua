@@ -189,7 +189,7 @@ function functionals.asked(m, about, given)
     or given.derivative and "--derivative"
   if not state.is(m) then
     if not flag then return {} end
-    failure.usage("%s is not for a mixture of experts, or for more than two classes", flag)
+    failure.usage("%s %s", flag, require("covary.cli.outcomes").NOT_FOR_PARTS)
   end
   if flag and (about.likelihood or about.transform) and not (given.latent and given.new) then
     failure.usage("with a %s, %s is of the latent function: give --latent, and the points as NEW",

@@ -5,6 +5,9 @@ local state = require "covary.model.state"
 
 local outcomes = {}
 
+outcomes.NOT_FOR_PARTS = "is not for a mixture of experts, or for more than two classes; save one "
+  .. "part in Lua, as e:expert(1) or m.models[1], and predict with that"
+
 local COLUMNS = {"mean", "sd", "sd_obs", "median", "lower", "upper", "lower_obs", "upper_obs",
                  "rate", "class", "latent_mean", "latent_sd"}
 
@@ -26,7 +29,7 @@ function outcomes.check(m, about, given)
     failure.usage("the model's %s likelihood takes no --errors", family.name)
   end
   if given.latent and not state.is(m) then
-    failure.usage("--latent is not for a mixture of experts, or for more than two classes")
+    failure.usage("--latent %s", outcomes.NOT_FOR_PARTS)
   end
   if given.latent and (given.errors or given.exposure) then
     failure.usage("the latent function has no --errors or --exposure")

@@ -164,7 +164,7 @@ local function check_places(given)
     failure.usage("--extent, --at and --column go with --grid or --cell, not with NEW")
   end
   if given.new and (given.output or ""):lower():find("%.asc$") then
-    failure.usage("an ESRI grid needs --grid or --cell in place of NEW")
+    failure.usage("an ESRI grid needs --grid or --cell in place of NEW; for points, write .csv")
   end
   if given.errors and not given.new then failure.usage("--errors names a column of NEW") end
   if given.exposure and not given.new then failure.usage("--exposure names a column of NEW") end
