@@ -2,6 +2,7 @@
 #include "model/model.h"
 
 cov_status cov_model_residuals(const cov_model *model, double *residuals, cov_error *error) {
+  REFUSE_COMPOSITE(model, "a variogram", error);
   const points *x = &model->problem.x;
   if (x->functionals)
     return FAIL(error, COV_INVALID,

@@ -26,8 +26,8 @@ for name, method in pairs(posterior.methods) do methods[name] = method end
 for name, method in pairs(functional.methods) do methods[name] = method end
 
 --- The methods that look inside a single process, and how to reach one within a composite.
-local OF_ONE = {bounds = true, correlations = true, integral = true, kernel = true, mcmc = true,
-                noise_process = true, observe = true, quality = true}
+local OF_ONE = {bounds = true, correlations = true, describe = true, integral = true, kernel = true,
+                mcmc = true, noise_process = true, observe = true, quality = true, rkhs_norm = true}
 local ONE_PART = {classes = "with more than two classes, call m:%s on one class's model, as in "
                     .. "m.models[1]:%s()",
                   experts = "call m:%s on one of the experts, as in e:expert(1):%s()"}

@@ -17,7 +17,10 @@ local function read_models(given)
   if #list == 0 then options.fail("gp.compare needs at least one model") end
   for i, row in ipairs(list) do
     row.index = not row.name and i or nil
-    if not state.is(row.model) then
+    if (state.find(row.model) or {}).composite then
+      options.fail("gp.compare: %s is made of several models; compare it by m:cv",
+                   row.name or "entry " .. i)
+    elseif not state.is(row.model) then
       options.fail("gp.compare: %s must be a model, not %s", row.name or "entry " .. i,
                    options.show(row.model))
     end
@@ -71,7 +74,7 @@ end
 ---@param ... any the options after a table, or more models after a model
 ---@return Ranking
 return function(first, ...)
-  local is_spread = state.is(first)
+  local is_spread = state.find(first)
   if not is_spread then calls.expect_no_more("gp.compare", 2, select(2, ...)) end
   local list = read_models(is_spread and {first, ...}
                            or options.expect("gp.compare: the models", first, "table"))

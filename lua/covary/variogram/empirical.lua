@@ -66,7 +66,7 @@ calls.limit(methods, "v:")
 ---@return array x
 ---@return array y
 local function from_model(m, given)
-  if not state.is(m) then
+  if not state.find(m) then
     options.fail("gp.variogram: model must be a model, not %s", options.show(m))
   end
   for _, name in ipairs{"data", "x", "y", "metric"} do
@@ -109,7 +109,7 @@ end
 ---@param settings table|model
 ---@return Variogram
 return function(settings)
-  if state.is(settings) then settings = {settings} end
+  if state.find(settings) then settings = {settings} end
   local given = options.check("gp.variogram", settings, allowed)
   for _, name in ipairs{"cutoff", "width", "tolerance"} do
     if given[name] and given[name] <= 0 then
