@@ -12,7 +12,9 @@ local PLACES = 150
 ---@param v Variogram
 ---@param m any
 local function check_model(v, m)
-  if not state.find(m) then options.fail("v:plot: model must be a model, not %s", options.show(m)) end
+  if not state.find(m) then
+    options.fail("v:plot: model must be a model, not %s", options.show(m))
+  end
   local about = state.of(m)
   local same = about.metric == v.about.metric and (about.metric or about.inputs == v.about.inputs)
   for j = 1, v.directions and v.about.variables and same and 2 or 0 do
