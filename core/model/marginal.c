@@ -90,24 +90,18 @@ static double expect(double (*function)(double, void *), integrand f, double kin
          integrate(function, &f, kink, top);
 }
 
-static response_moments both(double mean, double variance) {
-  return (response_moments){mean, variance, variance};
-}
-
-response_moments marginal_moments(marginal at) {
-  if (isnan(at.mean + at.sd)) return both(NAN, NAN);
-  if (!at.seen->transformed)
-    return likelihood_moments(&at.seen->likelihood, at.row, at.mean, at.sd);
-  double median = marginal_response(at, at.mean);
-  if (at.sd == 0) return both(median, 0);
-  if (at.seen->transform.power == 0) {
-    double average = median * exp(square(at.sd) / 2);
-    return both(average, square(average) * expm1(square(at.sd)));
+cov_moments transformed_moments(const observation_model *seen, double centre, double sd) {
+  if (isnan(centre + sd)) return (cov_moments){NAN, NAN};
+  if (seen->transform.power == 0) {
+    double average = exp(centre + square(sd) / 2);
+    return (cov_moments){average, average * sqrt(expm1(square(sd)))};
   }
-  integrand f = {at, median};
+  integrand f = {{seen, centre, sd}, box_cox_invert(seen->transform, centre)};
+  if (sd == 0) return (cov_moments){f.from, 0};
   double shift = expect(first_moment, f, -INFINITY);
-  if (isinf(shift)) return both(INFINITY, INFINITY);
-  return both(median + shift, fmax(0, expect(second_moment, f, -INFINITY) - square(shift)));
+  if (isinf(shift)) return (cov_moments){INFINITY, INFINITY};
+  return (cov_moments){f.from + shift,
+                       sqrt(fmax(0, expect(second_moment, f, -INFINITY) - square(shift)))};
 }
 
 /* ---- Scores. The closed forms of the CRPS are in Jordan, Krueger and Lerch (2019). ---- */

@@ -46,7 +46,15 @@ static inline double marginal_response(marginal at, double latent) {
 /* Under a positive Box-Cox power, a latent value below every y counts as y = 0. Under a negative
  * one, a value above every y is left out if it is over 3 sd away, and otherwise makes both moments
  * infinite. */
-response_moments marginal_moments(marginal at);
+cov_moments transformed_moments(const observation_model *seen, double centre, double sd);
+
+static inline response_moments marginal_moments(marginal at) {
+  if (isnan(at.mean + at.sd)) return (response_moments){NAN, NAN, NAN};
+  if (!at.seen->transformed)
+    return likelihood_moments(&at.seen->likelihood, at.row, at.mean, at.sd);
+  cov_moments own = transformed_moments(at.seen, at.mean, at.sd);
+  return (response_moments){own.mean, square(own.sd), square(own.sd)};
+}
 
 /* The latent variable's quantile, in sds from its mean. */
 double standard_quantile(const observation_model *seen, double probability);

@@ -86,16 +86,22 @@ cov_status predictive_finish_single(cov_predictive *p, cov_error *error) {
                            NUMBERS(&p->memory, count)};
   double *rate = traits->log_link && traits->row_data ? NUMBERS(&p->memory, count) : NULL;
   if (p->memory.failed) return OUT_OF_MEMORY(error);
-  for (size_t i = 0; !direct && i < count; i++) {
-    marginal at = component_at(p, i, false, 1);
-    response_moments function = marginal_moments(at);
-    response_moments observed =
-        traits->gaussian ? marginal_moments(component_at(p, i, true, 1)) : function;
+  const cov_prediction latent = p->latent;
+  for (size_t i = 0; p->seen.transformed && i < count; i++) {
+    cov_moments observed = transformed_moments(&p->seen, latent.mean[i], latent.sd_obs[i]);
     own.mean[i] = observed.mean;
-    own.sd[i] = sqrt(function.variance);
-    own.sd_obs[i] = sqrt(observed.observed_variance);
-    at.row.datum = 1;
-    if (rate) rate[i] = marginal_moments(at).mean;
+    own.sd[i] = transformed_moments(&p->seen, latent.mean[i], latent.sd[i]).sd;
+    own.sd_obs[i] = observed.sd;
+  }
+  for (size_t i = 0; p->rows && i < count; i++) {
+    const likelihood *l = &p->seen.likelihood;
+    response_moments found = {NAN, NAN, NAN};
+    if (!isnan(latent.mean[i]))
+      found = likelihood_moments(l, p->rows[i], latent.mean[i], latent.sd[i]);
+    own.mean[i] = found.mean;
+    own.sd[i] = sqrt(found.variance);
+    own.sd_obs[i] = sqrt(found.observed_variance);
+    if (rate) rate[i] = likelihood_moments(l, (row_data){0, 1}, latent.mean[i], latent.sd[i]).mean;
   }
   p->summary = (cov_summary){count,
                              own.mean,
