@@ -33,12 +33,12 @@ end
 ---@return column[] columns
 ---@return array? errors
 local function read_named(about, file, errors)
-  local names, in_order = {}, {}
+  local names, in_order, by_name = {}, {}, {}
   for j, variable in ipairs(about.variables) do in_order[j] = variable.name end
   if table.concat(in_order):find("%D") then file:assume_names(in_order) end
   for _, variable in ipairs(about.variables) do
     if variable.name ~= about.optional or file:has(variable.name) then
-      names[#names + 1] = variable.name
+      names[#names + 1], by_name[variable.name] = variable.name, variable
       if variable.levels and not are_numbers(variable.levels) then file:keep_text(variable.name) end
       if not (variable.is_date or variable.levels) then file:keep_numbers(variable.name) end
     end
@@ -47,7 +47,9 @@ local function read_named(about, file, errors)
   names[#names + 1] = errors
   local data, columns = file:read(names), {}
   points.expect_own_columns(data, names)
-  for j, name in ipairs(names) do columns[j] = tables.column(data, name) end
+  for j, name in ipairs(names) do
+    columns[j] = points.as_fitted(tables.column(data, name), by_name[name] or {})
+  end
   return names, columns, errors and require("covary.model.spec").numbers(data, errors, "errors")
 end
 
