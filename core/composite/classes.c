@@ -208,6 +208,7 @@ static void keep_rows(cov_model *m, size_t count, size_t last_number) {
 
 static cov_status add(cov_model *m, cov_rows rows, cov_error *error) {
   size_t before = model_rows(m), last_number = m->last_number;
+  TRY(model_admit(m, rows, error));
   TRY(classes_check_rows(m, error));
   TRY(check_classes(rows, class_count(m), last_number, error));
   if (rows.count == 0) return COV_OK;

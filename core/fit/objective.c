@@ -57,7 +57,7 @@ cov_status objective_gradient(objective *f, double *gradient, cov_error *error) 
  * counts for twice as much. */
 static cov_status find_effects(const objective *f, vectors effects, cov_error *error) {
   cov_model *m = f->model;
-  const double *alpha = m->weights.data;
+  const double *alpha = m->posterior.weights.data;
   if (!solver_of(m)->ops->inform) {
     TRY(solver_of(m)->ops->multiply_derivatives(solver_of(m), alpha, effects, error));
     for (size_t i = 0; m->noise_count && i < model_rows(m); i++)
@@ -93,7 +93,8 @@ static cov_status multiply_effects(const objective *f, double *matrix, cov_error
   size_t n = model_rows(m), size = sp->size;
   SCRATCH(scratch);
   vectors effects = {NUMBERS(&scratch, m->params.count * padded(n)), m->params.count, padded(n)};
-  vectors absorbed = {NUMBERS(&scratch, size * m->weights.count), size, m->weights.count};
+  vectors absorbed = {NUMBERS(&scratch, size * m->posterior.weights.count), size,
+                      m->posterior.weights.count};
   if (scratch.failed) return OUT_OF_MEMORY(error);
   TRY(find_effects(f, effects, error));
   for (size_t k = 0; k < size; k++) {
@@ -102,9 +103,9 @@ static cov_status multiply_effects(const objective *f, double *matrix, cov_error
     double *effect = vector_at(effects, k), *parts = vector_at(absorbed, k);
     double slope = coordinate_slope(c, f->values[c->param]) / sqrt(2 * gaussian_scale(f));
     for (size_t i = 0; i < n; i++) effect[i] = slope * from[i];
-    for (size_t j = 0; j < m->weights.count; j++)
-      parts[j] = dot(effect, vector_at(m->weights, j), n);
-    parts[0] = sp->held == NO_PARAM ? 0 : parts[0] / sqrt(m->misfit);
+    for (size_t j = 0; j < m->posterior.weights.count; j++)
+      parts[j] = dot(effect, vector_at(m->posterior.weights, j), n);
+    parts[0] = sp->held == NO_PARAM ? 0 : parts[0] / sqrt(m->posterior.misfit);
   }
   TRY(solver_of(m)->ops->whiten(solver_of(m), some_of(effects, 0, size), NULL, error));
   for (size_t k = 0; k < size; k++)
@@ -121,7 +122,7 @@ static cov_status add_information(const objective *f, double *matrix, cov_error 
   size_t size = f->space->size, count = m->params.count;
   SCRATCH(scratch);
   information_request request = {
-      .alpha = m->weights.data,
+      .alpha = m->posterior.weights.data,
       .scale = gaussian_scale(f),
       .profiled = f->space->held != NO_PARAM,
       .noise_slots = m->noise_slots,

@@ -13,8 +13,8 @@ static const double NOTHING_LEFT = 1e-10;
 
 static double trend_part(const cov_model *m, size_t a, size_t b) {
   double sum = 0;
-  for (size_t k = 1; k < m->weights.count; k++)
-    sum += vector_at(m->weights, k)[a] * vector_at(m->weights, k)[b];
+  for (size_t k = 1; k < m->posterior.weights.count; k++)
+    sum += vector_at(m->posterior.weights, k)[a] * vector_at(m->posterior.weights, k)[b];
   return sum;
 }
 
@@ -33,7 +33,7 @@ cov_status cov_model_loo(cov_model *model, cov_held_out out, cov_error *error) {
   for (size_t i = 0; i < model_rows(model); i++) {
     double precision = model->spare[i] - trend_part(model, i, i);
     if (!(precision > NOTHING_LEFT * model->spare[i])) precision = NAN;
-    double alpha = model->weights.data[i], residual = alpha / precision;
+    double alpha = model->posterior.weights.data[i], residual = alpha / precision;
     cov_moments found = {own_column(model, COLUMN_Y)[i] - residual,
                          deviation(model, i, 1 / precision)};
     response_hold_out(model, i, (left_rows){1, alpha * residual}, found, out);
@@ -58,7 +58,8 @@ static cov_status hold_out(const cov_model *m, const size_t *rows, size_t size, 
                            cov_error *error) {
   TRY(model_reach(m, WEIGHTS_KNOWN, true, error));
   SCRATCH(scratch);
-  vectors unit = {NUMBERS(&scratch, size * m->weights.stride), size, m->weights.stride};
+  vectors unit = {NUMBERS(&scratch, size * m->posterior.weights.stride), size,
+                  m->posterior.weights.stride};
   double *block = NUMBERS(&scratch, size * size), *diagonal = NUMBERS(&scratch, size);
   if (scratch.failed) return OUT_OF_MEMORY(error);
   for (size_t i = 0; i < size; i++) vector_at(unit, i)[rows[i]] = 1;
@@ -74,11 +75,11 @@ static cov_status hold_out(const cov_model *m, const size_t *rows, size_t size, 
   for (size_t i = 0; i < size; i++) {
     double variance = block[i * size + i], residual = 0;
     for (size_t j = 0; j < size; j++)
-      residual += block[larger(i, j) * size + smaller(i, j)] * m->weights.data[rows[j]];
+      residual += block[larger(i, j) * size + smaller(i, j)] * m->posterior.weights.data[rows[j]];
     bool known = inverted && variance * diagonal[i] * NOTHING_LEFT * (double)size < 1;
     out.mean[rows[i]] = known ? own_column(m, COLUMN_Y)[rows[i]] - residual : NAN;
     out.sd[rows[i]] = known ? deviation(m, rows[i], variance) : NAN;
-    left.misfit += residual * m->weights.data[rows[i]];
+    left.misfit += residual * m->posterior.weights.data[rows[i]];
   }
   for (const size_t *row = rows; row < rows + size; row++)
     response_hold_out(m, *row, left, (cov_moments){out.mean[*row], out.sd[*row]}, out);
@@ -171,5 +172,6 @@ cov_status cov_model_quality(const cov_model *model, cov_quality *quality, cov_e
   if (!model->plan.candidates[0].ops->refine)
     return FAIL(error, COV_INVALID, "only the vecchia solver has neighbours to double");
   TRY(model_reach(model, WEIGHTS_KNOWN, true, error));
-  return solver_of(model)->ops->refine(solver_of(model), model->weights.data, quality, error);
+  return solver_of(model)->ops->refine(solver_of(model), model->posterior.weights.data, quality,
+                                       error);
 }

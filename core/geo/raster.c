@@ -1,9 +1,9 @@
 #include "io/atomic_file.h"
 #include "io/decimal.h"
 #include "io/write.h"
-#include "model/model.h"
 #include "model/predictive.h"
 
+#include <covary/composite.h>
 #include <covary/raster.h>
 #include <string.h>
 
@@ -26,6 +26,10 @@ typedef struct sweep {
   bool beyond_moments; /* then all the values are found */
   char separator;
 } sweep;
+
+static size_t width_of(const cov_model *model) {
+  return cov_model_spec_of(model)->inputs + cov_model_spec_of(model)->covariates;
+}
 
 static double centre(const cov_raster_axis *axis, size_t index) {
   return axis->edge + ((double)index + 0.5) * axis->step;
@@ -62,7 +66,7 @@ static cov_status predict_all(const sweep *s, cov_query query, cov_prediction mo
 
 static cov_status predict_piece(const sweep *s, size_t first, size_t count, cov_error *error) {
   const cov_raster *r = s->raster;
-  size_t width = model_width(s->model);
+  size_t width = width_of(s->model);
   for (size_t i = 0; i < count; i++) {
     double *point = s->x + i * width;
     if (r->held) memcpy(point, r->held, width * sizeof *point);
@@ -86,7 +90,7 @@ static void write_csv(FILE *stream, const sweep *s, size_t first, size_t count) 
   bool with_time[COV_MOST_RASTER_AXES + VALUES] = {false};
   for (size_t a = 0; a < r->axis_count; a++) {
     const cov_raster_axis *axis = &r->axes[a];
-    bool is_date = s->model->spec.variables[axis->column].is_date;
+    bool is_date = cov_model_spec_of(s->model)->variables[axis->column].is_date;
     columns[a] =
         (cov_column){axis->name, is_date ? COV_COLUMN_DATES : COV_COLUMN_NUMBERS, s->centres[a]};
     with_time[a] = fmod(centre(axis, 0), 1) != 0 || fmod(axis->step, 1) != 0;
@@ -119,7 +123,7 @@ static cov_status write_pieces(FILE *stream, const void *context, cov_error *err
   for (size_t first = 0; first < s->cells && !(stream && ferror(stream)); first += s->piece) {
     size_t count = smaller(s->piece, s->cells - first);
     cov_progress progress = {"writing the grid", first, s->cells, NAN};
-    TRY(monitor_poll(s->model->problem.monitor, progress, error));
+    TRY(cov_model_poll(s->model, progress, error));
     TRY(predict_piece(s, first, count, error));
     if (stream) (s->raster->esri ? write_esri : write_csv)(stream, s, first, count);
   }
@@ -149,16 +153,20 @@ static cov_status check_axes(const cov_raster *r, size_t width, size_t *cells, c
 }
 
 static cov_status check_values(const cov_model *m, const cov_raster *r, cov_error *error) {
-  REFUSE_COMPOSITE(m, "a grid", error);
+  if (cov_model_part(m, 0))
+    return FAIL(error, COV_INVALID,
+                "a grid needs a single process, so ask it of one of the model's parts");
   bool known = r->value_count > 0 && r->value_count <= VALUES;
   for (size_t v = 0; known && v < r->value_count; v++) known = r->values[v] < COV_RASTER_VALUES;
   if (!known) return FAIL(error, COV_INVALID, "a grid holds from 1 to %d known values", VALUES);
   for (const cov_raster_value *v = r->values; v < r->values + r->value_count; v++) {
-    if (!model_family(m)->gaussian && (*v == COV_RASTER_LOWER_OBS || *v == COV_RASTER_UPPER_OBS))
+    if (!cov_family_traits_of(cov_model_spec_of(m)->likelihood.family)->gaussian &&
+        (*v == COV_RASTER_LOWER_OBS || *v == COV_RASTER_UPPER_OBS))
       return FAIL(error, COV_INVALID, "under a likelihood, a grid has no %s",
                   cov_raster_value_name(*v));
   }
-  if (r->functional && (!model_family(m)->gaussian || m->spec.transform.kind))
+  if (r->functional && (!cov_family_traits_of(cov_model_spec_of(m)->likelihood.family)->gaussian ||
+                        cov_model_spec_of(m)->transform.kind))
     return FAIL(error, COV_INVALID,
                 "a grid of slopes needs a model with no likelihood or transform");
   if (r->esri && (r->axis_count != 2 || r->value_count != 1 || r->axes[0].step != r->axes[1].step))
@@ -169,7 +177,7 @@ static cov_status check_values(const cov_model *m, const cov_raster *r, cov_erro
 
 cov_status cov_raster_write(const cov_model *model, const cov_raster *raster, const char *path,
                             cov_error *error) {
-  size_t width = model_width(model);
+  size_t width = width_of(model);
   sweep s = {model, raster, .separator = separator_for(path)};
   TRY(check_axes(raster, width, &s.cells, error));
   TRY(check_values(model, raster, error));

@@ -95,7 +95,7 @@ static cov_status curve_derivative(target *t, size_t k, double u, double *deriva
   add_scaled(m->spare, -1, column(&m->problem.x, m->mean.known), model_rows(m));
   /* The gradient has already divided the weights by the root of the scale. */
   step *= sqrt(response_scale(m, 1, true));
-  *derivative = step == 0 ? 0 : dot(m->weights.data, m->spare, model_rows(m)) / step;
+  *derivative = step == 0 ? 0 : dot(m->posterior.weights.data, m->spare, model_rows(m)) / step;
   return COV_OK;
 }
 
@@ -163,9 +163,9 @@ cov_status target_record(target *t, const double *u, gsl_rng *generator, double 
   /* The estimate has covariance (T'T)^-1. The model reports a draw that is put in its place. */
   int rank = (int)m->mean.rank;
   for (int k = 0; k < rank; k++) m->spare[k] = gsl_ran_gaussian_ziggurat(generator, 1);
-  cblas_dtrsv(CblasRowMajor, CblasLower, CblasTrans, CblasNonUnit, rank, m->triangle, rank,
-              m->spare, 1);
-  add_scaled(m->beta, response_draw_scale(m, generator), m->spare, m->mean.rank);
+  cblas_dtrsv(CblasRowMajor, CblasLower, CblasTrans, CblasNonUnit, rank, m->posterior.triangle,
+              rank, m->spare, 1);
+  add_scaled(m->posterior.beta, response_draw_scale(m, generator), m->spare, m->mean.rank);
   TRY(cov_model_coefficients(m, t->coefficients, error));
   model_set_values(m, t->values);
   for (size_t f = 0; f < m->mean.feature_count; f++) coefficients[f] = t->coefficients[f].value;

@@ -122,6 +122,10 @@ static cov_status advance(cov_model *m, stage wanted, bool factored, cov_error *
   return status == COV_NOT_DEFINITE && p->singular ? model_explain_failure(m, error) : status;
 }
 
+cov_status cov_model_poll(const cov_model *model, cov_progress progress, cov_error *error) {
+  return monitor_poll(model->problem.monitor, progress, error);
+}
+
 cov_status model_reach(const cov_model *m, stage wanted, bool factored, cov_error *error) {
   if (wanted > NOTHING_KNOWN || factored) REFUSE_COMPOSITE(m, "this", error);
   cov_model *shared = (cov_model *)m;
@@ -271,9 +275,9 @@ cov_status cov_model_coefficients(const cov_model *model, cov_coefficient *coeff
     const feature *plain = &trend->features[trend->kept[f]];
     for (size_t k = 0; k < rank; k++)
       mix[k] = mean_uncentre(trend, &trend->features[trend->kept[k]], plain);
-    coefficients[trend->kept[f]].value = dot(mix, model->beta, rank);
-    cblas_dtrsv(CblasRowMajor, CblasLower, CblasNoTrans, CblasNonUnit, (int)rank, model->triangle,
-                (int)rank, mix, 1);
+    coefficients[trend->kept[f]].value = dot(mix, model->posterior.beta, rank);
+    cblas_dtrsv(CblasRowMajor, CblasLower, CblasNoTrans, CblasNonUnit, (int)rank,
+                model->posterior.triangle, (int)rank, mix, 1);
     coefficients[trend->kept[f]].standard_error =
         sqrt(dot(mix, mix, rank) * response_widening(model));
   }

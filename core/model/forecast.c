@@ -14,7 +14,7 @@ static observation_model observation_without(const cov_model *m, left_rows left,
   if (!m->spec.process.student) return seen;
   double df = m->params.values[m->response.df];
   seen.df = df + fmax(0, (double)(model_rows(m) - left.count) - (double)m->mean.rank);
-  *widening = (df - 2 + fmax(0, m->misfit - left.misfit)) / (seen.df - 2);
+  *widening = (df - 2 + fmax(0, m->posterior.misfit - left.misfit)) / (seen.df - 2);
   return seen;
 }
 

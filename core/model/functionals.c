@@ -187,7 +187,7 @@ cov_status model_cross_functionals(const cov_model *m, const cross_request *r, c
                 s->ops->name);
   TRY(functionals_admit(r->crew, r->terms, r->at, error));
   if (s->ops->takes_functionals) return s->ops->cross(s, r, error);
-  size_t count = r->at->count, stride = m->weights.stride;
+  size_t count = r->at->count, stride = m->posterior.weights.stride;
   size_t at_once = r->posterior.data ? count : smaller(count, padded(1 + (2 << 20) / (stride + 1)));
   TRY(cov_check_memory(8 * (double)at_once * (double)stride,
                        "predicting so many slopes or integrals together", error));

@@ -21,7 +21,7 @@ struct cov_workspace {
 /* The solver and the number of weights, and so the room that they need, may change. */
 static cov_status fit_work(cov_workspace *w, cov_error *error) {
   size_t needed = solver_of(w->model)->work_per_point;
-  size_t weights = larger(w->model->weights.count, 1 + w->model->mean.feature_count);
+  size_t weights = larger(w->model->posterior.weights.count, 1 + w->model->mean.feature_count);
   if (w->work && needed <= w->work_per_point && weights <= w->weight_count) return COV_OK;
   TRY(cov_check_memory(8 * (double)w->block * (double)(needed + 2 * weights),
                        "predicting at so many points at once", error));
@@ -75,7 +75,7 @@ static term_range terms_of(const cov_model *m, cov_query query) {
  * are what the uncertain coefficients add to the covariance. A component has no h, and nor have
  * the weights of Laplace's bent rows, which come before U. */
 static void add_trend(const cov_model *m, cov_workspace *w, bool whole, double *means) {
-  size_t count = w->at.count, rank = m->mean.rank, width = m->weights.count,
+  size_t count = w->at.count, rank = m->mean.rank, width = m->posterior.weights.count,
          bent = width - 1 - rank;
   const double *known = column(&w->at, m->mean.known);
   for (size_t i = 0; means && i < count; i++)
@@ -84,14 +84,14 @@ static void add_trend(const cov_model *m, cov_workspace *w, bool whole, double *
   memset(w->features.data, 0, bent * w->features.stride * sizeof(double));
   vectors trend = some_of(w->features, bent, rank);
   for (size_t k = 0; k < rank; k++) {
-    double *h = vector_at(trend, k), pivot = m->triangle[k * rank + k];
+    double *h = vector_at(trend, k), pivot = m->posterior.triangle[k * rank + k];
     if (whole)
       mean_feature(&m->mean, k, &w->at, h);
     else
       memset(h, 0, count * sizeof *h);
-    if (means) add_scaled(means, m->beta[k], h, count);
+    if (means) add_scaled(means, m->posterior.beta[k], h, count);
     for (size_t j = 0; j < k; j++)
-      add_scaled(h, -m->triangle[k * rank + j], vector_at(trend, j), count);
+      add_scaled(h, -m->posterior.triangle[k * rank + j], vector_at(trend, j), count);
     EACH (i, count) h[i] /= pivot;
   }
   for (size_t k = 0; k < w->features.count; k++)
@@ -137,18 +137,18 @@ static cov_status predict_block(const cov_model *m, cov_workspace *w, cov_query 
   cross_request request = {.crew = &w->crew,
                            .terms = terms_of(m, query),
                            .at = &w->at,
-                           .weights = m->weights,
+                           .weights = m->posterior.weights,
                            .products = w->products,
                            .explained = deviations ? w->explained : NULL,
                            .posterior = joint,
                            .work = w->work};
   TRY(query.functionals ? model_cross_functionals(m, &request, error)
                         : solver_of(m)->ops->cross(solver_of(m), &request, error));
-  size_t bad = first_not_finite(w->products, query.count * m->weights.count);
-  if (bad < query.count * m->weights.count)
+  size_t bad = first_not_finite(w->products, query.count * m->posterior.weights.count);
+  if (bad < query.count * m->posterior.weights.count)
     return FAIL(error, COV_INVALID, "the kernel%s is not finite at point %zu",
                 query.functionals ? "'s slope or integral" : "",
-                first + bad / m->weights.count + 1);
+                first + bad / m->posterior.weights.count + 1);
   add_trend(m, w, query.component == 0, out.mean);
   if (joint.data && w->features.count)
     cblas_dsyrk(CblasRowMajor, CblasLower, CblasTrans, (int)query.count, (int)w->features.count, 1,

@@ -104,16 +104,16 @@ static double log_jacobian(const cov_model *m, double *by_power) {
 }
 
 cov_evidence response_evidence(const cov_model *m, double scale, bool restricted) {
-  double n = freedom_of(m, restricted), misfit = m->misfit / scale;
+  double n = freedom_of(m, restricted), misfit = m->posterior.misfit / scale;
   cov_evidence e = {.fit = 0 - misfit / 2,
-                    .complexity = 0 - (m->log_det + n * log(scale)) / 2,
+                    .complexity = 0 - (m->posterior.log_det + n * log(scale)) / 2,
                     .constant = 0 - n * log(2 * M_PI) / 2};
   if (m->spec.process.student) {
     double df = m->params.values[m->response.df];
     e.fit = 0 - (df + n) / 2 * log1p(misfit / (df - 2));
     e.constant = log_gamma_ratio(df / 2, n / 2) - n * log((df - 2) * M_PI) / 2;
   }
-  if (restricted) e.complexity -= m->log_det_features / 2;
+  if (restricted) e.complexity -= m->posterior.log_det_features / 2;
   if (m->response.process) e.complexity += m->response.process->penalty;
   e.constant += log_jacobian(m, NULL);
   e.value = e.fit + e.complexity + e.constant;
@@ -121,14 +121,14 @@ cov_evidence response_evidence(const cov_model *m, double scale, bool restricted
 }
 
 double response_best_scale(const cov_model *m, bool restricted) {
-  double gaussian = m->misfit / freedom_of(m, restricted);
+  double gaussian = m->posterior.misfit / freedom_of(m, restricted);
   return m->spec.process.student ? gaussian / (1 - 2 / m->params.values[m->response.df]) : gaussian;
 }
 
 double response_scale(const cov_model *m, double scale, bool restricted) {
   if (!m->spec.process.student) return scale;
   double df = m->params.values[m->response.df];
-  return (scale * (df - 2) + m->misfit) / (df + freedom_of(m, restricted));
+  return (scale * (df - 2) + m->posterior.misfit) / (df + freedom_of(m, restricted));
 }
 
 /* ---- Its gradient ---- */
@@ -140,7 +140,7 @@ void response_power_slope(const cov_model *m, double *slope) {
 
 static double df_slope(const cov_model *m, double scale, bool restricted) {
   double df = m->params.values[m->response.df], n = freedom_of(m, restricted);
-  double excess = m->misfit / scale / (df - 2);
+  double excess = m->posterior.misfit / scale / (df - 2);
   return (gsl_sf_psi((df + n) / 2) - gsl_sf_psi(df / 2) - log1p(excess) +
           (df * excess - n) / (1 + excess) / (df - 2)) /
          2;
@@ -159,7 +159,7 @@ cov_status response_gradient(cov_model *m, double scale, bool restricted, double
   if (is_free(m, r->power)) {
     response_power_slope(m, m->spare);
     log_jacobian(m, &along_power);
-    along_power -= dot(m->weights.data, m->spare, model_rows(m)) / scale;
+    along_power -= dot(m->posterior.weights.data, m->spare, model_rows(m)) / scale;
   }
   TRY(model_gradient(m, response_scale(m, scale, restricted), restricted, gradient, error));
   if (is_free(m, r->power)) gradient[r->power] = along_power;

@@ -29,8 +29,8 @@ cov_status model_make_room(cov_model *m, size_t room, cov_error *error) {
   m->problem.noise = noise;
   m->noise = own_noise;
   m->spare = m->posterior.spare = spare;
-  m->weights = weights;
-  m->stage = NOTHING_KNOWN;
+  m->posterior.weights = weights;
+  m->posterior.stage = NOTHING_KNOWN;
   return COV_OK;
 }
 
@@ -43,7 +43,7 @@ cov_status cov_model_reserve(cov_model *model, size_t rows, cov_error *error) {
   TRY(model_make_room(model, rows, error));
   p->reserved = true;
   p->ranked = false;
-  model->stage = NOTHING_KNOWN;
+  model->posterior.stage = NOTHING_KNOWN;
   cov_status status = plan_rank(p, error);
   if (status == COV_OK) return COV_OK;
   p->reserved = reserved;
@@ -126,7 +126,7 @@ void model_rows_changed(cov_model *m) {
   solver *s = solver_of(m);
   s->factored = s->ops && s->ops->inherit ? smaller(s->factored, model_rows(m)) : 0;
   m->plan.ranked = m->plan.settled = false;
-  m->stage = NOTHING_KNOWN;
+  m->posterior.stage = NOTHING_KNOWN;
 }
 
 cov_status model_append(cov_model *m, cov_rows rows, cov_error *error) {

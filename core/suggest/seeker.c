@@ -1,7 +1,5 @@
 #include "suggest/seeker.h"
 
-#include "model/model.h"
-
 bool seeker_is_taken(const seeker *s, const double *x) {
   const cov_goal *goal = s->goal;
   /* However many are pending, the gaps around them leave half of each axis free. */
@@ -50,7 +48,7 @@ cov_status seeker_take_best(seeker *s, rated_point *to, cov_error *error) {
 cov_status seeker_appraise(seeker *s, cov_error *error) {
   if (s->appraiser.model_count) {
     cov_progress progress = {"choosing a point", .objective = NAN};
-    TRY(monitor_poll(appraiser_model(&s->appraiser, 0)->problem.monitor, progress, error));
+    TRY(cov_model_poll(appraiser_model(&s->appraiser, 0), progress, error));
   }
   return appraise(&s->appraiser, s->trials, s->count, s->worths, error);
 }

@@ -51,7 +51,10 @@ end
 function Model.__index(m, key)
   local about, method = state.find(m), methods[key]
   if not (about and about.composite) then return method end
-  if OF_ONE[key] then return function() options.fail(ONE_PART[about.composite], key, key) end end
+  -- No class's model could observe either, and the engine says why.
+  if OF_ONE[key] and (about.experts or key ~= "observe") then
+    return function() options.fail(ONE_PART[about.composite], key, key) end
+  end
   if about.experts then return model.of_experts[key] or method end
   if method then return method end
   if key == "classes" then return {table.unpack(about.likelihood.classes)} end

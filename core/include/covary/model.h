@@ -149,6 +149,8 @@ COV_API size_t cov_model_bytes(const cov_model *model);
 /* ---- Long work ---- */
 
 COV_API void cov_model_monitor(cov_model *model, cov_monitor monitor);
+/* Tells the model's monitor of work done with it, and fails if that asks to stop. */
+COV_API cov_status cov_model_poll(const cov_model *model, cov_progress progress, cov_error *error);
 
 /* ---- Parameters ---- */
 

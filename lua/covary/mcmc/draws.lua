@@ -4,6 +4,7 @@ local array = require "covary.array"
 local by_output = require "covary.model.by_output"
 local calls = require "covary.calls"
 local functional = require "covary.functional"
+local likelihood = require "covary.likelihood.spec"
 local options = require "covary.options"
 local posterior = require "covary.model.posterior"
 local predictions = require "covary.model.predictions"
@@ -86,8 +87,8 @@ function draws.sample(m, settings)
   return setmetatable(r, Draws)
 end
 
-local predict_options = functional.with_options{
-  draws = "count", sd = "boolean", component = "integer|string", errors = "any", exposure = "any"}
+local predict_options = functional.with_options(likelihood.with_row_data{
+  draws = "count", sd = "boolean", component = "integer|string", errors = "any"})
 
 ---@param r Draws
 ---@param x any

@@ -57,7 +57,7 @@ function posterior.query(m, x, given)
   local about = state.of(m)
   local matrix, lacks_level = points.matching(x, about.variables, about.optional)
   local errors = errors_of(about, x, given)
-  local what = given.exposure and "exposure" or "errors"
+  local what = about.likelihood and about.likelihood.row_data or "errors"
   if type(errors) == "string" then
     local t = points.as_table(x) or options.fail("%s names a column, so x must be a table", what)
     errors = spec.numbers(t, errors, what)

@@ -90,8 +90,8 @@ function functionals.are_observed(given, make)
     failure.usage("--field goes with neither --to nor --slope")
   end
   if not (given.to or given.field or given.slope[1]) then return false end
-  local obstacle = given.transform and "--transform"
-    or not require("covary.likelihood.spec").family(given).has_noise and "--likelihood"
+  local family = require("covary.likelihood.spec").family(given)
+  local obstacle = given.transform and "--transform" or not family.has_noise and "--likelihood"
     or (given.noise == "varying" or given.noise_kernel) and "noise that varies"
   if obstacle then
     failure.usage("%s cannot go with %s: slopes, integrals and fields need y to be the function "
@@ -105,8 +105,8 @@ function functionals.are_observed(given, make)
   if given.field and not given.response:find(",") then
     failure.usage("with --field, -y lists a column for each component, as in -y u,v")
   end
-  if given.slope[1] and given.likelihood == "student" and not given.slope_errors then
-    failure.usage("the student likelihood has no exact rows, so give --slope-errors")
+  if given.slope[1] and not family.gaussian and not given.slope_errors then
+    failure.usage("the %s likelihood has no exact rows, so give --slope-errors", family.name)
   end
   return true
 end

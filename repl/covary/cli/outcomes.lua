@@ -48,7 +48,7 @@ function outcomes.predict(m, about, at, exposure)
   if about.errors_name and not exposure then
     arguments.note("there is no column '%s', so the exposure is 1", about.errors_name)
   end
-  local found = m:predict(at, {exposure = exposure})
+  local found = m:predict(at, exposure and {[about.likelihood.row_data] = exposure})
   local gaps = (found.mean or select(2, next(found.probability))):gaps():sum()
   if gaps > 0 then arguments.note("%d of %d rows have a gap, and so no prediction", gaps, #at) end
   local skewed = found.median and found.mean:gt(found.upper) & found.mean:gt(1)
