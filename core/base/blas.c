@@ -12,33 +12,52 @@
 #include <pthread.h>
 
 static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
-static _Thread_local int depth; /* GSL's routines call the others */
+static _Thread_local bool inside; /* a guard, as when GSL's routines call the others */
 
 static void take_turn(void) { pthread_mutex_lock(&turn); }
 static void end_turn(void) { pthread_mutex_unlock(&turn); }
 
-/* OpenBLAS also frees its buffers before a fork. Of two handlers, the later one runs first, and
- * OpenBLAS has registered its own by the time of any call. */
-static void guard_forks(void) { pthread_atfork(take_turn, end_turn, end_turn); }
+/* Only LLVM's OpenMP has this. In a forked child it forgets its locks, and OpenBLAS 0.3.34 crashes
+ * on one that it made in the parent. A call on one thread takes no such lock. */
+int kmp_get_blocktime(void) __attribute__((weak));
+static bool locks_are_lost;
 
-static bool enter(void) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  if (depth++ > 0 || threads_available() == 1) return false;
-  pthread_once(&once, guard_forks);
-  take_turn();
-  return true;
+static void start_child(void) {
+  locks_are_lost = kmp_get_blocktime != NULL;
+  end_turn();
 }
 
-static void leave(const bool *shared) {
-  depth--;
-  if (*shared) end_turn();
+/* OpenBLAS also frees its buffers before a fork. Of two handlers, the later one runs first, and
+ * OpenBLAS has registered its own by the time of any call. */
+static void guard_forks(void) { pthread_atfork(take_turn, end_turn, start_child); }
+
+/* Gives the caller's count of threads. */
+static int enter(void) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  inside = true;
+  int threads = threads_available();
+  if (threads == 1) return threads;
+  pthread_once(&once, guard_forks);
+  if (locks_are_lost) return limit_threads(1);
+  take_turn();
+  return threads;
+}
+
+static void leave(const int *threads) {
+  inside = false;
+  if (*threads == 1) return;
+  if (locks_are_lost)
+    restore_threads(threads);
+  else
+    end_turn();
 }
 
 /* The build reads the names from the uses of this macro. */
 #define GUARD(result, name, parameters, arguments)                                                 \
   __typeof__(name) real_##name __asm__("__real_" #name), guarded_##name __asm__("__wrap_" #name);  \
   result guarded_##name parameters {                                                               \
-    SCOPED(leave) __attribute__((unused)) const bool shared = enter();                             \
+    if (inside) return real_##name arguments;                                                      \
+    SCOPED(leave) __attribute__((unused)) const int caller_threads = enter();                      \
     return real_##name arguments;                                                                  \
   }
 

@@ -15,12 +15,13 @@ static double evidence_of_new_model(void **state) {
   return evidence.value;
 }
 
-static void a_child_works_on_all_its_threads(void **state) {
+static void a_child_works_and_keeps_its_threads(void **state) {
   double before = evidence_of_new_model(state);
   pid_t child = fork();
   if (child == 0) {
     alarm(120);
-    _exit(evidence_of_new_model(state) == before && cov_system_info().threads == 3 ? 0 : 1);
+    bool agrees = fabs(evidence_of_new_model(state) / before - 1) < 1e-12;
+    _exit(agrees && cov_system_info().threads == 3 ? 0 : 1);
   }
   int status = -1;
   assert_int_equal(waitpid(child, &status, 0), child);
@@ -52,7 +53,7 @@ static void forks_on_another_thread_disturb_nothing(void **state) {
 }
 
 int main(void) {
-  const struct CMUnitTest tests[] = {LIBRARY_TEST(a_child_works_on_all_its_threads),
+  const struct CMUnitTest tests[] = {LIBRARY_TEST(a_child_works_and_keeps_its_threads),
                                      LIBRARY_TEST(forks_on_another_thread_disturb_nothing)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -32,7 +32,7 @@ static void folds_are_even_or_follow_their_labels(void **state) {
   size_t folds[23], sizes[10] = {0};
   OK(cov_folds_at_random(23, 0, 1, folds, NULL));
   for (size_t i = 0; i < 23; i++) sizes[folds[i]]++;
-  for (size_t k = 0; k < 10; k++) assert_in_range(sizes[k], 2, 3);
+  for (size_t k = 0; k < 10; k++) assert_true(sizes[k] == 2 || sizes[k] == 3);
   assert_int_equal(cov_folds_at_random(23, 24, 1, folds, NULL), COV_INVALID);
   OK(cov_folds_by_label((double[]){7, -1, 7, 0.5}, 4, folds, NULL));
   assert_memory_equal(folds, ((size_t[]){2, 0, 2, 1}), 4 * sizeof *folds);
