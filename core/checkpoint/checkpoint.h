@@ -4,25 +4,25 @@
 #define COVARY_CHECKPOINT_CHECKPOINT_H
 
 #include "checkpoint/identity.h"
-#include "fit/maximise.h"
+#include "fit/pool.h"
 
 typedef struct checkpoint {
   const char *path;
   const objective *whole;
   identity identity;
-  bool searched;   /* only the last climb is left, from the first of the points */
-  size_t rows;     /* that the points are being climbed on */
-  optimum *points; /* those still in contention; none at first */
-  size_t count;
+  bool searched; /* only the last optimisation is left, from the first of the points */
+  size_t rows;   /* that the points are being optimised on */
+  const pool *pool;
+  size_t count; /* of its points, from the first, that are in contention */
 } checkpoint;
 
-/* Takes up where the file left off, with the points in `memory`, or starts a file. One that belongs
- * to another fit is refused, and left alone. */
-cov_status checkpoint_open(checkpoint *c, const objective *whole, cov_fit_options options,
-                           arena *memory, cov_error *error);
+/* Takes up where the file left off, and adds its points to the pool, or starts a file. One that
+ * belongs to another fit is refused, and left alone. */
+cov_status checkpoint_open(checkpoint *c, const objective *whole, cov_fit_options options, pool *p,
+                           cov_error *error);
 
-/* Saves these points, which must last until the next such call, as the state of a new stage. */
-cov_status checkpoint_reach(checkpoint *c, bool searched, size_t rows, optimum *kept, size_t count,
+/* Saves the points that are in the pool now as the state of a new stage. */
+cov_status checkpoint_reach(checkpoint *c, bool searched, size_t rows, const pool *p,
                             cov_error *error);
 
 /* Saves them again if `improved` is one of them. The checkpoint may be null. */

@@ -1,17 +1,15 @@
 /* Saying in plain words what is doubtful about a fit. */
 #include "base/special.h"
+#include "fit/constants.h"
 #include "fit/record.h"
 
 #include <string.h>
 
-static void warn(fit_record *record, const char *text) {
-  if (text) record->warnings[record->summary.warning_count++] = text;
-}
-
 /* Extends a list of names with commas. A long one is cut. */
 static const char *listed(arena *memory, const char *list, const char *name) {
+  enum { LONGEST_LIST = 200 };
   if (!list) return name;
-  if (strlen(list) < 200) return arena_format(memory, "%s, %s", list, name);
+  if (strlen(list) < LONGEST_LIST) return arena_format(memory, "%s, %s", list, name);
   return strstr(list, ", ...") ? list : arena_format(memory, "%s, ...", list);
 }
 
@@ -34,9 +32,10 @@ static void warn_of_limit(const survey *s, size_t index, bool upper) {
   bool users = upper ? spec->has_max && value == spec->max : spec->has_min && value == spec->min;
   if (m->fit->doubtful[index]) return;
   m->fit->doubtful[index] = true;
-  warn(m->fit, arena_format(&m->fit->memory, "%s is at its %s bound, %.*g%s",
-                            m->params.list[index].name, upper ? "upper" : "lower", users ? 15 : 3,
-                            value, users ? "" : meaning_of_limit(s, index, upper)));
+  record_warning(m->fit,
+                 arena_format(&m->fit->memory, "%s is at its %s bound, %.*g%s",
+                              m->params.list[index].name, upper ? "upper" : "lower", users ? 15 : 3,
+                              value, users ? "" : meaning_of_limit(s, index, upper)));
 }
 
 static void check_limits(const survey *s, const space *sp, const optimum *top) {
@@ -57,30 +56,30 @@ static void check_limits(const survey *s, const space *sp, const optimum *top) {
 
 /* A parameter is not determined if one standard error spans a factor of about twenty. */
 static void judge_errors(const survey *s, const space *sp, double *curvature, double *diagonal) {
-  const double widest_error = 3, slight = 1e-4;
   const cov_model *m = s->model;
   fit_record *record = m->fit;
   for (size_t k = 0; k < sp->size; k++) {
     diagonal[k] = fmax(0, curvature[k * sp->size + k]);
-    curvature[k * sp->size + k] = diagonal[k] * (1 + 1e-9) + slight;
+    curvature[k * sp->size + k] = diagonal[k] * (1 + RELATIVE_RIDGE) + SLIGHT_CURVATURE;
   }
   bool inverted = invert_definite(curvature, sp->size);
   const char *names = NULL;
   for (size_t k = 0; k < sp->size; k++) {
     size_t index = sp->coordinates[k].param;
     const char *name = m->params.list[index].name;
-    double variance = inverted ? curvature[k * sp->size + k] : 1 / (diagonal[k] + slight);
+    double variance = inverted ? curvature[k * sp->size + k] : 1 / (diagonal[k] + SLIGHT_CURVATURE);
     /* A curve's units are not known, so only an error as large as the ridge allows counts. */
     use kind = s->scopes[index].use;
-    if (variance <= (kind == USE_CURVE ? 0.1 / slight : square(widest_error))) continue;
+    if (variance <= (kind == USE_CURVE ? WIDEST_CURVE_VARIANCE : square(WIDEST_ERROR))) continue;
     record->doubtful[index] = true;
-    if ((kind == USE_VARIANCE || kind == USE_NOISE) && diagonal[k] < slight)
-      warn(record, arena_format(&record->memory, "%s is near its lower bound of zero%s", name,
-                                meaning_of_limit(s, index, false)));
+    if ((kind == USE_VARIANCE || kind == USE_NOISE) && diagonal[k] < SLIGHT_CURVATURE)
+      record_warning(record, arena_format(&record->memory, "%s is near its lower bound of zero%s",
+                                          name, meaning_of_limit(s, index, false)));
     else
       names = listed(&record->memory, names, name);
   }
-  if (names) warn(record, arena_format(&record->memory, "the data cannot determine %s", names));
+  if (names)
+    record_warning(record, arena_format(&record->memory, "the data cannot determine %s", names));
 }
 
 static cov_status check_determined(const survey *s, cov_error *error) {
@@ -106,10 +105,11 @@ static void check_mean(const survey *s) {
       names = listed(&m->fit->memory, names, m->mean.features[f].name);
   }
   if (names)
-    warn(m->fit,
-         arena_format(&m->fit->memory,
-                      "the data cannot determine the mean's coefficient of %s, so it is left out",
-                      names));
+    record_warning(
+        m->fit,
+        arena_format(&m->fit->memory,
+                     "the data cannot determine the mean's coefficient of %s, so it is left out",
+                     names));
 }
 
 static void warn_of_flat_data(const cov_model *m) {
@@ -121,8 +121,8 @@ static void warn_of_flat_data(const cov_model *m) {
   const char *cause =
       model_rows(m) == 1 ? "there is only one row" : "y does not vary about the mean";
   if (names)
-    warn(m->fit,
-         arena_format(&m->fit->memory, "%s, so the data cannot determine %s", cause, names));
+    record_warning(
+        m->fit, arena_format(&m->fit->memory, "%s, so the data cannot determine %s", cause, names));
 }
 
 /* A kernel hides errors that are too small by turning into noise itself, and then the residuals
@@ -134,7 +134,7 @@ static cov_status find_missing_noise(const survey *s, double *variance, cov_erro
   size_t *rows = NEW(&scratch, size_t, model_rows(m));
   gsl_rng *generator = random_new(&scratch, 0, 0);
   if (scratch.failed) return OUT_OF_MEMORY(error);
-  TRY(survey_shuffle(s, generator, rows, error));
+  TRY(survey_shuffle(s, generator, false, rows, error));
   SCOPED(model_release) cov_model *plain = NULL;
   SCOPED(model_release) cov_model *noisy = NULL;
   TRY(model_subset(m, rows, count, &plain, error));
@@ -144,7 +144,7 @@ static cov_status find_missing_noise(const survey *s, double *variance, cov_erro
   TRY(cov_model_evidence(plain, &without, error));
   TRY(cov_model_fit(noisy, (cov_fit_options){.has_restarts = true, .restarts = 1}, error));
   /* Fitting to the sample alone gains about a half for each parameter. */
-  double by_chance = 5 + (count < model_rows(m) ? (double)m->params.count : 0);
+  double by_chance = GAIN_OF_MISSING_NOISE + (count < model_rows(m) ? (double)m->params.count : 0);
   bool needed = noisy->fit->summary.evidence > without.value + by_chance &&
                 !noisy->fit->doubtful[noisy->noise_slots[0]];
   *variance = needed ? noisy->params.values[noisy->noise_slots[0]] : 0;
@@ -158,7 +158,7 @@ static cov_status check_errors_suffice(const survey *s, cov_error *error) {
   if (!stated || freedom == 0 || (m->noise_count && !m->params.list[m->noise_slots[0]].spec.fixed))
     return COV_OK;
   const char *sign = NULL;
-  if (chi_square_tail(m->misfit, freedom) < 1e-3) {
+  if (chi_square_tail(m->misfit, freedom) < CHI_SQUARE_LEVEL) {
     sign = arena_format(&m->fit->memory, "chi-square %.4g on %.0f degrees of freedom", m->misfit,
                         freedom);
   } else if (m->noise_count == 0) {
@@ -167,22 +167,23 @@ static cov_status check_errors_suffice(const survey *s, cov_error *error) {
     if (missing > 0) sign = arena_format(&m->fit->memory, "by scatter of sd %.2g", sqrt(missing));
   }
   if (sign)
-    warn(m->fit,
-         arena_format(&m->fit->memory,
-                      "the residuals exceed the stated errors (%s); let `noise` be fitted too",
-                      sign));
+    record_warning(
+        m->fit,
+        arena_format(&m->fit->memory,
+                     "the residuals exceed the stated errors (%s); let `noise` be fitted too",
+                     sign));
   return COV_OK;
 }
 
 static void check_approximation(const cov_model *m) {
-  const double near = 0.3;
   size_t row = 0;
-  if (model_false_peak(m, &row) > -near)
-    warn(m->fit,
-         arena_format(&m->fit->memory,
-                      "row %zu is on the verge of counting as an outlier or not, where Laplace's "
-                      "method overrates the evidence; a larger df would smooth that",
-                      row_number(m, row)));
+  if (model_false_peak(m, &row) > -NEAR_FALSE_PEAK)
+    record_warning(
+        m->fit,
+        arena_format(&m->fit->memory,
+                     "row %zu is on the verge of counting as an outlier or not, where Laplace's "
+                     "method overrates the evidence; a larger df would smooth that",
+                     row_number(m, row)));
 }
 
 #define AT_EDGE "the fit did not converge: it stopped where the covariance matrix turns singular"
@@ -190,14 +191,16 @@ static void check_approximation(const cov_model *m) {
 cov_status diagnose(const survey *s, const space *sp, const optimum *top, cov_error *error) {
   fit_record *record = s->model->fit;
   if (!top->converged)
-    warn(record, !top->at_edge ? "the fit did not converge: these are the best parameters found"
-                 : s->model->noise_count ? AT_EDGE
-                                         : AT_EDGE "; allowing noise would let it go on");
+    record_warning(record, !top->at_edge
+                               ? "the fit did not converge: these are the best parameters found"
+                           : s->model->noise_count ? AT_EDGE
+                                                   : AT_EDGE "; allowing noise would let it go on");
   check_approximation(s->model);
   check_mean(s);
   if (s->flat) warn_of_flat_data(s->model);
   check_limits(s, sp, top);
   TRY(check_determined(s, error));
+  TRY(check_cycles(s, error));
   TRY(check_errors_suffice(s, error));
   return record->memory.failed ? OUT_OF_MEMORY(error) : COV_OK;
 }

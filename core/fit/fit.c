@@ -1,37 +1,11 @@
 /* A whole fit: survey the data, search, settle on the best point, and say what was found. */
+#include "fit/constants.h"
 #include "fit/record.h"
 #include "fit/search.h"
 #include "fit/trial.h"
 #include "model/start/starts.h"
 
 #include <string.h>
-
-enum { MOST_RESTARTS = 10000 };
-
-cov_status record_start(cov_model *m, cov_method method, double objective_value, size_t warnings,
-                        cov_error *error) {
-  cov_evidence evidence;
-  TRY(cov_model_evidence(m, &evidence, error));
-  SCRATCH(memory);
-  fit_record *record = NEW(&memory, fit_record, 1);
-  const char **list = NEW(&memory, const char *, warnings);
-  bool *doubtful = NEW(&memory, bool, m->params.count);
-  if (memory.failed) return OUT_OF_MEMORY(error);
-  size_t estimated = m->mean.rank;
-  for (size_t i = 0; i < m->params.count; i++) estimated += !m->params.list[i].spec.fixed;
-  cov_fit summary = {.method = method,
-                     .evidence = evidence.value,
-                     .objective = objective_value,
-                     .estimated = estimated,
-                     .aic = 2 * (double)estimated - 2 * evidence.value,
-                     .bic = log((double)model_rows(m)) * (double)estimated - 2 * evidence.value,
-                     .warnings = list};
-  *record = (fit_record){memory, summary, list, doubtful};
-  memory = (arena){0};
-  model_forget_fit(m);
-  m->fit = record;
-  return COV_OK;
-}
 
 static void move_to(cov_model *m, objective *f, const optimum *top) {
   space_values(f->space, &m->params, top->u, top->scale, f->values);
@@ -40,18 +14,21 @@ static void move_to(cov_model *m, objective *f, const optimum *top) {
   model_forget_fit(m);
 }
 
-static cov_status conclude(const survey *s, objective *f, optimum *top, cov_effort effort,
-                           cov_error *error) {
+static cov_status conclude(const survey *s, objective *f, optimum *top, const pool *maxima,
+                           cov_effort effort, cov_error *error) {
   cov_model *m = s->model;
   /* On the very edge, other rounding, as on another machine, could make A singular. */
-  const double margin = 0.05;
   bool is_final = effort == COV_WHOLE_FIT || effort == COV_FINISH;
-  if (is_final && top->at_edge && shorten_lengths(f, top->u, margin))
+  if (is_final && top->at_edge && shorten_lengths(f, top->u, EDGE_MARGIN))
     TRY(evaluate_start(f, top, error));
+  SCRATCH(memory);
+  cov_fit summary = {.method = f->space->method,
+                     .objective = top->value,
+                     .converged = top->converged,
+                     .evaluations = larger(1, f->evaluations)};
+  TRY(find_rivals(f, maxima, top, &memory, &summary, error));
   move_to(m, f, top);
-  TRY(record_start(m, f->space->method, top->value, m->params.count + 8, error));
-  m->fit->summary.converged = top->converged;
-  m->fit->summary.evaluations = larger(1, f->evaluations);
+  TRY(record_start(m, summary, &memory, error));
   return is_final ? diagnose(s, f->space, top, error) : COV_OK;
 }
 
@@ -73,10 +50,11 @@ static cov_status fit_from(cov_model *m, double *start, cov_effort effort, cov_f
   TRY(space_new(&sp, &s, options.method, true, start, &scratch, error));
   objective f = objective_new(&sp, m, &scratch);
   optimum top = {NUMBERS(&scratch, sp.size), -INFINITY, 1};
+  pool maxima = {&sp, &m->params, &scratch};
   if (scratch.failed) return OUT_OF_MEMORY(error);
 
   cov_status status = effort == COV_WHOLE_FIT
-                          ? search(&s, &f, start, options, &top, error)
+                          ? search(&s, &f, start, options, &top, &maxima, error)
                           : trial_fit(&s, &f, start, effort, options.seed, &top, error);
   if (status == COV_OK && isinf(top.value)) {
     /* No start had a value, and the caller's own shows why. */
@@ -84,14 +62,19 @@ static cov_status fit_from(cov_model *m, double *start, cov_effort effort, cov_f
     TRY(model_gradient(m, 1, false, f.gradient, error));
     return FAIL(error, COV_INVALID, "no start has a finite objective; check the priors and bounds");
   }
-  if (status == COV_OK) status = conclude(&s, &f, &top, effort, error);
+  bool left_range = status == COV_OK && !top.converged && f.declined.status == COV_DECLINED;
+  if (status == COV_OK && !left_range) status = conclude(&s, &f, &top, &maxima, effort, error);
   const candidate *only = m->plan.candidates;
-  if (status == COV_INVALID && m->plan.asked && only->obstacle.status == COV_DECLINED)
+  if (status == COV_INVALID && m->plan.asked && only->obstacle.status == COV_DECLINED) {
+    left_range = true;
+    f.declined = only->obstacle;
+  }
+  if (left_range)
     status =
         FAIL(error, COV_INVALID,
              "the fit moved out of the %s solver's range, to where %s; give solver=\"auto\", or "
              "fix or bound the parameters that led there",
-             only->ops->name, only->obstacle.message);
+             only->ops->name, f.declined.message);
   *moved = status == COV_OK || (status == COV_CANCELLED && isfinite(top.value));
   if (*moved && status != COV_OK) move_to(m, &f, &top);
   if (!*moved && m->fit != earlier) model_forget_fit(m);

@@ -1,4 +1,5 @@
 /* Where an inducing point may go. The bound holds wherever the kernel is valid. */
+#include "fit/constants.h"
 #include "fit/placing.h"
 
 static bool is_continuous(const cov_model *m, size_t index) {
@@ -26,7 +27,7 @@ static void narrow(freedom *f, const leaf *l, size_t input, freedom extent) {
   if (l->def->form == COV_PROFILE) {
     f->unit = fmin(f->unit, 1 / l->per_length[input]);
   } else {
-    f->unit = fmin(f->unit, extent.unit / 4);
+    f->unit = fmin(f->unit, extent.unit / PLACING_REACH);
     if (!(l->def->flags & (COV_STATIONARY | COV_ISOTROPIC))) {
       f->low = fmax(f->low, extent.low);
       f->high = fmin(f->high, extent.high);
@@ -43,7 +44,7 @@ static freedom freedom_of(const cov_model *m, size_t index) {
   const covariance *cov = &m->kernel;
   freedom extent = extent_of(column(&m->problem.x, index), model_rows(m));
   /* Along an input that hardly matters, the points should not stray so far that it never can. */
-  freedom f = {4 * extent.unit, -INFINITY, INFINITY};
+  freedom f = {PLACING_REACH * extent.unit, -INFINITY, INFINITY};
   bool seen = false;
   for (size_t k = 0; k < cov->leaf_count; k++)
     for (size_t i = 0; i < cov->leaves[k]->setup.inputs; i++) {

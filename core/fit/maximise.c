@@ -4,11 +4,18 @@
 #include "fit/maximise.h"
 
 #include "checkpoint/checkpoint.h"
+#include "fit/constants.h"
 
+#include <float.h>
 #include <gsl/gsl_cblas.h>
 #include <lapacke.h>
-#include <nlopt.h>
 #include <string.h>
+
+void optimum_copy(optimum *to, const optimum *from, const space *sp) {
+  double *u = memcpy(to->u, from->u, sp->size * sizeof *u);
+  *to = *from;
+  to->u = u;
+}
 
 bool shorten_lengths(const objective *f, double *u, double amount) {
   bool changed = false;
@@ -41,7 +48,7 @@ cov_status evaluate_start(objective *f, optimum *at, cov_error *error) {
     cov_progress progress = {"fitting", f->evaluations, 0, NAN};
     TRY(monitor_poll(f->model->problem.monitor, progress, error));
     double value;
-    /* Whether the model happens to be here already must not change what a climb may spend. */
+    /* Whether the model happens to be here already must not change what may be spent. */
     size_t counted = f->evaluations + 1;
     cov_status status = objective_value(f, at->u, &value, error);
     f->evaluations = counted;
@@ -49,9 +56,21 @@ cov_status evaluate_start(objective *f, optimum *at, cov_error *error) {
     at->value = status == COV_OK ? value : -INFINITY;
     at->scale = f->scale;
     if (status == COV_OK) return COV_OK;
-    if (status == COV_NOT_DEFINITE && tries < 4 && raise_noise(f, at->u, 2 << tries)) continue;
-    if (!shorten_lengths(f, at->u, 0.1 * pow(2, shortenings++))) return COV_OK;
+    bool may_raise = status == COV_NOT_DEFINITE && tries < NOISE_RAISES;
+    if (may_raise && raise_noise(f, at->u, ldexp(FIRST_NOISE_RAISE, tries))) continue;
+    if (!shorten_lengths(f, at->u, ldexp(FIRST_SHORTENING, shortenings++))) return COV_OK;
   }
+}
+
+cov_status run_nlopt(nlopt_opt optimiser, double *z, cov_error *error) {
+  double least;
+  nlopt_result result = nlopt_optimize(optimiser, z, &least);
+  if (result == NLOPT_OUT_OF_MEMORY) return OUT_OF_MEMORY(error);
+  if (result != NLOPT_INVALID_ARGS) return COV_OK;
+  const char *why = nlopt_get_errmsg(optimiser);
+  return FAIL(error, COV_INVALID, "NLopt refused to run %s: %s",
+              nlopt_algorithm_name(nlopt_get_algorithm(optimiser)),
+              why ? why : "it may have been built without it");
 }
 
 typedef struct leg {
@@ -81,7 +100,7 @@ static void limits(unsigned count, double *excess, unsigned size, const double *
   for (size_t i = 0; i < count; i++) {
     const coordinate *c = &l->f->space->coordinates[i / 2];
     /* An infinite limit becomes one that is never near. */
-    excess[i] = fmax(i % 2 ? l->u[i / 2] - c->high : c->low - l->u[i / 2], -1e6);
+    excess[i] = fmax(i % 2 ? l->u[i / 2] - c->high : c->low - l->u[i / 2], -FAR_LIMIT);
     for (size_t k = 0; slopes && k < size; k++)
       slopes[i * size + k] = (i % 2 ? 1 : -1) * l->steps[k * size + i / 2];
   }
@@ -118,7 +137,6 @@ static double promise_at(const leg *l, const double *u, const double *gradient) 
 }
 
 static double loss(unsigned size, const double *z, double *slopes, void *context) {
-  const double snap = 1e-7;
   leg *l = context;
   double value = l->base_value;
   const double *gradient = l->base_gradient;
@@ -126,8 +144,8 @@ static double loss(unsigned size, const double *z, double *slopes, void *context
     to_u(l, z, l->u);
     for (size_t k = 0; k < size; k++) {
       const coordinate *c = &l->f->space->coordinates[k];
-      if (!(l->u[k] > c->low + snap)) l->u[k] = c->low;
-      if (l->u[k] > c->high - snap) l->u[k] = c->high;
+      if (!(l->u[k] > c->low + SNAP_TO_LIMIT)) l->u[k] = c->low;
+      if (l->u[k] > c->high - SNAP_TO_LIMIT) l->u[k] = c->high;
     }
     cov_error why;
     cov_status status = visit(l, &value, &why);
@@ -139,8 +157,8 @@ static double loss(unsigned size, const double *z, double *slopes, void *context
     l->best->at_edge |= status == COV_NOT_DEFINITE;
     if (status != COV_OK) return HUGE_VAL;
     gradient = l->gradient;
-    l->best->converged =
-        slopes && value == l->best->value && promise_at(l, l->u, gradient) <= l->tolerance;
+    l->best->converged = slopes && value == l->best->value &&
+                         promise_at(l, l->u, gradient) <= l->tolerance / STALE_PROMISE;
     if (l->best->converged) nlopt_force_stop(l->optimiser);
   }
   for (size_t k = 0; slopes && k < size; k++) slopes[k] = -dot(l->steps + k * size, gradient, size);
@@ -150,7 +168,6 @@ static double loss(unsigned size, const double *z, double *slopes, void *context
 /* Turns the curvature in `steps` into the inverse of its Cholesky factor. The slope is added to the
  * diagonal, which keeps a step short where the curvature is too small to trust. */
 static void choose_steps(leg *l) {
-  const double longest_step = 4, least = 1e-3;
   int size = (int)l->size;
   double *matrix = l->steps;
   for (size_t k = 0; k < l->size; k++) {
@@ -159,7 +176,8 @@ static void choose_steps(leg *l) {
       if (j > k || is_pinned(l, l->base, l->base_gradient, k) ||
           is_pinned(l, l->base, l->base_gradient, j))
         matrix[k * l->size + j] = 0;
-    l->z[k] = own * (1 + 1e-8) + fabs(l->base_gradient[k]) / longest_step + least;
+    l->z[k] =
+        own * (1 + RELATIVE_RIDGE) + fabs(l->base_gradient[k]) / LONGEST_STEP + LEAST_CURVATURE;
     matrix[k * l->size + k] = l->z[k];
   }
   if (LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'U', size, matrix, size) == 0 &&
@@ -167,11 +185,11 @@ static void choose_steps(leg *l) {
       first_not_finite(matrix, l->size * l->size) == l->size * l->size)
     return;
   memset(matrix, 0, l->size * l->size * sizeof *matrix);
-  for (size_t k = 0; k < l->size; k++) matrix[k * l->size + k] = 1 / sqrt(fmin(l->z[k], 1e300));
+  for (size_t k = 0; k < l->size; k++) matrix[k * l->size + k] = 1 / sqrt(fmin(l->z[k], DBL_MAX));
 }
 
 /* Prepares a leg from the best point, and gives what a Newton step from there would gain. */
-static cov_status set_out(leg *l, double *promise, cov_error *error) {
+static cov_status start_leg(leg *l, double *promise, cov_error *error) {
   memcpy(l->base, l->best->u, l->size * sizeof *l->base);
   memcpy(l->u, l->base, l->size * sizeof *l->u);
   TRY(visit(l, &l->base_value, error));
@@ -189,7 +207,7 @@ static cov_status run(leg *l, size_t evaluations, cov_error *error) {
   if (!l->optimiser) {
     l->optimiser = nlopt_create(NLOPT_LD_SLSQP, size);
     if (!l->optimiser) return OUT_OF_MEMORY(error);
-    for (size_t i = 0; i < 2 * l->size; i++) l->gradient[i] = 1e-6;
+    for (size_t i = 0; i < 2 * l->size; i++) l->gradient[i] = LIMIT_SLACK;
     if (nlopt_add_inequality_mconstraint(l->optimiser, 2 * size, limits, l, l->gradient) < 0)
       return OUT_OF_MEMORY(error);
     nlopt_set_min_objective(l->optimiser, loss, l);
@@ -197,10 +215,7 @@ static cov_status run(leg *l, size_t evaluations, cov_error *error) {
   }
   nlopt_set_maxeval(l->optimiser, (int)evaluations + 1);
   memset(l->z, 0, l->size * sizeof *l->z);
-  double least;
-  /* Any other way for it to stop shows in the best point, which is kept here. */
-  if (nlopt_optimize(l->optimiser, l->z, &least) == NLOPT_OUT_OF_MEMORY)
-    return OUT_OF_MEMORY(error);
+  TRY(run_nlopt(l->optimiser, l->z, error));
   return l->status;
 }
 
@@ -232,19 +247,21 @@ cov_status maximise(objective *f, optimum *at, stopping limit, cov_error *error)
   if (isinf(at->value)) return COV_OK;
   FREEZE(f->model);
   /* Early on the curvature changes fast; later, what BFGS learns is worth keeping. */
-  for (size_t length = 4; f->evaluations < last; length += length / 2) {
+  for (size_t length = FIRST_LEG; f->evaluations < last; length += length / 2) {
     double promise = INFINITY;
-    cov_status status = set_out(&l, &promise, error);
+    cov_status status = start_leg(&l, &promise, error);
     if (status != COV_OK) return is_bad_point(status) ? COV_OK : status;
     at->converged = promise <= limit.tolerance;
     if (at->converged || f->evaluations >= last) break;
     at->at_edge = false;
+    if (promise < NEAR_PROMISE) length = larger(length, LONG_LEG_PER_PARAMETER * size);
     TRY(run(&l, smaller(length, last - f->evaluations), error));
     if (at->converged) break;
     if (at->value - l.base_value > limit.tolerance) continue;
-    /* Rounding ends the climb of an ill-conditioned model a little short of the top. */
-    at->converged = promise <= fmax(0.02, limit.tolerance) || is_noiseless(f->space, at->u);
-    if (at->converged || length > 15) break;
+    /* Rounding stops an ill-conditioned model a little short of its maximum. */
+    at->converged =
+        promise <= fmax(ROUNDING_SHORTFALL, limit.tolerance) || is_noiseless(f->space, at->u);
+    if (at->converged || length > LONGEST_IDLE_LEG) break;
   }
   at->at_edge &= !at->converged;
   return COV_OK;

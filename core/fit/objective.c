@@ -32,7 +32,10 @@ cov_status objective_value(objective *f, const double *u, double *value, cov_err
     model_set_values(m, f->values);
     f->evaluations++;
   }
-  TRY(model_reach(m, EVIDENCE_KNOWN, false, error));
+  cov_status status = model_reach(m, EVIDENCE_KNOWN, false, error);
+  const cov_error *obstacle = &m->plan.candidates[0].obstacle;
+  if (m->plan.asked && obstacle->status == COV_DECLINED) f->declined = *obstacle;
+  TRY(status);
   f->scale = sp->held == NO_PARAM ? 1 : response_best_scale(m, is_restricted(f));
   *value =
       response_evidence(m, f->scale, is_restricted(f)).value - fmax(0, model_false_peak(m, NULL));

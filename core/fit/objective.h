@@ -34,6 +34,10 @@ cov_status space_new(space *sp, const survey *s, cov_method method, bool profile
 /* The nearest point within the limits. */
 void space_point(const space *sp, const double *values, double *u);
 
+/* A turned kernel is the same with its two lengths swapped and a right angle added. Unless the user
+ * has said something of those three, this puts the longer first. */
+void space_orient(const space *sp, const cov_model *m, double *u);
+
 /* One model, and room to evaluate on it. */
 typedef struct objective {
   const space *space;
@@ -42,6 +46,7 @@ typedef struct objective {
   double scale;              /* the best s at the last point */
   size_t evaluations;
   const struct checkpoint *checkpoint; /* to tell of each better point, or null */
+  cov_error declined; /* why the solver that was asked for last declined a point, if it has */
 } objective;
 
 objective objective_new(const space *sp, cov_model *m, arena *memory);

@@ -3,6 +3,7 @@
 #include "fit/placing.h"
 
 #include "checkpoint/checkpoint.h"
+#include "fit/constants.h"
 #include "model/places.h"
 #include "solver/inducing/choice.h"
 #include "solver/inducing/inducing.h"
@@ -10,18 +11,14 @@
 #include <nlopt.h>
 #include <string.h>
 
-/* The climb ends when a window of so many evaluations has gained too little. */
-enum { WINDOW = 10, REMEMBERED_STEPS = 30 };
-
-/* With so many rows for each point, a part of them is climbed on first, and the rest take less. */
-enum { MANY_ROWS = 64, PART = 4, MOST_EVALUATIONS = 160, MOST_ON_MANY_ROWS = 40 };
-
 static bool has_many_rows(const cov_model *m) {
-  return model_rows(m) >= MANY_ROWS * rank_asked(&m->problem);
+  return model_rows(m) >= MANY_ROWS_PER_POINT * rank_asked(&m->problem);
 }
 
 /* For each row, this is about the gain in the log score of a prediction. */
-static double least_gain(const cov_model *m) { return fmax(1, 1e-3 * (double)model_rows(m)); }
+static double least_gain(const cov_model *m) {
+  return fmax(1, LEAST_PLACING_GAIN * (double)model_rows(m));
+}
 
 cov_status placing_gradient(objective *f, const freedom *columns, double *gradient, vectors slopes,
                             cov_error *error) {
@@ -63,7 +60,7 @@ cov_status review_places(objective *f, optimum *at, cov_error *error) {
   return status;
 }
 
-/* ---- The climb ---- */
+/* ---- The optimisation ---- */
 
 typedef struct variable {
   double *home;        /* where its value goes, for an evaluation */
@@ -82,7 +79,7 @@ typedef struct placing {
   variable *variables;
   size_t size;
   double *z, *best_z, start_value;
-  double recent[WINDOW]; /* the best value after each of the last evaluations */
+  double recent[PLACING_WINDOW]; /* the best value after each of the last evaluations */
   size_t evaluations;
   bool finished;
   nlopt_opt optimiser;
@@ -155,10 +152,11 @@ static cov_status visit(placing *p, const double *z, double *value, cov_error *e
 }
 
 static bool has_stalled(placing *p) {
-  double *earlier = &p->recent[p->evaluations++ % WINDOW], gain = p->best->value - *earlier;
+  double *earlier = &p->recent[p->evaluations++ % PLACING_WINDOW], gain = p->best->value - *earlier;
   *earlier = p->best->value;
-  size_t most = has_many_rows(p->f->model) ? MOST_ON_MANY_ROWS : MOST_EVALUATIONS;
-  return p->evaluations >= most || (p->evaluations > WINDOW && gain < least_gain(p->f->model));
+  size_t most = has_many_rows(p->f->model) ? MOST_PLACING_STEPS_ON_MANY : MOST_PLACING_STEPS;
+  return p->evaluations >= most ||
+         (p->evaluations > PLACING_WINDOW && gain < least_gain(p->f->model));
 }
 
 static double loss(unsigned size, const double *z, double *slopes, void *context) {
@@ -188,11 +186,10 @@ static cov_status run(placing *p, cov_error *error) {
     nlopt_set_upper_bound(p->optimiser, (int)k, fmax(0, (v->high - v->origin) / v->unit));
   }
   /* A failed line search ends a run, and another may get further. */
-  for (double before = -INFINITY, least; !p->finished && p->best->value > before;) {
+  for (double before = -INFINITY; !p->finished && p->best->value > before;) {
     before = p->best->value;
     memcpy(p->z, p->best_z, p->size * sizeof *p->z);
-    if (nlopt_optimize(p->optimiser, p->z, &least) == NLOPT_OUT_OF_MEMORY)
-      return OUT_OF_MEMORY(error);
+    TRY(run_nlopt(p->optimiser, p->z, error));
   }
   return p->status;
 }
@@ -223,7 +220,7 @@ static cov_status stand_at(objective *f, optimum *at, cov_error *error) {
  * there, and the result is taken over if it suits all the rows too. */
 static cov_status rehearse(objective *f, optimum *at, bool *promising, cov_error *error) {
   cov_model *m = f->model;
-  size_t count = model_rows(m) / PART, size = f->space->size;
+  size_t count = model_rows(m) / REHEARSED_ONE_IN, size = f->space->size;
   SCRATCH(scratch);
   size_t *rows = NEW(&scratch, size_t, count);
   optimum found = {arena_copy(&scratch, at->u, size, sizeof *at->u)};

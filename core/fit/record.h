@@ -2,14 +2,24 @@
 #ifndef COVARY_FIT_RECORD_H
 #define COVARY_FIT_RECORD_H
 
-#include "fit/maximise.h"
+#include "fit/pool.h"
 #include "fit/subsample.h"
 #include "model/record.h"
 
-/* Gives the model, which must be at its fitted values, a record without warnings, and with room
- * for `warnings` of them. */
-cov_status record_start(cov_model *m, cov_method method, double objective_value, size_t warnings,
-                        cov_error *error);
+/* Gives the summary, in `memory`, the maxima after the first that are distinct from the best and
+ * near it. Changes the model's values. */
+cov_status find_rivals(objective *f, const pool *maxima, const optimum *best, arena *memory,
+                       cov_fit *summary, cov_error *error);
+
+/* Completes the summary for the model, which must be at its fitted values, and gives the model a
+ * record without warnings. The record takes over the memory. */
+cov_status record_start(cov_model *m, cov_fit summary, arena *memory, cov_error *error);
+
+/* Takes null too, for which the record's memory has failed. */
+void record_warning(fit_record *record, const char *text);
+
+/* Warns of periods that a rival contests, and of cycles that do not last. */
+cov_status check_cycles(const survey *s, cov_error *error);
 
 /* Adds the warnings, and marks the doubtful parameters. */
 cov_status diagnose(const survey *s, const space *sp, const optimum *top, cov_error *error);

@@ -1,4 +1,5 @@
 /* The coordinates of a fit, and their limits. */
+#include "fit/constants.h"
 #include "fit/objective.h"
 
 #include <float.h>
@@ -55,10 +56,11 @@ static double to_coordinate(const coordinate *c, double value) {
 /* Beyond some ratio of signal to noise, rounding drowns the evidence. An offset that the kernel
  * must carry, or the caller's own start, may ask for more. */
 static void limit_ratio(const survey *s, const space *sp, const double *starts, coordinate *c) {
-  double most = fmin(1e11, 2e-3 / DBL_EPSILON / (double)model_rows(s->model));
+  double most = fmin(HIGHEST_RATIO, ROUNDING_ALLOWED / DBL_EPSILON / (double)model_rows(s->model));
   double given = starts[c->param] / c->unit / (starts[sp->held] / sp->held_value);
-  c->low = log(1e-10 * s->spread / s->variance);
-  c->high = log(fmax(most * fmin(25, s->variance / s->spread), given < 1e16 ? given : 0));
+  c->low = log(LOWEST_RATIO * s->spread / s->variance);
+  c->high = log(fmax(most * fmin(MOST_FOR_AN_OFFSET, s->variance / s->spread),
+                     given < HIGHEST_GIVEN_RATIO ? given : 0));
 }
 
 static coordinate make_coordinate(const survey *s, const space *sp, size_t index,
@@ -74,18 +76,19 @@ static coordinate make_coordinate(const survey *s, const space *sp, size_t index
   if (param->def.role == COV_ROLE_CORRELATION) {
     c = (coordinate){index, .origin = (end + param->def.max) / 2,
                      .unit = (param->def.max - end) / 2, .two_sided = true};
-    low = fmax(low, end + 1e-8);
+    low = fmax(low, end + CORRELATION_MARGIN);
   } else if (c.logarithmic) {
     double usual = sc->use == USE_CURVE ? start : sc->widest;
     c.unit = usual > end ? usual - end : 1;
-    if (!(low > end)) low = end + 1e-12 * c.unit;
-    if (!(high > low) || isinf(high)) high = low + 1e12 * c.unit;
+    if (!(low > end)) low = end + c.unit / OPEN_RANGE;
+    if (!(high > low) || isinf(high)) high = low + OPEN_RANGE * c.unit;
   } else if (sc->use == USE_CURVE) {
-    c.unit = spec->has_min && spec->has_max ? (spec->max - spec->min) / 4 : fabs(spec->value);
+    c.unit = spec->has_min && spec->has_max ? (spec->max - spec->min) / UNITS_IN_A_RANGE
+                                            : fabs(spec->value);
     if (c.unit == 0) c.unit = sqrt(s->variance);
   } else {
     c.origin = sc->finest;
-    c.unit = sc->widest > sc->finest ? (sc->widest - sc->finest) / 4 : 1;
+    c.unit = sc->widest > sc->finest ? (sc->widest - sc->finest) / UNITS_IN_A_RANGE : 1;
   }
   if (c.relative) {
     limit_ratio(s, sp, starts, &c);
@@ -96,14 +99,16 @@ static coordinate make_coordinate(const survey *s, const space *sp, size_t index
   if (start > end) low = fmin(low, start);
   high = fmin(fmax(high, start), param->def.max);
   if (!param_def_admits(&param->def, high) && isfinite(high))
-    high -= 1e-6 * fmin(c.unit, high - low);
+    high -= OPEN_END_MARGIN * fmin(c.unit, high - low);
   /* A bound of the user's may lie wholly outside what the data suggest. */
   if (spec->has_min && spec->min > end) low = spec->min;
   if (spec->has_max && param_def_admits(&param->def, spec->max)) high = spec->max;
   c.low = to_coordinate(&c, low);
   c.high = to_coordinate(&c, high);
-  if (spec->has_min && !spec->has_max && isinf(param->def.max)) c.high = fmax(c.high, c.low + 10);
-  if (spec->has_max && !(spec->has_min && spec->min > end)) c.low = fmin(c.low, c.high - 10);
+  if (spec->has_min && !spec->has_max && isinf(param->def.max))
+    c.high = fmax(c.high, c.low + ROOM_BY_A_BOUND);
+  if (spec->has_max && !(spec->has_min && spec->min > end))
+    c.low = fmin(c.low, c.high - ROOM_BY_A_BOUND);
   c.high = fmax(c.high, c.low);
   return c;
 }
@@ -126,7 +131,7 @@ cov_status space_new(space *sp, const survey *s, cov_method method, bool profile
 void space_point(const space *sp, const double *values, double *u) {
   /* Variances move together, so that a held one of zero does not flatten their ratios. */
   double shift = 0, excess = 0;
-  if (sp->held != NO_PARAM) shift = -log(fmax(values[sp->held] / sp->held_value, 1e-100));
+  if (sp->held != NO_PARAM) shift = -log(fmax(values[sp->held] / sp->held_value, LEAST_HELD_SHARE));
   for (size_t k = 0; k < sp->size; k++) {
     const coordinate *c = &sp->coordinates[k];
     u[k] = to_coordinate(c, values[c->param]) + (c->relative ? shift : 0);
@@ -135,6 +140,29 @@ void space_point(const space *sp, const double *values, double *u) {
   for (size_t k = 0; k < sp->size; k++) {
     const coordinate *c = &sp->coordinates[k];
     u[k] = clamp(u[k] - (c->relative ? excess : 0), c->low, c->high);
+  }
+}
+
+static bool is_unsaid(const parameter *param) {
+  const cov_param *spec = &param->spec;
+  return param->uses == 1 && !spec->has_value && !spec->fixed && !spec->has_min && !spec->has_max &&
+         !spec->prior.kind;
+}
+
+void space_orient(const space *sp, const cov_model *m, double *u) {
+  for (size_t i = 0; i < m->kernel.leaf_count; i++) {
+    const leaf *l = m->kernel.leaves[i];
+    if (!leaf_is_rotated(l)) continue;
+    size_t slots[] = {l->lengths[0], l->lengths[1], l->angle}, k[3], unsaid = 0;
+    for (size_t j = 0; j < 3; j++) {
+      unsaid += is_unsaid(&m->params.list[slots[j]]);
+      for (k[j] = 0; k[j] < sp->size && sp->coordinates[k[j]].param != slots[j];) k[j]++;
+    }
+    if (unsaid < 3 || u[k[0]] >= u[k[1]]) continue;
+    double shorter = u[k[0]];
+    u[k[0]] = u[k[1]];
+    u[k[1]] = shorter;
+    u[k[2]] += 90 / sp->coordinates[k[2]].unit;
   }
 }
 

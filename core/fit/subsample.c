@@ -1,33 +1,25 @@
 #include "fit/subsample.h"
 
+#include "fit/constants.h"
+
 #include <gsl/gsl_statistics.h>
 #include <stdlib.h>
 
-bool survey_is_linear(const survey *s) {
-  return solver_of(s->model)->ops == &statespace_solver &&
-         !has_heavy_tails(s->model->posterior.family);
-}
-
-/* A third of them cost about a sixth as much, and have nearly the same maxima. */
-size_t survey_sketch_neighbours(const survey *s) {
-  enum { MANY_ROWS = 5000, FEWEST = 10 };
-  const cov_model *m = s->model;
-  if (solver_of(m)->ops != &vecchia_solver || model_rows(m) < MANY_ROWS) return 0;
-  size_t asked = neighbours_asked(&m->problem);
-  return smaller(asked, larger(FEWEST, asked / 3));
-}
-
 /* At a low rank rows are cheap, and on few of them the bound would favour noise alone. */
 static size_t cheap_rows(const survey *s) {
-  const double few = 256, many = 2048;
-  if (solver_of(s->model)->ops != &inducing_solver)
-    return (size_t)(survey_is_linear(s) ? many : few);
-  return (size_t)clamp(few * square(few / 2 / (double)rank_asked(&s->model->problem)), few, many);
+  const cov_model *m = s->model;
+  if (solver_of(m)->ops->takes_rank) {
+    double cheapness = square(FIRST_ROWS / 2.0 / (double)rank_asked(&m->problem));
+    return (size_t)clamp(FIRST_ROWS * cheapness, FIRST_ROWS, FIRST_LINEAR_ROWS);
+  }
+  bool is_linear = solver_of(m)->ops->linear_time && !has_heavy_tails(m->posterior.family);
+  return is_linear ? FIRST_LINEAR_ROWS : FIRST_ROWS;
 }
 
 size_t survey_sample_size(const survey *s) {
-  size_t n = model_rows(s->model), enough = cheap_rows(s) + 4 * s->model->mean.rank;
-  return 2 * n < 3 * enough ? n : enough;
+  size_t n = model_rows(s->model),
+         enough = cheap_rows(s) + ROWS_PER_COEFFICIENT * s->model->mean.rank;
+  return (double)n < NEARLY_ALL * (double)enough ? n : enough;
 }
 
 /* A row's place on a curve that fills the space of the inputs. */
@@ -71,7 +63,7 @@ static cov_status take_patches(const survey *s, gsl_rng *generator, bool *taken,
   if (!stops) return OUT_OF_MEMORY(error);
   follow_curve(s, stops);
   while (*count < n / 2) {
-    size_t size = 16 + (size_t)(2 * sqrt((double)*count));
+    size_t size = RUN_ROWS + (size_t)(2 * sqrt((double)*count));
     double spacing = 1 / gsl_rng_uniform_pos(generator);
     size_t step = (size_t)fmin(pow(floor(spacing), 2), (double)n / (double)size);
     size_t first = gsl_rng_uniform_int(generator, n - (size - 1) * step);
@@ -87,20 +79,20 @@ static cov_status take_patches(const survey *s, gsl_rng *generator, bool *taken,
 /* The rows are drawn from their sorted order, so the order that they came in does not matter.
  * Scattered rows of a long series would all be far apart, so those come in runs, fine and coarse.
  */
-cov_status survey_shuffle(const survey *s, gsl_rng *generator, size_t *rows, cov_error *error) {
-  enum { RUN = 16 };
+cov_status survey_shuffle(const survey *s, gsl_rng *generator, bool in_patches, size_t *rows,
+                          cov_error *error) {
   size_t n = model_rows(s->model), count = 0;
   SCRATCH(scratch);
   bool *taken = NEW(&scratch, bool, n);
   if (!taken) return OUT_OF_MEMORY(error);
   size_t inputs = s->model->spec.inputs;
-  bool many = n > 4 * survey_sample_size(s), in_runs = many && inputs == 1;
-  if (many && (inputs == 2 || inputs == 3) && solver_of(s->model)->ops == &vecchia_solver)
+  bool many = n > ROWS_FACTOR * survey_sample_size(s), in_runs = many && inputs == 1;
+  if (many && inputs > 1 && inputs <= MOST_PROXY_INPUTS && in_patches)
     TRY(take_patches(s, generator, taken, rows, &count, error));
   while (in_runs && count < n / 2) {
-    size_t step = (size_t)pow((double)n / RUN, gsl_rng_uniform(generator));
-    size_t first = gsl_rng_uniform_int(generator, n - (RUN - 1) * step);
-    for (size_t i = first; i < first + RUN * step; i += step) {
+    size_t step = (size_t)pow((double)n / RUN_ROWS, gsl_rng_uniform(generator));
+    size_t first = gsl_rng_uniform_int(generator, n - (RUN_ROWS - 1) * step);
+    for (size_t i = first; i < first + RUN_ROWS * step; i += step) {
       if (!taken[i]) rows[count++] = s->order[i];
       taken[i] = true;
     }

@@ -1,11 +1,9 @@
 #include "fit/trial.h"
 
+#include "fit/constants.h"
 #include "model/start/starts.h"
 
 #include <string.h>
-
-static const stopping stopping_by_effort[] = {
-    [COV_SCOUT] = {6, 0.1}, [COV_ADVANCE] = {40, 0.05}, [COV_FINISH] = {150, 1e-3}};
 
 /* A period or a position has many maxima, of which a start must be near the right one. */
 static size_t draws_needed(const cov_model *m) {
@@ -13,7 +11,8 @@ static size_t draws_needed(const cov_model *m) {
   for (size_t i = 0; i < m->params.count; i++) {
     const parameter *param = &m->params.list[i];
     bool picks = param->def.role == COV_ROLE_PERIOD || param->def.role == COV_ROLE_POSITION;
-    if (!m->chosen[i] && !param->spec.fixed) draws = larger(draws, picks ? 16 : 6);
+    if (!m->chosen[i] && !param->spec.fixed)
+      draws = larger(draws, picks ? SCOUTING_DRAWS_TO_PICK : SCOUTING_DRAWS);
   }
   return draws;
 }
@@ -24,26 +23,59 @@ void narrow_scopes(const survey *s) {
     cov_role role = s->model->params.list[i].def.role;
     if (sc->use != USE_KERNEL) continue;
     bool is_change = sc->leaf->def == &fade_out_def;
-    if (is_change && role == COV_ROLE_LENGTH) sc->widest = fmax(sc->finest, sc->widest / 10);
+    if (is_change && role == COV_ROLE_LENGTH)
+      sc->widest = fmax(sc->finest, sc->widest * WIDEST_CHANGE);
     if (is_change) sc->high = sc->widest;
     if (role == COV_ROLE_PERIOD || (is_change && role == COV_ROLE_POSITION)) sc->low = sc->finest;
   }
+}
+
+static size_t first_open_period(const survey *s) {
+  const cov_model *m = s->model;
+  for (size_t i = 0; i < m->params.count; i++)
+    if (m->params.list[i].def.role == COV_ROLE_PERIOD && s->scopes[i].use == USE_KERNEL &&
+        !m->chosen[i] && !m->params.list[i].spec.fixed)
+      return i;
+  return NO_PARAM;
+}
+
+/* With the new period as long as may be, the residuals are those of the model that it joins. They
+ * show the cycles that are left, which the stronger ones hide in the data. */
+static cov_status find_cycles_left(const survey *s, size_t index, double *values, peaks *found,
+                                   cov_error *error) {
+  cov_model *m = s->model;
+  const scope *sc = &s->scopes[index];
+  values[index] = param_confine(&m->params.list[index], sc->high);
+  model_set_values(m, values);
+  cov_status status = model_reach(m, WEIGHTS_KNOWN, false, error);
+  if (status != COV_OK) return is_bad_point(status) ? COV_OK : status;
+  SCRATCH(scratch);
+  periodogram_request request = {.count = model_rows(m), sc->finest, sc->widest};
+  const double *x = column(&m->problem.x, sc->columns[0]);
+  TRY(sort_series(x, m->weights.data, &request, &scratch, error));
+  return find_peaks(request, found, error);
 }
 
 /* Moves `best` from the most ordinary start to the best of several. */
 static cov_status pick_start(survey *s, objective *f, const double *start, uint64_t seed,
                              optimum *best, cov_error *error) {
   const cov_model *m = s->model;
-  size_t draws = draws_needed(m), size = f->space->size;
+  size_t draws = draws_needed(m), size = f->space->size, period = first_open_period(s);
   if (draws == 0) return COV_OK;
   SCRATCH(scratch);
   gsl_rng *generator = random_new(&scratch, seed, 0);
   double *values = arena_copy(&scratch, start, m->params.count, sizeof *values);
+  bool *kept = arena_copy(&scratch, m->chosen, m->params.count, sizeof *kept);
   optimum drawn = {NUMBERS(&scratch, size)};
   if (scratch.failed) return OUT_OF_MEMORY(error);
+  peaks left = {0};
+  if (period != NO_PARAM) TRY(find_cycles_left(s, period, values, &left, error));
   TRY(evaluate_start(f, best, error));
   for (size_t i = 0; i < draws; i++) {
-    TRY(propose(s, (proposal){generator, m->chosen}, values, error));
+    size_t peak = i / SCOUTING_DRAWS_OF_A_PEAK;
+    if (period != NO_PARAM) kept[period] = peak < smaller(left.count, SCOUTED_PEAKS);
+    if (period != NO_PARAM && kept[period]) values[period] = left.periods[peak];
+    TRY(propose(s, (proposal){generator, kept}, values, error));
     space_point(f->space, values, drawn.u);
     TRY(evaluate_start(f, &drawn, error));
     if (drawn.value <= best->value) continue;
@@ -57,5 +89,9 @@ cov_status trial_fit(survey *s, objective *f, const double *start, cov_effort ef
                      optimum *best, cov_error *error) {
   space_point(f->space, start, best->u);
   if (effort == COV_SCOUT) TRY(pick_start(s, f, start, seed, best, error));
-  return maximise(f, best, stopping_by_effort[effort], error);
+  return maximise(f, best,
+                  effort == COV_SCOUT     ? SCOUTING
+                  : effort == COV_ADVANCE ? ADVANCING
+                                          : FINISHING,
+                  error);
 }

@@ -10,7 +10,8 @@
  * change that is spread over most of the data, or lies beyond them, is a trend. */
 void narrow_scopes(const survey *s);
 
-/* Takes the place of `search`, with one climb from `start` or from the best of a few draws. */
+/* Takes the place of `search`, with one optimisation from `start` or from the best of a few draws.
+ */
 cov_status trial_fit(survey *s, objective *f, const double *start, cov_effort effort, uint64_t seed,
                      optimum *best, cov_error *error);
 

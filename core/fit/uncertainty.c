@@ -1,4 +1,5 @@
 /* Standard errors, from differences of the exact gradient. */
+#include "fit/constants.h"
 #include "fit/record.h"
 #include "model/start/starts.h"
 
@@ -29,7 +30,7 @@ static cov_status negative_hessian(objective *f, double *u, const double *estima
   for (size_t k = 0; k < size; k++) {
     cov_progress progress = {"standard errors", k, size, NAN};
     TRY(monitor_poll(f->model->problem.monitor, progress, error));
-    double here = u[k], step = 2e-3 / sqrt(fmax(estimate[k * size + k], 1)),
+    double here = u[k], step = HESSIAN_STEP / sqrt(fmax(estimate[k * size + k], 1)),
            *row = hessian + k * size;
     if (here + step > f->space->coordinates[k].high) step = -step;
     u[k] = here + step;

@@ -3,11 +3,10 @@
  * g, where r is the row's noise and h = r A^-1[i][i], and its information is at most h / 2. So each
  * step is a plain regression, of g + slope / information with errors of 1 / sqrt(information), and
  * that regression's evidence chooses the second kernel's parameters. */
+#include "fit/constants.h"
 #include "fit/record.h"
 
 #include <string.h>
-
-enum { MOST_ROUNDS = 100 };
 
 typedef struct learning {
   cov_model *model;
@@ -126,7 +125,7 @@ static bool move_noise(learning *l, double tolerance) {
     largest = fmax(largest, fabs(change));
     l->last_change[i] = change;
   }
-  l->step = along < -before / 2 ? l->step / 2 : fmin(1, 1.25 * l->step);
+  l->step = along < -before / 2 ? l->step / 2 : fmin(1, NOISE_STEP_GROWTH * l->step);
   double level = m->response.process->level, step = largest <= tolerance ? 1 : l->step;
   for (size_t i = 0; i < n; i++)
     noise_factor(m)[i] =
@@ -148,7 +147,7 @@ static cov_status settle(learning *l, double tolerance, bool *settled, cov_error
   TRY(fit_first(l, l->options, error));
   *settled = false;
   l->step = 1;
-  for (size_t round = 0; round < MOST_ROUNDS && !*settled; round++) {
+  for (size_t round = 0; round < MOST_NOISE_ROUNDS && !*settled; round++) {
     cov_progress progress = {"learning the noise", round, 0, NAN};
     TRY(monitor_poll(l->model->problem.monitor, progress, error));
     TRY(regress(l, round == 0, error));
@@ -192,8 +191,8 @@ static cov_status fit_both(cov_model *m, cov_fit_options options, cov_error *err
   bool settled;
   noise_process_release(&m->response.process);
   TRY(learning_start(&l, error));
-  TRY(settle(&l, 0.1, &settled, error));
-  TRY(settle(&l, 1e-3, &settled, error));
+  TRY(settle(&l, ROUGH_LOG_NOISE, &settled, error));
+  TRY(settle(&l, SETTLED_LOG_NOISE, &settled, error));
   TRY(expect_from_others(&l, error));
   conclude(&l, settled);
   return COV_OK;
@@ -230,5 +229,5 @@ cov_status noise_relearn(cov_model *m, cov_method method, cov_error *error) {
   SCOPED(learning_release) learning l = {.model = m, .options = {.method = method}};
   bool settled;
   TRY(learning_start(&l, error));
-  return settle(&l, 1e-3, &settled, error);
+  return settle(&l, SETTLED_LOG_NOISE, &settled, error);
 }

@@ -1,7 +1,7 @@
 #include "fit/workers.h"
 
 #include "base/parallel.h"
-#include "fit/subsample.h"
+#include "fit/constants.h"
 
 void workers_close(workers *l) {
   for (int i = 0; i < l->count; i++) {
@@ -24,27 +24,42 @@ static bool caller_goes_on(void *context, const cov_progress *progress) {
   return !l->stopped && monitor_poll(l->whole->model->problem.monitor, overall, NULL) == COV_OK;
 }
 
-cov_status workers_open(workers *l, const size_t *rows, size_t count, cov_error *error) {
-  workers_close(l);
-  l->rows = count;
-  cov_model *m = l->whole->model;
-  /* Up to this size, a start for each thread beats all threads on one start. A curve is the
-   * caller's function, which other threads may not run. */
-  size_t most = survey_is_linear(l->survey) ? 35000 : 700;
-  bool shared = count <= most && m->spec.mean.param_count == 0 && allows_workers(&m->spec);
-  int wanted = shared ? threads_for(INFINITY, MOST_WORKERS) : 1;
-  size_t neighbours = survey_sketch_neighbours(l->survey);
-  while (l->count < wanted) {
-    cov_model *copy = m;
-    if (shared || neighbours || count < model_rows(m)) {
-      TRY(model_subset(m, count < model_rows(m) ? rows : l->survey->order, count, &copy, error));
-      if (neighbours) copy->problem.neighbours = neighbours;
-      cov_model_monitor(copy, (cov_monitor){l->count ? others_go_on : caller_goes_on, l});
-    }
-    l->each[l->count++] = objective_new(l->whole->space, copy, &l->memory);
-  }
-  if (l->count == 1) l->each[0].checkpoint = l->whole->checkpoint;
+static cov_status add_worker(workers *l, const size_t *rows, rung at, cov_error *error) {
+  const cov_model *m = l->whole->model;
+  cov_model *copy;
+  if (at.rows == model_rows(m)) rows = l->survey->order;
+  TRY(at.is_proxy ? model_proxy(m, rows, at.rows, PROXY_NEIGHBOURS, &copy, error)
+                  : model_subset(m, rows, at.rows, &copy, error));
+  cov_model_monitor(copy, (cov_monitor){l->count ? others_go_on : caller_goes_on, l});
+  l->each[l->count++] = objective_new(l->whole->space, copy, &l->memory);
   return l->memory.failed ? OUT_OF_MEMORY(error) : COV_OK;
+}
+
+cov_status workers_open(workers *l, const size_t *rows, rung at, cov_error *error) {
+  workers_close(l);
+  cov_model *m = l->whole->model;
+  l->rung = at;
+  bool is_whole = at.rows == model_rows(m) && !at.is_proxy;
+  l->tolerance = is_whole && !cov_model_is_approximate(m) ? 0 : RUNG_TOLERANCE * (double)at.rows;
+  l->cost = evaluation_cost(m);
+  if (is_whole && l->cost > MODERATE_EVALUATION) {
+    l->each[l->count++] = objective_new(l->whole->space, m, &l->memory);
+    l->each[0].checkpoint = l->whole->checkpoint;
+    return l->memory.failed ? OUT_OF_MEMORY(error) : COV_OK;
+  }
+  TRY(add_worker(l, rows, at, error));
+  cov_model *first = l->each[0].model;
+  TRY(model_reach(first, NOTHING_KNOWN, false, error));
+  TRY(plan_rank(&first->plan, error));
+  l->cost = evaluation_cost(first);
+  /* On small problems, a start for each thread beats all threads on one start. A curve is the
+   * caller's function, which other threads may not run. */
+  bool shared =
+      l->cost <= MODERATE_EVALUATION && m->spec.mean.param_count == 0 && allows_workers(&m->spec);
+  while (shared && l->count < threads_for(INFINITY, MOST_WORKERS))
+    TRY(add_worker(l, rows, at, error));
+  if (l->count == 1) l->each[0].checkpoint = l->whole->checkpoint;
+  return COV_OK;
 }
 
 typedef struct queue {
@@ -54,7 +69,7 @@ typedef struct queue {
   stopping limit;
 } queue;
 
-/* A lane's rounding depends on where it was before, so it takes the same starts on every run. */
+/* A worker's rounding depends on where it was before, so it takes the same starts on every run. */
 static void work_through(void *context, int thread, int threads) {
   const queue *q = context;
   workers *l = q->workers;

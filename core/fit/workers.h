@@ -1,8 +1,10 @@
-/* Climbing from several starts at once. Each lane is a thread's own copy of the model. */
+/* Optimising from several starts at once. Each worker is a thread with its own copy of the model.
+ */
 #ifndef COVARY_FIT_WORKERS_H
 #define COVARY_FIT_WORKERS_H
 
 #include "fit/maximise.h"
+#include "fit/rungs.h"
 
 enum { MOST_WORKERS = 16 };
 
@@ -13,14 +15,16 @@ typedef struct workers {
   arena memory;
   objective each[MOST_WORKERS];
   int count;
-  size_t rows;
+  rung rung;
+  double cost;      /* of one evaluation, in nanoseconds */
+  double tolerance; /* smaller gains mean nothing to the last rung */
 
   atomic_bool stopped;
-  cov_error failure; /* of the lane that stopped the others */
+  cov_error failure; /* of the worker that stopped the others */
 } workers;
 
-/* Puts the workers on the first `count` of these rows. */
-cov_status workers_open(workers *l, const size_t *rows, size_t count, cov_error *error);
+/* Puts the workers on a rung, whose sample is the first so many of these rows. */
+cov_status workers_open(workers *l, const size_t *rows, rung at, cov_error *error);
 void workers_close(workers *l);
 
 /* Each start's result is its own, whichever thread takes it, so a seed always gives one answer. */

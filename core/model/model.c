@@ -207,7 +207,7 @@ static cov_status derive(const cov_model *m, cov_model_spec spec, const size_t *
   spec.rows.count = count;
   const solver_ops *asked = asked_solver(m);
   /* What applies to all the rows need not apply to some. */
-  if (count < model_rows(m) && !asked->approximate &&
+  if (count < model_rows(m) && !asked->approximate && !spec.neighbours &&
       !(asked->distributed && count > asked->fewest_rows))
     spec.solver = NULL;
 
@@ -239,6 +239,14 @@ static cov_status derive(const cov_model *m, cov_model_spec spec, const size_t *
 cov_status model_subset(const cov_model *m, const size_t *rows, size_t count, cov_model **subset,
                         cov_error *error) {
   return derive(m, m->spec, rows, count, subset, error);
+}
+
+cov_status model_proxy(const cov_model *m, const size_t *rows, size_t count, size_t neighbours,
+                       cov_model **subset, cov_error *error) {
+  cov_model_spec spec = m->spec;
+  spec.neighbours = neighbours;
+  spec.solver = "vecchia";
+  return derive(m, spec, rows, count, subset, error);
 }
 
 cov_status model_noisy_subset(const cov_model *m, const size_t *rows, size_t count,

@@ -117,6 +117,10 @@ void model_release(cov_model **model);
 cov_status model_subset(const cov_model *m, const size_t *rows, size_t count, cov_model **subset,
                         cov_error *error);
 
+/* The same, but solved by Vecchia's approximation with so many neighbours. */
+cov_status model_proxy(const cov_model *m, const size_t *rows, size_t count, size_t neighbours,
+                       cov_model **subset, cov_error *error);
+
 /* The same, with `noise` among its parameters even if this one lacks it. */
 cov_status model_noisy_subset(const cov_model *m, const size_t *rows, size_t count,
                               cov_model **subset, cov_error *error);

@@ -138,6 +138,35 @@ static cov_status add_evidence(draft *d, cov_solver_traits solver, cov_error *er
   return solver.has_bounds ? add_bounds(d, error) : COV_OK;
 }
 
+enum { RIVAL_VALUES_SHOWN = 3 };
+static const double SAME_PERIOD_SHARE = 1e-3;
+
+/* How far apart two values of a parameter are, for choosing the few to show. Periods come first. */
+static double contrast(cov_param_info param, double other) {
+  double share = fabs(other - param.value) / fmax(fabs(other), fabs(param.value));
+  return param.role == COV_ROLE_PERIOD && share > SAME_PERIOD_SHARE ? 1 + share : share;
+}
+
+static void add_rival(draft *d, const cov_fit *fit, const cov_rival *rival) {
+  const char *values = "";
+  double ceiling = INFINITY;
+  for (int shown = 0; shown < RIVAL_VALUES_SHOWN; shown++) {
+    size_t next = 0;
+    double most = 0;
+    for (size_t i = 0; i < cov_model_param_count(d->model); i++) {
+      double apart = contrast(cov_model_param(d->model, i), rival->values[i]);
+      if (!(apart < ceiling && apart > most)) continue;
+      most = apart;
+      next = i;
+    }
+    if (most == 0) break;
+    ceiling = most;
+    const char *name = cov_model_param(d->model, next).name;
+    values = listed(d, values, ", ", WORDS(d, "%s %.6g", name, rival->values[next]));
+  }
+  ADD_LINE(d, "rival", "%.2f lower, with %s", fit->objective - rival->objective, values);
+}
+
 static void add_fit(draft *d, const cov_fit *fit) {
   bool priors = false;
   for (size_t i = 0; i < cov_model_param_count(d->model); i++)
@@ -147,12 +176,14 @@ static void add_fit(draft *d, const cov_fit *fit) {
            counted(d, fit->evaluations, "evaluation"),
            priors || fit->method != COV_ML ? WORDS(d, ", objective %.10g", fit->objective) : "");
   if (!isnan(fit->aic)) ADD_LINE(d, "AIC, BIC", "%.2f, %.2f", fit->aic, fit->bic);
+  for (size_t i = 0; i < fit->rival_count; i++) add_rival(d, fit, &fit->rivals[i]);
   for (size_t i = 0; i < fit->warning_count; i++) ADD_LINE(d, "warning", "%s", fit->warnings[i]);
 }
 
 static cov_status write_report(draft *d, size_t skipped, cov_error *error) {
   const cov_fit *fit = cov_model_last_fit(d->model);
-  d->lines = NEW(&d->memory, cov_report_line, MOST_OTHER_LINES + (fit ? fit->warning_count : 0));
+  d->lines = NEW(&d->memory, cov_report_line,
+                 MOST_OTHER_LINES + (fit ? fit->warning_count + fit->rival_count : 0));
   if (!d->lines) return OUT_OF_MEMORY(error);
   report_setup(d, skipped);
   const char *reason, *solver = cov_model_solver(d->model, &reason);

@@ -221,13 +221,13 @@ static cov_status restore_parameters(reader r, json_t *list, cov_model *m, state
 
 static cov_status read_fit(reader r, json_t *json, cov_fit *fit) {
   const char *what = "the fit", *method;
-  json_t *evidence, *objective_json, *evaluations, *estimated, *aic, *bic, *warnings;
+  json_t *evidence, *objective_json, *evaluations, *estimated, *aic, *bic, *warnings, *rivals;
   int converged;
   size_t index;
-  TRY(unpack(r, json, what, "{ss so so sb so so so so so}", "method", &method, "evidence",
+  TRY(unpack(r, json, what, "{ss so so sb so so so so so s?o}", "method", &method, "evidence",
              &evidence, "objective", &objective_json, "converged", &converged, "evaluations",
-             &evaluations, "estimated", &estimated, "aic", &aic, "bic", &bic, "warnings",
-             &warnings));
+             &evaluations, "estimated", &estimated, "aic", &aic, "bic", &bic, "warnings", &warnings,
+             "rivals", &rivals));
   TRY(read_word(r, method, "the fit's method", method_words, &index));
   fit->method = (cov_method)index;
   fit->converged = converged;
@@ -240,6 +240,31 @@ static cov_status read_fit(reader r, json_t *json, cov_fit *fit) {
   TRY(read_count(r, evaluations, "the count of evaluations", &fit->evaluations));
   TRY(read_count(r, estimated, "the count of estimates", &fit->estimated));
   return read_texts(r, warnings, "the fit's warnings", &fit->warnings, &fit->warning_count);
+}
+
+static cov_status read_rivals(reader r, const json_t *list, const params *table, arena *memory,
+                              cov_fit *fit) {
+  const char *what = "a rival maximum";
+  if (list && !json_is_array(list)) return DAMAGED(r, "the fit's rivals are not a list");
+  cov_rival *rivals = NEW(memory, cov_rival, json_array_size(list));
+  fit->rivals = rivals;
+  for (; fit->rival_count < json_array_size(list); fit->rival_count++) {
+    json_t *evidence, *height, *numbers;
+    double *values = NUMBERS(memory, table->count);
+    if (memory->failed) return OUT_OF_MEMORY(r.error);
+    cov_rival *rival = &rivals[fit->rival_count];
+    TRY(unpack(r, json_array_get(list, fit->rival_count), what, "{so so so}", "evidence", &evidence,
+               "objective", &height, "values", &numbers));
+    TRY(read_number(r, evidence, what, &rival->evidence));
+    TRY(read_number(r, height, what, &rival->objective));
+    for (size_t i = 0; i < table->count; i++) {
+      json_t *value = json_object_get(numbers, table->list[i].name);
+      if (!json_is_number(value)) return DAMAGED(r, "%s lacks '%.100s'", what, table->list[i].name);
+      values[i] = json_number_value(value);
+    }
+    rival->values = values;
+  }
+  return COV_OK;
 }
 
 /* Not by record_start, which would factor the covariance. */
@@ -255,6 +280,7 @@ static cov_status restore_fit(reader r, json_t *json, const state *s, cov_model 
   for (size_t i = 0; i < summary.warning_count; i++)
     warnings[i] = arena_string(&memory, summary.warnings[i]);
   summary.warnings = record->warnings = warnings;
+  TRY(read_rivals(r, json_object_get(json, "rivals"), &m->params, &memory, &summary));
   record->summary = summary;
   record->doubtful = arena_copy(&memory, s->doubtful, count, sizeof(bool));
   if (s->has_errors)

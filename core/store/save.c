@@ -57,7 +57,7 @@ static void write_parameters(writer *w, const cov_model *m, json_t *list) {
   }
 }
 
-static void write_fit(writer *w, const cov_fit *fit, json_t *json) {
+static void write_fit(writer *w, const cov_fit *fit, const params *table, json_t *json) {
   put_text(w, json, "method", method_words[fit->method]);
   put(w, json, "evidence", number_to_json(fit->evidence));
   put(w, json, "objective", number_to_json(fit->objective));
@@ -67,6 +67,15 @@ static void write_fit(writer *w, const cov_fit *fit, json_t *json) {
   put(w, json, "aic", number_to_json(fit->aic));
   put(w, json, "bic", number_to_json(fit->bic));
   put(w, json, "warnings", texts_to_json(w, fit->warnings, fit->warning_count));
+  json_t *rivals = fit->rival_count ? put(w, json, "rivals", json_array()) : NULL;
+  for (size_t k = 0; k < fit->rival_count; k++) {
+    json_t *rival = push(w, rivals, json_object());
+    put(w, rival, "evidence", number_to_json(fit->rivals[k].evidence));
+    put(w, rival, "objective", number_to_json(fit->rivals[k].objective));
+    json_t *values = put(w, rival, "values", json_object());
+    for (size_t i = 0; i < table->count; i++)
+      put(w, values, table->list[i].name, number_to_json(fit->rivals[k].values[i]));
+  }
 }
 
 static json_t *column_to_json(writer *w, cov_variable about, const double *values, size_t rows) {
@@ -135,7 +144,8 @@ cov_status model_write(const cov_model *model, cov_save_options options, json_t 
   TRY(model_reach(model, NOTHING_KNOWN, false, error));
   writer w = {0};
   write_parameters(&w, model, put(&w, document, "parameters", json_array()));
-  if (model->fit) write_fit(&w, &model->fit->summary, put(&w, document, "fit", json_object()));
+  if (model->fit)
+    write_fit(&w, &model->fit->summary, &model->params, put(&w, document, "fit", json_object()));
   write_solver(&w, model, put(&w, document, "solver", json_object()));
   if (model->spec.metric == COV_LONLAT) put_text(&w, document, "metric", "lonlat");
   if (!model_family(model)->gaussian)

@@ -1,23 +1,18 @@
 #include "study/torus.h"
 
+#include "base/fft.h"
 #include "base/parallel.h"
 #include "base/random.h"
 
 #include <covary/system.h>
 #include <float.h>
-#include <pthread.h>
-
-/* Of FFTW's functions, only those that run a plan are thread-safe. */
-static pthread_mutex_t planner = PTHREAD_MUTEX_INITIALIZER;
 
 static size_t line_count(const torus *t) { return t->sizes[0] * t->sizes[1]; }
 static double cell_count(const torus *t) { return (double)(line_count(t) * t->sizes[LAST_AXIS]); }
 static double field_bytes(const torus *t) { return 8 * (double)(line_count(t) * t->stride); }
 
 void torus_release(torus *t) {
-  pthread_mutex_lock(&planner);
-  if (t->plan) fftw_destroy_plan(t->plan);
-  pthread_mutex_unlock(&planner);
+  fft_release(&t->plan);
   arena_free(&t->memory);
   *t = (torus){0};
 }
@@ -50,9 +45,9 @@ cov_status torus_size(torus *t, const double least[AXES], double most_cells, cov
   t->roots = NUMBERS(&t->memory, line_count(t) * t->stride / 2);
   if (t->memory.failed) return OUT_OF_MEMORY(error);
   /* A plan chosen by timing would change the draws' rounding from run to run. */
-  pthread_mutex_lock(&planner);
+  fft_lock();
   t->plan = fftw_plan_dft_r2c(AXES, sizes, t->field, (fftw_complex *)t->field, FFTW_ESTIMATE);
-  pthread_mutex_unlock(&planner);
+  fft_unlock();
   return t->plan ? COV_OK : OUT_OF_MEMORY(error);
 }
 

@@ -78,6 +78,20 @@ static int coefficients(lua_State *L) {
   return 1;
 }
 
+static void push_rivals(lua_State *L, const cov_model *model, const cov_fit *fit) {
+  lua_newtable(L);
+  for (size_t k = 0; k < fit->rival_count; k++) {
+    push_result(L, 3);
+    covl_set_number(L, "evidence", fit->rivals[k].evidence);
+    covl_set_number(L, "objective", fit->rivals[k].objective);
+    push_result(L, (int)cov_model_param_count(model));
+    for (size_t i = 0; i < cov_model_param_count(model); i++)
+      covl_set_number(L, cov_model_param(model, i).name, fit->rivals[k].values[i]);
+    lua_setfield(L, -2, "params");
+    covl_append(L);
+  }
+}
+
 static int last_fit(lua_State *L) {
   const cov_fit *fit = cov_model_last_fit(model_of(L));
   if (!fit) return 0;
@@ -95,6 +109,8 @@ static int last_fit(lua_State *L) {
     covl_append(L);
   }
   lua_setfield(L, -2, "warnings");
+  push_rivals(L, model_of(L), fit);
+  lua_setfield(L, -2, "rivals");
   return 1;
 }
 

@@ -75,7 +75,17 @@ T.test("a kernel's formula is part of the model", function()
   T.fails(function() fit("exp(-(r/length)^2)") end, "another model")
 end)
 
-T.test("so is any other file, and one that cannot be written", function()
+T.test("a checkpoint of the first release supplies its starts", function()
+  gp.define{name = "own", formula = "exp(-(r/length)^2/2)", params = {length = 1}}
+  local stored = T.read(T.source .. "/tests/checkpoint/version1.json")
+  local midway = stored:gsub('(searched": )true', "%1false"):gsub('"rows": 521', '"rows": 260')
+  for _, text in ipairs{stored, midway} do
+    local m = gp.model{data = gp.read(T.source .. "/examples/data/co2.csv"), kernel = "own + ou"}
+    T.near(m:fit{checkpoint = T.file("first.json", text)}.evidence, -821.441804, 1e-8)
+  end
+end)
+
+T.test("any other file is refused, and so is one that cannot be written", function()
   local m, sound = model(), T.read(T.file("kept.json"))
   local before = m:params().noise
   for _, text in ipairs{"x,y\n1,2\n", sound:sub(1, 200), (sound:gsub('"values": %[', "%0 1,")),

@@ -22,6 +22,12 @@ typedef struct cov_fit_options {
  * keeps the best point found; if it fails otherwise, the model is unchanged. */
 COV_API cov_status cov_model_fit(cov_model *model, cov_fit_options options, cov_error *error);
 
+/* Another local maximum of the objective. */
+typedef struct cov_rival {
+  double evidence, objective;
+  const double *values; /* one for each of the model's parameters */
+} cov_rival;
+
 typedef struct cov_fit {
   cov_method method;
   double evidence, objective;
@@ -31,6 +37,8 @@ typedef struct cov_fit {
   double aic, bic;
   const char *const *warnings; /* in plain words */
   size_t warning_count;
+  const cov_rival *rivals; /* those found within 5 of the best, the highest first */
+  size_t rival_count;
 } cov_fit;
 
 /* The last fit. Null if there was none, or the model has changed since. */

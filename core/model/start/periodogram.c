@@ -1,29 +1,44 @@
-/* A trend hides weak cycles, and taking it out hides long ones, so the data are looked at with
- * several strengths of detrending. Each is spread on a fine grid, where an FFT does the sums. */
+/* The Lomb-Scargle periodogram. As Press and Rybicki (1989) do, the data are spread on a fine grid,
+ * where an FFT does the sums. A trend hides weak cycles, and taking it out hides long ones, so data
+ * with a trend are looked at with several strengths of detrending. */
 #include "model/start/periodogram.h"
 
 #include "base/arena.h"
+#include "base/fft.h"
 #include "base/vector.h"
 
-#include <gsl/gsl_fft_real.h>
 #include <string.h>
 
 enum {
   OVERSAMPLING = 4,    /* frequencies in the width of a peak */
   CELLS_PER_CYCLE = 4, /* at the highest frequency */
-  LONGEST_GRID = 1 << 21,
-  LEAST_IN_A_PIECE = 8
+  LONGEST_GRID = 1 << 24,
+  HARMONICS = 4,          /* that are summed to show a cycle that is far from a sine wave */
+  FEWEST_CYCLES = 3,      /* fewer cannot be told from a trend */
+  BACKGROUND_PEAKS = 8,   /* the least width of the background on each side of a peak */
+  LEAST_IN_A_PIECE = 8,   /* rows, for a line to be taken off them */
+  MOST_PIECES = 125,      /* into which the strongest detrending cuts the data */
+  DETRENDING_FACTOR = 5,  /* between the numbers of pieces */
+  LOG_ODDS_OF_A_PEAK = 4, /* against noise, for it to be significant */
 };
 
 typedef struct spectrum {
   const double *x, *y;
   size_t count;
   double span; /* of the grid: frequency k is k / span */
-  size_t cells, frequencies;
-  double *grid, *power, *running; /* running[k] sums the power below k */
+  size_t cells, lowest, frequencies;
+  double *grid, *window; /* the transforms of the data, and of ones at twice the times */
+  double *power, *running, *contrast; /* running[k] sums the power below k */
+  fftw_plan plan;
 } spectrum;
 
-/* Adds what a straight line leaves of these rows to the two cells beside each. */
+static void spread(const spectrum *s, double *grid, double along, double value) {
+  double place = along / s->span * (double)s->cells, beyond = place - floor(place);
+  grid[(size_t)place] += value * (1 - beyond);
+  grid[(size_t)place + 1] += value * beyond;
+}
+
+/* Spreads what a straight line leaves of these rows. */
 static void spread_piece(const spectrum *s, size_t first, size_t end) {
   double rows = (double)(end - first), mean_x = 0, mean_y = 0, xx = 0, xy = 0;
   for (size_t i = first; i < end; i++) {
@@ -36,33 +51,48 @@ static void spread_piece(const spectrum *s, size_t first, size_t end) {
   }
   double slope = xx > 0 ? xy / xx : 0;
   for (size_t i = first; i < end; i++) {
-    double along = s->x[i] - s->x[0], left = s->y[i] - mean_y - slope * (along - mean_x);
-    double place = along / s->span * (double)s->cells, beyond = place - floor(place);
-    s->grid[(size_t)place] += left * (1 - beyond);
-    s->grid[(size_t)place + 1] += left * beyond;
+    double along = s->x[i] - s->x[0];
+    spread(s, s->grid, along, s->y[i] - mean_y - slope * (along - mean_x));
   }
+}
+
+static void compute_window(const spectrum *s) {
+  for (size_t i = 0; i < s->count; i++) spread(s, s->window, 2 * (s->x[i] - s->x[0]), 1);
+  fftw_execute_dft_r2c(s->plan, s->window, (fftw_complex *)s->window);
+}
+
+/* The sum of squares that a sine and a cosine explain. Where the times cannot tell one of the two
+ * from zero, as at the Nyquist frequency, a ridge keeps that sum finite. */
+static double explained(const spectrum *s, size_t k) {
+  const double ridge = 1.02;
+  double n = ridge * (double)s->count, c = s->grid[2 * k], d = s->grid[2 * k + 1];
+  double wc = s->window[2 * k], wd = s->window[2 * k + 1];
+  return (n * (c * c + d * d) - wc * (c * c - d * d) - 2 * wd * c * d) /
+         (n * n - wc * wc - wd * wd);
+}
+
+/* The mean power on whichever side of k has more, so that a slope is no peak. */
+static double background(const spectrum *s, size_t k) {
+  size_t own = OVERSAMPLING, reach = own + larger(BACKGROUND_PEAKS * own, k / 4);
+  size_t low = k > reach ? k - reach : 1, high = smaller(k + reach, s->frequencies);
+  double below = 0, above = 0;
+  if (k > low + own) below = (s->running[k - own] - s->running[low]) / (double)(k - own - low);
+  if (high > k + own + 1)
+    above = (s->running[high] - s->running[k + own + 1]) / (double)(high - k - own - 1);
+  return fmax(below, above);
 }
 
 static void compute_power(const spectrum *s, size_t pieces) {
   memset(s->grid, 0, s->cells * sizeof *s->grid);
   for (size_t p = 0; p < pieces; p++)
     spread_piece(s, s->count * p / pieces, s->count * (p + 1) / pieces);
-  gsl_fft_real_radix2_transform(s->grid, 1, s->cells);
+  fftw_execute(s->plan);
   for (size_t k = 1; k < s->frequencies; k++) {
-    s->power[k] = square(s->grid[k]) + square(s->grid[s->cells - k]);
+    s->power[k] = explained(s, k);
     s->running[k + 1] = s->running[k] + s->power[k];
   }
-}
-
-/* The power at k against that on whichever side of it has more, so that a slope is no peak. */
-static double contrast(const spectrum *s, size_t k) {
-  size_t own = OVERSAMPLING, reach = own + larger(8 * own, k / 4);
-  size_t low = k > reach ? k - reach : 1, high = smaller(k + reach, s->frequencies);
-  double below = 0, above = 0;
-  if (k > low + own) below = (s->running[k - own] - s->running[low]) / (double)(k - own - low);
-  if (high > k + own + 1)
-    above = (s->running[high] - s->running[k + own + 1]) / (double)(high - k - own - 1);
-  return s->power[k] / fmax(below, above);
+  for (size_t k = (size_t)FEWEST_CYCLES * OVERSAMPLING; k < s->frequencies; k++)
+    s->contrast[k] = s->power[k] / background(s, k);
 }
 
 typedef struct ranking {
@@ -70,9 +100,10 @@ typedef struct ranking {
   size_t count;
 } ranking;
 
-static bool same_peak(double a, double b) { return fabs(a - b) < OVERSAMPLING; }
+static bool same_peak(double a, double b) { return fabs(a - b) < OVERSAMPLING / 2.0; }
 
 static void offer(ranking *r, double frequency, double score) {
+  if (r->count == MOST_PEAKS && !(score > r->score[MOST_PEAKS - 1])) return;
   size_t place = 0;
   while (place < r->count && !same_peak(r->frequency[place], frequency)) place++;
   if (place == MOST_PEAKS) place--;
@@ -86,45 +117,69 @@ static void offer(ranking *r, double frequency, double score) {
   r->score[place] = score;
 }
 
-static void rank_peaks(const spectrum *s, ranking *sharp, ranking *strong) {
+/* A peak may stand out by its contrast, by its share of the power, or with its harmonics. */
+enum { SHARP, STRONG, HARMONIC, RANKINGS };
+
+static void rank_peaks(const spectrum *s, ranking *rankings) {
   const double *p = s->power;
-  for (size_t k = OVERSAMPLING; k + 1 < s->frequencies; k++) {
+  for (size_t k = s->lowest; k + 1 < s->frequencies; k++) {
+    double sum = 0, fundamental = (double)k / HARMONICS;
+    for (size_t h = 1; h <= HARMONICS; h++) sum += s->contrast[(k * h + HARMONICS / 2) / HARMONICS];
+    if (fundamental >= (double)s->lowest) offer(&rankings[HARMONIC], fundamental, sum);
     if (!(p[k] > p[k - 1] && p[k] >= p[k + 1])) continue;
     double vertex = (double)k + (p[k + 1] - p[k - 1]) / (2 * (2 * p[k] - p[k - 1] - p[k + 1]));
-    /* Fewer than three cycles cannot be told from a trend. */
-    if (k >= 3 * OVERSAMPLING) offer(sharp, vertex, contrast(s, k));
-    offer(strong, vertex, p[k] / s->running[s->frequencies]);
+    offer(&rankings[SHARP], vertex, s->contrast[k]);
+    offer(&rankings[STRONG], vertex, p[k] / s->running[s->frequencies]);
   }
 }
 
-cov_status find_peaks(const double *x, const double *y, size_t count, double spacing, peaks *found,
-                      cov_error *error) {
+/* Noise gives a contrast above c with a chance of exp(-c) at each independent frequency. */
+static bool is_significant(const spectrum *s, const ranking *sharp, double frequency) {
+  double least = log((double)s->frequencies / OVERSAMPLING) + LOG_ODDS_OF_A_PEAK;
+  for (size_t i = 0; i < sharp->count; i++)
+    if (same_peak(sharp->frequency[i], frequency)) return sharp->score[i] > least;
+  return false;
+}
+
+cov_status find_peaks(periodogram_request request, peaks *found, cov_error *error) {
+  size_t count = request.count;
   found->count = 0;
-  double extent = count ? x[count - 1] - x[0] : 0;
+  double extent = count ? request.x[count - 1] - request.x[0] : 0;
   if (count < 4 || !(extent > 0 && isfinite(extent))) return COV_OK;
-  /* Clustered times would ask for a grid out of all proportion to their number. */
-  double wanted = OVERSAMPLING * fmin(extent / (2 * spacing), 32 * (double)count);
-  spectrum s = {x, y, count, OVERSAMPLING * extent, .cells = 64};
+  spectrum s = {request.x, request.y, count, OVERSAMPLING * extent, .cells = 64};
+  double wanted = fmin(s.span / request.shortest, LONGEST_GRID);
   while (s.cells < LONGEST_GRID && (double)s.cells < CELLS_PER_CYCLE * wanted) s.cells *= 2;
   s.frequencies = smaller((size_t)(wanted + 0.25), s.cells / CELLS_PER_CYCLE) + 1;
+  s.lowest = (size_t)clamp(s.span / request.longest, OVERSAMPLING, LONGEST_GRID);
   SCRATCH(scratch);
-  s.grid = NUMBERS(&scratch, s.cells);
+  s.grid = NUMBERS(&scratch, s.cells + 2);
+  s.window = NUMBERS(&scratch, s.cells + 2);
   s.power = NUMBERS(&scratch, s.frequencies + 1);
+  s.contrast = NUMBERS(&scratch, s.frequencies + 1);
   s.running = NUMBERS(&scratch, s.frequencies + 2);
   if (scratch.failed) return OUT_OF_MEMORY(error);
+  fft_lock();
+  SCOPED(fft_release)
+  fftw_plan plan =
+      fftw_plan_dft_r2c_1d((int)s.cells, s.grid, (fftw_complex *)s.grid, FFTW_ESTIMATE);
+  fft_unlock();
+  s.plan = plan;
 
-  ranking sharp = {0}, strong = {0}, both = {0};
-  for (size_t pieces = 1; pieces == 1 || (pieces < 200 && pieces * LEAST_IN_A_PIECE <= count);
-       pieces *= 5) {
+  compute_window(&s);
+  ranking rankings[RANKINGS] = {0}, all = {0};
+  size_t most_pieces = request.has_trend ? smaller(MOST_PIECES, count / LEAST_IN_A_PIECE) : 1;
+  for (size_t pieces = 1; pieces <= larger(most_pieces, 1); pieces *= DETRENDING_FACTOR) {
     compute_power(&s, pieces);
-    rank_peaks(&s, &sharp, &strong);
+    rank_peaks(&s, rankings);
   }
-  /* The two rankings take turns. */
-  for (size_t i = 0; i < MOST_PEAKS; i++) {
-    if (i < sharp.count) offer(&both, sharp.frequency[i], 1 / (1.0 + (double)i));
-    if (i < strong.count) offer(&both, strong.frequency[i], 1 / (1.5 + (double)i));
+  /* The rankings take turns. */
+  for (size_t i = 0; i < MOST_PEAKS; i++)
+    for (size_t r = 0; r < RANKINGS; r++)
+      if (i < rankings[r].count)
+        offer(&all, rankings[r].frequency[i], 1 / (double)(1 + i * RANKINGS + r));
+  for (size_t i = 0; i < all.count; i++) {
+    found->periods[found->count++] = s.span / all.frequency[i];
+    found->significant[i] = is_significant(&s, &rankings[SHARP], all.frequency[i]);
   }
-  for (; found->count < both.count; found->count++)
-    found->periods[found->count] = s.span / both.frequency[found->count];
   return COV_OK;
 }

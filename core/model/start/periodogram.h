@@ -4,15 +4,22 @@
 
 #include "base/error.h"
 
-enum { MOST_PEAKS = 8 };
+enum { MOST_PEAKS = 12 };
 
 typedef struct peaks {
   double periods[MOST_PEAKS]; /* the most striking first */
   size_t count;
+  bool significant[MOST_PEAKS]; /* noise alone would hardly give such a peak at any frequency */
 } peaks;
 
-/* x is sorted, and may be uneven; `spacing` is its usual step. */
-cov_status find_peaks(const double *x, const double *y, size_t count, double spacing, peaks *found,
-                      cov_error *error);
+typedef struct periodogram_request {
+  const double *x, *y; /* x is sorted, and may be uneven */
+  size_t count;
+  double shortest, longest; /* periods */
+  bool has_trend;
+} periodogram_request;
+
+/* Periods below a millionth of the extent of x are not searched. */
+cov_status find_peaks(periodogram_request request, peaks *found, cov_error *error);
 
 #endif

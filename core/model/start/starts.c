@@ -7,12 +7,33 @@
 
 enum { FEW = 2 * COV_LANES };
 
+/* A place runs from 0, at the finest scale of the data, to 1 at the widest. */
+static const double FURTHEST_PLACE = 1.1;
+static const double FIRST_TERM_PLACE = 0.85, LAST_TERM_PLACE = 0.15; /* of the ordinary start */
+static const double LENGTHLESS_PLACE = 0.7; /* sets the share of a term that has no length */
+static const double NARROW_SCATTER = 0.3, WIDE_SCATTER = 1.5; /* each in half of the draws */
+static const double LEAST_SHARE = 3e-3;     /* of the variance, for the finest term */
+static const double QUIETEST = 1e-3;        /* noise, against the scatter or the variance of y */
+static const double USUAL_QUIETNESS = 0.3;  /* the place in that range of the ordinary noise */
+static const double CYCLE_SHAPE_REACH = 10; /* a cycle's shape is drawn so much further up */
+static const double VAGUE_GAMMA = 0.2;      /* the shape below which a gamma prior gives no start */
+static const double PRIOR_TAIL = 0.05;      /* on each side, from which no start is drawn */
+
+/* The chances of the choices of a random start. */
+static const double STOP_AT_PEAK = 0.4; /* at each peak of the periodogram in turn */
+static const double PEAK_ITSELF = 0.6, UP_TO_TWICE = 0.75, UP_TO_THRICE = 0.85;
+static const double NOISE_FROM_SCATTER = 0.7, SIZE_WITHOUT_SHARED = 0.7;
+
+/* Variances are searched between these multiples of their usual sizes. */
+static const double LOWEST_VARIANCE = 1e-12, HIGHEST_VARIANCE = 1e8;
+
 typedef struct drawing {
   survey *survey;
   proposal how;
   double *values;
-  double *place; /* by leaf: from 0 for the finest scale of the data to 1 for the widest */
-  points *few;   /* rows spread through their sorted order */
+  double *place;  /* by leaf: from 0 for the finest scale of the data to 1 for the widest */
+  points *few;    /* rows spread through their sorted order */
+  double scatter; /* of the places of one leaf's lengths about its own */
 } drawing;
 
 static const cov_model *model_of(const drawing *d) { return d->survey->model; }
@@ -33,9 +54,9 @@ static bool is_open(const drawing *d, size_t index) {
 static void assign(const drawing *d, size_t index, double value) {
   const parameter *param = &model_of(d)->params.list[index];
   /* A gamma prior of small shape is meant to be vague, and yet its quantiles are next to 0. */
-  bool vague = param->spec.prior.kind == COV_GAMMA && param->spec.prior.a < 0.2;
+  bool vague = param->spec.prior.kind == COV_GAMMA && param->spec.prior.a < VAGUE_GAMMA;
   if (param->spec.prior.kind && !vague && uniform(d, 0) < 0.5)
-    value = prior_quantile(param->spec.prior, 0.05 + 0.9 * uniform(d, 0.5));
+    value = prior_quantile(param->spec.prior, PRIOR_TAIL + (1 - 2 * PRIOR_TAIL) * uniform(d, 0.5));
   if (param->spec.prior.kind > COV_NORMAL && value <= 0)
     value = prior_quantile(param->spec.prior, 0.5);
   d->values[index] = param_confine(param, value);
@@ -55,7 +76,9 @@ static void place_leaves(const drawing *d) {
   double count = 0, seen = 0;
   for (size_t i = 0; i < kernel->leaf_count; i++) count += has_length(kernel->leaves[i]);
   for (size_t i = 0; i < kernel->leaf_count; i++) {
-    d->place[i] = 1.1 * uniform(d, count > 1 ? 0.85 - 0.7 * seen / (count - 1) : 0.5);
+    double along = count > 1 ? seen / (count - 1) : 0.5;
+    double ordinary = FIRST_TERM_PLACE + (LAST_TERM_PLACE - FIRST_TERM_PLACE) * along;
+    d->place[i] = FURTHEST_PLACE * uniform(d, ordinary);
     if (d->how.as_trend) d->place[i] = 1;
     seen += has_length(kernel->leaves[i]);
   }
@@ -67,9 +90,9 @@ static double draw_period(const drawing *d, const scope *sc, size_t earlier, dou
   size_t along = sc->columns[(size_t)(uniform(d, 0) * (double)sc->column_count)];
   const peaks *found = &d->survey->axes[along].peaks;
   size_t rank = earlier;
-  if (d->how.generator) rank = gsl_ran_geometric(d->how.generator, 0.4) - 1;
-  double kind = uniform(d, 0), multiple = kind < 0.6 ? 1 : kind < 0.75 ? 2 : 3;
-  for (; kind < 0.85 && rank < found->count; rank++) {
+  if (d->how.generator) rank = gsl_ran_geometric(d->how.generator, STOP_AT_PEAK) - 1;
+  double kind = uniform(d, 0), multiple = kind < PEAK_ITSELF ? 1 : kind < UP_TO_TWICE ? 2 : 3;
+  for (; kind < UP_TO_THRICE && rank < found->count; rank++) {
     double period = multiple * found->periods[rank];
     if (period >= low && period <= high) return period;
   }
@@ -105,9 +128,11 @@ static void draw_kernel_param(const drawing *d, size_t index, size_t *periods) {
   }
   bool is_shape = param->def.role == COV_ROLE_SHAPE || param->def.role == COV_ROLE_CORRELATION;
   bool is_set = param->def.role == COV_ROLE_CORRELATION && finest == widest;
+  if (param->def.role == COV_ROLE_SHAPE && period_in_term(d, sc) > 0)
+    widest = fmin(CYCLE_SHAPE_REACH * widest, sc->high);
   if (is_shape && !is_set && !d->how.generator) finest = widest = param->def.initial;
   if (param->def.role == COV_ROLE_LENGTH) {
-    double period = period_in_term(d, sc), own_share = sc->column_count == 1 ? 0.3 : 0;
+    double period = period_in_term(d, sc), own_share = sc->column_count == 1 ? d->scatter : 0;
     place =
         d->place[sc->leaf->index] + (sc->leaf->setup.inputs > 1 ? own_share * (place - 0.5) : 0);
     if (period > 0) finest = clamp(2 * period, finest, widest);
@@ -173,7 +198,7 @@ static double unit_size(const drawing *d, const node *n) {
   if (m->mean.rank == 0 || !(own - shared > 1e-13 * own)) return own;
   /* In a product, what they share multiplies the other factor, and so counts. */
   bool whole_term = m->kernel.terms[n->leaf->term] == n;
-  return uniform(d, whole_term ? 0 : 1) < 0.7 ? own - shared : own;
+  return uniform(d, whole_term ? 0 : 1) < SIZE_WITHOUT_SHARED ? own - shared : own;
 }
 
 static bool is_scalable(const drawing *d, const node *n) {
@@ -183,7 +208,7 @@ static bool is_scalable(const drawing *d, const node *n) {
   return n->kind == NODE_SUM ? scalable == n->part_count : scalable > 0;
 }
 
-/* Such as the side of a changepoint on which nothing happens. */
+/* Whether a part has a variance fixed at zero, as one side of a changepoint may. */
 static bool is_silent(const drawing *d, const node *n) {
   if (n->kind == NODE_PRODUCT) return is_silent(d, n->parts[0]) || is_silent(d, n->parts[1]);
   size_t index = n->leaf ? n->leaf->variance : NO_PARAM;
@@ -193,8 +218,8 @@ static bool is_silent(const drawing *d, const node *n) {
 /* Finer structure is ordinarily weaker. */
 static double draw_share(const drawing *d, const node *n) {
   while (!n->leaf) n = n->parts[0];
-  double place = has_length(n->leaf) ? d->place[n->leaf->index] : 0.7;
-  double weakest = fmin(3e-3, d->survey->scatter / d->survey->spread);
+  double place = has_length(n->leaf) ? d->place[n->leaf->index] : LENGTHLESS_PLACE;
+  double weakest = fmin(LEAST_SHARE, d->survey->scatter / d->survey->spread);
   return pow(weakest, square(uniform(d, fmax(0, 1 - place))));
 }
 
@@ -239,12 +264,12 @@ static cov_status draw_variances(const drawing *d, cov_error *error) {
     bool carries = m->kernel.term_count == 1 ||
                    uniform(d, t > 0 && (!term->leaf || has_length(term->leaf))) < 0.5;
     double share = m->kernel.term_count > 1 ? draw_share(d, term) : 1;
-    if (d->how.as_trend) share = 100;
+    if (d->how.share > 0) share = d->how.share;
     size_node(d, term, s->spread * share + (carries ? s->variance - s->spread : 0));
   }
-  double place = uniform(d, 0.3);
-  double noise =
-      place < 0.7 ? s->scatter * pow(1e-3, square(place)) : s->spread * pow(1e-3, 1.1 - place);
+  double place = uniform(d, USUAL_QUIETNESS);
+  double noise = place < NOISE_FROM_SCATTER ? s->scatter * pow(QUIETEST, square(place))
+                                            : s->spread * pow(QUIETEST, FURTHEST_PLACE - place);
   for (size_t i = 0; i < m->params.count; i++)
     if (d->survey->scopes[i].use == USE_NOISE && is_open(d, i))
       assign(d, i, noise * noise_unit(s, i) * s->noise_gain);
@@ -261,23 +286,9 @@ cov_status propose(survey *s, proposal how, double *values, cov_error *error) {
     for (size_t i = 0; i < FEW; i++)
       column(&few, c)[i] = column(&m->problem.x, c)[s->order[(model_rows(m) - 1) * i / (FEW - 1)]];
   d.few = &few;
+  d.scatter = m->spec.inputs > 1 && uniform(&d, 0) > 0.5 ? WIDE_SCATTER : NARROW_SCATTER;
   draw_kernel_params(&d);
   return draw_variances(&d, error);
-}
-
-bool propose_finest(survey *s, size_t term, const bool *kept, double *values) {
-  const cov_model *m = s->model;
-  drawing d = {s, {NULL, kept}, values};
-  const leaf *l = m->kernel.terms[term]->leaf;
-  if (!l || l->def->form != COV_PROFILE || !is_open(&d, l->variance) || m->noise_count != 1 ||
-      !is_open(&d, m->noise_slots[0]))
-    return false;
-  for (size_t i = 0; i < l->setup.inputs; i++)
-    if (is_open(&d, l->lengths[i]))
-      assign(&d, l->lengths[i], 1.5 * s->scopes[l->lengths[i]].finest);
-  assign(&d, m->noise_slots[0], values[m->noise_slots[0]] / 2);
-  assign(&d, l->variance, values[m->noise_slots[0]]);
-  return true;
 }
 
 cov_status survey_variances(survey *s, cov_error *error) {
@@ -292,9 +303,9 @@ cov_status survey_variances(survey *s, cov_error *error) {
     if (sc->use != USE_VARIANCE && sc->use != USE_NOISE) continue;
     sc->widest = sc->use == USE_NOISE || values[i] == 0 ? s->variance : values[i];
     if (sc->use == USE_NOISE) sc->widest *= noise_unit(s, i) * s->noise_gain;
-    sc->finest = sc->widest / 1e3;
-    sc->low = sc->widest * 1e-12 * (s->spread / s->variance);
-    sc->high = sc->widest * 1e8;
+    sc->finest = sc->widest * QUIETEST;
+    sc->low = sc->widest * LOWEST_VARIANCE * (s->spread / s->variance);
+    sc->high = sc->widest * HIGHEST_VARIANCE;
   }
   return COV_OK;
 }

@@ -8,14 +8,12 @@
 typedef struct proposal {
   gsl_rng *generator; /* null for the one most ordinary start */
   const bool *kept;   /* by parameter: leave it as it is */
-  bool as_trend;      /* terms as wide as the data, and far stronger than they need be */
+  bool as_trend;      /* terms as wide as the data */
+  double share;       /* of the variance of the data, for each term; 0 leaves that open */
 } proposal;
 
 /* Replaces the values that are not kept. */
 cov_status propose(survey *s, proposal how, double *values, cov_error *error);
-
-/* Has one term take over half of the noise, at the finest scale of the data. False if it cannot. */
-bool propose_finest(survey *s, size_t term, const bool *kept, double *values);
 
 /* Sets the scopes of the variances, from the most ordinary start. */
 cov_status survey_variances(survey *s, cov_error *error);

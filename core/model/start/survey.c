@@ -17,12 +17,6 @@ static int compare_rows(const void *first, const void *second, void *context) {
   return 0;
 }
 
-static int compare_along(const void *first, const void *second, void *context) {
-  double a = ((const double *)context)[*(const size_t *)first];
-  double b = ((const double *)context)[*(const size_t *)second];
-  return (a > b) - (a < b);
-}
-
 static bool scales_levels(const leaf *l) {
   for (size_t k = 0; k < l->slot_count; k++)
     if (l->slot_defs[k]->role == COV_ROLE_RATIO) return true;
@@ -106,31 +100,64 @@ static void measure_scatter(survey *s) {
   s->scatter = sum > 0 ? clamp(sum / (double)(n - 2), 1e-8 * s->spread, s->spread) : s->spread / 5;
 }
 
+static int compare_pairs(const void *first, const void *second) {
+  const double *a = first, *b = second;
+  return a[0] != b[0] ? (a[0] > b[0]) - (a[0] < b[0]) : (a[1] > b[1]) - (a[1] < b[1]);
+}
+
+cov_status sort_series(const double *x, const double *y, periodogram_request *request,
+                       arena *memory, cov_error *error) {
+  size_t n = request->count;
+  SCRATCH(scratch);
+  double *rows = NUMBERS(&scratch, 2 * n), *sorted = NUMBERS(memory, 2 * n);
+  if (!rows || !sorted) return OUT_OF_MEMORY(error);
+  for (size_t i = 0; i < 2 * n; i++) rows[i] = (i % 2 ? y : x)[i / 2];
+  qsort(rows, n, 2 * sizeof *rows, compare_pairs);
+  for (size_t i = 0; i < 2 * n; i++) sorted[i % 2 * n + i / 2] = rows[i];
+  request->x = sorted;
+  request->y = sorted + n;
+  return COV_OK;
+}
+
+/* Reorders the steps. */
+static void measure_steps(axis *a, double *steps, size_t count) {
+  enum { CLOSE_ONE_IN = 20 };
+  const double rounding = 1e-2;
+  a->distinct = count + 1;
+  if (count == 0) return;
+  a->spacing = gsl_stats_median(steps, 1, count);
+  a->closest = gsl_stats_select(steps, 1, count, count / CLOSE_ONE_IN);
+  a->is_lattice = true;
+  for (size_t i = 0; i < count && a->is_lattice; i++)
+    a->is_lattice = fabs(steps[i] / a->closest - round(steps[i] / a->closest)) < rounding;
+}
+
 static cov_status measure_axis(survey *s, size_t index, bool with_peaks, cov_error *error) {
   axis *a = &s->axes[index];
-  if (a->measured && (a->has_peaks || !with_peaks)) return COV_OK;
-  size_t n = model_rows(s->model), steps = 0;
-  double *unsorted = column(&s->model->problem.x, index);
+  size_t n = model_rows(s->model), count = 0;
+  const double *unsorted = column(&s->model->problem.x, index);
   SCRATCH(scratch);
-  size_t *order = arena_copy(&scratch, s->order, n, sizeof *order);
-  double *x = NUMBERS(&scratch, n), *y = NUMBERS(&scratch, n);
-  if (scratch.failed) return OUT_OF_MEMORY(error);
-  if (index > 0) qsort_r(order, n, sizeof *order, compare_along, unsorted);
-  for (size_t i = 0; i < n; i++) x[i] = unsorted[order[i]];
-  for (size_t i = 1; i < n; i++)
-    if (x[i] > x[i - 1]) y[steps++] = x[i] - x[i - 1];
-  *a = (axis){.measured = true,
-              .low = x[0],
-              .high = x[n - 1],
-              .mean_square = dot(x, x, n) / (double)n,
-              .spacing = steps ? gsl_stats_median(y, 1, steps) : 0,
-              .distinct = steps + 1,
-              .has_peaks = with_peaks,
-              .sizes = a->sizes,
-              .size_count = a->size_count};
-  if (!with_peaks) return COV_OK;
-  for (size_t i = 0; i < n; i++) y[i] = s->residual[order[i]];
-  return find_peaks(x, y, n, a->spacing, &a->peaks, error);
+  if (!a->measured) {
+    double *x = NUMBERS(&scratch, n), *steps = NUMBERS(&scratch, n);
+    if (scratch.failed) return OUT_OF_MEMORY(error);
+    for (size_t i = 0; i < n; i++) x[i] = unsorted[s->order[i]];
+    if (index > 0) gsl_sort(x, 1, n);
+    for (size_t i = 1; i < n; i++)
+      if (x[i] > x[i - 1]) steps[count++] = x[i] - x[i - 1];
+    a->measured = true;
+    a->low = x[0];
+    a->high = x[n - 1];
+    a->mean_square = dot(x, x, n) / (double)n;
+    measure_steps(a, steps, count);
+  }
+  if (a->has_peaks || !with_peaks) return COV_OK;
+  a->has_peaks = true;
+  /* Clustered times would ask for frequencies out of all proportion to their number. */
+  const double most_cycles_per_row = 32;
+  double shortest = fmax(2 * a->spacing, (a->high - a->low) / most_cycles_per_row / (double)n);
+  periodogram_request request = {.count = n, shortest, INFINITY, true};
+  TRY(sort_series(unsorted, s->residual, &request, &scratch, error));
+  return find_peaks(request, &a->peaks, error);
 }
 
 /* From the distance between neighbours to the width of the data, along the scope's columns. */

@@ -9,7 +9,9 @@
 typedef struct axis {
   bool measured;
   double low, high, mean_square;
-  double spacing; /* the median step between distinct values */
+  double spacing;  /* the median step between distinct values */
+  double closest;  /* a step that a few of those are as short as */
+  bool is_lattice; /* all steps are multiples of that */
   size_t distinct;
   bool has_peaks;
   peaks peaks;
@@ -43,6 +45,10 @@ typedef struct survey {
 } survey;
 
 cov_status survey_take(survey *s, cov_model *m, arena *memory, cov_error *error);
+
+/* Fills in x and y for a periodogram of `count` rows, in order of x and then of y. */
+cov_status sort_series(const double *x, const double *y, periodogram_request *request,
+                       arena *memory, cov_error *error);
 
 /* The usual size of y at a level of a column, from 1, over that at the first. */
 static inline double survey_size(const survey *s, size_t column, size_t level) {

@@ -19,7 +19,7 @@ static cov_status assess(const problem *p, size_t room, const solver *made, doub
   double size = (double)block_size(p, room), columns = (double)p->crew.cov->columns;
   if (size > MOST_NEIGHBOURS + 1)
     return FAIL(error, COV_INVALID, "it takes at most %d neighbours", MOST_NEIGHBOURS);
-  *cost = (double)p->x.count * size * size * (p->crew.cov->cost + size / 50);
+  *cost = (double)p->x.count * size * (20 + size * (p->crew.cov->cost + size / 50));
   if (made) return COV_OK;
   char what[96];
   snprintf(what, sizeof what, "the vecchia solver on %zu rows with %.0f neighbours", room,

@@ -48,7 +48,11 @@ local function summary(m, fit)
     found.bounds = {lower = lower, upper = upper}
   end
   if not fit then return found end
-  found.standard_errors = m:standard_errors()
+  found.standard_errors, found.rivals = m:standard_errors(), list{}
+  for i, rival in ipairs(fit.rivals) do
+    found.rivals[i] = {evidence = rival.evidence, objective = rival.objective,
+                       params = setmetatable(rival.params, nil)}
+  end
   for _, key in ipairs{"method", "objective", "converged", "evaluations", "aic", "bic"} do
     found[key] = fit[key]
   end

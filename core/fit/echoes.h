@@ -1,0 +1,11 @@
+/* A pattern of sharp detail that repeats only once or twice spreads its power over many harmonics,
+ * and makes no peak in a periodogram. It does make one in the autocorrelation. */
+#ifndef COVARY_FIT_ECHOES_H
+#define COVARY_FIT_ECHOES_H
+
+#include "model/start/periodogram.h"
+
+/* The lags at which the series is most surely like itself. `spacing` is the usual step of x. */
+cov_status find_echoes(periodogram_request series, double spacing, peaks *found, cov_error *error);
+
+#endif

@@ -1,0 +1,70 @@
+#include "fit/finish.h"
+
+#include "fit/constants.h"
+#include "fit/placing.h"
+#include "fit/rungs.h"
+
+/* Neighbours are frozen during an optimisation. Those that suit the maximum may be others, and the
+ * value must be the one that goes with them. The step that this makes is the approximation's own
+ * error, and a gain far below it is not worth another round. On many inputs the step is large, and
+ * of either sign, so a thorough fit takes further short rounds. The best point of any is kept. */
+static cov_status finish_with_neighbours(objective *f, optimum *best, bool thorough,
+                                         cov_error *error) {
+  double rows = (double)model_rows(f->model);
+  stopping limit = {
+      AT_MAXIMUM.evaluations,
+      clamp(NEIGHBOUR_TOLERANCE * rows, LEAST_NEIGHBOUR_TOLERANCE, MOST_NEIGHBOUR_TOLERANCE)};
+  SCRATCH(scratch);
+  optimum kept = {NUMBERS(&scratch, f->space->size)};
+  if (!kept.u) return OUT_OF_MEMORY(error);
+  TRY(evaluate_start(f, best, error));
+  optimum_copy(&kept, best, f->space);
+  bool is_erratic = false;
+  for (int round = 1; round <= MOST_NEIGHBOUR_ROUNDS; round++) {
+    TRY(maximise(f, best, limit, error));
+    double frozen = best->value;
+    TRY(evaluate_start(f, best, error));
+    if (round <= NEIGHBOUR_ROUNDS) kept.converged = best->converged;
+    best->converged = kept.converged;
+    if (best->value >= kept.value) optimum_copy(&kept, best, f->space);
+    double step = fabs(best->value - frozen);
+    is_erratic |= thorough && step > LARGE_STEP * rows;
+    if (!is_erratic && (step == 0 || round == NEIGHBOUR_ROUNDS)) break;
+    limit.tolerance =
+        clamp(step / ERROR_OVER_TOLERANCE, limit.tolerance, ERROR_OVER_TOLERANCE * limit.tolerance);
+    if (round >= NEIGHBOUR_ROUNDS) limit = (stopping){SHORT_ROUND, AT_RIVAL.tolerance};
+  }
+  optimum_copy(best, &kept, f->space);
+  return COV_OK;
+}
+
+/* Inducing points that are rows are frozen too, and chosen again at the maximum. Once that no
+ * longer helps, another round would only follow the luck of the choice. Where the choice hardly
+ * matters the rank is ample, and the usual tolerance applies. Points that have moved are chosen no
+ * more. */
+static cov_status finish_with_points(objective *f, optimum *best, cov_error *error) {
+  const stopping coarse = WITH_INDUCING_POINTS;
+  const problem *p = &f->model->problem;
+  TRY(review_places(f, best, error));
+  for (int round = 0; round < INDUCING_ROUNDS; round++) {
+    TRY(maximise(f, best, coarse, error));
+    double frozen = best->value;
+    TRY(evaluate_start(f, best, error));
+    if (round == 0) TRY(move_places(f, best, error));
+    if (p->places.count) return maximise(f, best, coarse, error);
+    if (best->value < frozen - coarse.tolerance) break;
+    if (best->value > frozen + coarse.tolerance) continue;
+    TRY(maximise(f, best, AT_MAXIMUM, error));
+    return evaluate_start(f, best, error);
+  }
+  return COV_OK;
+}
+
+cov_status finish(objective *f, optimum *best, bool thorough, cov_error *error) {
+  const solver_ops *ops = solver_of(f->model)->ops;
+  if (ops->takes_neighbours) return finish_with_neighbours(f, best, thorough, error);
+  if (ops->takes_rank && rank_asked(&f->model->problem) < model_rows(f->model))
+    return finish_with_points(f, best, error);
+  bool is_dear = evaluation_cost(f->model) > CHEAP_EVALUATION;
+  return maximise(f, best, is_dear ? AT_DEAR_MAXIMUM : AT_MAXIMUM, error);
+}

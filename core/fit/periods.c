@@ -1,0 +1,214 @@
+/* The evidence has a narrow maximum at each period that suits the data, so a start must be very
+ * near the right one. Periodograms say where to look. */
+#include "fit/echoes.h"
+#include "fit/searcher.h"
+
+/* Uneven rows show periods down to twice their closest spacings. On a lattice, each period below
+ * two steps is the exact alias of one above, so it counts only if the user allows no other. */
+static periodogram_request search_range(const searcher *s, size_t index) {
+  const cov_param *spec = &param_of(s, index)->spec;
+  const axis *a = &s->survey->axes[s->survey->scopes[index].columns[0]];
+  double longest = spec->has_max ? spec->max : INFINITY;
+  double shortest = fmin(2 * a->closest, longest / RANGE_BELOW_A_BOUND);
+  if (spec->has_min && spec->min > 0) shortest = spec->min;
+  if (a->is_lattice && longest > 2 * a->closest) shortest = fmax(shortest, 2 * a->closest);
+  return (periodogram_request){.shortest = shortest, .longest = longest};
+}
+
+static cov_status find_cycles(const searcher *s, size_t index, const points *x, const double *y,
+                              peaks *found, cov_error *error) {
+  SCRATCH(scratch);
+  periodogram_request request = search_range(s, index);
+  request.count = x->count;
+  TRY(sort_series(column(x, s->survey->scopes[index].columns[0]), y, &request, &scratch, error));
+  return find_peaks(request, found, error);
+}
+
+static cov_status find_data_cycles(searcher *s, size_t index, cov_error *error) {
+  if (s->cycles[index]) return COV_OK;
+  s->cycles[index] = NEW(&s->memory, peaks, 1);
+  if (!s->cycles[index]) return OUT_OF_MEMORY(error);
+  const points *x = &searched_model(s)->problem.x;
+  return find_cycles(s, index, x, s->survey->residual, s->cycles[index], error);
+}
+
+/* The leader's residuals show cycles without the trends that its other terms explain. The longest
+ * period that there may be takes the term's own cycle out of the way. */
+static cov_status find_residual_cycles(searcher *s, size_t index, bool with_own, peaks *found,
+                                       cov_error *error) {
+  SCRATCH(scratch);
+  const space *sp = s->pool->space;
+  double *u = arena_copy(&scratch, s->pool->points[0].u, sp->size, sizeof *u);
+  if (!u) return OUT_OF_MEMORY(error);
+  for (size_t k = 0; with_own && k < sp->size; k++)
+    if (sp->coordinates[k].param == index) u[k] = sp->coordinates[k].high;
+  const double *weights;
+  TRY(find_weights(s, u, &weights, error));
+  const points *x = &s->workers.each[0].model->problem.x;
+  return weights ? find_cycles(s, index, x, weights, found, error) : COV_OK;
+}
+
+static cov_status find_residual_echoes(searcher *s, size_t index, peaks *found, cov_error *error) {
+  const double *weights;
+  TRY(find_weights(s, s->pool->points[0].u, &weights, error));
+  if (!weights) return COV_OK;
+  const points *x = &s->workers.each[0].model->problem.x;
+  size_t along = s->survey->scopes[index].columns[0];
+  SCRATCH(scratch);
+  periodogram_request series = search_range(s, index);
+  series.count = x->count;
+  TRY(sort_series(column(x, along), weights, &series, &scratch, error));
+  return find_echoes(series, s->survey->axes[along].spacing, found, error);
+}
+
+/* Each period is tried in the leader as it is. But its term may have given up, and another may have
+ * taken the cycle over, so it is also tried with those started afresh. */
+enum { AS_IT_IS, FRESH_TERM, LASTING_TERM, ALL_FRESH, VARIANTS };
+
+/* Sets the open shapes of a period's leaf to a multiple of their initial values, and keeps them so.
+ * False if there are none. */
+static bool reshape(searcher *s, size_t index, double factor) {
+  bool found = false;
+  const scope *scopes = s->survey->scopes;
+  for (size_t i = 0; i < param_count(s); i++) {
+    if (s->given[i] || scopes[i].leaf != scopes[index].leaf || scopes[i].use != USE_KERNEL ||
+        param_of(s, i)->def.role != COV_ROLE_SHAPE)
+      continue;
+    s->values[i] = clamp(factor * param_of(s, i)->def.initial, scopes[i].low, scopes[i].high);
+    found = s->kept[i] = true;
+  }
+  return found;
+}
+
+static cov_status add_period(searcher *s, size_t index, double period, cov_error *error) {
+  const scope *scopes = s->survey->scopes, *own = &scopes[index];
+  periodogram_request range = search_range(s, index);
+  if (period < range.shortest || period > fmin(range.longest, own->widest)) return COV_OK;
+  load_leader(s);
+  s->values[index] = period;
+  TRY(pool_add(s->pool, s->values, error));
+
+  keep_other_terms(s, own->leaf->term);
+  s->kept[index] = true;
+  for (size_t i = 0; searched_model(s)->kernel.term_count == 1 && i < param_count(s); i++)
+    s->kept[i] &= s->given[i] || scopes[i].use != USE_NOISE;
+  TRY(add_proposal(s, (proposal){NULL, s->kept}, error));
+
+  reshape(s, index, COHERENT_SHAPE);
+  TRY(add_proposal(s, (proposal){NULL, s->kept, .as_trend = true}, error));
+
+  for (size_t i = 0; i < param_count(s); i++) {
+    bool in_term = scopes[i].use == USE_KERNEL && scopes[i].leaf->term == own->leaf->term;
+    s->kept[i] = s->given[i] || in_term || param_of(s, i)->def.role == COV_ROLE_PERIOD;
+  }
+  return add_proposal(s, (proposal){NULL, s->kept}, error);
+}
+
+/* Only the best variant of each period goes on. */
+static cov_status race_periods(searcher *s, size_t first, size_t stepped, size_t finishers,
+                               cov_error *error) {
+  TRY(advance(s, first, EVALUATE_ONLY, error));
+  pool *p = s->pool;
+  for (optimum *variants = p->points + first; variants < p->points + p->count;
+       variants += VARIANTS) {
+    size_t best = AS_IT_IS;
+    for (size_t k = 0; k < VARIANTS; k++)
+      if (variants[k].value > variants[best].value + SAME_HEIGHT) best = k;
+    for (size_t k = 0; k < VARIANTS; k++)
+      if (k != best) variants[k].value = -INFINITY;
+  }
+  pool_keep_best(p, first, stepped);
+  return race(s, first, stepped, finishers, error);
+}
+
+static cov_status try_many_periods(searcher *s, size_t index, cov_error *error) {
+  size_t first = s->pool->count;
+  peaks left = {0};
+  if (searched_model(s)->kernel.term_count > 1)
+    TRY(find_residual_cycles(s, index, true, &left, error));
+  TRY(find_data_cycles(s, index, error));
+  peaks detrended = s->survey->axes[s->survey->scopes[index].columns[0]].peaks;
+  detrended.count = smaller(detrended.count, DETRENDED_PEAKS);
+  const peaks *lists[] = {&left, s->cycles[index], &detrended};
+  for (size_t k = 0; k < sizeof lists / sizeof(peaks *); k++)
+    for (size_t i = 0; i < lists[k]->count; i++)
+      TRY(add_period(s, index, lists[k]->periods[i], error));
+  /* The leader may be at an overtone of the period, or at a multiple of it. */
+  load_leader(s);
+  double period = s->values[index];
+  for (int k = 2; k <= MOST_MULTIPLE; k++) {
+    TRY(add_period(s, index, period * k, error));
+    TRY(add_period(s, index, period / k, error));
+  }
+  return race_periods(s, first, PERIODS_STEPPED, PERIODS_FINISHED, error);
+}
+
+/* Whether a parameter is an open length in the term of a period. */
+static bool fades_cycle(const searcher *s, size_t index, size_t period) {
+  const scope *scopes = s->survey->scopes;
+  return !s->given[index] && scopes[index].use == USE_KERNEL &&
+         param_of(s, index)->def.role == COV_ROLE_LENGTH &&
+         scopes[index].leaf->term == scopes[period].leaf->term;
+}
+
+/* Over how many turns the leader's cycle fades. It is infinite if no open length says. */
+static double turns_to_fade(searcher *s, size_t index) {
+  double turns = INFINITY;
+  load_leader(s);
+  for (size_t i = 0; i < param_count(s); i++)
+    if (fades_cycle(s, i, index)) turns = fmin(turns, s->values[i] / s->values[index]);
+  return turns;
+}
+
+/* Each variant of an echo is twice as sharp as the last. */
+static cov_status try_echoes(searcher *s, size_t index, cov_error *error) {
+  size_t first = s->pool->count;
+  peaks echoes = {0};
+  if (!on_last_rung(s) || isinf(turns_to_fade(s, index)) || !reshape(s, index, 1)) return COV_OK;
+  TRY(find_residual_echoes(s, index, &echoes, error));
+  for (size_t i = 0; i < echoes.count; i++)
+    for (int k = 0; k < VARIANTS; k++) {
+      load_leader(s);
+      s->values[index] = echoes.periods[i];
+      for (size_t j = 0; j < param_count(s); j++)
+        if (fades_cycle(s, j, index)) s->values[j] = ECHO_FADING * echoes.periods[i];
+      reshape(s, index, ldexp(BLUNTEST_ECHO, -k));
+      TRY(pool_add(s->pool, s->values, error));
+    }
+  return race_periods(s, first, PERIODS_FINISHED, CHALLENGERS, error);
+}
+
+static cov_status try_significant_periods(searcher *s, size_t index, cov_error *error) {
+  size_t first = s->pool->count;
+  peaks left = {0};
+  TRY(find_residual_cycles(s, index, false, &left, error));
+  for (size_t i = 0; i < left.count; i++)
+    if (left.significant[i]) TRY(add_period(s, index, left.periods[i], error));
+  return race_periods(s, first, CHALLENGERS, 1, error);
+}
+
+/* Whether the leader's cycle hardly lasts, or one at another period is nearly as good. */
+static bool is_in_doubt(searcher *s, size_t index) {
+  if (turns_to_fade(s, index) < SURE_TURNS) return true;
+  const optimum *leader = s->pool->points;
+  for (const optimum *other = leader + 1; other < leader + s->pool->count; other++)
+    if (other->value > leader->value - CONTESTED_MARGIN &&
+        !pool_same_periods(s->pool, leader, other))
+      return true;
+  return false;
+}
+
+cov_status try_periods(searcher *s, cov_error *error) {
+  for (size_t i = 0; i < param_count(s); i++) {
+    if (param_of(s, i)->def.role != COV_ROLE_PERIOD || s->given[i] ||
+        s->survey->scopes[i].use != USE_KERNEL)
+      continue;
+    s->period_in_doubt |= !on_first_rung(s) && is_in_doubt(s, i);
+    bool thorough =
+        on_first_rung(s) || (s->period_in_doubt && s->workers.cost <= MODERATE_EVALUATION);
+    TRY(thorough ? try_many_periods(s, i, error) : try_significant_periods(s, i, error));
+    if (on_first_rung(s)) s->period_in_doubt = is_in_doubt(s, i);
+    if (thorough && s->period_in_doubt) TRY(try_echoes(s, i, error));
+  }
+  return COV_OK;
+}

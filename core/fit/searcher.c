@@ -1,0 +1,76 @@
+#include "fit/searcher.h"
+
+#include "fit/subsample.h"
+
+#include <string.h>
+
+bool on_first_rung(const searcher *s) {
+  return s->workers.rung.rows <= survey_sample_size(s->survey);
+}
+
+bool on_last_rung(const searcher *s) {
+  return s->workers.rung.rows == model_rows(searched_model(s)) && !s->workers.rung.is_proxy;
+}
+
+void load_values(searcher *s, const optimum *from) {
+  memcpy(s->values, s->start, param_count(s) * sizeof *s->values);
+  if (from)
+    space_values(s->pool->space, &searched_model(s)->params, from->u, from->scale, s->values);
+}
+
+void keep_other_terms(searcher *s, size_t term) {
+  for (size_t i = 0; i < param_count(s); i++) {
+    const leaf *l = s->survey->scopes[i].leaf;
+    s->kept[i] = s->given[i] || !l || l->term != term;
+  }
+}
+
+cov_status add_proposal(searcher *s, proposal how, cov_error *error) {
+  cov_progress progress = {"drawing starts", .objective = NAN};
+  TRY(monitor_poll(searched_model(s)->problem.monitor, progress, error));
+  TRY(propose(s->survey, how, s->values, error));
+  return pool_add(s->pool, s->values, error);
+}
+
+cov_status advance(searcher *s, size_t first, stopping limit, cov_error *error) {
+  limit.tolerance = fmax(limit.tolerance, s->workers.tolerance);
+  return workers_maximise(&s->workers, s->pool->points + first, s->pool->count - first, limit,
+                          error);
+}
+
+static double margin_for(const searcher *s, double lag) {
+  return RIVAL_MARGIN + RIVAL_SLACK + lag * (double)s->workers.rung.rows;
+}
+
+void keep_maxima(searcher *s, size_t count, double lag) {
+  pool_keep_distinct(s->pool, count, margin_for(s, lag));
+}
+
+/* After the first rung evaluations are dear, and a start far behind the leader gets no more. */
+static cov_status run_heat(searcher *s, size_t first, stopping limit, size_t kept, double lag,
+                           cov_error *error) {
+  pool *p = s->pool;
+  if (on_first_rung(s) && p->count <= first + kept) return COV_OK;
+  TRY(advance(s, first, limit, error));
+  (limit.evaluations ? pool_keep_novel : pool_keep_best)(p, first, kept);
+  double least = on_first_rung(s) ? -INFINITY : p->points[0].value - margin_for(s, lag);
+  while (p->count > first && p->points[p->count - 1].value < least) p->count--;
+  return COV_OK;
+}
+
+cov_status race(searcher *s, size_t first, size_t stepped, size_t finishers, cov_error *error) {
+  TRY(run_heat(s, first, EVALUATE_ONLY, stepped, LAG_OF_A_START, error));
+  TRY(run_heat(s, first, FEW_STEPS, finishers, LAG_OF_A_CHALLENGER, error));
+  TRY(advance(s, first, NEAR_MAXIMUM, error));
+  keep_maxima(s, MOST_MAXIMA, INFINITY);
+  return COV_OK;
+}
+
+cov_status find_weights(searcher *s, const double *u, const double **weights, cov_error *error) {
+  objective *f = &s->workers.each[0];
+  double value;
+  cov_status status = objective_value(f, u, &value, error);
+  if (status == COV_OK) status = model_reach(f->model, WEIGHTS_KNOWN, false, error);
+  *weights = status == COV_OK ? f->model->weights.data : NULL;
+  return is_bad_point(status) ? COV_OK : status;
+}

@@ -1,0 +1,187 @@
+/* The starts that a search tries, but for those of periods. */
+#include "fit/residuals.h"
+#include "fit/searcher.h"
+
+#include <string.h>
+
+static size_t varied_terms(const searcher *s) {
+  return smaller(searched_model(s)->kernel.term_count, MOST_TERMS_VARIED);
+}
+
+/* The power of a length that a parameter is; or 0 if it is none, or is not open. */
+static double length_power(const searcher *s, size_t index) {
+  cov_role role = param_of(s, index)->def.role;
+  bool is_open = s->survey->scopes[index].use == USE_KERNEL && !s->given[index];
+  bool picks = role == COV_ROLE_PERIOD || role == COV_ROLE_POSITION;
+  return is_open && !picks ? role_length_power(role) : 0;
+}
+
+static bool is_length_of_one_input(const searcher *s, size_t index) {
+  const scope *sc = &s->survey->scopes[index];
+  return length_power(s, index) == 1 && sc->column_count < sc->leaf->setup.inputs;
+}
+
+/* ---- Random starts ---- */
+
+/* More of the parameters that make for many maxima call for more starts. */
+static size_t finishers(const searcher *s) {
+  if (s->options.has_restarts) return s->options.restarts;
+  size_t count = searched_model(s)->kernel.term_count;
+  for (size_t i = 0; i < param_count(s); i++) {
+    const cov_param_def *def = &param_of(s, i)->def;
+    bool picks = def->role == COV_ROLE_PERIOD || def->role == COV_ROLE_POSITION || is_angle(def);
+    count += picks && !s->given[i] ? FINISHERS_PER_PICK : 0;
+  }
+  return smaller(count + count % 2, MOST_USUAL_FINISHERS);
+}
+
+static cov_status add_drawn(searcher *s, size_t count, cov_error *error) {
+  load_values(s, NULL);
+  for (size_t i = 0; i < count; i++)
+    TRY(add_proposal(s, (proposal){s->generator, s->given}, error));
+  return COV_OK;
+}
+
+/* The caller's start and the most ordinary one are optimised however they look. */
+cov_status draw_starts(searcher *s, cov_error *error) {
+  pool *p = s->pool;
+  load_values(s, NULL);
+  TRY(pool_add(p, s->values, error));
+  TRY(add_proposal(s, (proposal){NULL, s->given}, error));
+  if (memcmp(p->points[0].u, p->points[1].u, p->space->size * sizeof(double)) == 0) p->count--;
+  size_t first = p->count;
+  TRY(add_drawn(s, DRAWN_PER_FINISHER * finishers(s), error));
+  TRY(advance(s, first, EVALUATE_ONLY, error));
+  pool_keep_best(p, first, STEPPED_PER_FINISHER * finishers(s));
+  TRY(advance(s, 0, FEW_STEPS, error));
+  pool_keep_novel(p, first, finishers(s));
+  return race(s, 0, p->count, p->count, error);
+}
+
+/* Starts that look best have much noise, and tend to one maximum. So these are not judged until
+ * they have taken a few steps. Which inputs are best switched off shows only on all the rows. */
+cov_status draw_more_starts(searcher *s, cov_error *error) {
+  if (s->options.has_restarts || s->workers.rung.rows < model_rows(searched_model(s)))
+    return COV_OK;
+  size_t lengths = 0, first = s->pool->count;
+  for (size_t i = 0; i < param_count(s); i++) lengths += is_length_of_one_input(s, i);
+  double affordable = EXTRA_FINISHERS / sqrt((s->workers.cost + STEP_OVERHEAD) / 1e6);
+  size_t wanted = EXTRA_PER_PARAMETER * (on_first_rung(s) ? s->pool->space->size : lengths);
+  size_t count = smaller((size_t)fmax(0, affordable - 1), wanted);
+  TRY(add_drawn(s, 2 * count, error));
+  TRY(advance(s, first, FEW_STEPS, error));
+  pool_keep_novel(s->pool, first, count);
+  TRY(advance(s, first, NEAR_MAXIMUM, error));
+  keep_maxima(s, MOST_MAXIMA, INFINITY);
+  return COV_OK;
+}
+
+/* ---- Several outputs ---- */
+
+/* The ratio of two outputs follows their trends, unless a further term takes up the difference in
+ * those and leaves it to follow their detail. */
+cov_status offer_trends(searcher *s, cov_error *error) {
+  bool has_ratio = false;
+  for (size_t i = 0; i < param_count(s); i++)
+    has_ratio |= !s->given[i] && param_of(s, i)->def.role == COV_ROLE_RATIO;
+  size_t first = s->pool->count;
+  for (size_t term = 1; has_ratio && on_first_rung(s) && term < varied_terms(s); term++) {
+    keep_other_terms(s, term);
+    load_leader(s);
+    TRY(add_proposal(s, (proposal){NULL, s->kept, .as_trend = true, .share = TREND_SHARE}, error));
+  }
+  return race(s, first, varied_terms(s), varied_terms(s), error);
+}
+
+/* ---- Noise and detail ---- */
+
+static bool is_open_noise(const searcher *s, size_t index) {
+  return s->survey->scopes[index].use == USE_NOISE && !s->given[index];
+}
+
+static void scale_noise(searcher *s, double factor) {
+  for (size_t i = 0; i < param_count(s); i++)
+    if (is_open_noise(s, i)) s->values[i] *= factor;
+}
+
+/* The share of the variance of the data that the values leave to noise. */
+static double noise_share(const searcher *s) {
+  const cov_model *m = searched_model(s);
+  return m->noise_count ? fmin(1, s->values[m->noise_slots[0]] / s->survey->spread) : 1;
+}
+
+/* The distance that a pattern shows along a parameter's columns, or 0. */
+static double distance_along(const pattern *p, const scope *sc) {
+  double distance = 0;
+  for (size_t k = 0; k < p->count; k++)
+    for (size_t c = 0; c < sc->column_count; c++)
+      if (sc->columns[c] == p->columns[k]) distance = fmax(distance, p->distances[k]);
+  return distance;
+}
+
+/* Has one term of the leader take over half of the noise, at the distances of a pattern. */
+static cov_status add_shortened(searcher *s, size_t term, const pattern *p, cov_error *error) {
+  bool changed = false;
+  load_leader(s);
+  keep_other_terms(s, term);
+  for (size_t i = 0; i < param_count(s); i++) {
+    const scope *sc = &s->survey->scopes[i];
+    double power = s->kept[i] ? 0 : length_power(s, i);
+    s->kept[i] |= sc->use != USE_VARIANCE;
+    if (power == 0) continue;
+    double widest = pow(power > 0 ? sc->widest : sc->finest, 1 / power);
+    double distance = distance_along(p, sc);
+    double length = fmin(pow(s->values[i], 1 / power), OFF_WIDTHS * widest);
+    changed |= distance > 0;
+    s->values[i] = pow(distance > 0 ? distance : length, power);
+  }
+  if (!changed) return COV_OK;
+  scale_noise(s, 0.5);
+  double share = varied_terms(s) > 1 ? noise_share(s) : 1;
+  return add_proposal(s, (proposal){NULL, s->kept, .share = share}, error);
+}
+
+/* If neighbouring rows have like residuals, what the leader calls noise has structure. */
+cov_status follow_residuals(searcher *s, cov_error *error) {
+  const double *weights;
+  patterns found = {0};
+  TRY(find_weights(s, s->pool->points[0].u, &weights, error));
+  const points *x = &s->workers.each[0].model->problem.x;
+  if (weights) TRY(find_patterns(s->survey, x, weights, &found, error));
+  size_t first = s->pool->count;
+  for (size_t k = 0; k < found.count; k++)
+    for (size_t term = 0; term < varied_terms(s); term++)
+      TRY(add_shortened(s, term, &found.list[k], error));
+  size_t challengers = s->workers.cost > CHEAP_EVALUATION ? 1 : CHALLENGERS;
+  return race(s, first, challengers, challengers, error);
+}
+
+/* Data without noise have a maximum there that a start with noise seldom reaches. */
+cov_status lower_noise(searcher *s, cov_error *error) {
+  const cov_model *m = searched_model(s);
+  if (!m->noise_count || !is_open_noise(s, m->noise_slots[0]) || !on_first_rung(s)) return COV_OK;
+  size_t first = s->pool->count;
+  load_leader(s);
+  scale_noise(s, QUIET_FACTOR);
+  TRY(pool_add(s->pool, s->values, error));
+  for (size_t i = 0; i < param_count(s); i++) s->kept[i] = s->given[i] || is_open_noise(s, i);
+  TRY(add_proposal(s, (proposal){NULL, s->kept}, error));
+  return race(s, first, CHALLENGERS, CHALLENGERS, error);
+}
+
+/* ---- Inputs ---- */
+
+/* An input may be of use only at a short length, and one that is in use may keep out a better. */
+cov_status switch_inputs(searcher *s, cov_error *error) {
+  if (!on_last_rung(s) || s->workers.cost > CHEAP_EVALUATION) return COV_OK;
+  size_t first = s->pool->count;
+  for (size_t i = 0; i < param_count(s); i++) {
+    if (!is_length_of_one_input(s, i)) continue;
+    const scope *sc = &s->survey->scopes[i];
+    load_leader(s);
+    bool is_off = s->values[i] > OFF_WIDTHS * sc->widest;
+    s->values[i] = is_off ? sqrt(sc->finest * sc->widest) : square(OFF_WIDTHS) * sc->widest;
+    TRY(pool_add(s->pool, s->values, error));
+  }
+  return race(s, first, STEPPED_PER_FINISHER * finishers(s), finishers(s), error);
+}
