@@ -130,8 +130,7 @@ local function describe_product(factors, space)
   for _, shape in ipairs(ordered) do
     local where, j = named(shape.inputs, space), shape.inputs[1]
     if shape.kind == "variation" and #shape.inputs == 1 and j == lead.inputs[1] then
-      lead.length = shape.length and math.min(shape.length, lead.length or math.huge) or lead.length
-      lead.is_rough = lead.is_rough or shape.is_rough
+      shapes.fade(lead, shape)
     elseif shape.kind == "line" and lead.kind == "variation" and lead.length and is_slow(lead)
       and not lead.is_sloped and named(lead.inputs, space) == where then
       lead.is_sloped = true

@@ -10,6 +10,8 @@ local tree = require "covary.search.tree"
 local SAMPLE, MOST_DENSE = 600, 2500
 --- The rows to search on where it costs only their number.
 local LINEAR_SAMPLE = 4000
+--- The most terms in a sum. Without `periodic`, each harmonic of a cycle needs one of its own.
+local TERMS, FAST_TERMS = 6, 10
 
 local own_options = {kernels = "table", kernel = "any", changepoints = "boolean", terms = "count",
                      count = "count", seconds = "number", seed = "integer", keep = "count",
@@ -36,7 +38,7 @@ local APPROXIMATE = {vecchia = true, inducing = true}
 ---@return table
 local function read_options(given)
   options.check("gp.search", options.expect("gp.search: the argument", given, "table"), allowed)
-  local read = {terms = 6, count = given.seconds and math.maxinteger or 300, seed = 0, keep = 5}
+  local read = {count = given.seconds and math.maxinteger or 300, seed = 0, keep = 5}
   for name, value in pairs(given) do read[name] = value end
   for name, least in pairs{terms = 1, count = 1, keep = 1, rows = 10} do
     read[name] = read[name] and math.tointeger(read[name])
@@ -138,7 +140,8 @@ return function(settings)
   if is_fast and not given.solver then
     plan.notes[1] = "for so long a series, only kernels that the statespace solver takes were tried"
   end
-  plan.grammar = {space = space, pieces = {}, terms = given.terms,
+  plan.grammar = {space = space, pieces = {},
+                  terms = given.terms or is_fast and FAST_TERMS or TERMS,
                   changepoints = given.changepoints ~= false and not is_fast}
   if not bases then
     bases = pieces.usual_bases(is_fast)

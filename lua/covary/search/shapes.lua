@@ -7,6 +7,8 @@ local tree = require "covary.search.tree"
 
 --- The correlation of `se` at one length.
 local FADED = math.exp(-0.5)
+--- What a cycle must keep of its correlation after one turn.
+local LASTING = math.exp(-1)
 local KM_IN_A_DEGREE = 111
 
 ---@class Shape
@@ -16,6 +18,7 @@ local KM_IN_A_DEGREE = 111
 ---@field period number?
 ---@field length number? along that input; nil where the correlation never fades
 ---@field extent number of the data along it
+---@field correlation (fun(lags: array): array)? along that input
 ---@field is_rough boolean?
 ---@field is_in_km boolean?
 
@@ -66,12 +69,12 @@ local function stationary_shape(leaf, inputs, space)
   for i, j in ipairs(inputs) do
     local variance = covariance(i, 0, list{0})[1]
     local function correlation(lags) return covariance(i, 0, lags) / variance end
-    local shape = {kind = "variation", input = j,
+    local shape = {kind = "variation", input = j, correlation = correlation,
                    period = period and number_of(leaf.args[period.name], i)}
     local turn = shape.period and correlation(list{0.5, 1} * shape.period)
     local lags = math.max(space[j].extent, 1e-300) * (array.public.linspace(-14, 7, 800)):exp()
     -- An oscillator that is damped enough never comes round.
-    if turn and turn[2] > math.max(turn[1], 0.02) then
+    if turn and turn[2] > math.max(turn[1], LASTING) then
       shape.kind, lags = "cycle", shape.period * array.public.linspace(0, 9, 400):exp():round()
     end
     shape.length = length and number_of(leaf.args[length.name], i) or fading(correlation, lags)
@@ -139,4 +142,19 @@ local function shape_of(leaf, space)
   return shape
 end
 
-return {of = shape_of, number_of = number_of}
+--- Lets a factor of variation along the same input fade a shape. A cycle that then decays before it
+--- repeats is only variation.
+---@param shape Shape
+---@param factor Shape
+local function fade(shape, factor)
+  local own = shape.correlation
+  if factor.length then shape.length = math.min(factor.length, shape.length or math.huge) end
+  shape.is_rough = shape.is_rough or factor.is_rough
+  if shape.kind ~= "cycle" then return end
+  function shape.correlation(lags) return own(lags) * factor.correlation(lags) end
+  if shape.correlation(array.public.array{shape.period})[1] > LASTING then return end
+  shape.length = fading(shape.correlation, shape.period * array.public.linspace(-14, 0, 500):exp())
+  shape.kind, shape.period = "variation", nil
+end
+
+return {of = shape_of, fade = fade, number_of = number_of}

@@ -42,7 +42,7 @@ local function offer_options(parser)
   parser:group("The search",
     option("--kernels", "K,K", "The kernels to build with, in place of the usual ones."),
     parser:flag("--no-changepoints", "Leave changepoints out."),
-    count("--terms", 1, "The most terms in a sum; by default 6."),
+    count("--terms", 1, "The most terms in a sum; by default 6, or 10 for a long series."),
     count("--count", 1, "Try so many kernels."),
     option("--seconds", "S", "Search for so long."):convert(positive_number),
     count("--rows", 10, "Try kernels on a sample of so many rows."),
