@@ -33,7 +33,7 @@ SUITES = {**GENERAL_SUITES, "classify": classify,
           "draws": draws, "survey": survey, "kin40k": kin40k, "cluster": cluster,
           "search": search, "minimize": minimize, "slopes": slopes}
 # These print their own results, and have no rows to choose from.
-SCRIPTS = {"study": [str(BUILD / "covary"), "bench/study.lua"],
+SCRIPTS = {"study": [str(BUILD / "covary"), "bench/study/run.lua"],
            "features": [str(BUILD / "covary"), "bench/features.lua"],
            "converting": [sys.executable, "bench/converting.py"]}
 NAMES = [*SUITES, *SCRIPTS]

@@ -99,12 +99,12 @@ def fits(w: Workshop) -> Iterator[Row]:
                    [faster(times), evidence(least), evidence(side="scikit-learn")], False)
 
     yield row("se + se * periodic + rq + se", HERE.parent / "examples" / "data" / "co2.csv",
-              CO2, 0.01, -114.25, 10)
+              CO2, 0.01, -114.25, 20)
     concrete = SHARED / "data" / "concrete_train.csv"
     if concrete.exists():
         *lengths, sd = spreads(concrete)
         yield row("matern52{ard = true}", concrete, one("matern52", variance=sd**2, length=lengths),
-                  sd**2 / 10, -2917.4, 5)
+                  sd**2 / 10, -2917.4, 7)
 
 
 def files(w: Workshop) -> Iterator[Row]:
