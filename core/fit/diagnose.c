@@ -158,9 +158,9 @@ static cov_status check_errors_suffice(const survey *s, cov_error *error) {
   if (!stated || freedom == 0 || (m->noise_count && !m->params.list[m->noise_slots[0]].spec.fixed))
     return COV_OK;
   const char *sign = NULL;
-  if (chi_square_tail(m->misfit, freedom) < CHI_SQUARE_LEVEL) {
-    sign = arena_format(&m->fit->memory, "chi-square %.4g on %.0f degrees of freedom", m->misfit,
-                        freedom);
+  if (chi_square_tail(m->posterior.misfit, freedom) < CHI_SQUARE_LEVEL) {
+    sign = arena_format(&m->fit->memory, "chi-square %.4g on %.0f degrees of freedom",
+                        m->posterior.misfit, freedom);
   } else if (m->noise_count == 0) {
     cov_status status = find_missing_noise(s, &missing, error);
     if (status != COV_OK && !is_bad_point(status)) return status;

@@ -71,6 +71,6 @@ cov_status find_weights(searcher *s, const double *u, const double **weights, co
   double value;
   cov_status status = objective_value(f, u, &value, error);
   if (status == COV_OK) status = model_reach(f->model, WEIGHTS_KNOWN, false, error);
-  *weights = status == COV_OK ? f->model->weights.data : NULL;
+  *weights = status == COV_OK ? f->model->posterior.weights.data : NULL;
   return is_bad_point(status) ? COV_OK : status;
 }

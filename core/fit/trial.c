@@ -52,7 +52,7 @@ static cov_status find_cycles_left(const survey *s, size_t index, double *values
   SCRATCH(scratch);
   periodogram_request request = {.count = model_rows(m), sc->finest, sc->widest};
   const double *x = column(&m->problem.x, sc->columns[0]);
-  TRY(sort_series(x, m->weights.data, &request, &scratch, error));
+  TRY(sort_series(x, m->posterior.weights.data, &request, &scratch, error));
   return find_peaks(request, found, error);
 }
 

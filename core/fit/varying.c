@@ -58,9 +58,9 @@ static cov_status find_working_rows(const learning *l, cov_error *error) {
   double scale = response_scale(m, 1, restricted);
   for (size_t i = 0; i < model_rows(m); i++) {
     double noise = *noise_value(m) * noise_factor(m)[i], precision = m->spare[i];
-    for (size_t k = 1; restricted && k < m->weights.count; k++)
-      precision -= square(vector_at(m->weights, k)[i]);
-    double slope = noise * (square(m->weights.data[i]) / scale - precision) / 2;
+    for (size_t k = 1; restricted && k < m->posterior.weights.count; k++)
+      precision -= square(vector_at(m->posterior.weights, k)[i]);
+    double slope = noise * (square(m->posterior.weights.data[i]) / scale - precision) / 2;
     double share = noise / (noise + square(own_column(m, COLUMN_ERROR)[i]));
     double information = fmax(noise * precision * share / 2, least_information);
     l->logs[i] = log(noise);
@@ -103,7 +103,7 @@ static cov_status regress(learning *l, bool searches, cov_error *error) {
   TRY(cov_model_predict(second, (cov_query){.x = l->x, .count = model_rows(m)},
                         (cov_prediction){.mean = l->target}, error));
   cov_model_monitor(second, (cov_monitor){0});
-  double level = sets_level(l) ? second->beta[0] : second->spec.mean.value, penalty;
+  double level = sets_level(l) ? second->posterior.beta[0] : second->spec.mean.value, penalty;
   TRY(find_penalty(l, second, &penalty, error));
   noise_process *made;
   TRY(noise_process_new(&second, level, penalty, &made, error));

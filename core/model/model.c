@@ -118,8 +118,8 @@ static cov_status assemble(cov_model *m, const cov_model_spec *spec, cov_error *
   m->problem.known_column = m->mean.known;
   m->problem.crew = crew_new(&m->memory, &m->kernel, threads_available());
   m->chosen = NEW(&m->memory, bool, m->params.count);
-  m->triangle = NUMBERS(&m->memory, m->mean.feature_count * m->mean.feature_count);
-  m->beta = NUMBERS(&m->memory, m->mean.feature_count);
+  m->posterior.triangle = NUMBERS(&m->memory, m->mean.feature_count * m->mean.feature_count);
+  m->posterior.beta = NUMBERS(&m->memory, m->mean.feature_count);
   if (m->memory.failed) return OUT_OF_MEMORY(error);
   for (size_t i = 0; i < m->params.count; i++) m->chosen[i] = m->params.list[i].spec.has_value;
   m->params_stale = true;
@@ -321,7 +321,7 @@ void model_set_values(cov_model *m, const double *values) {
   if (m->plan.carried) m->plan.ranked = false;
   m->plan.settled = false;
   m->plan.current->factored = 0;
-  if (m->stage > FEATURES_CHOSEN) m->stage = FEATURES_CHOSEN;
+  if (m->posterior.stage > FEATURES_CHOSEN) m->posterior.stage = FEATURES_CHOSEN;
 }
 
 cov_model *model_freeze(cov_model *m) {

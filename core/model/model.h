@@ -39,15 +39,7 @@ struct cov_model {
   arena functional_memory;
   cov_functional *functionals; /* by row; or null */
 
-  union {
-    latent_posterior posterior;
-    struct { /* its leading fields, under their short names */
-      stage stage;
-      vectors weights;
-      double *triangle, *beta;
-      double misfit, log_det, log_det_features;
-    };
-  };
+  latent_posterior posterior;
   bool params_stale;
   pthread_mutex_t lock; /* for bringing a const model up to date */
 

@@ -17,7 +17,7 @@ cov_status cov_model_residuals(const cov_model *model, double *residuals, cov_er
   EACH (i, x->count) residuals[i] = y[i] - known[i];
   for (size_t k = 0; k < model->mean.rank; k++) {
     mean_feature(&model->mean, k, x, values);
-    add_scaled(residuals, -model->beta[k], values, x->count);
+    add_scaled(residuals, -model->posterior.beta[k], values, x->count);
   }
   return COV_OK;
 }

@@ -56,12 +56,12 @@ static cov_status measure_response(survey *s, arena *memory, cov_error *error) {
   cov_model *m = s->model;
   size_t n = model_rows(m);
   /* Choosing the features leaves their orthonormal basis among the weights. */
-  m->stage = NOTHING_KNOWN;
+  m->posterior.stage = NOTHING_KNOWN;
   TRY(model_reach(m, FEATURES_CHOSEN, false, error));
   const double *y = model_latent_guesses(m, m->spare),
                *known = column(&m->problem.x, m->mean.known);
   EACH (i, n) s->residual[i] = y[i] - known[i];
-  double left = orthogonalise(s->residual, some_of(m->weights, 1, m->mean.rank), n, NULL);
+  double left = orthogonalise(s->residual, some_of(m->posterior.weights, 1, m->mean.rank), n, NULL);
   for (size_t i = 0; i < m->kernel.leaf_count; i++) {
     const leaf *l = m->kernel.leaves[i];
     if (!scales_levels(l) || s->axes[l->columns[0]].sizes) continue;
