@@ -19,7 +19,7 @@ target_include_directories(platform PUBLIC .)
 target_link_libraries(platform PRIVATE m ${CMAKE_DL_LIBS})
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
-file(GLOB mpi_sources CONFIGURE_DEPENDS cluster/mpi/*.c)
+file(GLOB mpi_sources CONFIGURE_DEPENDS modules/mpi/*.c)
 list(REMOVE_ITEM sources ${mpi_sources} ${CMAKE_CURRENT_SOURCE_DIR}/base/platform.c)
 add_library(engine OBJECT ${sources})
 target_include_directories(engine PUBLIC . include)

@@ -3,7 +3,7 @@
  * a fraction of the steps. The limits of u are linear constraints on z. */
 #include "fit/maximise.h"
 
-#include "checkpoint/checkpoint.h"
+#include "fit/checkpoint/checkpoint.h"
 #include "fit/constants.h"
 
 #include <float.h>

@@ -2,7 +2,7 @@
  * displacement, in units that make the curvatures roughly alike. */
 #include "fit/placing.h"
 
-#include "checkpoint/checkpoint.h"
+#include "fit/checkpoint/checkpoint.h"
 #include "fit/constants.h"
 #include "model/places.h"
 #include "solver/inducing/choice.h"

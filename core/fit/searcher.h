@@ -2,7 +2,7 @@
 #ifndef COVARY_FIT_SEARCHER_H
 #define COVARY_FIT_SEARCHER_H
 
-#include "checkpoint/checkpoint.h"
+#include "fit/checkpoint/checkpoint.h"
 #include "fit/constants.h"
 #include "fit/workers.h"
 #include "model/start/starts.h"

@@ -1,9 +1,9 @@
 #include "io/atomic_file.h"
 
 #include "base/arena.h"
+#include "base/cluster.h"
 #include "base/hash.h"
 #include "base/platform.h"
-#include "cluster/cluster.h"
 
 #include <covary/table.h>
 #include <errno.h>

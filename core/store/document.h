@@ -2,9 +2,7 @@
 #ifndef COVARY_STORE_DOCUMENT_H
 #define COVARY_STORE_DOCUMENT_H
 
-#include "base/error.h"
-
-#include <jansson.h>
+#include "io/json.h"
 
 /* An object with the format's name and version, or null. */
 json_t *document_new(void);
@@ -15,7 +13,5 @@ cov_status document_write(json_t *document, const char *path, cov_error *error);
 /* Checks and removes all that the two above added, and the notes. Free the document even after a
  * failure. */
 cov_status document_read(const char *path, json_t **document, cov_error *error);
-
-static inline void document_release(json_t **document) { json_decref(*document); }
 
 #endif

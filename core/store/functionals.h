@@ -2,7 +2,7 @@
 #ifndef COVARY_STORE_FUNCTIONALS_H
 #define COVARY_STORE_FUNCTIONALS_H
 
-#include "store/fields.h"
+#include "io/json.h"
 
 #include <covary/model.h>
 

@@ -1,9 +1,9 @@
 /* From a file to its model. The engine checks what is read, as it would any caller's arguments. */
-#include "cluster/cluster.h"
+#include "base/cluster.h"
 #include "fit/record.h"
+#include "model/places_json.h"
 #include "store/expression.h"
 #include "store/functionals.h"
-#include "store/places.h"
 #include "store/response.h"
 #include "store/words.h"
 

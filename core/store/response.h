@@ -2,8 +2,8 @@
 #ifndef COVARY_STORE_RESPONSE_H
 #define COVARY_STORE_RESPONSE_H
 
+#include "io/json.h"
 #include "model/model.h"
-#include "store/fields.h"
 
 #include <covary/store.h>
 

@@ -2,8 +2,8 @@
 #ifndef COVARY_STORE_SAMPLES_H
 #define COVARY_STORE_SAMPLES_H
 
+#include "io/json.h"
 #include "model/model.h"
-#include "store/fields.h"
 
 #include <covary/store.h>
 

@@ -1,9 +1,9 @@
 /* From a model to its file. */
 #include "fit/record.h"
 #include "formula/json.h"
+#include "model/places_json.h"
 #include "store/expression.h"
 #include "store/functionals.h"
-#include "store/places.h"
 #include "store/response.h"
 #include "store/words.h"
 

@@ -3,7 +3,7 @@
 #ifndef COVARY_SOLVER_DISTRIBUTED_DISTRIBUTED_H
 #define COVARY_SOLVER_DISTRIBUTED_DISTRIBUTED_H
 
-#include "cluster/cluster.h"
+#include "base/cluster.h"
 #include "solver/distributed/sheet.h"
 #include "solver/solver.h"
 

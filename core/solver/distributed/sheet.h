@@ -3,8 +3,8 @@
 #ifndef COVARY_SOLVER_DISTRIBUTED_SHEET_H
 #define COVARY_SOLVER_DISTRIBUTED_SHEET_H
 
+#include "base/cluster_module.h"
 #include "base/vector.h"
-#include "cluster/module.h"
 
 static inline dealing deal_rows(const cluster *c, size_t size, size_t block) {
   return (dealing){size, block, (size_t)c->row_parts, (size_t)(c->rank / c->column_parts)};

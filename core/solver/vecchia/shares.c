@@ -1,8 +1,8 @@
 /* Under MPI, each rank visits one run of the groups of blocks, and all then get the results. */
 #include "solver/vecchia/vecchia.h"
 
+#include "base/cluster.h"
 #include "base/hash.h"
-#include "cluster/cluster.h"
 
 /* Null where a rank is better off doing it all. */
 static const cluster *sharers(const vecchia *v) {

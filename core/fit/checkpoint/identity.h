@@ -1,0 +1,18 @@
+/* What a checkpoint must have in common with a fit to be of use to it. */
+#ifndef COVARY_FIT_CHECKPOINT_IDENTITY_H
+#define COVARY_FIT_CHECKPOINT_IDENTITY_H
+
+#include "model/model.h"
+
+#include <covary/fit.h>
+
+enum { ITS_DATA, ITS_MODEL, ITS_OPTIONS, IDENTITY_PARTS };
+
+typedef struct identity {
+  char parts[IDENTITY_PARTS][17]; /* a hash of each, in hexadecimal */
+} identity;
+
+/* The free parameters' present values are no part of it, nor is the choice among exact solvers. */
+cov_status identify(const cov_model *m, cov_fit_options options, identity *found, cov_error *error);
+
+#endif

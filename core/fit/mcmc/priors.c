@@ -1,0 +1,104 @@
+#include "fit/mcmc/priors.h"
+
+#include "model/start/starts.h"
+
+#include <gsl/gsl_statistics.h>
+
+size_t list_sampled(const cov_model *m, cov_sampled *list) {
+  size_t count = 0;
+  for (size_t i = 0; i < m->params.count; i++) {
+    const parameter *param = &m->params.list[i];
+    const cov_param *spec = &param->spec;
+    cov_sampled p = {param->name,    i,
+                     spec->prior,    param->def.min,
+                     param->def.max, spec->prior.kind == COV_NO_PRIOR};
+    if (spec->has_min) p.min = fmax(p.min, spec->min);
+    if (spec->has_max) p.max = fmin(p.max, spec->max);
+    /* Priors other than the normal give no weight to anything below zero. */
+    if (spec->prior.kind > COV_NORMAL) p.min = fmax(p.min, 0);
+    if (!spec->fixed && p.min < p.max) list[count++] = p;
+  }
+  return count;
+}
+
+/* Centres move inside the bounds: the far tail of a weak prior would be a strong one. */
+static cov_prior normal(const cov_sampled *p, double centre, double sd) {
+  return (cov_prior){COV_NORMAL, clamp(centre, p->min, p->max), sd};
+}
+
+static cov_prior lognormal(const cov_sampled *p, double median, double sd) {
+  return (cov_prior){COV_LOGNORMAL, log(clamp(median, p->min, p->max)), sd};
+}
+
+static bool is_bounded(const cov_sampled *p) { return isfinite(p->min) && isfinite(p->max); }
+
+static const cov_prior uniform = {COV_NO_PRIOR};
+
+/* At least 87% of it lies between the two. */
+static cov_prior spanning(const cov_sampled *p, double low, double high) {
+  if (p->min < 0) return normal(p, 0, high);
+  return lognormal(p, sqrt(low) * sqrt(high), fmax(1.5, log(high / low) / 3));
+}
+
+static cov_prior shape_prior(const cov_sampled *p, const cov_param_def *def) {
+  if (def->min >= 0 && isinf(def->max) && def->initial > 0) return lognormal(p, def->initial, 1.5);
+  return is_bounded(p) ? uniform : normal(p, def->initial, 3 * fmax(1, fabs(def->initial)));
+}
+
+/* All directions are alike, so the prior is flat over one half turn about the fitted angle. */
+static void bound_angle(cov_sampled *p, double fitted) {
+  if (isinf(p->min)) p->min = isinf(p->max) ? fitted - 90 : fmin(p->max - 180, fitted);
+  if (isinf(p->max)) p->max = fmax(p->min + 180, fitted);
+}
+
+static cov_prior kernel_prior(const cov_sampled *p, const cov_param_def *def, const scope *sc) {
+  switch (def->role) {
+  case COV_ROLE_SHAPE: return shape_prior(p, def);
+  /* A trend, or an input that does not matter, has a length beyond the width of the data. */
+  case COV_ROLE_LENGTH: return spanning(p, sc->finest, 10 * sc->widest);
+  case COV_ROLE_POSITION:
+    return is_bounded(p) ? uniform : normal(p, (sc->low + sc->high) / 2, (sc->high - sc->low) / 2);
+  default: return spanning(p, sc->finest, sc->widest);
+  }
+}
+
+/* A curve's parameter has no declared unit. The change that would move the curve by the whole
+ * spread of y stands in for one. */
+static cov_status curve_prior(const survey *s, cov_sampled *p, cov_error *error) {
+  const cov_model *m = s->model;
+  size_t n = model_rows(m), k = 0;
+  while (m->mean.slots[k] != p->index) k++;
+  TRY(model_curve_slope(m, k, m->spare, error));
+  const double *curve = column(&m->problem.x, m->mean.known);
+  double squares = gsl_stats_tss(curve, 1, n) + (double)n * s->variance;
+  double start = m->params.list[p->index].spec.value;
+  double unit = sqrt(squares / dot(m->spare, m->spare, n));
+  if (!(unit > 0 && isfinite(unit))) unit = start != 0 ? fabs(start) : 1;
+  p->prior = normal(p, start, 10 * fmax(unit, fabs(m->params.values[p->index] - start)));
+  return COV_OK;
+}
+
+cov_status choose_priors(cov_model *m, cov_sampled *list, size_t count, cov_error *error) {
+  SCRATCH(scratch);
+  double *fitted = arena_copy(&scratch, m->params.values, m->params.count, sizeof *fitted);
+  if (scratch.failed) return OUT_OF_MEMORY(error);
+  survey s;
+  TRY(survey_take(&s, m, &scratch, error));
+  TRY(survey_variances(&s, error));
+  model_set_values(m, fitted);
+  TRY(model_reach(m, NOTHING_KNOWN, false, error));
+  for (cov_sampled *p = list; p < list + count; p++) {
+    if (!p->default_prior) continue;
+    const scope *sc = &s.scopes[p->index];
+    if (is_angle(&m->params.list[p->index].def)) bound_angle(p, fitted[p->index]);
+    switch (sc->use) {
+    case USE_VARIANCE: p->prior = lognormal(p, sc->widest, 3); break;
+    case USE_NOISE: p->prior = lognormal(p, sc->widest / 10, 3); break;
+    case USE_SHAPE: p->prior = shape_prior(p, &m->params.list[p->index].def); break;
+    case USE_KERNEL: p->prior = kernel_prior(p, &m->params.list[p->index].def, sc); break;
+    default:
+      if (!is_bounded(p)) TRY(curve_prior(&s, p, error));
+    }
+  }
+  return COV_OK;
+}

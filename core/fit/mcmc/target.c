@@ -1,0 +1,173 @@
+#include "fit/mcmc/target.h"
+
+#include "fit/objective.h"
+#include "kernel/prior.h"
+#include "kernel/type.h"
+
+#include <gsl/gsl_cblas.h>
+#include <string.h>
+
+/* ---- Coordinates ---- */
+
+/* A value, d value / d u, and the derivative of the logarithm of that one's size. */
+typedef struct mapped {
+  double value, slope, bend;
+} mapped;
+
+/* Only a normal prior leaves both ends open, and it then gives the origin and the unit. */
+static mapped map(const cov_sampled *p, double u) {
+  if (isinf(p->min) && isinf(p->max)) return (mapped){p->prior.a + p->prior.b * u, p->prior.b, 0};
+  if (isinf(p->max)) return (mapped){p->min + exp(u), exp(u), 1};
+  if (isinf(p->min)) return (mapped){p->max - exp(u), -exp(u), 1};
+  double below = 1 / (1 + exp(-u)), above = 1 / (1 + exp(u)), width = p->max - p->min;
+  return (mapped){u < 0 ? p->min + width * below : p->max - width * above, width * below * above,
+                  above - below};
+}
+
+static double unmap(const cov_sampled *p, double value) {
+  if (isinf(p->min) && isinf(p->max)) return (value - p->prior.a) / p->prior.b;
+  double spread = p->max - p->min;
+  if (p->prior.kind)
+    spread = fmin(spread, prior_quantile(p->prior, 0.75) - prior_quantile(p->prior, 0.25));
+  double below = value > p->min ? value - p->min : 1e-3 * spread;
+  double above = value < p->max ? p->max - value : 1e-3 * spread;
+  return log(isinf(above) ? below : isinf(below) ? above : below / above);
+}
+
+/* The prior as a log density over u, so with the Jacobian, and its derivative. */
+static double log_prior(const cov_sampled *p, double u, double *derivative) {
+  mapped at = map(p, u);
+  double slope, density = prior_log_density(p->prior, at.value, &slope);
+  *derivative = slope * at.slope + at.bend;
+  return density + log(fabs(at.slope));
+}
+
+target target_new(cov_model *m, const cov_sampled *sampled, size_t size, arena *memory) {
+  size_t count = m->params.count;
+  /* The priors are counted here, so the fit's curvature must leave them out. */
+  for (size_t i = 0; i < count; i++) m->params.list[i].spec.prior = (cov_prior){COV_NO_PRIOR};
+  return (target){.model = m,
+                  .sampled = sampled,
+                  .size = size,
+                  .values = arena_copy(memory, m->params.values, count, sizeof(double)),
+                  .gradient = NUMBERS(memory, count),
+                  .curve_values = NUMBERS(memory, m->spec.mean.param_count),
+                  .coefficients = NEW(memory, cov_coefficient, m->mean.feature_count)};
+}
+
+void target_point(const target *t, double *u) {
+  for (size_t k = 0; k < t->size; k++)
+    u[k] = unmap(&t->sampled[k], t->model->params.values[t->sampled[k].index]);
+}
+
+static cov_status move_to(target *t, const double *u, cov_error *error) {
+  cov_model *m = t->model;
+  for (size_t k = 0; k < t->size; k++) {
+    size_t i = t->sampled[k].index;
+    t->values[i] = map(&t->sampled[k], u[k]).value;
+    if (!param_def_admits(&m->params.list[i].def, t->values[i]))
+      return FAIL(error, COV_INVALID, "%s is at the very end of its range", t->sampled[k].name);
+  }
+  if (memcmp(t->values, m->params.values, m->params.count * sizeof *t->values) != 0)
+    model_set_values(m, t->values);
+  return model_reach(m, EVIDENCE_KNOWN, false, error);
+}
+
+/* ---- The density ---- */
+
+/* The model leaves the fixed parameters out of its gradient. */
+void target_use_nudges(target *t, const double *nudges) {
+  t->nudges = nudges;
+  for (size_t j = 0; j < t->model->spec.mean.param_count; j++) {
+    parameter *param = &t->model->params.list[t->model->mean.slots[j]];
+    param->spec.fixed |= param->uses == 1;
+  }
+}
+
+static cov_status curve_derivative(target *t, size_t k, double u, double *derivative,
+                                   cov_error *error) {
+  const cov_model *m = t->model;
+  const cov_sampled *p = &t->sampled[k];
+  double there = map(p, u + t->nudges[k]).value, step = there - t->values[p->index];
+  for (size_t j = 0; j < m->spec.mean.param_count; j++)
+    t->curve_values[j] = m->mean.slots[j] == p->index ? there : m->mean.values[j];
+  TRY(mean_known(&m->mean, &m->problem.x, 0, t->curve_values, m->spare, error));
+  add_scaled(m->spare, -1, column(&m->problem.x, m->mean.known), model_rows(m));
+  /* The gradient has already divided the weights by the root of the scale. */
+  step *= sqrt(response_scale(m, 1, true));
+  *derivative = step == 0 ? 0 : dot(m->posterior.weights.data, m->spare, model_rows(m)) / step;
+  return COV_OK;
+}
+
+static cov_status add_likelihood_gradient(target *t, const double *u, double *gradient,
+                                          cov_error *error) {
+  t->evaluations++;
+  TRY(response_gradient(t->model, 1, true, t->gradient, error));
+  for (size_t k = 0; k < t->size; k++) {
+    size_t i = t->sampled[k].index;
+    if (t->model->params.list[i].spec.fixed)
+      TRY(curve_derivative(t, k, u[k], &t->gradient[i], error));
+    gradient[k] += t->gradient[i] * map(&t->sampled[k], u[k]).slope;
+    if (!isfinite(gradient[k]))
+      return FAIL(error, COV_INVALID, "the gradient for %s is not finite", t->sampled[k].name);
+  }
+  return COV_OK;
+}
+
+cov_status target_density(target *t, const double *u, double *density, double *gradient,
+                          cov_error *error) {
+  const cov_model *m = t->model;
+  TRY(monitor_poll(m->problem.monitor, (cov_progress){"preparing to sample", .objective = NAN},
+                   error));
+  TRY(move_to(t, u, error));
+  double unused;
+  *density = response_evidence(m, 1, true).value;
+  for (size_t k = 0; k < t->size; k++)
+    *density += log_prior(&t->sampled[k], u[k], gradient ? &gradient[k] : &unused);
+  if (!isfinite(*density)) return FAIL(error, COV_INVALID, "a prior rules out the fitted values");
+  return gradient ? add_likelihood_gradient(t, u, gradient, error) : COV_OK;
+}
+
+cov_status target_curvature(target *t, const double *u, double *matrix, cov_error *error) {
+  const double step = 1e-4, least = 0.25;
+  TRY(move_to(t, u, error));
+  SCRATCH(scratch);
+  /* To the fit's objective, each coordinate is the straight line that touches it here. */
+  space tangent = {.method = COV_REML,
+                   .coordinates = NEW(&scratch, coordinate, t->size),
+                   .size = t->size,
+                   .held = NO_PARAM};
+  objective f = objective_new(&tangent, t->model, &scratch);
+  if (scratch.failed) return OUT_OF_MEMORY(error);
+  for (size_t k = 0; k < t->size; k++)
+    tangent.coordinates[k] =
+        (coordinate){.param = t->sampled[k].index, .unit = map(&t->sampled[k], u[k]).slope};
+  TRY(objective_curvature(&f, matrix, error));
+  for (size_t k = 0; k < t->size; k++) {
+    double here, there, *diagonal = &matrix[k * t->size + k];
+    log_prior(&t->sampled[k], u[k], &here);
+    log_prior(&t->sampled[k], u[k] + step, &there);
+    *diagonal += fmax((here - there) / step, least) + 1e-10 * *diagonal;
+  }
+  return COV_OK;
+}
+
+cov_status target_record(target *t, const double *u, gsl_rng *generator, double *values,
+                         double *coefficients, cov_error *error) {
+  cov_model *m = t->model;
+  memcpy(values, t->values, m->params.count * sizeof *values);
+  for (size_t k = 0; k < t->size; k++)
+    values[t->sampled[k].index] = map(&t->sampled[k], u[k]).value;
+  if (m->mean.feature_count == 0) return COV_OK;
+  TRY(move_to(t, u, error));
+  /* The estimate has covariance (T'T)^-1. The model reports a draw that is put in its place. */
+  int rank = (int)m->mean.rank;
+  for (int k = 0; k < rank; k++) m->spare[k] = gsl_ran_gaussian_ziggurat(generator, 1);
+  cblas_dtrsv(CblasRowMajor, CblasLower, CblasTrans, CblasNonUnit, rank, m->posterior.triangle,
+              rank, m->spare, 1);
+  add_scaled(m->posterior.beta, response_draw_scale(m, generator), m->spare, m->mean.rank);
+  TRY(cov_model_coefficients(m, t->coefficients, error));
+  model_set_values(m, t->values);
+  for (size_t f = 0; f < m->mean.feature_count; f++) coefficients[f] = t->coefficients[f].value;
+  return COV_OK;
+}

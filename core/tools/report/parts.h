@@ -1,0 +1,39 @@
+/* What the parts of a report share. */
+#ifndef COVARY_TOOLS_REPORT_PARTS_H
+#define COVARY_TOOLS_REPORT_PARTS_H
+
+#include "base/arena.h"
+
+#include <covary/report.h>
+
+/* A report while it is written. If memory runs out, text is empty and `memory.failed` says so. */
+typedef struct draft {
+  cov_report report; /* first, so that the caller's pointer to it leads back here */
+  arena memory;
+  cov_model *model;
+  const cov_model_spec *spec;
+  cov_report_line *lines; /* those of the setup, and then those of the results */
+  size_t line_count;
+} draft;
+
+static inline const char *or_empty(const char *text) { return text ? text : ""; }
+
+#define WORDS(d, ...) or_empty(arena_format(&(d)->memory, __VA_ARGS__))
+#define ADD_LINE(d, label, ...)                                                                    \
+  ((d)->lines[(d)->line_count++] = (cov_report_line){label, WORDS(d, __VA_ARGS__)})
+
+/* A list with one more item, or the same list if the item is null. */
+static inline const char *listed(draft *d, const char *list, const char *between,
+                                 const char *item) {
+  return item ? WORDS(d, "%s%s%s", list, *list ? between : "", item) : list;
+}
+
+/* Such as "1 row" or "2 rows". */
+static inline const char *counted(draft *d, size_t count, const char *noun) {
+  return WORDS(d, "%zu %s%s", count, noun, count == 1 ? "" : "s");
+}
+
+/* Writes the heading, and the lines of the setup but for the solver's. */
+void report_setup(draft *d, size_t skipped);
+
+#endif

@@ -1,0 +1,224 @@
+/* A model's parameters and results, for its report. */
+#include "tools/report/parts.h"
+
+#include <covary/levels.h>
+#include <covary/validate.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The lines that a report may have, besides those that a fit lists. */
+enum { MOST_OTHER_LINES = 16, MOST_LEVELS_SHOWN = 12 };
+
+/* Six digits, or as many as it takes to show a value to a tenth of its error. Without an error, a
+ * value that was typed is shown whole, and one with narrow bounds is placed within them. */
+static cov_report_entry entry_of(draft *d, const char *name, double value, double standard_error,
+                                 double range) {
+  char typed[32];
+  snprintf(typed, sizeof typed, "%.13g", value);
+  double spread = standard_error > 0 && isfinite(standard_error) ? standard_error
+                  : strtod(typed, NULL) == value                 ? NAN
+                                                                 : range / 100;
+  const char *shown =
+      isnan(value) ? "unknown" : WORDS(d, "%s", cov_number_text(value, spread / 10).text);
+  return (cov_report_entry){WORDS(d, "%s", name), value, standard_error, shown, ""};
+}
+
+static const char *remark_on(draft *d, cov_param given) {
+  const char *remark = given.fixed ? "fixed" : "";
+  if (given.has_min)
+    remark = listed(d, remark, ", ", WORDS(d, "min %s", cov_number_text(given.min, NAN).text));
+  if (given.has_max)
+    remark = listed(d, remark, ", ", WORDS(d, "max %s", cov_number_text(given.max, NAN).text));
+  if (given.prior.kind)
+    remark = listed(d, remark, ", ", WORDS(d, "prior %s", cov_prior_text(given.prior).text));
+  return remark;
+}
+
+static cov_status add_params(draft *d, cov_error *error) {
+  size_t count = cov_model_param_count(d->model);
+  cov_report_entry *entries = NEW(&d->memory, cov_report_entry, count);
+  double *errors = NUMBERS(&d->memory, count);
+  if (d->memory.failed) return OUT_OF_MEMORY(error);
+  bool is_fitted = cov_model_last_fit(d->model);
+  if (is_fitted) TRY(cov_model_standard_errors(d->model, errors, error));
+  d->report.params = entries;
+  for (size_t i = 0; i < count; i++) {
+    cov_param_info p = cov_model_param(d->model, i);
+    if (p.implied && p.value == 1) continue;
+    cov_report_entry *entry = &entries[d->report.param_count++];
+    *entry = entry_of(d, p.name, p.value, is_fitted && !p.spec.fixed ? errors[i] : NAN,
+                      p.spec.has_min && p.spec.has_max ? p.spec.max - p.spec.min : 0);
+    entry->remark = remark_on(d, p.spec);
+  }
+  return COV_OK;
+}
+
+static cov_status add_coefficients(draft *d, cov_error *error) {
+  size_t count = cov_model_coefficient_count(d->model);
+  cov_coefficient *found = NEW(&d->memory, cov_coefficient, count);
+  cov_report_entry *entries = NEW(&d->memory, cov_report_entry, count);
+  if (d->memory.failed) return OUT_OF_MEMORY(error);
+  TRY(cov_model_coefficients(d->model, found, error));
+  for (size_t i = 0; i < count; i++)
+    entries[i] = entry_of(d, found[i].name, found[i].value, found[i].standard_error, 0);
+  d->report.coefficients = entries;
+  d->report.coefficient_count = count;
+  return COV_OK;
+}
+
+static cov_status add_levels(draft *d, cov_error *error) {
+  size_t kernels = 0;
+  while (cov_model_levels(d->model, kernels).label) kernels++;
+  cov_report_levels *tables = NEW(&d->memory, cov_report_levels, kernels);
+  d->report.levels = tables;
+  for (size_t k = 0; k < kernels; k++) {
+    cov_levels found = cov_model_levels(d->model, k);
+    if (found.is_offset || found.count > MOST_LEVELS_SHOWN) continue;
+    const char **names = NEW(&d->memory, const char *, found.count);
+    double *sd = NUMBERS(&d->memory, found.count),
+           *matrix = NUMBERS(&d->memory, found.count * found.count);
+    if (d->memory.failed) return OUT_OF_MEMORY(error);
+    TRY(cov_model_level_covariance(d->model, k, matrix, error));
+    cov_correlations(matrix, found.count, sd, matrix);
+    /* Inside a warp, the input is none of the model's. */
+    const cov_variable *variable =
+        found.input < d->spec->inputs ? &d->spec->variables[found.input] : NULL;
+    for (size_t i = 0; i < found.count; i++)
+      names[i] = variable && i < variable->level_count ? WORDS(d, "%s", variable->levels[i])
+                                                       : WORDS(d, "%zu", i + 1);
+    tables[d->report.levels_count++] =
+        (cov_report_levels){WORDS(d, "%s", found.label), found.count, names, sd, matrix};
+  }
+  return COV_OK;
+}
+
+/* A result that cannot be had is a line that says why. Only Ctrl-C stops the report. */
+static cov_status excuse(draft *d, const char *label, const char *word, const cov_error *why,
+                         cov_error *error) {
+  if (why->status == COV_CANCELLED) return FAIL(error, why->status, "%s", why->message);
+  ADD_LINE(d, label, "%s: %s", word, why->message);
+  return COV_OK;
+}
+
+static cov_status add_quality(draft *d, cov_error *error) {
+  cov_quality q;
+  cov_error why;
+  if (cov_model_quality(d->model, &q, &why)) return excuse(d, "quality", "unknown", &why, error);
+  ADD_LINE(d, "quality",
+           "twice the neighbours would change the evidence by %+.2g (+/- %.1g) a row, and "
+           "predictions by %.2g sd",
+           q.evidence, q.evidence_error, q.shift);
+  return COV_OK;
+}
+
+static cov_status add_bounds(draft *d, cov_error *error) {
+  cov_bounds b;
+  cov_error why;
+  if (cov_model_bounds(d->model, &b, &why)) return excuse(d, "bounds", "unknown", &why, error);
+  ADD_LINE(d, "bounds", "the exact evidence is between %.10g and %.10g", b.lower, b.upper);
+  return COV_OK;
+}
+
+static cov_status add_evidence(draft *d, cov_solver_traits solver, cov_error *error) {
+  cov_evidence e;
+  cov_error why;
+  if (cov_model_evidence(d->model, &e, &why)) return excuse(d, "evidence", "none", &why, error);
+  cov_family family = d->spec->likelihood.family;
+  const char *caveat = !cov_family_traits_of(family)->gaussian
+                           ? WORDS(d, ", approximate by %s", cov_family_inference(family))
+                       : cov_model_is_approximate(d->model) || d->spec->noise.kernel
+                           ? ", approximate"
+                           : "";
+  ADD_LINE(d, "evidence", "%.10g%s (fit %.6g, complexity %.6g, constant %.6g)", e.value, caveat,
+           e.fit, e.complexity, e.constant);
+  TRY(add_levels(d, error));
+  TRY(add_coefficients(d, error));
+  if (solver.has_quality) TRY(add_quality(d, error));
+  return solver.has_bounds ? add_bounds(d, error) : COV_OK;
+}
+
+enum { RIVAL_VALUES_SHOWN = 3 };
+static const double SAME_PERIOD_SHARE = 1e-3;
+
+/* How far apart two values of a parameter are, for choosing the few to show. Periods come first. */
+static double contrast(cov_param_info param, double other) {
+  double share = fabs(other - param.value) / fmax(fabs(other), fabs(param.value));
+  return param.role == COV_ROLE_PERIOD && share > SAME_PERIOD_SHARE ? 1 + share : share;
+}
+
+static void add_rival(draft *d, const cov_fit *fit, const cov_rival *rival) {
+  const char *values = "";
+  double ceiling = INFINITY;
+  for (int shown = 0; shown < RIVAL_VALUES_SHOWN; shown++) {
+    size_t next = 0;
+    double most = 0;
+    for (size_t i = 0; i < cov_model_param_count(d->model); i++) {
+      double apart = contrast(cov_model_param(d->model, i), rival->values[i]);
+      if (!(apart < ceiling && apart > most)) continue;
+      most = apart;
+      next = i;
+    }
+    if (most == 0) break;
+    ceiling = most;
+    const char *name = cov_model_param(d->model, next).name;
+    values = listed(d, values, ", ", WORDS(d, "%s %.6g", name, rival->values[next]));
+  }
+  ADD_LINE(d, "rival", "%.2f lower, with %s", fit->objective - rival->objective, values);
+}
+
+static void add_fit(draft *d, const cov_fit *fit) {
+  bool priors = false;
+  for (size_t i = 0; i < cov_model_param_count(d->model); i++)
+    priors |= cov_model_param(d->model, i).spec.prior.kind != COV_NO_PRIOR;
+  ADD_LINE(d, "fit", "%s%s, %s after %s%s", fit->method == COV_ML ? "ML" : "REML",
+           priors ? " with priors" : "", fit->converged ? "converged" : "stopped",
+           counted(d, fit->evaluations, "evaluation"),
+           priors || fit->method != COV_ML ? WORDS(d, ", objective %.10g", fit->objective) : "");
+  if (!isnan(fit->aic)) ADD_LINE(d, "AIC, BIC", "%.2f, %.2f", fit->aic, fit->bic);
+  for (size_t i = 0; i < fit->rival_count; i++) add_rival(d, fit, &fit->rivals[i]);
+  for (size_t i = 0; i < fit->warning_count; i++) ADD_LINE(d, "warning", "%s", fit->warnings[i]);
+}
+
+static cov_status write_report(draft *d, size_t skipped, cov_error *error) {
+  const cov_fit *fit = cov_model_last_fit(d->model);
+  d->lines = NEW(&d->memory, cov_report_line,
+                 MOST_OTHER_LINES + (fit ? fit->warning_count + fit->rival_count : 0));
+  if (!d->lines) return OUT_OF_MEMORY(error);
+  report_setup(d, skipped);
+  const char *reason, *solver = cov_model_solver(d->model, &reason);
+  /* Why no other would do is for cov_model_solver to tell. */
+  const char *others = strstr(reason, "; not ");
+  ADD_LINE(d, "solver", "%s%s (%.*s)", solver,
+           cov_model_is_approximate(d->model) ? ", approximate" : "",
+           (int)(others ? (size_t)(others - reason) : strlen(reason)), reason);
+  d->report.setup = d->lines;
+  d->report.setup_count = d->line_count;
+  TRY(add_params(d, error));
+  TRY(add_evidence(d, cov_solver_traits_named(solver), error));
+  if (fit)
+    add_fit(d, fit);
+  else
+    ADD_LINE(d, "fit", "not fitted at these values");
+  d->report.results = d->lines + d->report.setup_count;
+  d->report.result_count = d->line_count - d->report.setup_count;
+  return d->memory.failed ? OUT_OF_MEMORY(error) : COV_OK;
+}
+
+cov_status cov_model_report(cov_model *model, size_t skipped, cov_report **report,
+                            cov_error *error) {
+  arena memory = {0};
+  draft *d = NEW(&memory, draft, 1);
+  if (!d) return OUT_OF_MEMORY(error);
+  *d = (draft){.memory = memory, .model = model, .spec = cov_model_spec_of(model)};
+  cov_status status = write_report(d, skipped, error);
+  if (status == COV_OK)
+    *report = &d->report;
+  else
+    cov_report_free(&d->report);
+  return status;
+}
+
+void cov_report_free(cov_report *report) {
+  if (report) arena_free(&((draft *)report)->memory);
+}

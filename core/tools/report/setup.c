@@ -1,0 +1,152 @@
+/* What a model is, in words. */
+#include "tools/report/parts.h"
+
+#include <covary/composite.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_NAMES = 8, MOST_NOISE_PARAMS = 6, LONGEST_KERNEL = 400 };
+
+/* A bare number would puzzle. */
+static const char *column_label(draft *d, const char *name) {
+  bool is_number = name && *name && !name[strspn(name, "0123456789")];
+  return is_number ? WORDS(d, "column %s", name) : name;
+}
+
+static const char *describe_heading(draft *d, bool is_field, size_t skipped) {
+  const cov_model_spec *spec = d->spec;
+  const cov_variable *outputs = NULL;
+  const char *inputs = "", *y = spec->y_name ? column_label(d, spec->y_name) : "y";
+  size_t named = 0;
+  for (size_t j = 0; j < spec->inputs; j++) {
+    const char *name = spec->variables[j].name;
+    if (name && spec->mean.by && strcmp(name, spec->mean.by) == 0) {
+      outputs = &spec->variables[j];
+    } else if (name && j < MOST_NAMES) {
+      inputs = listed(d, inputs, ", ", column_label(d, name));
+      named++;
+    }
+  }
+  size_t count = spec->inputs - (outputs != NULL);
+  if (named < count) inputs = counted(d, count, "input");
+  if (is_field) y = "a field's potential";
+  if (outputs)
+    y = outputs->level_count > MOST_NAMES ? counted(d, outputs->level_count, "output") : "";
+  for (size_t k = 0; outputs && outputs->level_count <= MOST_NAMES && k < outputs->level_count; k++)
+    y = listed(d, y, ", ", outputs->levels[k]);
+  return WORDS(d, "%s process of %s on %s: %s%s", spec->process.student ? "Student-t" : "Gaussian",
+               y, inputs, counted(d, spec->rows.count, "row"),
+               skipped ? WORDS(d, " (%zu skipped for gaps)", skipped) : "");
+}
+
+static const char *outline_of(draft *d, const cov_kernel *kernel) {
+  char *text = cov_kernel_outline(kernel);
+  d->memory.failed |= !text;
+  const char *kept = WORDS(d, "%.*s%s", LONGEST_KERNEL, or_empty(text),
+                           strlen(or_empty(text)) > LONGEST_KERNEL ? "..." : "");
+  free(text);
+  return kept;
+}
+
+static const char *describe_mean(draft *d) {
+  static const char *const trends[] = {[COV_CONSTANT] = "constant",
+                                       [COV_LINEAR] = "linear",
+                                       [COV_QUADRATIC] = "quadratic",
+                                       [COV_NO_TREND] = ""};
+  const cov_mean *mean = &d->spec->mean;
+  const char *estimated = trends[mean->trend];
+  for (const cov_term *t = mean->terms; t && t < mean->terms + mean->term_count; t++)
+    estimated = listed(d, estimated, " + ", t->formula ? cov_formula_text(t->formula) : t->column);
+  const char *known = mean->curve.call ? "a function" : "";
+  if (*estimated)
+    return WORDS(d, "%s, estimated%s", listed(d, known, " + ", estimated),
+                 mean->by ? " for each output" : "");
+  return *known ? known : WORDS(d, "%s, known", cov_number_text(mean->value, NAN).text);
+}
+
+static int by_name(const void *a, const void *b) {
+  return strcmp(((const cov_param_info *)a)->name, ((const cov_param_info *)b)->name);
+}
+
+static const char *describe_varying_noise(draft *d) {
+  const char *outline = outline_of(d, d->spec->noise.kernel), *values = "";
+  const cov_model *second = cov_model_noise_process(d->model);
+  if (!second) return WORDS(d, "to vary by %s, once fitted", outline);
+  size_t count = cov_model_param_count(second);
+  cov_param_info *params = NEW(&d->memory, cov_param_info, count);
+  if (!params) return "";
+  for (size_t i = 0; i < count; i++) params[i] = cov_model_param(second, i);
+  qsort(params, count, sizeof *params, by_name);
+  for (size_t i = 0; i < count && i < MOST_NOISE_PARAMS; i++)
+    values = listed(d, values, ", ", WORDS(d, "%s = %.3g", params[i].name, params[i].value));
+  return WORDS(d, "varies, its log by %s (%s%s)", outline, values,
+               count > MOST_NOISE_PARAMS ? ", ..." : "");
+}
+
+static const char *describe_noise(draft *d) {
+  const cov_noise *noise = &d->spec->noise;
+  const char *parts = noise->use != COV_NOISE_PRESENT ? ""
+                      : noise->by ? WORDS(d, "a variance for each %s", column_label(d, noise->by))
+                      : noise->kernel ? describe_varying_noise(d)
+                                      : "one variance";
+  parts = listed(d, parts, " + ", d->spec->rows.errors ? "known errors" : NULL);
+  parts = listed(d, parts, " + ", noise->covariance ? "a known covariance" : NULL);
+  return *parts ? parts : "none";
+}
+
+static const char *describe_family(draft *d, const cov_family_traits *family) {
+  const char *const *classes = d->spec->likelihood.classes;
+  const char *sides = !family->binary                ? ""
+                      : cov_model_class(d->model, 2) ? ": each class against the rest"
+                      : classes[0] ? WORDS(d, ": %s against %s", classes[1], classes[0])
+                                   : ": 1 against 0";
+  const char *data = d->spec->rows.row_data ? WORDS(d, " and %ss", family->row_data) : "";
+  return WORDS(d, "%s%s, with %s%s", family->title, sides, family->detail, data);
+}
+
+/* How many rows are of each kind. */
+static const char *describe_rows(draft *d, const cov_functional *rows) {
+  enum { VALUE, DERIVATIVE, COMBINATION, INTEGRAL, AVERAGE, KINDS };
+  static const char *const nouns[] = {"value", "derivative", "combination", "integral", "average"};
+  size_t counts[KINDS] = {0};
+  for (const cov_functional *f = rows; f < rows + d->spec->rows.count; f++)
+    counts[f->to                                   ? (f->average ? AVERAGE : INTEGRAL)
+           : f->count == 0                         ? VALUE
+           : f->count == 1 && f->partials[0].order ? DERIVATIVE
+                                                   : COMBINATION]++;
+  const char *tally = "";
+  for (size_t k = 0; k < KINDS; k++)
+    tally = listed(d, tally, ", ", counts[k] ? counted(d, counts[k], nouns[k]) : NULL);
+  return tally;
+}
+
+void report_setup(draft *d, size_t skipped) {
+  const cov_model_spec *spec = d->spec;
+  const cov_family_traits *family = cov_family_traits_of(spec->likelihood.family);
+  const cov_functional *rows = cov_model_functionals(d->model);
+  size_t space[COV_MOST_INPUTS], axes;
+  cov_field_kind field = cov_model_field(d->model, space, &axes);
+  d->report.heading = describe_heading(d, field, skipped);
+  if (!family->gaussian) ADD_LINE(d, "observed", "%s", describe_family(d, family));
+  if (spec->transform.kind)
+    ADD_LINE(d, "transform",
+             "%s: the mean, kernel and noise are on that scale, and the evidence is of y",
+             spec->transform.kind == COV_LOG
+                 ? "log"
+                 : WORDS(d, "Box-Cox about %.6g", spec->transform.reference));
+  if (field)
+    ADD_LINE(d, "observed", "%s of a %s field", counted(d, spec->rows.count, "component"),
+             field == COV_CURL_FREE ? "curl-free" : "divergence-free");
+  else if (rows && spec->rows.count)
+    ADD_LINE(d, "observed", "%s", describe_rows(d, rows));
+  const cov_experts_spec *experts = cov_model_experts(d->model);
+  if (experts)
+    ADD_LINE(d, "experts", "%zu, with a %s gate", experts->count,
+             experts->quadratic ? "quadratic" : "linear");
+  const char *kernels = outline_of(d, spec->kernel);
+  for (size_t k = 1; experts && k < experts->count; k++)
+    kernels = listed(d, kernels, "; ", outline_of(d, experts->kernels[k]));
+  ADD_LINE(d, "kernel", "%s", kernels);
+  ADD_LINE(d, "mean", "%s", describe_mean(d));
+  if (family->has_noise) ADD_LINE(d, "noise", "%s", describe_noise(d));
+}

@@ -1,0 +1,44 @@
+/* The acquisition function: what a point is worth to a goal. */
+#ifndef COVARY_TOOLS_SUGGEST_WORTH_H
+#define COVARY_TOOLS_SUGGEST_WORTH_H
+
+#include "base/arena.h"
+#include "base/vector.h"
+
+#include <covary/suggest.h>
+
+/* Room to value points in. Its models are the objective, if there is one, and then the limits'. */
+typedef struct appraiser {
+  const cov_goal *goal;
+  arena memory;
+  size_t model_count;
+  cov_workspace **workspaces;
+  double *seen, *mean, *sd; /* a block of points as the models see them, and the posterior there */
+  double *taken;            /* the taken points, as shares of their axes */
+} appraiser;
+
+/* Fails if a goal is malformed. */
+cov_status goal_check(const cov_goal *goal, cov_error *error);
+
+/* Checks the goal. The appraiser starts as {0}, and needs closing even after a failure. */
+cov_status appraiser_open(appraiser *a, const cov_goal *goal, cov_error *error);
+void appraiser_close(appraiser *a);
+
+const cov_model *appraiser_model(const appraiser *a, size_t index);
+
+cov_status appraise(appraiser *a, const double *x, size_t count, double *worth, cov_error *error);
+
+/* How many values an axis permits, which is INFINITY if it permits all. */
+double axis_size(const cov_axis *axis);
+
+/* On an axis that has a finite size: the place of the nearest value, from 0, and the way back. */
+double axis_place(const cov_axis *axis, double value);
+double axis_at(const cov_axis *axis, double place);
+
+/* How far along its axis a value lies, from 0 to 1. Each step has a stretch of its own. */
+double axis_share(const cov_axis *axis, double value);
+
+/* The permitted value that is nearest to a share. */
+double axis_value(const cov_axis *axis, double share);
+
+#endif
