@@ -16,11 +16,11 @@ endfunction()
 
 # The Lua library and the reference pages that help() shows travel inside the one shared object.
 file(GLOB_RECURSE scripts CONFIGURE_DEPENDS covary/*.lua)
-file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/docs/reference/*.md)
+file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/docs/lua/*.md)
 file(GLOB natives CONFIGURE_DEPENDS native/*.c)
 file(GLOB support CONFIGURE_DEPENDS support/*.c)
 covary_embed(scripts.c covl_scripts ${CMAKE_CURRENT_SOURCE_DIR} ${scripts})
-covary_embed(pages.c covl_pages ${PROJECT_SOURCE_DIR}/docs/reference ${pages})
+covary_embed(pages.c covl_pages ${PROJECT_SOURCE_DIR}/docs/lua ${pages})
 
 # native/NAME.c is the module covary.native.NAME.
 list(TRANSFORM natives REPLACE ".*/(.*)\\.c" "NATIVE(\\1)" OUTPUT_VARIABLE entries)

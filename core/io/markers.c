@@ -1,4 +1,4 @@
-/* Finding numbers such as -999 that stand for gaps. docs/files.md has the rule. */
+/* Finding numbers such as -999 that stand for gaps. docs/reference/files.md has the rule. */
 #include "io/markers.h"
 
 #include "io/column.h"

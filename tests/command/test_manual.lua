@@ -10,9 +10,10 @@ local follow = {
   c = function(code) return T.file(code:match("^/%* (%S+) %*/"), code), "", 0 end,
 }
 
-for _, page in ipairs{"plugins.md", "command-line.md", "geostatistics.md", "search.md",
-                      "minimize.md", "uneven.md", "outputs.md"} do
-  for language, code in T.read(T.source .. "/docs/" .. page):gmatch("\n```(%a+)\n(.-\n)```") do
+for _, page in ipairs{"plugins.md", "command-line.md", "geostatistics.md", "kernel-search.md",
+                      "optimisation.md", "uneven.md", "outputs.md"} do
+  local text = T.read(T.source .. "/docs/reference/" .. page)
+  for language, code in text:gmatch("\n```(%a+)\n(.-\n)```") do
     if follow[language] then
       T.test(page .. ": " .. code:match("[^\n]*"), function()
         local output, errors, status = follow[language](code)

@@ -2,7 +2,7 @@
 local T = require "testing"
 local commands = dofile(T.source .. "/tests/command/commands.lua")
 
-local pages = {["command-line.md"] = T.read(T.source .. "/docs/command-line.md"),
+local pages = {["command-line.md"] = T.read(T.source .. "/docs/reference/command-line.md"),
                ["covary.1"] = T.read(T.source .. "/docs/covary.1"):gsub("\\%-", "-")}
 
 --- The first words of the lines in a help's list of commands.

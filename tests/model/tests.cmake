@@ -1,5 +1,5 @@
 # The first C listing in the manual is a whole program, which is built and run as it stands.
-set(manual ${PROJECT_SOURCE_DIR}/docs/c-api.md)
+set(manual ${PROJECT_SOURCE_DIR}/docs/reference/c-api.md)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${manual})
 file(READ ${manual} page)
 string(REGEX MATCH "```c\n([^`]*)```" listing "${page}")

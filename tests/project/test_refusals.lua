@@ -1,4 +1,4 @@
--- Each refusal of a pair names a cure, the cure works, and docs/combining.md lists them all.
+-- Each refusal of a pair names a cure, the cure works, and the manual lists them all.
 -- With WRITE_DOCS=1 in the environment, this writes that page's table.
 local gp = require "covary"
 local T = require "testing"
@@ -104,8 +104,8 @@ for i, first in ipairs(F.list) do
   end
 end
 
-T.test("docs/combining.md is current; if not, run this with WRITE_DOCS=1", function()
-  local path = T.source .. "/docs/combining.md"
+T.test("docs/reference/combining.md is current; if not, run this with WRITE_DOCS=1", function()
+  local path = T.source .. "/docs/reference/combining.md"
   local page = T.read(path)
   local wanted = page:match("^.-\n|%-%-%-|%-%-%-|%-%-%-|\n")
   for _, line in ipairs(lines) do

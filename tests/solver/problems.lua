@@ -6,7 +6,7 @@ local problems = {}
 
 --- The loosest of the exact solvers is lowrank. It leaves out a part of K whose trace, in units of
 --- the noise, is at most t = 1e-8. That moves the evidence by at most t (1 + q) / 2, where q is the
---- misfit (y - m)' A^-1 (y - m): see docs/solvers.md.
+--- misfit (y - m)' A^-1 (y - m): see docs/reference/solvers.md.
 function problems.same_evidence(m, dense)
   local evidence, parts = dense:evidence()
   local misfit = -2 * parts.fit

@@ -256,7 +256,8 @@ T.test("the planner takes it where it pays, and says what stands in the way", fu
 end)
 
 T.test("the manual's plugin passes the checker, and reaches the solver", function()
-  T.file("ringing.c", T.read(T.source .. "/docs/plugin-structure.md"):match("```c\n(.-)```"))
+  local page = T.read(T.source .. "/docs/reference/plugin-structure.md")
+  T.file("ringing.c", page:match("```c\n(.-)```"))
   local program = T.quote(T.program)
   local output, errors = T.run(("%s plugin build ringing.c && %s plugin check ringing.so"):format(
     program, program))

@@ -172,7 +172,7 @@ T.test("each picture is drawn", function()
 end)
 
 T.test("the Lua examples of the pages on studying and converting run", function()
-  for _, page in ipairs{"studying-kernels", "converting"} do
+  for _, page in ipairs{"reference/studying-kernels", "converting"} do
     for code in T.read(("%s/docs/%s.md"):format(T.source, page)):gmatch("\n```lua\n(.-)\n```") do
       local _, errors, status = T.run(("cd %s && %s -e %s"):format(
         T.quote(T.source), T.quote(T.program), T.quote(code)))

@@ -1,4 +1,4 @@
-/* Models in files. docs/model-files.md describes the format. */
+/* Models in files. docs/reference/model-files.md describes the format. */
 #ifndef COVARY_STORE_H
 #define COVARY_STORE_H
 

@@ -1,4 +1,5 @@
-/* Tables of named columns, read from and written to delimited text. docs/files.md has the rules. */
+/* Tables of named columns, read from and written to delimited text. The rules are in
+ * docs/reference/files.md. */
 #ifndef COVARY_TABLE_H
 #define COVARY_TABLE_H
 
