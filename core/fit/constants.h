@@ -85,7 +85,7 @@ enum {
   FINISHERS_PER_PICK = 2,   /* for each period, position or angle; a term has one */
   MOST_USUAL_FINISHERS = 12,
   MOST_RESTARTS = 10000,
-  EXTRA_PER_PARAMETER = 2, /* the most further finishers, where all the rows are cheap */
+  EXTRA_PER_PARAMETER = 4, /* the most further finishers, where all the rows are cheap */
   SCOUTING_DRAWS = 6,
   SCOUTING_DRAWS_TO_PICK = 16, /* for a period or a position */
   SCOUTED_PEAKS = 3,           /* of the residuals, which take some of those draws */
