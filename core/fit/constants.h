@@ -68,7 +68,7 @@ static const double NEARLY_ALL = 1.5; /* up to so many times its rows, the first
 static const double PROXY_SAVING = 5; /* the least factor for which it stands in */
 static const double RUNG_TOLERANCE = 3e-5;  /* a row: smaller gains say nothing of the last rung */
 static const double CHEAP_EVALUATION = 4e6; /* up to here, each input is switched in turn */
-static const double MODERATE_EVALUATION = 1.5e7; /* and up to here, a start for each thread is */
+static const double MODERATE_EVALUATION = 1.5e7; /* up to here, each thread takes its own starts */
 
 /* After the first rung, a point is dropped if it lags the leader by so much for each row. */
 static const double LAG_OF_A_START = 1;
@@ -91,7 +91,7 @@ enum {
   SCOUTED_PEAKS = 3,           /* of the residuals, which take some of those draws */
   SCOUTING_DRAWS_OF_A_PEAK = 3,
 };
-/* There are so many further finishers at a cost of 1 ms, and half as many at four times that. */
+/* Further finishers, plus one, at a cost of 1 ms. There are half as many at four times that. */
 static const double EXTRA_FINISHERS = 6;
 static const double STEP_OVERHEAD = 2e4; /* what the optimiser adds to the cost of an evaluation */
 

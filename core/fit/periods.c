@@ -140,7 +140,8 @@ static cov_status try_many_periods(searcher *s, size_t index, cov_error *error) 
     TRY(add_period(s, index, period * k, error));
     TRY(add_period(s, index, period / k, error));
   }
-  return race_periods(s, first, PERIODS_STEPPED, PERIODS_FINISHED, error);
+  size_t stepped = larger(PERIODS_STEPPED, affordable_starts(s));
+  return race_periods(s, first, stepped, PERIODS_FINISHED, error);
 }
 
 /* Whether a parameter is an open length in the term of a period. */

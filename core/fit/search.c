@@ -72,7 +72,8 @@ static cov_status enter_rung(searcher *s, rung to, cov_error *error) {
   bool rows_seen = s->workers.rung.rows == to.rows;
   for (size_t i = 0; i < p->count; i++) p->points[i].value = -INFINITY;
   TRY(workers_open(&s->workers, s->shuffled, to, error));
-  bool is_dear = s->workers.cost > CHEAP_EVALUATION || cov_model_is_approximate(searched_model(s));
+  bool is_dear =
+      s->workers.cost > MODERATE_EVALUATION || cov_model_is_approximate(searched_model(s));
   if (p->count > 1) {
     TRY(advance(s, 0, EVALUATE_ONLY, error));
     keep_maxima(s, MOST_CONTENDERS, LAG_ON_ARRIVAL);

@@ -8,8 +8,16 @@ bool on_first_rung(const searcher *s) {
   return s->workers.rung.rows <= survey_sample_size(s->survey);
 }
 
-bool on_last_rung(const searcher *s) {
-  return s->workers.rung.rows == model_rows(searched_model(s)) && !s->workers.rung.is_proxy;
+bool has_all_rows(const searcher *s) {
+  return s->workers.rung.rows == model_rows(searched_model(s));
+}
+
+bool on_last_rung(const searcher *s) { return has_all_rows(s) && !s->workers.rung.is_proxy; }
+
+size_t affordable_starts(const searcher *s) {
+  const double millisecond = 1e6;
+  double cost = (s->workers.cost + STEP_OVERHEAD) / millisecond;
+  return (size_t)fmax(0, EXTRA_FINISHERS / sqrt(cost) - 1);
 }
 
 void load_values(searcher *s, const optimum *from) {

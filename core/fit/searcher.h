@@ -33,7 +33,11 @@ static inline const parameter *param_of(const searcher *s, size_t index) {
 }
 
 bool on_first_rung(const searcher *s);
+bool has_all_rows(const searcher *s);
 bool on_last_rung(const searcher *s);
+
+/* How many starts beyond the usual ones the rung can take to their maxima. */
+size_t affordable_starts(const searcher *s);
 
 /* Sets the values to those of a point; or with none, to the caller's. */
 void load_values(searcher *s, const optimum *from);

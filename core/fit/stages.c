@@ -61,13 +61,11 @@ cov_status draw_starts(searcher *s, cov_error *error) {
 /* Starts that look best have much noise, and tend to one maximum. So these are not judged until
  * they have taken a few steps. Which inputs are best switched off shows only on all the rows. */
 cov_status draw_more_starts(searcher *s, cov_error *error) {
-  if (s->options.has_restarts || s->workers.rung.rows < model_rows(searched_model(s)))
-    return COV_OK;
+  if (s->options.has_restarts || !has_all_rows(s)) return COV_OK;
   size_t lengths = 0, first = s->pool->count;
   for (size_t i = 0; i < param_count(s); i++) lengths += is_length_of_one_input(s, i);
-  double affordable = EXTRA_FINISHERS / sqrt((s->workers.cost + STEP_OVERHEAD) / 1e6);
   size_t wanted = EXTRA_PER_PARAMETER * (on_first_rung(s) ? s->pool->space->size : lengths);
-  size_t count = smaller((size_t)fmax(0, affordable - 1), wanted);
+  size_t count = smaller(affordable_starts(s), wanted);
   TRY(add_drawn(s, 2 * count, error));
   TRY(advance(s, first, FEW_STEPS, error));
   pool_keep_novel(s->pool, first, count);
@@ -173,7 +171,7 @@ cov_status lower_noise(searcher *s, cov_error *error) {
 
 /* An input may be of use only at a short length, and one that is in use may keep out a better. */
 cov_status switch_inputs(searcher *s, cov_error *error) {
-  if (!on_last_rung(s) || s->workers.cost > CHEAP_EVALUATION) return COV_OK;
+  if (!has_all_rows(s) || s->workers.cost > CHEAP_EVALUATION) return COV_OK;
   size_t first = s->pool->count;
   for (size_t i = 0; i < param_count(s); i++) {
     if (!is_length_of_one_input(s, i)) continue;

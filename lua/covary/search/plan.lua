@@ -1,4 +1,5 @@
 -- The options of a search, and from the size of the table, the rows and solvers that it uses.
+local traits = require "covary.native.traits"
 local likelihood = require "covary.likelihood.spec"
 local options = require "covary.options"
 local pieces = require "covary.search.pieces"
@@ -9,7 +10,7 @@ local tree = require "covary.search.tree"
 --- The rows to search on, and the most for the last fits, where a fit costs their cube.
 local SAMPLE, MOST_DENSE = 600, 2500
 --- The rows to search on where it costs only their number.
-local LINEAR_SAMPLE = 4000
+local LINEAR_SAMPLE, SERIES_SOLVER = 4000, "statespace"
 --- The most terms in a sum. Without `periodic`, each harmonic of a cycle needs one of its own.
 local TERMS, FAST_TERMS = 6, 10
 
@@ -22,8 +23,6 @@ local model_options = {"x", "y", "data", "mean", "noise", "errors", "noise_cov",
 for option in pairs(likelihood.with_options{}) do table.insert(model_options, option) end
 local allowed = tree.copy(own_options)
 for _, name in ipairs(model_options) do allowed[name] = "any" end
-
-local APPROXIMATE = {vecchia = true, inducing = true}
 
 ---@class Plan
 ---@field given table the options, with their defaults
@@ -79,13 +78,14 @@ end
 local function choose_rows(plan, space, needed)
   local given, all = plan.given, plan.all
   local n, seed, solver = #all, given.seed, given.solver ~= "auto" and given.solver or nil
-  local is_fast = solver == "statespace" or not solver and #space == 1 and not given.noise_cov
+  local asked = traits.solver(solver or "auto")
+  local is_fast = asked.linear_time or not solver and #space == 1 and not given.noise_cov
     and n > math.max(MOST_DENSE, given.rows or 0)
-    and are_fast(needed, all:sample(SAMPLE, seed, {solver = "statespace"}), space)
+    and are_fast(needed, all:sample(SAMPLE, seed, {solver = SERIES_SOLVER}), space)
   local sample = is_fast and LINEAR_SAMPLE or SAMPLE
-  sample = given.rows or (solver == "grid" or 4 * n <= 5 * sample) and n or sample
-  if is_fast then solver = "statespace" end
-  local is_exact = solver and not APPROXIMATE[solver] and solver ~= "distributed"
+  sample = given.rows or (asked.needs_all_rows or 4 * n <= 5 * sample) and n or sample
+  solver = solver or is_fast and SERIES_SOLVER or nil
+  local is_exact = solver and not asked.approximate and not asked.distributed
   plan.trying = all:sample(sample, seed, {solver = is_exact and solver or false, neighbours = false,
                                           rank = false})
   plan.final = all:sample(solver and n or math.max(sample, MOST_DENSE), seed, {solver = solver})
@@ -136,7 +136,7 @@ return function(settings)
   local is_fast = choose_rows(plan, space, needed)
   -- The solver's own options are checked now, and not after the search.
   local m <close>, why = plan.final:model(tree.NOTHING)
-  if not m and given.solver ~= "grid" then error(why, 0) end
+  if not m and not traits.solver(given.solver or "auto").needs_all_rows then error(why, 0) end
   if is_fast and not given.solver then
     plan.notes[1] = "for so long a series, only kernels that the statespace solver takes were tried"
   end
