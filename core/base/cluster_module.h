@@ -7,16 +7,16 @@
 #include <stdint.h>
 
 /* Indices that are dealt round in blocks, to `parts` owners of which this rank is number `own`. */
-typedef struct dealing {
+typedef struct block_cyclic {
   size_t size, block, parts, own;
-} dealing;
+} block_cyclic;
 
 /* A matrix that is dealt over the grid of ranks. A rank keeps its share as one row-major array. */
-typedef struct sheet {
-  dealing rows, columns;
+typedef struct distributed_matrix {
+  block_cyclic rows, columns;
   double *data;
   size_t stride;
-} sheet;
+} distributed_matrix;
 
 typedef struct cluster {
   const char *version;
@@ -40,14 +40,14 @@ typedef struct cluster {
 
   /* These use and set only the lower triangles of square sheets. */
   /* A becomes L, with A = L L'. Gives the row whose pivot is not positive, or the size. */
-  size_t (*factor)(sheet a);
+  size_t (*factor)(distributed_matrix a);
   /* Replaces each row of b by L^-1 or L^-T times it. */
-  void (*solve)(sheet l, bool transposed, sheet b);
-  void (*invert_triangle)(sheet l);
+  void (*solve)(distributed_matrix l, bool transposed, distributed_matrix b);
+  void (*invert_triangle)(distributed_matrix l);
   /* W becomes W'W. */
-  void (*square_triangle)(sheet w);
+  void (*square_triangle)(distributed_matrix w);
   /* out = C C' */
-  void (*multiply_rows)(sheet c, sheet out);
+  void (*multiply_rows)(distributed_matrix c, distributed_matrix out);
 } cluster;
 
 static inline size_t share_start(const cluster *c, size_t count, int rank) {

@@ -2,24 +2,24 @@
 #include "fit/constants.h"
 #include "fit/record.h"
 
-static bool is_free_period(const survey *s, size_t index) {
+static bool is_free_period(const data_scales *s, size_t index) {
   const parameter *param = &s->model->params.list[index];
   return param->def.role == COV_ROLE_PERIOD && !param->spec.fixed &&
-         s->scopes[index].use == USE_KERNEL;
+         s->ranges[index].use == USE_KERNEL;
 }
 
 /* Terms may have traded places, so a period counts as the same in whichever it stands. */
-static bool has_period(const survey *s, const double *values, double period, double slack) {
+static bool has_period(const data_scales *s, const double *values, double period, double slack) {
   for (size_t i = 0; i < s->model->params.count; i++)
     if (is_free_period(s, i) && fabs(log(values[i] / period)) < slack) return true;
   return false;
 }
 
 /* Periods are one to the data if they drift apart by less than half a turn over its extent. */
-static const cov_rival *find_alias(const survey *s, size_t index, double *alias) {
+static const cov_rival *find_alias(const data_scales *s, size_t index, double *alias) {
   const cov_fit *fit = &s->model->fit->summary;
   const double *values = s->model->params.values;
-  const axis *a = &s->axes[s->scopes[index].columns[0]];
+  const axis *a = &s->axes[s->ranges[index].columns[0]];
   double slack = fmin(values[index] / (a->high - a->low) / 2, CLEARLY_OTHER_PERIOD);
   for (const cov_rival *rival = fit->rivals; rival < fit->rivals + fit->rival_count; rival++) {
     if (has_period(s, rival->values, values[index], slack)) continue;
@@ -34,10 +34,10 @@ static const cov_rival *find_alias(const survey *s, size_t index, double *alias)
 
 /* The highest correlation of a period's term between a row and a point one period on. Several rows
  * are tried, since a term may hold in only a part of the data. NaN if no period fits in them. */
-static cov_status correlation_after_period(const survey *s, size_t index, double *highest,
+static cov_status correlation_after_period(const data_scales *s, size_t index, double *highest,
                                            cov_error *error) {
   const cov_model *m = s->model;
-  const scope *sc = &s->scopes[index];
+  const param_range *sc = &s->ranges[index];
   SCRATCH(scratch);
   points pair = points_new(&scratch, 2, m->kernel.columns);
   if (scratch.failed) return OUT_OF_MEMORY(error);
@@ -48,14 +48,14 @@ static cov_status correlation_after_period(const survey *s, size_t index, double
     double *later = &column(&pair, sc->columns[0])[1], cov[2 * COV_LANES];
     *later += m->params.values[index];
     if (*later > s->axes[sc->columns[0]].high) continue;
-    fill_cross(&m->problem.crew, (term_range){sc->leaf->term, sc->leaf->term + 1}, &pair, &pair,
+    fill_cross(&m->problem.workers, (term_range){sc->leaf->term, sc->leaf->term + 1}, &pair, &pair,
                (matrix_view){cov, COV_LANES});
     *highest = fmax(*highest, fabs(cov[1]) / sqrt(cov[0] * cov[COV_LANES + 1]));
   }
   return COV_OK;
 }
 
-cov_status check_cycles(const survey *s, cov_error *error) {
+cov_status check_cycles(const data_scales *s, cov_error *error) {
   const cov_model *m = s->model;
   fit_record *record = m->fit;
   for (size_t i = 0; i < m->params.count; i++) {

@@ -13,8 +13,8 @@ static const char *listed(arena *memory, const char *list, const char *name) {
   return strstr(list, ", ...") ? list : arena_format(memory, "%s, ...", list);
 }
 
-static const char *meaning_of_limit(const survey *s, size_t index, bool upper) {
-  const scope *sc = &s->scopes[index];
+static const char *meaning_of_limit(const data_scales *s, size_t index, bool upper) {
+  const param_range *sc = &s->ranges[index];
   cov_role role = s->model->params.list[index].def.role;
   if (sc->use == USE_NOISE && !upper) return ": the data need no noise beyond what is given";
   if (sc->use == USE_VARIANCE && !upper) return ": the data have no need of this term";
@@ -25,7 +25,7 @@ static const char *meaning_of_limit(const survey *s, size_t index, bool upper) {
                : ": neighbouring rows are unrelated, so this term is mere noise";
 }
 
-static void warn_of_limit(const survey *s, size_t index, bool upper) {
+static void warn_of_limit(const data_scales *s, size_t index, bool upper) {
   const cov_model *m = s->model;
   const cov_param *spec = &m->params.list[index].spec;
   double value = m->params.values[index];
@@ -38,7 +38,7 @@ static void warn_of_limit(const survey *s, size_t index, bool upper) {
                               value, users ? "" : meaning_of_limit(s, index, upper)));
 }
 
-static void check_limits(const survey *s, const space *sp, const optimum *top) {
+static void check_limits(const data_scales *s, const space *sp, const optimum *top) {
   for (size_t k = 0; k < sp->size; k++) {
     const coordinate *c = &sp->coordinates[k];
     bool upper = top->u[k] >= c->high;
@@ -55,7 +55,8 @@ static void check_limits(const survey *s, const space *sp, const optimum *top) {
 }
 
 /* A parameter is not determined if one standard error spans a factor of about twenty. */
-static void judge_errors(const survey *s, const space *sp, double *curvature, double *diagonal) {
+static void judge_errors(const data_scales *s, const space *sp, double *curvature,
+                         double *diagonal) {
   const cov_model *m = s->model;
   fit_record *record = m->fit;
   for (size_t k = 0; k < sp->size; k++) {
@@ -69,7 +70,7 @@ static void judge_errors(const survey *s, const space *sp, double *curvature, do
     const char *name = m->params.list[index].name;
     double variance = inverted ? curvature[k * sp->size + k] : 1 / (diagonal[k] + SLIGHT_CURVATURE);
     /* A curve's units are not known, so only an error as large as the ridge allows counts. */
-    use kind = s->scopes[index].use;
+    use kind = s->ranges[index].use;
     if (variance <= (kind == USE_CURVE ? WIDEST_CURVE_VARIANCE : square(WIDEST_ERROR))) continue;
     record->doubtful[index] = true;
     if ((kind == USE_VARIANCE || kind == USE_NOISE) && diagonal[k] < SLIGHT_CURVATURE)
@@ -82,7 +83,7 @@ static void judge_errors(const survey *s, const space *sp, double *curvature, do
     record_warning(record, arena_format(&record->memory, "the data cannot determine %s", names));
 }
 
-static cov_status check_determined(const survey *s, cov_error *error) {
+static cov_status check_determined(const data_scales *s, cov_error *error) {
   SCRATCH(scratch);
   space sp;
   TRY(sound_space(s, &sp, &scratch, error));
@@ -95,7 +96,7 @@ static cov_status check_determined(const survey *s, cov_error *error) {
   return COV_OK;
 }
 
-static void check_mean(const survey *s) {
+static void check_mean(const data_scales *s) {
   const cov_model *m = s->model;
   const char *names = NULL;
   for (size_t f = 0, k = 0; f < m->mean.feature_count; f++) {
@@ -127,14 +128,14 @@ static void warn_of_flat_data(const cov_model *m) {
 
 /* A kernel hides errors that are too small by turning into noise itself, and then the residuals
  * look right. What shows it is how much better a sample of the rows does with noise added. */
-static cov_status find_missing_noise(const survey *s, double *variance, cov_error *error) {
+static cov_status find_missing_noise(const data_scales *s, double *variance, cov_error *error) {
   const cov_model *m = s->model;
-  size_t count = survey_sample_size(s);
+  size_t count = first_sample_size(s);
   SCRATCH(scratch);
   size_t *rows = NEW(&scratch, size_t, model_rows(m));
   gsl_rng *generator = random_new(&scratch, 0, 0);
   if (scratch.failed) return OUT_OF_MEMORY(error);
-  TRY(survey_shuffle(s, generator, false, rows, error));
+  TRY(shuffle_rows(s, generator, false, rows, error));
   SCOPED(model_release) cov_model *plain = NULL;
   SCOPED(model_release) cov_model *noisy = NULL;
   TRY(model_subset(m, rows, count, &plain, error));
@@ -151,7 +152,7 @@ static cov_status find_missing_noise(const survey *s, double *variance, cov_erro
   return COV_OK;
 }
 
-static cov_status check_errors_suffice(const survey *s, cov_error *error) {
+static cov_status check_errors_suffice(const data_scales *s, cov_error *error) {
   const cov_model *m = s->model;
   double freedom = (double)(model_rows(m) - m->mean.rank), missing = 0;
   bool stated = model_family(m)->gaussian && (m->spec.rows.errors || m->spec.noise.covariance);
@@ -188,7 +189,7 @@ static void check_approximation(const cov_model *m) {
 
 #define AT_EDGE "the fit did not converge: it stopped where the covariance matrix turns singular"
 
-cov_status diagnose(const survey *s, const space *sp, const optimum *top, cov_error *error) {
+cov_status diagnose(const data_scales *s, const space *sp, const optimum *top, cov_error *error) {
   fit_record *record = s->model->fit;
   if (!top->converged)
     record_warning(record, !top->at_edge

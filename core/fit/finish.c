@@ -1,7 +1,7 @@
 #include "fit/finish.h"
 
 #include "fit/constants.h"
-#include "fit/placing.h"
+#include "fit/move_inducing.h"
 #include "fit/rungs.h"
 
 /* Neighbours are frozen during an optimisation. Those that suit the maximum may be others, and the
@@ -45,13 +45,13 @@ static cov_status finish_with_neighbours(objective *f, optimum *best, bool thoro
 static cov_status finish_with_points(objective *f, optimum *best, cov_error *error) {
   const stopping coarse = WITH_INDUCING_POINTS;
   const problem *p = &f->model->problem;
-  TRY(review_places(f, best, error));
+  TRY(review_inducing(f, best, error));
   for (int round = 0; round < INDUCING_ROUNDS; round++) {
     TRY(maximise(f, best, coarse, error));
     double frozen = best->value;
     TRY(evaluate_start(f, best, error));
-    if (round == 0) TRY(move_places(f, best, error));
-    if (p->places.count) return maximise(f, best, coarse, error);
+    if (round == 0) TRY(move_inducing(f, best, error));
+    if (p->inducing.count) return maximise(f, best, coarse, error);
     if (best->value < frozen - coarse.tolerance) break;
     if (best->value > frozen + coarse.tolerance) continue;
     TRY(maximise(f, best, AT_MAXIMUM, error));

@@ -14,7 +14,7 @@ static void move_to(cov_model *m, objective *f, const optimum *top) {
   model_forget_fit(m);
 }
 
-static cov_status conclude(const survey *s, objective *f, optimum *top, const pool *maxima,
+static cov_status conclude(const data_scales *s, objective *f, optimum *top, const pool *maxima,
                            cov_effort effort, cov_error *error) {
   cov_model *m = s->model;
   /* On the very edge, other rounding, as on another machine, could make A singular. */
@@ -36,12 +36,12 @@ static cov_status conclude(const survey *s, objective *f, optimum *top, const po
 static cov_status fit_from(cov_model *m, double *start, cov_effort effort, cov_fit_options options,
                            bool *moved, cov_error *error) {
   SCRATCH(scratch);
-  survey s;
+  data_scales s;
   space sp;
   const fit_record *earlier = m->fit;
-  TRY(survey_take(&s, m, &scratch, error));
-  if (effort != COV_WHOLE_FIT) narrow_scopes(&s);
-  TRY(survey_variances(&s, error));
+  TRY(data_scales_measure(&s, m, &scratch, error));
+  if (effort != COV_WHOLE_FIT) narrow_ranges(&s);
+  TRY(set_variance_ranges(&s, error));
   /* Rows may have come since the model took its starting values. */
   TRY(propose(&s, (proposal){NULL, m->chosen}, start, error));
   model_set_values(m, start);

@@ -17,7 +17,7 @@ static bool is_restricted(const objective *f) { return f->space->method == COV_R
 
 /* The curvature is taken to be that of a Gaussian process at this scale. */
 static double gaussian_scale(const objective *f) {
-  return response_scale(f->model, f->scale, is_restricted(f));
+  return variant_scale(f->model, f->scale, is_restricted(f));
 }
 
 static double log_prior(const objective *f, size_t index, double *slope) {
@@ -36,9 +36,9 @@ cov_status objective_value(objective *f, const double *u, double *value, cov_err
   const cov_error *obstacle = &m->plan.candidates[0].obstacle;
   if (m->plan.asked && obstacle->status == COV_DECLINED) f->declined = *obstacle;
   TRY(status);
-  f->scale = sp->held == NO_PARAM ? 1 : response_best_scale(m, is_restricted(f));
+  f->scale = sp->held == NO_PARAM ? 1 : variant_best_scale(m, is_restricted(f));
   *value =
-      response_evidence(m, f->scale, is_restricted(f)).value - fmax(0, model_false_peak(m, NULL));
+      variant_evidence(m, f->scale, is_restricted(f)).value - fmax(0, model_false_peak(m, NULL));
   double unused;
   for (size_t k = 0; k < sp->size; k++) *value += log_prior(f, sp->coordinates[k].param, &unused);
   if (isfinite(*value)) return COV_OK;
@@ -46,7 +46,7 @@ cov_status objective_value(objective *f, const double *u, double *value, cov_err
 }
 
 cov_status objective_gradient(objective *f, double *gradient, cov_error *error) {
-  TRY(response_gradient(f->model, f->scale, is_restricted(f), f->gradient, error));
+  TRY(variant_gradient(f->model, f->scale, is_restricted(f), f->gradient, error));
   for (size_t k = 0; k < f->space->size; k++) {
     const coordinate *c = &f->space->coordinates[k];
     double prior_slope;
@@ -72,9 +72,9 @@ static cov_status find_effects(const objective *f, vectors effects, cov_error *e
     TRY(model_curve_slope(m, k, m->spare, error));
     add_scaled(vector_at(effects, m->mean.slots[k]), M_SQRT2, m->spare, model_rows(m));
   }
-  if (m->response.power == NO_PARAM) return COV_OK;
-  response_power_slope(m, m->spare);
-  add_scaled(vector_at(effects, m->response.power), -M_SQRT2, m->spare, model_rows(m));
+  if (m->variant.power == NO_PARAM) return COV_OK;
+  variant_power_slope(m, m->spare);
+  add_scaled(vector_at(effects, m->variant.power), -M_SQRT2, m->spare, model_rows(m));
   return COV_OK;
 }
 
@@ -148,8 +148,7 @@ cov_status objective_curvature(objective *f, double *matrix, cov_error *error) {
   TRY(model_reach(f->model, WEIGHTS_KNOWN, true, error));
   bool informs = solver_of(f->model)->ops->inform;
   memset(matrix, 0, size * size * sizeof *matrix);
-  bool moves_residuals =
-      f->model->spec.mean.param_count > 0 || f->model->response.power != NO_PARAM;
+  bool moves_residuals = f->model->spec.mean.param_count > 0 || f->model->variant.power != NO_PARAM;
   if (!informs || moves_residuals) TRY(multiply_effects(f, matrix, error));
   if (informs) TRY(add_information(f, matrix, error));
   for (size_t k = 0; k < size; k++) {

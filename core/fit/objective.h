@@ -2,7 +2,7 @@
 #ifndef COVARY_FIT_OBJECTIVE_H
 #define COVARY_FIT_OBJECTIVE_H
 
-#include "model/start/survey.h"
+#include "model/start/data_scales.h"
 
 #include <covary/fit.h>
 
@@ -28,7 +28,7 @@ typedef struct space {
 } space;
 
 /* With `profile`, takes the overall scale out if there is one. The limits include `start`. */
-cov_status space_new(space *sp, const survey *s, cov_method method, bool profile,
+cov_status space_new(space *sp, const data_scales *s, cov_method method, bool profile,
                      const double *start, arena *memory, cov_error *error);
 
 /* The nearest point within the limits. */

@@ -7,7 +7,7 @@
  * two steps is the exact alias of one above, so it counts only if the user allows no other. */
 static periodogram_request search_range(const searcher *s, size_t index) {
   const cov_param *spec = &param_of(s, index)->spec;
-  const axis *a = &s->survey->axes[s->survey->scopes[index].columns[0]];
+  const axis *a = &s->scales->axes[s->scales->ranges[index].columns[0]];
   double longest = spec->has_max ? spec->max : INFINITY;
   double shortest = fmin(2 * a->closest, longest / RANGE_BELOW_A_BOUND);
   if (spec->has_min && spec->min > 0) shortest = spec->min;
@@ -20,7 +20,7 @@ static cov_status find_cycles(const searcher *s, size_t index, const points *x, 
   SCRATCH(scratch);
   periodogram_request request = search_range(s, index);
   request.count = x->count;
-  TRY(sort_series(column(x, s->survey->scopes[index].columns[0]), y, &request, &scratch, error));
+  TRY(sort_series(column(x, s->scales->ranges[index].columns[0]), y, &request, &scratch, error));
   return find_peaks(request, found, error);
 }
 
@@ -29,7 +29,7 @@ static cov_status find_data_cycles(searcher *s, size_t index, cov_error *error) 
   s->cycles[index] = NEW(&s->memory, peaks, 1);
   if (!s->cycles[index]) return OUT_OF_MEMORY(error);
   const points *x = &searched_model(s)->problem.x;
-  return find_cycles(s, index, x, s->survey->residual, s->cycles[index], error);
+  return find_cycles(s, index, x, s->scales->residual, s->cycles[index], error);
 }
 
 /* The leader's residuals show cycles without the trends that its other terms explain. The longest
@@ -53,12 +53,12 @@ static cov_status find_residual_echoes(searcher *s, size_t index, peaks *found, 
   TRY(find_weights(s, s->pool->points[0].u, &weights, error));
   if (!weights) return COV_OK;
   const points *x = &s->workers.each[0].model->problem.x;
-  size_t along = s->survey->scopes[index].columns[0];
+  size_t along = s->scales->ranges[index].columns[0];
   SCRATCH(scratch);
   periodogram_request series = search_range(s, index);
   series.count = x->count;
   TRY(sort_series(column(x, along), weights, &series, &scratch, error));
-  return find_echoes(series, s->survey->axes[along].spacing, found, error);
+  return find_echoes(series, s->scales->axes[along].spacing, found, error);
 }
 
 /* Each period is tried in the leader as it is. But its term may have given up, and another may have
@@ -69,19 +69,19 @@ enum { AS_IT_IS, FRESH_TERM, LASTING_TERM, ALL_FRESH, VARIANTS };
  * False if there are none. */
 static bool reshape(searcher *s, size_t index, double factor) {
   bool found = false;
-  const scope *scopes = s->survey->scopes;
+  const param_range *ranges = s->scales->ranges;
   for (size_t i = 0; i < param_count(s); i++) {
-    if (s->given[i] || scopes[i].leaf != scopes[index].leaf || scopes[i].use != USE_KERNEL ||
+    if (s->given[i] || ranges[i].leaf != ranges[index].leaf || ranges[i].use != USE_KERNEL ||
         param_of(s, i)->def.role != COV_ROLE_SHAPE)
       continue;
-    s->values[i] = clamp(factor * param_of(s, i)->def.initial, scopes[i].low, scopes[i].high);
+    s->values[i] = clamp(factor * param_of(s, i)->def.initial, ranges[i].low, ranges[i].high);
     found = s->kept[i] = true;
   }
   return found;
 }
 
 static cov_status add_period(searcher *s, size_t index, double period, cov_error *error) {
-  const scope *scopes = s->survey->scopes, *own = &scopes[index];
+  const param_range *ranges = s->scales->ranges, *own = &ranges[index];
   periodogram_request range = search_range(s, index);
   if (period < range.shortest || period > fmin(range.longest, own->widest)) return COV_OK;
   load_leader(s);
@@ -91,14 +91,14 @@ static cov_status add_period(searcher *s, size_t index, double period, cov_error
   keep_other_terms(s, own->leaf->term);
   s->kept[index] = true;
   for (size_t i = 0; searched_model(s)->kernel.term_count == 1 && i < param_count(s); i++)
-    s->kept[i] &= s->given[i] || scopes[i].use != USE_NOISE;
+    s->kept[i] &= s->given[i] || ranges[i].use != USE_NOISE;
   TRY(add_proposal(s, (proposal){NULL, s->kept}, error));
 
   reshape(s, index, COHERENT_SHAPE);
   TRY(add_proposal(s, (proposal){NULL, s->kept, .as_trend = true}, error));
 
   for (size_t i = 0; i < param_count(s); i++) {
-    bool in_term = scopes[i].use == USE_KERNEL && scopes[i].leaf->term == own->leaf->term;
+    bool in_term = ranges[i].use == USE_KERNEL && ranges[i].leaf->term == own->leaf->term;
     s->kept[i] = s->given[i] || in_term || param_of(s, i)->def.role == COV_ROLE_PERIOD;
   }
   return add_proposal(s, (proposal){NULL, s->kept}, error);
@@ -127,7 +127,7 @@ static cov_status try_many_periods(searcher *s, size_t index, cov_error *error) 
   if (searched_model(s)->kernel.term_count > 1)
     TRY(find_residual_cycles(s, index, true, &left, error));
   TRY(find_data_cycles(s, index, error));
-  peaks detrended = s->survey->axes[s->survey->scopes[index].columns[0]].peaks;
+  peaks detrended = s->scales->axes[s->scales->ranges[index].columns[0]].peaks;
   detrended.count = smaller(detrended.count, DETRENDED_PEAKS);
   const peaks *lists[] = {&left, s->cycles[index], &detrended};
   for (size_t k = 0; k < sizeof lists / sizeof(peaks *); k++)
@@ -146,10 +146,10 @@ static cov_status try_many_periods(searcher *s, size_t index, cov_error *error) 
 
 /* Whether a parameter is an open length in the term of a period. */
 static bool fades_cycle(const searcher *s, size_t index, size_t period) {
-  const scope *scopes = s->survey->scopes;
-  return !s->given[index] && scopes[index].use == USE_KERNEL &&
+  const param_range *ranges = s->scales->ranges;
+  return !s->given[index] && ranges[index].use == USE_KERNEL &&
          param_of(s, index)->def.role == COV_ROLE_LENGTH &&
-         scopes[index].leaf->term == scopes[period].leaf->term;
+         ranges[index].leaf->term == ranges[period].leaf->term;
 }
 
 /* Over how many turns the leader's cycle fades. It is infinite if no open length says. */
@@ -202,7 +202,7 @@ static bool is_in_doubt(searcher *s, size_t index) {
 cov_status try_periods(searcher *s, cov_error *error) {
   for (size_t i = 0; i < param_count(s); i++) {
     if (param_of(s, i)->def.role != COV_ROLE_PERIOD || s->given[i] ||
-        s->survey->scopes[i].use != USE_KERNEL)
+        s->scales->ranges[i].use != USE_KERNEL)
       continue;
     s->period_in_doubt |= !on_first_rung(s) && is_in_doubt(s, i);
     bool thorough =

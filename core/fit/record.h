@@ -19,13 +19,13 @@ cov_status record_start(cov_model *m, cov_fit summary, arena *memory, cov_error 
 void record_warning(fit_record *record, const char *text);
 
 /* Warns of periods that a rival contests, and of cycles that do not last. */
-cov_status check_cycles(const survey *s, cov_error *error);
+cov_status check_cycles(const data_scales *s, cov_error *error);
 
 /* Adds the warnings, and marks the doubtful parameters. */
-cov_status diagnose(const survey *s, const space *sp, const optimum *top, cov_error *error);
+cov_status diagnose(const data_scales *s, const space *sp, const optimum *top, cov_error *error);
 
 /* The fitted model's free parameters that are not in doubt, each in a coordinate of its own. */
-cov_status sound_space(const survey *s, space *sp, arena *memory, cov_error *error);
+cov_status sound_space(const data_scales *s, space *sp, arena *memory, cov_error *error);
 
 /* Inverts a positive definite matrix in its lower triangle. */
 bool invert_definite(double *matrix, size_t size);

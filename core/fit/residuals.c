@@ -107,8 +107,8 @@ static void test_all(const tester *t, patterns *found) {
     if (best[2] != best[0] && best[2] != best[1]) test(t, best, 3, found);
 }
 
-cov_status find_patterns(const survey *s, const points *x, const double *residuals, patterns *found,
-                         cov_error *error) {
+cov_status find_patterns(const data_scales *s, const points *x, const double *residuals,
+                         patterns *found, cov_error *error) {
   size_t n = x->count, columns = s->model->kernel.columns;
   found->count = 0;
   if (!(dot(residuals, residuals, n) > 0) || n < 2) return COV_OK;

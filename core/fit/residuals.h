@@ -2,7 +2,7 @@
 #ifndef COVARY_FIT_RESIDUALS_H
 #define COVARY_FIT_RESIDUALS_H
 
-#include "model/start/survey.h"
+#include "model/start/data_scales.h"
 
 enum { MOST_PATTERN_INPUTS = 3, MOST_PATTERNS = 2 };
 
@@ -20,7 +20,7 @@ typedef struct patterns {
 
 /* Looks along each measured axis of the survey, each pair of them, and the best pair with a third.
  * `x` has the columns of the surveyed model, and may have fewer rows. */
-cov_status find_patterns(const survey *s, const points *x, const double *residuals, patterns *found,
-                         cov_error *error);
+cov_status find_patterns(const data_scales *s, const points *x, const double *residuals,
+                         patterns *found, cov_error *error);
 
 #endif

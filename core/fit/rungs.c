@@ -19,7 +19,7 @@ static bool neighbours_suffice(const cov_model *m) {
   return m->spec.inputs <= MOST_PROXY_INPUTS;
 }
 
-bool has_proxy(const survey *s) {
+bool has_proxy(const data_scales *s) {
   const cov_model *m = s->model;
   size_t rows = model_rows(m), tried = smaller(rows, FIRST_ROWS);
   if (solver_of(m)->ops->takes_neighbours) return neighbours_asked(&m->problem) > PROXY_NEIGHBOURS;
@@ -32,7 +32,7 @@ bool has_proxy(const survey *s) {
   return evaluation_cost(m) > PROXY_SAVING * evaluation_cost(proxy) * (double)rows / (double)tried;
 }
 
-bool next_rung(const survey *s, bool with_proxy, rung *at) {
+bool next_rung(const data_scales *s, bool with_proxy, rung *at) {
   size_t n = model_rows(s->model);
   if (at->rows == n) {
     bool was_proxy = at->is_proxy;

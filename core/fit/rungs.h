@@ -3,7 +3,7 @@
 #ifndef COVARY_FIT_RUNGS_H
 #define COVARY_FIT_RUNGS_H
 
-#include "model/start/survey.h"
+#include "model/start/data_scales.h"
 
 typedef struct rung {
   size_t rows;
@@ -11,10 +11,10 @@ typedef struct rung {
 } rung;
 
 /* Whether the rungs after the first use that approximation. */
-bool has_proxy(const survey *s);
+bool has_proxy(const data_scales *s);
 
 /* False after the last rung, which is the model's own likelihood on all its rows. */
-bool next_rung(const survey *s, bool with_proxy, rung *at);
+bool next_rung(const data_scales *s, bool with_proxy, rung *at);
 
 /* About how many nanoseconds the evidence and its gradient take. The solvers must be ranked. */
 double evaluation_cost(const cov_model *m);

@@ -6,7 +6,7 @@
 #include "fit/finish.h"
 #include "fit/searcher.h"
 #include "fit/subsample.h"
-#include "model/places.h"
+#include "model/inducing.h"
 
 #include <string.h>
 
@@ -35,8 +35,8 @@ static cov_status set_up(searcher *s, cov_error *error) {
     bool picks = param->def.role == COV_ROLE_PERIOD || param->def.role == COV_ROLE_POSITION;
     s->given[i] = param->spec.fixed || (picks && param->spec.has_value);
   }
-  s->has_proxy = has_proxy(s->survey);
-  return survey_shuffle(s->survey, s->generator, s->has_proxy, s->shuffled, error);
+  s->has_proxy = has_proxy(s->scales);
+  return shuffle_rows(s->scales, s->generator, s->has_proxy, s->shuffled, error);
 }
 
 static bool has_chosen_values(const cov_model *m) {
@@ -116,16 +116,16 @@ static cov_status settle_rivals(searcher *s, cov_error *error) {
 
 /* A checkpoint's points, which are in the pool, go on from the rung that they had reached. */
 static cov_status run_rungs(searcher *s, optimum *best, cov_error *error) {
-  rung at = {survey_sample_size(s->survey)};
+  rung at = {first_sample_size(s->scales)};
   if (s->pool->count > 0) {
-    while (at.rows - at.is_proxy < s->saved.rows) next_rung(s->survey, s->has_proxy, &at);
+    while (at.rows - at.is_proxy < s->saved.rows) next_rung(s->scales, s->has_proxy, &at);
     TRY(enter_rung(s, at, error));
   } else {
     TRY(workers_open(&s->workers, s->shuffled, at, error));
     TRY(draw_starts(s, error));
     TRY(challenge_leader(s, error));
   }
-  while (next_rung(s->survey, s->has_proxy, &at)) {
+  while (next_rung(s->scales, s->has_proxy, &at)) {
     note_leader(s, best);
     TRY(leave_rung(s, error));
     TRY(enter_rung(s, at, error));
@@ -159,15 +159,15 @@ static cov_status search_and_finish(searcher *s, optimum *best, cov_error *error
   return status;
 }
 
-cov_status search(survey *surveyed, objective *f, const double *start, cov_fit_options options,
+cov_status search(data_scales *scales, objective *f, const double *start, cov_fit_options options,
                   optimum *best, pool *maxima, cov_error *error) {
   SCOPED(searcher_release)
-  searcher s = {surveyed, f, start, options, maxima, .workers = {surveyed, f}};
-  points places = places_copy(f->model, &f->model->problem.places, &s.memory);
+  searcher s = {scales, f, start, options, maxima, .workers = {scales, f}};
+  points inducing = inducing_copy(f->model, &f->model->problem.inducing, &s.memory);
   if (s.memory.failed) return OUT_OF_MEMORY(error);
   cov_status status = search_and_finish(&s, best, error);
   /* Where the fit will put the parameters back, the inducing points go back too. */
   if (isinf(best->value) || (status != COV_OK && status != COV_CANCELLED))
-    TRY(model_set_places(f->model, &places, error));
+    TRY(model_set_inducing(f->model, &inducing, error));
   return status;
 }

@@ -5,7 +5,7 @@
 #include <string.h>
 
 bool on_first_rung(const searcher *s) {
-  return s->workers.rung.rows <= survey_sample_size(s->survey);
+  return s->workers.rung.rows <= first_sample_size(s->scales);
 }
 
 bool has_all_rows(const searcher *s) {
@@ -28,7 +28,7 @@ void load_values(searcher *s, const optimum *from) {
 
 void keep_other_terms(searcher *s, size_t term) {
   for (size_t i = 0; i < param_count(s); i++) {
-    const leaf *l = s->survey->scopes[i].leaf;
+    const leaf *l = s->scales->ranges[i].leaf;
     s->kept[i] = s->given[i] || !l || l->term != term;
   }
 }
@@ -36,7 +36,7 @@ void keep_other_terms(searcher *s, size_t term) {
 cov_status add_proposal(searcher *s, proposal how, cov_error *error) {
   cov_progress progress = {"drawing starts", .objective = NAN};
   TRY(monitor_poll(searched_model(s)->problem.monitor, progress, error));
-  TRY(propose(s->survey, how, s->values, error));
+  TRY(propose(s->scales, how, s->values, error));
   return pool_add(s->pool, s->values, error);
 }
 

@@ -8,7 +8,7 @@
 #include "model/start/starts.h"
 
 typedef struct searcher {
-  survey *survey;
+  data_scales *scales;
   objective *whole;
   const double *start; /* the caller's values */
   cov_fit_options options;

@@ -7,21 +7,21 @@
 
 /* ---- The overall scale ---- */
 
-static bool may_scale(const survey *s, size_t index) {
+static bool may_scale(const data_scales *s, size_t index) {
   if (index == NO_PARAM) return false;
   const parameter *param = &s->model->params.list[index];
   return !param->spec.fixed && !param->spec.has_min && !param->spec.has_max &&
          !param->spec.prior.kind && param->uses == 1;
 }
 
-static bool can_scale(const survey *s, const node *n) {
+static bool can_scale(const data_scales *s, const node *n) {
   if (n->leaf) return may_scale(s, n->leaf->variance);
   size_t able = 0;
   for (size_t i = 0; i < n->part_count; i++) able += can_scale(s, n->parts[i]);
   return n->kind == NODE_SUM ? able == n->part_count : able > 0;
 }
 
-static void mark_scale(const survey *s, const node *n, space *sp) {
+static void mark_scale(const data_scales *s, const node *n, space *sp) {
   if (n->leaf) {
     sp->scaled[n->leaf->variance] = true;
     if (sp->held == NO_PARAM) sp->held = n->leaf->variance;
@@ -30,7 +30,7 @@ static void mark_scale(const survey *s, const node *n, space *sp) {
   for (size_t i = 0; n->kind == NODE_SUM && i < n->part_count; i++) mark_scale(s, n->parts[i], sp);
 }
 
-static void find_scale(const survey *s, space *sp) {
+static void find_scale(const data_scales *s, space *sp) {
   const cov_model *m = s->model;
   size_t noise = m->noise_count == 1 ? m->noise_slots[0] : NO_PARAM;
   bool noiseless = m->noise_count == 0 || (noise != NO_PARAM && m->params.list[noise].spec.fixed &&
@@ -42,7 +42,7 @@ static void find_scale(const survey *s, space *sp) {
     if (!can_scale(s, m->kernel.terms[t])) return;
   if (!noiseless) sp->scaled[sp->held = noise] = true;
   for (size_t t = 0; t < m->kernel.term_count; t++) mark_scale(s, m->kernel.terms[t], sp);
-  sp->held_value = s->scopes[sp->held].widest;
+  sp->held_value = s->ranges[sp->held].widest;
 }
 
 /* ---- Coordinates ---- */
@@ -55,7 +55,8 @@ static double to_coordinate(const coordinate *c, double value) {
 
 /* Beyond some ratio of signal to noise, rounding drowns the evidence. An offset that the kernel
  * must carry, or the caller's own start, may ask for more. */
-static void limit_ratio(const survey *s, const space *sp, const double *starts, coordinate *c) {
+static void limit_ratio(const data_scales *s, const space *sp, const double *starts,
+                        coordinate *c) {
   double most = fmin(HIGHEST_RATIO, ROUNDING_ALLOWED / DBL_EPSILON / (double)model_rows(s->model));
   double given = starts[c->param] / c->unit / (starts[sp->held] / sp->held_value);
   c->low = log(LOWEST_RATIO * s->spread / s->variance);
@@ -63,10 +64,10 @@ static void limit_ratio(const survey *s, const space *sp, const double *starts, 
                      given < HIGHEST_GIVEN_RATIO ? given : 0));
 }
 
-static coordinate make_coordinate(const survey *s, const space *sp, size_t index,
+static coordinate make_coordinate(const data_scales *s, const space *sp, size_t index,
                                   const double *starts) {
   double start = starts[index];
-  const scope *sc = &s->scopes[index];
+  const param_range *sc = &s->ranges[index];
   const parameter *param = &s->model->params.list[index];
   const cov_param *spec = &param->spec;
   /* Priors other than the normal give no weight to anything below zero. */
@@ -113,7 +114,7 @@ static coordinate make_coordinate(const survey *s, const space *sp, size_t index
   return c;
 }
 
-cov_status space_new(space *sp, const survey *s, cov_method method, bool profile,
+cov_status space_new(space *sp, const data_scales *s, cov_method method, bool profile,
                      const double *start, arena *memory, cov_error *error) {
   const params *table = &s->model->params;
   *sp = (space){.method = method,

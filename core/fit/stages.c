@@ -11,13 +11,13 @@ static size_t varied_terms(const searcher *s) {
 /* The power of a length that a parameter is; or 0 if it is none, or is not open. */
 static double length_power(const searcher *s, size_t index) {
   cov_role role = param_of(s, index)->def.role;
-  bool is_open = s->survey->scopes[index].use == USE_KERNEL && !s->given[index];
+  bool is_open = s->scales->ranges[index].use == USE_KERNEL && !s->given[index];
   bool picks = role == COV_ROLE_PERIOD || role == COV_ROLE_POSITION;
   return is_open && !picks ? role_length_power(role) : 0;
 }
 
 static bool is_length_of_one_input(const searcher *s, size_t index) {
-  const scope *sc = &s->survey->scopes[index];
+  const param_range *sc = &s->scales->ranges[index];
   return length_power(s, index) == 1 && sc->column_count < sc->leaf->setup.inputs;
 }
 
@@ -94,7 +94,7 @@ cov_status offer_trends(searcher *s, cov_error *error) {
 /* ---- Noise and detail ---- */
 
 static bool is_open_noise(const searcher *s, size_t index) {
-  return s->survey->scopes[index].use == USE_NOISE && !s->given[index];
+  return s->scales->ranges[index].use == USE_NOISE && !s->given[index];
 }
 
 static void scale_noise(searcher *s, double factor) {
@@ -105,11 +105,11 @@ static void scale_noise(searcher *s, double factor) {
 /* The share of the variance of the data that the values leave to noise. */
 static double noise_share(const searcher *s) {
   const cov_model *m = searched_model(s);
-  return m->noise_count ? fmin(1, s->values[m->noise_slots[0]] / s->survey->spread) : 1;
+  return m->noise_count ? fmin(1, s->values[m->noise_slots[0]] / s->scales->spread) : 1;
 }
 
 /* The distance that a pattern shows along a parameter's columns, or 0. */
-static double distance_along(const pattern *p, const scope *sc) {
+static double distance_along(const pattern *p, const param_range *sc) {
   double distance = 0;
   for (size_t k = 0; k < p->count; k++)
     for (size_t c = 0; c < sc->column_count; c++)
@@ -123,7 +123,7 @@ static cov_status add_shortened(searcher *s, size_t term, const pattern *p, cov_
   load_leader(s);
   keep_other_terms(s, term);
   for (size_t i = 0; i < param_count(s); i++) {
-    const scope *sc = &s->survey->scopes[i];
+    const param_range *sc = &s->scales->ranges[i];
     double power = s->kept[i] ? 0 : length_power(s, i);
     s->kept[i] |= sc->use != USE_VARIANCE;
     if (power == 0) continue;
@@ -145,7 +145,7 @@ cov_status follow_residuals(searcher *s, cov_error *error) {
   patterns found = {0};
   TRY(find_weights(s, s->pool->points[0].u, &weights, error));
   const points *x = &s->workers.each[0].model->problem.x;
-  if (weights) TRY(find_patterns(s->survey, x, weights, &found, error));
+  if (weights) TRY(find_patterns(s->scales, x, weights, &found, error));
   size_t first = s->pool->count;
   for (size_t k = 0; k < found.count; k++)
     for (size_t term = 0; term < varied_terms(s); term++)
@@ -175,7 +175,7 @@ cov_status switch_inputs(searcher *s, cov_error *error) {
   size_t first = s->pool->count;
   for (size_t i = 0; i < param_count(s); i++) {
     if (!is_length_of_one_input(s, i)) continue;
-    const scope *sc = &s->survey->scopes[i];
+    const param_range *sc = &s->scales->ranges[i];
     load_leader(s);
     bool is_off = s->values[i] > OFF_WIDTHS * sc->widest;
     s->values[i] = is_off ? sqrt(sc->finest * sc->widest) : square(OFF_WIDTHS) * sc->widest;

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 /* At a low rank rows are cheap, and on few of them the bound would favour noise alone. */
-static size_t cheap_rows(const survey *s) {
+static size_t cheap_rows(const data_scales *s) {
   const cov_model *m = s->model;
   if (solver_of(m)->ops->takes_rank) {
     double cheapness = square(FIRST_ROWS / 2.0 / (double)rank_asked(&m->problem));
@@ -16,7 +16,7 @@ static size_t cheap_rows(const survey *s) {
   return is_linear ? FIRST_LINEAR_ROWS : FIRST_ROWS;
 }
 
-size_t survey_sample_size(const survey *s) {
+size_t first_sample_size(const data_scales *s) {
   size_t n = model_rows(s->model),
          enough = cheap_rows(s) + ROWS_PER_COEFFICIENT * s->model->mean.rank;
   return (double)n < NEARLY_ALL * (double)enough ? n : enough;
@@ -35,7 +35,7 @@ static int compare_stops(const void *first, const void *second) {
 }
 
 /* Morton's curve, which interleaves the coordinates' bits. */
-static void follow_curve(const survey *s, stop *stops) {
+static void follow_curve(const data_scales *s, stop *stops) {
   enum { BITS = 20 };
   size_t n = model_rows(s->model), inputs = s->model->spec.inputs;
   for (size_t c = 0; c < inputs; c++) {
@@ -55,7 +55,7 @@ static void follow_curve(const survey *s, stop *stops) {
 
 /* Most of a large survey's evidence is about the shortest distances, which scattered rows would not
  * show. So these come in patches, and each halving of the spacing is twice as common. */
-static cov_status take_patches(const survey *s, gsl_rng *generator, bool *taken, size_t *rows,
+static cov_status take_patches(const data_scales *s, gsl_rng *generator, bool *taken, size_t *rows,
                                size_t *count, cov_error *error) {
   size_t n = model_rows(s->model);
   SCRATCH(scratch);
@@ -79,14 +79,14 @@ static cov_status take_patches(const survey *s, gsl_rng *generator, bool *taken,
 /* The rows are drawn from their sorted order, so the order that they came in does not matter.
  * Scattered rows of a long series would all be far apart, so those come in runs, fine and coarse.
  */
-cov_status survey_shuffle(const survey *s, gsl_rng *generator, bool in_patches, size_t *rows,
-                          cov_error *error) {
+cov_status shuffle_rows(const data_scales *s, gsl_rng *generator, bool in_patches, size_t *rows,
+                        cov_error *error) {
   size_t n = model_rows(s->model), count = 0;
   SCRATCH(scratch);
   bool *taken = NEW(&scratch, bool, n);
   if (!taken) return OUT_OF_MEMORY(error);
   size_t inputs = s->model->spec.inputs;
-  bool many = n > ROWS_FACTOR * survey_sample_size(s), in_runs = many && inputs == 1;
+  bool many = n > ROWS_FACTOR * first_sample_size(s), in_runs = many && inputs == 1;
   if (many && inputs > 1 && inputs <= MOST_PROXY_INPUTS && in_patches)
     TRY(take_patches(s, generator, taken, rows, &count, error));
   while (in_runs && count < n / 2) {

@@ -17,9 +17,9 @@ static size_t draws_needed(const cov_model *m) {
   return draws;
 }
 
-void narrow_scopes(const survey *s) {
+void narrow_ranges(const data_scales *s) {
   for (size_t i = 0; i < s->model->params.count; i++) {
-    scope *sc = &s->scopes[i];
+    param_range *sc = &s->ranges[i];
     cov_role role = s->model->params.list[i].def.role;
     if (sc->use != USE_KERNEL) continue;
     bool is_change = sc->leaf->def == &fade_out_def;
@@ -30,10 +30,10 @@ void narrow_scopes(const survey *s) {
   }
 }
 
-static size_t first_open_period(const survey *s) {
+static size_t first_open_period(const data_scales *s) {
   const cov_model *m = s->model;
   for (size_t i = 0; i < m->params.count; i++)
-    if (m->params.list[i].def.role == COV_ROLE_PERIOD && s->scopes[i].use == USE_KERNEL &&
+    if (m->params.list[i].def.role == COV_ROLE_PERIOD && s->ranges[i].use == USE_KERNEL &&
         !m->chosen[i] && !m->params.list[i].spec.fixed)
       return i;
   return NO_PARAM;
@@ -41,10 +41,10 @@ static size_t first_open_period(const survey *s) {
 
 /* With the new period as long as may be, the residuals are those of the model that it joins. They
  * show the cycles that are left, which the stronger ones hide in the data. */
-static cov_status find_cycles_left(const survey *s, size_t index, double *values, peaks *found,
+static cov_status find_cycles_left(const data_scales *s, size_t index, double *values, peaks *found,
                                    cov_error *error) {
   cov_model *m = s->model;
-  const scope *sc = &s->scopes[index];
+  const param_range *sc = &s->ranges[index];
   values[index] = param_confine(&m->params.list[index], sc->high);
   model_set_values(m, values);
   cov_status status = model_reach(m, WEIGHTS_KNOWN, false, error);
@@ -57,7 +57,7 @@ static cov_status find_cycles_left(const survey *s, size_t index, double *values
 }
 
 /* Moves `best` from the most ordinary start to the best of several. */
-static cov_status pick_start(survey *s, objective *f, const double *start, uint64_t seed,
+static cov_status pick_start(data_scales *s, objective *f, const double *start, uint64_t seed,
                              optimum *best, cov_error *error) {
   const cov_model *m = s->model;
   size_t draws = draws_needed(m), size = f->space->size, period = first_open_period(s);
@@ -85,8 +85,8 @@ static cov_status pick_start(survey *s, objective *f, const double *start, uint6
   return COV_OK;
 }
 
-cov_status trial_fit(survey *s, objective *f, const double *start, cov_effort effort, uint64_t seed,
-                     optimum *best, cov_error *error) {
+cov_status trial_fit(data_scales *s, objective *f, const double *start, cov_effort effort,
+                     uint64_t seed, optimum *best, cov_error *error) {
   space_point(f->space, start, best->u);
   if (effort == COV_SCOUT) TRY(pick_start(s, f, start, seed, best, error));
   return maximise(f, best,

@@ -8,12 +8,12 @@
 
 /* Keeps each part to its own job. A period finer than the rows is an alias of a longer one, and a
  * change that is spread over most of the data, or lies beyond them, is a trend. */
-void narrow_scopes(const survey *s);
+void narrow_ranges(const data_scales *s);
 
 /* Takes the place of `search`, with one optimisation from `start` or from the best of a few draws.
  */
-cov_status trial_fit(survey *s, objective *f, const double *start, cov_effort effort, uint64_t seed,
-                     optimum *best, cov_error *error);
+cov_status trial_fit(data_scales *s, objective *f, const double *start, cov_effort effort,
+                     uint64_t seed, optimum *best, cov_error *error);
 
 /* cov_model_fit, with any degree of effort. */
 cov_status fit_with_effort(cov_model *m, cov_effort effort, cov_fit_options options,

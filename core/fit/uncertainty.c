@@ -6,7 +6,7 @@
 #include <lapacke.h>
 #include <string.h>
 
-cov_status sound_space(const survey *s, space *sp, arena *memory, cov_error *error) {
+cov_status sound_space(const data_scales *s, space *sp, arena *memory, cov_error *error) {
   const cov_model *m = s->model;
   TRY(space_new(sp, s, m->fit->summary.method, false, m->params.values, memory, error));
   size_t size = 0;
@@ -53,9 +53,9 @@ static cov_status find_errors(cov_model *m, const double *values, double *errors
                               cov_error *error) {
   SCRATCH(scratch);
   space sp;
-  survey s;
-  TRY(survey_take(&s, m, &scratch, error));
-  TRY(survey_variances(&s, error));
+  data_scales s;
+  TRY(data_scales_measure(&s, m, &scratch, error));
+  TRY(set_variance_ranges(&s, error));
   model_set_values(m, values);
   TRY(sound_space(&s, &sp, &scratch, error));
   size_t size = sp.size;

@@ -1,6 +1,6 @@
 /* With P = A^-1 - U U', the rows f given the others have covariance P[f][f]^-1 and mean
  * y[f] - P[f][f]^-1 alpha[f]. */
-#include "model/places.h"
+#include "model/inducing.h"
 #include "model/predictive.h"
 
 #include <covary/validate.h>
@@ -36,7 +36,7 @@ cov_status cov_model_loo(cov_model *model, cov_held_out out, cov_error *error) {
     double alpha = model->posterior.weights.data[i], residual = alpha / precision;
     cov_moments found = {own_column(model, COLUMN_Y)[i] - residual,
                          deviation(model, i, 1 / precision)};
-    response_hold_out(model, i, (left_rows){1, alpha * residual}, found, out);
+    variant_hold_out(model, i, (left_rows){1, alpha * residual}, found, out);
   }
   return COV_OK;
 }
@@ -82,7 +82,7 @@ static cov_status hold_out(const cov_model *m, const size_t *rows, size_t size, 
     left.misfit += residual * m->posterior.weights.data[rows[i]];
   }
   for (const size_t *row = rows; row < rows + size; row++)
-    response_hold_out(m, *row, left, (cov_moments){out.mean[*row], out.sd[*row]}, out);
+    variant_hold_out(m, *row, left, (cov_moments){out.mean[*row], out.sd[*row]}, out);
   return COV_OK;
 }
 
@@ -103,7 +103,7 @@ static cov_status predict_from_others(const cov_model *m, const size_t *rows, si
   SCOPED(model_release) cov_model *rest = NULL;
   TRY(model_subset(m, others, model_rows(m) - size, &rest, error));
   cov_model_monitor(rest, m->problem.monitor);
-  if (!refit) TRY(model_set_places(rest, &m->problem.places, error));
+  if (!refit) TRY(model_set_inducing(rest, &m->problem.inducing, error));
   cov_method method = m->fit ? cov_model_last_fit(m)->method : COV_ML;
   TRY(refit ? cov_model_fit(rest, *refit, error) : noise_relearn(rest, method, error));
   cov_query query = {x, size, m->spec.rows.errors ? errors : NULL, .latent = true};
@@ -134,7 +134,7 @@ static cov_status refit_without(const cov_model *m, const size_t *others, size_t
   cov_model_monitor(rest, m->problem.monitor);
   TRY(cov_model_fit(rest, options, error));
   model_set_values(whole, rest->params.values);
-  return model_set_places(whole, &rest->problem.places, error);
+  return model_set_inducing(whole, &rest->problem.inducing, error);
 }
 
 cov_status cov_model_cv(const cov_model *model, const size_t *folds, const cov_fit_options *refit,

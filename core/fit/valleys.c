@@ -35,12 +35,12 @@ static cov_status slide(const path *p, const optimum *lower, const optimum *high
 }
 
 /* Whether it pays, from the end of that slide, to switch a term on. */
-static cov_status find_way_up(const path *p, const survey *s, const optimum *lower,
+static cov_status find_way_up(const path *p, const data_scales *s, const optimum *lower,
                               const optimum *higher, bool *found, cov_error *error) {
   const space *sp = p->f->space;
   *found = false;
   for (size_t k = 0; k < sp->size && !*found; k++) {
-    bool is_variance = s->scopes[sp->coordinates[k].param].use == USE_VARIANCE;
+    bool is_variance = s->ranges[sp->coordinates[k].param].use == USE_VARIANCE;
     memcpy(p->u, p->from, sp->size * sizeof *p->u);
     for (p->u[k] = higher->u[k]; is_variance && p->u[k] > p->from[k] + M_LN10 && !*found;) {
       double value;
@@ -81,7 +81,7 @@ cov_status merge_ridges(searcher *s, bool may_slide, cov_error *error) {
       if (!apart || !may_slide || higher != maxima->points) continue;
       bool rises;
       TRY(slide(&p, lower, higher, error));
-      TRY(find_way_up(&p, s->survey, lower, higher, &rises, error));
+      TRY(find_way_up(&p, s->scales, lower, higher, &rises, error));
       TRY(find_dip(&p, lower, higher, &apart, error));
       apart &= !rises;
     }

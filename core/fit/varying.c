@@ -55,7 +55,7 @@ static cov_status find_working_rows(const learning *l, cov_error *error) {
   bool restricted = l->options.method == COV_REML;
   TRY(model_reach(m, WEIGHTS_KNOWN, true, error));
   TRY(solver_of(m)->ops->inverse_diagonal(solver_of(m), m->spare, error));
-  double scale = response_scale(m, 1, restricted);
+  double scale = variant_scale(m, 1, restricted);
   for (size_t i = 0; i < model_rows(m); i++) {
     double noise = *noise_value(m) * noise_factor(m)[i], precision = m->spare[i];
     for (size_t k = 1; restricted && k < m->posterior.weights.count; k++)
@@ -107,8 +107,8 @@ static cov_status regress(learning *l, bool searches, cov_error *error) {
   TRY(find_penalty(l, second, &penalty, error));
   noise_process *made;
   TRY(noise_process_new(&second, level, penalty, &made, error));
-  noise_process_release(&m->response.process);
-  m->response.process = made;
+  noise_process_release(&m->variant.process);
+  m->variant.process = made;
   return COV_OK;
 }
 
@@ -126,7 +126,7 @@ static bool move_noise(learning *l, double tolerance) {
     l->last_change[i] = change;
   }
   l->step = along < -before / 2 ? l->step / 2 : fmin(1, NOISE_STEP_GROWTH * l->step);
-  double level = m->response.process->level, step = largest <= tolerance ? 1 : l->step;
+  double level = m->variant.process->level, step = largest <= tolerance ? 1 : l->step;
   for (size_t i = 0; i < n; i++)
     noise_factor(m)[i] =
         exp(l->logs[i] + step * clamp(l->last_change[i], -longest_step, longest_step) - level);
@@ -158,7 +158,7 @@ static cov_status settle(learning *l, double tolerance, bool *settled, cov_error
 }
 
 static cov_status expect_from_others(const learning *l, cov_error *error) {
-  const noise_process *process = l->model->response.process;
+  const noise_process *process = l->model->variant.process;
   cov_held_out out = {.mean = l->target, .sd = l->last_change};
   TRY(cov_model_loo(process->model, out, error));
   for (size_t i = 0; i < model_rows(l->model); i++) {
@@ -189,7 +189,7 @@ static void conclude(const learning *l, bool settled) {
 static cov_status fit_both(cov_model *m, cov_fit_options options, cov_error *error) {
   SCOPED(learning_release) learning l = {.model = m, .options = options, .fits = true};
   bool settled;
-  noise_process_release(&m->response.process);
+  noise_process_release(&m->variant.process);
   TRY(learning_start(&l, error));
   TRY(settle(&l, ROUGH_LOG_NOISE, &settled, error));
   TRY(settle(&l, SETTLED_LOG_NOISE, &settled, error));
@@ -199,11 +199,11 @@ static cov_status fit_both(cov_model *m, cov_fit_options options, cov_error *err
 }
 
 static void swap_fits(cov_model *a, cov_model *b) {
-  noise_process *process = a->response.process;
+  noise_process *process = a->variant.process;
   fit_record *record = a->fit;
-  a->response.process = b->response.process;
+  a->variant.process = b->variant.process;
   a->fit = b->fit;
-  b->response.process = process;
+  b->variant.process = process;
   b->fit = record;
 }
 
@@ -225,7 +225,7 @@ cov_status noise_fit(cov_model *m, cov_fit_options options, cov_error *error) {
 }
 
 cov_status noise_relearn(cov_model *m, cov_method method, cov_error *error) {
-  if (!m->response.process) return COV_OK;
+  if (!m->variant.process) return COV_OK;
   SCOPED(learning_release) learning l = {.model = m, .options = {.method = method}};
   bool settled;
   TRY(learning_start(&l, error));

@@ -27,7 +27,7 @@ static bool caller_goes_on(void *context, const cov_progress *progress) {
 static cov_status add_worker(workers *l, const size_t *rows, rung at, cov_error *error) {
   const cov_model *m = l->whole->model;
   cov_model *copy;
-  if (at.rows == model_rows(m)) rows = l->survey->order;
+  if (at.rows == model_rows(m)) rows = l->scales->order;
   TRY(at.is_proxy ? model_proxy(m, rows, at.rows, PROXY_NEIGHBOURS, &copy, error)
                   : model_subset(m, rows, at.rows, &copy, error));
   cov_model_monitor(copy, (cov_monitor){l->count ? others_go_on : caller_goes_on, l});

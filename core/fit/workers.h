@@ -10,7 +10,7 @@ enum { MOST_WORKERS = 16 };
 
 /* Starts with the first two fields set. */
 typedef struct workers {
-  const survey *survey;
+  const data_scales *scales;
   objective *whole; /* counts the workers' evaluations, and has the monitor */
   arena memory;
   objective each[MOST_WORKERS];

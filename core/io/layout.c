@@ -203,8 +203,9 @@ static bool counts_up(const record *row) {
     by_ones &= j == 1 || value == previous + 1;
     are_years &= value > 1800 && value <= 2100 && strlen(row->cells[j]) == 4;
   }
-  bool is_telling = value > 1800 || value == (double)row->width - 2;
-  return (are_years || (by_ones && row->width > (is_telling ? 2 : 3))) && !is_value(row->cells[0]);
+  bool is_distinctive = value > 1800 || value == (double)row->width - 2;
+  return (are_years || (by_ones && row->width > (is_distinctive ? 2 : 3))) &&
+         !is_value(row->cells[0]);
 }
 
 /* Which is how names such as 2024 are told from data. */

@@ -347,9 +347,9 @@ static cov_status bind_changepoint(binder *b, const cov_kernel *kernel, view see
   TRY(bind_parts(b, kernel, seen, carries_scale, bound));
   node **sides = (*bound)->parts, *before[2] = {sides[0]}, *after[2] = {sides[1]};
   TRY(bind_leaf(b, kernel, &fade_out_def, seen, false, &before[1]));
-  leaf twin = *before[1]->leaf;
-  twin.def = &fade_in_def;
-  TRY(add_leaf(b, twin, &after[1]));
+  leaf fading_in = *before[1]->leaf;
+  fading_in.def = &fade_in_def;
+  TRY(add_leaf(b, fading_in, &after[1]));
   sides[0] = multiply(b, before, 2);
   sides[1] = multiply(b, after, 2);
   return COV_OK;

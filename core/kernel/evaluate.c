@@ -2,7 +2,7 @@
  * evaluations however many parameters there are. */
 #include "kernel/evaluate.h"
 
-#include "kernel/pull.h"
+#include "kernel/point_gradient.h"
 
 #include <float.h>
 
@@ -38,7 +38,7 @@ void covariance_lay_out(covariance *cov) {
   for (size_t i = 0; i < cov->leaf_count; i++) {
     const leaf *l = cov->leaves[i];
     size_t shared = FIRST_SHARED + coordinate_rows(l) + l->def->work_rows + numeric_rows(l);
-    if (!is_profile(l)) shared = larger(shared, FIRST_SHARED + pull_rows(l));
+    if (!is_profile(l)) shared = larger(shared, FIRST_SHARED + point_gradient_rows(l));
     cov->shared_rows = larger(cov->shared_rows, shared);
     cov->cost += 0.8 + 0.1 * (double)l->setup.inputs;
   }
@@ -219,12 +219,12 @@ static void leaf_backward(const walk *w, const node *n, const double *weights, d
   for (size_t k = 0; k < l->slot_count; k++)
     if (is_free(w, l->slots[k]))
       gradient[l->slots[k]] += scale * weighted_sum(w->batch, weights, dp[k]);
-  pull *moving = w->batch->zipped ? NULL : w->e->pull;
+  point_gradient *moving = w->batch->zipped ? NULL : w->e->by_point;
   if (moving && !is_profile(l))
-    pull_pair(moving, l, w->batch, weights, scale, w->e->rows + FIRST_SHARED);
+    point_gradient_of_pair(moving, l, w->batch, weights, scale, w->e->rows + FIRST_SHARED);
   if (!is_profile(l)) return;
   weigh_slope(w->batch, spare, weights, own[SLOPE], own[R2]);
-  if (moving) pull_profile(moving, l, w->batch, spare, scale);
+  if (moving) point_gradient_of_profile(moving, l, w->batch, spare, scale);
   for (size_t i = 0; i < (l->isotropic ? 1 : l->setup.inputs); i++) {
     if (!is_free(w, l->lengths[i])) continue;
     const double *part = l->isotropic ? own[R2] : dp[l->slot_count + i];

@@ -21,7 +21,7 @@ typedef struct evaluator {
   arena memory;     /* for the states below */
   void ***states;   /* by leaf: what `prepare` made for the steps of numerical derivatives */
   bool failed;
-  struct pull *pull; /* or null */
+  struct point_gradient *by_point; /* or null */
 } evaluator;
 
 /* Terms from `first` up to `end`. */

@@ -9,7 +9,7 @@ cov_status process_open(prior_process *p, const cov_kernel *kernel, cov_points l
   p->table.memory = &p->memory;
   TRY(covariance_bind(&p->cov, kernel, like, like.inputs, &p->table, error));
   TRY(covariance_update(&p->cov, error));
-  p->crew = crew_new(&p->memory, &p->cov, threads_available());
+  p->workers = kernel_workers_new(&p->memory, &p->cov, threads_available());
   return p->memory.failed ? OUT_OF_MEMORY(error) : COV_OK;
 }
 
@@ -31,7 +31,7 @@ cov_status process_matrix(const prior_process *p, const double *x, size_t rows, 
   TRY(process_load(p, x, rows, memory, &loaded, error));
   *matrix = (matrix_view){NUMBERS(memory, rows * loaded.stride), loaded.stride};
   if (!matrix->data) return OUT_OF_MEMORY(error);
-  fill_cross(&p->crew, all_terms(&p->cov), &loaded, &loaded, *matrix);
+  fill_cross(&p->workers, all_terms(&p->cov), &loaded, &loaded, *matrix);
   return check_finite_kernel(matrix->data, rows * loaded.stride, error);
 }
 
@@ -63,7 +63,7 @@ cov_status cov_kernel_matrix(const cov_kernel *kernel, cov_points a, cov_points 
   if (!block.data) return OUT_OF_MEMORY(error);
   for (size_t row = 0; row < a.rows; row += block_rows) {
     points some = {first.data + row, smaller(block_rows, a.rows - row), first.stride};
-    fill_cross(&p.crew, all_terms(&p.cov), &some, &second, block);
+    fill_cross(&p.workers, all_terms(&p.cov), &some, &second, block);
     for (size_t i = 0; i < some.count; i++)
       memcpy(matrix + (row + i) * b.rows, block.data + i * block.stride, b.rows * sizeof *matrix);
   }

@@ -9,7 +9,7 @@ typedef struct prior_process {
   arena memory;
   params table;
   covariance cov;
-  crew crew;
+  kernel_workers workers;
 } prior_process;
 
 /* For points like these. The kernel must outlive it. */

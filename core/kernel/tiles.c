@@ -12,8 +12,8 @@ void points_pick(points *to, const points *from, const size_t *rows, size_t coun
   points_pad(to, columns);
 }
 
-crew crew_new(arena *memory, const covariance *cov, int size) {
-  crew c = {cov, NEW(memory, evaluator, (size_t)size), size};
+kernel_workers kernel_workers_new(arena *memory, const covariance *cov, int size) {
+  kernel_workers c = {cov, NEW(memory, evaluator, (size_t)size), size};
   for (int i = 0; c.evaluators && i < size; i++) {
     c.evaluators[i].rows = NEW(memory, cov_row, cov->rows);
     c.evaluators[i].gradient = NUMBERS(memory, padded(cov->params->count));
@@ -23,7 +23,7 @@ crew crew_new(arena *memory, const covariance *cov, int size) {
 
 /* A walk over the pairs (i, j) of a rectangle or of a lower triangle. */
 typedef struct sweep {
-  const crew *crew;
+  const kernel_workers *workers;
   term_range terms;
   const points *a, *b;
   size_t first;
@@ -43,7 +43,7 @@ static size_t boundary(const sweep *s, int thread, int threads) {
 
 static void sweep_share(void *context, int thread, int threads) {
   const sweep *s = context;
-  evaluator *e = &s->crew->evaluators[thread];
+  evaluator *e = &s->workers->evaluators[thread];
   pairs batch;
   batch.a = s->a;
   batch.b = s->b;
@@ -64,14 +64,14 @@ static void sweep_share(void *context, int thread, int threads) {
   if (runs) s->visit(s, &batch, e);
 }
 
-static int threads_for_pairs(const crew *c, double count) {
+static int threads_for_pairs(const kernel_workers *c, double count) {
   return threads_for(count * c->cov->cost, c->size);
 }
 
 static void run_sweep(sweep *s) {
   double rows = (double)(s->a->count - s->first);
   double columns = s->lower ? (double)(s->a->count + s->first) / 2 : (double)s->b->count;
-  run_shared(threads_for_pairs(s->crew, rows * columns), sweep_share, s);
+  run_shared(threads_for_pairs(s->workers, rows * columns), sweep_share, s);
 }
 
 static double *run_in(matrix_view m, const pairs *batch, size_t run) {
@@ -86,10 +86,10 @@ COV_VECTOR static void scatter(const pairs *batch, const double *values, matrix_
 }
 
 static void store(const sweep *s, const pairs *batch, evaluator *e) {
-  scatter(batch, evaluate_pairs(s->crew->cov, s->terms, batch, e), s->matrix);
+  scatter(batch, evaluate_pairs(s->workers->cov, s->terms, batch, e), s->matrix);
 }
 
-void fill_cross(const crew *c, term_range terms, const points *a, const points *b,
+void fill_cross(const kernel_workers *c, term_range terms, const points *a, const points *b,
                 matrix_view out) {
   if (a->functionals || b->functionals)
     functionals_run((block_job){FILL, RECTANGLE, c, terms, a, b, .matrix = out});
@@ -97,7 +97,8 @@ void fill_cross(const crew *c, term_range terms, const points *a, const points *
     run_sweep(&(sweep){c, terms, a, b, .visit = store, .matrix = out});
 }
 
-void fill_lower(const crew *c, term_range terms, const points *x, size_t first, matrix_view out) {
+void fill_lower(const kernel_workers *c, term_range terms, const points *x, size_t first,
+                matrix_view out) {
   if (x->functionals)
     functionals_run((block_job){FILL, LOWER_TRIANGLE, c, terms, x, x, first, out});
   else
@@ -115,7 +116,7 @@ static size_t line_up(pairs *batch, size_t row, size_t first) {
   return count;
 }
 
-void fill_diagonal(const crew *c, term_range terms, const points *x, double *out) {
+void fill_diagonal(const kernel_workers *c, term_range terms, const points *x, double *out) {
   if (x->functionals) {
     functionals_run((block_job){FILL, DIAGONAL, c, terms, x, x, .matrix = {out}});
     return;
@@ -148,7 +149,7 @@ COV_VECTOR static void weigh(const pairs *batch, vectors u, matrix_view m, doubl
 static void contract(const sweep *s, const pairs *batch, evaluator *e) {
   _Alignas(64) cov_row weights;
   weigh(batch, s->u, s->matrix, weights);
-  contract_pairs(s->crew->cov, batch, weights, e);
+  contract_pairs(s->workers->cov, batch, weights, e);
 }
 
 /* Moves the evaluator's sums into entries `stride` apart. */
@@ -159,18 +160,18 @@ static void collect(const covariance *cov, evaluator *e, double *sums, size_t st
   }
 }
 
-static cov_status finish(const crew *c, cov_error *error) {
+static cov_status finish(const kernel_workers *c, cov_error *error) {
   bool succeeded = true;
   for (int i = 0; i < c->size; i++) succeeded &= evaluator_finish(c->cov, &c->evaluators[i]);
   return succeeded ? COV_OK : OUT_OF_MEMORY(error);
 }
 
-cov_status collect_gradient(const crew *c, double *gradient, cov_error *error) {
+cov_status collect_gradient(const kernel_workers *c, double *gradient, cov_error *error) {
   for (int i = 0; i < c->size; i++) collect(c->cov, &c->evaluators[i], gradient, 1);
   return finish(c, error);
 }
 
-cov_status contract_lower(const crew *c, const points *x, vectors u, matrix_view m,
+cov_status contract_lower(const kernel_workers *c, const points *x, vectors u, matrix_view m,
                           double *gradient, cov_error *error) {
   if (x->functionals)
     functionals_run((block_job){CONTRACT, LOWER_TRIANGLE, c, all_terms(c->cov), x, x, 0, m, u});
@@ -183,14 +184,15 @@ static void contract_given(const sweep *s, const pairs *batch, evaluator *e) {
   _Alignas(64) cov_row weights;
   for (size_t k = 0; k < batch->runs; k++)
     memcpy(weights + k * COV_LANES, run_in(s->matrix, batch, k), COV_LANES * sizeof *weights);
-  contract_pairs(s->crew->cov, batch, weights, e);
+  contract_pairs(s->workers->cov, batch, weights, e);
 }
 
-void contract_cross(const crew *c, const points *a, const points *b, matrix_view weights) {
+void contract_cross(const kernel_workers *c, const points *a, const points *b,
+                    matrix_view weights) {
   run_sweep(&(sweep){c, .a = a, .b = b, .visit = contract_given, .matrix = weights});
 }
 
-void contract_diagonal(const crew *c, const points *x, const double *weights) {
+void contract_diagonal(const kernel_workers *c, const points *x, const double *weights) {
   pairs batch = {x, x, .zipped = true};
   for (size_t first = 0; first < x->count; first += COV_BATCH) {
     line_up(&batch, 0, first);
@@ -201,8 +203,8 @@ void contract_diagonal(const crew *c, const points *x, const double *weights) {
 /* Entry i of every product is the contraction of row i with v. */
 static void multiply_share(void *context, int thread, int threads) {
   const sweep *s = context;
-  const covariance *cov = s->crew->cov;
-  evaluator *e = &s->crew->evaluators[thread];
+  const covariance *cov = s->workers->cov;
+  evaluator *e = &s->workers->evaluators[thread];
   pairs batch = {s->a, s->b};
   for (size_t i = boundary(s, thread, threads); i < boundary(s, thread + 1, threads); i++) {
     for (size_t first = 0; first < s->b->count; first += COV_BATCH) {
@@ -213,7 +215,7 @@ static void multiply_share(void *context, int thread, int threads) {
   }
 }
 
-cov_status multiply_cross_derivatives(const crew *c, const points *a, const points *b,
+cov_status multiply_cross_derivatives(const kernel_workers *c, const points *a, const points *b,
                                       const double *v, vectors out, cov_error *error) {
   for (size_t p = 0; p < out.count; p++)
     memset(vector_at(out, p), 0, padded(a->count) * sizeof *out.data);

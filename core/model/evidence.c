@@ -89,7 +89,7 @@ static void take_up_rows(cov_model *m) {
 
 /* What has to be in place before the solver factors anew. */
 static cov_status prepare_factor(cov_model *m, cov_error *error) {
-  TRY(functionals_admit(&m->problem.crew, all_terms(&m->kernel), &m->problem.x, error));
+  TRY(functionals_admit(&m->problem.workers, all_terms(&m->kernel), &m->problem.x, error));
   if (!m->noise) return COV_OK;
   update_noise(m);
   for (size_t i = 0; m->problem.reweighted && i < model_rows(m); i++)
@@ -105,15 +105,15 @@ static cov_status advance(cov_model *m, stage wanted, bool factored, cov_error *
   if (m->params_stale) {
     TRY(covariance_update(&m->kernel, error));
     TRY(update_curve(m, error));
-    response_update(m, model_rows(m));
+    variant_update(m, model_rows(m));
     memcpy(m->observed.values, model_likelihood(m).params, sizeof m->observed.values);
     m->params_stale = false;
   }
   if (p->stage < FEATURES_CHOSEN && wanted >= FEATURES_CHOSEN) take_up_rows(m);
   bool behind = p->stage < wanted;
   if (behind && m->observed.is_widened) {
-    cov_model_free(m->observed.twin);
-    m->observed.twin = NULL;
+    cov_model_free(m->observed.widened);
+    m->observed.widened = NULL;
     m->observed.is_widened = false;
   }
   bool needs_factor = behind || (factored && (p->method->exact || wanted >= EVIDENCE_KNOWN));
@@ -138,7 +138,7 @@ cov_status model_reach(const cov_model *m, stage wanted, bool factored, cov_erro
 cov_status cov_model_evidence(const cov_model *model, cov_evidence *evidence, cov_error *error) {
   DELEGATE(model, evidence, error, evidence);
   TRY(model_reach(model, EVIDENCE_KNOWN, false, error));
-  *evidence = response_evidence(model, 1, false);
+  *evidence = variant_evidence(model, 1, false);
   if (!model_family(model)->gaussian) {
     evidence->fit += evidence->constant;
     evidence->constant = 0;
@@ -251,7 +251,7 @@ cov_status cov_model_gradient(cov_model *model, double *gradient, cov_error *err
   if (model->composite && model->composite->ops->evidence)
     return composite_by_param(model, cov_model_gradient, gradient, error);
   REFUSE_COMPOSITE(model, "the gradient", error);
-  return response_gradient(model, 1, false, gradient, error);
+  return variant_gradient(model, 1, false, gradient, error);
 }
 
 /* ---- Coefficients ---- */
@@ -279,7 +279,7 @@ cov_status cov_model_coefficients(const cov_model *model, cov_coefficient *coeff
     cblas_dtrsv(CblasRowMajor, CblasLower, CblasNoTrans, CblasNonUnit, (int)rank,
                 model->posterior.triangle, (int)rank, mix, 1);
     coefficients[trend->kept[f]].standard_error =
-        sqrt(dot(mix, mix, rank) * response_widening(model));
+        sqrt(dot(mix, mix, rank) * variant_widening(model));
   }
   return COV_OK;
 }

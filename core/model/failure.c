@@ -23,7 +23,7 @@ static bool noiseless(const cov_model *m, size_t row) {
 static const double *covariances_of(const cov_model *m, size_t row) {
   const points *x = &m->problem.x;
   points one = points_part(x, row, 1), earlier = points_part(x, 0, row + 1);
-  fill_cross(&m->problem.crew, all_terms(&m->kernel), &one, &earlier, (matrix_view){m->spare});
+  fill_cross(&m->problem.workers, all_terms(&m->kernel), &one, &earlier, (matrix_view){m->spare});
   return m->spare;
 }
 

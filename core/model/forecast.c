@@ -12,7 +12,7 @@ static observation_model observation_without(const cov_model *m, left_rows left,
                             m->spec.transform.kind != COV_UNTRANSFORMED, model_transform(m)};
   *widening = 1;
   if (!m->spec.process.student) return seen;
-  double df = m->params.values[m->response.df];
+  double df = m->params.values[m->variant.df];
   seen.df = df + fmax(0, (double)(model_rows(m) - left.count) - (double)m->mean.rank);
   *widening = (df - 2 + fmax(0, m->posterior.misfit - left.misfit)) / (seen.df - 2);
   return seen;
@@ -23,13 +23,13 @@ observation_model model_observation(const cov_model *m) {
   return observation_without(m, (left_rows){0}, &widening);
 }
 
-double response_widening(const cov_model *m) {
+double variant_widening(const cov_model *m) {
   double widening;
   observation_without(m, (left_rows){0}, &widening);
   return widening;
 }
 
-double response_draw_scale(const cov_model *m, gsl_rng *generator) {
+double variant_draw_scale(const cov_model *m, gsl_rng *generator) {
   double widening, df = observation_without(m, (left_rows){0}, &widening).df;
   return isinf(df) ? 1 : sqrt(widening * (df - 2) / gsl_ran_chisq(generator, df));
 }
@@ -86,14 +86,14 @@ static cov_status predict_latent(const cov_model *m, cov_query query, cov_predic
   query = latent_query(m, query);
   if (!spec_is_shaped(&m->spec)) return model_predict_unshaped(m, query, out, error);
   SCRATCH(scratch);
-  bool varies = out.sd_obs && m->response.process;
+  bool varies = out.sd_obs && m->variant.process;
   if (varies && !out.sd) out.sd = NUMBERS(&scratch, query.count);
   if (scratch.failed) return OUT_OF_MEMORY(error);
   TRY(model_predict_unshaped(m, query, out, error));
   if (varies) TRY(find_noise(m, query, out.sd_obs, error));
   for (size_t i = 0; varies && i < query.count; i++)
     out.sd_obs[i] = sqrt(square(out.sd[i]) + out.sd_obs[i]);
-  double widening = response_widening(m);
+  double widening = variant_widening(m);
   multiply(out.sd, query.count, sqrt(widening));
   multiply(out.sd_obs, query.count, sqrt(widening));
   multiply(out.cov, query.count * query.count, widening);
@@ -220,7 +220,7 @@ static cov_status draw_scales(const cov_model *m, cov_query query, vectors draws
   TRY(model_predict_unshaped(m, query, (cov_prediction){.mean = means}, error));
   for (size_t j = 0; j < draws.count; j++) {
     double *draw = vector_at(draws, j);
-    double scale = response_draw_scale(m, generator);
+    double scale = variant_draw_scale(m, generator);
     EACH (i, query.count) draw[i] = means[i] + scale * (draw[i] - means[i]);
   }
   return COV_OK;
@@ -230,7 +230,7 @@ cov_status cov_model_sample(const cov_model *model, cov_query query, bool noisy,
                             uint64_t seed, double *draws, cov_error *error) {
   DELEGATE(model, sample, error, query, noisy, count, seed, draws);
   TRY(check_query(model, query, false, error));
-  bool gaussian = model_family(model)->gaussian, varies = noisy && model->response.process;
+  bool gaussian = model_family(model)->gaussian, varies = noisy && model->variant.process;
   if (noisy && !gaussian && is_latent(query))
     return FAIL(error, COV_INVALID, "the latent function and its components have no noise");
   TRY(model_sample_unshaped(model, latent_query(model, query), noisy && gaussian && !varies, count,
@@ -254,12 +254,12 @@ cov_status cov_model_sample(const cov_model *model, cov_query query, bool noisy,
 
 /* ---- Rows that are held out ---- */
 
-void response_hold_out(const cov_model *m, size_t row, left_rows left, cov_moments gaussian,
-                       cov_held_out out) {
+void variant_hold_out(const cov_model *m, size_t row, left_rows left, cov_moments gaussian,
+                      cov_held_out out) {
   double widening;
   observation_model seen = observation_without(m, left, &widening);
   /* A row's own residual helped to set its noise, and must not help to predict it. */
-  if (m->response.process)
+  if (m->variant.process)
     gaussian.sd =
         sqrt(square(gaussian.sd) + m->params.values[m->noise_slots[0]] *
                                        (expected_noise_factor(m)[row] - noise_factor(m)[row]));

@@ -160,7 +160,7 @@ static cov_status cross_some(const cov_model *m, const cross_request *r, size_t 
                              cov_error *error) {
   size_t n = model_rows(m);
   points at = points_part(r->at, first, c.count);
-  fill_cross(r->crew, r->terms, &at, &m->problem.x, (matrix_view){c.data, c.stride});
+  fill_cross(r->workers, r->terms, &at, &m->problem.x, (matrix_view){c.data, c.stride});
   for (size_t i = 0; i < c.count; i++)
     for (size_t k = 0; k < r->weights.count; k++)
       r->products[(first + i) * r->weights.count + k] =
@@ -185,7 +185,7 @@ cov_status model_cross_functionals(const cov_model *m, const cross_request *r, c
                 "the %s solver predicts only values; slopes and integrals need an exact solver, so "
                 "make the model with solver=\"auto\"",
                 s->ops->name);
-  TRY(functionals_admit(r->crew, r->terms, r->at, error));
+  TRY(functionals_admit(r->workers, r->terms, r->at, error));
   if (s->ops->takes_functionals) return s->ops->cross(s, r, error);
   size_t count = r->at->count, stride = m->posterior.weights.stride;
   size_t at_once = r->posterior.data ? count : smaller(count, padded(1 + (2 << 20) / (stride + 1)));

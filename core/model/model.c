@@ -5,7 +5,7 @@
 #include "base/matrix.h"
 #include "base/parallel.h"
 #include "kernel/levels.h"
-#include "model/places.h"
+#include "model/inducing.h"
 
 #include <string.h>
 
@@ -111,12 +111,12 @@ static cov_status assemble(cov_model *m, const cov_model_spec *spec, cov_error *
   TRY(mean_bind(&m->mean, &m->spec, &m->kernel, &m->params, error));
   m->columns = m->mean.end + OWN_COLUMNS;
   observed_bind_columns(m);
-  TRY(response_bind(m, spec->rows, error));
-  m->problem.telling_columns = m->mean.end + COLUMN_NUMBER;
+  TRY(variant_bind(m, spec->rows, error));
+  m->problem.key_columns = m->mean.end + COLUMN_NUMBER;
   m->problem.y_column = m->mean.end + COLUMN_Y;
   m->problem.error_column = m->mean.end + COLUMN_ERROR;
   m->problem.known_column = m->mean.known;
-  m->problem.crew = crew_new(&m->memory, &m->kernel, threads_available());
+  m->problem.workers = kernel_workers_new(&m->memory, &m->kernel, threads_available());
   m->chosen = NEW(&m->memory, bool, m->params.count);
   m->posterior.triangle = NUMBERS(&m->memory, m->mean.feature_count * m->mean.feature_count);
   m->posterior.beta = NUMBERS(&m->memory, m->mean.feature_count);
@@ -166,13 +166,13 @@ void cov_model_free(cov_model *model) {
   covariance_release(&model->kernel);
   cov_kernel_free((cov_kernel *)model->spec.kernel);
   cov_kernel_free((cov_kernel *)model->spec.noise.kernel);
-  noise_process_release(&model->response.process);
+  noise_process_release(&model->variant.process);
   for (size_t i = 0; i < model->spec.mean.term_count; i++)
     cov_formula_free((cov_formula *)model->spec.mean.terms[i].formula);
   plan_free(&model->plan);
   const inference_ops *method = model->posterior.method;
   if (method && method->release) method->release(&model->posterior);
-  cov_model_free(model->observed.twin);
+  cov_model_free(model->observed.widened);
   pthread_mutex_destroy(&model->lock);
   arena_free(&model->functional_memory);
   arena_free(&model->row_memory);
@@ -223,7 +223,7 @@ static cov_status derive(const cov_model *m, cov_model_spec spec, const size_t *
   x->count = count;
   model_rows_changed(made);
   made->last_number = m->last_number;
-  made->response.process = noise_process_retain(m->response.process);
+  made->variant.process = noise_process_retain(m->variant.process);
   memcpy(made->mean.values, m->mean.values, spec.mean.param_count * sizeof(double));
   for (size_t i = 0; i < m->params.count; i++) {
     bool same_list = made->params.count == m->params.count;
@@ -261,7 +261,7 @@ cov_status cov_model_clone(const cov_model *model, cov_model **clone, cov_error 
   TRY(model_reach(model, NOTHING_KNOWN, false, error));
   SCOPED(model_release) cov_model *made = NULL;
   TRY(model_subset(model, NULL, model_rows(model), &made, error));
-  TRY(model_set_places(made, &model->problem.places, error));
+  TRY(model_set_inducing(made, &model->problem.inducing, error));
   if (model->composite) TRY(model->composite->ops->copy(model, made, error));
   *clone = made;
   made = NULL;
@@ -286,7 +286,7 @@ bool cov_model_is_approximate(const cov_model *model) { return asked_solver(mode
 size_t cov_model_bytes(const cov_model *model) {
   const latent_posterior *p = &model->posterior;
   size_t inferred = (p->method->bytes ? p->method->bytes(p) : 0) +
-                    (model->observed.twin ? cov_model_bytes(model->observed.twin) : 0);
+                    (model->observed.widened ? cov_model_bytes(model->observed.widened) : 0);
   return composite_bytes(model) + model->memory.bytes + model->row_memory.bytes +
          model->functional_memory.bytes + plan_bytes(&model->plan) + inferred;
 }
@@ -294,7 +294,7 @@ size_t cov_model_bytes(const cov_model *model) {
 void cov_model_monitor(cov_model *model, cov_monitor monitor) {
   composite_monitor(model, monitor);
   model->problem.monitor = monitor;
-  if (model->observed.twin) model->observed.twin->problem.monitor = monitor;
+  if (model->observed.widened) model->observed.widened->problem.monitor = monitor;
 }
 
 size_t cov_model_param_count(const cov_model *model) {

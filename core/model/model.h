@@ -6,7 +6,7 @@
 #include "model/composite.h"
 #include "model/mean.h"
 #include "model/observed.h"
-#include "model/response.h"
+#include "model/variant.h"
 
 #include <covary/cluster.h>
 #include <pthread.h>
@@ -22,7 +22,7 @@ struct cov_model {
   params params;
   covariance kernel;
   mean mean;
-  response_state response;
+  variant_state variant;
   observed_state observed;
   size_t *noise_slots, noise_count; /* one parameter, one for each level, or none */
   size_t noise_column;
@@ -69,16 +69,16 @@ static inline double *own_column(const cov_model *m, size_t which) {
 }
 
 static inline double *given_y(const cov_model *m) {
-  return column(&m->problem.x, m->response.given_column);
+  return column(&m->problem.x, m->variant.given_column);
 }
 
 /* These two are for noise that varies. */
 static inline double *noise_factor(const cov_model *m) {
-  return column(&m->problem.x, m->response.factor_column);
+  return column(&m->problem.x, m->variant.factor_column);
 }
 
 static inline double *expected_noise_factor(const cov_model *m) {
-  return column(&m->problem.x, m->response.factor_column + 1);
+  return column(&m->problem.x, m->variant.factor_column + 1);
 }
 
 /* d R[row][row] / d the row's noise parameter */
@@ -146,7 +146,7 @@ cov_status model_explain_failure(const cov_model *m, cov_error *error);
 cov_status model_gradient(cov_model *m, double scale, bool restricted, double *gradient,
                           cov_error *error);
 
-/* cov_model_predict and cov_model_sample, but for what response.h adds. */
+/* cov_model_predict and cov_model_sample, but for what variant.h adds. */
 cov_status model_predict_unshaped(const cov_model *m, cov_query query, cov_prediction out,
                                   cov_error *error);
 cov_status model_sample_unshaped(const cov_model *m, cov_query query, bool noisy, size_t count,

@@ -43,12 +43,12 @@ void noise_process_release(noise_process **process) {
 }
 
 const cov_model *cov_model_noise_process(const cov_model *model) {
-  return model->response.process ? model->response.process->model : NULL;
+  return model->variant.process ? model->variant.process->model : NULL;
 }
 
 cov_status noise_factors(const cov_model *m, const double *x, size_t count, double *medians,
                          double *means, cov_error *error) {
-  const noise_process *process = m->response.process;
+  const noise_process *process = m->variant.process;
   size_t inputs = m->spec.inputs;
   SCRATCH(scratch);
   double *at = NUMBERS(&scratch, count * inputs);

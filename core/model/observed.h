@@ -14,7 +14,7 @@ typedef struct observed_state {
   size_t datum_column, offset_column;    /* either may be NO_COLUMN */
   /* Whether model_widen has been at this posterior, and the model that it made, if any. */
   bool is_widened;
-  cov_model *twin;
+  cov_model *widened;
 } observed_state;
 
 static inline bool param_is_given(const cov_param *p) {

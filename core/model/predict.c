@@ -12,7 +12,7 @@ struct cov_workspace {
   arena memory, work_memory;
   const cov_model *model;
   size_t block, work_per_point, weight_count;
-  crew crew;
+  kernel_workers workers;
   points at;
   double *work, *products, *prior, *explained;
   vectors features; /* one vector over the points for each feature */
@@ -46,7 +46,7 @@ cov_status cov_workspace_new(const cov_model *model, size_t points_at_a_time,
   if (!w) return OUT_OF_MEMORY(error);
   *w = (cov_workspace){.memory = first, .model = model, .block = block};
   arena *memory = &w->memory;
-  w->crew = crew_new(memory, &model->kernel, block == 1 ? 1 : threads_available());
+  w->workers = kernel_workers_new(memory, &model->kernel, block == 1 ? 1 : threads_available());
   w->at = points_new(memory, block, model->mean.end);
   w->prior = NUMBERS(memory, padded(block));
   w->explained = NUMBERS(memory, block);
@@ -76,13 +76,13 @@ static term_range terms_of(const cov_model *m, cov_query query) {
  * the weights of Laplace's bent rows, which come before U. */
 static void add_trend(const cov_model *m, cov_workspace *w, bool whole, double *means) {
   size_t count = w->at.count, rank = m->mean.rank, width = m->posterior.weights.count,
-         bent = width - 1 - rank;
+         nonconcave = width - 1 - rank;
   const double *known = column(&w->at, m->mean.known);
   for (size_t i = 0; means && i < count; i++)
     means[i] = w->products[i * width] + (whole ? known[i] : 0);
-  w->features.count = bent + rank;
-  memset(w->features.data, 0, bent * w->features.stride * sizeof(double));
-  vectors trend = some_of(w->features, bent, rank);
+  w->features.count = nonconcave + rank;
+  memset(w->features.data, 0, nonconcave * w->features.stride * sizeof(double));
+  vectors trend = some_of(w->features, nonconcave, rank);
   for (size_t k = 0; k < rank; k++) {
     double *h = vector_at(trend, k), pivot = m->posterior.triangle[k * rank + k];
     if (whole)
@@ -108,7 +108,7 @@ static double noise_at(const cov_model *m, const points *at, cov_query query, si
 static cov_status write_deviations(const cov_model *m, cov_workspace *w, cov_query query,
                                    size_t first, cov_prediction out, cov_error *error) {
   const double beyond_rounding = 1e-3;
-  fill_diagonal(&w->crew, terms_of(m, query), &w->at, w->prior);
+  fill_diagonal(&w->workers, terms_of(m, query), &w->at, w->prior);
   for (size_t i = 0; i < query.count; i++) {
     double variance = w->prior[i] - w->explained[i];
     if (!(variance >= -beyond_rounding * w->prior[i] && isfinite(variance)))
@@ -133,8 +133,8 @@ static cov_status predict_block(const cov_model *m, cov_workspace *w, cov_query 
   TRY(model_load_points(m, &w->at, rows, error));
   TRY(check_errors(query.errors, rows, error));
   bool deviations = out.sd || out.sd_obs || joint.data;
-  if (joint.data) fill_lower(&w->crew, terms_of(m, query), &w->at, 0, joint);
-  cross_request request = {.crew = &w->crew,
+  if (joint.data) fill_lower(&w->workers, terms_of(m, query), &w->at, 0, joint);
+  cross_request request = {.workers = &w->workers,
                            .terms = terms_of(m, query),
                            .at = &w->at,
                            .weights = m->posterior.weights,

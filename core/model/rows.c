@@ -139,7 +139,7 @@ cov_status model_append(cov_model *m, cov_rows rows, cov_error *error) {
   TRY(check_numbers(rows.y, "y", added, error));
   TRY(observed_load(m, rows, error));
   TRY(check_errors(rows.errors, added, error));
-  TRY(response_load(m, rows, added, error));
+  TRY(variant_load(m, rows, added, error));
   TRY(model_extend_functionals(m, rows.functionals, rows.count, error));
   TRY(model_load_points(m, &m->problem.x, added, error));
   for (size_t i = 0; i < rows.count; i++) {
@@ -149,7 +149,7 @@ cov_status model_append(cov_model *m, cov_rows rows, cov_error *error) {
     own_column(m, COLUMN_NUMBER)[first + i] = (double)number;
     m->last_number = larger(m->last_number, number);
   }
-  response_update(m, first);
+  variant_update(m, first);
   model_rows_changed(m);
   return COV_OK;
 }

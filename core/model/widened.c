@@ -34,12 +34,12 @@ static cov_status find_wanted(const cov_model *m, double *wanted, cov_error *err
 
 /* A larger margin narrows the Gaussian, often so much that a full step would swing back further. So
  * each row has a pace, which falls when its step turns round. */
-static cov_status settle_margins(cov_model *twin, double *wanted, cov_error *error) {
+static cov_status settle_margins(cov_model *widened, double *wanted, cov_error *error) {
   enum { MOST_ROUNDS = 3000 };
   const double close = 1e-3;
-  latent_posterior *p = &twin->posterior;
-  double *offset = column(&twin->problem.x, twin->observed.offset_column);
-  size_t n = model_rows(twin);
+  latent_posterior *p = &widened->posterior;
+  double *offset = column(&widened->problem.x, widened->observed.offset_column);
+  size_t n = model_rows(widened);
   SCRATCH(scratch);
   double *margin = NUMBERS(&scratch, n), *pace = NUMBERS(&scratch, n), *last = NUMBERS(&scratch, n);
   if (scratch.failed) return OUT_OF_MEMORY(error);
@@ -49,7 +49,7 @@ static cov_status settle_margins(cov_model *twin, double *wanted, cov_error *err
     for (size_t i = 0; i < n; i++)
       settled &= fabs(wanted[i] - margin[i]) <= close * (1 + margin[i]);
     if (settled) return COV_OK;
-    TRY(monitor_poll(twin->problem.monitor, (cov_progress){"predicting", round, 0, NAN}, error));
+    TRY(monitor_poll(widened->problem.monitor, (cov_progress){"predicting", round, 0, NAN}, error));
     for (size_t i = 0; i < n; i++) {
       /* A step that went far through the wall would leave Newton's method a long way back. */
       double below_wall = fmax(0, -p->centre[i] - offset[i]), miss = wanted[i] - margin[i];
@@ -59,26 +59,26 @@ static cov_status settle_margins(cov_model *twin, double *wanted, cov_error *err
       offset[i] += last[i];
     }
     cov_status status = p->method->resume(p, error);
-    TRY(status == COV_NOT_DEFINITE ? model_explain_failure(twin, error) : status);
-    TRY(find_wanted(twin, wanted, error));
+    TRY(status == COV_NOT_DEFINITE ? model_explain_failure(widened, error) : status);
+    TRY(find_wanted(widened, wanted, error));
   }
   return FAIL(error, COV_INVALID,
               "the posterior of the counts does not settle: the kernel's variance is too large");
 }
 
 /* Leaves `twin` null if no row is wide. */
-static cov_status make_twin(const cov_model *m, cov_model **twin, cov_error *error) {
+static cov_status make_widened(const cov_model *m, cov_model **widened, cov_error *error) {
   size_t n = model_rows(m);
   SCRATCH(scratch);
   double *wanted = NUMBERS(&scratch, n);
   if (scratch.failed) return OUT_OF_MEMORY(error);
   TRY(find_wanted(m, wanted, error));
   if (dot(wanted, wanted, n) == 0) return COV_OK;
-  TRY(model_subset(m, NULL, n, twin, error));
-  cov_model_monitor(*twin, m->problem.monitor);
-  TRY(model_reach(*twin, WEIGHTS_KNOWN, false, error));
-  (*twin)->observed.is_widened = true;
-  return settle_margins(*twin, wanted, error);
+  TRY(model_subset(m, NULL, n, widened, error));
+  cov_model_monitor(*widened, m->problem.monitor);
+  TRY(model_reach(*widened, WEIGHTS_KNOWN, false, error));
+  (*widened)->observed.is_widened = true;
+  return settle_margins(*widened, wanted, error);
 }
 
 cov_status model_widen(const cov_model **model, cov_error *error) {
@@ -93,15 +93,15 @@ cov_status model_widen(const cov_model **model, cov_error *error) {
   if (!known) {
     /* The work takes the lock itself. Threads that race make equal twins, and the first stays. */
     SCOPED(model_release) cov_model *made = NULL;
-    TRY(make_twin(m, &made, error));
+    TRY(make_widened(m, &made, error));
     pthread_mutex_lock(lock);
     if (!state->is_widened) {
-      state->twin = made;
+      state->widened = made;
       state->is_widened = true;
       made = NULL;
     }
     pthread_mutex_unlock(lock);
   }
-  if (state->twin) *model = state->twin;
+  if (state->widened) *model = state->widened;
   return COV_OK;
 }

@@ -40,7 +40,7 @@ static cov_status check_room(size_t room, cov_error *error) {
 static cov_status assess(const problem *p, size_t room, const solver *made, double *cost,
                          cov_error *error) {
   double n = (double)p->x.count;
-  *cost = 2000 + n * n * (n * 0.013 + 2.5 + p->crew.cov->cost / 2);
+  *cost = 2000 + n * n * (n * 0.013 + 2.5 + p->workers.cov->cost / 2);
   return made ? COV_OK : check_room(room, error);
 }
 
@@ -64,7 +64,7 @@ static cov_status create(const problem *p, size_t room, solver **made, cov_error
 static size_t rows_of(const dense *d) { return d->base.problem->x.count; }
 static double *row_of(const dense *d, size_t i) { return d->l.data + i * d->l.stride; }
 static int blas_threads(const dense *d) {
-  return rows_of(d) < ROWS_WORTH_THREADS ? 1 : d->base.problem->crew.size;
+  return rows_of(d) < ROWS_WORTH_THREADS ? 1 : d->base.problem->workers.size;
 }
 
 static cov_status poll(const dense *d, const char *task, cov_error *error) {
@@ -90,7 +90,7 @@ static void solve(const dense *d, size_t size, bool transposed, vectors b) {
 
 static void fill(dense *d, size_t first) {
   const problem *p = d->base.problem;
-  fill_lower(&p->crew, all_terms(p->crew.cov), &p->x, first, d->l);
+  fill_lower(&p->workers, all_terms(p->workers.cov), &p->x, first, d->l);
   for (size_t i = first; i < p->x.count; i++) {
     if (i < p->noise_cov_size)
       add_scaled(row_of(d, i), 1, p->noise_cov + i * p->noise_cov_size, i + 1);
@@ -206,7 +206,7 @@ static cov_status contract(solver *s, vectors u, double *gradient, double *inver
   TRY(invert(d, error));
   TRY(poll(d, "differentiating", error));
   for (size_t i = 0; i < rows_of(d); i++) inverse_diagonal[i] = row_of(d, i)[i];
-  return contract_lower(&p->crew, &p->x, u, d->l, gradient, error);
+  return contract_lower(&p->workers, &p->x, u, d->l, gradient, error);
 }
 
 static cov_status inverse_diagonal(solver *s, double *out, cov_error *error) {
@@ -246,12 +246,12 @@ static cov_status contract_difference(solver *s, const double *a, const double *
   if (u.count > 0)
     cblas_dsyrk(CblasRowMajor, CblasLower, CblasTrans, n, (int)u.count, -1, u.data, (int)u.stride,
                 1, d->l.data, stride);
-  return contract_lower(&s->problem->crew, &s->problem->x, (vectors){(double *)a, 1}, d->l,
+  return contract_lower(&s->problem->workers, &s->problem->x, (vectors){(double *)a, 1}, d->l,
                         gradient, error);
 }
 
 static cov_status multiply(solver *s, const double *v, vectors out, cov_error *error) {
-  return multiply_derivatives(&s->problem->crew, &s->problem->x, v, out, error);
+  return multiply_derivatives(&s->problem->workers, &s->problem->x, v, out, error);
 }
 
 /* ---- Prediction ---- */
@@ -278,9 +278,9 @@ static cov_status cross(const solver *s, const cross_request *r, cov_error *erro
   const dense *d = (const dense *)s;
   size_t n = rows_of(d);
   vectors c = {r->work, r->at->count, d->l.stride};
-  int threads = threads_for((double)n * (double)c.count, r->crew->size);
+  int threads = threads_for((double)n * (double)c.count, r->workers->size);
   LIMIT_THREADS(threads);
-  fill_cross(r->crew, r->terms, r->at, &s->problem->x, (matrix_view){c.data, c.stride});
+  fill_cross(r->workers, r->terms, r->at, &s->problem->x, (matrix_view){c.data, c.stride});
   run_shared(threads, row_products_share, &(row_products){c, r->weights, n, r->products});
   if (!r->explained) return COV_OK;
   solve(d, n, false, c);

@@ -8,7 +8,7 @@
 #include <covary/solver.h>
 
 typedef struct problem {
-  crew crew; /* holds the kernel */
+  kernel_workers workers; /* holds the kernel */
   points x;
   size_t y_column, error_column, known_column; /* of x; the last is the known part of the mean */
   double *noise;                               /* R's diagonal part */
@@ -18,9 +18,9 @@ typedef struct problem {
   size_t noise_column;     /* or else one for each level of this column; or SIZE_MAX */
   size_t revision;         /* changes whenever the rows do */
   size_t neighbours, rank; /* what was asked of an approximate solver, or 0 */
-  points places;           /* inducing points that a fit has moved; none if they are to be rows */
+  points inducing;         /* inducing points that a fit has moved; none if they are to be rows */
   cov_monitor monitor;
-  size_t telling_columns; /* the first so many of x tell rows apart, and include y */
+  size_t key_columns; /* the first so many of x tell rows apart, and include y */
   bool frozen;     /* an approximate solver keeps its choices, so that the evidence stays smooth */
   bool reweighted; /* the noise comes from an approximate inference, and may be of any size at each
                       row */
@@ -42,7 +42,7 @@ cov_status monitor_poll(cov_monitor monitor, cov_progress progress, cov_error *e
 
 /* What prediction needs of C = k(at, x), for some of the kernel's terms. */
 typedef struct cross_request {
-  const crew *crew;
+  const kernel_workers *workers;
   term_range terms;
   const points *at;
   vectors weights;       /* the same in every request, until the solver next factors */

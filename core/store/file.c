@@ -2,7 +2,7 @@
 #include "composite/classes.h"
 #include "composite/experts.h"
 #include "store/document.h"
-#include "store/response.h"
+#include "store/variant.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,10 +1,10 @@
 /* From a file to its model. The engine checks what is read, as it would any caller's arguments. */
 #include "base/cluster.h"
 #include "fit/record.h"
-#include "model/places_json.h"
+#include "model/inducing_json.h"
 #include "store/expression.h"
 #include "store/functionals.h"
-#include "store/response.h"
+#include "store/variant.h"
 #include "store/words.h"
 
 #include <covary/likelihood.h>
@@ -293,10 +293,10 @@ static cov_status restore_fit(reader r, json_t *json, const state *s, cov_model 
 }
 
 static cov_status read_solver(reader r, json_t *how, json_t *metric, cov_model_spec *spec) {
-  json_t *name = NULL, *places = NULL; /* the latter are read once there is a model */
+  json_t *name = NULL, *inducing = NULL; /* the latter are read once there is a model */
   int approximate = 0, neighbours = 0, rank = 0;
   TRY(unpack(r, how, "the solver", "{s?o s?b s?i s?i s?o}", "name", &name, "approximate",
-             &approximate, "neighbours", &neighbours, "rank", &rank, "places", &places));
+             &approximate, "neighbours", &neighbours, "rank", &rank, "places", &inducing));
   if (neighbours < 0 || rank < 0)
     return FAIL(r.error, COV_INVALID, "a solver's option is negative");
   spec->neighbours = (size_t)neighbours;
@@ -342,16 +342,16 @@ cov_status model_read(const cov_library *library, json_t *document, const cov_lo
   if (family) TRY(read_likelihood(r, family, &c.spec.likelihood));
   TRY(read_data(r, data, &c));
   TRY(read_noise(r, noise, &c));
-  SCOPED(stored_response_release) stored_response stored = {0};
-  TRY(response_read(r, library, shape, &c.spec, &stored));
+  SCOPED(stored_variant_release) stored_variant stored = {0};
+  TRY(variant_read(r, library, shape, &c.spec, &stored));
   TRY(read_mean(r, trend, options, &c.spec.mean));
   TRY(expression_read(r, nodes, formulas, library, options, (cov_kernel **)&c.spec.kernel));
   TRY(build(&c, model, error));
   state s;
   TRY(restore_parameters(r, values, *model, &s));
-  TRY(response_restore(r, &stored, *model));
+  TRY(variant_restore(r, &stored, *model));
   TRY(expression_verify(r, nodes, *model));
-  TRY(places_read(r, json_object_get(how, "places"), *model));
+  TRY(inducing_read(r, json_object_get(how, "places"), *model));
   if (fit) TRY(restore_fit(r, fit, &s, *model));
   if (options->skipped_rows) *options->skipped_rows = c.skipped;
   return COV_OK;

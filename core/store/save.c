@@ -1,10 +1,10 @@
 /* From a model to its file. */
 #include "fit/record.h"
 #include "formula/json.h"
-#include "model/places_json.h"
+#include "model/inducing_json.h"
 #include "store/expression.h"
 #include "store/functionals.h"
-#include "store/response.h"
+#include "store/variant.h"
 #include "store/words.h"
 
 #include <covary/likelihood.h>
@@ -126,7 +126,7 @@ static void write_solver(writer *w, const cov_model *m, json_t *out) {
   if (cov_model_is_approximate(m)) put(w, out, "approximate", json_true());
   if (m->spec.neighbours) put(w, out, "neighbours", json_integer((json_int_t)m->spec.neighbours));
   if (m->spec.rank) put(w, out, "rank", json_integer((json_int_t)m->spec.rank));
-  places_write(w, m, out);
+  inducing_write(w, m, out);
 }
 
 static void write_likelihood(writer *w, const cov_likelihood *given, json_t *json) {
@@ -154,6 +154,6 @@ cov_status model_write(const cov_model *model, cov_save_options options, json_t 
   TRY(expression_write(&w, model, document, error));
   write_noise(&w, model, put(&w, document, "noise", json_object()));
   write_data(&w, model, options.skipped_rows, put(&w, document, "data", json_object()));
-  TRY(response_write(&w, model, document, error));
+  TRY(variant_write(&w, model, document, error));
   return w.failed ? OUT_OF_MEMORY(error) : COV_OK;
 }

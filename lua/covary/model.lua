@@ -110,7 +110,7 @@ Model.__close = methods.close
 methods.evidence, methods.bounds = inference.evidence, inference.bounds
 methods.solver = native.solver
 methods.correlations = levels.methods.correlations
-methods.noise_process = require("covary.model.response").noise_process
+methods.noise_process = require("covary.model.variant").noise_process
 
 ---@param m model
 ---@return table<string, number>

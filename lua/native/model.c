@@ -4,8 +4,8 @@
 #include "support/formula.h"
 #include "support/functionals.h"
 #include "support/likelihood.h"
-#include "support/response.h"
 #include "support/values.h"
+#include "support/variant.h"
 
 #include <string.h>
 
@@ -80,7 +80,7 @@ static int new_model(lua_State *L) {
   spec.rows = read_rows(L, 2);
   spec.mean = read_mean(L, 3);
   spec.noise = read_noise(L, 4);
-  covl_read_response(L, 1, &spec);
+  covl_read_variant(L, 1, &spec);
   spec.likelihood = covl_likelihood_field(L, 1);
   make_room(L, spec.rows.count);
   covl_push_new_model(L, 1, &spec);
@@ -226,7 +226,7 @@ static int layout(lua_State *L) {
   covl_set_flag(L, "approximate", cov_model_is_approximate(model));
   covl_set_flag(L, "has_noise", spec->noise.use == COV_NOISE_PRESENT);
   covl_set_flag(L, "has_noise_cov", spec->noise.covariance != NULL);
-  covl_set_response(L, spec);
+  covl_set_variant(L, spec);
   covl_set_likelihood(L, &spec->likelihood);
   covl_set_composite(L, model);
   push_mean(L, &spec->mean);

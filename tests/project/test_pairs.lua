@@ -30,20 +30,20 @@ local function unsettle(m)
   end
 end
 
-local laws = {}
+local properties = {}
 
-laws["the order of the rows does not matter"] = function(joint, m)
+properties["the order of the rows does not matter"] = function(joint, m)
   local shuffled = {}
   for i = 1, #rows do shuffled[i] = rows[7 * i % #rows + 1] end
   same(answers(F.model(joint, shuffled):set(m:params())), answers(m))
 end
 
-laws["a shift of x changes nothing"] = function(joint, m)
+properties["a shift of x changes nothing"] = function(joint, m)
   if not joint.shifts then return end
   same(answers(F.model(joint, rows, {shift = 100}):set(m:params()), 100), answers(m))
 end
 
-laws["y times c moves the evidence by -n log c"] = function(joint, m)
+properties["y times c moves the evidence by -n log c"] = function(joint, m)
   if not joint.scales then return end
   local c, values = 1000, copy_of(m:params())
   local scaled = F.model(joint, rows, {scale = c})
@@ -58,13 +58,13 @@ local function agrees_with_copies(joint, m)
   m:save(T.file("m.json"), {omit_functions = true})
   local loaded = gp.load(T.file("m.json"), joint.functions)
   T.equal(tostring(loaded), tostring(m))
-  for _, twin in ipairs{loaded, m:clone()} do
-    same({answers(twin), twin:params()}, {answers(m), m:params()}, 1e-9)
+  for _, copy in ipairs{loaded, m:clone()} do
+    same({answers(copy), copy:params()}, {answers(m), m:params()}, 1e-9)
   end
 end
-laws["it is the same when saved and loaded, or cloned"] = agrees_with_copies
+properties["it is the same when saved and loaded, or cloned"] = agrees_with_copies
 
-laws["the dense solver agrees"] = function(joint, m)
+properties["the dense solver agrees"] = function(joint, m)
   if not joint.given.solver then return end
   local dense = F.model(joint, rows, {given = {solver = "dense", neighbours = false, rank = false}})
   dense:set(m:params())
@@ -72,18 +72,18 @@ laws["the dense solver agrees"] = function(joint, m)
   same(m:loo(), dense:loo())
 end
 
-laws["the gradient is the evidence's slope"] = function(_, m)
-  local twin, values = m:clone(), m:params()
+properties["the gradient is the evidence's slope"] = function(_, m)
+  local copy, values = m:clone(), m:params()
   for name, slope in pairs(m:gradient()) do
     local step = 1e-5 * math.max(math.abs(values[name]), 0.01)
-    local above = twin:set{[name] = values[name] + step}:evidence()
-    local below = twin:set{[name] = values[name] - step}:evidence()
-    twin:set{[name] = values[name]}
+    local above = copy:set{[name] = values[name] + step}:evidence()
+    local below = copy:set{[name] = values[name] - step}:evidence()
+    copy:set{[name] = values[name]}
     same({[name] = slope}, {[name] = (above - below) / (2 * step)}, 1e-4)
   end
 end
 
-laws["rows that are removed, then added, count as any others"] = function(joint, m)
+properties["rows that are removed, then added, count as any others"] = function(joint, m)
   local fewer = F.model(joint, {table.unpack(rows, 1, #rows - 2)}):set(m:params())
   same(answers(m:clone():remove{numbers = {#rows - 1, #rows}}), answers(fewer))
   -- The noise of added rows is independent of that in noise_cov.
@@ -93,13 +93,13 @@ laws["rows that are removed, then added, count as any others"] = function(joint,
   same(answers(fewer), answers(m))
 end
 
-laws["leaving one out is cross-validation with a fold for each"] = function(joint, m)
+properties["leaving one out is cross-validation with a fold for each"] = function(joint, m)
   if joint.given.likelihood then return end
   local loo, cv = m:loo(), m:cv{folds = #m}
   same({loo.mean, loo.sd, loo.log_score}, {cv.mean, cv.sd, cv.log_score})
 end
 
-laws["a log transform is a model of log y"] = function(joint, m)
+properties["a log transform is a model of log y"] = function(joint, m)
   if joint.given.transform ~= "log" then return end
   local logs, jacobian = F.moved(rows, 0, 1), 0
   for _, row in ipairs(logs) do
@@ -111,7 +111,7 @@ laws["a log transform is a model of log y"] = function(joint, m)
   same(m:predict(F.table_of(ahead), {latent = true}), plain:predict(F.table_of(ahead)))
 end
 
-laws["with many degrees of freedom it is Gaussian"] = function(joint, m)
+properties["with many degrees of freedom it is Gaussian"] = function(joint, m)
   if not (joint.given.process or joint.given.likelihood == "student") then return end
   local values = copy_of(m:params())
   values.df = nil
@@ -119,7 +119,7 @@ laws["with many degrees of freedom it is Gaussian"] = function(joint, m)
   same(answers(m:clone():set{df = 1e8}), answers(plain), 1e-5)
 end
 
-laws["a predicted slope is that of the predicted mean"] = function(joint, m)
+properties["a predicted slope is that of the predicted mean"] = function(joint, m)
   local how = {output = type(joint.given.y) == "table" and "z" or nil,
                latent = (joint.given.likelihood or joint.given.transform) and true}
   local function mean_at(shift) return m:predict(F.table_of(F.moved(ahead, shift, 1)), how).mean end
@@ -130,7 +130,7 @@ laws["a predicted slope is that of the predicted mean"] = function(joint, m)
   same(slope, (mean_at(1e-4) - mean_at(-1e-4)) / 2e-4, 1e-4)
 end
 
-laws["a fit climbs, and is saved whole"] = function(joint, m)
+properties["a fit climbs, and is saved whole"] = function(joint, m)
   local fitted = m:clone()
   local fit = fitted:fit{restarts = 0}
   T.near(fit.evidence, fitted:evidence(), 1e-6)
@@ -156,8 +156,8 @@ for i, first in ipairs(F.list) do
         if not listed then error(m, 0) end
         is_plain(m)
       end)
-      for name, law in pairs(made and laws or {}) do
-        T.test(joint.name .. ": " .. name, function() law(joint, m) end)
+      for name, property in pairs(made and properties or {}) do
+        T.test(joint.name .. ": " .. name, function() property(joint, m) end)
       end
     end
   end

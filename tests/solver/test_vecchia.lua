@@ -67,9 +67,9 @@ for name, settings in pairs(varieties) do
   T.test("a fit ends at a maximum of the dense objective: " .. name, function()
     local data = scattered(60, 3)
     for _, method in ipairs{"ml", "reml"} do
-      local m, climb = model(data, settings, "vecchia", 59), {method = method, restarts = 0}
-      local got = m:fit(climb).objective
-      T.near(got - model(data, settings, "dense"):set(m:params()):fit(climb).objective, 0, 0.02, 1)
+      local m, once = model(data, settings, "vecchia", 59), {method = method, restarts = 0}
+      local got = m:fit(once).objective
+      T.near(got - model(data, settings, "dense"):set(m:params()):fit(once).objective, 0, 0.02, 1)
     end
   end)
 end
@@ -140,9 +140,9 @@ for name, settings in pairs(varieties) do
       for key, want in pairs(exact:predict(at, query)) do T.near(got[key], want, 1e-7, 1) end
     end
     for _, key in ipairs{"mean", "sd"} do T.near(m:loo()[key], exact:loo()[key], 1e-8, 1) end
-    local climb = {method = "reml", restarts = 0}
-    local top = m:fit(climb).objective
-    T.near(top - exact:set(m:params()):fit(climb).objective, 0, 0.02, 1)
+    local once = {method = "reml", restarts = 0}
+    local top = m:fit(once).objective
+    T.near(top - exact:set(m:params()):fit(once).objective, 0, 0.02, 1)
   end)
 
   T.test("with repeats, the gradient is that of the approximation: " .. name, function()

@@ -2,7 +2,7 @@
 
 #include "io/atomic_file.h"
 #include "io/json.h"
-#include "model/places_json.h"
+#include "model/inducing_json.h"
 
 #include <errno.h>
 #include <string.h>
@@ -44,7 +44,7 @@ static cov_status save(const checkpoint *c, cov_error *error) {
     put(&w, json, "objective", number_to_json(at->value));
     put(&w, json, "values", numbers_to_json(&w, values, table->count));
   }
-  places_write(&w, c->whole->model, document);
+  inducing_write(&w, c->whole->model, document);
   if (w.failed) return OUT_OF_MEMORY(error);
   return atomic_file_write(c->path, print_document, document, error);
 }
@@ -108,7 +108,7 @@ static cov_status load(checkpoint *c, pool *p, reader r) {
     return DAMAGED(r, "its points and its rows do not agree");
   for (size_t i = 0; i < smaller(c->count, MOST_POINTS); i++)
     TRY(read_point(c, r, json_array_get(list, i), p));
-  return places_read(r, json_object_get(document, "places"), c->whole->model);
+  return inducing_read(r, json_object_get(document, "places"), c->whole->model);
 }
 
 cov_status checkpoint_open(checkpoint *c, const objective *whole, cov_fit_options options, pool *p,

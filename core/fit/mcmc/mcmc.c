@@ -27,7 +27,7 @@ typedef struct run {
   outline outline;
   /* Chains run in waves, each on a new copy of the model, since a solver may remember its past. */
   target *workers;
-  size_t lane_count, first_chain, evaluations;
+  size_t worker_count, first_chain, evaluations;
   double *values, *coefficients;
   atomic_size_t finished, steps, endings[ENDINGS];
   atomic_bool stopped;
@@ -35,11 +35,11 @@ typedef struct run {
 } run;
 
 static void close_workers(run *r) {
-  for (size_t i = 0; i < r->lane_count; i++) {
+  for (size_t i = 0; i < r->worker_count; i++) {
     r->evaluations += r->workers[i].evaluations;
     cov_model_free(r->workers[i].model);
   }
-  r->lane_count = 0;
+  r->worker_count = 0;
 }
 
 static void run_release(run *r) {
@@ -85,10 +85,10 @@ static void stop(run *r, const cov_error *why) {
 static void work_through(void *context, int thread, int threads) {
   run *r = context;
   cov_error why;
-  for (size_t i = (size_t)thread; i < r->lane_count; i += (size_t)threads, r->finished++)
+  for (size_t i = (size_t)thread; i < r->worker_count; i += (size_t)threads, r->finished++)
     if (run_chain(r, &r->workers[i], r->first_chain + i, &why) != COV_OK) stop(r, &why);
   /* Only the caller's thread may ask the monitor, so it keeps watch until the others are done. */
-  while (thread == 0 && !r->stopped && r->finished < r->first_chain + r->lane_count) {
+  while (thread == 0 && !r->stopped && r->finished < r->first_chain + r->worker_count) {
     nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
     if (monitor_poll(r->workers[0].model->problem.monitor, (cov_progress){0}, &why) != COV_OK)
       stop(r, &why);
@@ -111,11 +111,11 @@ static size_t workers_wanted(const run *r, int threads) {
 static cov_status open_workers(run *r, const target *like, size_t wanted, cov_error *error) {
   r->workers = NEW(&r->memory, target, wanted);
   if (!r->workers) return OUT_OF_MEMORY(error);
-  while (r->lane_count < wanted) {
+  while (r->worker_count < wanted) {
     cov_model *copy;
     TRY(cov_model_clone(like->model, &copy, error));
-    cov_model_monitor(copy, (cov_monitor){r->lane_count ? others_go_on : caller_goes_on, r});
-    target *worker = &r->workers[r->lane_count++];
+    cov_model_monitor(copy, (cov_monitor){r->worker_count ? others_go_on : caller_goes_on, r});
+    target *worker = &r->workers[r->worker_count++];
     *worker = target_new(copy, like->sampled, like->size, &r->memory);
     target_use_nudges(worker, r->outline.nudges);
     /* Every chain must sample one smooth density, so all keep the choices made at the centre. */
@@ -130,7 +130,7 @@ static cov_status open_workers(run *r, const target *like, size_t wanted, cov_er
 static cov_status run_waves(run *r, const target *like, size_t workers, cov_error *error) {
   for (; r->first_chain < r->options.chains; r->first_chain += workers) {
     TRY(open_workers(r, like, smaller(workers, r->options.chains - r->first_chain), error));
-    run_shared((int)r->lane_count, work_through, r);
+    run_shared((int)r->worker_count, work_through, r);
     close_workers(r);
     if (r->stopped) return FAIL(error, r->failure.status, "%s", r->failure.message);
   }

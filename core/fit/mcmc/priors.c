@@ -51,7 +51,8 @@ static void bound_angle(cov_sampled *p, double fitted) {
   if (isinf(p->max)) p->max = fmax(p->min + 180, fitted);
 }
 
-static cov_prior kernel_prior(const cov_sampled *p, const cov_param_def *def, const scope *sc) {
+static cov_prior kernel_prior(const cov_sampled *p, const cov_param_def *def,
+                              const param_range *sc) {
   switch (def->role) {
   case COV_ROLE_SHAPE: return shape_prior(p, def);
   /* A trend, or an input that does not matter, has a length beyond the width of the data. */
@@ -64,7 +65,7 @@ static cov_prior kernel_prior(const cov_sampled *p, const cov_param_def *def, co
 
 /* A curve's parameter has no declared unit. The change that would move the curve by the whole
  * spread of y stands in for one. */
-static cov_status curve_prior(const survey *s, cov_sampled *p, cov_error *error) {
+static cov_status curve_prior(const data_scales *s, cov_sampled *p, cov_error *error) {
   const cov_model *m = s->model;
   size_t n = model_rows(m), k = 0;
   while (m->mean.slots[k] != p->index) k++;
@@ -82,14 +83,14 @@ cov_status choose_priors(cov_model *m, cov_sampled *list, size_t count, cov_erro
   SCRATCH(scratch);
   double *fitted = arena_copy(&scratch, m->params.values, m->params.count, sizeof *fitted);
   if (scratch.failed) return OUT_OF_MEMORY(error);
-  survey s;
-  TRY(survey_take(&s, m, &scratch, error));
-  TRY(survey_variances(&s, error));
+  data_scales s;
+  TRY(data_scales_measure(&s, m, &scratch, error));
+  TRY(set_variance_ranges(&s, error));
   model_set_values(m, fitted);
   TRY(model_reach(m, NOTHING_KNOWN, false, error));
   for (cov_sampled *p = list; p < list + count; p++) {
     if (!p->default_prior) continue;
-    const scope *sc = &s.scopes[p->index];
+    const param_range *sc = &s.ranges[p->index];
     if (is_angle(&m->params.list[p->index].def)) bound_angle(p, fitted[p->index]);
     switch (sc->use) {
     case USE_VARIANCE: p->prior = lognormal(p, sc->widest, 3); break;

@@ -94,7 +94,7 @@ static cov_status curve_derivative(target *t, size_t k, double u, double *deriva
   TRY(mean_known(&m->mean, &m->problem.x, 0, t->curve_values, m->spare, error));
   add_scaled(m->spare, -1, column(&m->problem.x, m->mean.known), model_rows(m));
   /* The gradient has already divided the weights by the root of the scale. */
-  step *= sqrt(response_scale(m, 1, true));
+  step *= sqrt(variant_scale(m, 1, true));
   *derivative = step == 0 ? 0 : dot(m->posterior.weights.data, m->spare, model_rows(m)) / step;
   return COV_OK;
 }
@@ -102,7 +102,7 @@ static cov_status curve_derivative(target *t, size_t k, double u, double *deriva
 static cov_status add_likelihood_gradient(target *t, const double *u, double *gradient,
                                           cov_error *error) {
   t->evaluations++;
-  TRY(response_gradient(t->model, 1, true, t->gradient, error));
+  TRY(variant_gradient(t->model, 1, true, t->gradient, error));
   for (size_t k = 0; k < t->size; k++) {
     size_t i = t->sampled[k].index;
     if (t->model->params.list[i].spec.fixed)
@@ -121,7 +121,7 @@ cov_status target_density(target *t, const double *u, double *density, double *g
                    error));
   TRY(move_to(t, u, error));
   double unused;
-  *density = response_evidence(m, 1, true).value;
+  *density = variant_evidence(m, 1, true).value;
   for (size_t k = 0; k < t->size; k++)
     *density += log_prior(&t->sampled[k], u[k], gradient ? &gradient[k] : &unused);
   if (!isfinite(*density)) return FAIL(error, COV_INVALID, "a prior rules out the fitted values");
@@ -165,7 +165,7 @@ cov_status target_record(target *t, const double *u, gsl_rng *generator, double 
   for (int k = 0; k < rank; k++) m->spare[k] = gsl_ran_gaussian_ziggurat(generator, 1);
   cblas_dtrsv(CblasRowMajor, CblasLower, CblasTrans, CblasNonUnit, rank, m->posterior.triangle,
               rank, m->spare, 1);
-  add_scaled(m->posterior.beta, response_draw_scale(m, generator), m->spare, m->mean.rank);
+  add_scaled(m->posterior.beta, variant_draw_scale(m, generator), m->spare, m->mean.rank);
   TRY(cov_model_coefficients(m, t->coefficients, error));
   model_set_values(m, t->values);
   for (size_t f = 0; f < m->mean.feature_count; f++) coefficients[f] = t->coefficients[f].value;

@@ -16,8 +16,8 @@ static void find_variances(const latent_posterior *p, size_t count, double *diag
     EACH (i, n) diagonal[i] -= square(vector_at(z, k)[i]);
   EACH (i, n) diagonal[i] = noise[i] * (1 - noise[i] * diagonal[i]);
   for (size_t k = 0; k < count; k++)
-    for (size_t j = 0; j <= k && j < l->bent_count; j++) {
-      size_t row = l->bent[j];
+    for (size_t j = 0; j <= k && j < l->nonconcave_count; j++) {
+      size_t row = l->nonconcave[j];
       double own = l->root[k * z.count + j];
       diagonal[row] += own * (own - 2 * noise[row] * vector_at(z, k)[row]);
     }
@@ -28,7 +28,7 @@ cov_status laplace_gradient(latent_posterior *p, double scale, bool restricted, 
   (void)scale;
   laplace *l = state_of(p);
   solver *s = p->plan->current;
-  size_t n = p->data.count, uncertain = l->bent_count + (restricted ? p->design.rank : 0);
+  size_t n = p->data.count, uncertain = l->nonconcave_count + (restricted ? p->design.rank : 0);
   double *variances = p->spare, *force = l->trial;
   TRY(s->ops->inverse_diagonal(s, variances, error));
   find_variances(p, uncertain, variances);

@@ -79,8 +79,8 @@ static cov_status leave_out(const latent_posterior *p, double *centre, double *s
   TRY(p->plan->current->ops->inverse_diagonal(p->plan->current, p->spare, error));
   for (size_t i = 0; i < p->data.count; i++) {
     double leverage = square(sd[i]) * l->curvature[i], variance = square(sd[i]) / (1 - leverage);
-    bool bent = noise[i] * l->curvature[i] < 0.5;
-    if (leverage > 0.5 && !bent) {
+    bool nonconcave = noise[i] * l->curvature[i] < 0.5;
+    if (leverage > 0.5 && !nonconcave) {
       double precision = p->spare[i];
       for (size_t k = 1; k < p->weights.count; k++)
         precision -= square(vector_at(p->weights, k)[i]);

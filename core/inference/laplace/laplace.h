@@ -25,7 +25,7 @@ typedef struct laplace {
    * difference. With X the bent rows' indicators and then H, and X' A^-1 X plus those precisions =
    * L L', the weights after alpha are Z = A^-1 X L^-T. */
   arena system_memory;
-  size_t *bent, bent_count, bent_room;
+  size_t *nonconcave, nonconcave_count, nonconcave_room;
   double *weights;
   double *root;  /* L^-1, row-major */
   double *parts; /* room for one number for each column of X */

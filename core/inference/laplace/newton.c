@@ -9,7 +9,7 @@
 #include <string.h>
 
 static size_t columns_of(const latent_posterior *p) {
-  return state_of(p)->bent_count + p->design.rank;
+  return state_of(p)->nonconcave_count + p->design.rank;
 }
 static vectors basis_of(const latent_posterior *p) { return some_of(p->weights, 1, columns_of(p)); }
 
@@ -18,15 +18,16 @@ static double greatest_curvature(const latent_posterior *p, size_t row) {
   return p->family->bounding_curvature(&p->data, p->data.noise[row], 0);
 }
 
-static bool is_bent(const latent_posterior *p, size_t row) {
+static bool is_nonconcave(const latent_posterior *p, size_t row) {
   return state_of(p)->curvature[row] < 1e-3 * greatest_curvature(p, row);
 }
 
 /* The weights move here, since their number now depends on the parameters. */
-static cov_status make_room(latent_posterior *p, size_t bent, cov_error *error) {
+static cov_status make_room(latent_posterior *p, size_t nonconcave, cov_error *error) {
   laplace *l = state_of(p);
-  if (l->weights == p->weights.data && bent <= l->bent_room) return COV_OK;
-  size_t room = bent + bent / 4, columns = room + p->design.most, stride = p->weights.stride;
+  if (l->weights == p->weights.data && nonconcave <= l->nonconcave_room) return COV_OK;
+  size_t room = nonconcave + nonconcave / 4, columns = room + p->design.most,
+         stride = p->weights.stride;
   TRY(cov_check_memory(8 * (double)columns * (double)(stride + columns),
                        "noise with so many rows in its tails", error));
   SCRATCH(memory);
@@ -37,8 +38,8 @@ static cov_status make_room(latent_posterior *p, size_t bent, cov_error *error) 
   arena old = l->system_memory;
   l->system_memory = memory;
   memory = old;
-  l->bent = rows;
-  l->bent_room = room;
+  l->nonconcave = rows;
+  l->nonconcave_room = room;
   l->weights = p->weights.data = weights;
   l->root = root;
   l->parts = parts;
@@ -55,19 +56,19 @@ static inline double noise_for(double precision, double force, double unit) {
 
 static cov_status choose_noise(latent_posterior *p, bool bend, cov_error *error) {
   laplace *l = state_of(p);
-  size_t n = p->data.count, bent = 0;
-  for (size_t i = 0; bend && i < n; i++) bent += is_bent(p, i);
-  TRY(make_room(p, bent, error));
+  size_t n = p->data.count, nonconcave = 0;
+  for (size_t i = 0; bend && i < n; i++) nonconcave += is_nonconcave(p, i);
+  TRY(make_room(p, nonconcave, error));
   double *noise = problem_of(p)->noise;
   const double *force = l->force, *curvature = l->curvature, *scales = p->data.noise;
   if (scales)
     EACH (i, n) noise[i] = noise_for(curvature[i], force[i], sqrt(scales[i]));
   else
     EACH (i, n) noise[i] = noise_for(curvature[i], force[i], 1);
-  l->bent_count = 0;
-  for (size_t i = 0; l->bent_count < bent; i++) {
-    if (!is_bent(p, i)) continue;
-    l->bent[l->bent_count++] = i;
+  l->nonconcave_count = 0;
+  for (size_t i = 0; l->nonconcave_count < nonconcave; i++) {
+    if (!is_nonconcave(p, i)) continue;
+    l->nonconcave[l->nonconcave_count++] = i;
     noise[i] = noise_for(greatest_curvature(p, i), force[i], unit_at(p, i));
   }
   return COV_OK;
@@ -83,9 +84,9 @@ static void load_weights(latent_posterior *p) {
   p->weights.count = 1 + columns_of(p);
   memset(p->weights.data, 0, p->weights.count * p->weights.stride * sizeof(double));
   load_pseudo_observations(p, l->force, p->weights.data);
-  for (size_t j = 0; j < l->bent_count; j++) vector_at(basis_of(p), j)[l->bent[j]] = 1;
+  for (size_t j = 0; j < l->nonconcave_count; j++) vector_at(basis_of(p), j)[l->nonconcave[j]] = 1;
   for (size_t k = 0; k < p->design.rank; k++)
-    design_column(p, k, vector_at(basis_of(p), l->bent_count + k));
+    design_column(p, k, vector_at(basis_of(p), l->nonconcave_count + k));
 }
 
 static cov_status whiten(latent_posterior *p, vectors b, double *log_det, cov_error *error) {
@@ -107,8 +108,8 @@ static size_t factor_columns(latent_posterior *p) {
   if (size == 0) return 0;
   cblas_dsyrk(CblasRowMajor, CblasLower, CblasNoTrans, size, (int)p->data.count, 1, x.data,
               (int)x.stride, 0, l->root, size);
-  for (size_t j = 0; j < l->bent_count; j++) {
-    double noise = problem_of(p)->noise[l->bent[j]], wanted = l->curvature[l->bent[j]];
+  for (size_t j = 0; j < l->nonconcave_count; j++) {
+    double noise = problem_of(p)->noise[l->nonconcave[j]], wanted = l->curvature[l->nonconcave[j]];
     l->root[j * x.count + j] += wanted / (1 - wanted * noise);
     p->log_det += log(noise * (1 - wanted * noise));
   }
@@ -121,7 +122,7 @@ static cov_status check_coefficients(const latent_posterior *p, size_t sound, co
   const double vanishing = 1e-10;
   const laplace *l = state_of(p);
   size_t n = p->data.count, size = columns_of(p);
-  for (size_t k = 0, j = l->bent_count; j < size; k++, j++) {
+  for (size_t k = 0, j = l->nonconcave_count; j < size; k++, j++) {
     design_column(p, k, l->trial);
     double least =
         p->family->traits.has_noise ? 0 : vanishing * dot(l->trial, l->trial, n) / (double)n;
@@ -142,12 +143,13 @@ static cov_status check_coefficients(const latent_posterior *p, size_t sound, co
 /* The bent rows' part of L belongs to the covariance, and the rest is the posterior's triangle. */
 static void share_out_factor(latent_posterior *p) {
   const laplace *l = state_of(p);
-  size_t size = columns_of(p), bent = l->bent_count, rank = p->design.rank;
+  size_t size = columns_of(p), nonconcave = l->nonconcave_count, rank = p->design.rank;
   p->log_det_features = -2 * p->design.log_volume;
   for (size_t j = 0; j < size; j++)
-    *(j < bent ? &p->log_det : &p->log_det_features) += 2 * log(l->root[j * size + j]);
+    *(j < nonconcave ? &p->log_det : &p->log_det_features) += 2 * log(l->root[j * size + j]);
   for (size_t k = 0; k < rank; k++)
-    memcpy(p->triangle + k * rank, l->root + (bent + k) * size + bent, (k + 1) * sizeof(double));
+    memcpy(p->triangle + k * rank, l->root + (nonconcave + k) * size + nonconcave,
+           (k + 1) * sizeof(double));
 }
 
 /* Completes a step whose alpha is A^-1 times the pseudo-observations. The force on a bent row acts
@@ -158,10 +160,11 @@ static void complete_step(latent_posterior *p, const double *force, bool mend) {
   size_t n = p->data.count, size = z.count;
   double *f = l->step.f, *alpha = l->step.alpha, *parts = l->parts;
   const double *noise = problem_of(p)->noise;
-  for (size_t j = 0; j < size; j++) parts[j] = j < l->bent_count ? -force[l->bent[j]] : 0;
+  for (size_t j = 0; j < size; j++)
+    parts[j] = j < l->nonconcave_count ? -force[l->nonconcave[j]] : 0;
   for (size_t k = 0; mend && k < p->design.rank; k++) {
     design_column(p, k, f);
-    parts[l->bent_count + k] = dot(f, l->mode.alpha, n);
+    parts[l->nonconcave_count + k] = dot(f, l->mode.alpha, n);
   }
   load_pseudo_observations(p, force, f);
   if (size > 0)
@@ -175,8 +178,8 @@ static void complete_step(latent_posterior *p, const double *force, bool mend) {
   if (size == 0) return;
   cblas_dtrmv(CblasRowMajor, CblasLower, CblasTrans, CblasNonUnit, (int)size, l->root, (int)size,
               parts, 1);
-  for (size_t j = 0; j < l->bent_count; j++) f[l->bent[j]] -= parts[j];
-  memcpy(l->step.beta, parts + l->bent_count, p->design.rank * sizeof *parts);
+  for (size_t j = 0; j < l->nonconcave_count; j++) f[l->nonconcave[j]] -= parts[j];
+  memcpy(l->step.beta, parts + l->nonconcave_count, p->design.rank * sizeof *parts);
 }
 
 /* Multiplies the whitened columns by L^-T. */
@@ -184,9 +187,9 @@ static cov_status make_basis(latent_posterior *p, bool *definite, cov_error *err
   laplace *l = state_of(p);
   vectors z = basis_of(p);
   int size = (int)z.count, n = (int)p->data.count;
-  LIMIT_THREADS(threads_for(square(size) * n / 20, problem_of(p)->crew.size));
+  LIMIT_THREADS(threads_for(square(size) * n / 20, problem_of(p)->workers.size));
   size_t sound = factor_columns(p);
-  *definite = l->bent_count == 0 || sound == z.count;
+  *definite = l->nonconcave_count == 0 || sound == z.count;
   if (!*definite) return COV_OK;
   TRY(check_coefficients(p, sound, error));
   share_out_factor(p);
@@ -224,13 +227,14 @@ double laplace_false_peak(const latent_posterior *p, size_t *row) {
   const double harmless = 4;
   const laplace *l = state_of(p);
   double greatest = 1;
-  for (size_t j = 0; p->data.count > 0 && j < l->bent_count; j++) {
-    double variance = 0, wanted = l->curvature[l->bent[j]];
-    for (size_t k = j; k < l->bent_count; k++) variance += square(l->root[k * columns_of(p) + j]);
-    double ratio = 1 - variance * wanted / (1 - wanted * problem_of(p)->noise[l->bent[j]]);
+  for (size_t j = 0; p->data.count > 0 && j < l->nonconcave_count; j++) {
+    double variance = 0, wanted = l->curvature[l->nonconcave[j]];
+    for (size_t k = j; k < l->nonconcave_count; k++)
+      variance += square(l->root[k * columns_of(p) + j]);
+    double ratio = 1 - variance * wanted / (1 - wanted * problem_of(p)->noise[l->nonconcave[j]]);
     if (ratio <= greatest) continue;
     greatest = ratio;
-    if (row) *row = l->bent[j];
+    if (row) *row = l->nonconcave[j];
   }
   return log(greatest / harmless);
 }

@@ -128,7 +128,8 @@ static size_t order_taken(const leaf *l, const points *set, bool *moved) {
   return highest;
 }
 
-static cov_status admit_leaf(const crew *c, const node *n, const points *set, cov_error *error) {
+static cov_status admit_leaf(const kernel_workers *c, const node *n, const points *set,
+                             cov_error *error) {
   const leaf *l = n->leaf;
   bool moved[COV_MOST_INPUTS] = {0};
   size_t order = order_taken(l, set, moved);
@@ -145,7 +146,7 @@ static cov_status admit_leaf(const crew *c, const node *n, const points *set, co
                 l->def->name);
   if (!isnan(nu)) return COV_OK;
   SCRATCH(scratch);
-  desk d = desk_new(&scratch, c->cov, c->evaluators, set);
+  pair_work d = pair_work_new(&scratch, c->cov, c->evaluators, set);
   if (scratch.failed) return OUT_OF_MEMORY(error);
   bool has_slope = true;
   for (size_t index = 0; has_slope && index < c->cov->inputs; index++)
@@ -157,12 +158,14 @@ static cov_status admit_leaf(const crew *c, const node *n, const points *set, co
               l->def->name);
 }
 
-static cov_status admit_node(const crew *c, const node *n, const points *set, cov_error *error) {
+static cov_status admit_node(const kernel_workers *c, const node *n, const points *set,
+                             cov_error *error) {
   for (size_t i = 0; i < n->part_count; i++) TRY(admit_node(c, n->parts[i], set, error));
   return n->leaf ? admit_leaf(c, n, set, error) : COV_OK;
 }
 
-cov_status functionals_admit(const crew *c, term_range terms, const points *set, cov_error *error) {
+cov_status functionals_admit(const kernel_workers *c, term_range terms, const points *set,
+                             cov_error *error) {
   for (size_t t = terms.first; set->functionals && t < terms.end; t++)
     TRY(admit_node(c, c->cov->terms[t], set, error));
   return COV_OK;

@@ -9,7 +9,7 @@
 typedef struct worker {
   _Alignas(64) cov_row values;
   const block_job *job;
-  desk d;
+  pair_work d;
   integrator *in;
   size_t first, step; /* its rows of a */
   /* The batch: partials of one kind, in the order of their rows. */
@@ -67,10 +67,10 @@ static void end_row(const worker *w, size_t i) {
 /* One partial of row i, with the first `count` of the batch. */
 static void meet(worker *w, size_t i, cov_partial p, size_t count) {
   const block_job *job = w->job;
-  desk *d = &w->d;
+  pair_work *d = &w->d;
   d->count = padded(count);
   d->along = joined(p, w->kind);
-  for (size_t c = 0; c < d->cov->columns; c++) desk_hold(d, &d->a, c, column(job->a, c)[i]);
+  for (size_t c = 0; c < d->cov->columns; c++) pair_work_hold(d, &d->a, c, column(job->a, c)[i]);
   cleared(d, &w->values, 1);
   if (job->task == FILL) {
     for (size_t t = job->terms.first; t < job->terms.end; t++)
@@ -170,9 +170,9 @@ static void run_pairs(worker *w) {
 static void run_share(void *context, int thread, int threads) {
   const block_job *job = context;
   SCRATCH(scratch);
-  evaluator *e = &job->crew->evaluators[thread];
+  evaluator *e = &job->workers->evaluators[thread];
   worker w = {.job = job,
-              .d = desk_new(&scratch, job->crew->cov, e, job->b),
+              .d = pair_work_new(&scratch, job->workers->cov, e, job->b),
               .first = job->first + (size_t)thread,
               .step = (size_t)threads};
   if (job->shape == DIAGONAL || has_boxes(job->a) || has_boxes(job->b))
@@ -189,6 +189,6 @@ static void run_share(void *context, int thread, int threads) {
 void functionals_run(block_job job) {
   double count =
       (double)(job.a->count - job.first) * (job.shape == DIAGONAL ? 100 : (double)job.b->count);
-  double cost = job.crew->cov->cost * (has_boxes(job.a) || has_boxes(job.b) ? 200 : 3);
-  run_shared(threads_for(count * cost, job.crew->size), run_share, &job);
+  double cost = job.workers->cov->cost * (has_boxes(job.a) || has_boxes(job.b) ? 200 : 3);
+  run_shared(threads_for(count * cost, job.workers->size), run_share, &job);
 }

@@ -17,7 +17,7 @@ typedef enum block_task {
 typedef struct block_job {
   block_task task;
   block_shape shape;
-  const crew *crew;
+  const kernel_workers *workers;
   term_range terms;
   const points *a, *b;
   size_t first; /* row of a */
@@ -56,6 +56,7 @@ cov_status functionals_check(const covariance *cov, const points *set, incoming 
 
 /* That the kernel's paths have the derivatives that these rows are of, at its present parameters.
  */
-cov_status functionals_admit(const crew *c, term_range terms, const points *set, cov_error *error);
+cov_status functionals_admit(const kernel_workers *c, term_range terms, const points *set,
+                             cov_error *error);
 
 #endif

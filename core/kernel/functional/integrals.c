@@ -55,7 +55,7 @@ static closed over_two(const leaf *l, extent x, double per_length, double widths
   return (closed){sum / widths, (change + 2 * sum) / widths};
 }
 
-static bool has_closed_form(const desk *d, const leaf *l) {
+static bool has_closed_form(const pair_work *d, const leaf *l) {
   if (!l || !l->def->tails || l->def->form != COV_PROFILE || d->along.order) return false;
   for (size_t k = 0; k < l->slot_count; k++)
     if (is_fitted(d->cov, l->slots[k])) return false;
@@ -66,7 +66,7 @@ static bool has_closed_form(const desk *d, const leaf *l) {
 static double average_along(integrator *in, const node *n, size_t index, double weight) {
   /* Differences of the tails lose their digits across much less than a length. */
   const double narrowest = 1e-3;
-  const desk *d = in->d;
+  const pair_work *d = in->d;
   if (!has_closed_form(d, n->leaf)) return average_by_quadrature(in, n, in->alone, weight);
   const leaf *l = n->leaf;
   extent x = in->alone[index];
@@ -94,7 +94,7 @@ static bool has_own_factor(const integrator *in, const node *n, size_t index) {
 /* The term's average with a = b in all columns but some: the one at `index`; with one past the last
  * column, those that have no factor of their own; and with two past it, none. */
 static double factor_of(integrator *in, const node *n, size_t index, double weight) {
-  desk *d = in->d;
+  pair_work *d = in->d;
   size_t columns = d->cov->columns;
   cov_derivative whole = d->along;
   d->along = (cov_derivative){0};

@@ -22,7 +22,7 @@ typedef struct rule {
 } rule;
 
 typedef struct integrator {
-  desk *d;
+  pair_work *d;
   extent *extents; /* by column, for the caller to fill */
   extent *alone;   /* the same, for one factor */
   double *factors;
@@ -33,7 +33,7 @@ typedef struct integrator {
 } integrator;
 
 /* Check the arena afterwards. */
-integrator *integrator_new(arena *memory, desk *d);
+integrator *integrator_new(arena *memory, pair_work *d);
 
 /* The average, or NaN if it cannot be found. Unless `weight` is 0, it also adds so much of the
  * average's derivatives to the gradient. It uses the desk's derivative, and overwrites its pairs.

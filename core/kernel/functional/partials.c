@@ -16,40 +16,40 @@ static size_t stack_rows(const node *n) {
   return most + (n->kind == NODE_PRODUCT ? PRODUCT_ROWS : 0);
 }
 
-desk desk_new(arena *memory, const covariance *cov, evaluator *e, const points *sample) {
+pair_work pair_work_new(arena *memory, const covariance *cov, evaluator *e, const points *sample) {
   size_t rows = 0;
   for (size_t t = 0; t < cov->term_count; t++) rows = larger(rows, stack_rows(cov->terms[t]));
-  desk d = {.a = points_new(memory, COV_BATCH, cov->columns),
-            .b = points_new(memory, COV_BATCH, cov->columns),
-            .cov = cov,
-            .e = e,
-            .sample = sample,
-            .steps = NUMBERS(memory, cov->leaf_count * cov->width),
-            .trial_a = points_new(memory, COV_BATCH, cov->columns),
-            .trial_b = points_new(memory, COV_BATCH, cov->columns),
-            .stack = NEW(memory, cov_row, SUBSETS + rows),
-            .ones = NEW(memory, cov_row, 1)};
+  pair_work d = {.a = points_new(memory, COV_BATCH, cov->columns),
+                 .b = points_new(memory, COV_BATCH, cov->columns),
+                 .cov = cov,
+                 .e = e,
+                 .sample = sample,
+                 .steps = NUMBERS(memory, cov->leaf_count * cov->width),
+                 .trial_a = points_new(memory, COV_BATCH, cov->columns),
+                 .trial_b = points_new(memory, COV_BATCH, cov->columns),
+                 .stack = NEW(memory, cov_row, SUBSETS + rows),
+                 .ones = NEW(memory, cov_row, 1)};
   for (size_t j = 0; d.ones && j < COV_BATCH; j++) d.ones[0][j] = 1;
   return d;
 }
 
 /* ---- Loops ---- */
 
-COV_VECTOR void desk_hold(const desk *d, const points *side, size_t index, double x) {
+COV_VECTOR void pair_work_hold(const pair_work *d, const points *side, size_t index, double x) {
   double *row = column(side, index);
   COV_EACH (j, d) row[j] = x;
 }
 
-COV_VECTOR void add_product(const desk *d, double *out, double scale, const double *x,
+COV_VECTOR void add_product(const pair_work *d, double *out, double scale, const double *x,
                             const double *y) {
   COV_EACH (j, d) out[j] += scale * x[j] * y[j];
 }
 
-COV_VECTOR double sum_of_products(const desk *d, const double *x, const double *y) {
+COV_VECTOR double sum_of_products(const pair_work *d, const double *x, const double *y) {
   return dot(x, y, d->count);
 }
 
-cov_row *cleared(const desk *d, cov_row *rows, size_t count) {
+cov_row *cleared(const pair_work *d, cov_row *rows, size_t count) {
   for (size_t k = 0; k < count; k++) memset(rows[k], 0, d->count * sizeof(double));
   return rows;
 }
@@ -68,7 +68,7 @@ double leaf_smoothness(const leaf *l) {
   return l->def->smoothness ? l->def->smoothness(&setup) : NAN;
 }
 
-static void line_up(const desk *d, const node **n, covariance *alone, pairs *batch) {
+static void line_up(const pair_work *d, const node **n, covariance *alone, pairs *batch) {
   *alone = *d->cov;
   alone->terms = (node **)n;
   alone->term_count = 1;
@@ -79,21 +79,21 @@ static void line_up(const desk *d, const node **n, covariance *alone, pairs *bat
   for (size_t k = 0; k < batch->runs; k++) batch->first[k] = batch->second[k] = k * COV_LANES;
 }
 
-const double *plain_values(const desk *d, const node *n) {
+const double *plain_values(const pair_work *d, const node *n) {
   covariance alone;
   pairs batch;
   line_up(d, &n, &alone, &batch);
   return evaluate_pairs(&alone, all_terms(&alone), &batch, d->e);
 }
 
-void contract_plain(const desk *d, const node *n, const double *weights) {
+void contract_plain(const pair_work *d, const node *n, const double *weights) {
   covariance alone;
   pairs batch;
   line_up(d, &n, &alone, &batch);
   contract_pairs(&alone, &batch, weights, d->e);
 }
 
-static cov_derivative as_leaf_sees(const desk *d, const leaf *l, subset s) {
+static cov_derivative as_leaf_sees(const pair_work *d, const leaf *l, subset s) {
   cov_derivative own = {0};
   for (size_t k = 0; k < d->along.order; k++) {
     if (!(s >> k & 1)) continue;
@@ -103,7 +103,7 @@ static cov_derivative as_leaf_sees(const desk *d, const leaf *l, subset s) {
   return own;
 }
 
-static void pair_partials(const desk *d, leaf_request r) {
+static void pair_partials(const pair_work *d, leaf_request r) {
   const leaf *l = r.n->leaf;
   size_t inputs = l->setup.inputs;
   cov_row *a = r.stack + 2, *b = a + inputs, *dp = b + inputs;
@@ -130,7 +130,7 @@ static void pair_partials(const desk *d, leaf_request r) {
 }
 
 /* What is not continuous lives where two points meet, and an integral does not see it. */
-static bool is_smeared_away(const desk *d, const leaf *l) {
+static bool is_smeared_away(const pair_work *d, const leaf *l) {
   for (size_t i = 0; d->smeared && i < l->setup.inputs; i++)
     if (d->smeared[l->columns[i]]) return leaf_smoothness(l) == 0;
   return false;
@@ -143,7 +143,7 @@ static subsets subsets_of(subset whole) {
 }
 
 /* The subsets along which the node's derivative may be other than zero. */
-static subsets live(const desk *d, const node *n) {
+static subsets live(const pair_work *d, const node *n) {
   if (n->leaf) {
     subset seen = 0;
     for (size_t k = 0; k < d->along.order; k++)
@@ -160,7 +160,7 @@ static subsets live(const desk *d, const node *n) {
   return found;
 }
 
-static void visit_leaf(const desk *d, leaf_request r) {
+static void visit_leaf(const pair_work *d, leaf_request r) {
   if (r.wanted & 1 && r.weights) contract_plain(d, r.n, r.weights[0]);
   if (r.wanted & 1 && !r.weights) add_product(d, r.jet[0], 1, plain_values(d, r.n), *d->ones);
   r.wanted &= ~1U;
@@ -176,9 +176,9 @@ static void visit_leaf(const desk *d, leaf_request r) {
 
 /* ---- The tree ---- */
 
-static void visit(const desk *d, leaf_request r);
+static void visit(const pair_work *d, leaf_request r);
 
-static void visit_product(const desk *d, leaf_request r) {
+static void visit_product(const pair_work *d, leaf_request r) {
   size_t size = (size_t)1 << d->along.order;
   cov_row *jets[] = {r.stack, r.stack + SUBSETS}, *shares = jets[1] + SUBSETS;
   cov_row *stack = r.stack + PRODUCT_ROWS;
@@ -202,7 +202,7 @@ static void visit_product(const desk *d, leaf_request r) {
   }
 }
 
-static void visit(const desk *d, leaf_request r) {
+static void visit(const pair_work *d, leaf_request r) {
   const node *n = r.n;
   r.wanted &= live(d, n);
   if (!r.wanted) return;
@@ -214,16 +214,16 @@ static void visit(const desk *d, leaf_request r) {
   }
 }
 
-static subset all_directions(const desk *d) { return (1U << d->along.order) - 1; }
+static subset all_directions(const pair_work *d) { return (1U << d->along.order) - 1; }
 
-void add_partials(const desk *d, const node *term, double *out) {
+void add_partials(const pair_work *d, const node *term, double *out) {
   subset all = all_directions(d);
   cleared(d, d->stack + all, 1);
   visit(d, (leaf_request){term, 1U << all, d->stack, NULL, d->stack + SUBSETS});
   add_product(d, out, 1, d->stack[all], *d->ones);
 }
 
-void contract_partials(const desk *d, const node *term, const double *weights) {
+void contract_partials(const pair_work *d, const node *term, const double *weights) {
   subset all = all_directions(d);
   memcpy(d->stack[all], weights, d->count * sizeof *weights);
   visit(d, (leaf_request){term, 1U << all, NULL, (const cov_row *)d->stack, d->stack + SUBSETS});

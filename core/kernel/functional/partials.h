@@ -18,7 +18,7 @@ typedef unsigned subsets;
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 /* What one thread works in. The caller fills in the first group. */
-typedef struct desk {
+typedef struct pair_work {
   points a, b;          /* pair j is a[j] and b[j] */
   size_t count;         /* of pairs: a multiple of COV_LANES */
   cov_derivative along; /* its inputs are the model's columns */
@@ -30,19 +30,19 @@ typedef struct desk {
   double *steps;        /* by leaf and input, or 0 until needed */
   points trial_a, trial_b;
   cov_row *stack, *ones;
-} desk;
+} pair_work;
 
 /* Check the arena afterwards. */
-desk desk_new(arena *memory, const covariance *cov, evaluator *e, const points *sample);
+pair_work pair_work_new(arena *memory, const covariance *cov, evaluator *e, const points *sample);
 
 /* Gives a column one value in all the pairs. */
-void desk_hold(const desk *d, const points *side, size_t index, double x);
+void pair_work_hold(const pair_work *d, const points *side, size_t index, double x);
 
 /* Adds the term's derivative at each pair to `out`. */
-void add_partials(const desk *d, const node *term, double *out);
+void add_partials(const pair_work *d, const node *term, double *out);
 
 /* Adds the weighted sum of their derivatives for each parameter to the evaluator's gradient. */
-void contract_partials(const desk *d, const node *term, const double *weights);
+void contract_partials(const pair_work *d, const node *term, const double *weights);
 
 /* ---- Leaves ---- */
 
@@ -66,21 +66,21 @@ typedef struct leaf_request {
 } leaf_request;
 
 size_t profile_rows(const leaf *l);
-void profile_partials(const desk *d, leaf_request r);
+void profile_partials(const pair_work *d, leaf_request r);
 
 enum { DIFFERENCE_ROWS = 8 };
-void difference_partials(const desk *d, leaf_request r);
+void difference_partials(const pair_work *d, leaf_request r);
 
 /* The step for differences along a column, and whether the leaf seems to have a slope there. */
-double difference_step(const desk *d, const node *n, size_t index, bool *has_slope);
+double difference_step(const pair_work *d, const node *n, size_t index, bool *has_slope);
 
 /* The node's plain values, which lie in the evaluator's scratch, and their contraction. */
-const double *plain_values(const desk *d, const node *n);
-void contract_plain(const desk *d, const node *n, const double *weights);
+const double *plain_values(const pair_work *d, const node *n);
+void contract_plain(const pair_work *d, const node *n, const double *weights);
 
 /* out += scale x y */
-void add_product(const desk *d, double *out, double scale, const double *x, const double *y);
-double sum_of_products(const desk *d, const double *x, const double *y);
-cov_row *cleared(const desk *d, cov_row *rows, size_t count);
+void add_product(const pair_work *d, double *out, double scale, const double *x, const double *y);
+double sum_of_products(const pair_work *d, const double *x, const double *y);
+cov_row *cleared(const pair_work *d, cov_row *rows, size_t count);
 
 #endif

@@ -21,7 +21,7 @@ enum {
 static const double COINCIDENT = 1e-60;
 
 typedef struct chain {
-  const desk *d;
+  const pair_work *d;
   const leaf *l;
   leaf_request r;
   cov_row *rows, *orders, *work;
@@ -81,7 +81,7 @@ static double sign_of(const chain *c, size_t direction) {
 }
 
 COV_VECTOR static void measure(const chain *c) {
-  const desk *d = c->d;
+  const pair_work *d = c->d;
   const leaf *l = c->l;
   double *q = *cleared(d, c->rows + Q, 1);
   for (size_t i = 0; i < l->setup.inputs; i++) {
@@ -104,7 +104,7 @@ COV_VECTOR static void measure(const chain *c) {
 
 /* ---- The sum over splits ---- */
 
-COV_VECTOR static void drop_coincident(const desk *d, const double *q, double *row) {
+COV_VECTOR static void drop_coincident(const pair_work *d, const double *q, double *row) {
   COV_EACH (j, d) row[j] = q[j] == 0 ? 0 : row[j];
 }
 
@@ -150,7 +150,7 @@ static double curvatures(const chain *c, const split *s, size_t except) {
 }
 
 static void contract_split(chain *c, const split *s) {
-  const desk *d = c->d;
+  const pair_work *d = c->d;
   size_t order = s->single_count + s->couple_count;
   const cov_row *f = profile_order(c, order), *next = profile_order(c, order + 1);
   const double *weights = c->r.weights[s->whole], *term = times_slopes(c, s, weights, SIZE_MAX);
@@ -203,7 +203,7 @@ COV_VECTOR static double weigh_distance(const chain *c, size_t i, size_t k) {
   for (size_t k = is_turned(l, i) ? 0 : (i); k <= (is_turned(l, i) ? 1 : (i)); k++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-void profile_partials(const desk *d, leaf_request r) {
+void profile_partials(const pair_work *d, leaf_request r) {
   const leaf *l = r.n->leaf;
   cov_row *orders = r.stack + APART + l->setup.inputs;
   chain c = {d, l, r, r.stack, orders, orders + ORDERS * (1 + l->slot_count)};

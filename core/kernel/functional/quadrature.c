@@ -59,7 +59,7 @@ static bool make_rule(rule *r, size_t count) {
   return true;
 }
 
-integrator *integrator_new(arena *memory, desk *d) {
+integrator *integrator_new(arena *memory, pair_work *d) {
   size_t columns = d->cov->columns;
   integrator made = {d,
                      NEW(memory, extent, columns),
@@ -103,7 +103,7 @@ static size_t list_stops(const task *t, const span *s, const cell *c, stop *stop
 
 /* Fills the integrator's weights, and its values or, with a weight, adds to the gradient. */
 static void run_cell(const task *t, const cell *c, double weight) {
-  desk *d = t->in->d;
+  pair_work *d = t->in->d;
   stop stops[MOST_SMEARED][MOST_NODES * MOST_NODES];
   size_t counts[MOST_SMEARED], at[MOST_SMEARED] = {0};
   for (size_t k = 0; k < t->span_count; k++) counts[k] = list_stops(t, &t->spans[k], c, stops[k]);
@@ -189,7 +189,7 @@ static void cut_along(task *t, const span *s) {
 }
 
 static bool set_out(task *t) {
-  desk *d = t->in->d;
+  pair_work *d = t->in->d;
   for (size_t c = 0; c < d->cov->columns; c++) {
     extent x = t->extents[c];
     t->in->smeared[c] = is_wide(x) && node_sees(t->term, c);
@@ -208,8 +208,8 @@ static bool set_out(task *t) {
   for (size_t k = 0; k < t->span_count; k++) cut_along(t, &t->spans[k]);
   d->count = smaller(COV_BATCH, padded(t->size));
   for (size_t c = 0; c < d->cov->columns; c++) {
-    desk_hold(d, &d->a, c, t->extents[c].a_from);
-    desk_hold(d, &d->b, c, t->extents[c].b_from);
+    pair_work_hold(d, &d->a, c, t->extents[c].a_from);
+    pair_work_hold(d, &d->b, c, t->extents[c].b_from);
   }
   return t->cell_count > 0;
 }

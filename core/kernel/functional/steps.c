@@ -15,8 +15,8 @@ static double rung_step(size_t rung) { return ldexp(1, (int)rung - RUNGS / 2); }
 
 /* The values at a point a step to either side of the centre: `sides` says which, for a and for b.
  */
-static void climb(const desk *trial, const node *n, size_t index, double centre,
-                  const double sides[2], double *out) {
+static void values_at_steps(const pair_work *trial, const node *n, size_t index, double centre,
+                            const double sides[2], double *out) {
   cov_domain domain = domain_of(n->leaf);
   for (size_t j = 0; j < RUNGS; j++) {
     column(&trial->a, index)[j] = clamp(centre + sides[0] * rung_step(j), domain.min, domain.max);
@@ -25,23 +25,23 @@ static void climb(const desk *trial, const node *n, size_t index, double centre,
   memcpy(out, plain_values(trial, n), RUNGS * sizeof *out);
 }
 
-double difference_step(const desk *d, const node *n, size_t index, bool *has_slope) {
+double difference_step(const pair_work *d, const node *n, size_t index, bool *has_slope) {
   /* With so much of the variance left in a difference, rounding and curvature cost about alike. */
   const double share = 2e-8;
   const double *x = column(d->sample, index);
   size_t row = 0;
   for (size_t i = 1; i < d->sample->count; i++) row = fabs(x[i]) > fabs(x[row]) ? i : row;
-  desk trial = {.a = d->trial_a, .b = d->trial_b, .count = RUNGS, .cov = d->cov, .e = d->e};
+  pair_work trial = {.a = d->trial_a, .b = d->trial_b, .count = RUNGS, .cov = d->cov, .e = d->e};
   for (size_t c = 0; c < d->cov->columns; c++) {
-    desk_hold(&trial, &trial.a, c, column(d->sample, c)[row]);
-    desk_hold(&trial, &trial.b, c, column(d->sample, c)[row]);
+    pair_work_hold(&trial, &trial.a, c, column(d->sample, c)[row]);
+    pair_work_hold(&trial, &trial.b, c, column(d->sample, c)[row]);
   }
   node unit = *n;
   unit.factor = 1;
   double above[RUNGS], below[RUNGS], left[RUNGS];
-  climb(&trial, &unit, index, x[row], (double[]){1, 1}, above);
-  climb(&trial, &unit, index, x[row], (double[]){-1, -1}, below);
-  climb(&trial, &unit, index, x[row], (double[]){1, -1}, left);
+  values_at_steps(&trial, &unit, index, x[row], (double[]){1, 1}, above);
+  values_at_steps(&trial, &unit, index, x[row], (double[]){-1, -1}, below);
+  values_at_steps(&trial, &unit, index, x[row], (double[]){1, -1}, left);
   for (size_t j = 0; j < RUNGS; j++) left[j] = above[j] + below[j] - 2 * left[j];
   size_t rung = 0;
   while (rung + 2 < RUNGS && !(left[rung] > share * (above[rung] + below[rung]))) rung++;
@@ -52,14 +52,14 @@ double difference_step(const desk *d, const node *n, size_t index, bool *has_slo
   return in_reach ? rung_step(rung) : ldexp(fmax(1, fabs(x[row])), -13);
 }
 
-static double step_along(const desk *d, const node *n, size_t index) {
+static double step_along(const pair_work *d, const node *n, size_t index) {
   double *step = &d->steps[n->leaf->index * d->cov->width + index];
   bool has_slope;
   if (*step == 0) *step = difference_step(d, n, index, &has_slope);
   return *step;
 }
 
-static void take_differences(const desk *d, leaf_request r, subset rest, const double *weights,
+static void take_differences(const pair_work *d, leaf_request r, subset rest, const double *weights,
                              double *out) {
   if (!rest && out) add_product(d, out, 1, weights, plain_values(d, r.n));
   if (!rest && !out) contract_plain(d, r.n, weights);
@@ -80,7 +80,7 @@ static void take_differences(const desk *d, leaf_request r, subset rest, const d
   memcpy(x, centre, d->count * sizeof *x);
 }
 
-void difference_partials(const desk *d, leaf_request r) {
+void difference_partials(const pair_work *d, leaf_request r) {
   EACH_SUBSET(s, r.wanted)
   take_differences(d, r, s, r.weights ? r.weights[s] : *d->ones, r.weights ? NULL : r.jet[s]);
 }

@@ -28,7 +28,7 @@ static const double NOISE_FROM_SCATTER = 0.7, SIZE_WITHOUT_SHARED = 0.7;
 static const double LOWEST_VARIANCE = 1e-12, HIGHEST_VARIANCE = 1e8;
 
 typedef struct drawing {
-  survey *survey;
+  data_scales *scales;
   proposal how;
   double *values;
   double *place;  /* by leaf: from 0 for the finest scale of the data to 1 for the widest */
@@ -36,7 +36,7 @@ typedef struct drawing {
   double scatter; /* of the places of one leaf's lengths about its own */
 } drawing;
 
-static const cov_model *model_of(const drawing *d) { return d->survey->model; }
+static const cov_model *model_of(const drawing *d) { return d->scales->model; }
 
 static double uniform(const drawing *d, double ordinary) {
   return d->how.generator ? gsl_rng_uniform(d->how.generator) : ordinary;
@@ -85,10 +85,10 @@ static void place_leaves(const drawing *d) {
 }
 
 /* The strongest peak may be an overtone of the period, and a broad one is only near it. */
-static double draw_period(const drawing *d, const scope *sc, size_t earlier, double low,
+static double draw_period(const drawing *d, const param_range *sc, size_t earlier, double low,
                           double high) {
   size_t along = sc->columns[(size_t)(uniform(d, 0) * (double)sc->column_count)];
-  const peaks *found = &d->survey->axes[along].peaks;
+  const peaks *found = &d->scales->axes[along].peaks;
   size_t rank = earlier;
   if (d->how.generator) rank = gsl_ran_geometric(d->how.generator, STOP_AT_PEAK) - 1;
   double kind = uniform(d, 0), multiple = kind < PEAK_ITSELF ? 1 : kind < UP_TO_TWICE ? 2 : 3;
@@ -100,10 +100,10 @@ static double draw_period(const drawing *d, const scope *sc, size_t earlier, dou
 }
 
 /* A length that multiplies a cycle says over how many turns its shape drifts. */
-static double period_in_term(const drawing *d, const scope *of_length) {
+static double period_in_term(const drawing *d, const param_range *of_length) {
   const cov_model *m = model_of(d);
   for (size_t i = 0; i < m->params.count; i++) {
-    const scope *sc = &d->survey->scopes[i];
+    const param_range *sc = &d->scales->ranges[i];
     if (sc->use == USE_KERNEL && m->params.list[i].def.role == COV_ROLE_PERIOD &&
         sc->leaf->term == of_length->leaf->term && sc->columns[0] == of_length->columns[0])
       return d->values[i];
@@ -112,7 +112,7 @@ static double period_in_term(const drawing *d, const scope *of_length) {
 }
 
 static void draw_kernel_param(const drawing *d, size_t index, size_t *periods) {
-  const scope *sc = &d->survey->scopes[index];
+  const param_range *sc = &d->scales->ranges[index];
   const parameter *param = &model_of(d)->params.list[index];
   double low = param->spec.has_min ? param->spec.min : -INFINITY;
   double high = param->spec.has_max ? param->spec.max : INFINITY;
@@ -151,7 +151,7 @@ static void draw_kernel_params(const drawing *d) {
   place_leaves(d);
   for (int lengths = 0; lengths < 2; lengths++)
     for (size_t i = 0; i < m->params.count; i++)
-      if (d->survey->scopes[i].use == USE_KERNEL && is_open(d, i) &&
+      if (d->scales->ranges[i].use == USE_KERNEL && is_open(d, i) &&
           (m->params.list[i].def.role == COV_ROLE_LENGTH) == lengths)
         draw_kernel_param(d, i, &periods);
 }
@@ -159,7 +159,7 @@ static void draw_kernel_params(const drawing *d) {
 /* ---- Variances ---- */
 
 /* The largest k(x, x) of a leaf on levels, against the usual size of y at each. */
-static double largest_level(const drawing *d, const crew *alone, const leaf *l) {
+static double largest_level(const drawing *d, const kernel_workers *alone, const leaf *l) {
   points *few = d->few;
   double *levels = column(few, l->columns[0]), before[FEW], k[FEW], largest = 0;
   memcpy(before, levels, sizeof before);
@@ -169,7 +169,7 @@ static double largest_level(const drawing *d, const crew *alone, const leaf *l) 
   fill_diagonal(alone, (term_range){0, 1}, few, k);
   for (size_t i = 0; i < FEW; i++)
     largest =
-        fmax(largest, k[i] / square(survey_size(d->survey, l->columns[0], (size_t)levels[i])));
+        fmax(largest, k[i] / square(size_at_level(d->scales, l->columns[0], (size_t)levels[i])));
   memcpy(levels, before, sizeof before);
   return largest > 0 && isfinite(largest) ? largest : 1;
 }
@@ -182,7 +182,7 @@ static double unit_size(const drawing *d, const node *n) {
   unit.factor = 1;
   covariance alone = m->kernel;
   alone.terms = &term;
-  crew workers = m->problem.crew;
+  kernel_workers workers = m->problem.workers;
   workers.cov = &alone;
   bool stationary = n->leaf->def->flags & COV_STATIONARY;
   if (is_on_levels(n->leaf->def)) return largest_level(d, &workers, n->leaf);
@@ -219,7 +219,7 @@ static bool is_silent(const drawing *d, const node *n) {
 static double draw_share(const drawing *d, const node *n) {
   while (!n->leaf) n = n->parts[0];
   double place = has_length(n->leaf) ? d->place[n->leaf->index] : LENGTHLESS_PLACE;
-  double weakest = fmin(LEAST_SHARE, d->survey->scatter / d->survey->spread);
+  double weakest = fmin(LEAST_SHARE, d->scales->scatter / d->scales->spread);
   return pow(weakest, square(uniform(d, fmax(0, 1 - place))));
 }
 
@@ -228,7 +228,7 @@ static double size_node(const drawing *d, const node *n, double target) {
   if (n->leaf) {
     double unit = unit_size(d, n);
     size_t index = n->leaf->variance;
-    if (is_open(d, index) && d->survey->scopes[index].use == USE_VARIANCE)
+    if (is_open(d, index) && d->scales->ranges[index].use == USE_VARIANCE)
       assign(d, index, target / unit);
     return index == NO_PARAM || d->values[index] == 0 ? unit : unit * d->values[index];
   }
@@ -246,18 +246,18 @@ static double size_node(const drawing *d, const node *n, double target) {
 }
 
 /* What a variance in the units of the first level is multiplied by, for a level's noise. */
-static double noise_unit(const survey *s, size_t index) {
+static double noise_unit(const data_scales *s, size_t index) {
   const cov_model *m = s->model;
   size_t level = 0;
   while (m->noise_slots[level] != index) level++;
-  return square(survey_size(s, m->noise_column, level + 1));
+  return square(size_at_level(s, m->noise_column, level + 1));
 }
 
 static cov_status draw_variances(const drawing *d, cov_error *error) {
-  cov_model *m = d->survey->model;
+  cov_model *m = d->scales->model;
   model_set_values(m, d->values);
   TRY(covariance_update(&m->kernel, error));
-  const survey *s = d->survey;
+  const data_scales *s = d->scales;
   for (size_t t = 0; t < m->kernel.term_count; t++) {
     const node *term = m->kernel.terms[t];
     /* Some term must carry an offset that the mean does not. */
@@ -271,12 +271,12 @@ static cov_status draw_variances(const drawing *d, cov_error *error) {
   double noise = place < NOISE_FROM_SCATTER ? s->scatter * pow(QUIETEST, square(place))
                                             : s->spread * pow(QUIETEST, FURTHEST_PLACE - place);
   for (size_t i = 0; i < m->params.count; i++)
-    if (d->survey->scopes[i].use == USE_NOISE && is_open(d, i))
+    if (d->scales->ranges[i].use == USE_NOISE && is_open(d, i))
       assign(d, i, noise * noise_unit(s, i) * s->noise_gain);
   return COV_OK;
 }
 
-cov_status propose(survey *s, proposal how, double *values, cov_error *error) {
+cov_status propose(data_scales *s, proposal how, double *values, cov_error *error) {
   SCRATCH(scratch);
   drawing d = {s, how, values, NUMBERS(&scratch, s->model->kernel.leaf_count)};
   const cov_model *m = s->model;
@@ -291,7 +291,7 @@ cov_status propose(survey *s, proposal how, double *values, cov_error *error) {
   return draw_variances(&d, error);
 }
 
-cov_status survey_variances(survey *s, cov_error *error) {
+cov_status set_variance_ranges(data_scales *s, cov_error *error) {
   const params *table = &s->model->params;
   SCRATCH(scratch);
   double *values = arena_copy(&scratch, table->values, table->count, sizeof *values);
@@ -299,7 +299,7 @@ cov_status survey_variances(survey *s, cov_error *error) {
   if (scratch.failed) return OUT_OF_MEMORY(error);
   TRY(propose(s, (proposal){NULL, none}, values, error));
   for (size_t i = 0; i < table->count; i++) {
-    scope *sc = &s->scopes[i];
+    param_range *sc = &s->ranges[i];
     if (sc->use != USE_VARIANCE && sc->use != USE_NOISE) continue;
     sc->widest = sc->use == USE_NOISE || values[i] == 0 ? s->variance : values[i];
     if (sc->use == USE_NOISE) sc->widest *= noise_unit(s, i) * s->noise_gain;
@@ -316,9 +316,9 @@ cov_status model_start(cov_model *m, cov_error *error) {
     first_open++;
   if (first_open == count || model_rows(m) == 0) return COV_OK;
   SCRATCH(scratch);
-  survey s;
+  data_scales s;
   double *values = arena_copy(&scratch, m->params.values, count, sizeof *values);
-  TRY(survey_take(&s, m, &scratch, error));
+  TRY(data_scales_measure(&s, m, &scratch, error));
   TRY(propose(&s, (proposal){NULL, m->chosen}, values, error));
   model_set_values(m, values);
   return COV_OK;

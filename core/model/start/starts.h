@@ -3,7 +3,7 @@
 #define COVARY_MODEL_START_STARTS_H
 
 #include "base/random.h"
-#include "model/start/survey.h"
+#include "model/start/data_scales.h"
 
 typedef struct proposal {
   gsl_rng *generator; /* null for the one most ordinary start */
@@ -13,9 +13,9 @@ typedef struct proposal {
 } proposal;
 
 /* Replaces the values that are not kept. */
-cov_status propose(survey *s, proposal how, double *values, cov_error *error);
+cov_status propose(data_scales *s, proposal how, double *values, cov_error *error);
 
 /* Sets the scopes of the variances, from the most ordinary start. */
-cov_status survey_variances(survey *s, cov_error *error);
+cov_status set_variance_ranges(data_scales *s, cov_error *error);
 
 #endif

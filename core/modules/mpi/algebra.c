@@ -37,7 +37,7 @@ typedef struct descriptor {
   int kind, grid, rows, columns, row_block, column_block, first_owners[2], stride;
 } descriptor;
 
-static descriptor describe(sheet s) {
+static descriptor describe(distributed_matrix s) {
   return (descriptor){.kind = 1,
                       .grid = grid,
                       .rows = (int)s.columns.size,
@@ -47,33 +47,34 @@ static descriptor describe(sheet s) {
                       .stride = (int)s.stride};
 }
 
-#define WHOLE(sheet, about) (sheet).data, &FIRST, &FIRST, (const int *)&(about)
+#define WHOLE(distributed_matrix, about)                                                           \
+  (distributed_matrix).data, &FIRST, &FIRST, (const int *)&(about)
 
-size_t factor(sheet a) {
+size_t factor(distributed_matrix a) {
   descriptor about = describe(a);
   int info;
   pdpotrf_("U", &about.rows, WHOLE(a, about), &info, 1);
   return info > 0 ? (size_t)info - 1 : a.rows.size;
 }
 
-void solve(sheet l, bool transposed, sheet b) {
+void solve(distributed_matrix l, bool transposed, distributed_matrix b) {
   descriptor about_l = describe(l), about_b = describe(b);
   pdtrsm_("L", "U", transposed ? "N" : "T", "N", &about_b.rows, &about_b.columns, &ONE,
           WHOLE(l, about_l), WHOLE(b, about_b));
 }
 
-void invert_triangle(sheet l) {
+void invert_triangle(distributed_matrix l) {
   descriptor about = describe(l);
   int info;
   pdtrtri_("U", "N", &about.rows, WHOLE(l, about), &info, 1, 1);
 }
 
-void square_triangle(sheet w) {
+void square_triangle(distributed_matrix w) {
   descriptor about = describe(w);
   pdlauum_("U", &about.rows, WHOLE(w, about), 1);
 }
 
-void multiply_rows(sheet c, sheet out) {
+void multiply_rows(distributed_matrix c, distributed_matrix out) {
   descriptor about_c = describe(c), about_out = describe(out);
   pdsyrk_("U", "T", &about_c.columns, &about_c.rows, &ONE, WHOLE(c, about_c), &ZERO,
           WHOLE(out, about_out));

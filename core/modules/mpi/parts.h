@@ -19,10 +19,10 @@ void gather(void *items, size_t count, size_t item_bytes);
 void part(int status, cov_last_words *speak, void *context);
 
 void open_grid(void);
-size_t factor(sheet a);
-void solve(sheet l, bool transposed, sheet b);
-void invert_triangle(sheet l);
-void square_triangle(sheet w);
-void multiply_rows(sheet c, sheet out);
+size_t factor(distributed_matrix a);
+void solve(distributed_matrix l, bool transposed, distributed_matrix b);
+void invert_triangle(distributed_matrix l);
+void square_triangle(distributed_matrix w);
+void multiply_rows(distributed_matrix c, distributed_matrix out);
 
 #endif

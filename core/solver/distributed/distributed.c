@@ -45,18 +45,18 @@ static cov_status assess(const problem *p, size_t room, const solver *made, doub
   const cluster *c;
   TRY(cluster_open(&c, error));
   double n = (double)p->x.count;
-  *cost = n * n * (n * 0.013 + 2.5 + p->crew.cov->cost / 2) / c->size;
+  *cost = n * n * (n * 0.013 + 2.5 + p->workers.cov->cost / 2) / c->size;
   return COV_OK;
 }
 
 static cov_status allocate(distributed *d, size_t room, cov_error *error) {
   const cluster *c = d->cluster;
-  const covariance *cov = d->base.problem->crew.cov;
+  const covariance *cov = d->base.problem->workers.cov;
   size_t block = block_for(c, room);
-  d->a = (sheet){deal_rows(c, room, block), deal_columns(c, room, block)};
+  d->a = (distributed_matrix){deal_rows(c, room, block), deal_columns(c, room, block)};
   /* All take the largest share's size, since it decides how many points a prediction does at once.
    */
-  dealing first_rows = d->a.rows, first_columns = d->a.columns;
+  block_cyclic first_rows = d->a.rows, first_columns = d->a.columns;
   first_rows.own = first_columns.own = 0;
   size_t rows = own_count(first_rows), columns = own_count(first_columns);
   /* Rows a large power of two apart would compete for the same lines of the cache. */
@@ -111,15 +111,15 @@ static void solve(const distributed *d, bool transposed, vectors b) {
   size_t n = rows_of(d);
   for (size_t first = 0; n && first < b.count; first += VECTOR_BLOCK) {
     vectors some = some_of(b, first, smaller(VECTOR_BLOCK, b.count - first));
-    sheet sides = {deal_rows(d->cluster, some.count, VECTOR_BLOCK), d->a.columns, d->sides,
-                   d->a.stride};
+    distributed_matrix sides = {deal_rows(d->cluster, some.count, VECTOR_BLOCK), d->a.columns,
+                                d->sides, d->a.stride};
     size_t own = own_count(sides.rows);
     for (size_t k = 0; k < own; k++)
-      take_share(sides.columns, vector_at(some, k), sheet_row(sides, k));
+      take_share(sides.columns, vector_at(some, k), local_row(sides, k));
     d->cluster->solve(d->a, transposed, sides);
     for (size_t k = 0; k < some.count; k++) {
       memset(vector_at(some, k), 0, n * sizeof(double));
-      if (k < own) put_share(sides.columns, sheet_row(sides, k), vector_at(some, k));
+      if (k < own) put_share(sides.columns, local_row(sides, k), vector_at(some, k));
       d->cluster->sum(vector_at(some, k), n);
     }
   }
@@ -136,7 +136,7 @@ static void gather_diagonal(const distributed *d, double *out) {
 }
 
 static uint64_t fingerprint_of(const problem *p) {
-  const covariance *cov = p->crew.cov;
+  const covariance *cov = p->workers.cov;
   uint64_t hash = hash_points(HASH_START, &p->x, cov->columns);
   for (size_t i = 0; i < cov->leaf_count; i++) hash = hash_text(hash, cov->leaves[i]->def->name);
   hash = hash_numbers(hash, cov->params->values, cov->params->count);
@@ -191,7 +191,7 @@ static cov_status invert_factor(distributed *d, cov_error *error) {
 static cov_status contract(solver *s, vectors u, double *gradient, double *inverse_diagonal,
                            cov_error *error) {
   distributed *d = (distributed *)s;
-  size_t count = s->problem->crew.cov->params->count;
+  size_t count = s->problem->workers.cov->params->count;
   TRY(invert_factor(d, error));
   TRY(meet(d, "differentiating", u, error));
   d->cluster->square_triangle(d->a);
@@ -209,7 +209,7 @@ static cov_status inverse_diagonal(solver *s, double *out, cov_error *error) {
   TRY(invert_factor(d, error));
   memset(squares, 0, d->own.count * sizeof *squares);
   for (size_t place = 0; place < own_count(d->a.rows); place++) {
-    const double *row = sheet_row(d->a, place);
+    const double *row = local_row(d->a, place);
     size_t width = own_before(d->a.columns, index_at(d->a.rows, place) + 1);
     EACH (j, width) squares[j] += square(row[j]);
   }
@@ -229,7 +229,7 @@ static cov_status multiply(solver *s, const double *v, vectors out, cov_error *e
   memset(out.data, 0, out.count * out.stride * sizeof *out.data);
   vectors part = {out.data + first, out.count, out.stride};
   cov_error why;
-  cov_status status = multiply_cross_derivatives(&p->crew, &own, &p->x, v, part, &why);
+  cov_status status = multiply_cross_derivatives(&p->workers, &own, &p->x, v, part, &why);
   return pool(d, out.data, out.count * out.stride, status, &why, error);
 }
 

@@ -4,7 +4,7 @@
 #define COVARY_SOLVER_DISTRIBUTED_DISTRIBUTED_H
 
 #include "base/cluster.h"
-#include "solver/distributed/sheet.h"
+#include "solver/distributed/block_cyclic.h"
 #include "solver/solver.h"
 
 /* Right-hand sides are dealt in smaller blocks than the matrix, since there are fewer. */
@@ -14,7 +14,7 @@ typedef struct distributed {
   solver base;
   const cluster *cluster;
   uint64_t fingerprint; /* of all that went into A */
-  sheet a;              /* A, then L, then A^-1 */
+  distributed_matrix a; /* A, then L, then A^-1 */
   points own;           /* the points of this rank's columns */
   double *sides;        /* room for its share of VECTOR_BLOCK right-hand sides */
   double *scale;        /* the root of A's diagonal */

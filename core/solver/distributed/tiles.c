@@ -10,9 +10,9 @@ typedef struct band {
 } band;
 
 static band band_at(const distributed *d, size_t place) {
-  const sheet a = d->a;
+  const distributed_matrix a = d->a;
   size_t first = index_at(a.rows, place), width = own_before(a.columns, first);
-  double *data = sheet_row(a, place);
+  double *data = local_row(a, place);
   return (band){first,
                 points_part(&d->base.problem->x, first, block_length(a.rows, first)),
                 points_part(&d->own, 0, width),
@@ -22,7 +22,7 @@ static band band_at(const distributed *d, size_t place) {
 
 static void deal(distributed *d) {
   const problem *p = d->base.problem;
-  size_t columns = p->crew.cov->columns;
+  size_t columns = p->workers.cov->columns;
   d->a.rows.size = d->a.columns.size = p->x.count;
   d->own.count = own_count(d->a.columns);
   for (size_t c = 0; c < columns; c++)
@@ -30,10 +30,10 @@ static void deal(distributed *d) {
   points_pad(&d->own, columns);
 }
 
-static void add_noise(const problem *p, sheet a) {
+static void add_noise(const problem *p, distributed_matrix a) {
   for (size_t place = 0; place < own_count(a.rows); place++) {
     size_t i = index_at(a.rows, place), width = own_before(a.columns, i + 1);
-    double *row = sheet_row(a, place);
+    double *row = local_row(a, place);
     for (size_t j = 0; i < p->noise_cov_size && j < width; j++)
       row[j] += p->noise_cov[i * p->noise_cov_size + index_at(a.columns, j)];
     if (owns(a.columns, i)) row[width - 1] += p->noise[i];
@@ -41,7 +41,7 @@ static void add_noise(const problem *p, sheet a) {
 }
 
 void fill_tiles(distributed *d) {
-  const crew *c = &d->base.problem->crew;
+  const kernel_workers *c = &d->base.problem->workers;
   deal(d);
   for (size_t place = 0; place < own_count(d->a.rows); place += d->a.rows.block) {
     band b = band_at(d, place);
@@ -52,7 +52,7 @@ void fill_tiles(distributed *d) {
 }
 
 /* Turns the rectangle into U U' less itself. It stands for its mirror image too. */
-COV_VECTOR static void weigh(const band *b, dealing columns, vectors u) {
+COV_VECTOR static void weigh(const band *b, block_cyclic columns, vectors u) {
   for (size_t i = 0; i < b->rows.count; i++)
     for (size_t place = 0; place < b->left.count; place += columns.block) {
       double *weights = b->rectangle.data + i * b->rectangle.stride + place;
@@ -64,7 +64,7 @@ COV_VECTOR static void weigh(const band *b, dealing columns, vectors u) {
 }
 
 cov_status contract_tiles(distributed *d, vectors u, double *gradient, cov_error *error) {
-  const crew *c = &d->base.problem->crew;
+  const kernel_workers *c = &d->base.problem->workers;
   for (size_t place = 0; place < own_count(d->a.rows); place += d->a.rows.block) {
     band b = band_at(d, place);
     weigh(&b, d->a.columns, u);

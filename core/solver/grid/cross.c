@@ -26,7 +26,8 @@ static size_t factor_length(const grid *g) {
 }
 
 size_t grid_work_per_point(const grid *g) {
-  return factor_length(g) + last_axis(g)->stride + MOST_LINES + g->base.problem->crew.cov->columns;
+  return factor_length(g) + last_axis(g)->stride + MOST_LINES +
+         g->base.problem->workers.cov->columns;
 }
 
 static double *last_factor(const query *q, size_t point) {
@@ -37,12 +38,12 @@ static void fill_factors(const query *q, const cross_request *r) {
   const grid *g = q->g;
   double *factor = q->factors.data;
   for (size_t k = 0; k < axis_count(g); factor += g->axes[k++].stride) {
-    for (size_t c = 0; c < r->crew->cov->columns; c++) {
+    for (size_t c = 0; c < r->workers->cov->columns; c++) {
       double anchor = column(&g->base.problem->x, c)[g->anchor_row];
       for (size_t i = 0; i < q->count; i++)
         column(&q->moved, c)[i] = g->layout.axis_of[c] == k ? column(r->at, c)[i] : anchor;
     }
-    fill_cross(r->crew, r->terms, &q->moved, &g->axes[k].levels,
+    fill_cross(r->workers, r->terms, &q->moved, &g->axes[k].levels,
                (matrix_view){factor, q->factors.stride});
     /* The first keeps the factor c. */
     for (size_t i = 0; k > 0 && i < q->count; i++)
@@ -115,7 +116,7 @@ cov_status grid_cross(const solver *s, const cross_request *r, cov_error *error)
   q.lines = vector_at(q.factors, count);
   q.sums = q.lines + count * last_axis(g)->stride;
   q.moved = (points){q.sums + count * MOST_LINES, count, count};
-  LIMIT_THREADS(threads_for(0.01 * (double)count * (double)cells_of(g), r->crew->size));
+  LIMIT_THREADS(threads_for(0.01 * (double)count * (double)cells_of(g), r->workers->size));
   fill_factors(&q, r);
   for (size_t k = 0; k < r->weights.count; k++)
     multiply(&q, vector_at(r->weights, k), g->layout.row_at, r->products + k, r->weights.count);

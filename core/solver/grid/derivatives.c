@@ -75,7 +75,7 @@ cov_status grid_contract(solver *s, vectors u, double *gradient, double *inverse
   for (const axis *a = g->axes; a <= last_axis(g); a++) {
     find_weights(g, a, u, inverse_diagonal, g->work);
     if (a != g->axes) allow_for_anchor(a, g->work);
-    TRY(contract_lower(&s->problem->crew, &a->levels, (vectors){0},
+    TRY(contract_lower(&s->problem->workers, &a->levels, (vectors){0},
                        (matrix_view){g->work, a->stride}, gradient, error));
   }
   if (!s->problem->noise_is_uniform) return s->ops->inverse_diagonal(s, inverse_diagonal, error);
@@ -102,7 +102,7 @@ typedef struct products {
 static cov_status differentiate_row(products *p, const axis *a, size_t level, size_t place,
                                     cov_error *error) {
   static const double only_first[COV_LANES] = {1};
-  const crew *c = &p->g->base.problem->crew;
+  const kernel_workers *c = &p->g->base.problem->workers;
   points_pick(&p->one, &a->levels, &level, 1, c->cov->columns);
   vectors row = {p->rows.data + place * a->stride, p->rows.count, p->rows.stride};
   return multiply_cross_derivatives(c, &a->levels, &p->one, only_first, row, error);
@@ -126,7 +126,7 @@ static void add_levels(const products *p, const axis *a, size_t param, size_t fi
 
 static cov_status add_axis(products *p, const axis *a, const double *v, cov_error *error) {
   grid *g = p->g;
-  const params *table = g->base.problem->crew.cov->params;
+  const params *table = g->base.problem->workers.cov->params;
   load_before_turns(g, a, v);
   for (const axis *b = next_axis(g, a); b != a; b = next_axis(g, b))
     grid_turn(g, b, b->matrix, false);
@@ -146,7 +146,7 @@ cov_status grid_multiply_derivatives(solver *s, const double *v, vectors out, co
   grid *g = (grid *)s;
   size_t each = LEVELS_AT_A_TIME * last_axis(g)->stride;
   SCRATCH(scratch);
-  products p = {g, out, points_new(&scratch, 1, s->problem->crew.cov->columns),
+  products p = {g, out, points_new(&scratch, 1, s->problem->workers.cov->columns),
                 .rows = {NUMBERS(&scratch, out.count * each), out.count, each},
                 .slopes = NUMBERS(&scratch, out.count)};
   if (scratch.failed) return OUT_OF_MEMORY(error);

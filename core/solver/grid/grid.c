@@ -39,7 +39,7 @@ static bool is_laid_out(const grid *g) {
 }
 
 static size_t noisy_axis(const problem *p, const layout *l) {
-  return p->noise_column < p->crew.cov->columns ? l->axis_of[p->noise_column] : NO_AXIS;
+  return p->noise_column < p->workers.cov->columns ? l->axis_of[p->noise_column] : NO_AXIS;
 }
 
 static cov_status assess(const problem *p, size_t room, const solver *made, double *cost,
@@ -49,7 +49,7 @@ static cov_status assess(const problem *p, size_t room, const solver *made, doub
   SCRATCH(scratch);
   layout found;
   if (!is_laid_out(g)) {
-    TRY(layout_find(&found, p->crew.cov, &p->x, &scratch, error));
+    TRY(layout_find(&found, p->workers.cov, &p->x, &scratch, error));
     TRY(check_size(&found, p->x.count, error));
   }
   const layout *l = is_laid_out(g) ? &g->layout : &found;
@@ -76,14 +76,14 @@ static cov_status lay_out(grid *g, cov_error *error) {
   arena *memory = &g->row_memory;
   arena_free(memory);
   g->axes = NULL;
-  TRY(layout_find(&g->layout, p->crew.cov, &p->x, memory, error));
+  TRY(layout_find(&g->layout, p->workers.cov, &p->x, memory, error));
   axis *axes = NEW(memory, axis, axis_count(g));
   for (size_t a = 0; axes && a < axis_count(g); a++) {
     size_t size = g->layout.sizes[a], stride = stride_for(size);
     axes[a] = (axis){size,
                      stride,
                      layout_step(&g->layout, a),
-                     .levels = points_new(memory, size, p->crew.cov->columns),
+                     .levels = points_new(memory, size, p->workers.cov->columns),
                      .matrix = NUMBERS(memory, size * stride),
                      .basis = NUMBERS(memory, size * stride),
                      .values = NUMBERS(memory, size)};
@@ -106,7 +106,7 @@ static cov_status lay_out(grid *g, cov_error *error) {
 
 int grid_threads(const grid *g) {
   const double worth_threads = 1e7;
-  return cost_of(&g->layout, cells_of(g)) < worth_threads ? 1 : g->base.problem->crew.size;
+  return cost_of(&g->layout, cells_of(g)) < worth_threads ? 1 : g->base.problem->workers.size;
 }
 
 /* ---- Factoring ---- */
@@ -123,7 +123,7 @@ static size_t row_at_level(const grid *g, const axis *along, size_t level) {
 static double drop_anchor(grid *g) {
   const problem *p = g->base.problem;
   double *diagonal = g->spare[0], least = INFINITY;
-  fill_diagonal(&p->crew, all_terms(p->crew.cov), &p->x, diagonal);
+  fill_diagonal(&p->workers, all_terms(p->workers.cov), &p->x, diagonal);
   size_t row = 0, cell = 0;
   for (size_t i = 0; i < cells_of(g); i++) {
     if (p->noise_is_uniform || p->noise[i] == p->noise[row]
@@ -145,12 +145,12 @@ static cov_status fill_axis(grid *g, axis *a) {
   const problem *p = g->base.problem;
   for (size_t i = 0; i < a->size; i++) {
     size_t row = row_at_level(g, a, i);
-    for (size_t c = 0; c < p->crew.cov->columns; c++)
+    for (size_t c = 0; c < p->workers.cov->columns; c++)
       column(&a->levels, c)[i] = column(&p->x, c)[row];
   }
   a->levels.count = a->size;
-  points_pad(&a->levels, p->crew.cov->columns);
-  fill_cross(&p->crew, all_terms(p->crew.cov), &a->levels, &a->levels,
+  points_pad(&a->levels, p->workers.cov->columns);
+  fill_cross(&p->workers, all_terms(p->workers.cov), &a->levels, &a->levels,
              (matrix_view){a->matrix, a->stride});
   for (size_t i = 0; i < a->size; i++) {
     double *row = a->matrix + i * a->stride;

@@ -38,7 +38,7 @@ static cov_status set_up(chooser *c, const size_t *rows, size_t count, arena *me
                          cov_error *error) {
   const problem *p = c->problem;
   pivoting *f = &c->f;
-  size_t columns = p->crew.cov->columns, stride = padded(count) | COV_LANES;
+  size_t columns = p->workers.cov->columns, stride = padded(count) | COV_LANES;
   f->x = points_new(memory, count, columns);
   c->y = NUMBERS(memory, count);
   c->residual = NUMBERS(memory, count);
@@ -208,12 +208,12 @@ cov_status choose_pivots(const problem *p, size_t *rows, size_t count, size_t ra
                          cov_error *error) {
   if (rank >= count) return COV_OK;
   SCRATCH(scratch);
-  SCOPED(chooser_release) chooser c = {p, pivoting_new(&p->crew, count, &scratch)};
+  SCOPED(chooser_release) chooser c = {p, pivoting_new(&p->workers, count, &scratch)};
   size_t *given = arena_copy(&scratch, rows, count, sizeof *rows);
   bool *taken = NEW(&scratch, bool, count);
   c.f.most = rank;
   TRY(set_up(&c, rows, count, &scratch, error));
-  LIMIT_THREADS(threads_for((double)count * (double)rank, p->crew.size));
+  LIMIT_THREADS(threads_for((double)count * (double)rank, p->workers.size));
   TRY(pivot(&c, error));
   for (size_t k = 0; k < c.f.l.count; k++) {
     *rows++ = given[c.f.rows[k]];

@@ -37,7 +37,7 @@ static size_t rank_for(const problem *p, size_t rows) { return smaller(rank_aske
 
 static double cost_of(const problem *p) {
   double rank = (double)rank_for(p, p->x.count);
-  return (double)p->x.count * rank * (0.1 * rank + 8 * p->crew.cov->cost);
+  return (double)p->x.count * rank * (0.1 * rank + 8 * p->workers.cov->cost);
 }
 
 static cov_status assess(const problem *p, size_t room, const solver *made, double *cost,
@@ -79,12 +79,14 @@ static cov_status poll(const problem *p, const char *task, cov_error *error) {
 /* ---- Factoring ---- */
 
 /* No places do better than all the rows. */
-static bool uses_places(const problem *p) { return p->places.count && rank_asked(p) < p->x.count; }
+static bool uses_moved_points(const problem *p) {
+  return p->inducing.count && rank_asked(p) < p->x.count;
+}
 
 static cov_status choose(inducing *s, cov_error *error) {
   const problem *p = s->base.problem;
   s->base.outdated = false;
-  if (uses_places(p)) return COV_OK;
+  if (uses_moved_points(p)) return COV_OK;
   size_t count = sample_size(p->x.count, rank_asked(p)), rank = rank_for(p, count);
   if (!s->has_sample || s->revision != p->revision) {
     s->has_sample = s->has_choice = false;
@@ -106,15 +108,15 @@ static cov_status choose(inducing *s, cov_error *error) {
 static cov_status factor_corner(const inducing *s, pivoting *f, pivoting *corner, arena *memory,
                                 cov_error *error) {
   const problem *p = s->base.problem;
-  bool placed = uses_places(p);
-  size_t count = placed ? p->places.count : rank_for(p, f->x.count),
-         columns = f->crew->cov->columns;
-  *corner = pivoting_new(f->crew, count, memory);
-  corner->x = placed ? p->places : points_new(memory, count, columns);
+  bool moved = uses_moved_points(p);
+  size_t count = moved ? p->inducing.count : rank_for(p, f->x.count),
+         columns = f->workers->cov->columns;
+  *corner = pivoting_new(f->workers, count, memory);
+  corner->x = moved ? p->inducing : points_new(memory, count, columns);
   corner->most = count;
   if (memory->failed) return OUT_OF_MEMORY(error);
-  if (!placed) points_pick(&corner->x, &f->x, s->chosen, count, columns);
-  for (size_t i = 0; i < count; i++) corner->scale[i] = placed ? 1 : f->scale[s->chosen[i]];
+  if (!moved) points_pick(&corner->x, &f->x, s->chosen, count, columns);
+  for (size_t i = 0; i < count; i++) corner->scale[i] = moved ? 1 : f->scale[s->chosen[i]];
   pivoting_start(corner, LEAST_SHARE);
   TRY(pivoting_reserve(corner, count, error));
   while (corner->l.count < count && corner->peak > 0 && isfinite(corner->trace))
@@ -148,10 +150,10 @@ static cov_status factor(const inducing *s, factoring *q, double inflation, vect
   size_t n = p->x.count;
   TRY(poll(p, "factoring", error));
   pivoting *f = &q->f;
-  *f = pivoting_new(&p->crew, n, &q->memory);
+  *f = pivoting_new(&p->workers, n, &q->memory);
   if (q->memory.failed) return OUT_OF_MEMORY(error);
   f->x = p->x;
-  fill_diagonal(&p->crew, all_terms(p->crew.cov), &p->x, f->left);
+  fill_diagonal(&p->workers, all_terms(p->workers.cov), &p->x, f->left);
   EACH (i, n) {
     f->scale[i] = 1 / sqrt(inflation * p->noise[i]);
     f->rounding[i] = f->left[i];
@@ -244,8 +246,8 @@ static cov_status contract(solver *s, vectors u, double *gradient, double *diago
   size_t n = p->x.count;
   TRY(poll(p, "differentiating", error));
   EACH (i, padded(n)) diagonal[i] = -square(q->f.scale[i]) / 2;
-  contract_diagonal(&p->crew, &p->x, diagonal);
-  TRY(collect_gradient(&p->crew, gradient, error));
+  contract_diagonal(&p->workers, &p->x, diagonal);
+  TRY(collect_gradient(&p->workers, gradient, error));
   TRY(woodbury_contract(&q->w, u, true, gradient, error));
   if (!p->noise_is_uniform) {
     TRY(inverse_diagonal(s, diagonal, error));
@@ -273,8 +275,8 @@ static cov_status cross(const solver *base, const cross_request *r, cov_error *e
   const woodbury *w = &s->now.w;
   size_t rank = (size_t)w->rank, count = r->at->count, weights = r->weights.count;
   vectors v = {r->work, count, (size_t)w->stride};
-  LIMIT_THREADS(threads_for((double)count * (double)rank, r->crew->size));
-  fill_cross(r->crew, r->terms, r->at, &w->pivots, (matrix_view){v.data, v.stride});
+  LIMIT_THREADS(threads_for((double)count * (double)rank, r->workers->size));
+  fill_cross(r->workers, r->terms, r->at, &w->pivots, (matrix_view){v.data, v.stride});
   for (size_t i = 0; i < count; i++)
     for (size_t j = 0; j < weights; j++)
       r->products[i * weights + j] = dot(vector_at(v, i), s->weights.data + j * v.stride, rank);

@@ -35,7 +35,7 @@ cov_status draw_sample(const problem *p, size_t *rows, size_t count, cov_error *
   if (!tickets) return OUT_OF_MEMORY(error);
   for (size_t i = 0; i < n; i++) {
     uint64_t hash = mix(0, column(&p->x, p->y_column)[i]);
-    for (size_t c = 0; c < p->crew.cov->width; c++) hash = mix(hash, column(&p->x, c)[i]);
+    for (size_t c = 0; c < p->workers.cov->width; c++) hash = mix(hash, column(&p->x, c)[i]);
     tickets[i] = (ticket){mix(hash, column(&p->x, p->error_column)[i]), i};
   }
   qsort(tickets, n, sizeof *tickets, by_hash);

@@ -31,7 +31,7 @@ typedef struct lowrank {
 /* ---- Costs ---- */
 
 static double pivoting_cost(const problem *p, size_t rank) {
-  return (double)p->x.count * (double)rank * (0.02 * (double)rank + 2 + p->crew.cov->cost);
+  return (double)p->x.count * (double)rank * (0.02 * (double)rank + 2 + p->workers.cov->cost);
 }
 
 /* At a higher rank than half the rows, nothing is gained. A small problem may go on to the end. */
@@ -111,7 +111,7 @@ static void choose_sample(size_t n, size_t count, size_t *rows) {
 
 /* As for a noise of 100 times the kernel's mean variance: more than any that is of use. */
 static double lenient_scale(pivoting *f) {
-  fill_diagonal(f->crew, all_terms(f->crew->cov), &f->x, f->left);
+  fill_diagonal(f->workers, all_terms(f->workers->cov), &f->x, f->left);
   double mean = 0;
   for (size_t i = 0; i < f->x.count; i++) mean += fabs(f->left[i]) / (double)f->x.count;
   return mean > 0 ? 0.1 / sqrt(mean) : 1;
@@ -138,17 +138,17 @@ static void allow_for_fit(const covariance *cov, const leaf *l, points *x) {
  * Without `scale`, it is judged at the most favourable values that a fit might come to. */
 static cov_status try_sample(const problem *p, const double *scale, size_t most, size_t *rank,
                              cov_error *error) {
-  size_t n = p->x.count, count = smaller(n, SAMPLE_ROWS), columns = p->crew.cov->columns;
+  size_t n = p->x.count, count = smaller(n, SAMPLE_ROWS), columns = p->workers.cov->columns;
   SCRATCH(scratch);
-  SCOPED(pivoting_release) pivoting f = pivoting_new(&p->crew, count, &scratch);
+  SCOPED(pivoting_release) pivoting f = pivoting_new(&p->workers, count, &scratch);
   size_t *rows = NEW(&scratch, size_t, count);
   f.x = points_new(&scratch, count, columns);
   f.most = most;
   if (scratch.failed) return OUT_OF_MEMORY(error);
   choose_sample(n, count, rows);
   points_pick(&f.x, &p->x, rows, count, columns);
-  for (size_t i = 0; !scale && i < p->crew.cov->leaf_count; i++)
-    allow_for_fit(p->crew.cov, p->crew.cov->leaves[i], &f.x);
+  for (size_t i = 0; !scale && i < p->workers.cov->leaf_count; i++)
+    allow_for_fit(p->workers.cov, p->workers.cov->leaves[i], &f.x);
   double guess = scale ? 0 : lenient_scale(&f), weight = sqrt((double)n / (double)count);
   for (size_t i = 0; i < count; i++) f.scale[i] = weight * (scale ? scale[rows[i]] : guess);
   pivoting_start(&f, 0);
@@ -189,7 +189,7 @@ static cov_status factor(lowrank *s, cov_error *error) {
   const problem *p = s->base.problem;
   size_t n = p->x.count, rank = 0;
   pivoting *f = &s->f;
-  TRY(check_variances(p->crew.cov, error));
+  TRY(check_variances(p->workers.cov, error));
   for (size_t i = 0; i < n; i++)
     if (!(p->noise[i] > 0)) return FAIL(error, COV_DECLINED, "it needs noise in every row");
   EACH (i, n) f->scale[i] = 1 / sqrt(p->noise[i]);
@@ -235,7 +235,7 @@ static cov_status whiten(solver *base, vectors b, double *log_det, cov_error *er
 static cov_status create(const problem *p, size_t room, solver **made, cov_error *error) {
   SCRATCH(memory);
   lowrank *s = NEW(&memory, lowrank, 1);
-  if (s) s->f = pivoting_new(&p->crew, room, &memory);
+  if (s) s->f = pivoting_new(&p->workers, room, &memory);
   if (!s || memory.failed) return OUT_OF_MEMORY(error);
   s->base = (solver){&lowrank_solver, p, memory};
   memory = (arena){0};

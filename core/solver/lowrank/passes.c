@@ -37,14 +37,14 @@ void expand_part(vectors l, double factor, vectors z, size_t count, double keep,
 }
 
 vectors for_each_thread(const woodbury *w, arena *memory, size_t size) {
-  size_t threads = (size_t)w->f->crew->size;
+  size_t threads = (size_t)w->f->workers->size;
   return (vectors){NUMBERS(memory, threads * size), threads, size};
 }
 
 void pass_over_rows(pass *p, void (*work)(void *, const slab *)) {
   const woodbury *w = p->w;
-  double each_entry = 1 + 0.03 * w->rank + (keeps_l(w) ? 0 : w->f->crew->cov->cost);
-  if (w->rank > 0) each_slab(w->f->crew, &w->f->x, w->rank * each_entry, work, p);
+  double each_entry = 1 + 0.03 * w->rank + (keeps_l(w) ? 0 : w->f->workers->cov->cost);
+  if (w->rank > 0) each_slab(w->f->workers, &w->f->x, w->rank * each_entry, work, p);
 }
 
 /* ---- Without L ---- */
@@ -52,7 +52,8 @@ void pass_over_rows(pass *p, void (*work)(void *, const slab *)) {
 /* The columns of L T'. For a few vectors it is far cheaper to apply T^-1 to them instead. */
 static vectors slab_of_kernel(const woodbury *w, const slab *s) {
   vectors k = {vector_at(w->slabs, (size_t)s->thread), (size_t)w->rank, SLAB_STRIDE};
-  fill_cross(&s->crew, all_terms(s->crew.cov), &w->pivots, &s->x, (matrix_view){k.data, k.stride});
+  fill_cross(&s->workers, all_terms(s->workers.cov), &w->pivots, &s->x,
+             (matrix_view){k.data, k.stride});
   scale_cross(w, k, w->f->scale + s->first, s->x.count);
   return k;
 }

@@ -36,7 +36,7 @@ COV_VECTOR static void find_peak(pivoting *f) {
   f->least = fmax(error, LEAST_SHARE_OF_PEAK * peak);
 }
 
-pivoting pivoting_new(const crew *c, size_t room, arena *memory) {
+pivoting pivoting_new(const kernel_workers *c, size_t room, arena *memory) {
   return (pivoting){c, .scale = NUMBERS(memory, padded(room)),
                     .rows = NEW(memory, size_t, smaller(room, MOST_RANK)),
                     .left = NUMBERS(memory, padded(room)), .rounding = NUMBERS(memory, room)};
@@ -51,7 +51,7 @@ void pivoting_release(pivoting *f) {
 void pivoting_start(pivoting *f, double least_share) {
   size_t n = f->x.count;
   for (size_t i = n; i < padded(n); i++) f->scale[i] = 0;
-  fill_diagonal(f->crew, all_terms(f->crew->cov), &f->x, f->left);
+  fill_diagonal(f->workers, all_terms(f->workers->cov), &f->x, f->left);
   EACH (i, n) {
     f->left[i] *= square(f->scale[i]);
     f->rounding[i] = fmax(least_share, ROUNDING) * fabs(f->left[i]);
@@ -104,7 +104,7 @@ typedef struct block {
 
 /* With room for so many candidates. Check the arena afterwards. */
 static block block_new(pivoting *f, size_t room, arena *memory) {
-  return (block){f, .x = points_new(memory, room, f->crew->cov->columns),
+  return (block){f, .x = points_new(memory, room, f->workers->cov->columns),
                  .l = NUMBERS(memory, room * f->l.count),
                  .lower = NUMBERS(memory, room * padded(room))};
 }
@@ -143,7 +143,7 @@ COV_VECTOR static void nominate(const pivoting *f, block *b) {
 }
 
 static void gather(const pivoting *f, block *b) {
-  points_pick(&b->x, &f->x, b->rows, b->count, f->crew->cov->columns);
+  points_pick(&b->x, &f->x, b->rows, b->count, f->workers->cov->columns);
   for (size_t k = 0; k < f->l.count; k++)
     for (size_t i = 0; i < b->count; i++) b->l[i * f->l.count + k] = vector_at(f->l, k)[b->rows[i]];
 }
@@ -151,7 +151,7 @@ static void gather(const pivoting *f, block *b) {
 /* E among the candidates. */
 static void fill_remainder(const pivoting *f, const block *b, vectors e) {
   int rank = (int)f->l.count;
-  fill_lower(f->crew, all_terms(f->crew->cov), &b->x, 0, (matrix_view){e.data, e.stride});
+  fill_lower(f->workers, all_terms(f->workers->cov), &b->x, 0, (matrix_view){e.data, e.stride});
   for (size_t i = 0; i < b->count; i++)
     for (size_t j = 0; j <= i; j++)
       vector_at(e, i)[j] *= f->scale[b->rows[i]] * f->scale[b->rows[j]];
@@ -202,7 +202,7 @@ COV_VECTOR static void fill_slab(void *context, const slab *s) {
   size_t width = padded(s->x.count);
   const double *scale = f->scale + s->first;
   vectors added = {b->added.data + s->first, b->count, f->l.stride};
-  fill_cross(&s->crew, all_terms(s->crew.cov), &b->x, &s->x,
+  fill_cross(&s->workers, all_terms(s->workers.cov), &b->x, &s->x,
              (matrix_view){added.data, added.stride});
   for (size_t k = 0; k < added.count; k++) {
     double *column = vector_at(added, k), own = f->scale[b->rows[k]];
@@ -228,8 +228,8 @@ COV_VECTOR static void extend_slab(void *context, const slab *s) {
 }
 
 static void carry(const pivoting *f, block *b, void (*work)(void *, const slab *)) {
-  double cost = (double)b->count * (2 + f->crew->cov->cost + 0.05 * (double)f->l.count);
-  each_slab(f->crew, &f->x, cost, work, b);
+  double cost = (double)b->count * (2 + f->workers->cov->cost + 0.05 * (double)f->l.count);
+  each_slab(f->workers, &f->x, cost, work, b);
 }
 
 static void extend(pivoting *f, block *b) {

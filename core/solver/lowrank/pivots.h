@@ -7,7 +7,7 @@
 enum { MOST_RANK = 4096, MOST_CANDIDATES = 128 };
 
 typedef struct pivoting {
-  const crew *crew;
+  const kernel_workers *workers;
   points x;
   double *scale; /* D */
   size_t most;   /* the highest rank that it may reach */
@@ -26,7 +26,7 @@ typedef struct pivoting {
 } pivoting;
 
 /* With room for so many rows. Check the arena afterwards. */
-pivoting pivoting_new(const crew *c, size_t room, arena *memory);
+pivoting pivoting_new(const kernel_workers *c, size_t room, arena *memory);
 
 /* Frees L. It can be started again. */
 void pivoting_release(pivoting *f);

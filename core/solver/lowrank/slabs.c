@@ -3,7 +3,7 @@
 #include "base/parallel.h"
 
 typedef struct job {
-  const crew *crew;
+  const kernel_workers *workers;
   const points *x;
   void (*work)(void *, const slab *);
   void *context;
@@ -19,11 +19,11 @@ static void share(void *context, int thread, int threads) {
   size_t end = boundary(j, thread + 1, threads);
   for (size_t first = boundary(j, thread, threads); first < end; first += SLAB_ROWS) {
     points x = points_part(j->x, first, smaller(SLAB_ROWS, end - first));
-    j->work(j->context, &(slab){first, x, crew_member(j->crew, thread), thread});
+    j->work(j->context, &(slab){first, x, kernel_worker(j->workers, thread), thread});
   }
 }
 
-void each_slab(const crew *c, const points *x, double cost, void (*work)(void *, const slab *),
-               void *context) {
+void each_slab(const kernel_workers *c, const points *x, double cost,
+               void (*work)(void *, const slab *), void *context) {
   run_shared(threads_for(cost * (double)x->count, c->size), share, &(job){c, x, work, context});
 }

@@ -9,13 +9,13 @@ enum { SLAB_ROWS = 512, SLAB_STRIDE = SLAB_ROWS + COV_LANES };
 typedef struct slab {
   size_t first; /* its place among all the rows */
   points x;
-  crew crew; /* for this thread alone */
+  kernel_workers workers; /* for this thread alone */
   int thread;
 } slab;
 
 /* Does `work`, which costs about so many nanoseconds for a row, on each slab. A thread always gets
  * the same slabs, so that its sums repeat exactly. */
-void each_slab(const crew *c, const points *x, double cost, void (*work)(void *, const slab *),
-               void *context);
+void each_slab(const kernel_workers *c, const points *x, double cost,
+               void (*work)(void *, const slab *), void *context);
 
 #endif

@@ -13,7 +13,7 @@ static size_t area_of(const woodbury *w) { return (size_t)w->stride * (size_t)w-
 
 /* BLAS may use threads for so many nanoseconds of work in one call. */
 static int blas_threads(const woodbury *w, double nanoseconds) {
-  return threads_for(nanoseconds / 10, w->f->crew->size);
+  return threads_for(nanoseconds / 10, w->f->workers->size);
 }
 
 static int threads_for_squares(const woodbury *w) {
@@ -56,7 +56,7 @@ static void set_up(woodbury *w, const pivoting *f, const pivoting *corner, arena
   *w = (woodbury){f,
                   (int)rank,
                   (int)stride,
-                  points_new(memory, rank, f->crew->cov->columns),
+                  points_new(memory, rank, f->workers->cov->columns),
                   .pivot_scale = NUMBERS(memory, rank),
                   .gram = NUMBERS(memory, area),
                   .root = NUMBERS(memory, area),
@@ -66,7 +66,7 @@ static void set_up(woodbury *w, const pivoting *f, const pivoting *corner, arena
   if (!keeps_l(w)) w->slabs = for_each_thread(w, memory, rank * SLAB_STRIDE);
   if (!keeps_l(w)) w->sums = for_each_thread(w, memory, VECTORS_AT_A_TIME * stride);
   if (memory->failed) return;
-  points_pick(&w->pivots, &corner->x, corner->rows, rank, f->crew->cov->columns);
+  points_pick(&w->pivots, &corner->x, corner->rows, rank, f->workers->cov->columns);
   for (size_t k = 0; k < rank; k++) w->pivot_scale[k] = corner->scale[corner->rows[k]];
   for (size_t k = 0; k < rank; k++)
     for (size_t i = k; i < rank; i++)
@@ -200,7 +200,7 @@ void add_explained(const cross_request *r, double sign, vectors parts, size_t le
 /* Gives the slab's number of rows. */
 static size_t fill_slab(const woodbury *w, const cross_request *r, size_t first, vectors c) {
   points x = points_part(&w->f->x, first, smaller(SLAB_ROWS, rows_of(w) - first));
-  fill_cross(r->crew, r->terms, r->at, &x, (matrix_view){c.data, c.stride});
+  fill_cross(r->workers, r->terms, r->at, &x, (matrix_view){c.data, c.stride});
   return x.count;
 }
 
@@ -210,7 +210,7 @@ static size_t fill_slab(const woodbury *w, const cross_request *r, size_t first,
 void woodbury_cross(const woodbury *w, const cross_request *r) {
   size_t count = r->at->count, n = rows_of(w), weights = r->weights.count;
   vectors c = {r->work, count, SLAB_STRIDE}, z = {vector_at(c, count), count, (size_t)w->stride};
-  LIMIT_THREADS(threads_for((double)count * SLAB_ROWS, r->crew->size));
+  LIMIT_THREADS(threads_for((double)count * SLAB_ROWS, r->workers->size));
   memset(r->products, 0, count * weights * sizeof *r->products);
   for (size_t first = 0; first < n; first += SLAB_ROWS) {
     size_t rows = fill_slab(w, r, first, c);
@@ -253,7 +253,7 @@ static void contract_slab(void *context, const slab *s) {
   expand_part(slab_of_l(w, s), -1, n, s->x.count, 0, weights);
   add_outer(p->z, p->u, s->first, s->x.count, weights);
   scale_cross(w, weights, w->f->scale + s->first, s->x.count);
-  contract_cross(&s->crew, &w->pivots, &s->x, (matrix_view){weights.data, weights.stride});
+  contract_cross(&s->workers, &w->pivots, &s->x, (matrix_view){weights.data, weights.stride});
 }
 
 /* Those of dK[p, p] are -1/2 P (U U' - A^-1) P', in which P A^-1 P' = N L'L T^-1. The equal form
@@ -266,7 +266,8 @@ static void contract_pivots(const pass *p, vectors weights, double *scale) {
   add_outer(p->z, p->z, 0, weights.count, weights);
   for (size_t k = 0; k < weights.count; k++) scale[k] = -w->pivot_scale[k] / 2;
   scale_cross(w, weights, scale, weights.count);
-  contract_cross(w->f->crew, &w->pivots, &w->pivots, (matrix_view){weights.data, weights.stride});
+  contract_cross(w->f->workers, &w->pivots, &w->pivots,
+                 (matrix_view){weights.data, weights.stride});
 }
 
 /* Makes `scaled` D^-1 u, and z its interpolation P D^-1 u. */
@@ -312,7 +313,7 @@ cov_status woodbury_contract(const woodbury *w, vectors u, bool with_noise, doub
     contract_pivots(&p, weights, w->spare);
   }
   pass_over_rows(&p, contract_slab);
-  return collect_gradient(w->f->crew, gradient, error);
+  return collect_gradient(w->f->workers, gradient, error);
 }
 
 cov_status woodbury_multiply_derivatives(const woodbury *w, const double *v, vectors out,
@@ -326,10 +327,10 @@ cov_status woodbury_multiply_derivatives(const woodbury *w, const double *v, vec
   if (scratch.failed) return OUT_OF_MEMORY(error);
   interpolate(w, (vectors){(double *)v, 1}, scaled, z);
   for (size_t k = 0; k < rank; k++) z.data[k] *= w->pivot_scale[k];
-  TRY(multiply_cross_derivatives(f->crew, &f->x, &w->pivots, z.data, out, error));
+  TRY(multiply_cross_derivatives(f->workers, &f->x, &w->pivots, z.data, out, error));
   /* At the pivots the product is known exactly, and what was missed there is interpolated. */
-  TRY(multiply_cross_derivatives(f->crew, &w->pivots, &f->x, v, missed, error));
-  TRY(multiply_cross_derivatives(f->crew, &w->pivots, &w->pivots, z.data, reached, error));
+  TRY(multiply_cross_derivatives(f->workers, &w->pivots, &f->x, v, missed, error));
+  TRY(multiply_cross_derivatives(f->workers, &w->pivots, &w->pivots, z.data, reached, error));
   for (size_t p = 0; p < out.count; p++)
     for (size_t k = 0; k < rank; k++) {
       double *entry = vector_at(missed, p) + k;

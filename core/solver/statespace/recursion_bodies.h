@@ -130,7 +130,7 @@ BODY push(pattern p, const walk *w, double *carried, strip *forces) {
   ALL (i) forces[i][w->count] = carried[i] = x[i];
 }
 
-BODY pull(pattern p, const walk *w, double *carried, strip *forces) {
+BODY by_point(pattern p, const walk *w, double *carried, strip *forces) {
   const strip *b = w->b.data;
   double adjoint[MOST], here[MOST];
   ALL (i) adjoint[i] = carried[i];
@@ -188,7 +188,7 @@ BODY inform(pattern p, const walk *w, double *carried, strip *information, doubl
     push(__VA_ARGS__, w, carried, forces);                                                         \
   }                                                                                                \
   COV_VECTOR static void name##_pull(const walk *w, double *carried, strip *forces) {              \
-    pull(__VA_ARGS__, w, carried, forces);                                                         \
+    by_point(__VA_ARGS__, w, carried, forces);                                                     \
   }                                                                                                \
   COV_VECTOR static void name##_inform(const walk *w, double *carried, strip *out, double *d) {    \
     inform(__VA_ARGS__, w, carried, out, d);                                                       \

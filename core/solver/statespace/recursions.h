@@ -38,7 +38,7 @@ typedef struct recursions {
   /* x = B x + force. Each force gives way to the x before its step, and the last x follows them. */
   void (*push)(const walk *w, double *x, strip *forces);
   /* Backwards: each force becomes l = force + B' l, with the B and l of the step after. */
-  void (*pull)(const walk *w, double *adjoint, strip *forces);
+  void (*by_point)(const walk *w, double *adjoint, strip *forces);
   /* Backwards: N, which is minus the second derivative of the log likelihood by the state's mean
    * before each observation, and the diagonal of A^-1. */
   void (*inform)(const walk *w, double *carried, strip *information, double *diagonal);

@@ -214,7 +214,7 @@ void series_information_roots(const series *x, stepper *s, strip *roots) {
 void strip_adjoints(const stepper *s, const double *u, double *carried, strip *adjoints) {
   memcpy(adjoints, u, s->walk.count * sizeof *u);
   for (size_t i = 1; i < s->shape.size; i++) memset(adjoints[i], 0, s->walk.count * sizeof *u);
-  s->run->pull(&s->walk, carried, adjoints);
+  s->run->by_point(&s->walk, carried, adjoints);
 }
 
 COV_VECTOR static void multiply_by_q(const stepper *s, const strip *x, strip *out) {

@@ -61,7 +61,7 @@ static cov_status assess(const problem *p, size_t room, const solver *made, doub
                          cov_error *error) {
   if (p->noise_cov) return FAIL(error, COV_INVALID, "noise_cov ties the rows together");
   form f;
-  TRY(form_find(&f, p->crew.cov, true, error));
+  TRY(form_find(&f, p->workers.cov, true, error));
   *cost = 4000 + (double)p->x.count * cost_per_row(&f);
   return made ? COV_OK : check_room(&f, room, error);
 }
@@ -158,7 +158,7 @@ static cov_status refresh(statespace *s, cov_error *error) {
   const problem *p = s->base.problem;
   form *f = &s->form;
   s->smoothing = (smoothing){0};
-  if (form_find(f, p->crew.cov, false, error) != COV_OK) return COV_DECLINED;
+  if (form_find(f, p->workers.cov, false, error) != COV_OK) return COV_DECLINED;
   for (size_t i = 0; i < f->part_count; i++)
     mode_prepare(&f->parts[i].mode, s->tables, &s->base.memory);
   stepper_follow(&s->stepper, f, f->blocks, f->block_count, &s->base.memory);
@@ -252,9 +252,9 @@ static cov_status run_contraction(contraction *c, double *gradient, cov_error *e
   SCRATCH(scratch);
   links chain;
   TRY(poll(s, "differentiating", error));
-  TRY(form_link(f, base->problem->crew.cov, &scratch, &chain, error));
+  TRY(form_link(f, base->problem->workers.cov, &scratch, &chain, error));
   const double saved_share = 0.1; /* at worst, when the second thread must first be woken */
-  int threads = threads_for(saved_share * cost_of(s), base->problem->crew.size > 1 ? 2 : 1);
+  int threads = threads_for(saved_share * cost_of(s), base->problem->workers.size > 1 ? 2 : 1);
   if (threads > 1) stepper_follow(&s->second_stepper, f, f->blocks, f->block_count, &base->memory);
   reserve(s, &s->adjoints, f->size);
   s->smoothing.count = 0;
@@ -308,7 +308,7 @@ static cov_status multiply(solver *base, const double *v, vectors out, cov_error
   form *f = &s->form;
   SCRATCH(scratch);
   links chain;
-  TRY(form_link(f, base->problem->crew.cov, &scratch, &chain, error));
+  TRY(form_link(f, base->problem->workers.cov, &scratch, &chain, error));
   s->smoothing = (smoothing){0};
   smoothed room = {reserve(s, &s->adjoints, f->size), reserve(s, &s->states, f->size),
                    reserve(s, &s->roots, triangle(f->size))};

@@ -176,7 +176,7 @@ void blocks_solve(blocks *b) {
 
 /* ---- Sharing the groups among threads ---- */
 
-static blocks blocks_new(arena *memory, const crew *c, int thread, size_t size) {
+static blocks blocks_new(arena *memory, const kernel_workers *c, int thread, size_t size) {
   return (blocks){.cov = c->cov,
                   .evaluator = c->evaluators + thread,
                   .thread = thread,
@@ -210,12 +210,12 @@ static void visit_share(void *context, int thread, int threads) {
 cov_status blocks_run(block_job job, size_t first, size_t end, cov_error *error) {
   const double nanoseconds_between_polls = 5e7;
   double size = (double)job.size;
-  double cost = COV_LANES * size * size * (job.crew->cov->cost + size / 100);
-  int threads = threads_for(cost * (double)(end - first), job.crew->size);
+  double cost = COV_LANES * size * size * (job.workers->cov->cost + size / 100);
+  int threads = threads_for(cost * (double)(end - first), job.workers->size);
   SCRATCH(scratch);
   stretch s = {&job, NEW(&scratch, blocks, (size_t)threads)};
   for (int i = 0; s.each && i < threads; i++)
-    s.each[i] = blocks_new(&scratch, job.crew, i, job.size);
+    s.each[i] = blocks_new(&scratch, job.workers, i, job.size);
   if (scratch.failed) return OUT_OF_MEMORY(error);
   size_t most = (size_t)threads * (size_t)(1 + nanoseconds_between_polls / cost);
   for (s.first = first; s.first < end; s.first += s.count) {

@@ -60,7 +60,7 @@ void blocks_contract(blocks *b, const across *w, const across *z);
 void block_contract(blocks *b, size_t lane, const across *w, const across *z);
 
 typedef struct block_job {
-  const crew *crew;
+  const kernel_workers *workers;
   cov_monitor monitor;
   const char *task;
   size_t size;

@@ -80,7 +80,7 @@ cov_status vecchia_contract(solver *s, vectors u, double *gradient, double *inve
                             cov_error *error) {
   const vecchia *v = (const vecchia *)s;
   const problem *p = s->problem;
-  size_t threads = (size_t)p->crew.size;
+  size_t threads = (size_t)p->workers.size;
   bool uniform = p->noise_is_uniform && v->repeats.count == 0;
   size_t stride = uniform ? COV_LANES : padded(places_of(v));
   SCRATCH(scratch);
@@ -188,7 +188,7 @@ static void allow_for_rare_levels(const inquiry *q, double *least) {
 /* Fisher's, for each target given its neighbours' values, estimated from a sample of the blocks. */
 cov_status vecchia_inform(solver *s, const information_request *request, cov_error *error) {
   const vecchia *v = (const vecchia *)s;
-  const crew *c = &s->problem->crew;
+  const kernel_workers *c = &s->problem->workers;
   size_t count = c->cov->params->count;
   inquiry q = {v, request};
   choose_targets(&q);

@@ -14,7 +14,7 @@ static const double DOUBT_OF_MEANS = 1, DOUBT_OF_DRAWS = 1e-4;
 /* A block holds rows, then earlier new points, then its target. */
 typedef struct forecast {
   const vecchia *v;
-  const crew *crew;
+  const kernel_workers *workers;
   sites at;
   size_t rows, earlier;     /* slots of each kind */
   size_t echoes;            /* of the rows' slots, those that are chosen by correlation */
@@ -172,7 +172,7 @@ static cov_status condition(forecast *f, arena *memory, cov_error *error) {
   f->explained = NUMBERS(memory, count);
   if (memory->failed) return OUT_OF_MEMORY(error);
   block_job job = vecchia_job(f->v, "predicting", condition_group, f);
-  job.crew = f->crew;
+  job.workers = f->workers;
   job.size = f->rows + f->earlier + 1;
   return blocks_run(job, 0, groups_of(count), error);
 }
@@ -189,15 +189,15 @@ static bool find_cycles(const covariance *cov, bool *cycles) {
 }
 
 /* Check the arena afterwards. */
-static forecast forecast_new(const vecchia *v, const crew *c, term_range terms, const points *at,
-                             arena *memory) {
+static forecast forecast_new(const vecchia *v, const kernel_workers *c, term_range terms,
+                             const points *at, arena *memory) {
   size_t places = places_of(v);
   size_t neighbours = v->size < places ? v->size - 1 : larger(places, USUAL_NEIGHBOURS);
   size_t rows = smaller(2 * neighbours, places);
   bool *cycles = NEW(memory, bool, c->cov->term_count);
   size_t echoes = cycles && find_cycles(c->cov, cycles) ? smaller(rows, places - rows) : 0;
   return (forecast){.v = v,
-                    .crew = c,
+                    .workers = c,
                     .at = sites_new(memory, c->cov, &v->metric, at, c->cov->columns),
                     .rows = rows + echoes,
                     .echoes = echoes,
@@ -234,12 +234,12 @@ static cov_status find_means(forecast f, const cross_request *r, cov_error *erro
   SCRATCH(scratch);
   f.earlier = (f.earlier + 1) / 2;
   f.doubt = DOUBT_OF_MEANS;
-  f.given = f.wanted = all_terms(r->crew->cov);
+  f.given = f.wanted = all_terms(r->workers->cov);
   TRY(find_residuals((vecchia *)f.v, r->weights, &f.residuals, error));
   TRY(condition(&f, &scratch, error));
   const double *whole = f.from_rows;
   pass_on(&f, whole, f.from_rows, width);
-  if (r->terms.end - r->terms.first < r->crew->cov->term_count) {
+  if (r->terms.end - r->terms.first < r->workers->cov->term_count) {
     f.wanted = r->terms;
     TRY(condition(&f, &scratch, error));
     pass_on(&f, whole, f.from_rows, width);
@@ -287,7 +287,7 @@ static cov_status subtract_exactly(const vecchia *v, const cross_request *r, cov
   double *c = NUMBERS(&scratch, count * stride), *whitened = NUMBERS(&scratch, count * stride);
   if (scratch.failed) return OUT_OF_MEMORY(error);
   if (n == 0) return COV_OK;
-  fill_cross(r->crew, r->terms, r->at, &places, (matrix_view){c, stride});
+  fill_cross(r->workers, r->terms, r->at, &places, (matrix_view){c, stride});
   for (size_t i = 0; i < count; i++)
     for (size_t rank = 0; rank < n; rank++)
       for (size_t k = 0; k < v->size; k++)
@@ -300,7 +300,7 @@ static cov_status subtract_exactly(const vecchia *v, const cross_request *r, cov
 cov_status vecchia_cross(const solver *s, const cross_request *request, cov_error *error) {
   const vecchia *v = (const vecchia *)s;
   SCRATCH(scratch);
-  forecast f = forecast_new(v, request->crew, request->terms, request->at, &scratch);
+  forecast f = forecast_new(v, request->workers, request->terms, request->at, &scratch);
   if (scratch.failed) return OUT_OF_MEMORY(error);
   TRY(find_means(f, request, error));
   if (!request->posterior.data) return COV_OK;
@@ -313,7 +313,8 @@ cov_status vecchia_cross(const solver *s, const cross_request *request, cov_erro
 cov_status vecchia_draw(const solver *s, term_range terms, const points *at, gsl_rng *generator,
                         vectors draws, cov_error *error) {
   SCRATCH(scratch);
-  crew own = crew_new(&scratch, s->problem->crew.cov, s->problem->crew.size);
+  kernel_workers own =
+      kernel_workers_new(&scratch, s->problem->workers.cov, s->problem->workers.size);
   forecast f = forecast_new((const vecchia *)s, &own, terms, at, &scratch);
   double *values = NUMBERS(&scratch, at->count);
   if (scratch.failed) return OUT_OF_MEMORY(error);

@@ -12,7 +12,7 @@ static const cluster *sharers(const vecchia *v) {
 
 void vecchia_note_rows(vecchia *v) {
   const problem *p = v->base.problem;
-  if (sharers(v)) v->fingerprint = hash_points(HASH_START, &p->x, p->telling_columns);
+  if (sharers(v)) v->fingerprint = hash_points(HASH_START, &p->x, p->key_columns);
 }
 
 static cov_status visit_own(const vecchia *v, const cluster *c, block_job job, cov_error *error) {
@@ -23,7 +23,7 @@ static cov_status visit_own(const vecchia *v, const cluster *c, block_job job, c
 
 static cov_status meet(const vecchia *v, block_job job, cov_status status, cov_error *why,
                        cov_error *error) {
-  const params *table = job.crew->cov->params;
+  const params *table = job.workers->cov->params;
   uint64_t hash = hash_numbers(v->fingerprint + job.size, table->values, table->count);
   return cluster_meet(sharers(v), job.task, hash, status, why, error);
 }
@@ -45,10 +45,10 @@ cov_status vecchia_sum_all(const vecchia *v, block_job job, double *gradient, ve
   cov_status status =
       c ? visit_own(v, c, job, &why) : blocks_run(job, 0, groups_of(places_of(v)), &why);
   /* What the gradient came with must count once. */
-  size_t count = job.crew->cov->params->count;
+  size_t count = job.workers->cov->params->count;
   if (c && c->rank > 0) memset(gradient, 0, count * sizeof *gradient);
   /* Even an interrupted run leaves sums in the evaluators. */
-  if (collect_gradient(job.crew, gradient, &why) != COV_OK) status = why.status;
+  if (collect_gradient(job.workers, gradient, &why) != COV_OK) status = why.status;
   if (!c) return status == COV_OK ? COV_OK : FAIL(error, status, "%s", why.message);
   TRY(meet(v, job, status, &why, error));
   for (size_t t = 1; t < sums.count; t++) {

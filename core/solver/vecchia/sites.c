@@ -152,7 +152,7 @@ static int compare_rows(const void *first, const void *second, void *context) {
 }
 
 sites sites_new(arena *memory, const covariance *cov, const metric *m, const points *x,
-                size_t telling) {
+                size_t key_columns) {
   size_t n = x->count;
   sites s = {NEW(memory, uint32_t, n), points_new(memory, n, cov->columns)};
   SCRATCH(scratch);
@@ -165,7 +165,7 @@ sites sites_new(arena *memory, const covariance *cov, const metric *m, const poi
   /* Sorting undoes the order that the rows came in. The shuffle then keeps ties, as between rows at
    * one place, from going by the values of y. */
   for (size_t i = 0; i < n; i++) rows[i] = (uint32_t)i;
-  qsort_r(rows, n, sizeof *rows, compare_rows, &(row_values){x, telling});
+  qsort_r(rows, n, sizeof *rows, compare_rows, &(row_values){x, key_columns});
   if (n > 0) gsl_ran_shuffle(generator, rows, n, sizeof *rows);
   for (size_t i = 0; i < n; i++) metric_place(m, x, rows[i], coordinates + i * m->dims);
   s.tree = tree_new(memory, coordinates, n, m->dims, s.row);

@@ -29,6 +29,6 @@ typedef struct sites {
 /* The order depends on the values in the first `telling` columns, and not on the order of the rows.
  * Check the arena afterwards. */
 sites sites_new(arena *memory, const covariance *cov, const metric *m, const points *x,
-                size_t telling);
+                size_t key_columns);
 
 #endif

@@ -16,10 +16,10 @@ static size_t block_size(const problem *p, size_t rows) {
 
 static cov_status assess(const problem *p, size_t room, const solver *made, double *cost,
                          cov_error *error) {
-  double size = (double)block_size(p, room), columns = (double)p->crew.cov->columns;
+  double size = (double)block_size(p, room), columns = (double)p->workers.cov->columns;
   if (size > MOST_NEIGHBOURS + 1)
     return FAIL(error, COV_INVALID, "it takes at most %d neighbours", MOST_NEIGHBOURS);
-  *cost = (double)p->x.count * size * (20 + size * (p->crew.cov->cost + size / 50));
+  *cost = (double)p->x.count * size * (20 + size * (p->workers.cov->cost + size / 50));
   if (made) return COV_OK;
   char what[96];
   snprintf(what, sizeof what, "the vecchia solver on %zu rows with %.0f neighbours", room,
@@ -62,7 +62,7 @@ static void describe(const solver *s, char *text, size_t size) {
 block_job vecchia_job(const vecchia *v, const char *task,
                       void (*visit)(void *context, blocks *b, size_t group), void *context) {
   const problem *p = v->base.problem;
-  return (block_job){&p->crew, p->monitor, task, v->size, visit, context};
+  return (block_job){&p->workers, p->monitor, task, v->size, visit, context};
 }
 
 /* ---- Neighbours ---- */
@@ -88,8 +88,8 @@ static cov_status put_in_order(vecchia *v, cov_error *error) {
   arena *memory = &v->order_memory;
   v->ordered = false;
   arena_free(memory);
-  v->metric = metric_new(memory, p->crew.cov, &p->x);
-  v->sites = sites_new(memory, p->crew.cov, &v->metric, &p->x, p->telling_columns);
+  v->metric = metric_new(memory, p->workers.cov, &p->x);
+  v->sites = sites_new(memory, p->workers.cov, &v->metric, &p->x, p->key_columns);
   if (memory->failed) return OUT_OF_MEMORY(error);
   /* A mean says all that its rows do only if their noise is independent. */
   v->repeats = p->noise_cov_size ? (repeats){n} : repeats_find(memory, &v->sites, &v->metric);
@@ -112,7 +112,7 @@ static cov_status keep_in_order(vecchia *v, cov_error *error) {
   const problem *p = v->base.problem;
   if (v->ordered && v->revision == p->revision) {
     SCRATCH(scratch);
-    metric present = metric_new(&scratch, p->crew.cov, &p->x);
+    metric present = metric_new(&scratch, p->workers.cov, &p->x);
     if (scratch.failed) return OUT_OF_MEMORY(error);
     v->base.outdated = !metric_equals(&present, &v->metric);
     if (p->frozen || !v->base.outdated) return COV_OK;
@@ -234,7 +234,7 @@ static cov_status whiten(solver *s, vectors b, double *log_det, cov_error *error
   vecchia *v = (vecchia *)s;
   size_t n = rows_of(v);
   if (s->factored < n || n == 0) TRY(factor(v, error));
-  int threads = threads_for((double)(places_of(v) * v->size), s->problem->crew.size);
+  int threads = threads_for((double)(places_of(v) * v->size), s->problem->workers.size);
   for (size_t k = 0; k < b.count; k++) {
     to_ranks(v, vector_at(b, k), v->spare);
     repeats_merge(&v->repeats, v->spare);

@@ -142,7 +142,7 @@ static cov_status evaluate_block(const cov_expansion *e, const prior_process *p,
   for (size_t i = 0; e->series.data && i < x->count; i++)
     inside += places[i] >= e->from && places[i] <= e->to;
   if (inside < x->count) {
-    fill_cross(&p->crew, all_terms(&p->cov), x, nodes, work);
+    fill_cross(&p->workers, all_terms(&p->cov), x, nodes, work);
     cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasTrans, (int)x->count, (int)e->count,
                 (int)nodes->count, 1, work.data, (int)work.stride, e->loads.data,
                 (int)e->loads.stride, 0, out, (int)e->count);

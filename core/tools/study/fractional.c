@@ -55,7 +55,7 @@ static cov_status embed_steps(motion *m, torus *t, cov_error *error) {
   const lattice_axis *axis = &m->grid.axes[LAST_AXIS];
   m->unit = axis->step;
   TRY(torus_size(t, (double[]){1, 1, 2 * (double)axis->levels}, m->job->most_cells, error));
-  torus_fill(t, step_covariance, m, m->job->process->crew.size);
+  torus_fill(t, step_covariance, m, m->job->process->workers.size);
   if (torus_factor(t)) return COV_OK;
   return FAIL(error, COV_NOT_DEFINITE, "the embedding of the steps has negative eigenvalues");
 }
@@ -104,7 +104,7 @@ static cov_status embed_surface(motion *m, torus *t, cov_error *error) {
     m->constant = m->tail * pow(reach - 1, 3) + 1 - m->bend;
     for (size_t a = 0; a < AXES; a++) least[a] = axes[a].x ? 2 * reach * m->unit / axes[a].step : 1;
     TRY(torus_size(t, least, m->job->most_cells, error));
-    torus_fill(t, stein_covariance, m, m->job->process->crew.size);
+    torus_fill(t, stein_covariance, m, m->job->process->workers.size);
     if (m->bend >= 0 && torus_factor(t)) return COV_OK;
   }
   return FAIL(error, COV_NOT_DEFINITE, "the embedding of the surface has negative eigenvalues");

@@ -176,8 +176,8 @@ cov_status cov_kernel_variogram(const cov_kernel *kernel, cov_points at, double 
   double *shared = NUMBERS(&p.memory, x.stride), *own = NUMBERS(&p.memory, x.stride);
   if (p.memory.failed) return OUT_OF_MEMORY(error);
   points first = points_part(&x, 0, 1);
-  fill_cross(&p.crew, all_terms(&p.cov), &first, &x, (matrix_view){shared, x.stride});
-  fill_diagonal(&p.crew, all_terms(&p.cov), &x, own);
+  fill_cross(&p.workers, all_terms(&p.cov), &first, &x, (matrix_view){shared, x.stride});
+  fill_diagonal(&p.workers, all_terms(&p.cov), &x, own);
   EACH (i, at.rows) gamma[i] = (own[0] + own[i]) / 2 - shared[i];
   return check_finite_kernel(gamma, at.rows, error);
 }

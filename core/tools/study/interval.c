@@ -99,13 +99,14 @@ static cov_status find_moments(cov_expansion *e, const prior_process *p, const r
       inner.count = 0;
       TRY(covariance_load(&p->cov, &inner, (incoming){y, count, 1}, error));
       points one = {outer->data + first + i, 1, outer->stride};
-      fill_cross(&p->crew, all_terms(&p->cov), &one, &inner, (matrix_view){k + i * count, count});
+      fill_cross(&p->workers, all_terms(&p->cov), &one, &inner,
+                 (matrix_view){k + i * count, count});
     }
     TRY(check_finite_kernel(k, BLOCK * count, error));
     run_shared(threads_for((double)(BLOCK * count * size) / 4, BLOCK), project_share,
                &(projection){r, first, size, k, moments});
   }
-  fill_diagonal(&p->crew, all_terms(&p->cov), outer, y);
+  fill_diagonal(&p->workers, all_terms(&p->cov), outer, y);
   e->total = (e->to - e->from) * dot(y, r->w, count);
   return COV_OK;
 }

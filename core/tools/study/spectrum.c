@@ -31,7 +31,7 @@ static void evaluate(const profile *p, double middle, double half, double *k) {
   const covariance *cov = &p->process->cov;
   for (size_t c = 0; c < cov->width; c++)
     EACH (i, NODES) column(&p->along, c)[i] = (middle + half * p->nodes[i]) * p->direction[c];
-  fill_cross(&p->process->crew, all_terms(cov), &p->origin, &p->along, (matrix_view){k, NODES});
+  fill_cross(&p->process->workers, all_terms(cov), &p->origin, &p->along, (matrix_view){k, NODES});
 }
 
 /* False if the terms that are left out matter. */

@@ -25,7 +25,7 @@ static void covariance_at(const void *context, int thread, lags at, double *out)
     for (size_t i = 0; i < at.count; i++)
       lag[i] = step * (a < LAST_AXIS ? at.leading[a] : at.last[i]);
   }
-  crew alone = crew_member(&p->crew, thread);
+  kernel_workers alone = kernel_worker(&p->workers, thread);
   _Alignas(64) double values[MOST_LAGS];
   memset(out, 0, at.count * sizeof *out);
   for (size_t i = 0; i < p->cov.term_count; i++) {
@@ -65,7 +65,7 @@ static cov_status least_sizes(embedding *e, double least[AXES], cov_error *error
   for (size_t a = 0; a < AXES; a++) least[a] = (double)axes[a].levels;
   if (cells > e->job->most_cells) return COV_OK;
   SCRATCH(scratch);
-  int threads = threads_for(5 * cells, e->job->process->crew.size);
+  int threads = threads_for(5 * cells, e->job->process->workers.size);
   e->reaches = arena_alloc(&scratch, (size_t)threads, sizeof *e->reaches);
   if (!e->reaches) return OUT_OF_MEMORY(error);
   covariance_at(e, 0, (lags){{0}, &(double){0}, 1}, &e->negligible);
@@ -84,13 +84,13 @@ static cov_status embed(embedding *e, torus *t, cov_error *error) {
   TRY(least_sizes(e, least, error));
   TRY(torus_size(t, least, e->job->most_cells, error));
   for (bool has_room = false;; has_room = true) {
-    torus_fill(t, covariance_at, e, e->job->process->crew.size);
+    torus_fill(t, covariance_at, e, e->job->process->workers.size);
     TRY(check_finite_kernel(t->field, t->sizes[0] * t->sizes[1] * t->stride, error));
     double sharpest = 0;
     for (size_t a = 0; a < AXES; a++) sharpest = fmax(sharpest, kinks[a] = torus_kink(t, a));
     if (torus_factor(t)) return COV_OK;
     if (has_room) {
-      torus_fill(t, covariance_at, e, e->job->process->crew.size);
+      torus_fill(t, covariance_at, e, e->job->process->workers.size);
       torus_taper(t, &e->grid);
       if (torus_factor(t)) return COV_OK;
     }
@@ -114,7 +114,7 @@ static void add_draw(const void *context, size_t draw, field f, const double *ex
 
 cov_status add_stationary(const grid_draws *job, uint64_t seed, cov_error *error) {
   const covariance *cov = &job->process->cov;
-  size_t threads = (size_t)job->process->crew.size;
+  size_t threads = (size_t)job->process->workers.size;
   SCRATCH(scratch);
   embedding e = {job, .stationary = NEW(&scratch, bool, cov->term_count),
                  .origin = points_new(&scratch, 1, cov->columns),

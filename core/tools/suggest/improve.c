@@ -1,6 +1,6 @@
 /* A point is improved by turns: gradient ascent in the real inputs, and steps in the others. Under
  * constraints, each move is projected back into the region that they leave. */
-#include "tools/suggest/seeker.h"
+#include "tools/suggest/maximiser.h"
 
 enum {
   MOST_SLOPES = 60, /* in one ascent */
@@ -10,7 +10,7 @@ enum {
 };
 
 /* Central differences, all in one prediction, serve kernels that have no input derivatives. */
-static cov_status appraise_around(seeker *s, const double *shares, double *slopes,
+static cov_status appraise_around(maximiser *s, const double *shares, double *slopes,
                                   cov_error *error) {
   const double step = 1e-5;
   const cov_axis *axes = s->goal->axes;
@@ -22,29 +22,29 @@ static cov_status appraise_around(seeker *s, const double *shares, double *slope
     size_t j = s->reals[k / 2];
     add_trial(s, centre)[j] = axis_value(&axes[j], shares[k / 2] + (k % 2 ? step : -step));
   }
-  TRY(appraise(&s->appraiser, s->trials, s->count, s->worths, error));
+  TRY(acquisition_evaluate(&s->acquisition, s->trials, s->count, s->utilities, error));
   for (size_t k = 0; slopes && k < s->real_count; k++)
-    slopes[k] = (s->worths[2 * k + 1] - s->worths[2 * k + 2]) /
+    slopes[k] = (s->utilities[2 * k + 1] - s->utilities[2 * k + 2]) /
                 (fmin(shares[k] + step, 1) - fmax(shares[k] - step, 0));
   return COV_OK;
 }
 
-static cov_status measure(seeker *s, const double *shares, double *loss, double *slopes,
+static cov_status measure(maximiser *s, const double *shares, double *loss, double *slopes,
                           cov_error *error) {
   const double *centre = trial(s, 0);
   bool obeys;
   *loss = HUGE_VAL;
   TRY(appraise_around(s, shares, slopes, error));
-  TRY(seeker_obeys(s, centre, &obeys, error));
+  TRY(maximiser_obeys(s, centre, &obeys, error));
   if (!obeys) return COV_OK;
-  *loss = -s->worths[0];
-  if (s->worths[0] > s->here.worth && !seeker_is_taken(s, centre))
-    move(s, &s->here, centre, s->worths[0]);
+  *loss = -s->utilities[0];
+  if (s->utilities[0] > s->here.utility && !maximiser_is_taken(s, centre))
+    move(s, &s->here, centre, s->utilities[0]);
   return COV_OK;
 }
 
 static double loss_at(unsigned size, const double *shares, double *slopes, void *context) {
-  seeker *s = context;
+  maximiser *s = context;
   if (!s->is_at_start && s->status == COV_OK)
     s->status = measure(s, shares, &s->loss, slopes ? s->slopes : NULL, s->error);
   s->is_at_start = false;
@@ -53,14 +53,14 @@ static double loss_at(unsigned size, const double *shares, double *slopes, void 
   return s->loss / s->unit;
 }
 
-static void find_shares(seeker *s) {
+static void find_shares(maximiser *s) {
   for (size_t k = 0; k < s->real_count; k++)
     s->shares[k] = clamp(axis_share(&s->goal->axes[s->reals[k]], s->here.x[s->reals[k]]), 0, 1);
 }
 
 /* A step up the slope, with a share of the previous step. It may overshoot the bounds of the inputs
  * that are projected, since clipping it first would turn it. */
-static void add_stride(seeker *s, double length, double momentum) {
+static void add_stride(maximiser *s, double length, double momentum) {
   const double most_logarithm = 5;
   double *x = add_trial(s, s->here.x);
   for (size_t k = 0; k < s->real_count; k++) {
@@ -74,11 +74,11 @@ static void add_stride(seeker *s, double length, double momentum) {
       x[j] += shift * (axis->high - axis->low);
     if (!s->region.is_named[j]) x[j] = clamp(x[j], axis->low, axis->high);
   }
-  seeker_repair(s, s->held);
+  maximiser_repair(s, s->held);
 }
 
 /* Projected gradient ascent, which tries several lengths of step in one prediction. */
-static cov_status ascend(seeker *s, cov_error *error) {
+static cov_status ascend(maximiser *s, cov_error *error) {
   const double first_share = 0.03, ratio = 3, least_gain = 1e-4;
   const int either_side = 2, most_stalls = 2;
   size_t size = s->goal->inputs * sizeof *s->before;
@@ -88,7 +88,7 @@ static cov_status ascend(seeker *s, cov_error *error) {
   for (int steps = 0, stalls = 0; steps < MOST_SLOPES && stalls < most_stalls; steps++) {
     find_shares(s);
     TRY(appraise_around(s, s->shares, s->slopes, error));
-    double steepness = sqrt(dot(s->slopes, s->slopes, s->real_count)), start = s->here.worth;
+    double steepness = sqrt(dot(s->slopes, s->slopes, s->real_count)), start = s->here.utility;
     if (!(steepness > 0 && isfinite(steepness))) break;
     length = fmin(steps ? length : first_share / steepness, 1 / steepness);
     double lengths[2 * (2 * either_side + 1)],
@@ -99,18 +99,18 @@ static cov_status ascend(seeker *s, cov_error *error) {
         lengths[s->count] = length * pow(ratio, k);
         add_stride(s, lengths[s->count], momentum);
       }
-    TRY(seeker_appraise(s, error));
+    TRY(maximiser_evaluate(s, error));
     memcpy(s->before, s->here.x, size);
-    TRY(seeker_take_best(s, &s->here, error));
-    for (size_t i = 0; s->here.worth > start && i < s->count; i++)
+    TRY(maximiser_take_best(s, &s->here, error));
+    for (size_t i = 0; s->here.utility > start && i < s->count; i++)
       if (memcmp(trial(s, i), s->here.x, size) == 0) best_length = lengths[i];
     length = best_length;
-    stalls = s->here.worth > start + least_gain ? 0 : stalls + 1;
+    stalls = s->here.utility > start + least_gain ? 0 : stalls + 1;
   }
   return COV_OK;
 }
 
-static cov_status improve_reals(seeker *s, cov_error *error) {
+static cov_status improve_reals(maximiser *s, cov_error *error) {
   if (s->real_count == 0) return COV_OK;
   for (size_t k = 0; k < s->real_count; k++)
     if (s->region.is_named[s->reals[k]]) return ascend(s, error);
@@ -133,7 +133,7 @@ static cov_status improve_reals(seeker *s, cov_error *error) {
 
 /* Gives input j a value. If that breaks a constraint, each other input in turn makes up for it
  * alone, as one part of a mixture takes the place of another. Failing that, all may move. */
-static void add_move(seeker *s, size_t j, double value, bool by_each) {
+static void add_move(maximiser *s, size_t j, double value, bool by_each) {
   size_t inputs = s->goal->inputs, count = s->count;
   add_trial(s, s->here.x)[j] = value;
   if (region_holds(&s->region, trial(s, count), 0)) return;
@@ -142,18 +142,18 @@ static void add_move(seeker *s, size_t j, double value, bool by_each) {
     if (other == j || !s->region.is_named[other]) continue;
     for (size_t k = 0; k < inputs; k++) s->held[k] = k != other;
     add_trial(s, s->here.x)[j] = value;
-    seeker_repair(s, s->held);
+    maximiser_repair(s, s->held);
   }
   /* Many inputs with steps would take long to settle, for a move that seldom helps. */
   for (size_t k = 0; k < inputs; k++)
     s->held[k] =
         k == j || (isfinite(axis_size(&s->goal->axes[k])) && (!by_each || s->count > count));
   add_trial(s, s->here.x)[j] = value;
-  seeker_repair(s, s->held);
+  maximiser_repair(s, s->held);
 }
 
 /* Other levels, or steps at distances that double. */
-static void add_neighbours(seeker *s, size_t j) {
+static void add_neighbours(maximiser *s, size_t j) {
   const cov_axis *axis = &s->goal->axes[j];
   double size = axis_size(axis), from = axis_place(axis, s->here.x[j]);
   for (int k = 0; k < MOST_NEIGHBOURS; k++) {
@@ -164,32 +164,32 @@ static void add_neighbours(seeker *s, size_t j) {
   }
 }
 
-static cov_status step_others(seeker *s, cov_error *error) {
+static cov_status step_others(maximiser *s, cov_error *error) {
   double before = -INFINITY;
-  for (int steps = 0; steps < MOST_STEPS && s->here.worth > before; steps++) {
-    before = s->here.worth;
+  for (int steps = 0; steps < MOST_STEPS && s->here.utility > before; steps++) {
+    before = s->here.utility;
     for (size_t j = 0; j < s->goal->inputs; j++) {
       s->count = 0;
       if (isinf(axis_size(&s->goal->axes[j]))) continue;
       add_neighbours(s, j);
-      TRY(seeker_appraise(s, error));
-      TRY(seeker_take_best(s, &s->here, error));
+      TRY(maximiser_evaluate(s, error));
+      TRY(maximiser_take_best(s, &s->here, error));
     }
   }
   return COV_OK;
 }
 
-cov_status seeker_improve(seeker *s, cov_error *error) {
+cov_status maximiser_improve(maximiser *s, cov_error *error) {
   for (int turn = 0; turn < MOST_TURNS; turn++) {
     TRY(improve_reals(s, error));
-    double reached = s->here.worth;
+    double reached = s->here.utility;
     TRY(step_others(s, error));
-    if (s->here.worth == reached) break;
+    if (s->here.utility == reached) break;
   }
   return COV_OK;
 }
 
-cov_status seeker_make_optimiser(seeker *s, cov_error *error) {
+cov_status maximiser_make_optimiser(maximiser *s, cov_error *error) {
   for (size_t j = 0; j < s->goal->inputs; j++)
     if (isinf(axis_size(&s->goal->axes[j]))) s->reals[s->real_count++] = j;
   if (s->real_count == 0) return COV_OK;

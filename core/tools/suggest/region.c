@@ -2,7 +2,7 @@
  * their tangent planes in turn. Inputs with steps are brought onto them by branch and bound. */
 #include "tools/suggest/region.h"
 
-#include "tools/suggest/worth.h"
+#include "tools/suggest/acquisition.h"
 
 #include <string.h>
 

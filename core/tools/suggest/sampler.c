@@ -4,7 +4,7 @@
  */
 #include "tools/suggest/sampler.h"
 
-#include "tools/suggest/worth.h"
+#include "tools/suggest/acquisition.h"
 
 #include <string.h>
 

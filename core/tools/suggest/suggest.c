@@ -1,6 +1,6 @@
 /* Candidates are drawn over the whole space and around the leads, and the best of each kind are
  * improved by a local search. */
-#include "tools/suggest/seeker.h"
+#include "tools/suggest/maximiser.h"
 
 enum {
   WIDE_DRAWS = 512,
@@ -11,22 +11,22 @@ enum {
   CLOSE_STARTS = 3
 };
 
-static void seeker_release(seeker *s) {
+static void maximiser_release(maximiser *s) {
   nlopt_destroy(s->optimiser);
-  appraiser_close(&s->appraiser);
+  acquisition_close(&s->acquisition);
 }
 
 /* Improves the best few trials. With no model, the best of them is remote enough as it is. */
-static cov_status improve_best(seeker *s, rated_point *starts, size_t count, cov_error *error) {
-  TRY(seeker_appraise(s, error));
+static cov_status improve_best(maximiser *s, rated_point *starts, size_t count, cov_error *error) {
+  TRY(maximiser_evaluate(s, error));
   for (size_t i = 0; i < count; i++) {
-    starts[i].worth = -INFINITY;
-    TRY(seeker_take_best(s, &starts[i], error));
+    starts[i].utility = -INFINITY;
+    TRY(maximiser_take_best(s, &starts[i], error));
   }
-  for (size_t i = 0; i < count && starts[i].worth > -INFINITY; i++) {
-    move(s, &s->here, starts[i].x, starts[i].worth);
-    if (s->appraiser.model_count) TRY(seeker_improve(s, error));
-    if (s->here.worth > s->best.worth) move(s, &s->best, s->here.x, s->here.worth);
+  for (size_t i = 0; i < count && starts[i].utility > -INFINITY; i++) {
+    move(s, &s->here, starts[i].x, starts[i].utility);
+    if (s->acquisition.model_count) TRY(maximiser_improve(s, error));
+    if (s->here.utility > s->best.utility) move(s, &s->best, s->here.x, s->here.utility);
   }
   return COV_OK;
 }
@@ -38,7 +38,7 @@ static double size_of_space(const cov_goal *goal) {
 }
 
 /* Every point of a finite space, from a random one on, so that the seed settles ties. */
-static void list_all(seeker *s, size_t size) {
+static void list_all(maximiser *s, size_t size) {
   size_t first = gsl_rng_uniform_int(s->generator, size);
   for (s->count = 0; s->count < size; s->count++)
     for (size_t j = 0, rest = first + s->count; j < s->goal->inputs; j++) {
@@ -49,14 +49,14 @@ static void list_all(seeker *s, size_t size) {
     }
 }
 
-static void draw_widely(seeker *s) {
+static void draw_widely(maximiser *s) {
   s->count = 0;
   for (int draw = 0; draw < WIDE_DRAWS; draw++)
     s->count += sampler_draw(&s->sampler, trial(s, s->count));
 }
 
 /* At every scale from a third of the space to a thousandth. Of many inputs, only some move. */
-static void draw_closely(seeker *s) {
+static void draw_closely(maximiser *s) {
   const double widest = 0.3, finest = 1e-3, moving = 8;
   const cov_goal *goal = s->goal;
   s->count = 0;
@@ -70,38 +70,38 @@ static void draw_closely(seeker *s) {
         share += gsl_ran_gaussian_ziggurat(s->generator, scale * s->sampler.extents[j]);
       x[j] = axis_value(&goal->axes[j], share);
     }
-    seeker_repair(s, NULL);
+    maximiser_repair(s, NULL);
   }
 }
 
-static cov_status seek(seeker *s, rated_point *starts, cov_error *error) {
+static cov_status seek(maximiser *s, rated_point *starts, cov_error *error) {
   double size = size_of_space(s->goal);
   if (size <= (double)(WIDE_DRAWS + s->goal->taken_count)) {
     list_all(s, (size_t)size);
-    TRY(seeker_appraise(s, error));
-    return seeker_take_best(s, &s->best, error);
+    TRY(maximiser_evaluate(s, error));
+    return maximiser_take_best(s, &s->best, error);
   }
-  if (s->goal->lead_count && s->appraiser.model_count) {
+  if (s->goal->lead_count && s->acquisition.model_count) {
     draw_closely(s);
     TRY(improve_best(s, starts, CLOSE_STARTS, error));
   }
   int rounds = s->goal->rule.call || !s->goal->constraint_count ? MOST_REDRAWS : REGION_REDRAWS;
-  for (int round = 0; round == 0 || (round < rounds && isinf(s->best.worth)); round++) {
+  for (int round = 0; round == 0 || (round < rounds && isinf(s->best.utility)); round++) {
     draw_widely(s);
     TRY(improve_best(s, starts, WIDE_STARTS, error));
   }
   return COV_OK;
 }
 
-cov_status cov_goal_suggest(const cov_goal *goal, double *x, double *worth, cov_error *error) {
-  SCOPED(seeker_release) seeker s = {goal, .error = error};
-  TRY(appraiser_open(&s.appraiser, goal, error));
-  arena *memory = &s.appraiser.memory;
+cov_status cov_goal_suggest(const cov_goal *goal, double *x, double *utility, cov_error *error) {
+  SCOPED(maximiser_release) maximiser s = {goal, .error = error};
+  TRY(acquisition_open(&s.acquisition, goal, error));
+  arena *memory = &s.acquisition.memory;
   size_t inputs = goal->inputs, room = larger(WIDE_DRAWS + goal->taken_count, 2 * inputs + 1);
   /* A later choice must not draw the same candidates. */
   s.generator = random_new(memory, goal->seed, goal->taken_count);
   s.trials = NUMBERS(memory, room * inputs);
-  s.worths = NUMBERS(memory, room);
+  s.utilities = NUMBERS(memory, room);
   s.verdict = NUMBERS(memory, COV_MOST_INPUTS);
   s.reals = NEW(memory, size_t, inputs);
   s.shares = NUMBERS(memory, inputs);
@@ -115,9 +115,9 @@ cov_status cov_goal_suggest(const cov_goal *goal, double *x, double *worth, cov_
   if (memory->failed) return OUT_OF_MEMORY(error);
   TRY(region_open(&s.region, goal, memory, error));
   TRY(sampler_open(&s.sampler, &s.region, s.generator, memory, error));
-  TRY(seeker_make_optimiser(&s, error));
+  TRY(maximiser_make_optimiser(&s, error));
   TRY(seek(&s, starts, error));
-  *worth = s.best.worth;
-  if (s.best.worth > -INFINITY) memcpy(x, s.best.x, inputs * sizeof *x);
+  *utility = s.best.utility;
+  if (s.best.utility > -INFINITY) memcpy(x, s.best.x, inputs * sizeof *x);
   return COV_OK;
 }

@@ -9,7 +9,7 @@ local options = require "covary.options"
 local outputs = require "covary.model.outputs"
 local param = require "covary.param"
 local points = require "covary.points"
-local response = require "covary.model.response"
+local variant = require "covary.model.variant"
 local raise = require("covary.errors").raise
 local tables = require "covary.table"
 
@@ -285,13 +285,13 @@ end
 function spec.read(given)
   spec.check(given)
   local mean = read_mean(given.mean == nil and "constant" or given.mean)
-  local level, noise_kernel = response.split_noise(given.noise)
+  local level, noise_kernel = variant.split_noise(given.noise)
   local noise = read_noise(level)
   local plain, wide = outputs.separate(given)
   local about, rows = (given.data and from_data or from_arrays)(plain, mean, noise)
   outputs.join(plain, wide, about, rows)
   about.kernel = given.kernel and kernel.public.kernel(given.kernel) or nil
-  about.response = response.read(given, noise_kernel)
+  about.variant = variant.read(given, noise_kernel)
   for _, name in ipairs{"solver", "neighbours", "rank", "metric"} do
     if given[name] == 0 then options.fail("gp.model: %s must be at least 1", name) end
     about[name] = given[name]

@@ -35,8 +35,8 @@ local function label(row) return row.name and ("'%s'"):format(row.name) or "mode
 ---@param m model
 ---@return boolean
 local function is_discrete(m)
-  local law = state.of(m).likelihood
-  return law ~= nil and not law.has_noise
+  local likelihood = state.of(m).likelihood
+  return likelihood ~= nil and not likelihood.has_noise
 end
 
 --- Evidence is the density of y, so only models of the same values can be ranked by it.

@@ -235,10 +235,10 @@ local SCALES = {log = "log", boxcox = "Box-Cox"}
 ---@return Term
 local function describe_noise(m, is_alone)
   local about = state.of(m)
-  local law = about.likelihood
-  local scale = law and law.link or SCALES[about.transform]
-  local variance = not (law or about.noise_by or about.noise_kernel) and m:params().noise
-  local text = law and law.scatter
+  local likelihood = about.likelihood
+  local scale = likelihood and likelihood.link or SCALES[about.transform]
+  local variance = not (likelihood or about.noise_by or about.noise_kernel) and m:params().noise
+  local text = likelihood and likelihood.scatter
     or variance and "noise with sd " .. figure(math.sqrt(variance), 2)
     or about.noise_by and ("noise whose size depends on `%s`"):format(about.noise_by)
     or about.noise_kernel and "noise whose size varies" or about.has_noise and "noise"

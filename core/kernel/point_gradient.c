@@ -1,4 +1,4 @@
-#include "kernel/pull.h"
+#include "kernel/point_gradient.h"
 
 /* Neighbouring runs that pair one point of `a` with neighbouring points of `b`. */
 typedef struct stretch {
@@ -35,8 +35,8 @@ static void turn_gaps(const leaf *l, double gaps[2]) {
   gaps[1] = (l->sine * along + l->cosine * across) / square(l->per_length[1]);
 }
 
-COV_VECTOR void pull_profile(pull *p, const leaf *l, const pairs *batch, const double *weighted,
-                             double scale) {
+COV_VECTOR void point_gradient_of_profile(point_gradient *p, const leaf *l, const pairs *batch,
+                                          const double *weighted, double scale) {
   stretch stretches[MOST_RUNS];
   const stretch *end = stretches + find_stretches(batch, stretches);
   size_t turned = leaf_is_rotated(l) ? 2 : 0;
@@ -52,7 +52,7 @@ COV_VECTOR void pull_profile(pull *p, const leaf *l, const pairs *batch, const d
   }
 }
 
-static double shifted(freedom f, double x, double sign) {
+static double shifted(movable_range f, double x, double sign) {
   const double step = 1e-5;
   return clamp(x + sign * step * f.unit, f.low, f.high);
 }
@@ -61,8 +61,8 @@ static inline void spread(double *row, stretch s, double value) {
   EACH (j, s.count) row[s.first + j] = value;
 }
 
-COV_VECTOR void pull_pair(pull *p, const leaf *l, const pairs *batch, const double *weights,
-                          double scale, cov_row *work) {
+COV_VECTOR void point_gradient_of_pair(point_gradient *p, const leaf *l, const pairs *batch,
+                                       const double *weights, double scale, cov_row *work) {
   stretch stretches[MOST_RUNS];
   const stretch *end = stretches + find_stretches(batch, stretches);
   size_t inputs = l->setup.inputs;
@@ -80,7 +80,7 @@ COV_VECTOR void pull_pair(pull *p, const leaf *l, const pairs *batch, const doub
       EACH (j, s->count) b[i][s->first + j] = others[j];
     }
   for (size_t i = 0; i < inputs; i++) {
-    freedom f = p->columns[l->columns[i]];
+    movable_range f = p->columns[l->columns[i]];
     const double *x = column(batch->a, l->columns[i]);
     if (f.unit == 0) continue;
     for (int side = 0; side < 2; side++) {

@@ -1,7 +1,7 @@
 /* Three ways in which y may depart from a plain Gaussian process while all the algebra stays that
  * of one: its overall scale is integrated out, it is transformed first, or its noise varies. */
-#ifndef COVARY_MODEL_RESPONSE_H
-#define COVARY_MODEL_RESPONSE_H
+#ifndef COVARY_MODEL_VARIANT_H
+#define COVARY_MODEL_VARIANT_H
 
 #include "base/random.h"
 #include "model/marginal.h"
@@ -19,49 +19,49 @@ typedef struct noise_process {
   double penalty; /* what not knowing the noise in advance takes from the evidence */
 } noise_process;
 
-typedef struct response_state {
+typedef struct variant_state {
   size_t df, power;    /* parameters, or NO_PARAM */
   size_t given_column; /* y as it was given; the model works on COLUMN_Y */
   double power_used;   /* in COLUMN_Y; NaN if it may be any */
   /* Each row's noise as a multiple of `noise`; then that which the other rows expect of it. */
   size_t factor_column;
   noise_process *process; /* null until a fit has learnt it */
-} response_state;
+} variant_state;
 
 static inline bool spec_is_shaped(const cov_model_spec *spec) {
   return spec->process.student || spec->transform.kind || spec->noise.kernel;
 }
 
-/* ---- response.c ---- */
+/* ---- variant.c ---- */
 
 /* Adds the parameters, and the columns after the model's others. */
-cov_status response_bind(cov_model *m, cov_rows first, cov_error *error);
+cov_status variant_bind(cov_model *m, cov_rows first, cov_error *error);
 /* Checks rows that are about to be appended, and fills their places in the response's columns. */
-cov_status response_load(cov_model *m, cov_rows rows, incoming added, cov_error *error);
+cov_status variant_load(cov_model *m, cov_rows rows, incoming added, cov_error *error);
 /* Brings COLUMN_Y up to date, from this row on or, if the power has changed, throughout. */
-void response_update(cov_model *m, size_t first);
+void variant_update(cov_model *m, size_t first);
 
 /* These four are for the covariance `scale` times A, and need the evidence to be known. With
  * `restricted`, the mean's coefficients are integrated out. */
-cov_evidence response_evidence(const cov_model *m, double scale, bool restricted);
+cov_evidence variant_evidence(const cov_model *m, double scale, bool restricted);
 /* The multiple of A at which a Gaussian process has the same gradient. */
-double response_scale(const cov_model *m, double scale, bool restricted);
-cov_status response_gradient(cov_model *m, double scale, bool restricted, double *gradient,
-                             cov_error *error);
+double variant_scale(const cov_model *m, double scale, bool restricted);
+cov_status variant_gradient(cov_model *m, double scale, bool restricted, double *gradient,
+                            cov_error *error);
 /* The scale with the highest evidence. */
-double response_best_scale(const cov_model *m, bool restricted);
+double variant_best_scale(const cov_model *m, bool restricted);
 
 /* d COLUMN_Y / d power, at each row. */
-void response_power_slope(const cov_model *m, double *slope);
+void variant_power_slope(const cov_model *m, double *slope);
 
 /* ---- forecast.c ---- */
 
 /* That of its predictions. A Student-t process needs the evidence to be known. */
 observation_model model_observation(const cov_model *m);
 /* What the Student-t process multiplies a Gaussian one's variances by; otherwise 1. */
-double response_widening(const cov_model *m);
+double variant_widening(const cov_model *m);
 /* A draw of what it multiplies their deviations by. */
-double response_draw_scale(const cov_model *m, gsl_rng *generator);
+double variant_draw_scale(const cov_model *m, gsl_rng *generator);
 
 /* Some rows that are left out together, and by how much they raise the misfit. */
 typedef struct left_rows {
@@ -70,8 +70,8 @@ typedef struct left_rows {
 } left_rows;
 
 /* Reports on one of them, given the Gaussian process's prediction of its COLUMN_Y. */
-void response_hold_out(const cov_model *m, size_t row, left_rows left, cov_moments gaussian,
-                       cov_held_out out);
+void variant_hold_out(const cov_model *m, size_t row, left_rows left, cov_moments gaussian,
+                      cov_held_out out);
 
 /* ---- noise.c ---- */
 

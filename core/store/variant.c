@@ -1,4 +1,4 @@
-#include "store/response.h"
+#include "store/variant.h"
 
 #include <string.h>
 
@@ -6,7 +6,7 @@ static const char *const transform_words[] = {"none", "log", "boxcox", NULL};
 
 /* Before a fit, a second process without rows carries the kernel. */
 static cov_status write_varying(writer *w, const cov_model *m, json_t *json, cov_error *error) {
-  const noise_process *process = m->response.process;
+  const noise_process *process = m->variant.process;
   SCOPED(model_release) cov_model *blank = NULL;
   if (!process) TRY(noise_second_new(m, (cov_rows){0}, (cov_mean){0}, &blank, error));
   TRY(model_write(process ? process->model : blank, (cov_save_options){0},
@@ -20,7 +20,7 @@ static cov_status write_varying(writer *w, const cov_model *m, json_t *json, cov
   return COV_OK;
 }
 
-cov_status response_write(writer *w, const cov_model *m, json_t *document, cov_error *error) {
+cov_status variant_write(writer *w, const cov_model *m, json_t *document, cov_error *error) {
   const cov_model_spec *spec = &m->spec;
   if (!spec_is_shaped(spec)) return COV_OK;
   json_t *json = put(w, document, "response", json_object());
@@ -33,8 +33,8 @@ cov_status response_write(writer *w, const cov_model *m, json_t *document, cov_e
   return spec->noise.kernel ? write_varying(w, m, json, error) : COV_OK;
 }
 
-cov_status response_read(reader r, const cov_library *library, json_t *json, cov_model_spec *spec,
-                         stored_response *stored) {
+cov_status variant_read(reader r, const cov_library *library, json_t *json, cov_model_spec *spec,
+                        stored_variant *stored) {
   if (!json) return COV_OK;
   json_t *df = NULL, *power = NULL, *second = NULL;
   const char *transform = transform_words[0];
@@ -65,7 +65,7 @@ static cov_status read_factors(reader r, json_t *json, size_t count, double *fac
   return COV_OK;
 }
 
-cov_status response_restore(reader r, stored_response *stored, cov_model *m) {
+cov_status variant_restore(reader r, stored_variant *stored, cov_model *m) {
   if (!stored->learnt) return COV_OK;
   json_t *factors, *expected;
   double level, penalty;
@@ -76,5 +76,5 @@ cov_status response_restore(reader r, stored_response *stored, cov_model *m) {
   TRY(read_factors(r, factors, model_rows(m), noise_factor(m)));
   TRY(read_factors(r, expected, model_rows(m), expected_noise_factor(m)));
   model_set_values(m, m->params.values);
-  return noise_process_new(&stored->second, level, penalty, &m->response.process, r.error);
+  return noise_process_new(&stored->second, level, penalty, &m->variant.process, r.error);
 }

@@ -1,7 +1,7 @@
 local gp = require "covary"
 local T = require "testing"
 local B = dofile(T.source .. "/tests/model/textbook.lua")
-local C = dofile(T.source .. "/tests/response/common.lua")
+local C = dofile(T.source .. "/tests/variant/common.lua")
 
 local x, y = C.series(24, 1)
 local at = {0.5, 4.2, 11}

@@ -1,4 +1,4 @@
-#include "model/start/survey.h"
+#include "model/start/data_scales.h"
 
 #include "model/functionals.h"
 
@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 static int compare_rows(const void *first, const void *second, void *context) {
-  const survey *s = context;
+  const data_scales *s = context;
   size_t a = *(const size_t *)first, b = *(const size_t *)second, width = model_width(s->model);
   for (size_t c = 0; c <= width; c++) {
     const double *x = c < width ? column(&s->model->problem.x, c) : s->residual;
@@ -25,7 +25,7 @@ static bool scales_levels(const leaf *l) {
 
 /* Outputs may differ in their units, so each is brought to those of the first. A level that does
  * not vary goes by the size of its y. */
-static cov_status measure_sizes(survey *s, const leaf *l, double *y, arena *memory,
+static cov_status measure_sizes(data_scales *s, const leaf *l, double *y, arena *memory,
                                 cov_error *error) {
   size_t n = model_rows(s->model), levels = l->setup.levels;
   const double *level = column(&s->model->problem.x, l->columns[0]);
@@ -52,7 +52,7 @@ static cov_status measure_sizes(survey *s, const leaf *l, double *y, arena *memo
   return COV_OK;
 }
 
-static cov_status measure_response(survey *s, arena *memory, cov_error *error) {
+static cov_status measure_y(data_scales *s, arena *memory, cov_error *error) {
   cov_model *m = s->model;
   size_t n = model_rows(m);
   /* Choosing the features leaves their orthonormal basis among the weights. */
@@ -87,7 +87,7 @@ static cov_status measure_response(survey *s, arena *memory, cov_error *error) {
 }
 
 /* On one input, by how far each row lies from the line through its two neighbours. */
-static void measure_scatter(survey *s) {
+static void measure_scatter(data_scales *s) {
   size_t n = model_rows(s->model);
   const double *x = column(&s->model->problem.x, 0), *y = s->residual;
   double sum = 0;
@@ -132,7 +132,7 @@ static void measure_steps(axis *a, double *steps, size_t count) {
     a->is_lattice = fabs(steps[i] / a->closest - round(steps[i] / a->closest)) < rounding;
 }
 
-static cov_status measure_axis(survey *s, size_t index, bool with_peaks, cov_error *error) {
+static cov_status measure_axis(data_scales *s, size_t index, bool with_peaks, cov_error *error) {
   axis *a = &s->axes[index];
   size_t n = model_rows(s->model), count = 0;
   const double *unsorted = column(&s->model->problem.x, index);
@@ -161,7 +161,7 @@ static cov_status measure_axis(survey *s, size_t index, bool with_peaks, cov_err
 }
 
 /* From the distance between neighbours to the width of the data, along the scope's columns. */
-static void measure_distances(const survey *s, scope *found) {
+static void measure_distances(const data_scales *s, param_range *found) {
   double extent = 0, spacing = 0, inputs = 0;
   for (size_t i = 0; i < found->leaf->setup.inputs; i++)
     inputs += s->axes[found->leaf->columns[i]].distinct > 1;
@@ -187,7 +187,7 @@ static void raise_range(double *low, double *high, double power) {
   *high = fmax(a, b);
 }
 
-static void set_scope(const survey *s, scope *found, const cov_param_def *def) {
+static void set_range(const data_scales *s, param_range *found, const cov_param_def *def) {
   const axis *first = &s->axes[found->columns[0]];
   double finest_step = INFINITY, dot_product = 0;
   for (size_t i = 0; i < found->column_count; i++) {
@@ -236,7 +236,7 @@ static void set_scope(const survey *s, scope *found, const cov_param_def *def) {
 }
 
 /* To the columns that go with one input's own parameter. */
-static void narrow_scope(scope *found, const cov_param_def *def, size_t input) {
+static void narrow_range(param_range *found, const cov_param_def *def, size_t input) {
   const leaf *l = found->leaf;
   bool turned = def == &length_def && leaf_is_rotated(l) && input < 2;
   found->columns += turned ? 0 : input;
@@ -244,56 +244,57 @@ static void narrow_scope(scope *found, const cov_param_def *def, size_t input) {
 }
 
 /* `slots` are the leaf's places for one argument, which may be one for each input. */
-static cov_status survey_arg(survey *s, const leaf *l, const cov_param_def *def,
+static cov_status survey_arg(data_scales *s, const leaf *l, const cov_param_def *def,
                              const size_t *slots, cov_error *error) {
   size_t places = def->flags & COV_PER_INPUT ? l->setup.inputs : 1;
   bool by_input = places > 1 && slots[0] != slots[places - 1];
   for (size_t i = 0; i < places && slots[i] != NO_PARAM; i++) {
-    scope *found = &s->scopes[slots[i]];
+    param_range *found = &s->ranges[slots[i]];
     if (found->use != USE_UNSEEN) continue;
-    *found = (scope){USE_KERNEL, l, l->columns, l->setup.inputs};
-    if (by_input) narrow_scope(found, def, i);
+    *found = (param_range){USE_KERNEL, l, l->columns, l->setup.inputs};
+    if (by_input) narrow_range(found, def, i);
     const parameter *param = &s->model->params.list[slots[i]];
     bool with_peaks = def->role == COV_ROLE_PERIOD && !param->spec.has_value;
     for (size_t c = 0; c < l->setup.inputs; c++)
       TRY(measure_axis(s, l->columns[c], with_peaks, error));
-    set_scope(s, found, def);
+    set_range(s, found, def);
   }
   return COV_OK;
 }
 
 /* A parameter without a unit that is no part of the kernel. */
-static void survey_shape(survey *s, size_t index) {
+static void set_shape_range(data_scales *s, size_t index) {
   const cov_param_def *def = &s->model->params.list[index].def;
-  if (s->scopes[index].use == USE_UNSEEN)
-    s->scopes[index] = (scope){USE_SHAPE, .finest = def->initial, .widest = def->initial,
-                               .low = def->search_min, .high = def->search_max};
+  if (s->ranges[index].use == USE_UNSEEN)
+    s->ranges[index] = (param_range){USE_SHAPE, .finest = def->initial, .widest = def->initial,
+                                     .low = def->search_min, .high = def->search_max};
 }
 
 /* What the sizes of a leaf's levels are multiplied by, to agree with the one that is held. */
-static double unit_of_sizes(const survey *s, const leaf *l) {
+static double unit_of_sizes(const data_scales *s, const leaf *l) {
   const params *table = &s->model->params;
   for (size_t k = 0; k < l->slot_count; k++)
     if (l->slot_defs[k]->role == COV_ROLE_RATIO && table->list[l->slots[k]].spec.fixed &&
         table->values[l->slots[k]] != 0)
-      return fabs(table->values[l->slots[k]]) / survey_size(s, l->columns[0], l->entries[k].level);
+      return fabs(table->values[l->slots[k]]) /
+             size_at_level(s, l->columns[0], l->entries[k].level);
   return 1;
 }
 
-static bool lacks_rows(const survey *s, const leaf *l, size_t level) {
+static bool lacks_rows(const data_scales *s, const leaf *l, size_t level) {
   const double *levels = column(&s->model->problem.x, l->columns[0]);
   for (size_t i = 0; level && i < model_rows(s->model); i++)
     if (levels[i] == (double)level) return false;
   return level > 0;
 }
 
-static void survey_entry(survey *s, const leaf *l, size_t place) {
+static void survey_entry(data_scales *s, const leaf *l, size_t place) {
   const cov_param_def *def = l->slot_defs[place];
   cov_entry entry = l->entries[place];
-  scope *found = &s->scopes[l->slots[place]];
+  param_range *found = &s->ranges[l->slots[place]];
   if (found->use != USE_UNSEEN) return;
   double margin = (def->max - def->min) / 20;
-  *found = (scope){
+  *found = (param_range){
       USE_KERNEL,     l, l->columns, 1, def->min + margin, def->max - margin, def->search_min,
       def->search_max};
   /* Nothing will move it from its start, which therefore should claim nothing. */
@@ -301,35 +302,36 @@ static void survey_entry(survey *s, const leaf *l, size_t place) {
     found->finest = found->widest = (def->min + def->max) / 2;
   if (def->role != COV_ROLE_RATIO) return;
   double usual =
-      survey_size(s, l->columns[0], entry.level) *
-      (entry.partner ? 1 / survey_size(s, l->columns[0], entry.partner) : unit_of_sizes(s, l));
+      size_at_level(s, l->columns[0], entry.level) *
+      (entry.partner ? 1 / size_at_level(s, l->columns[0], entry.partner) : unit_of_sizes(s, l));
   found->finest = usual / 2;
   found->widest = usual * 2;
   found->low = def->min < 0 ? -1e4 * usual : 1e-6 * usual;
   found->high = (def->min < 0 ? 1e4 : 1e6) * usual;
 }
 
-cov_status survey_take(survey *s, cov_model *m, arena *memory, cov_error *error) {
+cov_status data_scales_measure(data_scales *s, cov_model *m, arena *memory, cov_error *error) {
   size_t n = model_rows(m);
-  *s = (survey){.model = m,
-                .noise_gain = 1,
-                .order = NEW(memory, size_t, n),
-                .residual = NUMBERS(memory, n),
-                .axes = NEW(memory, axis, m->kernel.columns),
-                .scopes = NEW(memory, scope, m->params.count)};
+  *s = (data_scales){.model = m,
+                     .noise_gain = 1,
+                     .order = NEW(memory, size_t, n),
+                     .residual = NUMBERS(memory, n),
+                     .axes = NEW(memory, axis, m->kernel.columns),
+                     .ranges = NEW(memory, param_range, m->params.count)};
   if (memory->failed) return OUT_OF_MEMORY(error);
-  TRY(measure_response(s, memory, error));
+  TRY(measure_y(s, memory, error));
   for (size_t i = 0; i < n; i++) s->order[i] = i;
   qsort_r(s->order, n, sizeof *s->order, compare_rows, s);
   measure_scatter(s);
 
   for (size_t i = 0; i < m->kernel.leaf_count; i++) {
     const leaf *l = m->kernel.leaves[i];
-    if (l->variance != NO_PARAM && s->scopes[l->variance].use == USE_UNSEEN)
-      s->scopes[l->variance] = (scope){USE_VARIANCE, l};
+    if (l->variance != NO_PARAM && s->ranges[l->variance].use == USE_UNSEEN)
+      s->ranges[l->variance] = (param_range){USE_VARIANCE, l};
     if (l->def->form == COV_PROFILE) TRY(survey_arg(s, l, &length_def, l->lengths, error));
     if (leaf_is_rotated(l))
-      s->scopes[l->angle] = (scope){USE_KERNEL, l, l->columns, 2, 0, 180, -INFINITY, INFINITY};
+      s->ranges[l->angle] =
+          (param_range){USE_KERNEL, l, l->columns, 2, 0, 180, -INFINITY, INFINITY};
     for (size_t k = 0; k < l->slot_count; k++)
       if (l->slot_defs[k]->flags & COV_BY_LEVEL)
         survey_entry(s, l, k);
@@ -337,11 +339,11 @@ cov_status survey_take(survey *s, cov_model *m, arena *memory, cov_error *error)
         TRY(survey_arg(s, l, l->slot_defs[k], l->slots + k, error));
   }
   for (size_t i = 0; i < m->noise_count; i++)
-    if (s->scopes[m->noise_slots[i]].use == USE_UNSEEN)
-      s->scopes[m->noise_slots[i]].use = USE_NOISE;
-  for (size_t k = 0; k < m->observed.param_count; k++) survey_shape(s, m->observed.slots[k]);
+    if (s->ranges[m->noise_slots[i]].use == USE_UNSEEN)
+      s->ranges[m->noise_slots[i]].use = USE_NOISE;
+  for (size_t k = 0; k < m->observed.param_count; k++) set_shape_range(s, m->observed.slots[k]);
   for (size_t i = 0; i < m->params.count; i++)
-    if (s->scopes[i].use == USE_UNSEEN)
-      s->scopes[i] = (scope){USE_CURVE, .low = -INFINITY, .high = INFINITY};
+    if (s->ranges[i].use == USE_UNSEEN)
+      s->ranges[i] = (param_range){USE_CURVE, .low = -INFINITY, .high = INFINITY};
   return COV_OK;
 }

@@ -57,7 +57,7 @@ for index, kernel in ipairs{
     model{kernel = kernel, rank = 5, noise = 0.1, errors = odd and 0.1 + data.a / 10 or nil,
           mean = "linear"}:save(T.file("slopes.json"))
     local output, errors = T.run(("%s slopes.json %s %s"):format(
-      T.quote(T.build .. "/tests/place_slopes"), odd and "ml" or "reml",
+      T.quote(T.build .. "/tests/inducing_slopes"), odd and "ml" or "reml",
       T.quote(T.build .. "/tests/kernel")))
     T.equal(errors, "")
     local count = 0

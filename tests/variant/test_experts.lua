@@ -1,6 +1,6 @@
 local gp = require "covary"
 local T = require "testing"
-local C = dofile(T.source .. "/tests/response/common.lua")
+local C = dofile(T.source .. "/tests/variant/common.lua")
 
 --- Slow and quiet below x = 5; above, a jump, fast and noisy.
 local function regimes(count, seed)

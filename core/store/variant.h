@@ -1,6 +1,6 @@
 /* The parts of a model file for the Student-t process, a transform, and noise that varies. */
-#ifndef COVARY_STORE_RESPONSE_H
-#define COVARY_STORE_RESPONSE_H
+#ifndef COVARY_STORE_VARIANT_H
+#define COVARY_STORE_VARIANT_H
 
 #include "io/json.h"
 #include "model/model.h"
@@ -15,19 +15,19 @@ cov_status model_read(const cov_library *library, json_t *document, const cov_lo
                       cov_model **model, cov_error *error);
 
 /* Adds "response" to the document, if there is anything to say. */
-cov_status response_write(writer *w, const cov_model *m, json_t *document, cov_error *error);
+cov_status variant_write(writer *w, const cov_model *m, json_t *document, cov_error *error);
 
 /* What is kept from reading it until the model has been made. */
-typedef struct stored_response {
+typedef struct stored_variant {
   cov_model *second;
   json_t *learnt;
-} stored_response;
+} stored_variant;
 
-static inline void stored_response_release(stored_response *s) { cov_model_free(s->second); }
+static inline void stored_variant_release(stored_variant *s) { cov_model_free(s->second); }
 
 /* Fills in its part of the spec. `json` may be null. */
-cov_status response_read(reader r, const cov_library *library, json_t *json, cov_model_spec *spec,
-                         stored_response *stored);
-cov_status response_restore(reader r, stored_response *stored, cov_model *m);
+cov_status variant_read(reader r, const cov_library *library, json_t *json, cov_model_spec *spec,
+                        stored_variant *stored);
+cov_status variant_restore(reader r, stored_variant *stored, cov_model *m);
 
 #endif

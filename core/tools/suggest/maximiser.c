@@ -1,6 +1,6 @@
-#include "tools/suggest/seeker.h"
+#include "tools/suggest/maximiser.h"
 
-bool seeker_is_taken(const seeker *s, const double *x) {
+bool maximiser_is_taken(const maximiser *s, const double *x) {
   const cov_goal *goal = s->goal;
   /* However many are pending, the gaps around them leave half of each axis free. */
   const double same = 1e-6, gap = fmin(0.01, 0.25 / (double)larger(1, goal->pending_count));
@@ -19,7 +19,7 @@ bool seeker_is_taken(const seeker *s, const double *x) {
   return false;
 }
 
-cov_status seeker_obeys(seeker *s, const double *x, bool *obeys, cov_error *error) {
+cov_status maximiser_obeys(maximiser *s, const double *x, bool *obeys, cov_error *error) {
   cov_function rule = s->goal->rule;
   size_t count = 1;
   *obeys = region_holds(&s->region, x, 0);
@@ -29,31 +29,32 @@ cov_status seeker_obeys(seeker *s, const double *x, bool *obeys, cov_error *erro
   return COV_OK;
 }
 
-cov_status seeker_take_best(seeker *s, rated_point *to, cov_error *error) {
+cov_status maximiser_take_best(maximiser *s, rated_point *to, cov_error *error) {
   for (;;) {
     size_t top = s->count;
-    double most = to->worth;
+    double most = to->utility;
     for (size_t i = 0; i < s->count; i++)
-      if (s->worths[i] > most) most = s->worths[top = i];
+      if (s->utilities[i] > most) most = s->utilities[top = i];
     if (top == s->count) return COV_OK;
-    s->worths[top] = -INFINITY;
+    s->utilities[top] = -INFINITY;
     bool obeys = false;
-    if (!seeker_is_taken(s, trial(s, top))) TRY(seeker_obeys(s, trial(s, top), &obeys, error));
+    if (!maximiser_is_taken(s, trial(s, top)))
+      TRY(maximiser_obeys(s, trial(s, top), &obeys, error));
     if (!obeys) continue;
     move(s, to, trial(s, top), most);
     return COV_OK;
   }
 }
 
-cov_status seeker_appraise(seeker *s, cov_error *error) {
-  if (s->appraiser.model_count) {
+cov_status maximiser_evaluate(maximiser *s, cov_error *error) {
+  if (s->acquisition.model_count) {
     cov_progress progress = {"choosing a point", .objective = NAN};
-    TRY(cov_model_poll(appraiser_model(&s->appraiser, 0), progress, error));
+    TRY(cov_model_poll(acquisition_model(&s->acquisition, 0), progress, error));
   }
-  return appraise(&s->appraiser, s->trials, s->count, s->worths, error);
+  return acquisition_evaluate(&s->acquisition, s->trials, s->count, s->utilities, error);
 }
 
-bool seeker_repair(seeker *s, const bool *held) {
+bool maximiser_repair(maximiser *s, const bool *held) {
   bool found = region_repair(&s->region, trial(s, s->count - 1), held);
   s->count -= !found;
   return found;

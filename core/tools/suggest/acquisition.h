@@ -1,6 +1,6 @@
 /* The acquisition function: what a point is worth to a goal. */
-#ifndef COVARY_TOOLS_SUGGEST_WORTH_H
-#define COVARY_TOOLS_SUGGEST_WORTH_H
+#ifndef COVARY_TOOLS_SUGGEST_ACQUISITION_H
+#define COVARY_TOOLS_SUGGEST_ACQUISITION_H
 
 #include "base/arena.h"
 #include "base/vector.h"
@@ -8,25 +8,26 @@
 #include <covary/suggest.h>
 
 /* Room to value points in. Its models are the objective, if there is one, and then the limits'. */
-typedef struct appraiser {
+typedef struct acquisition {
   const cov_goal *goal;
   arena memory;
   size_t model_count;
   cov_workspace **workspaces;
   double *seen, *mean, *sd; /* a block of points as the models see them, and the posterior there */
   double *taken;            /* the taken points, as shares of their axes */
-} appraiser;
+} acquisition;
 
 /* Fails if a goal is malformed. */
 cov_status goal_check(const cov_goal *goal, cov_error *error);
 
 /* Checks the goal. The appraiser starts as {0}, and needs closing even after a failure. */
-cov_status appraiser_open(appraiser *a, const cov_goal *goal, cov_error *error);
-void appraiser_close(appraiser *a);
+cov_status acquisition_open(acquisition *a, const cov_goal *goal, cov_error *error);
+void acquisition_close(acquisition *a);
 
-const cov_model *appraiser_model(const appraiser *a, size_t index);
+const cov_model *acquisition_model(const acquisition *a, size_t index);
 
-cov_status appraise(appraiser *a, const double *x, size_t count, double *worth, cov_error *error);
+cov_status acquisition_evaluate(acquisition *a, const double *x, size_t count, double *utility,
+                                cov_error *error);
 
 /* How many values an axis permits, which is INFINITY if it permits all. */
 double axis_size(const cov_axis *axis);

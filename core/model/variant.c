@@ -41,10 +41,10 @@ static double geometric_mean(cov_rows rows) {
   return average > 0 && isfinite(average) ? average : 1;
 }
 
-cov_status response_bind(cov_model *m, cov_rows first, cov_error *error) {
+cov_status variant_bind(cov_model *m, cov_rows first, cov_error *error) {
   cov_model_spec *spec = &m->spec;
-  response_state *r = &m->response;
-  *r = (response_state){NO_PARAM, NO_PARAM, m->mean.end + COLUMN_Y, NAN, NO_COLUMN};
+  variant_state *r = &m->variant;
+  *r = (variant_state){NO_PARAM, NO_PARAM, m->mean.end + COLUMN_Y, NAN, NO_COLUMN};
   TRY(check_transform(&spec->transform, error));
   if (spec->process.student) TRY(add_param(m, &spec->process.df, &df_def, 2.1, 1e3, &r->df, error));
   if (spec->transform.kind == COV_BOX_COX)
@@ -70,7 +70,7 @@ static cov_status load_positive(cov_model *m, cov_rows rows, incoming added, cov
   return COV_OK;
 }
 
-cov_status response_load(cov_model *m, cov_rows rows, incoming added, cov_error *error) {
+cov_status variant_load(cov_model *m, cov_rows rows, incoming added, cov_error *error) {
   if (m->spec.transform.kind) TRY(load_positive(m, rows, added, error));
   if (!m->spec.noise.kernel) return COV_OK;
   return noise_factors(m, rows.x, rows.count, noise_factor(m) + model_rows(m),
@@ -78,18 +78,18 @@ cov_status response_load(cov_model *m, cov_rows rows, incoming added, cov_error 
 }
 
 box_cox model_transform(const cov_model *m) {
-  size_t power = m->response.power;
+  size_t power = m->variant.power;
   return (box_cox){power == NO_PARAM ? 0 : m->params.values[power], m->spec.transform.reference};
 }
 
-void response_update(cov_model *m, size_t first) {
+void variant_update(cov_model *m, size_t first) {
   if (!m->spec.transform.kind) return;
   box_cox transform = model_transform(m);
   const double *y = given_y(m);
   double *z = own_column(m, COLUMN_Y);
-  for (size_t i = transform.power == m->response.power_used ? first : 0; i < model_rows(m); i++)
+  for (size_t i = transform.power == m->variant.power_used ? first : 0; i < model_rows(m); i++)
     z[i] = box_cox_apply(transform, y[i]);
-  m->response.power_used = transform.power;
+  m->variant.power_used = transform.power;
 }
 
 /* ---- The evidence ---- */
@@ -103,43 +103,43 @@ static double log_jacobian(const cov_model *m, double *by_power) {
   return box_cox_log_jacobian(model_transform(m), given_y(m), model_rows(m), by_power);
 }
 
-cov_evidence response_evidence(const cov_model *m, double scale, bool restricted) {
+cov_evidence variant_evidence(const cov_model *m, double scale, bool restricted) {
   double n = freedom_of(m, restricted), misfit = m->posterior.misfit / scale;
   cov_evidence e = {.fit = 0 - misfit / 2,
                     .complexity = 0 - (m->posterior.log_det + n * log(scale)) / 2,
                     .constant = 0 - n * log(2 * M_PI) / 2};
   if (m->spec.process.student) {
-    double df = m->params.values[m->response.df];
+    double df = m->params.values[m->variant.df];
     e.fit = 0 - (df + n) / 2 * log1p(misfit / (df - 2));
     e.constant = log_gamma_ratio(df / 2, n / 2) - n * log((df - 2) * M_PI) / 2;
   }
   if (restricted) e.complexity -= m->posterior.log_det_features / 2;
-  if (m->response.process) e.complexity += m->response.process->penalty;
+  if (m->variant.process) e.complexity += m->variant.process->penalty;
   e.constant += log_jacobian(m, NULL);
   e.value = e.fit + e.complexity + e.constant;
   return e;
 }
 
-double response_best_scale(const cov_model *m, bool restricted) {
+double variant_best_scale(const cov_model *m, bool restricted) {
   double gaussian = m->posterior.misfit / freedom_of(m, restricted);
-  return m->spec.process.student ? gaussian / (1 - 2 / m->params.values[m->response.df]) : gaussian;
+  return m->spec.process.student ? gaussian / (1 - 2 / m->params.values[m->variant.df]) : gaussian;
 }
 
-double response_scale(const cov_model *m, double scale, bool restricted) {
+double variant_scale(const cov_model *m, double scale, bool restricted) {
   if (!m->spec.process.student) return scale;
-  double df = m->params.values[m->response.df];
+  double df = m->params.values[m->variant.df];
   return (scale * (df - 2) + m->posterior.misfit) / (df + freedom_of(m, restricted));
 }
 
 /* ---- Its gradient ---- */
 
-void response_power_slope(const cov_model *m, double *slope) {
+void variant_power_slope(const cov_model *m, double *slope) {
   box_cox transform = model_transform(m);
   for (size_t i = 0; i < model_rows(m); i++) slope[i] = box_cox_by_power(transform, given_y(m)[i]);
 }
 
 static double df_slope(const cov_model *m, double scale, bool restricted) {
-  double df = m->params.values[m->response.df], n = freedom_of(m, restricted);
+  double df = m->params.values[m->variant.df], n = freedom_of(m, restricted);
   double excess = m->posterior.misfit / scale / (df - 2);
   return (gsl_sf_psi((df + n) / 2) - gsl_sf_psi(df / 2) - log1p(excess) +
           (df * excess - n) / (1 + excess) / (df - 2)) /
@@ -150,18 +150,18 @@ static bool is_free(const cov_model *m, size_t slot) {
   return slot != NO_PARAM && !m->params.list[slot].spec.fixed;
 }
 
-cov_status response_gradient(cov_model *m, double scale, bool restricted, double *gradient,
-                             cov_error *error) {
-  const response_state *r = &m->response;
+cov_status variant_gradient(cov_model *m, double scale, bool restricted, double *gradient,
+                            cov_error *error) {
+  const variant_state *r = &m->variant;
   TRY(model_reach(m, WEIGHTS_KNOWN, true, error));
   /* This comes first, since the rest of the gradient may use up the weights. */
   double along_power = 0;
   if (is_free(m, r->power)) {
-    response_power_slope(m, m->spare);
+    variant_power_slope(m, m->spare);
     log_jacobian(m, &along_power);
     along_power -= dot(m->posterior.weights.data, m->spare, model_rows(m)) / scale;
   }
-  TRY(model_gradient(m, response_scale(m, scale, restricted), restricted, gradient, error));
+  TRY(model_gradient(m, variant_scale(m, scale, restricted), restricted, gradient, error));
   if (is_free(m, r->power)) gradient[r->power] = along_power;
   if (is_free(m, r->df)) gradient[r->df] = df_slope(m, scale, restricted);
   return COV_OK;

@@ -1,6 +1,6 @@
 /* Expected improvement and the chance of meeting a limit both underflow over most of the space.
  * Their logarithms, computed directly, keep a slope that an ascent can follow from anywhere. */
-#include "tools/suggest/worth.h"
+#include "tools/suggest/acquisition.h"
 
 enum { BLOCK = 128 };
 
@@ -104,14 +104,14 @@ static double log_improvement(double z) {
 /* An sd of zero would leave no slope, and no order among the points that are sure to fail. */
 static double usable_sd(double sd, double gap) { return fmax(sd, fmax(1e-12 * fabs(gap), 1e-150)); }
 
-static double objective_worth(const cov_goal *goal, double mean, double sd) {
+static double objective_utility(const cov_goal *goal, double mean, double sd) {
   sd = usable_sd(sd, goal->best - mean);
   double observed = hypot(sd, goal->noise_sd);
   double discount = log(sd / observed) + log(sd / (observed + goal->noise_sd));
   return log(sd) + log_improvement((goal->best - mean) / sd) + discount;
 }
 
-static double limit_worth(const cov_limit *limit, double mean, double sd) {
+static double limit_utility(const cov_limit *limit, double mean, double sd) {
   const double steep = 1e4;
   double slack = limit->is_floor ? mean - limit->bound : limit->bound - mean;
   double z = slack / usable_sd(sd, slack);
@@ -120,7 +120,7 @@ static double limit_worth(const cov_limit *limit, double mean, double sd) {
 
 /* The maximum-projection criterion, which spreads points out in every subset of the inputs. Each
  * axis is closed into a ring, or its ends would attract them. */
-static double remoteness(const appraiser *a, const double *x) {
+static double remoteness(const acquisition *a, const double *x) {
   const cov_goal *goal = a->goal;
   const double touching = 1e-3;
   double *shares = a->seen, crowding = -INFINITY;
@@ -137,36 +137,38 @@ static double remoteness(const appraiser *a, const double *x) {
   return goal->taken_count ? -crowding : 0;
 }
 
-const cov_model *appraiser_model(const appraiser *a, size_t index) {
+const cov_model *acquisition_model(const acquisition *a, size_t index) {
   const cov_goal *goal = a->goal;
   if (goal->objective && index == 0) return goal->objective;
   return goal->limits[index - (goal->objective != NULL)].model;
 }
 
-static cov_status appraise_block(appraiser *a, const double *x, size_t count, double *worth,
+static cov_status appraise_block(acquisition *a, const double *x, size_t count, double *utility,
                                  cov_error *error) {
   const cov_goal *goal = a->goal;
   size_t inputs = goal->inputs, first_limit = goal->objective != NULL;
-  for (size_t i = 0; i < count; i++) worth[i] = a->model_count ? 0 : remoteness(a, x + i * inputs);
+  for (size_t i = 0; i < count; i++)
+    utility[i] = a->model_count ? 0 : remoteness(a, x + i * inputs);
   for (size_t i = 0; i < count; i++)
     for (size_t j = 0; j < inputs; j++)
       a->seen[i * inputs + j] = as_seen(&goal->axes[j], x[i * inputs + j]);
   for (size_t k = 0; k < a->model_count; k++) {
     cov_query query = {.x = a->seen, .count = count, .workspace = a->workspaces[k]};
     cov_prediction posterior = {.mean = a->mean, .sd = a->sd};
-    TRY(cov_model_predict(appraiser_model(a, k), query, posterior, error));
+    TRY(cov_model_predict(acquisition_model(a, k), query, posterior, error));
     for (size_t i = 0; i < count; i++)
-      worth[i] += k < first_limit
-                      ? objective_worth(goal, a->mean[i], a->sd[i])
-                      : limit_worth(&goal->limits[k - first_limit], a->mean[i], a->sd[i]);
+      utility[i] += k < first_limit
+                        ? objective_utility(goal, a->mean[i], a->sd[i])
+                        : limit_utility(&goal->limits[k - first_limit], a->mean[i], a->sd[i]);
   }
   return COV_OK;
 }
 
-cov_status appraise(appraiser *a, const double *x, size_t count, double *worth, cov_error *error) {
+cov_status acquisition_evaluate(acquisition *a, const double *x, size_t count, double *utility,
+                                cov_error *error) {
   for (size_t first = 0; first < count; first += BLOCK)
-    TRY(appraise_block(a, x + first * a->goal->inputs, smaller(BLOCK, count - first), worth + first,
-                       error));
+    TRY(appraise_block(a, x + first * a->goal->inputs, smaller(BLOCK, count - first),
+                       utility + first, error));
   return COV_OK;
 }
 
@@ -187,7 +189,7 @@ cov_status goal_check(const cov_goal *goal, cov_error *error) {
   return COV_OK;
 }
 
-cov_status appraiser_open(appraiser *a, const cov_goal *goal, cov_error *error) {
+cov_status acquisition_open(acquisition *a, const cov_goal *goal, cov_error *error) {
   TRY(goal_check(goal, error));
   size_t inputs = goal->inputs;
   a->goal = goal;
@@ -201,23 +203,23 @@ cov_status appraiser_open(appraiser *a, const cov_goal *goal, cov_error *error) 
   for (size_t i = 0; i < goal->taken_count * inputs; i++)
     a->taken[i] = axis_share(&goal->axes[i % inputs], goal->taken[i]);
   for (size_t k = 0; k < a->model_count; k++) {
-    const cov_model_spec *spec = cov_model_spec_of(appraiser_model(a, k));
+    const cov_model_spec *spec = cov_model_spec_of(acquisition_model(a, k));
     if (spec->inputs + spec->covariates != inputs)
       return FAIL(error, COV_INVALID, "the goal has %zu axes, but a model has %zu columns", inputs,
                   spec->inputs + spec->covariates);
-    TRY(cov_workspace_new(appraiser_model(a, k), BLOCK, &a->workspaces[k], error));
+    TRY(cov_workspace_new(acquisition_model(a, k), BLOCK, &a->workspaces[k], error));
   }
   return COV_OK;
 }
 
-void appraiser_close(appraiser *a) {
+void acquisition_close(acquisition *a) {
   for (size_t k = 0; a->workspaces && k < a->model_count; k++) cov_workspace_free(a->workspaces[k]);
   arena_free(&a->memory);
 }
 
-cov_status cov_goal_worth(const cov_goal *goal, const double *x, size_t count, double *worth,
+cov_status cov_goal_worth(const cov_goal *goal, const double *x, size_t count, double *utility,
                           cov_error *error) {
-  SCOPED(appraiser_close) appraiser a = {0};
-  TRY(appraiser_open(&a, goal, error));
-  return appraise(&a, x, count, worth, error);
+  SCOPED(acquisition_close) acquisition a = {0};
+  TRY(acquisition_open(&a, goal, error));
+  return acquisition_evaluate(&a, x, count, utility, error);
 }

@@ -1,10 +1,10 @@
 /* NLopt's L-BFGS, over the parameters and then each free column of the places. Every variable is a
  * displacement, in units that make the curvatures roughly alike. */
-#include "fit/placing.h"
+#include "fit/move_inducing.h"
 
 #include "fit/checkpoint/checkpoint.h"
 #include "fit/constants.h"
-#include "model/places.h"
+#include "model/inducing.h"
 #include "solver/inducing/choice.h"
 #include "solver/inducing/inducing.h"
 
@@ -20,19 +20,19 @@ static double least_gain(const cov_model *m) {
   return fmax(1, LEAST_PLACING_GAIN * (double)model_rows(m));
 }
 
-cov_status placing_gradient(objective *f, const freedom *columns, double *gradient, vectors slopes,
-                            cov_error *error) {
+cov_status inducing_gradient(objective *f, const movable_range *columns, double *gradient,
+                             vectors slopes, cov_error *error) {
   cov_model *m = f->model;
-  crew *c = &m->problem.crew;
+  kernel_workers *c = &m->problem.workers;
   size_t area = slopes.count * slopes.stride;
   SCRATCH(scratch);
-  pull *pulls = NEW(&scratch, pull, (size_t)c->size);
-  for (int t = 0; pulls && t < c->size; t++)
-    pulls[t] = (pull){columns, {NUMBERS(&scratch, area), slopes.count, slopes.stride}};
+  point_gradient *by_point = NEW(&scratch, point_gradient, (size_t)c->size);
+  for (int t = 0; by_point && t < c->size; t++)
+    by_point[t] = (point_gradient){columns, {NUMBERS(&scratch, area), slopes.count, slopes.stride}};
   if (scratch.failed) return OUT_OF_MEMORY(error);
-  for (int t = 0; t < c->size; t++) c->evaluators[t].pull = &pulls[t];
+  for (int t = 0; t < c->size; t++) c->evaluators[t].by_point = &by_point[t];
   cov_status status = objective_gradient(f, gradient, error);
-  for (int t = 0; t < c->size; t++) c->evaluators[t].pull = NULL;
+  for (int t = 0; t < c->size; t++) c->evaluators[t].by_point = NULL;
   TRY(status);
   memset(slopes.data, 0, area * sizeof *slopes.data);
   const size_t *order = inducing_order(solver_of(m));
@@ -40,23 +40,23 @@ cov_status placing_gradient(objective *f, const freedom *columns, double *gradie
   for (int t = 0; t < c->size; t++)
     for (size_t k = 0; k < slopes.count; k++)
       for (size_t i = 0; columns[k].unit > 0 && i < used; i++)
-        vector_at(slopes, k)[order[i]] += vector_at(pulls[t].slopes, k)[i];
+        vector_at(slopes, k)[order[i]] += vector_at(by_point[t].slopes, k)[i];
   if (first_not_finite(slopes.data, area) == area) return COV_OK;
   return FAIL(error, COV_INVALID, "the kernel has no finite slope at an inducing point");
 }
 
-cov_status review_places(objective *f, optimum *at, cov_error *error) {
+cov_status review_inducing(objective *f, optimum *at, cov_error *error) {
   cov_model *m = f->model;
-  if (m->problem.places.count == 0) return COV_OK;
+  if (m->problem.inducing.count == 0) return COV_OK;
   SCRATCH(scratch);
-  points kept = places_copy(m, &m->problem.places, &scratch);
+  points kept = inducing_copy(m, &m->problem.inducing, &scratch);
   optimum fresh = {arena_copy(&scratch, at->u, f->space->size, sizeof *at->u)};
   if (scratch.failed) return OUT_OF_MEMORY(error);
   TRY(evaluate_start(f, at, error));
-  TRY(model_set_places(m, &(points){0}, error));
+  TRY(model_set_inducing(m, &(points){0}, error));
   cov_status status = evaluate_start(f, &fresh, error);
   if (status == COV_OK && fresh.value > at->value) return evaluate_start(f, at, error);
-  TRY(model_set_places(m, &kept, error));
+  TRY(model_set_inducing(m, &kept, error));
   return status;
 }
 
@@ -72,7 +72,7 @@ typedef struct placing {
   objective *f;
   optimum *best;
   arena memory;
-  freedom *columns;
+  movable_range *columns;
   points trial;
   double *u, *gradient;
   vectors slopes;
@@ -99,7 +99,7 @@ static cov_status list_variables(placing *p, cov_error *error) {
   double rows = (double)model_rows(m);
   p->u = NUMBERS(&p->memory, sp->size);
   p->gradient = NUMBERS(&p->memory, sp->size);
-  p->columns = NEW(&p->memory, freedom, columns);
+  p->columns = NEW(&p->memory, movable_range, columns);
   p->slopes = (vectors){NUMBERS(&p->memory, columns * count), columns, count};
   p->variables = NEW(&p->memory, variable, most);
   p->z = NUMBERS(&p->memory, most);
@@ -109,11 +109,11 @@ static cov_status list_variables(placing *p, cov_error *error) {
     p->variables[p->size++] =
         (variable){p->u + k,       p->gradient + k,        p->best->u[k],
                    1 / sqrt(rows), sp->coordinates[k].low, sp->coordinates[k].high};
-  find_freedoms(m, p->columns);
+  find_movable_ranges(m, p->columns);
   /* Each point answers for its share of the rows. */
   double shrinking = sqrt((double)count / rows) / 2;
   for (size_t c = 0; c < columns; c++) {
-    freedom f = p->columns[c];
+    movable_range f = p->columns[c];
     double *x = column(&p->trial, c);
     for (size_t i = 0; f.unit > 0 && i < count; i++)
       p->variables[p->size++] = (variable){x + i,
@@ -131,7 +131,7 @@ static cov_status go_to(placing *p, const double *z, cov_error *error) {
     const variable *v = &p->variables[k];
     *v->home = clamp(v->origin + v->unit * z[k], v->low, v->high);
   }
-  return model_set_places(p->f->model, &p->trial, error);
+  return model_set_inducing(p->f->model, &p->trial, error);
 }
 
 static cov_status visit(placing *p, const double *z, double *value, cov_error *error) {
@@ -148,7 +148,7 @@ static cov_status visit(placing *p, const double *z, double *value, cov_error *e
     p->best->scale = f->scale;
     TRY(checkpoint_note(f->checkpoint, p->best, error));
   }
-  return placing_gradient(f, p->columns, p->gradient, p->slopes, error);
+  return inducing_gradient(f, p->columns, p->gradient, p->slopes, error);
 }
 
 static bool has_stalled(placing *p) {
@@ -197,14 +197,14 @@ static cov_status run(placing *p, cov_error *error) {
 static cov_status maximise_together(objective *f, optimum *at, cov_error *error) {
   cov_model *m = f->model;
   SCOPED(placing_release) placing p = {f, at, .start_value = at->value, .error = error};
-  points before = places_copy(m, &m->problem.places, &p.memory);
+  points before = inducing_copy(m, &m->problem.inducing, &p.memory);
   optimum start = *at;
-  p.trial = places_copy(m, inducing_points(solver_of(m)), &p.memory);
+  p.trial = inducing_copy(m, inducing_points(solver_of(m)), &p.memory);
   TRY(list_variables(&p, error));
   if (p.size == f->space->size) return COV_OK;
   cov_status status = run(&p, error);
   bool moved = at->value - start.value >= least_gain(m);
-  TRY(moved ? go_to(&p, p.best_z, error) : model_set_places(m, &before, error));
+  TRY(moved ? go_to(&p, p.best_z, error) : model_set_inducing(m, &before, error));
   if (moved) return status;
   *at = start;
   for (size_t k = 0; k < f->space->size; k++) at->u[k] = p.variables[k].origin;
@@ -231,14 +231,14 @@ static cov_status rehearse(objective *f, optimum *at, bool *promising, cov_error
   cov_model_monitor(part, m->problem.monitor);
   objective on_part = objective_new(f->space, part, &scratch);
   if (scratch.failed) return OUT_OF_MEMORY(error);
-  TRY(move_places(&on_part, &found, error));
-  *promising = part->problem.places.count > 0;
+  TRY(move_inducing(&on_part, &found, error));
+  *promising = part->problem.inducing.count > 0;
   f->evaluations += on_part.evaluations;
   if (!*promising) return COV_OK;
-  TRY(model_set_places(m, &part->problem.places, error));
+  TRY(model_set_inducing(m, &part->problem.inducing, error));
   cov_status status = evaluate_start(f, &found, error);
   if (status != COV_OK || found.value <= at->value) {
-    TRY(model_set_places(m, &(points){0}, error));
+    TRY(model_set_inducing(m, &(points){0}, error));
     return status;
   }
   memcpy(at->u, found.u, size * sizeof *at->u);
@@ -247,12 +247,12 @@ static cov_status rehearse(objective *f, optimum *at, bool *promising, cov_error
   return checkpoint_note(f->checkpoint, at, error);
 }
 
-cov_status move_places(objective *f, optimum *at, cov_error *error) {
+cov_status move_inducing(objective *f, optimum *at, cov_error *error) {
   cov_model *m = f->model;
   TRY(stand_at(f, at, error));
   /* What the points lose of the evidence is of the order of the remainder. */
   if (isinf(at->value) || inducing_remainder(solver_of(m)) < least_gain(m)) return COV_OK;
-  bool rehearsed = m->problem.places.count == 0 && has_many_rows(m), promising = true;
+  bool rehearsed = m->problem.inducing.count == 0 && has_many_rows(m), promising = true;
   if (rehearsed) TRY(rehearse(f, at, &promising, error));
   if (!promising) return COV_OK;
   if (rehearsed) TRY(stand_at(f, at, error));

@@ -1,7 +1,7 @@
 local gp = require "covary"
 local T = require "testing"
 local B = dofile(T.source .. "/tests/model/textbook.lua")
-local C = dofile(T.source .. "/tests/response/common.lua")
+local C = dofile(T.source .. "/tests/variant/common.lua")
 
 local function true_sd(x) return 0.02 * (0.35 * x):exp() end
 

@@ -1,10 +1,10 @@
-#include "support/response.h"
+#include "support/variant.h"
 
 static const char *const transforms[] = {"none", "log", "boxcox", NULL};
 
-void covl_read_response(lua_State *L, int table, cov_model_spec *spec) {
+void covl_read_variant(lua_State *L, int table, cov_model_spec *spec) {
   luaL_checkstack(L, 8, NULL);
-  if (lua_getfield(L, table, "response") == LUA_TNIL) return;
+  if (lua_getfield(L, table, "variant") == LUA_TNIL) return;
   int given = lua_gettop(L);
   lua_getfield(L, given, "transform");
   spec->transform.kind = (cov_transform_kind)luaL_checkoption(L, -1, "none", transforms);
@@ -16,7 +16,7 @@ void covl_read_response(lua_State *L, int table, cov_model_spec *spec) {
   spec->noise.varies = covl_flag_field(L, given, "noise_varies");
 }
 
-void covl_set_response(lua_State *L, const cov_model_spec *spec) {
+void covl_set_variant(lua_State *L, const cov_model_spec *spec) {
   covl_set_flag(L, "student", spec->process.student);
   if (spec->transform.kind) covl_set_text(L, "transform", transforms[spec->transform.kind]);
   if (spec->transform.kind == COV_BOX_COX)

@@ -1,6 +1,6 @@
 /* Where an inducing point may go. The bound holds wherever the kernel is valid. */
 #include "fit/constants.h"
-#include "fit/placing.h"
+#include "fit/move_inducing.h"
 
 static bool is_continuous(const cov_model *m, size_t index) {
   const covariance *cov = &m->kernel;
@@ -12,8 +12,8 @@ static bool is_continuous(const cov_model *m, size_t index) {
   return true;
 }
 
-static freedom extent_of(const double *x, size_t count) {
-  freedom f = {0, x[0], x[0]};
+static movable_range extent_of(const double *x, size_t count) {
+  movable_range f = {0, x[0], x[0]};
   for (size_t i = 1; i < count; i++) {
     f.low = fmin(f.low, x[i]);
     f.high = fmax(f.high, x[i]);
@@ -23,7 +23,7 @@ static freedom extent_of(const double *x, size_t count) {
 }
 
 /* A kernel that is not stationary may be valid only where the data lie, without saying so. */
-static void narrow(freedom *f, const leaf *l, size_t input, freedom extent) {
+static void narrow(movable_range *f, const leaf *l, size_t input, movable_range extent) {
   if (l->def->form == COV_PROFILE) {
     f->unit = fmin(f->unit, 1 / l->per_length[input]);
   } else {
@@ -40,11 +40,11 @@ static void narrow(freedom *f, const leaf *l, size_t input, freedom extent) {
   if (domain.integer) f->unit = 0;
 }
 
-static freedom freedom_of(const cov_model *m, size_t index) {
+static movable_range movable_range_of(const cov_model *m, size_t index) {
   const covariance *cov = &m->kernel;
-  freedom extent = extent_of(column(&m->problem.x, index), model_rows(m));
+  movable_range extent = extent_of(column(&m->problem.x, index), model_rows(m));
   /* Along an input that hardly matters, the points should not stray so far that it never can. */
-  freedom f = {PLACING_REACH * extent.unit, -INFINITY, INFINITY};
+  movable_range f = {PLACING_REACH * extent.unit, -INFINITY, INFINITY};
   bool seen = false;
   for (size_t k = 0; k < cov->leaf_count; k++)
     for (size_t i = 0; i < cov->leaves[k]->setup.inputs; i++) {
@@ -52,10 +52,10 @@ static freedom freedom_of(const cov_model *m, size_t index) {
       narrow(&f, cov->leaves[k], i, extent);
       seen = true;
     }
-  return seen && isfinite(f.unit) ? f : (freedom){0};
+  return seen && isfinite(f.unit) ? f : (movable_range){0};
 }
 
-void find_freedoms(const cov_model *m, freedom *columns) {
+void find_movable_ranges(const cov_model *m, movable_range *columns) {
   for (size_t c = 0; c < m->kernel.columns; c++)
-    columns[c] = is_continuous(m, c) ? freedom_of(m, c) : (freedom){0};
+    columns[c] = is_continuous(m, c) ? movable_range_of(m, c) : (movable_range){0};
 }

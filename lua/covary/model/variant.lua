@@ -5,7 +5,7 @@ local options = require "covary.options"
 local param = require "covary.param"
 local state = require "covary.model.state"
 
-local response = {}
+local variant = {}
 
 local varying_options = {"any", value = "any", kernel = "any"}
 
@@ -13,7 +13,7 @@ local varying_options = {"any", value = "any", kernel = "any"}
 ---@param given any
 ---@return any noise without it
 ---@return kernel?
-function response.split_noise(given)
+function variant.split_noise(given)
   if type(given) == "string" then
     options.expect("noise", given, {"varying"})
     return true
@@ -47,7 +47,7 @@ end
 ---@param given table the options of gp.model
 ---@param noise_kernel kernel?
 ---@return table
-function response.read(given, noise_kernel)
+function variant.read(given, noise_kernel)
   local read = given.transform and read_transform(given.transform) or {}
   read.student, read.noise_kernel = given.process == "student", noise_kernel
   read.noise_varies = given.noise == "varying"
@@ -62,11 +62,11 @@ end
 
 ---@param m model
 ---@return model
-function response.noise_process(m)
+function variant.noise_process(m)
   local about = state.of(m)
   if not about.noise_kernel then options.fail("m:noise_process needs noise = 'varying'") end
   local second = within.noise_process(m) or options.fail("m:noise_process: fit the model first")
   return state.adopt(second, {kernel = about.noise_kernel})
 end
 
-return response
+return variant

@@ -1,25 +1,25 @@
 /* The state of a search for the point of greatest worth, and the trial points that it compares. */
-#ifndef COVARY_TOOLS_SUGGEST_SEEKER_H
-#define COVARY_TOOLS_SUGGEST_SEEKER_H
+#ifndef COVARY_TOOLS_SUGGEST_MAXIMISER_H
+#define COVARY_TOOLS_SUGGEST_MAXIMISER_H
 
+#include "tools/suggest/acquisition.h"
 #include "tools/suggest/sampler.h"
-#include "tools/suggest/worth.h"
 
 #include <nlopt.h>
 #include <string.h>
 
 typedef struct rated_point {
-  double *x, worth;
+  double *x, utility;
 } rated_point;
 
-typedef struct seeker {
+typedef struct maximiser {
   const cov_goal *goal;
-  appraiser appraiser;
+  acquisition acquisition;
   gsl_rng *generator;
   region region;
   sampler sampler;
-  bool *held;              /* the inputs that a move back into the region may not change */
-  double *trials, *worths; /* the points being compared */
+  bool *held;                 /* the inputs that a move back into the region may not change */
+  double *trials, *utilities; /* the points being compared */
   size_t count;
   double *verdict;           /* what the rule returns */
   size_t *reals, real_count; /* the inputs that have no steps */
@@ -32,36 +32,38 @@ typedef struct seeker {
   rated_point here, best;
   cov_status status;
   cov_error *error;
-} seeker;
+} maximiser;
 
-static inline double *trial(const seeker *s, size_t i) { return s->trials + i * s->goal->inputs; }
+static inline double *trial(const maximiser *s, size_t i) {
+  return s->trials + i * s->goal->inputs;
+}
 
-static inline double *add_trial(seeker *s, const double *like) {
+static inline double *add_trial(maximiser *s, const double *like) {
   return memcpy(trial(s, s->count++), like, s->goal->inputs * sizeof *like);
 }
 
-static inline void move(const seeker *s, rated_point *to, const double *x, double worth) {
+static inline void move(const maximiser *s, rated_point *to, const double *x, double utility) {
   memcpy(to->x, x, s->goal->inputs * sizeof *x);
-  to->worth = worth;
+  to->utility = utility;
 }
 
-bool seeker_is_taken(const seeker *s, const double *x);
+bool maximiser_is_taken(const maximiser *s, const double *x);
 
 /* Whether a point meets the goal's constraints and its rule. */
-cov_status seeker_obeys(seeker *s, const double *x, bool *obeys, cov_error *error);
+cov_status maximiser_obeys(maximiser *s, const double *x, bool *obeys, cov_error *error);
 
 /* Finds the worth of each trial. */
-cov_status seeker_appraise(seeker *s, cov_error *error);
+cov_status maximiser_evaluate(maximiser *s, cov_error *error);
 
 /* Moves a point to the best trial that may be chosen, if that is better, and strikes that out.
  */
-cov_status seeker_take_best(seeker *s, rated_point *to, cov_error *error);
+cov_status maximiser_take_best(maximiser *s, rated_point *to, cov_error *error);
 
 /* Keeps the latest trial only if it can be brought into the region. */
-bool seeker_repair(seeker *s, const bool *held);
+bool maximiser_repair(maximiser *s, const bool *held);
 
 /* These are the local search, which moves `here` to a better point nearby. */
-cov_status seeker_make_optimiser(seeker *s, cov_error *error);
-cov_status seeker_improve(seeker *s, cov_error *error);
+cov_status maximiser_make_optimiser(maximiser *s, cov_error *error);
+cov_status maximiser_improve(maximiser *s, cov_error *error);
 
 #endif

@@ -1,9 +1,9 @@
 /* For each coordinate of each inducing point of a saved model, prints its column, the slope of the
  * objective as a fit has it, and the same by differences.
- * usage: place_slopes MODEL ml|reml PLUGIN_FOLDERS */
+ * usage: inducing_slopes MODEL ml|reml PLUGIN_FOLDERS */
 #include "base/origin.h"
-#include "fit/placing.h"
-#include "model/places.h"
+#include "fit/move_inducing.h"
+#include "model/inducing.h"
 #include "model/start/starts.h"
 #include "solver/inducing/inducing.h"
 
@@ -23,7 +23,7 @@ static cov_status difference(objective *f, const double *u, points *places, doub
   double values[2];
   for (int side = 0; side < 2; side++) {
     *x = here + (side ? step : -step);
-    TRY(model_set_places(f->model, places, error));
+    TRY(model_set_inducing(f->model, places, error));
     TRY(objective_value(f, u, &values[side], error));
   }
   *x = here;
@@ -33,30 +33,30 @@ static cov_status difference(objective *f, const double *u, points *places, doub
 
 static cov_status compare(cov_model *m, cov_method method, cov_error *error) {
   SCRATCH(scratch);
-  survey s;
+  data_scales s;
   space sp;
   double *start = arena_copy(&scratch, m->params.values, m->params.count, sizeof *start), value;
-  TRY(survey_take(&s, m, &scratch, error));
-  TRY(survey_variances(&s, error));
+  TRY(data_scales_measure(&s, m, &scratch, error));
+  TRY(set_variance_ranges(&s, error));
   model_set_values(m, start);
   TRY(space_new(&sp, &s, method, true, start, &scratch, error));
   TRY(model_reach(m, EVIDENCE_KNOWN, true, error));
   objective f = objective_new(&sp, m, &scratch);
   size_t columns = m->kernel.columns;
-  points places = places_copy(m, inducing_points(solver_of(m)), &scratch);
+  points places = inducing_copy(m, inducing_points(solver_of(m)), &scratch);
   vectors slopes = {NUMBERS(&scratch, columns * places.count), columns, places.count};
-  freedom *freedoms = NEW(&scratch, freedom, columns);
+  movable_range *freedoms = NEW(&scratch, movable_range, columns);
   double *u = NUMBERS(&scratch, sp.size), *gradient = NUMBERS(&scratch, sp.size);
   if (scratch.failed) return OUT_OF_MEMORY(error);
-  find_freedoms(m, freedoms);
+  find_movable_ranges(m, freedoms);
   /* Off the rows, where rough kernels have corners, and inwards from the ends. */
   for (size_t c = 0; c < columns; c++)
     for (size_t i = 0; freedoms[c].unit > 0 && i < places.count; i++)
       column(&places, c)[i] += 0.01 * (column(&m->problem.x, c)[i] - column(&places, c)[i]) + 1e-4;
   space_point(&sp, start, u);
-  TRY(model_set_places(m, &places, error));
+  TRY(model_set_inducing(m, &places, error));
   TRY(objective_value(&f, u, &value, error));
-  TRY(placing_gradient(&f, freedoms, gradient, slopes, error));
+  TRY(inducing_gradient(&f, freedoms, gradient, slopes, error));
   for (size_t c = 0; c < columns; c++)
     for (size_t i = 0; freedoms[c].unit > 0 && i < places.count; i++) {
       TRY(difference(&f, u, &places, column(&places, c) + i, &value, error));
