@@ -36,6 +36,15 @@ function calls.expect_no_more(where, most, ...)
   end
 end
 
+--- The arguments without the nils at their end, which count as absent.
+local function less_nils(...)
+  local count = select("#", ...)
+  if count == 0 or select(count, ...) ~= nil then return ... end
+  local given = {...}
+  while count > 0 and given[count] == nil do count = count - 1 end
+  return table.unpack(given, 1, count)
+end
+
 ---@param call function
 ---@param prefix string
 ---@param name string
@@ -46,7 +55,7 @@ local function limited(call, prefix, name, is, expected)
   local info, object = debug.getinfo(call, "Su"), prefix:find(":$") and 1 or 0
   local most = not info.isvararg and math.max(info.nparams - object, 0) or MOST[name]
     or info.what == "C" and 0 or math.huge
-  if most == math.huge and not is then return call end
+  if most == math.huge and not is then return function(...) return call(less_nils(...)) end end
   local where, last, may_end_early = prefix .. name, object + most, COUNT_IS_OPTIONAL[name]
   return function(...)
     if is and not is((...)) then

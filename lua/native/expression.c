@@ -31,6 +31,7 @@ static int deliver(lua_State *L, cov_value **value) {
 /* call(name, ...) */
 static int call(lua_State *L) {
   const char *name = luaL_checkstring(L, 1);
+  while (lua_isnil(L, -1)) lua_pop(L, 1);
   size_t count = (size_t)lua_gettop(L) - 1;
   cov_value few[4];
   cov_value *arguments =
