@@ -73,6 +73,13 @@ end
 --- Sanitizers hold on to freed memory, and the stock lua cannot load a module built with them.
 T.sanitized = T.read("/proc/self/maps"):find("san%.so") ~= nil
 
+-- What Covary leaves in a temporary file for its user goes with the scratch folder.
+local temporaries = 0
+function os.tmpname() -- luacheck: ignore 122
+  temporaries = temporaries + 1
+  return T.file("temporary" .. temporaries, "")
+end
+
 --- Runs a shell command in the scratch folder: its output, its errors and its exit status.
 function T.run(command)
   local errors = T.file("stderr")
