@@ -159,6 +159,23 @@ T.test("constraints on inputs go with those on results, and with functions", fun
   T.equal(gp.names(history)[5], "cost/a")
 end)
 
+T.test("a name that is nearly an input's does not pass for a result", function()
+  local bounds = {["heat (C)"] = {20, 90}, ["flow rate"] = {0, 1}, height = {0, 1}}
+  local function limited(name)
+    return gp.optimizer{bounds = bounds, constraints = name .. " < 30"}
+  end
+  for slip, input in pairs{heat = "heat (C)", haet = "heat (C)", flow_rate = "flow rate",
+                           ["x.height"] = "height", heigt = "height"} do
+    T.fails(function() limited(slip) end, "for the input write `" .. input .. "`")
+    T.equal(gp.names(limited("`" .. slip .. "`"):history())[5], slip)
+  end
+  for _, x in ipairs(limited("`heat (C)`"):ask(5)) do assert(x["heat (C)"] < 30) end
+  T.fails(function() limited "x[1] + x[2]" end, "unknown input")
+  for _, result in ipairs{"weight", "height2", "heat loss"} do
+    T.equal(gp.names(limited(result):history())[5], result)
+  end
+end)
+
 T.test("rows that break a constraint are never the best, unless they were just weighed out",
        function()
   local data = {a = {0.333, 0.9, 0.2}, b = {0.333, 0.9, 0.3}, c = {0.333, 0, 0.5}, y = {2, 1, 3}}

@@ -1,6 +1,7 @@
 -- Constraints as users write them: formulas of the inputs, and limits on measured results.
 local native = require "covary.native.suggest"
 local array = require "covary.array"
+local columns = require "covary.native.table"
 local errors = require "covary.errors"
 local formula = require "covary.formula"
 local options = require "covary.options"
@@ -47,7 +48,7 @@ end
 ---@param names string[] of the inputs
 ---@return boolean
 local function is_meant_as_formula(text, names)
-  if text:find("[%w)]%s*[+*^]%s*[%w(]") then return true end
+  if text:find("[%w)%]]%s*[+*^]%s*[%w(]") or text:find("^x%[%d+%]") then return true end
   local folded = text:lower()
   for _, name in ipairs(names) do
     local word = "%f[%a_]" .. name:lower():gsub("%p", "%%%0") .. "%f[^%w_]"
@@ -57,6 +58,35 @@ local function is_meant_as_formula(text, names)
     end
   end
   return false
+end
+
+--- Whether letters were swapped, dropped or doubled. Another letter makes another word, as with
+--- "weight" and "height", and a digit counts things.
+---@param a string
+---@param b string
+---@return boolean
+local function is_mistyped(a, b)
+  if #a < 4 or #b < 4 or a:gsub("%D", "") ~= b:gsub("%D", "") or options.distance(a, b) > 1 then
+    return false
+  end
+  for i = 1, #a == #b and #a - 1 or 0 do
+    if a:sub(i, i) ~= b:sub(i, i) then return a:sub(i + 1, i + 1) ~= b:sub(i + 1, i + 1) end
+  end
+  return #a ~= #b
+end
+
+--- The input that a name may have been meant for: "heat (C)" for "heat", "x.heat" or "haet".
+---@param name string
+---@param names string[] of the inputs
+---@return string?
+local function input_like(name, names)
+  local count, place = columns.find(names, name:match("^%a%.(%a.*)") or name)
+  if count > 0 then return names[place] end
+  for _, input in ipairs(names) do
+    if is_mistyped(name:lower(), input:lower():match("^(.-)%s*[([]") or input:lower()) then
+      return input
+    end
+  end
 end
 
 --- A limit such as "cost <= 5" on a result. A bare name is at most 0. Nil if the text is on inputs.
@@ -70,6 +100,11 @@ local function read_limit(text, sides, signs, names)
   if signs[2] or not bound or errors.try(formula.columns, name, names) then return nil end
   local quoted = select(2, name:match("^(['\"`])([^'\"`]+)%1$"))
   if not quoted and is_meant_as_formula(name, names) then return nil end
+  local meant = not quoted and input_like(name, names)
+  if meant then
+    refuse(text, ("for the input write `%s`, and for a result of this name `%s`")
+      :format(meant, name))
+  end
   if math.abs(bound) == math.huge or (signs[1] or ""):find("^=") then
     refuse(text, ("'%s' is no input%s, and a result takes a limit such as 'cost <= 5'"):format(
       name, options.hint(name, names):gsub("^; (.*)", " (%1)")))
