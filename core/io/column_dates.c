@@ -69,10 +69,27 @@ static double iso_days(const converter *job, const char *cell, bool is_named) {
   return cov_date_parse(cell, &days) ? days : NAN;
 }
 
+/* Numbers that are all days of the calendar may still be codes, so they only get a note. */
+static void note_unnamed_dates(const converter *job) {
+  enum { FEWEST_TELLING = 10 };
+  finding dates = {0};
+  for (size_t i = 0; i < job->rows; i++) {
+    if (isnan(job->numbers[i])) continue;
+    if (strlen(job->cells[i]) != 8 || isnan(iso_days(job, job->cells[i], true))) return;
+    found(&dates, i);
+  }
+  if (dates.count >= FEWEST_TELLING)
+    note(job->in, "column '%s' is read as numbers; if %s is a date, call the column 'date'",
+         job->name.text, job->cells[dates.row]);
+}
+
 void recognise_dates(const converter *job) {
   cov_column *column = job->column;
   bool is_named = names_dates(column->name), is_text = column->kind == COV_COLUMN_TEXT;
-  if (!is_named && !is_text) return;
+  if (!is_named && !is_text) {
+    note_unnamed_dates(job);
+    return;
+  }
   arena *memory = &job->in->table->memory;
   double *days = NULL;
   finding dates = {0}, others = {0}, januaries = {0};

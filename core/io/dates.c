@@ -210,10 +210,12 @@ bool date_scan_iso(const char *text, written_date *date) {
 
 static bool is_date_word(const char *word) {
   size_t length = strlen(word);
-  if (strstr(word, "yymm") || strstr(word, "yyddd")) return true;
+  if (strstr(word, "yymm") || strstr(word, "yyddd") || strstr(word, "yearmo") ||
+      strstr(word, "yrmo"))
+    return true;
   if (is_one_of(word, "candidate|validate|mandate|update")) return false;
   return (length >= 4 && (strncmp(word, "date", 4) == 0 || same_word(word + length - 4, "date"))) ||
-         is_one_of(word, "day|time|timestamp|month|yearmonth|ymd|ym|dt|datum|fecha|dato|jour");
+         is_one_of(word, "day|time|timestamp|month|ymd|ym|dt|datum|fecha|dato|jour");
 }
 
 bool names_dates(const char *name) {

@@ -128,7 +128,7 @@ static record cut_to_width(reader *in, const char *text, char *separator, size_t
   return cut_line(in, text, BLANKS);
 }
 
-static bool has_phrases(const record *row) {
+bool has_phrases(const record *row) {
   for (size_t j = 0; j < row->width; j++)
     if (strchr(row->cells[j], ' ') && !strpbrk(row->cells[j], "([")) return true;
   return false;

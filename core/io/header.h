@@ -24,6 +24,8 @@ bool is_plainly_description(wording row);
 bool holds_nulls(wording row);
 /* As "Data from the lab" or "made by: me", but not "Time Depth" or "time depth". */
 bool is_prose(const record *row, char separator);
+/* Whether some cell has several words, and no unit in brackets. */
+bool has_phrases(const record *row);
 /* Whether a row is one of units or types, given that the row above it could be the names. */
 bool describes(wording row, const record *names, wording above, char separator);
 

@@ -129,6 +129,20 @@ static bool holds_widths(const record *row) {
   return (sized > 0 || numeric > 1) && (numeric > 0 || row->width > 2);
 }
 
+/* Whether the last row of words above the data stands under a name for each column. A title seldom
+ * has just so many cells, unless they are two or are cut at blanks, and group names repeat.
+ * Phrases above bare words are more likely to describe the names than to be them. */
+static bool stands_under_names(const sample *top, const sample_row *row, wording said,
+                               const sample_row *names, wording above) {
+  if (top->separator == BLANKS || top->width < 3 || row != names + 1 || row->after_blank)
+    return false;
+  if (row + 1 == top->rows + top->count || row[1].values == 0 || row[1].words > 0) return false;
+  if (names->cut.width != row->cut.width || names->filled != row->filled) return false;
+  if (above.values || above.repeats || above.likely_units > said.likely_units) return false;
+  return !is_prose(&names->cut, top->separator) && !holds_faults(top, row) &&
+         (!has_phrases(&names->cut) || said.likely_units > 0);
+}
+
 /* Whether a row's words mark it as one of units or types, under a row that could be the names. */
 static bool is_description(const reader *in, const sample *top, const sample_row *row,
                            const sample_row *names) {
@@ -143,6 +157,8 @@ static bool is_description(const reader *in, const sample *top, const sample_row
   if (holds_types(said)) return is_full && !is_prose(&names->cut, top->separator);
   /* A sheet of experiments is read as text, and its rows may be nothing but words. */
   if (above.asked > said.asked && (in->options.all_text || holds_faults(top, row))) return false;
+  if (is_full && !in->options.all_text && stands_under_names(top, row, said, names, above))
+    return true;
   return is_full && !holds_failed_readings(top, row) &&
          describes(said, &names->cut, above, top->separator);
 }
@@ -177,7 +193,8 @@ static size_t find_header(reader *in, const sample *top) {
     const sample_row *row = &top->rows[i], *best = &top->rows[header];
     bool is_whole = row->cut.width >= top->width || top->separator == BLANKS;
     if (is_whole && is_description(in, top, row, best)) break;
-    if (in->options.header_rows && names_every_column(top, best) && best->values == 0) break;
+    bool is_full = best->filled + !*best->cut.cells[0] >= top->used_columns;
+    if (in->options.header_rows && is_full && best->values == 0) break;
     if (!is_wordy(row)) {
       /* Details such as "Points: 12" may lie between a title and the names. */
       bool is_detail =
@@ -208,6 +225,13 @@ static bool counts_up(const record *row) {
          !is_value(row->cells[0]);
 }
 
+/* As pandas writes an index and columns that have no names: ",0" or ",0,1,2". */
+static bool numbers_columns_after_index(const sample_row *row) {
+  for (size_t j = 1; j < row->cut.width; j++)
+    if (strcmp(row->cut.cells[j], decimal_format((double)j - 1).text) != 0) return false;
+  return row->cut.width > 1 && !*row->cut.cells[0] && row[1].cut.width && *row[1].cut.cells[0];
+}
+
 /* Which is how names such as 2024 are told from data. */
 static bool is_quoted_needlessly(const sample_row *row) {
   for (size_t j = 0; j < row->cut.width; j++)
@@ -230,6 +254,7 @@ static cov_status find_first_row(const sample *top, size_t *first, bool *is_head
   bool narrow = row > top->rows && top->separator != BLANKS && row[-1].filled > 1;
   *first = (size_t)(row - top->rows) - narrow;
   *is_header = narrow || (row < last && is_quoted_needlessly(row) && !row[1].cut.is_enclosed);
+  *is_header |= row < last && numbers_columns_after_index(row);
   if (*is_header || row == last) return COV_OK;
   if (row->words == 0 && (!counts_up(&row->cut) || counts_up(&row[1].cut))) return COV_OK;
   return FAIL(error, COV_INVALID,
@@ -301,10 +326,14 @@ static void take_header(reader *in, const sample *top, const sample_row *header)
 static void note_titles(reader *in, const sample *top, const char *header) {
   size_t count = 0;
   while (count < top->count && top->rows[count].cut.start < header) count++;
-  if (count > 0)
-    note(in, "skipped %zu title row%s above line %zu: '%s'%s", count, plural(count),
-         source_line(&in->table->file, header),
-         excerpt_of(copy_line(in, top->rows[0].cut.start)).text, count > 1 ? ", ..." : "");
+  if (count == 0) return;
+  const sample_row *title = top->rows;
+  bool could_name = count == 1 && count < top->count && is_wordy(title) && is_wordy(title + 1) &&
+                    title->filled == top->width && top->width > 1;
+  const char *cure = could_name ? "; header_rows=2 takes it for the names" : "";
+  note(in, "skipped %zu title row%s above line %zu: '%s'%s", count, plural(count),
+       source_line(&in->table->file, header), excerpt_of(copy_line(in, title->cut.start)).text,
+       count > 1 ? ", ..." : cure);
 }
 
 static cov_status split_off_header(reader *in, const sample *top, cov_error *error) {

@@ -9,7 +9,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MOST_MARKERS = 8 };
+enum { MOST_MARKERS = 8, FEWEST_TELLING = 10 };
 
 static const double huge = 1e20;
 
@@ -64,9 +64,10 @@ static bool is_far(double value, range others) {
 }
 
 /* Lists the values of that shape which lie far outside the others, and returns how many. */
-static size_t find_far_markers(const double *numbers, size_t count, double found[MOST_MARKERS]) {
+static size_t find_far_markers(const double *numbers, size_t count, range all,
+                               double found[MOST_MARKERS]) {
   /* One marker would hide another, so all are taken off the ends before any is judged. */
-  range outer = {-INFINITY, INFINITY}, others = range_within(numbers, count, outer);
+  range outer = {-INFINITY, INFINITY}, others = all;
   double taken[MOST_MARKERS];
   size_t taken_count = 0, far = 0;
   while (taken_count < MOST_MARKERS && others.low < others.high) {
@@ -94,9 +95,23 @@ static bool is_kept(const converter *job, double value, const char *cell) {
   return false;
 }
 
+/* A file may mark its gaps with any number, such as -200. One shows as a lowest value that is
+ * whole, negative and apart from the others. Returns NaN if there is none. */
+static double find_odd_lowest(const double *numbers, size_t count, double lowest) {
+  if (lowest > -10 || lowest != floor(lowest)) return NAN;
+  range others = range_within(numbers, count, (range){lowest, INFINITY});
+  double spread = others.high - others.low;
+  return spread > 0 && (others.low >= 0 || others.low - lowest > 2 * spread) ? lowest : NAN;
+}
+
 void list_markers(const converter *job) {
   double values[MOST_MARKERS];
-  size_t count = find_far_markers(job->numbers, job->rows, values);
+  range all = range_within(job->numbers, job->rows, (range){-INFINITY, INFINITY});
+  size_t shaped = find_far_markers(job->numbers, job->rows, all, values), count = shaped;
+  if (count == 0 && job->rows >= FEWEST_TELLING) {
+    values[0] = find_odd_lowest(job->numbers, job->rows, all.low);
+    count = !isnan(values[0]);
+  }
   arena *memory = &job->in->table->memory;
   cov_marker *markers = count ? NEW(memory, cov_marker, count) : NULL;
   job->origin->markers = markers;
@@ -106,15 +121,18 @@ void list_markers(const converter *job) {
       if (job->numbers[i] == values[k]) found(&uses, i);
     excerpt cell = excerpt_of(job->cells[uses.row]);
     if (number_in_option(cell.text) != values[k]) cell = excerpt_of(decimal_format(values[k]).text);
-    if (uses.count < 2 || is_kept(job, values[k], cell.text)) continue;
+    /* What is less sure gets a note, and is not refused. */
+    bool is_sure = shaped && uses.count > 1;
+    bool is_odd = uses.count > 1 || (shaped && job->rows >= FEWEST_TELLING);
+    if (!is_odd || is_kept(job, values[k], cell.text)) continue;
     const char *message = arena_format(
         memory,
-        "column '%s' has %s in %zu rows (from line %zu), far from its other values; give "
+        "column '%s' has %s in %zu row%s (from line %zu), far from its other values; give "
         "missing=\"%s\" if it marks a gap, or keep_value=\"%s\" if it is data",
-        job->name.text, cell.text, uses.count, job->in->table->lines[uses.row], cell.text,
-        cell.text);
+        job->name.text, cell.text, uses.count, plural(uses.count), job->in->table->lines[uses.row],
+        cell.text, cell.text);
     if (!message) return;
-    markers[job->origin->marker_count++] = (cov_marker){values[k], message};
+    if (is_sure) markers[job->origin->marker_count++] = (cov_marker){values[k], message};
     note(job->in, "%s", message);
   }
 }

@@ -128,6 +128,19 @@ size_t count_index_columns(const layout *shape) {
   return 0;
 }
 
+/* An index goes by its number, unless that is another column's name: then as it does in pandas. */
+static void rename_index(reader *in, cov_column *all) {
+  const layout *shape = &in->layout;
+  size_t count = count_index_columns(shape);
+  for (size_t k = count; count && k < shape->width; k++) {
+    size_t j = strtoul(shape->names[k], NULL, 10) - 1;
+    if (j < count && !*shape->names[j] && strcmp(shape->names[k], all[j].name) == 0) {
+      const char *name = arena_format(&in->table->memory, "Unnamed: %zu", j);
+      if (name) all[j].name = name;
+    }
+  }
+}
+
 cov_column *name_columns(reader *in) {
   const layout *shape = &in->layout;
   arena *memory = &in->table->memory;
@@ -138,6 +151,7 @@ cov_column *name_columns(reader *in) {
     all[j].name =
         named ? arena_string(memory, shape->names[j]) : arena_format(memory, "%zu", j + 1);
   }
+  if (all && !memory->failed) rename_index(in, all);
   if (all && !memory->failed) rename_repeats(in, all, shape->width);
   return memory->failed || in->scratch.failed ? NULL : all;
 }

@@ -241,13 +241,20 @@ function methods.data(m)
 end
 
 ---@param m model
+---@param y any
+---@return any
+local function as_fitted(m, y)
+  return points.y_as_fitted(y, function() return native.rows(m).y end)
+end
+
+---@param m model
 ---@param given table
 ---@return table rows
 local function rows_of_table(m, given)
   local about, data = state.of(m), given.data
   local x, columns = points.matching(data, named_variables(about)), {}
   for j = 1, #about.variables do columns[j] = x:column(j) end
-  local y = spec.numbers(data, given.y or about.y_name or "y", "y")
+  local y = as_fitted(m, spec.numbers(data, given.y or about.y_name or "y", "y"))
   local own_errors = select(2, native.count(m)) and tables.has(data, "errors") and "errors" or nil
   local errors = spec.numbers(data, given.errors or about.errors_name or own_errors, "errors")
   local rows, kept = spec.complete(columns, y, errors)
@@ -259,7 +266,8 @@ end
 ---@return table rows
 local function rows_of_arrays(m, given)
   local x = points.matching(given.x, state.of(m).variables)
-  return {x = x, y = points.per_row(type(given.y) == "number" and {given.y} or given.y, "y", #x),
+  local y = type(given.y) == "number" and {given.y} or as_fitted(m, given.y)
+  return {x = x, y = points.per_row(y, "y", #x),
           errors = given.errors and points.per_row(given.errors, "errors", #x), skipped = 0}
 end
 

@@ -65,6 +65,20 @@ function points.label(name) return name and name:find("^%d+$") and "column " .. 
 ---@return integer
 function points.width(x) return select(2, x:shape()) or 1 end
 
+--- Whether a column of text has numbers, and besides them only this word.
+---@param column string[]
+---@param word string?
+---@return boolean
+local function is_only_word(column, word)
+  local has_numbers = false
+  for _, cell in ipairs(column) do
+    local is_number = tonumber((cell:gsub(",", "."))) ~= nil
+    if not is_number and cell ~= "" and cell ~= word then return false end
+    has_numbers = has_numbers or is_number
+  end
+  return has_numbers and word ~= nil and word ~= "" and not tonumber(word)
+end
+
 ---@param column column
 ---@param name string
 ---@return Variable
@@ -74,8 +88,10 @@ function points.numeric(column, name)
     while column[i + 1] and (column[i] == "" or tonumber(column[i])) do i = i + 1 end
     local example = column[i] and (" such as '%s'"):format(column[i]) or ""
     local flag = (column[i] or ""):match("^[-+]?[%d.]*%d ?([^%d .,+-][^%d .,+-]?)$")
+    local cure = flag and ('; flags="%s" reads it without its flag'):format(flag)
+      or is_only_word(column, column[i]) and ('; missing="%s" makes it a gap'):format(column[i])
     errors.raise("text_column", "the column '%s' holds text%s, and numbers are needed%s", name,
-                 example, flag and ('; flags="%s" reads it without its flag'):format(flag) or "")
+                 example, cure or "")
   end
   return {name = name, is_date = array.kind(column) == "dates"}
 end
@@ -199,7 +215,20 @@ function points.recall_undated(variables, x)
   end
 end
 
+--- Further values of y, read as the model's own were: the likes of 20231231 may have been numbers.
+---@param y any
+---@param fitted fun(): array gives the model's values
+---@return any
+function points.y_as_fitted(y, fitted)
+  local undated = origin.undated(y)
+  local values = array.is(undated) and fitted() or {}
+  return #values > 0 and values:min() > MOST_DAYS and undated or y
+end
+
+local FIRST_SPELT_DATE = 10000101 -- as days since 1970, this is in the year 29349
+
 --- A matrix does not tell where its columns came from, so days cannot be spelt as dates again.
+--- Nor is a bare 20231231 taken for a date.
 ---@param x array
 ---@param variables Variable[]
 local function refuse_days(x, variables)
@@ -207,6 +236,11 @@ local function refuse_days(x, variables)
     if variable.spells_dates and (#variables > 1 and x:column(j) or x):max() < MOST_DAYS then
       options.fail("the model was fitted to dates as numbers such as 20231231, but input %d is in "
                    .. "days; give gp.read numbers = COLUMN, or fit the model again", j)
+    end
+    local last = variable.is_date and #x > 0 and (#variables > 1 and x:column(j) or x):max()
+    if last and last >= FIRST_SPELT_DATE and last < math.huge then
+      options.fail('input %d holds dates, which are days since 1970, so it cannot be %s; write a '
+                   .. 'date as text, such as "2024-01-31"', j, options.digits(last))
     end
   end
 end
@@ -262,7 +296,8 @@ local function column_for(t, variable)
   if points.numeric(column, name).is_date ~= (variable.is_date or false) and #column > 0 then
     options.fail("the column '%s' holds %s, but the model's holds %s", name,
                  variable.is_date and "numbers" or "dates",
-                 variable.is_date and "dates" or "numbers")
+                 variable.is_date and "dates; write each as in 2024-01-31, or leave it empty"
+                   or "numbers; give numbers of the kind that it was fitted to")
   end
   return column
 end

@@ -202,6 +202,18 @@ function tables.distinct(t, keys)
   return names
 end
 
+--- The names to write. An index goes without one, so that it is an index again when it is read.
+---@param t datatable
+---@return string[]
+function tables.header(t)
+  local names, columns = tables.names(t), open(t).columns
+  for j = 1, #names - 1 do
+    if names[j] ~= tostring(j) or not origin.is_index(columns[j], names[j]) then break end
+    names[j] = ""
+  end
+  return names
+end
+
 --- The names without those of an index.
 ---@param t datatable
 ---@param names string[] exact ones
@@ -329,16 +341,10 @@ function public.table(source, settings) return assemble("gp.table", source, sett
 ---@param settings table?
 function public.write(path, source, settings)
   options.expect("gp.write: the path", path, "string")
-  local inside = open(assemble("gp.write", source, settings))
-  local numbered = true
+  local t = assemble("gp.write", source, settings)
+  local inside, numbered = open(t), true
   for j, name in ipairs(inside.names) do numbered = numbered and name == tostring(j) end
-  -- An index goes without a name, so that it is an index again when it is read.
-  local names = copy(inside.names)
-  for j = 1, #names - 1 do
-    if names[j] ~= tostring(j) or not origin.is_index(inside.columns[j], names[j]) then break end
-    names[j] = ""
-  end
-  native.write(numbered and {} or names, inside.columns, inside.rows, path)
+  native.write(numbered and {} or tables.header(t), inside.columns, inside.rows, path)
 end
 
 return tables

@@ -69,7 +69,17 @@ typedef enum result { NUMBERS, MASK, DATE_IF_ONE_IS, DATE_IF_FIRST_IS, DATE_IF_A
   X(at_least, DATE_IF_ANY_IS, x < y || isnan(y) ? y : x)                                           \
   X(at_most, DATE_IF_ANY_IS, x > y || isnan(y) ? y : x)
 
+/* As days since 1970, the likes of 20240131 lie after every date, and would match all or none. */
+static void refuse_spelt_date(lua_State *L, operand dates, operand other) {
+  if (dates.is_date && !other.array && other.data[0] >= 10000101 && other.data[0] <= 29991231)
+    covl_fail(L,
+              "dates are days since 1970, so they cannot be compared with %.15g; write a date "
+              "as text, such as \"2024-01-31\"",
+              other.data[0]);
+}
+
 static covl_array *start(lua_State *L, result kind, operand a, operand b) {
+  if (kind == MASK) refuse_spelt_date(L, a, b);
   covl_array *out = push_result(L, a.array, b.array);
   out->is_mask = kind == MASK;
   out->is_date = (kind == DATE_IF_ONE_IS && a.is_date != b.is_date) ||

@@ -33,6 +33,20 @@ T.test("an index is no input", function()
   T.equal(inputs{data = read ",v\n2020-01-01,1\n2020-01-02,3\n"}, "1 v")
 end)
 
+T.test("pandas' numbered columns keep their names", function()
+  local t = read ",0,1\n0,1.5,2\n1,3.5,7\n"
+  T.near({t["0"], t["1"]}, {{1.5, 3.5}, {2, 7}})
+  T.equal(inputs{data = t}, "0 1")
+  gp.write(T.file("again.csv"), t)
+  T.equal(inputs{data = gp.read(T.file("again.csv"))}, "0 1")
+  T.near(read(",0\n0,1.5\n1,3.5\n")["0"], {1.5, 3.5})
+end)
+
+T.test("suggested rows leave the index without a name", function()
+  T.file("in.csv", ",a,y\n0,0.1,3\n1,0.9,2\n")
+  T.equal(covary "suggest in.csv --bounds a=0:1":match("[^\n]*"), ",a,y")
+end)
+
 T.test("one column never serves twice, nor as an index", function()
   local m = gp.model{data = read(indexed ",t,v,w"), x = {1, "t"}, y = "v"}
   T.equal(#m:predict(read ",t\n0,2401\n").mean, 1)
@@ -85,6 +99,23 @@ T.test("honest numbers are no markers", function()
   end
 end)
 
+T.test("a lone marker, or a repeated one of no known shape, gets a note", function()
+  local lone = rows("x,y", 12, function(i) return i, i == 4 and -9999 or i end)
+  for text, said in pairs{[lone] = "-9999 in 1 row (from line 5)", [marked(-200)] = "-200 in 4",
+                          [marked(-200, -5)] = "-200 in 4"} do
+    T.contains(R.notes(read(text)), said)
+    T.equal(#gp.model{data = read(text)}, 12)
+    T.equal(R.notes(read(text, {keep_value = said:match("%S+")})), "")
+  end
+  T.equal(R.notes(read(rows("u", 12, function(i) return math.max(5 * i - 30, -20) end))), "")
+end)
+
+T.test("a word that fills most of a column is named as a likely gap", function()
+  T.file("in.csv", rows("x,y", 9, function(i) return i, i % 3 == 0 and i or "MM" end))
+  T.contains(select(2, covary "evidence in.csv"), "--missing MM")
+  T.contains(covary "evidence in.csv --missing MM --json", '"rows": 3')
+end)
+
 T.test("arrays, stored models, added rows and an optimiser's results are exempt", function()
   local t = read(marked(-999))
   T.equal(#gp.model{x = t.x, y = t.y}, 12)
@@ -122,7 +153,7 @@ for form, case in pairs{
   ["2023365"] = "2023-12-31", ["2024-060"] = "2024-02-29", ["2023123118"] = "2023-12-31T18:00:00",
   ["202312311805"] = "2023-12-31T18:05:00", ["20231231180530"] = "2023-12-31T18:05:30",
 } do
-  for _, name in ipairs{"date", "MESS_DATUM", "obsTime", "YYYYMMDD"} do
+  for _, name in ipairs{"date", "MESS_DATUM", "obsTime", "YYYYMMDD", "YEARMODA"} do
     gives(form .. " under " .. name, name .. ",v\n,1\n" .. form .. ",2\n",
           name .. ",v ,1 " .. case .. ",2")
   end
@@ -169,6 +200,27 @@ T.test("a stored model reads such a column as when it was fitted", function()
     local predicted = gp.read("out", {contents = covary "predict m.json new.csv"})
     T.near(predicted.mean, {4}, 1e-4)
   end
+end)
+
+T.test("added values of y are read as the model's own were", function()
+  local text = "x,date\n1,20231230\n2,20231231\n"
+  for _, data in ipairs{read(text, {numbers = "date"}), read(text)} do
+    gp.model{data = data, noise = 1}:save(T.file("m.json"))
+    local new = read(text)
+    local m = gp.load(T.file("m.json")):add{data = new}:add{x = new.x, y = new.date}
+    T.near(m:data().date[{3, 4, 5, 6}], data.date[{1, 2, 1, 2}])
+  end
+end)
+
+T.test("a date that is written as a number does not pass for days", function()
+  local t = read "date,v\n20231231,1\n20240101,2\n"
+  local m = gp.model{data = t}
+  T.fails(function() t.date:ge(20240101) end, "20240101", '"2024-01-31"')
+  T.fails(function() m:predict{20240101} end, "20240101", '"2024-01-31"')
+  T.near(t.date:ge("2024-01-01"), {0, 1})
+  T.near(m:predict{"2024-01-01"}.mean, m:predict{19723}.mean)
+  local unnamed = read(rows("id", 12, function(i) return 20240100 + i end))
+  T.contains(R.notes(unnamed), "if 20240101 is a date")
 end)
 
 T.test("days in a matrix are refused by a stored model that took dates as numbers", function()

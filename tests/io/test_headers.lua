@@ -79,6 +79,15 @@ refuses("a row with another separator", "x;y\n1;2\n3;4\n5 6\n", "line 4")
 gives("a commented null marker", "# x y\n# m s\n# -99 -999\n1 -999\n2 -99\n", "x,y 1, 2,-99")
 gives("unknown units, under a name that is asked for", "load,wear\nstone,thou\n1,2\n", "wear 2",
       nil, {columns = "wear"})
+gives("unknown units under three names", "load,wear,span\nstone,thou,ell\n1,2,3\n",
+      "load,wear,span 1,2,3", "units on line 2")
+gives("under a title too", "Rig 2\nload;wear;span\nstone;thou;ell\n1;2;3\n", "load,wear,span 1,2,3")
+gives("but descriptions stand above names", "Dead load,Mean wear,Span\nload,wear,span\n1,2,3\n",
+      "load,wear,span 1,2,3")
+gives("and so do groups", "in,in,out\nload,wear,span\n1,2,3\n", "load,wear,span 1,2,3")
+gives("two words may be a title", "Site,Bay\nload,wear\n1,2\n", "load,wear 1,2", "header_rows=2")
+gives("pandas' columns of two levels", ",T,T\n,mean,std\nday,,\n1,2,3\n2,4,5\n",
+      '"","T","T_2" 1,2,3 2,4,5', nil, {header_rows = 3})
 gives("header_rows=", "load,wear\nstone,thou\n1st,2nd\n1,2\n", "load,wear 1,2", nil,
       {header_rows = 3})
 

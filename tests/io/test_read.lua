@@ -129,7 +129,7 @@ T.test("a name finds the description that starts with it, and no other quantity"
   T.equal(tables.has(t, "y") or tables.has(t, "U"), false)
 end)
 
-refuses("numbered names", ",0,1\n0,1.5,2\n1,3.5,4\n", "line 1", "header=true")
+refuses("numbered names", "id,0,1\n0,1.5,2\n1,3.5,4\n", "line 1", "header=true")
 refuses("a stray word far down", "x,y\n" .. ("1,2\n"):rep(2000) .. "3,4x\n", "line 2002", "'4x'")
 refuses("a spreadsheet's error", "x,y\n1,2\n#DIV/0!,3\n", "line 3", "#DIV/0!")
 refuses("a repeated header", "x,y\n1,2\n3,4\nx,y\n5,6\n", "line 4")

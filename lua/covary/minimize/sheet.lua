@@ -261,7 +261,7 @@ function Sheet:lines(rows)
 end
 
 ---@return string
-function Sheet:header() return self:line(self.names) end
+function Sheet:header() return self:line(self.data and tables.header(self.data) or self.names) end
 
 --- What must come between the text and a further row.
 ---@return string
