@@ -10,14 +10,16 @@
 #include <unistd.h>
 
 static int start(lua_State *L) {
-  static const luaL_Reg natives[] = {
-      {"covary.native.editor", open_editor}, {"covary.native.signals", open_signals}, {NULL, NULL}};
+  static const luaL_Reg natives[] = {{"covary", luaopen_covary},
+                                     {"covary.native.editor", open_editor},
+                                     {"covary.native.signals", open_signals},
+                                     {NULL, NULL}};
   char **words = lua_touserdata(L, 1);
   luaL_openlibs(L);
   luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
   luaL_setfuncs(L, natives, 0);
   covl_preload(L, program_scripts);
-  luaL_requiref(L, "covary", luaopen_covary, 0);
+  covl_preload_library(L);
 
   lua_getglobal(L, "require");
   lua_pushliteral(L, "covary.main");

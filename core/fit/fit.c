@@ -3,6 +3,7 @@
 #include "fit/record.h"
 #include "fit/search.h"
 #include "fit/trial.h"
+#include "fit/varying.h"
 #include "model/start/starts.h"
 
 #include <string.h>

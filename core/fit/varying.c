@@ -3,6 +3,7 @@
  * g, where r is the row's noise and h = r A^-1[i][i], and its information is at most h / 2. So each
  * step is a plain regression, of g + slope / information with errors of 1 / sqrt(information), and
  * that regression's evidence chooses the second kernel's parameters. */
+#include "fit/varying.h"
 #include "fit/constants.h"
 #include "fit/record.h"
 

@@ -1,10 +1,9 @@
-/* Text, numbers, matrices and parameters, to and from the JSON of model files and checkpoints. */
+/* Text, numbers and matrices, to and from the JSON of model files and checkpoints. */
 #ifndef COVARY_IO_JSON_H
 #define COVARY_IO_JSON_H
 
 #include "base/arena.h"
 
-#include <covary/param.h>
 #include <jansson.h>
 
 static inline void document_release(json_t **document) { json_decref(*document); }
@@ -32,8 +31,6 @@ json_t *number_to_json(double number);
 json_t *numbers_to_json(writer *w, const double *numbers, size_t count);
 /* The rows of the lower triangle. */
 json_t *symmetric_to_json(writer *w, const double *matrix, size_t size);
-json_t *param_to_json(writer *w, const cov_param *param);
-json_t *args_to_json(writer *w, const cov_arg *args, size_t count);
 
 /* ---- Reading ---- */
 
@@ -69,7 +66,5 @@ cov_status read_numbers(reader r, json_t *json, const char *what, size_t count,
                         const double **numbers);
 cov_status read_symmetric(reader r, json_t *json, const char *what, const double **matrix,
                           size_t *size);
-cov_status read_param(reader r, json_t *json, const char *what, cov_param *param);
-cov_status read_args(reader r, json_t *json, const char *what, const cov_arg **args, size_t *count);
 
 #endif

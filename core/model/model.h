@@ -159,10 +159,9 @@ cov_status model_predict_gaussian(const cov_model *m, cov_query query, cov_predi
 /* d known mean / d parameter k of the curve, at each row. */
 cov_status model_curve_slope(const cov_model *m, size_t k, double *slope, cov_error *error);
 
-/* These are in fit/. The first gives each parameter without a chosen value one from the data. */
+/* Gives each parameter without a chosen value one from the data. */
 cov_status model_start(cov_model *m, cov_error *error);
+
 void model_forget_fit(cov_model *m);
-/* cov_model_fit, with noise that varies held as it is. */
-cov_status model_fit_params(cov_model *m, cov_fit_options options, cov_error *error);
 
 #endif

@@ -96,8 +96,4 @@ static inline double mean_factor(double logarithm, double variance) {
 cov_status noise_factors(const cov_model *m, const double *x, size_t count, double *medians,
                          double *means, cov_error *error);
 
-/* These two are in fit/varying.c. The second keeps the parameters of both processes. */
-cov_status noise_fit(cov_model *m, cov_fit_options options, cov_error *error);
-cov_status noise_relearn(cov_model *m, cov_method method, cov_error *error);
-
 #endif

@@ -3,6 +3,7 @@
 #ifndef COVARY_STORE_EXPRESSION_H
 #define COVARY_STORE_EXPRESSION_H
 
+#include "store/params.h"
 #include "store/samples.h"
 
 /* Adds "formulas" and "kernel" to the document. */

@@ -2,8 +2,8 @@
 #ifndef COVARY_STORE_VARIANT_H
 #define COVARY_STORE_VARIANT_H
 
-#include "io/json.h"
 #include "model/model.h"
+#include "store/params.h"
 
 #include <covary/store.h>
 

@@ -1,5 +1,6 @@
 -- help(): finds the entry of the reference pages for a name, a function or an object.
 local calls = require "covary.calls"
+local gp = require "covary.public"
 local kernel = require "covary.kernel"
 local options = require "covary.options"
 local system = require "covary.system"
@@ -143,7 +144,6 @@ end
 ---@param value any
 ---@return string?
 local function public_name(value)
-  local gp = require "covary"
   for name in pairs(by_name) do
     local held = name:find("^gp%.") and gp
     for key in name:gmatch("%.([%w_]+)") do held = type(held) == "table" and rawget(held, key) end
@@ -250,7 +250,7 @@ multiply, as in gp.model{..., kernel = se + se * periodic}.
 ---@return string
 function help.text(...)
   local subject = ...
-  if select("#", ...) == 0 or rawequal(subject, require "covary") then
+  if select("#", ...) == 0 or rawequal(subject, gp) then
     return START:format(bold("From a file to a plotted fit"), bold("Finding your way"),
                         bold("Topics"), wrapped(options.keys(topics)))
   end

@@ -1,34 +1,12 @@
--- The module "covary": the public names of each part, in one table.
+-- The module "covary": the public names, and the help on them.
 local calls = require "covary.calls"
+local gp = require "covary.public"
+local kernel = require "covary.kernel"
 
-local gp = {}
+if kernel.path_fault then error(kernel.path_fault, 0) end
 
-local parts = {
-  "cluster",
-  "array",
-  "table",
-  "kernel",
-  "formula",
-  "model",
-  "store",
-  "mcmc",
-  "plot",
-  "variogram",
-  "study",
-  "search",
-  "minimize",
-  "experts",
-  "system",
-}
-
-for _, part in ipairs(parts) do
-  local public = require("covary." .. part).public
-  calls.limit(public, "gp.")
-  for name, value in pairs(public) do gp[name] = value end
-end
-
--- Several parts add to these. Objects that load on first use limit their own methods.
-calls.limit(require("covary.model").methods, "m:")
-calls.limit(require("covary.kernel.value").methods, "k:")
+---@param ... any
+function gp.help(...) print(require("covary.help").text(...)) end
+calls.limit(gp, "gp.")
 
 return gp

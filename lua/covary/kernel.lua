@@ -166,8 +166,6 @@ end
 
 local ok, why = pcall(native.load_folders, os.getenv("COVARY_PLUGIN_PATH") or "")
 kernel.path_fault = not ok and "in COVARY_PLUGIN_PATH: " .. why or nil
--- The program raises this itself, since its plugin commands are needed to mend the fault.
-if not ok and not package.preload["covary.main"] then error(kernel.path_fault, 0) end
 refresh()
 
 return kernel

@@ -1,8 +1,9 @@
 -- One self-overwriting line on standard error, for work that takes over a second.
+local native = require "covary.native.system"
 local options = require "covary.options"
 local system = require "covary.system"
 
-local clock = require("covary.native.system").clock -- this rank's own
+local clock = native.clock -- this rank's own
 local QUIET_SECONDS, REDRAW_SECONDS = 1, 0.1
 local ERASE = "\r\27[K"
 
@@ -71,7 +72,7 @@ end
 ---@param total integer 0 where it is not known
 ---@param objective number NaN where there is none
 ---@return Progress
-function progress.engine(work, task, done, total, objective)
+local function show_step(work, task, done, total, objective)
   work = work or progress.start(task)
   if not work.line then return work end
   local text = total > 0 and ("%d of %d"):format(done, total)
@@ -83,5 +84,6 @@ function progress.engine(work, task, done, total, objective)
   work:update(text)
   return work
 end
+native.on_progress(show_step)
 
 return progress

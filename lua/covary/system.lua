@@ -1,4 +1,4 @@
--- The clock, the version, the way in to help, and what the terminal can show.
+-- The clock, the version, and what the terminal can show.
 local native = require "covary.native.system"
 local results = require "covary.results"
 
@@ -37,7 +37,6 @@ system.public = {
   clock = native.clock,
   system = function() return results.new(native.info()) end,
   version = native.info().version,
-  help = function(...) print(require("covary.help").text(...)) end,
 }
 
 return system

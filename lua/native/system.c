@@ -1,5 +1,5 @@
 /* The clock, the terminal, what the engine runs on, and the embedded reference pages. */
-#include "support/binding.h"
+#include "support/callback.h"
 
 #include <covary/system.h>
 #include <stdio.h>
@@ -50,8 +50,12 @@ static int pages(lua_State *L) {
 }
 
 int covl_open_system(lua_State *L) {
-  static const luaL_Reg functions[] = {
-      {"clock", wall_clock}, {"info", info}, {"columns", columns}, {"pages", pages}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"clock", wall_clock},
+                                       {"info", info},
+                                       {"columns", columns},
+                                       {"pages", pages},
+                                       {"on_progress", covl_on_progress},
+                                       {NULL, NULL}};
   luaL_newlib(L, functions);
   return 1;
 }

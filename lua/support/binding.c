@@ -77,7 +77,7 @@ void covl_preload(lua_State *L, const covl_file *scripts) {
   lua_pop(L, 1);
 }
 
-int luaopen_covary(lua_State *L) {
+void covl_preload_library(lua_State *L) {
   static const luaL_Reg natives[] = {
 #define NATIVE(name) {"covary.native." #name, covl_open_##name},
 #include "natives.inc"
@@ -85,7 +85,12 @@ int luaopen_covary(lua_State *L) {
       {NULL, NULL}};
   luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
   luaL_setfuncs(L, natives, 0);
+  lua_pop(L, 1);
   covl_preload(L, covl_scripts);
+}
+
+int luaopen_covary(lua_State *L) {
+  covl_preload_library(L);
   lua_getglobal(L, "require");
   lua_pushliteral(L, "covary.init");
   lua_call(L, 1, 1);

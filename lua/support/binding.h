@@ -24,6 +24,8 @@ COV_API int luaopen_covary(lua_State *L);
 
 /* Lets `require` find each script: "covary/table.lua" as "covary.table". */
 void covl_preload(lua_State *L, const covl_file *scripts);
+/* The same for all the library's modules, without running any. */
+void covl_preload_library(lua_State *L);
 
 /* Raises the message as it stands: a position inside our own library would only mislead. */
 _Noreturn void covl_fail(lua_State *L, const char *format, ...)

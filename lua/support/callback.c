@@ -149,11 +149,18 @@ typedef struct watch {
   bool started; /* the registry holds a progress display under this watch's address */
 } watch;
 
+static char display_key;
+
+int covl_on_progress(lua_State *L) {
+  luaL_checktype(L, 1, LUA_TFUNCTION);
+  lua_settop(L, 1);
+  lua_rawsetp(L, LUA_REGISTRYINDEX, &display_key);
+  return 0;
+}
+
 static int show_progress(lua_State *L) {
   watch *w = lua_touserdata(L, 1);
-  luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE);
-  lua_getfield(L, -1, "covary.progress");
-  lua_getfield(L, -1, "engine");
+  lua_rawgetp(L, LUA_REGISTRYINDEX, &display_key);
   lua_rawgetp(L, LUA_REGISTRYINDEX, w);
   lua_pushstring(L, w->progress->task);
   lua_pushinteger(L, (lua_Integer)w->progress->done);

@@ -14,6 +14,9 @@ cov_function covl_to_function(lua_State *L, int index);
 /* As lua_pcall, but on the main thread, since Ctrl-C sets its hook there and on no coroutine. */
 int covl_pcall_on_main(lua_State *L, int arguments, int results);
 
+/* on_progress(f): names the Lua function that is told of each step of the engine's work. */
+int covl_on_progress(lua_State *L);
+
 /* Adds functions whose first argument is a model to the table on top of the stack. While one runs,
  * progress is shown, Ctrl-C cancels the work, and the model's own callbacks cannot use the model.
  */

@@ -4,7 +4,9 @@
 --   summary     one line for `covary --help`
 --   run(args)   takes the list of words after NAME. Returns the exit status (nothing means 0), or
 --               raises: status 1, or 2 if by covary.failure's `usage`.
+require "covary.public" -- first, since under MPI it changes how the rest reach the outside
 local failure = require "covary.failure"
+local kernel = require "covary.kernel"
 local options = require "covary.options"
 local system = require "covary.system"
 
@@ -31,6 +33,8 @@ Example:
 
 Exit status: 0 done, 1 failed, 2 wrong usage.]]
 
+local function command(name) return require("covary.command." .. name) end
+
 ---@return string[]
 local function command_names()
   local names = {}
@@ -43,7 +47,7 @@ end
 local function show_usage()
   local lines = {}
   for i, name in ipairs(command_names()) do
-    lines[i] = ("  %-16s %s\n"):format(name, require(COMMAND .. name).summary)
+    lines[i] = ("  %-16s %s\n"):format(name, command(name).summary)
   end
   print(USAGE:format("\nCommands:\n" .. table.concat(lines)))
 end
@@ -131,11 +135,13 @@ local function run(words)
   if words[1] == "help" then
     words = package.preload[COMMAND .. (words[2] or "")] and {words[2], "--help"} or {"--help"}
   end
-  local fault = require("covary.kernel").path_fault
+  local fault = kernel.path_fault
   if fault and words[1] ~= "plugin" then error(fault, 0) end
+  kernel.path_fault = nil -- so that the plugin commands, which are needed to mend it, can load
+  require "covary"
   if fault then require("covary.cli.arguments").note("%s", fault) end
   if words[1] and package.preload[COMMAND .. words[1]] then
-    return require(COMMAND .. words[1]).run(table.move(words, 2, #words, 1, {})), false
+    return command(words[1]).run(table.move(words, 2, #words, 1, {})), false
   end
   local request = parse(words)
   if request.answer then return request.answer() end
