@@ -3,7 +3,8 @@
 COV_VECTOR static void evaluate(const cov_setup *setup, const cov_batch *batch) {
   (void)setup;
   COV_EACH (j, batch) {
-    double r2 = batch->r2[j] > 1e6 ? 1e6 : batch->r2[j]; /* or infinity would meet 0 */
+    /* Capped, or infinity times 0 would give NaN. */
+    double r2 = batch->r2[j] > 1e6 ? 1e6 : batch->r2[j];
     double z = sqrt(5 * r2), decay = cov_exp(-z);
     batch->value[j] = (1 + z + 5.0 / 3 * r2) * decay;
     batch->slope[j] = -5.0 / 6 * (1 + z) * decay;

@@ -7,7 +7,7 @@ COV_VECTOR static void evaluate(const cov_setup *setup, const cov_batch *batch) 
   COV_EACH (j, batch) {
     double power = cov_exp(half * logarithm[j]);
     power = batch->r2[j] == 0 ? 0 : power;
-    raised[j] = power > 1e3 ? 1e3 : power; /* or infinity would meet 0 */
+    raised[j] = power > 1e3 ? 1e3 : power; /* capped, or infinity times 0 would give NaN */
   }
   COV_EACH (j, batch) batch->value[j] = cov_exp(-raised[j]);
   if (!batch->gradient) return;
@@ -22,7 +22,7 @@ static double smoothness(const cov_setup *setup) {
   return setup->p[0] < 2 ? setup->p[0] / 2 : INFINITY;
 }
 
-/* Only a power of 2 has any, and a fit could not move it. */
+/* Only a power of 2 has derivatives, and a fit could not move it without losing them. */
 COV_VECTOR static void derivative(const cov_setup *setup, const cov_batch *batch,
                                   const cov_derivative *which) {
   (void)setup;

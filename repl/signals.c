@@ -32,7 +32,8 @@ static void raise_pending(lua_State *L, lua_Debug *where) {
 }
 
 static void on_signal(int number) {
-  /* The kernel may pick any thread, but only the main one may touch Lua or wake from a read. */
+  /* The system may deliver a signal to any thread, but only the main one may touch Lua or wake from
+   * a read. */
   if (!pthread_equal(pthread_self(), main_thread)) {
     pthread_kill(main_thread, number);
     return;
@@ -49,7 +50,7 @@ static void catch_signal(int number, void (*handler)(int)) {
   sigaction(number, &(struct sigaction){.sa_handler = handler}, NULL);
 }
 
-/* The way out of a script that catches the error, or that is deep in one long BLAS call. */
+/* A second Ctrl-C ends a script that catches the error, or that is deep in one long BLAS call. */
 static void on_first_interrupt(int number) {
   if (pthread_equal(pthread_self(), main_thread)) catch_signal(number, SIG_DFL);
   on_signal(number);

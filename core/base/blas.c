@@ -31,7 +31,7 @@ static void start_child(void) {
  * OpenBLAS has registered its own by the time of any call. */
 static void guard_forks(void) { pthread_atfork(take_turn, end_turn, start_child); }
 
-/* Gives the caller's count of threads. */
+/* Waits for this thread's turn if it needs one, and returns the caller's count of threads. */
 static int enter(void) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   inside = true;

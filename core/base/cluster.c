@@ -48,7 +48,8 @@ static cov_status load(const cluster **loaded, cov_error *error) {
   return FAIL(error, COV_INVALID, "%s belongs to another version of Covary", path);
 }
 
-/* Otherwise each process would take itself for the only one, and all would write the same files. */
+/* Under a launcher that MPI cannot use, each process would take itself for the only one, and all
+ * would write the same files. */
 static cov_status refuse_launcher(cov_error *error) {
   return FAIL(error, COV_INVALID,
               "this is one of %ld processes from a launcher that Covary cannot work with, such as "

@@ -5,13 +5,13 @@
 #include "base/cluster_module.h"
 #include "base/error.h"
 
-/* Each rank is quicker to work out a smaller sample of the rows for itself. */
+/* On fewer rows than this, each rank is quicker to do all the work itself. */
 enum { ROWS_WORTH_SHARING = 1000 };
 
 /* The ranks that this process has joined, or null. */
 const cluster *cluster_joined(void);
 
-/* Those, or without a launcher, a cluster of one. The failure says what to install. */
+/* The joined ranks or, without a launcher, a cluster of one. A failure says what to install. */
 cov_status cluster_open(const cluster **opened, cov_error *error);
 
 /* The cluster's `meet`, which also passes on a failure with its message in `why`. */

@@ -6,12 +6,12 @@
 #include <covary/cluster.h>
 #include <stdint.h>
 
-/* Indices that are dealt round in blocks, to `parts` owners of which this rank is number `own`. */
+/* ScaLAPACK's block-cyclic distribution of indices among `parts` ranks, of which this is `own`. */
 typedef struct block_cyclic {
   size_t size, block, parts, own;
 } block_cyclic;
 
-/* A matrix that is dealt over the grid of ranks. A rank keeps its share as one row-major array. */
+/* A matrix distributed over the process grid. A rank keeps its part as one row-major array. */
 typedef struct distributed_matrix {
   block_cyclic rows, columns;
   double *data;
@@ -38,7 +38,7 @@ typedef struct cluster {
   /* Each rank has made the items from its share_start to the next rank's. All get them all. */
   void (*gather)(void *items, size_t count, size_t item_bytes);
 
-  /* These use and set only the lower triangles of square sheets. */
+  /* These use and set only the lower triangles of square matrices. */
   /* A becomes L, with A = L L'. Gives the row whose pivot is not positive, or the size. */
   size_t (*factor)(distributed_matrix a);
   /* Replaces each row of b by L^-1 or L^-T times it. */

@@ -4,7 +4,7 @@
 
 #include <covary/status.h>
 
-/* A function is asked for its values at no more than this many different places. */
+/* The step takes at most 12 sizes, and each needs the function at four points. */
 enum { DIFFERENCE_RUNGS = 12, DIFFERENCE_PLACES = 4 * DIFFERENCE_RUNGS };
 
 typedef struct differences {

@@ -5,7 +5,7 @@
 
 typedef enum stream { UNIFORM = 1, NORMAL, SHUFFLE } stream;
 
-/* One seed starts each stream elsewhere, or noise would follow the inputs drawn with its seed. */
+/* Each kind of draw has its own stream, or noise would correlate with inputs of the same seed. */
 static gsl_rng start(void *state, stream kind, uint64_t seed) {
   gsl_rng generator = {gsl_rng_mt19937, state};
   gsl_rng_set(&generator, (uint32_t)(seed + 0x9E3779B9U * (kind + 4 * (seed >> 32))));

@@ -1,4 +1,4 @@
-/* FNV-1a: tells data apart that differs by accident. */
+/* The FNV-1a hash. It detects accidental differences, and is not cryptographic. */
 #ifndef COVARY_BASE_HASH_H
 #define COVARY_BASE_HASH_H
 

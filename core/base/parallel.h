@@ -7,7 +7,7 @@
 /* How many threads a new piece of work may use: one, inside work that is already shared. */
 int threads_available(void);
 
-/* How many of at most `most` threads repay their start, for work of about so many nanoseconds. */
+/* How many threads, up to `most`, are worth starting for work of about so many nanoseconds. */
 int threads_for(double nanoseconds, int most);
 
 typedef void shared_work(void *context, int thread, int threads);

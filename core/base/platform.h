@@ -24,7 +24,7 @@ typedef struct core_set {
   unsigned long words[1024 / (CHAR_BIT * sizeof(long))];
 } core_set;
 
-/* Those that this process may use. The set is empty if that is unknown. */
+/* The cores that this process may use. The set is empty if that is unknown. */
 core_set platform_cores(void);
 int core_count(const core_set *cores);
 

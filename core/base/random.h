@@ -9,7 +9,7 @@
 
 /* Lives in the arena. One seed gives unrelated sequences for different streams. */
 gsl_rng *random_new(arena *memory, uint64_t seed, uint64_t stream);
-/* Starts it again, as a new one would. */
+/* Resets the generator to the state that random_new would give it. */
 void random_seed(gsl_rng *generator, uint64_t seed, uint64_t stream);
 
 #endif

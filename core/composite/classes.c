@@ -82,7 +82,7 @@ static cov_status fit(cov_model *m, cov_fit_options options, cov_error *error) {
   return sum_fits(m, error);
 }
 
-/* The sums hold for as long as no part has been changed, or fitted again, on its own. */
+/* The summed fit is valid only until one class's model is changed or fitted on its own. */
 static const cov_fit *last_fit(const cov_model *m) {
   double evidence = 0;
   for (size_t k = 0; k < class_count(m); k++) {

@@ -8,7 +8,7 @@
 cov_status classes_assemble(cov_model *const *parts, size_t count, cov_model **model,
                             cov_error *error);
 
-/* Fails if the rows of a part have been changed behind the whole's back. */
+/* Fails if one class's model has had its rows changed, so that the models no longer agree. */
 cov_status classes_check_rows(const cov_model *m, cov_error *error);
 
 #endif

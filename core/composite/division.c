@@ -25,7 +25,7 @@ typedef struct task {
   size_t *evaluations; /* in all the fits so far */
 } task;
 
-/* The rows' experts, and what was fitted to them. All zero, it is none. */
+/* An assignment of rows to experts, with what was fitted to it. All zeros stands for none. */
 typedef struct division {
   arena memory;
   cov_model *experts[COV_MOST_EXPERTS];
@@ -102,7 +102,7 @@ static cov_status fit_expert(const task *t, division *d, size_t k, const divisio
   return COV_OK;
 }
 
-/* One round. It leaves `d` empty if an expert has too few rows. */
+/* One round of expectation-maximisation. It leaves `d` empty if an expert has too few rows. */
 static cov_status divide(const task *t, const size_t *owners, const division *earlier,
                          bool searches, division *d, cov_error *error) {
   size_t n = t->rows, count = t->spec->count, sizes[COV_MOST_EXPERTS] = {0};
@@ -205,7 +205,7 @@ static cov_status search(const task *t, division *found, cov_error *error) {
     TRY(improve(t, &r.best[i], MOST_ROUNDS, error));
     if (is_better(&r.best[i], &r.best[0])) swap(&r.best[i], &r.best[0]);
   }
-  /* An expert's rows may by now suit a maximum far from the one that it has followed. */
+  /* An expert's rows have changed, so it is refitted from many starts to escape its old maximum. */
   TRY(divide(t, r.best[0].owners, &r.best[0], true, found, error));
   return improve(t, found, MOST_ROUNDS, error);
 }

@@ -174,7 +174,7 @@ static cov_status install(cov_model *m, cov_experts_spec spec, cov_model *const 
   const char *labels[COV_MOST_EXPERTS] = {0};
   for (size_t k = 0; k < spec.count; k++) labels[k] = arena_format(&scratch, "%zu", k + 1);
   if (scratch.failed) return OUT_OF_MEMORY(error);
-  /* The state that is replaced may be the kernels' last owner. */
+  /* The kernels are retained first, since the state that is replaced may be their last owner. */
   for (size_t k = 0; k < spec.count; k++) cov_kernel_retain(spec.kernels[k]);
   cov_status status =
       composite_attach(m, &experts_ops, sizeof(experts) + 2 * inputs * sizeof(double) + size, parts,
@@ -226,7 +226,7 @@ static void release(cov_model *m) {
   for (size_t k = 0; k < spec->count; k++) cov_kernel_free((cov_kernel *)spec->kernels[k]);
 }
 
-/* The division of the rows is the fit, so rows cannot come or go, or be left out without a fit. */
+/* A fit assigns the rows to experts, so rows cannot be added, removed or held out without one. */
 static const composite_ops experts_ops = {.name = "a mixture of experts",
                                           .part_name = "expert",
                                           .predictive = predictive,

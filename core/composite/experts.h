@@ -15,7 +15,7 @@ static inline size_t gate_terms(size_t inputs, bool quadratic) {
  * perhaps their products. Null if memory has run out. */
 double *experts_features(const cov_model *m, const double *x, size_t count, arena *memory);
 
-/* That of a fitted mixture. */
+/* The gate of a fitted mixture. */
 cov_gate experts_gate(const cov_model *m);
 cov_status experts_check_fitted(const cov_model *m, cov_error *error);
 

@@ -5,11 +5,11 @@
 #include <covary/experts.h>
 #include <nlopt.h>
 
-/* Of the coefficients. The gate can easily pass from one expert to the next within a fifth of the
- * inputs' spread, and anywhere among them. */
+/* The prior standard deviations of the gate's coefficients. They let it pass from one expert to the
+ * next within a fifth of the inputs' spread, and anywhere among them. */
 static const double SLOPE_SD = 20, CONSTANT_SD = 100;
 
-/* Turns logarithms into shares of their total, and gives the logarithm of that. */
+/* Applies the softmax in place, and returns the log-sum-exp. */
 static double normalise(double *logs, size_t count) {
   double top = -INFINITY, sum = 0;
   for (size_t k = 0; k < count; k++) top = fmax(top, logs[k]);
@@ -80,6 +80,6 @@ cov_status cov_gate_fit(cov_gate gate, cov_gate_rows rows, cov_error *error) {
   nlopt_result result = nlopt_optimize(optimiser, gate.coefficients, &value);
   if (result == NLOPT_INVALID_ARGS)
     return FAIL(error, COV_INVALID, "the gate needs L-BFGS, and this NLopt was built without it");
-  /* However else it stops, it leaves the best point that it found. */
+  /* However else NLopt stops, it leaves the best point that it found. */
   return result == NLOPT_OUT_OF_MEMORY ? OUT_OF_MEMORY(error) : COV_OK;
 }

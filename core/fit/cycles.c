@@ -1,4 +1,4 @@
-/* Saying when a fitted period is not what it seems. */
+/* Warnings about a fitted period that has an alias, or whose cycle does not last. */
 #include "fit/constants.h"
 #include "fit/record.h"
 
@@ -8,14 +8,14 @@ static bool is_free_period(const data_scales *s, size_t index) {
          s->ranges[index].use == USE_KERNEL;
 }
 
-/* Terms may have traded places, so a period counts as the same in whichever it stands. */
+/* Like terms are exchangeable, so a period counts as the same in whichever term it stands. */
 static bool has_period(const data_scales *s, const double *values, double period, double slack) {
   for (size_t i = 0; i < s->model->params.count; i++)
     if (is_free_period(s, i) && fabs(log(values[i] / period)) < slack) return true;
   return false;
 }
 
-/* Periods are one to the data if they drift apart by less than half a turn over its extent. */
+/* Two periods are alike to the data if they drift by under half a cycle over its extent. */
 static const cov_rival *find_alias(const data_scales *s, size_t index, double *alias) {
   const cov_fit *fit = &s->model->fit->summary;
   const double *values = s->model->params.values;

@@ -43,7 +43,8 @@ static void check_limits(const data_scales *s, const space *sp, const optimum *t
     const coordinate *c = &sp->coordinates[k];
     bool upper = top->u[k] >= c->high;
     if (!upper && top->u[k] > c->low) continue;
-    /* The limit is on a ratio. The one to name is the one further from its usual size. */
+    /* The limit is on a ratio, so the warning names the variance that is further from its usual
+     * size. */
     const double *values = s->model->params.values;
     bool held_is_small =
         c->relative && upper && values[c->param] / c->unit * values[sp->held] / sp->held_value < 1;
@@ -101,7 +102,7 @@ static void check_mean(const data_scales *s) {
   const char *names = NULL;
   for (size_t f = 0, k = 0; f < m->mean.feature_count; f++) {
     if (k < m->mean.rank && m->mean.kept[k] == f) k++;
-    /* Only rows that are all derivatives lose the constant, and they were never to give it. */
+    /* Only rows that are all derivatives lose the constant, and that needs no warning. */
     else if (m->mean.features[f].factors[0] != NO_COLUMN || !m->problem.x.functionals)
       names = listed(&m->fit->memory, names, m->mean.features[f].name);
   }
@@ -144,7 +145,7 @@ static cov_status find_missing_noise(const data_scales *s, double *variance, cov
   cov_evidence without;
   TRY(cov_model_evidence(plain, &without, error));
   TRY(cov_model_fit(noisy, (cov_fit_options){.has_restarts = true, .restarts = 1}, error));
-  /* Fitting to the sample alone gains about a half for each parameter. */
+  /* A fit to the sample alone gains about a half in log evidence for each parameter, by chance. */
   double by_chance = GAIN_OF_MISSING_NOISE + (count < model_rows(m) ? (double)m->params.count : 0);
   bool needed = noisy->fit->summary.evidence > without.value + by_chance &&
                 !noisy->fit->doubtful[noisy->noise_slots[0]];

@@ -5,7 +5,7 @@
 
 #include "model/start/periodogram.h"
 
-/* The lags at which the series is most surely like itself. `spacing` is the usual step of x. */
+/* Finds the clearest peaks of the series' autocorrelation. `spacing` is the usual step of x. */
 cov_status find_echoes(periodogram_request series, double spacing, peaks *found, cov_error *error);
 
 #endif

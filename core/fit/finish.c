@@ -4,10 +4,10 @@
 #include "fit/move_inducing.h"
 #include "fit/rungs.h"
 
-/* Neighbours are frozen during an optimisation. Those that suit the maximum may be others, and the
- * value must be the one that goes with them. The step that this makes is the approximation's own
- * error, and a gain far below it is not worth another round. On many inputs the step is large, and
- * of either sign, so a thorough fit takes further short rounds. The best point of any is kept. */
+/* Vecchia's neighbours are frozen during an optimisation, and chosen again at its maximum. The jump
+ * that this makes in the evidence is the approximation's own error, and a gain far below it is not
+ * worth another round. On many inputs the jump is large, and of either sign, so a thorough fit
+ * takes further short rounds and keeps the best point of any. */
 static cov_status finish_with_neighbours(objective *f, optimum *best, bool thorough,
                                          cov_error *error) {
   double rows = (double)model_rows(f->model);
@@ -38,10 +38,10 @@ static cov_status finish_with_neighbours(objective *f, optimum *best, bool thoro
   return COV_OK;
 }
 
-/* Inducing points that are rows are frozen too, and chosen again at the maximum. Once that no
+/* Inducing points that are rows are also frozen, and chosen again at the maximum. Once that no
  * longer helps, another round would only follow the luck of the choice. Where the choice hardly
- * matters the rank is ample, and the usual tolerance applies. Points that have moved are chosen no
- * more. */
+ * matters the rank is ample, and the usual tolerance applies. Points that have been optimised are
+ * not chosen again. */
 static cov_status finish_with_points(objective *f, optimum *best, cov_error *error) {
   const stopping coarse = WITH_INDUCING_POINTS;
   const problem *p = &f->model->problem;

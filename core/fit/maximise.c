@@ -1,6 +1,7 @@
-/* NLopt's SLSQP, a bounded BFGS method, starts out believing that the curvature is 1 in every
- * direction. It is run in legs, each in coordinates z that make this nearly true, and so needs
- * a fraction of the steps. The limits of u are linear constraints on z. */
+/* NLopt's SLSQP, a bounded BFGS method, starts with the identity for its Hessian. So it is
+ * restarted in short runs ("legs"), each preconditioned by the average information matrix: in the
+ * coordinates z the Hessian is nearly the identity, which saves most of the steps. The bounds on u
+ * are linear constraints on z. */
 #include "fit/maximise.h"
 
 #include "fit/checkpoint/checkpoint.h"
@@ -48,7 +49,7 @@ cov_status evaluate_start(objective *f, optimum *at, cov_error *error) {
     cov_progress progress = {"fitting", f->evaluations, 0, NAN};
     TRY(monitor_poll(f->model->problem.monitor, progress, error));
     double value;
-    /* Whether the model happens to be here already must not change what may be spent. */
+    /* A cached start still counts as an evaluation, so that the budget is reproducible. */
     size_t counted = f->evaluations + 1;
     cov_status status = objective_value(f, at->u, &value, error);
     f->evaluations = counted;
@@ -124,7 +125,7 @@ static bool is_pinned(const leg *l, const double *u, const double *gradient, siz
   return gradient[k] > 0 ? u[k] >= c->high : u[k] <= c->low;
 }
 
-/* What a Newton step from u would gain, by the curvature that the leg set out with. */
+/* What a Newton step from u is predicted to gain, by the curvature at the start of the leg. */
 static double promise_at(const leg *l, const double *u, const double *gradient) {
   double promise = 0;
   for (size_t k = 0; k < l->size; k++) {

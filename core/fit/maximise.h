@@ -1,4 +1,4 @@
-/* From one start to the nearest maximum. */
+/* Local optimisation, from one start to the nearest maximum. */
 #ifndef COVARY_FIT_MAXIMISE_H
 #define COVARY_FIT_MAXIMISE_H
 

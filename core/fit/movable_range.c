@@ -1,4 +1,4 @@
-/* Where an inducing point may go. The bound holds wherever the kernel is valid. */
+/* Where an inducing point may go. The variational bound holds wherever the kernel is valid. */
 #include "fit/constants.h"
 #include "fit/move_inducing.h"
 
@@ -43,7 +43,8 @@ static void narrow(movable_range *f, const leaf *l, size_t input, movable_range 
 static movable_range movable_range_of(const cov_model *m, size_t index) {
   const covariance *cov = &m->kernel;
   movable_range extent = extent_of(column(&m->problem.x, index), model_rows(m));
-  /* Along an input that hardly matters, the points should not stray so far that it never can. */
+  /* An input that hardly matters has a huge length. Points that strayed so far along it would keep
+   * it from ever mattering, so their unit of movement is limited. */
   movable_range f = {PLACING_REACH * extent.unit, -INFINITY, INFINITY};
   bool seen = false;
   for (size_t k = 0; k < cov->leaf_count; k++)

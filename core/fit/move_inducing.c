@@ -1,5 +1,5 @@
-/* NLopt's L-BFGS, over the parameters and then each free column of the places. Every variable is a
- * displacement, in units that make the curvatures roughly alike. */
+/* NLopt's L-BFGS, over the parameters and then each free column of the inducing points. Every
+ * variable is a displacement, in units that make the curvatures roughly alike. */
 #include "fit/move_inducing.h"
 
 #include "fit/checkpoint/checkpoint.h"
@@ -110,7 +110,7 @@ static cov_status list_variables(placing *p, cov_error *error) {
         (variable){p->u + k,       p->gradient + k,        p->best->u[k],
                    1 / sqrt(rows), sp->coordinates[k].low, sp->coordinates[k].high};
   find_movable_ranges(m, p->columns);
-  /* Each point answers for its share of the rows. */
+  /* The curvature in a point's position grows with its share of the rows, so its unit shrinks. */
   double shrinking = sqrt((double)count / rows) / 2;
   for (size_t c = 0; c < columns; c++) {
     movable_range f = p->columns[c];
@@ -216,8 +216,9 @@ static cov_status stand_at(objective *f, optimum *at, cov_error *error) {
   return isinf(at->value) ? COV_OK : model_reach(f->model, EVIDENCE_KNOWN, true, error);
 }
 
-/* Most of the way is found as well on a part of the rows. `promising` says whether anything moved
- * there, and the result is taken over if it suits all the rows too. */
+/* Optimises the points on a sample of the rows first, which finds most of the gain cheaply.
+ * `promising` says whether anything moved there. The result is kept if it suits all the rows
+ * too. */
 static cov_status rehearse(objective *f, optimum *at, bool *promising, cov_error *error) {
   cov_model *m = f->model;
   size_t count = model_rows(m) / REHEARSED_ONE_IN, size = f->space->size;
@@ -250,7 +251,7 @@ static cov_status rehearse(objective *f, optimum *at, bool *promising, cov_error
 cov_status move_inducing(objective *f, optimum *at, cov_error *error) {
   cov_model *m = f->model;
   TRY(stand_at(f, at, error));
-  /* What the points lose of the evidence is of the order of the remainder. */
+  /* Moving the points can gain only about as much as the bound's trace term. */
   if (isinf(at->value) || inducing_remainder(solver_of(m)) < least_gain(m)) return COV_OK;
   bool rehearsed = m->problem.inducing.count == 0 && has_many_rows(m), promising = true;
   if (rehearsed) TRY(rehearse(f, at, &promising, error));

@@ -20,25 +20,26 @@ typedef struct space {
   cov_method method;
   coordinate *coordinates;
   size_t size;
-  /* Where multiplying some variances by s multiplies A by s, the best s is known. One of them is
-   * then held, and `scaled` marks them all; otherwise `held` is NO_PARAM. */
+  /* The profile likelihood: where multiplying some variances by s multiplies A by s, the best s has
+   * a closed form. One of them is then held, and `scaled` marks them all; otherwise `held` is
+   * NO_PARAM. */
   size_t held;
   double held_value;
   bool *scaled;
 } space;
 
-/* With `profile`, takes the overall scale out if there is one. The limits include `start`. */
+/* With `profile`, the overall scale is profiled out if there is one. The limits include `start`. */
 cov_status space_new(space *sp, const data_scales *s, cov_method method, bool profile,
                      const double *start, arena *memory, cov_error *error);
 
 /* The nearest point within the limits. */
 void space_point(const space *sp, const double *values, double *u);
 
-/* A turned kernel is the same with its two lengths swapped and a right angle added. Unless the user
- * has said something of those three, this puts the longer first. */
+/* A rotated kernel is the same with its two lengths swapped and a right angle added. Unless the
+ * user has constrained one of those three, this puts the longer length first. */
 void space_orient(const space *sp, const cov_model *m, double *u);
 
-/* One model, and room to evaluate on it. */
+/* One model, with the workspace to evaluate its objective. */
 typedef struct objective {
   const space *space;
   cov_model *model;

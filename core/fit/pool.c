@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-/* Points that were dropped lie beyond the count, and lend their memory. */
+/* Points that were dropped lie beyond the count, and their memory is used again. */
 static optimum *append(pool *p) {
   if (p->count == p->room) {
     optimum *more = NEW(p->memory, optimum, 2 * p->room + MOST_MAXIMA);
@@ -33,8 +33,7 @@ static void swap(optimum *a, optimum *b) {
 }
 
 /* A later point must be clearly higher to displace an earlier, so that rounding decides nothing.
- * With `by_maximum` it must be another maximum too, so that the terms keep the jobs that the first
- * starts give them. */
+ * With `by_maximum` it must be another maximum too, so that like terms are not merely swapped. */
 static bool displaces(const pool *p, const optimum *later, const optimum *earlier,
                       bool by_maximum) {
   return later->value > earlier->value + AT_MAXIMUM.tolerance &&

@@ -1,4 +1,4 @@
-/* The starts and local maxima that a search has in hand. */
+/* The starts and local maxima that a multi-start optimisation has in hand. */
 #ifndef COVARY_FIT_POOL_H
 #define COVARY_FIT_POOL_H
 
@@ -28,7 +28,7 @@ void pool_keep_distinct(pool *p, size_t count, double margin);
 /* Whether two points have the same periods, in whichever terms. */
 bool pool_same_periods(const pool *p, const optimum *a, const optimum *b);
 
-/* Whether they have the same height too, as they do if terms have traded places. */
+/* Whether they have the same periods and the same height, as they do if like terms are swapped. */
 bool pool_same_maximum(const pool *p, const optimum *a, const optimum *b);
 
 #endif

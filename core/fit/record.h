@@ -6,8 +6,8 @@
 #include "fit/subsample.h"
 #include "model/record.h"
 
-/* Gives the summary, in `memory`, the maxima after the first that are distinct from the best and
- * near it. Changes the model's values. */
+/* Lists the rivals in the summary: the other local maxima that are distinct from the best and
+ * nearly as high. They live in `memory`. Changes the model's values. */
 cov_status find_rivals(objective *f, const pool *maxima, const optimum *best, arena *memory,
                        cov_fit *summary, cov_error *error);
 
@@ -15,10 +15,10 @@ cov_status find_rivals(objective *f, const pool *maxima, const optimum *best, ar
  * record without warnings. The record takes over the memory. */
 cov_status record_start(cov_model *m, cov_fit summary, arena *memory, cov_error *error);
 
-/* Takes null too, for which the record's memory has failed. */
+/* `text` may be null, if memory ran out in making it. */
 void record_warning(fit_record *record, const char *text);
 
-/* Warns of periods that a rival contests, and of cycles that do not last. */
+/* Warns of periods that a rival maximum contradicts, and of cycles that do not last. */
 cov_status check_cycles(const data_scales *s, cov_error *error);
 
 /* Adds the warnings, and marks the doubtful parameters. */

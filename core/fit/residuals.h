@@ -18,8 +18,8 @@ typedef struct patterns {
   size_t count;
 } patterns;
 
-/* Looks along each measured axis of the survey, each pair of them, and the best pair with a third.
- * `x` has the columns of the surveyed model, and may have fewer rows. */
+/* Looks along each measured input, each pair of them, and the best pair with a third. `x` has the
+ * columns of the model that `s` describes, and may have fewer rows. */
 cov_status find_patterns(const data_scales *s, const points *x, const double *residuals,
                          patterns *found, cov_error *error);
 

@@ -4,7 +4,7 @@
 
 double evaluation_cost(const cov_model *m) {
   const candidate *c = m->plan.candidates;
-  /* A solver that often declines has no cost until it is tried. */
+  /* A solver that often declines has no cost until it is tried, so the next one's is used. */
   if (c->ops->foresee && m->plan.count > 1 && isfinite(c[1].cost)) c++;
   return c->cost;
 }

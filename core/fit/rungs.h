@@ -1,5 +1,5 @@
-/* The likelihoods that a search optimises on its way to the model's own. As in successive halving,
- * each rung costs more than the last, and fewer starts reach it. */
+/* The cheaper likelihoods that a fit optimises on its way to the model's own. As in successive
+ * halving, each rung costs more than the last, and fewer starts reach it. */
 #ifndef COVARY_FIT_RUNGS_H
 #define COVARY_FIT_RUNGS_H
 

@@ -22,10 +22,10 @@ size_t first_sample_size(const data_scales *s) {
   return (double)n < NEARLY_ALL * (double)enough ? n : enough;
 }
 
-/* A row's place on a curve that fills the space of the inputs. */
+/* A row's position on a space-filling curve through the inputs. */
 typedef struct stop {
   uint64_t place;
-  size_t index; /* in the survey's order */
+  size_t index; /* in the rows' sorted order */
 } stop;
 
 static int compare_stops(const void *first, const void *second) {
@@ -53,8 +53,8 @@ static void follow_curve(const data_scales *s, stop *stops) {
   qsort(stops, n, sizeof *stops, compare_stops);
 }
 
-/* Most of a large survey's evidence is about the shortest distances, which scattered rows would not
- * show. So these come in patches, and each halving of the spacing is twice as common. */
+/* Most of the evidence in large spatial data is about the shortest distances, which scattered rows
+ * would not show. So rows come in patches, and each halving of the spacing is twice as common. */
 static cov_status take_patches(const data_scales *s, gsl_rng *generator, bool *taken, size_t *rows,
                                size_t *count, cov_error *error) {
   size_t n = model_rows(s->model);

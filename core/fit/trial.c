@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-/* A period or a position has many maxima, of which a start must be near the right one. */
+/* A period or a position has many maxima, so it takes more draws to start near the right one. */
 static size_t draws_needed(const cov_model *m) {
   size_t draws = 0;
   for (size_t i = 0; i < m->params.count; i++) {
@@ -39,8 +39,8 @@ static size_t first_open_period(const data_scales *s) {
   return NO_PARAM;
 }
 
-/* With the new period as long as may be, the residuals are those of the model that it joins. They
- * show the cycles that are left, which the stronger ones hide in the data. */
+/* With the new period at its longest, the residuals are those of the model without the new term.
+ * They show the cycles that are left, which the stronger ones hide in the data. */
 static cov_status find_cycles_left(const data_scales *s, size_t index, double *values, peaks *found,
                                    cov_error *error) {
   cov_model *m = s->model;

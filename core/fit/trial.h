@@ -6,12 +6,12 @@
 
 #include <covary/many.h>
 
-/* Keeps each part to its own job. A period finer than the rows is an alias of a longer one, and a
- * change that is spread over most of the data, or lies beyond them, is a trend. */
+/* Narrows the ranges so that one term cannot imitate another. A period finer than the rows is an
+ * alias of a longer one, and a change that is spread over most of the data, or lies beyond them, is
+ * a trend. */
 void narrow_ranges(const data_scales *s);
 
-/* Takes the place of `search`, with one optimisation from `start` or from the best of a few draws.
- */
+/* Replaces the multi-start by one optimisation, from `start` or from the best of a few draws. */
 cov_status trial_fit(data_scales *s, objective *f, const double *start, cov_effort effort,
                      uint64_t seed, optimum *best, cov_error *error);
 

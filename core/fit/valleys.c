@@ -34,7 +34,7 @@ static cov_status slide(const path *p, const optimum *lower, const optimum *high
   return COV_OK;
 }
 
-/* Whether it pays, from the end of that slide, to switch a term on. */
+/* Whether the evidence rises, from the end of that flat path, when a term is switched on. */
 static cov_status find_way_up(const path *p, const data_scales *s, const optimum *lower,
                               const optimum *higher, bool *found, cov_error *error) {
   const space *sp = p->f->space;

@@ -69,7 +69,7 @@ typedef struct queue {
   stopping limit;
 } queue;
 
-/* A worker's rounding depends on where it was before, so it takes the same starts on every run. */
+/* A worker's rounding depends on its earlier work, so it takes the same starts on every run. */
 static void work_through(void *context, int thread, int threads) {
   const queue *q = context;
   workers *l = q->workers;

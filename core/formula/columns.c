@@ -6,7 +6,7 @@
 #include <string.h>
 #include <strings.h>
 
-/* In any case, unless that leaves a doubt. */
+/* Letter case is ignored, unless that makes the name ambiguous. */
 static cov_status match(const formula_scope *scope, const char *name, const char **exact,
                         cov_error *error) {
   const char *rival = NULL;

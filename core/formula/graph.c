@@ -75,7 +75,8 @@ static node_id product(graph *g, node_id x, node_id y) {
   operation op = g->zero_wins ? OP_TIMES : OP_MULTIPLY;
   node_id row = g->nodes[x].varies ? x : y, factor = row == x ? y : x;
   const node *inner = &g->nodes[row];
-  /* Uniform factors are gathered, as in (r * 5) * length, to be multiplied only once. */
+  /* Factors that are the same for all rows are gathered, as in (r * 5) * length, to be multiplied
+   * only once. */
   if (g->regroup && inner->op == op && inner->varies && !g->nodes[factor].varies)
     for (size_t k = 0; k < 2; k++)
       if (!g->nodes[inner->in[k]].varies)
@@ -90,7 +91,7 @@ static node_id quotient(graph *g, node_id x, node_id y) {
   return graph_node(g, OP_DIVIDE, x, y, NODE_ZERO);
 }
 
-/* For a positive multiple of 1/2. */
+/* Raises x to a positive multiple of 1/2 by products and a square root, which beat pow. */
 static node_id multiplied_power(graph *g, node_id x, double exponent) {
   if (exponent <= 1) return exponent == 1 ? x : graph_unary(g, OP_SQRT, x);
   double half = floor(exponent / 2), rest = exponent - 2 * half;

@@ -97,7 +97,7 @@ static bool is_logarithm(const graph *g, node_id id, int *budget) {
          is_logarithm(g, n->in[0], budget) && is_logarithm(g, n->in[1], budget);
 }
 
-/* Zero wins a product, but must not against a pole, as in sin(r) * (1 / r). */
+/* In this graph 0 times anything is 0, which is wrong against a pole, as in sin(r) * (1 / r). */
 static node_id product(limits *l, graph *g, node_id x, node_id y) {
   node_id zero = g->nodes[x].value == 0 ? x : y, other = zero == x ? y : x;
   const node *n = &g->nodes[other];

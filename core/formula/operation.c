@@ -24,13 +24,13 @@ bool operation_find(const char *name, operation *op) {
   return false;
 }
 
-/* With the sign of y, as in Lua. */
+/* The remainder has the sign of y, as in Lua. */
 static inline double modulo(double x, double y) {
   double rest = fmod(x, y);
   return rest != 0 && (rest < 0) != (y < 0) ? rest + y : rest;
 }
 
-/* pow alone would turn a gap into 1, in 1^NaN and NaN^0. */
+/* pow alone would turn a missing value into 1, in 1^NaN and NaN^0. */
 static inline double power(double x, double y) { return pow(x, y) + (isunordered(x, y) ? NAN : 0); }
 
 static inline double sinc(double x) { return (sin(x) + (x == 0 ? 1 : 0)) / (x == 0 ? 1 : x); }

@@ -23,7 +23,7 @@ enum { FUNCTIONS = sizeof functions / sizeof *functions };
 static const char *const ONLY_ARITHMETIC =
     "cannot be used: a formula is one expression of numbers, names, functions and + - * / ^ % //";
 
-/* Why a word or symbol has no place, if it is one that people try. */
+/* The message for a word or symbol that people try, but that formulas do not allow. */
 static const char *refusal(token t) {
   if (token_is(t, "**")) return "is not an operator; write powers with ^";
   if (token_is_among(t, "== ~= != <= >= < > = and or not if then else true false"))

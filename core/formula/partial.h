@@ -4,13 +4,13 @@
 
 #include <covary/formula.h>
 
-/* At one value of each variable, along `order` of them, given by their places. A place past the
- * last stands for something that the formula does not use. NaN where there is none. */
+/* A partial derivative at one point, along `order` variables that are given by index. An index past
+ * the last stands for something that the formula does not use. NaN where there is no derivative. */
 double formula_partial(const cov_formula *formula, const double *values, const size_t *variables,
                        size_t order);
 
-/* A derivative of order m is a sum of the coefficients of t^m along 2^(m - 1) lines, each of which
- * runs forwards or backwards along every one of the directions. */
+/* By polarisation, a derivative of order m is a sum of the coefficients of t^m along 2^(m - 1)
+ * lines, each of which runs forwards or backwards along every one of the directions. */
 static inline unsigned line_count(size_t order) { return 1U << order >> 1; }
 static inline double heading(unsigned line, size_t direction) {
   return line >> direction & 1 ? -1 : 1;

@@ -1,6 +1,6 @@
 #include "formula/program.h"
 
-/* In place of a last user: no result needs the node, or it is a result. */
+/* These stand for a node's last user where no result needs the node, or where it is a result. */
 static const node_id UNUSED = 0, KEPT = UINT32_MAX;
 
 typedef struct compiler {

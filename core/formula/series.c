@@ -56,7 +56,7 @@ static series sum(series x, series y) {
   series out = between(x.lead, fmin(x.end, is_whole(gap) ? y.end : y.lead));
   for (size_t i = 0; i < out.count; i++) {
     double other = (double)i > gap - 1e-9 ? y.c[i - (size_t)rint(gap)] : 0;
-    /* What cancels but for rounding must not be left to be divided by t. */
+    /* A sum that is only rounding is set to 0, or a later division by t would magnify it. */
     out.c[i] = fabs(x.c[i] + other) < 4 * DBL_EPSILON * fabs(other) ? 0 : x.c[i] + other;
   }
   return tidied(out);
@@ -130,7 +130,7 @@ static series wave(series x, double sign, double start, double start_slope) {
 
 static series exponential(series x) { return wave(x, 1, exp(start_of(x)), exp(start_of(x))); }
 
-/* At 0 it is infinite, but any power of t outweighs it. */
+/* The logarithm is infinite at 0, but any power of t outweighs it. */
 static series logarithm(series x) {
   const double any_power = -1e-6;
   if (x.lead != 0) return between(any_power, any_power);

@@ -29,7 +29,7 @@ typedef struct token {
 token token_read(const char *text, bool escapes);
 
 bool token_is(token t, const char *word);
-/* Whether it is one of some words, which spaces set apart. */
+/* Whether the token is one of `words`, which are separated by spaces. */
 bool token_is_among(token t, const char *words);
 
 /* How tightly an operator between two operands binds, as in Lua; or 0 for any other token. */

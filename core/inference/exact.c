@@ -12,7 +12,7 @@ static double load_weights(latent_posterior *p) {
   p->weights.count = 1 + rank;
   double *residual = p->weights.data;
   const double *y = p->data.y, *known = known_mean(p);
-  /* The intercept can take up any offset, and one taken out first costs no digits. */
+  /* The intercept absorbs any offset, and subtracting one first avoids cancellation. */
   double offset = p->design.has_intercept ? y[0] - known[0] : 0;
   EACH (i, n) residual[i] = y[i] - known[i] - offset;
   for (size_t k = 0; k < rank; k++) design_column(p, k, vector_at(p->weights, 1 + k));
@@ -21,7 +21,7 @@ static double load_weights(latent_posterior *p) {
   return offset;
 }
 
-/* By a QR factorisation of the whitened H. */
+/* Solves the least-squares problem by a QR factorisation of the whitened H. */
 static cov_status regress(latent_posterior *p, double offset, cov_error *error) {
   size_t n = p->data.count, rank = p->design.rank;
   vectors basis = some_of(p->weights, 1, rank);
@@ -84,7 +84,7 @@ static cov_status find_gradient(latent_posterior *p, double scale, bool restrict
   return COV_OK;
 }
 
-/* It is alpha' A alpha - alpha' R alpha, which needs no covariances. */
+/* alpha' K alpha is found as alpha' A alpha - alpha' R alpha, which needs no covariances. */
 static double roughness(const latent_posterior *p) {
   const problem *of = problem_of(p);
   const double *alpha = p->weights.data;

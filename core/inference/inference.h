@@ -37,7 +37,7 @@ typedef struct latent_posterior {
   const double *centre, *precision;
   bool singular; /* the last failure was the solver's COV_NOT_DEFINITE, which has no message yet */
 
-  /* What it is the posterior of. All is in place from FEATURES_CHOSEN on. */
+  /* The rest describes the problem, and is all set from FEATURES_CHOSEN on. */
   const struct inference_ops *method;
   const likelihood_ops *family;
   plan *plan;
@@ -70,8 +70,9 @@ typedef struct inference_ops {
                          evidence_slopes *slopes, cov_error *error);
   /* alpha' K alpha. Needs the weights. */
   double (*roughness)(const latent_posterior *p);
-  /* For an approximate method. Needs the factor, and may use it up. `sd` holds the posterior's at
-   * each row, and both get those of f without the row; NaN where no proper Gaussian is left. */
+  /* The cavity distributions, for an approximate method. Needs the factor, and may overwrite it.
+   * `sd` holds the posterior's at each row, and both arrays get the moments of f without that row;
+   * NaN where no proper Gaussian is left. */
   cov_status (*leave_out)(const latent_posterior *p, double *centre, double *sd, cov_error *error);
 
   /* The rest is optional. */
@@ -80,7 +81,7 @@ typedef struct inference_ops {
   /* Positive where the approximate evidence has a false peak, and rising faster than the peak, so
    * that a fit can take it off. `row`, which may be null, gets the row most to blame. */
   double (*false_peak)(const latent_posterior *p, size_t *row);
-  /* Follows a small change of the offsets from where it is. The evidence is left out of date. */
+  /* Updates the mode after a small change of the offsets. The evidence is left out of date. */
   cov_status (*resume)(latent_posterior *p, cov_error *error);
   /* These two are for memory that the state points to. */
   size_t (*bytes)(const latent_posterior *p);

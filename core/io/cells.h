@@ -47,7 +47,7 @@ excerpt excerpt_of(const char *cell);
 
 /* The number in a cell that has some of the flags around it, as 11.0* has. Otherwise "". */
 excerpt without_flags(const char *cell, const char *flags);
-/* Those that mean nothing else beside a number. */
+/* The flag characters that can mean nothing else beside a number. */
 extern const char usual_flags[];
 
 #endif

@@ -120,7 +120,7 @@ static census take_census(const converter *job) {
   return seen;
 }
 
-/* Where semicolons separate, 1.200 is as likely to be a whole number. */
+/* In a file that is separated by semicolons, 1.200 may well mean twelve hundred. */
 static bool doubts_points(const layout *shape) {
   return shape->has_decimal_comma || (shape->separator == ';' && !shape->has_decimal_point);
 }
@@ -234,7 +234,8 @@ static cov_status read_mixed(const converter *job, cov_error *error) {
   return COV_OK;
 }
 
-/* While the mark is in doubt, one that no number has lets only whole numbers through. */
+/* While the decimal mark is in doubt, this gives one that no number has, so that only whole numbers
+ * are read. */
 static char expected_mark(const reader *in) {
   if (in->options.decimal) return in->options.decimal;
   if (in->layout.has_decimal_comma) return ',';

@@ -82,7 +82,7 @@ bool describes(wording row, const record *names, wording above, char separator) 
   size_t likely = row.likely_units + row.dashes;
   if (row.likely_units <= above.likely_units && !row.repeats) return false;
   if (row.known_units > 0 && row.repeats && row.filled > 2) return true;
-  /* Between blanks, a title has as many words as there are columns often enough. */
+  /* In a file split by blanks, a title often has as many words as there are columns by chance. */
   if (separator == BLANKS && row.known_units == 0) return likely == row.filled;
   return 2 * likely > row.filled || (2 * likely == row.filled && row.filled > 2);
 }
@@ -172,7 +172,7 @@ names_above find_names_above(reader *in, const char *start, char separator, size
       if (!fits || !stands_over(&row, seen, cut_by, best, cut_by == best_cut_by)) break;
       found.is_described = true;
     } else if (fits && (holds_nulls(seen) || seen.values > 0)) {
-      /* Rows of data may have been put aside under the names. */
+      /* Commented-out rows of data may stand under the names. */
       if (holds_nulls(seen)) nulls = row;
       continue;
     } else if (!fits || (seen.dashes > 0 && seen.likely_units == 0)) {

@@ -71,8 +71,8 @@ static bool is_surely_data(const sample *top, const sample_row *row) {
   return row->cut.width >= top->width && row->values > 0 && row->words == 0;
 }
 
-/* Above a table of two columns, details of the export look like rows, but for the blank line.
- * A row with a single word after that may still be data with a fault. */
+/* Metadata above a table of two columns looks like rows, and only the blank line sets it apart. A
+ * row with a single word after that may still be data with a fault. */
 static size_t skip_details(reader *in, const sample *top) {
   size_t start = 0;
   bool labelled = false;
@@ -105,7 +105,7 @@ static bool holds_failed_readings(const sample *top, const sample_row *row) {
   return false;
 }
 
-/* As those, or "n.d.,n.d.", which are failed readings sooner than names. */
+/* Whether a row has failed readings. One such as "n.d.,n.d." is likelier to be those than names. */
 static bool holds_faults(const sample *top, const sample_row *row) {
   char *const *cells = row->cut.cells;
   for (size_t j = 1; j < row->cut.width && j < top->width; j++)
@@ -155,7 +155,7 @@ static bool is_description(const reader *in, const sample *top, const sample_row
   if (top->separator == '\t' && holds_widths(&row->cut)) return true;
   if (is_full && same_word(row->cut.cells[0], "units") && said.likely_units > 1) return true;
   if (holds_types(said)) return is_full && !is_prose(&names->cut, top->separator);
-  /* A sheet of experiments is read as text, and its rows may be nothing but words. */
+  /* A log of experiments is read as text, and its rows may be nothing but words. */
   if (above.asked > said.asked && (in->options.all_text || holds_faults(top, row))) return false;
   if (is_full && !in->options.all_text && stands_under_names(top, row, said, names, above))
     return true;
@@ -232,14 +232,14 @@ static bool numbers_columns_after_index(const sample_row *row) {
   return row->cut.width > 1 && !*row->cut.cells[0] && row[1].cut.width && *row[1].cut.cells[0];
 }
 
-/* Which is how names such as 2024 are told from data. */
+/* Needless quotes are what tells names such as 2024 from data. */
 static bool is_quoted_needlessly(const sample_row *row) {
   for (size_t j = 0; j < row->cut.width; j++)
     if (strchr(row->cut.cells[j], ',')) return false;
   return row->cut.is_enclosed && row->filled == row->cut.width;
 }
 
-/* A short row of values is no title, and is left to fail. */
+/* A short row of values is no title. It is kept, so that it is reported as a bad row. */
 static bool is_title(const sample *top, const sample_row *row) {
   if (row->is_broken) return false;
   return is_wordy(row) || (row->cut.width < top->width && (row->words > 0 || row->values == 0));
@@ -250,7 +250,7 @@ static cov_status find_first_row(const sample *top, size_t *first, bool *is_head
                                  cov_error *error) {
   const sample_row *row = top->rows, *last = row + top->count - 1;
   while (row < last && is_title(top, row)) row++;
-  /* A narrow header is taken at its word, so that the rows under it are reported. */
+  /* A header that is too narrow is still believed, so that the rows under it are reported. */
   bool narrow = row > top->rows && top->separator != BLANKS && row[-1].filled > 1;
   *first = (size_t)(row - top->rows) - narrow;
   *is_header = narrow || (row < last && is_quoted_needlessly(row) && !row[1].cut.is_enclosed);

@@ -59,7 +59,7 @@ static bool is_far(double value, range others) {
   double gap = fmax(others.low - value, value - others.high);
   if (size >= huge) return size > 100 * fmax(fabs(others.low), fabs(others.high));
   if (value < 0 && others.low >= 0) return true;
-  /* Honest data reach 99 or 255 more often than 9999. */
+  /* Real measurements reach 99 or 255 more often than 9999, so those need a wider gap. */
   return gap > size / 4 && gap > (value > 0 && value < 999 ? spread : spread / 2);
 }
 

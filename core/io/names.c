@@ -29,7 +29,7 @@ static bool starts_description(const char *blanks, const char *rest) {
   if (has_wide_gap(blanks) && (rest > blanks + 1 || *blanks == '\t')) return true;
   excerpt word = excerpt_of(rest);
   if (length < sizeof word.text) word.text[length] = '\0';
-  /* "T min" is a minimum sooner than a time. */
+  /* "T min" is likelier to be a minimum than a time in minutes. */
   if (is_unit(word.text)) return !same_word(word.text, "min");
   return has_wide_gap(rest + length) || (rest[length] && may_be_unit(word.text));
 }

@@ -28,7 +28,7 @@ static void report(reader *in, const char *verb, tally lines, const char *what) 
        lines.count > 1 ? "from " : "", lines.first_line);
 }
 
-/* "#12,3.5" under a column of text may be a row that was put aside, or one with a label. */
+/* "#12,3.5" under a column of text is ambiguous: a comment, or a row labelled "#12". */
 static cov_status check_comment(const reader *in, const record *row, cov_error *error) {
   const layout *shape = &in->layout;
   if (in->options.comment || !shape->starts_with_text || !shape->names) return COV_OK;

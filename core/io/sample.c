@@ -130,13 +130,13 @@ static bool is_better(const sample *a, const sample *b) {
   return a->value_share > b->value_share;
 }
 
-/* The rarer a character is inside cells, the earlier it comes, and the earlier wins a draw. */
+/* The separators that are rarest inside cells are tried first, and the earlier wins a tie. */
 static cov_status choose_separator(reader *in, sample *best, cov_error *error) {
   size_t size = sample_size(in);
   for (const char *separator = "\t;,| "; *separator; separator++) {
     if (*separator != BLANKS && !memchr(in->layout.body, *separator, size)) continue;
     sample next = sample_with(in, *separator);
-    /* If no line can be cut, the reason is worth more than a table of one column. */
+    /* If no line can be split, reporting why is more useful than a table of one column. */
     bool splits = next.width > 1 || (next.width == 0 && !best->separator);
     if (splits && (best->width == 0 || is_better(&next, best))) *best = next;
   }

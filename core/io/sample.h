@@ -13,7 +13,7 @@ typedef struct sample_row {
   size_t values, words; /* values anywhere; other things than gaps in columns of values */
 } sample_row;
 
-/* Without comments and empty rows. */
+/* A sample leaves out comments and empty rows. */
 typedef struct sample {
   char separator;
   sample_row *rows;

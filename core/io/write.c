@@ -10,7 +10,7 @@
 #include <math.h>
 #include <string.h>
 
-/* Not csv_fwrite, which quotes every cell and leaves no place for the apostrophe. */
+/* csv_fwrite will not do, as it quotes every cell and cannot add the guarding apostrophe. */
 static void write_text(FILE *stream, const char *text, bool quote) {
   quote = quote || *text == '#' || strpbrk(text, ",;|\"\t\r\n");
   if (quote) putc_unlocked('"', stream);

@@ -26,8 +26,8 @@ static bool is_text(view seen, size_t position) {
   return seen.variables && seen.variables[position].levels;
 }
 
-/* What a function sees, and a kernel without dims: for a kernel on levels the text, if there is
- * any, and otherwise the numbers. */
+/* The columns that a function, or a kernel without dims, sees. A kernel on levels sees the text
+ * columns if there are any, and everything else sees the numbers. */
 static view by_default(binder *b, view seen, bool on_levels) {
   size_t texts = 0, count = 0;
   for (size_t i = 0; i < seen.count; i++) texts += is_text(seen, i);
@@ -68,8 +68,8 @@ static cov_status resolve_dim(binder *b, const leaf *l, view seen, cov_dim dim, 
               names && *names ? "are " : "have no names; give its position", names ? names : "");
 }
 
-/* Periods, fitted positions and domains belong to single axes, and those of the sphere are
- * arbitrary. */
+/* Periods, fitted positions and domains belong to single axes. The sphere's axes are arbitrary, so
+ * a kernel that has any of those does not suit it. */
 static bool suits_sphere(const cov_kernel_def *def) {
   for (size_t k = 0; def->form != COV_PROFILE && k < def->param_count; k++)
     if (def->params[k].role == COV_ROLE_PERIOD ||
@@ -154,7 +154,7 @@ static size_t places(const leaf *l, const cov_param_def *def) {
   return def->flags & COV_PER_INPUT ? l->setup.inputs : 1;
 }
 
-/* Gives each place of one argument its parameter, or for a setting, its value. */
+/* Gives each entry of one argument its parameter, or for a setting, its value. */
 static cov_status bind_arg(binder *b, const leaf *l, const cov_param_def *def, size_t *slots,
                            double *settings) {
   static const cov_arg omitted = {0};
@@ -328,7 +328,8 @@ static cov_status derive(binder *b, const cov_kernel *kernel, view seen, view *d
 static cov_status bind(binder *b, const cov_kernel *kernel, view seen, bool carries_scale,
                        node **bound);
 
-/* Of a product's factors one carries the scale. A sum that does not gives up only its first. */
+/* Only one factor of a product has a free variance, or they would not be identifiable. In a sum
+ * that is one of the other factors, only the first term's variance is held. */
 static cov_status bind_parts(binder *b, const cov_kernel *kernel, view seen, bool carries_scale,
                              node **bound) {
   *bound = new_node(b, NODE_SUM, kernel->part_count);

@@ -116,7 +116,7 @@ cov_status covariance_load(const covariance *cov, points *to, incoming rows, cov
   return status;
 }
 
-/* The places in the parameter list of a leaf's argument. */
+/* The indices in the parameter list of a leaf's argument. */
 static const size_t *slots_of(const leaf *l, const cov_param_def *def) {
   if (def == &variance_def) return &l->variance;
   if (def == &length_def) return l->lengths;

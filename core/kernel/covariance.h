@@ -18,7 +18,7 @@ typedef struct leaf {
   size_t index, term; /* its place among the leaves, and the term of the whole that it is in */
   const size_t *columns;
   size_t sphere; /* the first of three inputs that stand for longitude and latitude, or NO_INPUT */
-  /* Places in the parameter list. `lengths` has one for each input, and `slots` one for each of
+  /* Indices in the parameter list. `lengths` has one for each input, and `slots` one for each of
    * the setup's p, with NO_PARAM for a setting. */
   size_t variance, *lengths, *slots, slot_count;
   const cov_param_def **slot_defs;
@@ -89,7 +89,7 @@ typedef struct covariance {
   size_t leaf_count;
   derivation *derivations;
   size_t derivation_count;
-  globe globe;              /* its places are the first derived columns */
+  globe globe;              /* its Cartesian coordinates are the first derived columns */
   size_t inputs;            /* the leading columns, which the kernel may see */
   size_t width, columns;    /* the columns that the caller gives, and those with the derived ones */
   size_t shared_rows, rows; /* of scratch: those that leaves use in turn, and all */

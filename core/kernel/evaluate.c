@@ -1,5 +1,5 @@
-/* Values go up the tree of nodes, and weights come down it, so that a gradient costs about two
- * evaluations however many parameters there are. */
+/* Reverse-mode differentiation: values go up the tree of nodes, and weights come down it, so that a
+ * gradient costs about two evaluations however many parameters there are. */
 #include "kernel/evaluate.h"
 
 #include "kernel/point_gradient.h"
@@ -8,8 +8,8 @@
 
 /* Scratch begins with the rows that are shared, and each term then reuses the same rows. */
 enum { TOTAL, SPARE, FIRST_SHARED };
-/* From a node's first row. A profile keeps each input's part of r2 after its derivatives, and
- * then if it is rotated, the product of the two turned distances. */
+/* The rows of a node's scratch, counted from its first. A profile keeps each input's part of r2
+ * after its derivatives, and then if it is rotated, the product of the two rotated distances. */
 enum { VALUE, PRODUCT_WEIGHT, R2 = 1, SLOPE, PROFILE_DP, PAIR_DP = 1 };
 
 static bool is_profile(const leaf *l) { return l->def->form == COV_PROFILE; }

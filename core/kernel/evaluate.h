@@ -14,7 +14,7 @@ typedef struct pairs {
   size_t runs, first[MOST_RUNS], second[MOST_RUNS];
 } pairs;
 
-/* What one thread works in. */
+/* The scratch memory of one thread. */
 typedef struct evaluator {
   _Alignas(64) cov_row *rows;
   double *gradient; /* one sum for each parameter */

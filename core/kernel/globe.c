@@ -52,7 +52,7 @@ cov_status globe_find(globe *g, cov_points sample, cov_error *error) {
     return FAIL(error, COV_INVALID, "the lonlat metric needs two inputs, longitude and latitude");
   size_t lon = find_named(sample, east), lat = find_named(sample, north);
   if (lon == lat) lon = lat = none;
-  /* What has no such name is one of the first two inputs that are no categories. */
+  /* Without such a name, a coordinate is one of the first two inputs that are not categories. */
   size_t first = next_numeric(sample, 0), second = next_numeric(sample, first + 1);
   if (second >= none) first = 0, second = 1;
   if (lon == none && lat == none) lon = first;
@@ -79,8 +79,7 @@ cov_status cov_find_lonlat(cov_points at, size_t *lon, size_t *lat, cov_error *e
   return COV_OK;
 }
 
-/* These are exactly zero where they should be, so that each pole is one place, as are -180 and 180.
- */
+/* These are exactly zero where they should be, so each pole is one point, as are -180 and 180. */
 static double sine(double degrees) { return cov_sin_turns(degrees / 360); }
 static double cosine(double degrees) { return sine(90 - fabs(degrees)); }
 

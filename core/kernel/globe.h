@@ -1,4 +1,4 @@
-/* Longitude and latitude as places in space, so that the distance between two is their chord. */
+/* Longitude and latitude as points in space, so that the distance between two is their chord. */
 #ifndef COVARY_KERNEL_GLOBE_H
 #define COVARY_KERNEL_GLOBE_H
 

@@ -36,7 +36,7 @@ const cov_arg *kernel_arg(const cov_kernel *kernel, const char *name);
 
 bool kernel_is_rotated(const cov_kernel *kernel);
 
-/* The factor of a product that carries its scale. */
+/* The factor of a product whose variance is free. The others' variances are held at 1. */
 size_t kernel_carrier(const cov_kernel *product);
 
 /* A kernel like `original`, with other parts and, for a leaf or changepoint, another spec. */

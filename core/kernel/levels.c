@@ -97,7 +97,7 @@ static const char *entry_name(const char *base, const cov_param_def *def, cov_en
                       level_name(variable, entry.partner, memory));
 }
 
-/* Sizes that are relative only to one another, times a variance, are one parameter too many. */
+/* Relative sizes times a variance are not identifiable, so the first size is held. */
 static void hold_first_size(const leaf *l, size_t first, size_t count, params *table) {
   size_t held = NO_PARAM;
   for (size_t k = first; k < first + count; k++) {

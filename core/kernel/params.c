@@ -70,7 +70,7 @@ cov_status param_check(const char *name, const cov_param *spec, const cov_param_
   return spec->has_value ? param_check_value(name, spec, def, spec->value, error) : COV_OK;
 }
 
-/* An angle that may go round and round, as nothing tells one half turn from the next. */
+/* Whether it is an angle that wraps around, as nothing tells one half turn from the next. */
 static bool param_wraps(const parameter *param) {
   const cov_param *spec = &param->spec;
   return is_angle(&param->def) && !spec->has_min && !spec->has_max && !spec->prior.kind;

@@ -31,7 +31,7 @@ static inline bool param_is_plain(const cov_param *param) {
   return !param->has_min && !param->has_max && !param->prior.kind && !param->name;
 }
 
-/* That a value is in the domain and within the user's bounds. */
+/* Checks that a value is in the domain and within the user's bounds. */
 cov_status param_check_value(const char *name, const cov_param *spec, const cov_param_def *def,
                              double value, cov_error *error);
 cov_status param_check(const char *name, const cov_param *spec, const cov_param_def *def,

@@ -4,7 +4,7 @@
 
 #include "kernel/tiles.h"
 
-/* Starts as {0}, and stays where it is once open. */
+/* Starts as {0}, and must not be moved once it is open. */
 typedef struct prior_process {
   arena memory;
   params table;
@@ -12,7 +12,7 @@ typedef struct prior_process {
   kernel_workers workers;
 } prior_process;
 
-/* For points like these. The kernel must outlive it. */
+/* Binds the kernel for points like these. The kernel must outlive the process. */
 cov_status process_open(prior_process *p, const cov_kernel *kernel, cov_points like,
                         cov_error *error);
 void process_close(prior_process *p);

@@ -33,7 +33,7 @@ typedef struct sweep {
   vectors u;
 } sweep;
 
-/* Threads take equal areas, in one piece each and always the same, so that sums repeat exactly. */
+/* Each thread takes one piece of equal area, always the same, so that sums are reproducible. */
 static size_t boundary(const sweep *s, int thread, int threads) {
   if (thread == threads) return s->a->count;
   double first = (double)s->first, end = (double)s->a->count, share = (double)thread / threads;

@@ -14,7 +14,7 @@ static inline points points_part(const points *set, size_t first, size_t count) 
                   set->functionals ? set->functionals + first : NULL};
 }
 
-/* A bound kernel, with scratch for each thread. Use one crew from one thread at a time. */
+/* A bound kernel, with an evaluator for each thread. Only one caller may use it at a time. */
 typedef struct kernel_workers {
   const covariance *cov;
   evaluator *evaluators;
@@ -24,7 +24,7 @@ typedef struct kernel_workers {
 /* Check the arena afterwards. The parameter list must be complete. */
 kernel_workers kernel_workers_new(arena *memory, const covariance *cov, int size);
 
-/* One thread's part of a crew, for work that is already shared. */
+/* One thread's own worker, for use inside a parallel region. */
 static inline kernel_workers kernel_worker(const kernel_workers *c, int thread) {
   return (kernel_workers){c->cov, c->evaluators + thread, 1};
 }
@@ -49,8 +49,8 @@ void fill_diagonal(const kernel_workers *c, term_range terms, const points *x, d
 cov_status contract_lower(const kernel_workers *c, const points *x, vectors u, matrix_view m,
                           double *gradient, cov_error *error);
 
-/* Gathers the sum over i and j of weights[i][j] d k(a[i], b[j]) in the crew's evaluators. Each row
- * of weights is padded with zeros. */
+/* Accumulates the sum over i and j of weights[i][j] d k(a[i], b[j]) in the evaluators. Each row of
+ * weights is padded with zeros. */
 void contract_cross(const kernel_workers *c, const points *a, const points *b, matrix_view weights);
 
 /* The same for the sum over i of weights[i] d k(x[i], x[i]). */

@@ -46,8 +46,8 @@ double role_length_power(cov_role role) {
   }
 }
 
-/* Without advice, a shape is searched to within a thousandth of each open end of its domain, and
- * a thousandfold out towards an infinite one. */
+/* Unless the plugin says otherwise, a fit keeps a shape a thousandth from each open end of its
+ * domain, and goes a thousandfold out towards an infinite one. */
 static void choose_search_range(cov_param_def *def) {
   const double reach = 1e3;
   double below = def->initial - def->min, above = def->max - def->initial;

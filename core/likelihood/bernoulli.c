@@ -61,7 +61,7 @@ COV_VECTOR static response_moments sum_over_latent(double centre, double sd) {
                             fmax(0, scale * second - square(scale * first))};
 }
 
-/* By parts, for a belief that is much wider than the logistic curve. */
+/* Integrates by parts, which suits a latent distribution much wider than the logistic curve. */
 static response_moments sum_over_threshold(double centre, double sd) {
   enum { REACH = 50 };
   const double step = 0.6;

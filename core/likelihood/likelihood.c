@@ -74,7 +74,7 @@ double likelihood_log_predictive(const likelihood *l, row_data row, double y, do
                                  double sd) {
   const likelihood_ops *family = l->family;
   if (family->log_predictive) return family->log_predictive(l->params, row, y, centre, sd);
-  /* Nothing can be seen over no exposure, or in no trials. */
+  /* With no exposure, or no trials, the only possible y is 0. */
   if (row.datum == 0) return y == 0 ? 0 : -INFINITY;
   double offset = log(row.datum);
   observations one = {1, l->params, &y, &row.noise, &row.datum, &offset};

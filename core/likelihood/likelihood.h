@@ -50,7 +50,7 @@ typedef struct likelihood_ops {
   void (*slopes)(const observations *o, const double *f, double *slope, double *curvature);
   /* d curvature / d f */
   double (*curvature_slope)(const observations *o, size_t row, double f);
-  /* What one row alone says of f, kept finite. */
+  /* A finite estimate of f from one row alone, to start the iteration from. */
   double (*guess)(const observations *o, size_t row);
   /* Optional: the curvature at the guess, where a Newton step from afar would overshoot. */
   double (*guess_precision)(const observations *o, size_t row);
@@ -72,7 +72,7 @@ typedef struct likelihood_ops {
   const char *separation;
 
   /* ---- For prediction ---- */
-  /* It rises with f. */
+  /* The expected y given f: the inverse link. It must rise with f. */
   double (*response)(const double *params, row_data row, double f);
   /* For f ~ N(centre, sd^2), as is the next. */
   response_moments (*moments)(const double *params, row_data row, double centre, double sd);

@@ -72,7 +72,7 @@ static void gradient(const observations *o, const double *f, const double *move,
   }
 }
 
-/* What the scale absorbs is taken off. */
+/* The part of the information that the noise's scale could explain is subtracted. */
 static double information(const observations *o, const double *f, size_t param) {
   (void)f;
   double df = o->params[param];
@@ -93,8 +93,8 @@ static response_moments moments(const double *params, row_data row, double centr
   return (response_moments){centre, square(sd), square(sd) + noise};
 }
 
-/* Over the log of the noise's gamma-distributed precision, given which y is Gaussian. The sum goes
- * down to well below the precision that would explain the residual. */
+/* Integrates over the log of the noise's gamma-distributed precision, given which y is Gaussian.
+ * The sum goes down to well below the precision that would explain the residual. */
 static double log_predictive(const double *params, row_data row, double y, double centre,
                              double sd) {
   double df = params[DF], scale2 = row.noise, residual = y - centre, variance = square(sd);

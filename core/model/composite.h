@@ -1,5 +1,6 @@
 /* Models made of models. A composite is a cov_model that holds all the rows and describes their
- * columns, but is never solved: each public call that needs results hands over to its kind. */
+ * columns, but is never solved: each public call that needs results delegates to its
+ * composite_ops. */
 #ifndef COVARY_MODEL_COMPOSITE_H
 #define COVARY_MODEL_COMPOSITE_H
 

@@ -9,16 +9,16 @@
 #include <gsl/gsl_statistics_double.h>
 #include <string.h>
 
-/* Beyond these, correlations of a level's own are more guessed than learnt. */
+/* Beyond these limits, the rows are too few to learn a separate correlation for each level. */
 enum { MOST_LEVELS_WITH_OWN = 8, ROWS_FOR_OWN = 10 };
 
-/* Below this share of the variance of y, what happens within the levels would pass for noise. The
- * noise then starts at a part of that. */
+/* If the variation within levels is below this share of the variance of y, a fit would mistake it
+ * for noise. The noise then starts at a part of that variation. */
 static const double SLIGHT_SHARE = 0.01, ROUNDING_SHARE = 1e-20, SIGNAL_TO_NOISE = 10;
 
 static const double PROCESS_DF = 5;
 
-/* The prior keeps a few rows from passing off luck as noise that varies a hundredfold. */
+/* The prior keeps a few lucky rows from being fitted as noise that varies a hundredfold. */
 static const char *const NOISE_KERNEL = "matern52{ard=true, variance=param{prior=gamma(1, 1)}}";
 
 /* ---- The rows ---- */
@@ -42,7 +42,8 @@ static bool has_own_correlations(const cov_model_spec *spec, size_t input) {
   return true;
 }
 
-/* A checkpoint knows its kernel by the text, start included, so the rounding here must stay. */
+/* A checkpoint identifies its kernel by its text, starting values included, so the rounding of this
+ * sum must not change. */
 static double sd_of(const double *values, size_t count) {
   long double sum = 0;
   for (size_t i = 0; i < count; i++) sum += values[i];

@@ -22,7 +22,7 @@ static cov_status update_curve(cov_model *m, cov_error *error) {
   if (status == COV_OK && bad < model_rows(m))
     status = FAIL(error, COV_INVALID, "the mean function is %s in row %zu",
                   not_finite_name(known[bad]), row_number(m, bad));
-  /* The column is now good for no values at all. */
+  /* A failure leaves the column half written, so it is marked as valid for no parameter values. */
   if (status != COV_OK) curve->values[0] = NAN;
   return status;
 }

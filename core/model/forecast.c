@@ -60,7 +60,7 @@ static cov_status check_query(const cov_model *m, cov_query query, bool joint, c
   return model_check_row_data(m, query, error);
 }
 
-/* Row data, which may have come as errors, are no concern of the latent process. */
+/* Row data, which may have come as errors, are removed, as the latent process does not use them. */
 static cov_query latent_query(const cov_model *m, cov_query query) {
   if (!model_family(m)->has_noise) query.errors = NULL;
   return query;
@@ -112,7 +112,7 @@ static bool has_gap(cov_query query, size_t width, size_t i) {
   return gap;
 }
 
-/* Gathers the entries at some places into a new array. A null one stays null. */
+/* Gathers the entries at some indices into a new array. A null one stays null. */
 static void *gather(const void *all, size_t size, const size_t *places, size_t count,
                     arena *memory) {
   char *some = all ? arena_alloc(memory, count, size) : NULL;

@@ -23,7 +23,7 @@ void model_show_functionals(cov_model *m);
 cov_status model_check_functionals(const cov_model *m, const points *set, incoming rows,
                                    cov_error *error);
 
-/* Takes the place of the solver's `cross` when the points have functionals. */
+/* Replaces the solver's `cross` when the points have functionals. */
 cov_status model_cross_functionals(const cov_model *m, const cross_request *request,
                                    cov_error *error);
 

@@ -2,7 +2,7 @@
 #include "model/model.h"
 #include "model/predictive.h"
 
-/* Some of the model's rows as a query, and room for the belief about f there. */
+/* Some of the model's rows as a query, and room for the mean and sd of f there. */
 typedef struct held {
   const size_t *rows; /* or null for all */
   cov_query query;

@@ -74,7 +74,7 @@ static double integrate(double (*function)(double, void *), integrand *f, double
   return sum;
 }
 
-/* In pieces that are smooth, if the function is so but at `kink` and where y reaches 0. */
+/* Integrates in smooth pieces. The function may have a kink at `kink`, and where y reaches 0. */
 static double expect(double (*function)(double, void *), integrand f, double kink) {
   const double far = 8, negligible = 3;
   box_cox transform = f.at.seen->transform;

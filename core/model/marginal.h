@@ -16,7 +16,7 @@ typedef struct observation_model {
   box_cox transform;
 } observation_model;
 
-/* That in which y is the latent variable itself. */
+/* The observation model in which y is the latent variable itself. */
 observation_model observed_directly(double df);
 
 static inline bool has_gaussian_noise(const observation_model *seen) {

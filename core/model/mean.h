@@ -35,7 +35,7 @@ typedef struct mean {
 
   feature *features;
   size_t feature_count;
-  /* These follow the rows. A feature is kept unless the ones before it can stand in for it. */
+  /* These depend on the rows. A feature is kept unless it is collinear with those before it. */
   double *centres;
   size_t *kept, rank;
   double log_volume; /* 1/2 log det H'H, for the kept features H */

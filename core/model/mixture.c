@@ -4,8 +4,8 @@
 #include <gsl/gsl_cdf.h>
 #include <gsl/gsl_integration.h>
 
-/* Under Gaussian noise a value is one of y. Under another likelihood it is one of the latent
- * variable, in whose order the function rises. */
+/* The value at a standardised quantile. Under Gaussian noise it is a value of y. Under another
+ * likelihood it is a value of the latent variable, since the response rises with that. */
 static double value_at(marginal at, double standard) {
   double latent = at.mean + standard * at.sd;
   return has_gaussian_noise(at.seen) ? marginal_response(at, latent) : latent;
@@ -41,7 +41,7 @@ static double invert_tail(mixture mix, double probability, double low, double hi
   return at;
 }
 
-/* It lies among the components' own quantiles. Under a transform those may be zero or infinite. */
+/* The quantile lies among the components' own. Under a transform those may be zero or infinite. */
 double mixture_quantile(mixture mix, double probability, const double *standard) {
   const double farthest_log = 350;
   marginal first = mix.components[0];

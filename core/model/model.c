@@ -206,7 +206,7 @@ static cov_status derive(const cov_model *m, cov_model_spec spec, const size_t *
   spec.rows.x = first;
   spec.rows.count = count;
   const solver_ops *asked = asked_solver(m);
-  /* What applies to all the rows need not apply to some. */
+  /* A solver that suits all the rows, as that for grids may, need not suit a part of them. */
   if (count < model_rows(m) && !asked->approximate && !spec.neighbours &&
       !(asked->distributed && count > asked->fewest_rows))
     spec.solver = NULL;
@@ -273,7 +273,8 @@ const cov_model_spec *cov_model_spec_of(const cov_model *model) { return &model-
 const char *cov_model_solver(cov_model *model, const char **reason) {
   if (model->composite && model->composite->count) model = model->composite->parts[0];
   plan *p = &model->plan;
-  /* Whether a solver accepts these values shows only by trying. A failure leaves the last tried. */
+  /* Whether a solver accepts these values shows only by trying. After a failure, the last one tried
+   * is reported. */
   if (model_reach(model, NOTHING_KNOWN, false, NULL) == COV_OK && plan_rank(p, NULL) == COV_OK &&
       !p->settled && !p->current->ops->never_declines)
     model_reach(model, EVIDENCE_KNOWN, true, NULL);
@@ -317,7 +318,7 @@ size_t cov_model_find_param(const cov_model *model, const char *name) {
 void model_set_values(cov_model *m, const double *values) {
   memmove(m->params.values, values, m->params.count * sizeof *values);
   m->params_stale = true;
-  /* A factor that was being carried on made its solver look cheap. */
+  /* A factor that could be extended made its solver look cheap, so the ranking is now void. */
   if (m->plan.carried) m->plan.ranked = false;
   m->plan.settled = false;
   m->plan.current->factored = 0;

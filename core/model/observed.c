@@ -139,7 +139,7 @@ row_data model_row_data(const cov_model *m, cov_query query, size_t point) {
 
 /* ---- Fits ---- */
 
-/* Gross outliers would set the scale of every starting value, so they are drawn in. */
+/* Gross outliers would set the scale of every starting value, so they are winsorised. */
 static void draw_in_outliers(const cov_model *m, double *out) {
   const double *y = own_column(m, COLUMN_Y), *known = column(&m->problem.x, m->mean.known);
   size_t n = model_rows(m), outer = n / 4;

@@ -12,7 +12,7 @@ typedef struct observed_state {
       param_count;                       /* the family's parameters in the model's list */
   double values[COV_MOST_FAMILY_PARAMS]; /* as the inference last saw them */
   size_t datum_column, offset_column;    /* either may be NO_COLUMN */
-  /* Whether model_widen has been at this posterior, and the model that it made, if any. */
+  /* Whether model_widen has seen this posterior, and the model that it made, if any. */
   bool is_widened;
   cov_model *widened;
 } observed_state;
@@ -27,12 +27,12 @@ static inline bool param_is_given(const cov_param *p) {
 cov_status observed_start(cov_model *m, cov_error *error);
 cov_status observed_bind_params(cov_model *m, cov_error *error);
 void observed_bind_columns(cov_model *m);
-/* Moves row data that a caller gave as `errors` to its own place. */
+/* Moves row data that a caller gave as `errors` to `row_data`. */
 cov_rows observed_sort_rows(const cov_model *m, cov_rows rows);
-/* Checks rows that are about to be appended, and fills their places in the family's columns. */
+/* Checks rows that are about to be appended, and fills their entries in the family's columns. */
 cov_status observed_load(cov_model *m, cov_rows rows, cov_error *error);
 
-/* At the present parameter values. */
+/* The likelihood at the present parameter values. */
 likelihood model_likelihood(const cov_model *m);
 /* For a model that has a transform. */
 box_cox model_transform(const cov_model *m);
@@ -43,8 +43,8 @@ const double *model_errors_or_row_data(const cov_model *m);
 
 /* Refuses errors or row data that the family cannot take. */
 cov_status model_check_row_data(const cov_model *m, cov_query query, cov_error *error);
-/* That of one point of a query. The noise is NaN if the point lacks its level, and leaves out the
- * factor of noise that varies. */
+/* The row data of one point of a query. The noise is NaN if the point lacks its level, and leaves
+ * out the factor of noise that varies. */
 row_data model_row_data(const cov_model *m, cov_query query, size_t point);
 
 /* For a fit. Numbers on the scale of f that stand in for y, from which to take starting values. */

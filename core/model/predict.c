@@ -72,8 +72,8 @@ static term_range terms_of(const cov_model *m, cov_query query) {
 }
 
 /* Writes the means. Leaves in w->features the vectors T^-T h - U'k, whose products with each other
- * are what the uncertain coefficients add to the covariance. A component has no h, and nor have
- * the weights of Laplace's bent rows, which come before U. */
+ * are what the uncertain coefficients add to the covariance. A component has no h, and nor have the
+ * weights of Laplace's non-concave rows, which come before U. */
 static void add_trend(const cov_model *m, cov_workspace *w, bool whole, double *means) {
   size_t count = w->at.count, rank = m->mean.rank, width = m->posterior.weights.count,
          nonconcave = width - 1 - rank;

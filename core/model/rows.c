@@ -165,7 +165,7 @@ cov_status cov_model_add(cov_model *model, cov_rows rows, cov_error *error) {
     return FAIL(error, COV_INVALID,
                 "this model's only noise is its errors, so the new rows need errors too");
   TRY(model_reach(model, NOTHING_KNOWN, false, error));
-  /* Growing by a share keeps the copying to O(n^2) for many rows. */
+  /* Growing the room geometrically keeps the copying to O(n^2) for many rows. */
   size_t room = model->plan.room;
   if (after > room) TRY(model_make_room(model, larger(after, before + before / 8 + 16), error));
   cov_status status = model_append(model, rows, error);
@@ -214,7 +214,7 @@ cov_status cov_model_remove(cov_model *model, const size_t *indices, size_t coun
     marks[indices[i]] = 1;
   }
   if (removed == 0) return COV_OK;
-  /* Rotations run at a fraction of the speed of a new factorisation. */
+  /* Givens rotations run far slower than a new factorisation, so they suit only a few rows. */
   solver *s = solver_of(model);
   if (!s->ops || !s->ops->remove_row || removed > 1 + n / 200) s->factored = 0;
   for (size_t i = s->factored; i-- > 0;)

@@ -15,7 +15,8 @@ static cov_status check_transform(const cov_transform *transform, cov_error *err
   return FAIL(error, COV_INVALID, "the transform's reference must be a positive number");
 }
 
-/* One that is fitted gets these bounds where it has none, widened to take in its value. */
+/* Adds a parameter. One that is fitted gets these bounds where it has none, widened to take in its
+ * value. */
 static cov_status add_param(cov_model *m, cov_param *given, const cov_param_def *def, double low,
                             double high, size_t *slot, cov_error *error) {
   if (given->name) return FAIL(error, COV_INVALID, "%s cannot be given a name, or tied", def->name);

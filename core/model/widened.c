@@ -12,7 +12,7 @@ static const double NARROW = 1;
 
 static double margin_for(double variance) { return clamp(variance - NARROW, 0, variance / 2); }
 
-/* The margin that each row's present variance calls for. */
+/* Finds each row's margin: the raise of its log exposure that its present variance calls for. */
 static cov_status find_wanted(const cov_model *m, double *wanted, cov_error *error) {
   size_t n = model_rows(m), width = model_width(m), count = 0;
   SCRATCH(scratch);
@@ -32,8 +32,9 @@ static cov_status find_wanted(const cov_model *m, double *wanted, cov_error *err
   return COV_OK;
 }
 
-/* A larger margin narrows the Gaussian, often so much that a full step would swing back further. So
- * each row has a pace, which falls when its step turns round. */
+/* A fixed-point iteration for the margins. A larger margin narrows the Gaussian, often so much that
+ * a full step would oscillate. So each row has a damping factor, which falls when its step changes
+ * sign. */
 static cov_status settle_margins(cov_model *widened, double *wanted, cov_error *error) {
   enum { MOST_ROUNDS = 3000 };
   const double close = 1e-3;
@@ -66,7 +67,7 @@ static cov_status settle_margins(cov_model *widened, double *wanted, cov_error *
               "the posterior of the counts does not settle: the kernel's variance is too large");
 }
 
-/* Leaves `twin` null if no row is wide. */
+/* Leaves `widened` null if no row is wide. */
 static cov_status make_widened(const cov_model *m, cov_model **widened, cov_error *error) {
   size_t n = model_rows(m);
   SCRATCH(scratch);
@@ -91,7 +92,7 @@ cov_status model_widen(const cov_model **model, cov_error *error) {
   bool known = state->is_widened;
   pthread_mutex_unlock(lock);
   if (!known) {
-    /* The work takes the lock itself. Threads that race make equal twins, and the first stays. */
+    /* The work takes the lock itself. Threads that race make equal models; the first is kept. */
     SCOPED(model_release) cov_model *made = NULL;
     TRY(make_widened(m, &made, error));
     pthread_mutex_lock(lock);

@@ -33,8 +33,8 @@ static size_t row_of_null_direction(const cholesky *c) {
   return heaviest;
 }
 
-/* A library stops at a pivot that is not positive and leaves it on the diagonal, but it lets NaN
- * and mere rounding pass. So the diagonal is read, and not the status. */
+/* LAPACK and GSL stop at a pivot that is not positive and leave it on the diagonal, but they let
+ * NaN and mere rounding pass. So the diagonal is read, and not the status. */
 size_t first_failed_row(const cholesky *c, size_t first) {
   for (size_t i = first; i < rows_of(c); i++) {
     double pivot = c->pivots[i * c->stride] / c->scale[i];

@@ -157,7 +157,7 @@ static void invert_factor(dense *d) {
   d->base.factored = 0;
 }
 
-/* Spelt out in vectors, since the compiler would not keep so many sums in registers. */
+/* Vector types are used, since the compiler would not keep so many sums in registers. */
 static inline void sum_strip(const double *weights, vectors rows, double *out) {
   typedef double four __attribute__((vector_size(4 * sizeof(double)), may_alias));
   four sums[STRIP / 4] = {0};
@@ -293,8 +293,8 @@ static cov_status cross(const solver *s, const cross_request *r, cov_error *erro
 
 /* ---- Changing the rows ---- */
 
-/* Without the row, each later one reaches one place past the diagonal. Rotating neighbouring
- * columns clears that place, and each row must undergo all the rotations before its own. */
+/* Without the row, each later one has one entry past the diagonal. Givens rotations of neighbouring
+ * columns clear those, and each row must undergo all the rotations before its own. */
 static void remove_row(solver *s, size_t row) {
   dense *d = (dense *)s;
   double *cosine = d->spare[0], *sine = d->spare[1];

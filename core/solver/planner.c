@@ -83,13 +83,13 @@ static void assess(const plan *p, candidate *c) {
   c->obstacle.status = COV_OK;
   c->obstacle.message[0] = '\0';
   if (find_cost(p, c->ops, c->solver, &c->cost, &c->obstacle) != COV_OK) c->cost = INFINITY;
-  /* One more row costs such a solver only a small part of a whole factorisation. */
+  /* A solver that can extend its factor takes one more row for a small part of the whole cost. */
   else if (c->ops->inherit && !p->problem->reweighted &&
            (p->reserved || (c->solver && is_under_way(c->solver))))
     c->cost = p->reserved ? 0 : c->cost * 10 / (double)(p->problem->x.count + 10);
 }
 
-/* Of the fast solvers, in an order that does not depend on their costs. */
+/* Says why each fast solver could not serve, in an order that does not depend on their costs. */
 static void append_obstacles(plan *p, const candidate *except) {
   for (size_t i = 1; i < SOLVER_COUNT; i++)
     for (const candidate *c = p->candidates; c < p->candidates + p->count; c++)
@@ -97,7 +97,7 @@ static void append_obstacles(plan *p, const candidate *except) {
         APPEND(p->reason, "; not %s: %s", c->ops->name, c->obstacle.message);
 }
 
-/* By bisection, to two digits. */
+/* The most rows that the dense solver has memory for, found by bisection to two digits. */
 static size_t most_dense_rows(const plan *p) {
   size_t fitting = 0, too_many = p->room, unit = 1;
   double cost;

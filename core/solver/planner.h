@@ -1,4 +1,5 @@
-/* Choosing among the solvers, by their costs and never by timing, so that runs repeat. */
+/* Choosing among the solvers, by estimated cost and never by timing, so that runs are
+ * reproducible. */
 #ifndef COVARY_SOLVER_PLANNER_H
 #define COVARY_SOLVER_PLANNER_H
 

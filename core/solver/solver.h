@@ -73,11 +73,11 @@ typedef struct solver {
   double budget;     /* the cost of the solver that is next if this one declines; may be INFINITY */
   size_t failed_row; /* after COV_NOT_DEFINITE */
   size_t other_bytes; /* what it holds outside its arena */
-  bool outdated; /* but for being frozen, it would have chosen otherwise at the last factoring */
+  bool outdated; /* it would have chosen otherwise at the last factoring, had it not been frozen */
 } solver;
 
-/* W is any square matrix with W'W = A^-1. Those marked "spends" need the factor, and may use it
- * up. A solver that has been factored is asked to factor again only after a change. */
+/* W is any square matrix with W'W = A^-1. Operations marked "consumes" need the factor, and may
+ * overwrite it. A solver that has been factored is asked to factor again only after a change. */
 typedef struct solver_ops {
   const char *name, *summary;
   bool approximate;       /* it is used only when asked for by name */
@@ -86,12 +86,12 @@ typedef struct solver_ops {
   bool predicts_at_once;  /* `cross` should get all the points of a call together */
   bool takes_functionals; /* rows and predictions may be of slopes or integrals */
   bool takes_neighbours;  /* it has that option */
-  bool takes_rank;        /* and that one, for a number of places that a fit may move */
+  bool takes_rank;        /* and that one, for a number of inducing points that a fit may move */
   bool never_declines;    /* it takes any parameter values */
   bool solves_cheaply;    /* many solves with its factor cost less than a new factor */
   bool linear_time, distributed, predicts_locally; /* these are as in cov_solver_traits */
   double sd_cost;
-  size_t fewest_rows; /* of a model that asked for it, so few rows are better left to the planner */
+  size_t fewest_rows; /* below this, a subset of the model's rows is left to the planner */
   /* About how many nanoseconds the evidence and gradient take; or a failure that says, in a clause,
    * why it cannot serve. It judges the rows, the kernel's structure and its fixed parameters.
    * `made` is a solver of this kind that has its memory already, or null. Allocates nothing that
@@ -101,15 +101,15 @@ typedef struct solver_ops {
   /* With room for so many rows. It lives in its own arena. */
   cov_status (*create)(const problem *p, size_t room, solver **made, cov_error *error);
   /* Brings the factor up to date, and replaces each b by W b. `log_det` may be null. The model
-   * words COV_NOT_DEFINITE. COV_DECLINED must leave b as it was. */
+   * writes the message for COV_NOT_DEFINITE. COV_DECLINED must leave b as it was. */
   cov_status (*whiten)(solver *s, vectors b, double *log_det, cov_error *error);
   /* Replaces each b by W' b. */
   void (*whiten_transposed)(const solver *s, vectors b);
-  /* Spends. Adds 1/2 sum((U U' - A^-1) .* dK) to the gradient, and gives the diagonal of A^-1. With
-   * uniform noise only the diagonal's sum matters. */
+  /* Consumes. Adds 1/2 sum((U U' - A^-1) .* dK) to the gradient, and gives the diagonal of A^-1.
+   * With uniform noise only the diagonal's sum matters. */
   cov_status (*contract)(solver *s, vectors u, double *gradient, double *inverse_diagonal,
                          cov_error *error);
-  /* Spends. */
+  /* Consumes. Gives the diagonal of A^-1. */
   cov_status (*inverse_diagonal)(solver *s, double *out, cov_error *error);
   /* Needs the factor. Vector p of `out` becomes (dK / d parameter p) v, for each free parameter.
    * It only steers a fit, so a few digits are enough. */
@@ -126,9 +126,8 @@ typedef struct solver_ops {
   /* Sets each draw, of at->count numbers, to one from N(0, k(at, at) - C A^-1 C'). As `cross`. */
   cov_status (*draw)(const solver *s, term_range terms, const points *at, gsl_rng *generator,
                      vectors draws, cov_error *error);
-  /* For a solver that often declines, whose `assess` gives only the least that is worth staking on
-   * it. Fails, quickly, if it would decline whatever the noise and the lengths that were not given.
-   */
+  /* For a solver that often declines, whose `assess` gives only the cost of a first attempt. Fails,
+   * quickly, if it would decline whatever the noise and the lengths that were not given. */
   cov_status (*foresee)(const problem *p, cov_error *error);
   /* Needs the factor, of a solver that gives a lower bound on the evidence. As `whiten`, but such
    * that the result is an upper bound. */

@@ -148,7 +148,8 @@ static cov_status read_noise(reader r, json_t *json, contents *c) {
 
 /* ---- The model ---- */
 
-/* Rows that were added later are added later again, since the noise covariance is not of them. */
+/* Rows that were added after the model was made are added in the same way again, since the noise
+ * covariance does not cover them. */
 static cov_status build(const contents *c, cov_model **model, cov_error *error) {
   cov_model_spec spec = c->spec;
   cov_rows all = spec.rows;
@@ -267,7 +268,7 @@ static cov_status read_rivals(reader r, const json_t *list, const params *table,
   return COV_OK;
 }
 
-/* Not by record_start, which would factor the covariance. */
+/* The record is made here, since record_start would factor the covariance. */
 static cov_status restore_fit(reader r, json_t *json, const state *s, cov_model *m) {
   cov_fit summary = {0};
   TRY(read_fit(r, json, &summary));

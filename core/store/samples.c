@@ -152,7 +152,7 @@ static cov_status verify_call(reader r, json_t *call, function_use use, double s
   size_t count = 1, stored_count = json_array_size(results);
   TRY(read_numbers(r, point, what, inputs, &x));
   TRY(read_numbers(r, results, what, stored_count, &stored));
-  /* A function that expects more inputs than a damaged file gives it still has them to read. */
+  /* The point is padded, in case a damaged file gives a function fewer inputs than it reads. */
   double *point_room = NUMBERS(&scratch, inputs + COV_MOST_INPUTS);
   double *now = NUMBERS(&scratch, COV_MOST_INPUTS);
   if (scratch.failed) return OUT_OF_MEMORY(r.error);

@@ -1,4 +1,4 @@
--- Under an MPI launcher, every rank runs the script, and rank 0 alone deals with the outside.
+-- Under an MPI launcher, every rank runs the script, and rank 0 alone does input and output.
 local native = require "covary.native.cluster"
 
 local size, rank = native.join()
@@ -9,7 +9,7 @@ local cluster = {size = size, rank = rank, public = {}}
 ---@return integer rank
 function cluster.public.ranks() return size, rank end
 
---- Whether rank 0 is in the body of a `once`, and so has no others to tell.
+--- Whether rank 0 is in the body of a `once`, where the other ranks are not taking part.
 local alone = false
 
 ---@return string

@@ -23,11 +23,11 @@ end
 local minimize_options = {budget = "count"}
 for name, kind in pairs(optimizer.options) do minimize_options[name] = kind end
 
---- So many calls that all go wrong are a slip in the function, even after results of earlier runs.
+--- So many calls that all go wrong show a bug in the function, even after results of earlier runs.
 local SLIPS = 3
 
---- The stock os.execute is deaf to Ctrl-C, which would pass for a failure of the command. Ours
---- takes its place until the result is closed.
+--- The stock os.execute ignores Ctrl-C, which would then look like a failure of the command. Ours
+--- replaces it until the result is closed.
 ---@return table
 local function hear_interrupts()
   local stock = os.execute
@@ -83,7 +83,7 @@ local function run(o, f, budget, calls)
   end
 end
 
---- Failures that are the function's fault say nothing of the points, and must not outlive the run.
+--- Failures that come from a bug in the function say nothing of the points, so they are not kept.
 ---@param o Optimizer
 ---@param f function
 ---@param budget integer

@@ -32,7 +32,7 @@ local ONE_PART = {classes = "with more than two classes, call m:%s on one class'
                     .. "m.models[1]:%s()",
                   experts = "call m:%s on one of the experts, as in e:expert(1):%s()"}
 
---- The models of the classes, by place and by name.
+--- The models of the classes, by index and by name.
 ---@param m model
 ---@param about State
 ---@return table<integer|string, model>

@@ -1,4 +1,4 @@
--- The ways in to plotting. The work is in covary/plot, which loads on first use.
+-- The entry points for plotting. The work is in covary/plot, which loads on first use.
 local model = require "covary.model"
 local state = require "covary.model.state"
 local value = require "covary.kernel.value"

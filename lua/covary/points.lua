@@ -17,7 +17,7 @@ local points = {}
 
 local coded = setmetatable({}, {__mode = "k"})
 
---- Marks an array as holding the places of levels, whatever the levels are called.
+--- Marks an array as holding the indices of levels, whatever the levels are called.
 ---@param x array
 ---@return array x
 function points.coded(x)
@@ -132,7 +132,7 @@ function points.level_names(list, what)
   return names[1] and names or options.fail("%s: a list is empty", what)
 end
 
---- Each row's place among the levels, or NaN for a gap.
+--- Each row's index among the levels, or NaN for a gap.
 ---@param column column
 ---@param variable Variable
 ---@return array
@@ -245,7 +245,7 @@ local function refuse_days(x, variables)
   end
 end
 
---- Points without names, as numbers. A level may be given by its name or its place.
+--- Points without names, as numbers. A level may be given by its name or its index.
 ---@param value any
 ---@param variables Variable[]
 ---@return array

@@ -11,7 +11,7 @@ for name in ([[mean median sd sd_obs cov lower upper lower_obs upper_obs z fold 
   OPTIONAL[name] = true
 end
 
---- The words of a name. Digits only count things, as in "se_2.length[3]", and are no slip.
+--- The words of a name. Digits only count things, as in "se_2.length[3]", and are not misspellings.
 ---@param name string
 ---@return fun(): string?
 local function words(name) return name:gsub("_%d", ""):gmatch("[%a_\128-\255]+") end

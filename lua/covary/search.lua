@@ -1,4 +1,4 @@
--- The ways in to choosing among kernels. The work is in covary/search, which loads on first use.
+-- The entry points for kernel search. The work is in covary/search, which loads on first use.
 local model = require "covary.model"
 
 local public = {}

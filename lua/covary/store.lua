@@ -24,7 +24,8 @@ end
 
 local load_options = {mean = "function", warp = "function|table", scale = "function|table"}
 
---- Hands out the user's functions as the file asks for them. One function serves all of its use.
+--- Hands out the user's functions as the file asks for them. A single function serves for every
+--- mean, warp or scale of its kind.
 ---@param given table
 ---@return fun(use: string, number: integer, names: string[]): userdata?
 ---@return {callbacks: userdata[], asked: table<string, integer>, lacking: string?}

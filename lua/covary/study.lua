@@ -1,4 +1,4 @@
--- The ways in to studying a kernel. The work is in covary/study, which loads on first use.
+-- The entry points for studying a kernel. The work is in covary/study, which loads on first use.
 local model = require "covary.model"
 local value = require "covary.kernel.value"
 

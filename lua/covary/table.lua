@@ -68,7 +68,7 @@ local function place_of_number(inside, number)
   end
 end
 
---- The place of the column that a name or number stands for, or nil and how many it fits.
+--- The index of the column that a name or number stands for, or nil and how many it fits.
 ---@param inside contents
 ---@param key any
 ---@return integer?, integer?

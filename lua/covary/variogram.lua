@@ -1,4 +1,4 @@
--- The way in to variograms. The work is in covary/variogram, which loads on first use.
+-- The entry point for variograms. The work is in covary/variogram, which loads on first use.
 local public = {}
 
 ---@param settings table|model

@@ -42,7 +42,7 @@ static double modulo(double x, double y) {
   return rest != 0 && (rest < 0) != (y < 0) ? rest + y : rest;
 }
 
-/* C's pow gives 1 for NaN^0 and 1^NaN, which would fill a gap. */
+/* C's pow gives 1 for NaN^0 and 1^NaN, which would turn a missing value into a number. */
 static double power(double x, double y) {
   return isunordered(x, y) ? NAN : y == 2 ? x * x : pow(x, y);
 }

@@ -62,7 +62,7 @@ static int ascending(const void *a, const void *b) {
   return (left > right) - (left < right);
 }
 
-/* GSL's own multiplies an infinite neighbour by a weight of zero. */
+/* GSL's quantile multiplies an infinite neighbour by a weight of zero, and so gives NaN. */
 static double quantile_of(const covl_array *sorted, double share) {
   if (sorted->rows == 0) return NAN;
   double place = share * (double)(sorted->rows - 1), part = place - floor(place);

@@ -1,4 +1,4 @@
-/* The kernel checker, run in a child process that tells of its progress in messages. */
+/* The kernel checker, run in a child process that reports its progress in messages. */
 #include "base/platform.h"
 #include "support/handles.h"
 

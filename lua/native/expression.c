@@ -18,7 +18,7 @@ static int deliver(lua_State *L, cov_value **value) {
     covl_push_value(L, given);
     *value = NULL;
   } else {
-    /* The handle becomes the kernel's, which spares the collector a second one. */
+    /* The handle is reused for the kernel, which spares the collector a second one. */
     account(L, given->kernel);
     covl_push_metatable(L, &covl_kernel_class);
     lua_setmetatable(L, -2);

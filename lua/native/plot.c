@@ -1,5 +1,5 @@
-/* The loops of plotting: thinning to what a picture can show, and numbers as gnuplot reads them.
- * u and v are places in a panel, from 0 to 1. */
+/* The loops of plotting: thinning to what a picture can show, and numbers as gnuplot reads them. u
+ * and v are positions in a panel, from 0 to 1. */
 #include "support/array.h"
 
 #include <math.h>

@@ -1,4 +1,4 @@
-/* The sign of how good an approximation is. */
+/* m:quality: an estimate of how good an approximate solver is. */
 #include "support/callback.h"
 
 #include <covary/validate.h>

@@ -163,7 +163,7 @@ static int read_table(lua_State *L) {
   while (cov_table_notes(*handle)[notes]) notes++;
   push_texts(L, cov_table_notes(*handle), notes);
   push_dialect(L, cov_table_dialect(*handle));
-  /* The collector does not know how much it holds, and would be in no hurry. */
+  /* The table is freed now, since the collector does not know how much memory it holds. */
   cov_table_free(*handle);
   *handle = NULL;
   return 7;

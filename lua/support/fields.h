@@ -10,8 +10,7 @@
 
 extern const covl_class covl_kernel_class, covl_model_class;
 
-/* Zeroed memory that lasts until the present C function returns. It takes one place on the stack.
- */
+/* Zeroed memory that lasts until the present C function returns. It takes one slot on the stack. */
 void *covl_scratch(lua_State *L, size_t count, size_t size);
 
 /* Each reads a field of the table at an absolute stack index. An absent one gives null or zero. */

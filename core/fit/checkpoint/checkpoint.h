@@ -16,8 +16,8 @@ typedef struct checkpoint {
   size_t count; /* of its points, from the first, that are in contention */
 } checkpoint;
 
-/* Takes up where the file left off, and adds its points to the pool, or starts a file. One that
- * belongs to another fit is refused, and left alone. */
+/* Resumes from the file, adding its points to the pool, or else starts a file. One that belongs to
+ * another fit is refused, and left alone. */
 cov_status checkpoint_open(checkpoint *c, const objective *whole, cov_fit_options options, pool *p,
                            cov_error *error);
 

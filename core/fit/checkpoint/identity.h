@@ -12,7 +12,8 @@ typedef struct identity {
   char parts[IDENTITY_PARTS][17]; /* a hash of each, in hexadecimal */
 } identity;
 
-/* The free parameters' present values are no part of it, nor is the choice among exact solvers. */
+/* Hashes what defines a fit. That excludes the free parameters' present values, and the choice
+ * among exact solvers. */
 cov_status identify(const cov_model *m, cov_fit_options options, identity *found, cov_error *error);
 
 #endif

@@ -1,4 +1,4 @@
-/* Whether a run of the sampler can be trusted. */
+/* Convergence diagnostics for a run of the sampler. */
 #ifndef COVARY_FIT_MCMC_JUDGE_H
 #define COVARY_FIT_MCMC_JUDGE_H
 
@@ -6,8 +6,8 @@
 
 #include <covary/mcmc.h>
 
-/* Sets the mixing of each of `sampled`, which are the draws' own, and the warnings. `width` is the
- * count of all the parameters. */
+/* Sets R-hat and the effective sample sizes in `sampled`, and the warnings. `width` is the count of
+ * all the parameters. */
 cov_status judge_draws(cov_draws *draws, cov_sampled *sampled, size_t width, arena *memory,
                        cov_error *error);
 

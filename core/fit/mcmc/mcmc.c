@@ -118,7 +118,8 @@ static cov_status open_workers(run *r, const target *like, size_t wanted, cov_er
     target *worker = &r->workers[r->worker_count++];
     *worker = target_new(copy, like->sampled, like->size, &r->memory);
     target_use_nudges(worker, r->outline.nudges);
-    /* Every chain must sample one smooth density, so all keep the choices made at the centre. */
+    /* Every chain must sample one smooth density, so an approximate solver keeps the neighbours or
+     * inducing points that it chose at the mode. */
     double density;
     if (cov_model_is_approximate(copy) && !r->memory.failed)
       TRY(target_density(worker, r->outline.centre, &density, NULL, error));

@@ -13,7 +13,7 @@
 
 enum { SHORTEST_CHAIN = 8 };
 
-/* Each chain is cut in two, so that one which drifts disagrees with itself. */
+/* The chains of split R-hat: each is cut in two, so that one which drifts disagrees with itself. */
 typedef struct halves {
   size_t count, length, total;
   double *x;     /* the quantity being judged, half after half */
@@ -68,8 +68,8 @@ static void autocovariances(const halves *h) {
   gsl_fft_halfcomplex_radix2_inverse(h->power, 1, h->period);
 }
 
-/* Sums of pairs of autocorrelations are positive and fall; where they stop, noise has taken over.
- */
+/* Geyer's initial monotone sequence: sums of pairs of autocorrelations count for as long as they
+ * are positive and falling, since beyond that they are noise. */
 static double effective_size(const halves *h) {
   variances v = variances_of(h);
   if (v.pooled == 0) return NAN;

@@ -78,7 +78,7 @@ static cov_status leap(nuts *s, walker *w, double time, stretch *out, bool *soun
   return COV_OK;
 }
 
-/* Whether both ends still move along the sum of a and b. */
+/* The no-U-turn criterion: whether the momenta at both ends still point along a + b. */
 static bool still_opens(const nuts *s, const double *first, const double *last, const double *a,
                         const double *b) {
   size_t size = s->target->size;
@@ -86,8 +86,8 @@ static bool still_opens(const nuts *s, const double *first, const double *last, 
          dot(last, a, size) + dot(last, b, size) > 0;
 }
 
-/* Appends b to a, and gives whether the result has yet to turn back. A turn can hide at the seam,
- * so each half is also tried with the nearest point of the other. */
+/* Appends the subtree b to a, and returns false at a U-turn. One can hide at the seam, so each half
+ * is also tested with the nearest point of the other. */
 static bool join(nuts *s, stretch *a, const stretch *b, bool favour_new) {
   bool opens = still_opens(s, a->first, b->last, a->sum, b->sum) &&
                still_opens(s, a->first, b->first, a->sum, b->first) &&
@@ -102,7 +102,7 @@ static bool join(nuts *s, stretch *a, const stretch *b, bool favour_new) {
   return opens;
 }
 
-/* Takes 2^depth leaps, unless a part of them turns back or fails. */
+/* Builds a subtree of 2^depth leapfrog steps, unless a part of it makes a U-turn or diverges. */
 static cov_status extend(nuts *s, walker *w, double time, int depth, stretch *out, bool *sound,
                          cov_error *error) {
   if (depth == 0) return leap(s, w, time, out, sound, error);

@@ -36,9 +36,9 @@ typedef struct nuts {
   double step;
   site now;
 
-  /* Of the last transition. */
+  /* These describe the last transition. */
   ending ending;
-  double acceptance; /* summed over its leaps */
+  double acceptance; /* summed over its leapfrog steps */
   size_t leaps;
 
   double energy;

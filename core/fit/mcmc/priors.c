@@ -21,7 +21,7 @@ size_t list_sampled(const cov_model *m, cov_sampled *list) {
   return count;
 }
 
-/* Centres move inside the bounds: the far tail of a weak prior would be a strong one. */
+/* The centre moves inside the bounds, as the far tail of a weak prior would be a strong one. */
 static cov_prior normal(const cov_sampled *p, double centre, double sd) {
   return (cov_prior){COV_NORMAL, clamp(centre, p->min, p->max), sd};
 }
@@ -34,7 +34,7 @@ static bool is_bounded(const cov_sampled *p) { return isfinite(p->min) && isfini
 
 static const cov_prior uniform = {COV_NO_PRIOR};
 
-/* At least 87% of it lies between the two. */
+/* A prior with at least 87% of its mass between `low` and `high`. */
 static cov_prior spanning(const cov_sampled *p, double low, double high) {
   if (p->min < 0) return normal(p, 0, high);
   return lognormal(p, sqrt(low) * sqrt(high), fmax(1.5, log(high / low) / 3));

@@ -9,7 +9,7 @@
 
 /* ---- Coordinates ---- */
 
-/* A value, d value / d u, and the derivative of the logarithm of that one's size. */
+/* A parameter's value, its Jacobian d value / d u, and the derivative of the log Jacobian. */
 typedef struct mapped {
   double value, slope, bend;
 } mapped;
@@ -132,7 +132,7 @@ cov_status target_curvature(target *t, const double *u, double *matrix, cov_erro
   const double step = 1e-4, least = 0.25;
   TRY(move_to(t, u, error));
   SCRATCH(scratch);
-  /* To the fit's objective, each coordinate is the straight line that touches it here. */
+  /* The fit's objective needs coordinates, so it is given the linearisation of each one at u. */
   space tangent = {.method = COV_REML,
                    .coordinates = NEW(&scratch, coordinate, t->size),
                    .size = t->size,

@@ -9,7 +9,7 @@ typedef struct target {
   cov_model *model; /* its own copy */
   const cov_sampled *sampled;
   size_t size;
-  const double *nudges;      /* by coordinate: a step too short to matter; null until known */
+  const double *nudges;      /* finite-difference steps, by coordinate; null until known */
   double *values, *gradient; /* by parameter */
   double *curve_values;
   cov_coefficient *coefficients;
@@ -30,7 +30,7 @@ void target_point(const target *t, double *u);
 cov_status target_density(target *t, const double *u, double *density, double *gradient,
                           cov_error *error);
 
-/* Near the negative Hessian at u, and positive definite. */
+/* A positive definite approximation to the negative Hessian at u. */
 cov_status target_curvature(target *t, const double *u, double *matrix, cov_error *error);
 
 /* Writes all the parameters at u, and a draw of the mean's coefficients given them. */

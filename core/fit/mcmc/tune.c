@@ -29,7 +29,7 @@ static cov_status measure(outline *o, target *t, cov_error *error) {
       LAPACKE_dpotri_work(LAPACK_COL_MAJOR, 'U', size, o->shape, size) == 0 &&
       first_not_finite(o->shape, t->size * t->size) == t->size * t->size)
     return COV_OK;
-  /* Rounding has drowned it, so the warm-up must find the correlations. */
+  /* Rounding has made the curvature singular, so the warm-up must find the correlations. */
   memset(o->shape, 0, t->size * t->size * sizeof *o->shape);
   for (int k = 0; k < size; k++) {
     if (!(o->nudges[k] > 0 && o->nudges[k] < 1)) o->nudges[k] = 1e-4;
@@ -71,7 +71,8 @@ static cov_status find_mode(outline *o, target *t, site *at, double *move, cov_e
   return COV_OK;
 }
 
-/* The last digits of a fit depend on its threads, and would grow into different draws. */
+/* The mode is rounded, since a fit's last digits depend on its threads and would grow into
+ * different draws. */
 static cov_status round_centre(outline *o, target *t, site *at, cov_error *error) {
   for (size_t k = 0; k < t->size; k++) {
     double grid = exp2(floor(log2(100 * o->nudges[k])));
@@ -89,7 +90,7 @@ cov_status outline_find(outline *o, target *t, arena *memory, cov_error *error) 
   double *move = NUMBERS(memory, size);
   if (memory->failed) return OUT_OF_MEMORY(error);
   target_point(t, o->centre);
-  /* A fit at the edge of definiteness may be past it after rounding. More noise leads back. */
+  /* A nearly singular fit may become singular once it is rounded, and more noise then mends it. */
   cov_status status = target_density(t, o->centre, &at.density, at.gradient, error);
   for (int tries = 0; status == COV_NOT_DEFINITE && tries < MOST_HALVINGS; tries++) {
     for (size_t k = 0; k < size; k++)
@@ -109,7 +110,7 @@ cov_status outline_find(outline *o, target *t, arena *memory, cov_error *error) 
   return COV_OK;
 }
 
-/* Wider than the outline, so that chains which agree have had to move to do so. */
+/* Starts are overdispersed, so that chains which agree have had to move to do so. */
 static cov_status scatter(nuts *s, const outline *o, double *move, cov_error *error) {
   const double width = 1.5;
   target *t = s->target;
@@ -147,7 +148,7 @@ static double next_step(averaging *a, double shortfall) {
 
 /* ---- The shape, from windows of draws ---- */
 
-/* Running moments of the draws, in the coordinates that the present shape makes round. */
+/* Running moments of the draws, in the coordinates that the present mass matrix whitens. */
 typedef struct window {
   double count, *mean, *squares, *work;
 } window;
@@ -163,7 +164,7 @@ static void window_add(window *w, const nuts *s) {
   cblas_dsyr(CblasRowMajor, CblasLower, size, 1 - 1 / w->count, z, 1, w->squares, size);
 }
 
-/* The present shape counts for some draws, so that a short window refines it. */
+/* The estimate shrinks towards the present mass matrix, so a short window only refines it. */
 static void window_close(window *w, nuts *s) {
   size_t size = s->target->size;
   double trust = 5 + (double)smaller(size, MOST_CORRELATED);
@@ -181,8 +182,8 @@ static void window_close(window *w, nuts *s) {
   memset(w->squares, 0, size * size * sizeof *w->squares);
 }
 
-/* The first twentieth settles, windows of doubling length learn the shape, and the last fifth
- * finds the step for it. */
+/* As in Stan, the first twentieth is burn-in, windows of doubling length learn the mass matrix, and
+ * the last fifth tunes the step size for it. */
 cov_status warm_up(nuts *s, const outline *o, size_t steps, double acceptance, _Atomic size_t *done,
                    cov_error *error) {
   size_t size = s->target->size, first = steps / 20, end = steps - steps / 5, length = FIRST_WINDOW;

@@ -17,11 +17,11 @@ COV_API int cov_cluster_rank(void);
  * is doing something other than `task`, a clause such as "reading the clock". */
 COV_API cov_status cov_cluster_share(const char *task, void *bytes, size_t size, cov_error *error);
 
-/* Says why the job ends. The reason is null if it is the failure that this rank came with. */
+/* Reports why the job ends. The reason is null if it is the failure that this rank left with. */
 typedef void cov_last_words(void *context, const char *reason);
 
 /* The last call of each rank, with its exit status. If some ranks fail while others go on, one of
- * them is asked to speak, and MPI then ends the whole job: this call does not return. */
+ * them calls `speak`, and MPI then ends the whole job: this call does not return. */
 COV_API void cov_cluster_leave(int status, cov_last_words *speak, void *context);
 
 #endif

@@ -10,8 +10,9 @@
 
 enum { COV_MOST_CLASSES = 100, COV_MOST_EXPERTS = 16 };
 
-/* The model of a class or of an expert, which is lent; or null past the last, and for a model that
- * has no parts. Changing its parameters changes the whole. Its rows must be left as they are. */
+/* The model of a class or of an expert, which the whole still owns; or null past the last, and for
+ * a model that has no parts. Changing its parameters changes the whole. Its rows must be left as
+ * they are. */
 COV_API cov_model *cov_model_part(const cov_model *model, size_t index);
 
 /* ---- Classes ---- */
@@ -43,7 +44,7 @@ typedef struct cov_experts_spec {
 COV_API cov_status cov_experts_new(const cov_model_spec *spec, const cov_experts_spec *experts,
                                    cov_model **model, cov_error *error);
 
-/* Until the next fit; or null for any other model. */
+/* The spec of a mixture of experts, valid until the next fit; or null for any other model. */
 COV_API const cov_experts_spec *cov_model_experts(const cov_model *model);
 
 #endif

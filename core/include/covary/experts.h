@@ -28,7 +28,7 @@ typedef struct cov_gate_rows {
  * gate from becoming a step. The gradient, by coefficient, may be null. */
 COV_API double cov_gate_objective(cov_gate gate, cov_gate_rows rows, double *gradient);
 
-/* Maximises that, starting from the present coefficients. */
+/* Maximises cov_gate_objective, starting from the present coefficients. */
 COV_API cov_status cov_gate_fit(cov_gate gate, cov_gate_rows rows, cov_error *error);
 
 /* A mixture of normal distributions at one point. */

@@ -15,7 +15,7 @@ typedef enum cov_family {
 
 enum { COV_MOST_FAMILY_PARAMS = 4 };
 
-/* Callers go by these, and not by which family it is. */
+/* What a family is like. Callers should test these traits, and not which family it is. */
 typedef struct cov_family_traits {
   const char *name;
   const char *title, *detail; /* for reports: "TITLE, with DETAIL" */
@@ -25,7 +25,7 @@ typedef struct cov_family_traits {
   bool binary;                /* y is 0 or 1, which may stand for two classes */
   bool log_link;              /* the expected y is exp(f), times the row's datum if it has one */
   const char *row_data;       /* the name of a positive number that each row may have; or null */
-  /* Up to the first that has no name. Each has its domain and its search range written out. */
+  /* The first without a name ends the list. Each has its domain and fitting range filled in. */
   cov_param_def params[COV_MOST_FAMILY_PARAMS];
   bool holds_params; /* they stay at their initial values unless the user says otherwise */
 } cov_family_traits;

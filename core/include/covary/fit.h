@@ -5,8 +5,8 @@
 #include <covary/model.h>
 
 typedef enum cov_method {
-  COV_ML,  /* the evidence */
-  COV_REML /* the evidence of what the estimated mean leaves over */
+  COV_ML,  /* maximises the evidence, or marginal likelihood */
+  COV_REML /* restricted likelihood: the mean's coefficients are integrated out */
 } cov_method;
 
 /* All zero gives the defaults. */

@@ -4,7 +4,7 @@
 
 #include <covary/status.h>
 
-/* Immutable and counted. */
+/* A formula is immutable and reference-counted. */
 typedef struct cov_formula cov_formula;
 
 enum { COV_FORMULA_MOST_STEPS = 1000, COV_FORMULA_LONGEST_TEXT = 10000 };

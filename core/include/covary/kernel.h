@@ -1,4 +1,4 @@
-/* Kernels: immutable, counted expressions over kernel types. Any thread may use one. */
+/* Kernels: immutable, reference-counted expressions over kernel types. Any thread may use one. */
 #ifndef COVARY_KERNEL_H
 #define COVARY_KERNEL_H
 
@@ -86,7 +86,7 @@ typedef enum cov_kernel_kind {
   COV_KERNEL_CHANGEPOINT
 } cov_kernel_kind;
 
-/* The top of a kernel's tree. All that it points to is lent. */
+/* The root of a kernel's tree. The kernel owns all that it points to. */
 typedef struct cov_kernel_node {
   cov_kernel_kind kind;
   const cov_kernel *const *parts; /* no sum stands directly in a sum, nor a product in a product */

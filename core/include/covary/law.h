@@ -1,5 +1,5 @@
-/* For a Student-t process or a transform, from latent predictions that the caller holds to those
- * of y. predictive.h does the same, and more, for any model. */
+/* The predictive distribution of y under a Student-t process or a transform, from latent
+ * predictions that the caller holds. predictive.h does the same, and more, for any model. */
 #ifndef COVARY_LAW_H
 #define COVARY_LAW_H
 
@@ -15,7 +15,7 @@ typedef struct cov_law {
   double power, reference;
 } cov_law;
 
-/* That of the model's predictions, at its present rows and parameters. */
+/* Describes the model's predictive distribution, at its present rows and parameters. */
 COV_API cov_status cov_model_law(const cov_model *model, cov_law *law, cov_error *error);
 
 /* The values below which y lies with this probability. */

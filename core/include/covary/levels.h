@@ -30,7 +30,7 @@ COV_API cov_levels cov_model_levels(const cov_model *model, size_t index);
 COV_API cov_status cov_model_level_covariance(const cov_model *model, size_t index, double *matrix,
                                               cov_error *error);
 
-/* The sds and correlations of a covariance matrix, which `correlations` may take the place of. */
+/* The sds and correlations of a covariance matrix. `correlations` may be `matrix` itself. */
 COV_API void cov_correlations(const double *matrix, size_t count, double *sd, double *correlations);
 
 #endif

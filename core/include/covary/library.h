@@ -6,8 +6,8 @@
 #include <covary/plugin.h>
 #include <covary/status.h>
 
-/* A kind of kernel, such as `se`. Immutable and counted: its code stays loaded while a library,
- * kernel or model holds it. */
+/* A kind of kernel, such as `se`. It is immutable and reference-counted: its code stays loaded
+ * while a library, kernel or model holds it. */
 typedef struct cov_type cov_type;
 
 /* A type from a declaration in the caller's own program. The declaration and its parameter list
@@ -55,7 +55,7 @@ COV_API const cov_formula *cov_type_formula(const cov_type *type);
 /* Types by name. Change it from one thread at a time. */
 typedef struct cov_library cov_library;
 
-/* Holds the bundled kernels. */
+/* Makes a library that holds the bundled kernels. */
 COV_API cov_status cov_library_new(cov_library **library, cov_error *error);
 COV_API void cov_library_free(cov_library *library);
 

@@ -22,7 +22,7 @@ typedef struct cov_latent {
   const double *mean, *sd;
 } cov_latent;
 
-/* The results may take the place of the latent values. */
+/* Turns latent predictions into those of the response. `out` may reuse the arrays of `belief`. */
 COV_API cov_status cov_model_respond(const cov_model *model, cov_query query, cov_latent latent,
                                      cov_response out, cov_error *error);
 

@@ -4,7 +4,7 @@
 
 #include <covary/fit.h>
 
-/* How far to take each model. All but the first keep to the maximum nearest the values that the
+/* How far to optimise each model. All but the first keep to the maximum nearest the values that the
  * model was given, with periods no finer than the rows, and changepoints short and within the data.
  * Of the fit's options they use only `method` and `seed`. */
 typedef enum cov_effort {

@@ -39,7 +39,7 @@ typedef struct cov_draws {
   const cov_sampled *sampled;
   size_t sampled_count;
   const char *const *coefficient_names;
-  /* Draws whose path lost its accuracy, met a point without a likelihood, or was cut short. */
+  /* Counts of the draws whose path diverged, met a point without a likelihood, or was cut short. */
   size_t divergences, rejections, cut_short;
   size_t evaluations;          /* of the gradient, warm-up included */
   const char *const *warnings; /* in plain words */
@@ -63,7 +63,8 @@ COV_API cov_status cov_model_predict_mixture(const cov_model *model, const doubl
                                              size_t count, cov_query query, cov_prediction out,
                                              cov_error *error);
 
-/* Judges finite draws of one quantity: `chains` runs of `length`, one after another. */
+/* R-hat and effective sample sizes of one quantity. Its draws must be finite, and come as `chains`
+ * runs of `length`, one after another. */
 COV_API cov_status cov_mixing_of(const double *draws, size_t chains, size_t length,
                                  cov_mixing *mixing, cov_error *error);
 

@@ -125,13 +125,13 @@ COV_API cov_status cov_model_clone(const cov_model *model, cov_model **clone, co
 COV_API cov_model *cov_model_retain(cov_model *model);
 COV_API void cov_model_free(cov_model *model);
 
-/* What it was made from, with the defaults filled in. Of the rows, only `count` is set, and
- * `errors` and `row_data` are not null if it has any. */
+/* The spec that the model was made from, with the defaults filled in. Of the rows, only `count` is
+ * set, and `errors` and `row_data` are not null if it has any. */
 COV_API const cov_model_spec *cov_model_spec_of(const cov_model *model);
 /* Copies out the rows. Any of the arrays may be null. `errors` gets the row data, if it has any. */
 COV_API void cov_model_rows(const cov_model *model, double *x, double *y, double *errors,
                             size_t *numbers);
-/* One for each row, until the rows change; or null if all are values. */
+/* The functional of each row, valid until the rows change; or null if all are values. */
 COV_API const cov_functional *cov_model_functionals(const cov_model *model);
 /* The field that the rows are of, if all are components of one; the function is then a potential.
  * `space` has room for all the inputs, and gets the `count` that the field lies along. */
@@ -143,7 +143,7 @@ COV_API const char *cov_model_solver(cov_model *model, const char **reason);
 COV_API bool cov_model_is_approximate(const cov_model *model);
 /* The second process of noise that varies, until the next fit; or null before the first. */
 COV_API const cov_model *cov_model_noise_process(const cov_model *model);
-/* The memory that it holds. */
+/* The bytes of memory that the model holds. */
 COV_API size_t cov_model_bytes(const cov_model *model);
 
 /* ---- Long work ---- */
@@ -215,7 +215,7 @@ COV_API cov_status cov_model_residuals(const cov_model *model, double *residuals
 
 /* ---- Prediction ---- */
 
-/* Room to predict in, for one thread and one model. It grows if the model's room does. */
+/* Scratch memory to predict in, for one thread and one model. It grows with the model. */
 typedef struct cov_workspace cov_workspace;
 
 COV_API cov_status cov_workspace_new(const cov_model *model, size_t points_at_a_time,

@@ -35,7 +35,7 @@ typedef struct cov_summary {
   size_t bytes;        /* the memory that the distribution holds */
 } cov_summary;
 
-/* It lasts as long as the distribution. */
+/* The summary lasts as long as the distribution. */
 COV_API const cov_summary *cov_predictive_summary(const cov_predictive *predictive);
 
 /* With more than two classes, the distribution of class k against the rest. Otherwise null. */
@@ -85,7 +85,7 @@ COV_API cov_status cov_predictive_score(const cov_predictive *predictive, const 
  * densities. A score is NaN if its array is null; the coverage needs both `z` and `crps`. */
 COV_API cov_scores cov_pointwise_score(const double *y, cov_pointwise judged, size_t count);
 
-/* Of normal predictions. */
+/* The scores of normal predictions. */
 COV_API cov_scores cov_score(const double *y, const double *means, const double *sd, size_t count);
 
 /* ---- Of one point ---- */

@@ -5,7 +5,7 @@
 #include <covary/status.h>
 #include <stdint.h>
 
-/* From 0 up to 1. */
+/* Uniform numbers from 0 up to 1. */
 COV_API void cov_random_uniform(double *values, size_t count, uint64_t seed);
 COV_API void cov_random_normal(double *values, size_t count, uint64_t seed);
 /* Puts `count` items, of `size` bytes each, in a random order. */

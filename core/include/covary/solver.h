@@ -4,7 +4,7 @@
 
 #include <covary/status.h>
 
-/* Callers go by these, and not by which solver it is. */
+/* What a solver is like. Callers should test these traits, and not which solver it is. */
 typedef struct cov_solver_traits {
   bool approximate;
   bool linear_time;      /* it is exact, in time that grows as the rows do */

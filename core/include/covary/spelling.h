@@ -1,4 +1,4 @@
-/* Help with a word that is not known. */
+/* Spelling suggestions for a word that is not known. */
 #ifndef COVARY_SPELLING_H
 #define COVARY_SPELLING_H
 
@@ -9,7 +9,7 @@ typedef struct cov_hint {
   bool is_near; /* the text names the nearest word, and does not list them all */
 } cov_hint;
 
-/* The edits that turn one word into another, in any case. Only the first 100 bytes count. */
+/* The edit distance between two words, ignoring case. Only the first 100 bytes count. */
 COV_API double cov_spelling_distance(const char *a, const char *b);
 
 /* The end of a message about the word: "did you mean 'x'?", or else "choose from x, y". */

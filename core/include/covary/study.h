@@ -23,7 +23,8 @@ COV_API cov_status cov_kernel_sample_by(cov_sampler sampler, const cov_kernel *k
 
 /* ---- The Karhunen-Loeve expansion ---- */
 
-/* f(x) = sum over j of sqrt(value j) z_j phi_j(x), with independent standard normal z. */
+/* The Karhunen-Loeve expansion: f(x) = sum over j of sqrt(value j) z_j phi_j(x), with independent
+ * standard normal z. */
 typedef struct cov_expansion cov_expansion;
 
 enum { COV_MOST_EIGENFUNCTIONS = 400 }; /* on an interval */
@@ -93,7 +94,8 @@ COV_API cov_status cov_kernel_spectrum(const cov_kernel *kernel, cov_points dire
 typedef struct cov_trace {
   size_t points;
   double value, error; /* trace(K R^-1), and a bound on its rounding */
-  double unexplained;  /* the mean share of K's variance at the new points that is news */
+  /* The mean share of K's variance at the new points that the old ones leave unexplained. */
+  double unexplained;
 } cov_trace;
 
 enum { COV_MOST_TRACES = 12 };

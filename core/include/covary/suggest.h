@@ -34,7 +34,8 @@ typedef struct cov_constraint {
   const char *text; /* for messages; null for the formula's own */
 } cov_constraint;
 
-/* The wish that a modelled function be at most `bound`, or with `is_floor`, at least that. */
+/* A black-box constraint: a modelled function should be at most `bound`, or with `is_floor`, at
+ * least that. */
 typedef struct cov_limit {
   const cov_model *model;
   double bound;
@@ -42,14 +43,15 @@ typedef struct cov_limit {
   bool is_strict; /* no gain makes up for being likelier to break it than not */
 } cov_limit;
 
-/* What makes a point worth trying. With f the objective and s its sd there, the worth is
+/* The acquisition function, whose value is a point's `worth`: the log of the augmented expected
+ * improvement (Huang et al., 2006), times the probability of feasibility. With f the objective and
+ * s its sd there, it is
  *
  *   log E max(0, best - f) + log(1 - noise_sd / sqrt(s^2 + noise_sd^2)) + sum log P(limit holds)
  *
  * The second term discounts a point at which another noisy value would teach little. With no model
- * at all, the worth is a measure of distance from the taken points.
- *
- * Points are row-major, in the inputs' own units. Each model has one column for each axis. */
+ * at all, it is a measure of distance from the taken points. Points are row-major, in the inputs'
+ * own units. Each model has one column for each axis. */
 typedef struct cov_goal {
   const cov_axis *axes;
   size_t inputs;
@@ -78,16 +80,16 @@ COV_API cov_status cov_goal_allows(const cov_goal *goal, const double *x, double
                                    bool *allows, cov_error *error);
 
 /* Moves the inputs that the constraints name to a near point that meets them, within the bounds and
- * on the steps. If a short search finds none, x is left alone. */
+ * on the steps. If a short attempt finds none, x is left alone. */
 COV_API cov_status cov_goal_repair(const cov_goal *goal, double *x, bool *found, cov_error *error);
 
-/* The worth of each of `count` points, whether or not it may be chosen. */
+/* The acquisition function at each of `count` points, whether or not it may be chosen. */
 COV_API cov_status cov_goal_worth(const cov_goal *goal, const double *x, size_t count,
                                   double *worth, cov_error *error);
 
-/* Writes the point of greatest worth that a search finds, and that worth. The worth is -INFINITY,
- * and x is left alone, if it finds none that may be chosen. It fails where cov_goal_check does. The
- * first model's monitor is polled. */
+/* Maximises the acquisition function, and writes the best point and its value. The value is
+ * -INFINITY, and x is left alone, if it finds no point that may be chosen. It fails where
+ * cov_goal_check does. The first model's monitor is polled. */
 COV_API cov_status cov_goal_suggest(const cov_goal *goal, double *x, double *worth,
                                     cov_error *error);
 

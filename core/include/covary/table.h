@@ -112,7 +112,7 @@ COV_API cov_status cov_table_write(const char *path, const cov_column *columns, 
 /* Writes one cell of text, so that it reads back as it is from a file with that separator. */
 COV_API void cov_cell_write(FILE *stream, const char *text, char separator);
 
-/* Writes any bytes with the same care. */
+/* Writes any bytes. As with cov_table_write, a failure leaves an existing file as it was. */
 COV_API cov_status cov_file_write(const char *path, const void *bytes, size_t size,
                                   cov_error *error);
 

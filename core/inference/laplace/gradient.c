@@ -1,12 +1,13 @@
-/* The gradient of Laplace's evidence. Besides its direct effect, a parameter moves the mode, which
- * changes the curvatures and so the determinant. The determinant's slope by f acts as a force: the
- * Newton step that it calls for carries the effect of every parameter at once. */
+/* The gradient of Laplace's evidence (Rasmussen and Williams, section 5.5.1). Besides its direct
+ * effect, a parameter moves the mode, which changes the curvatures and so the determinant. One
+ * Newton step, with the determinant's slope by f as its right-hand side, gives this implicit effect
+ * for every parameter at once. */
 #include "inference/laplace/laplace.h"
 
 #include <string.h>
 
-/* Turns the diagonal of A^-1 into the posterior variances of f, with as uncertain the first `count`
- * of the columns X. */
+/* Turns the diagonal of A^-1 into the posterior variances of f. They include the uncertainty in the
+ * coefficients of the first `count` of the columns X. */
 static void find_variances(const latent_posterior *p, size_t count, double *diagonal) {
   const laplace *l = state_of(p);
   const double *noise = problem_of(p)->noise;

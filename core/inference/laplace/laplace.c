@@ -59,7 +59,7 @@ static cov_status settle(latent_posterior *p, cov_error *error) {
   return FAIL(error, COV_INVALID, "the evidence overflows at these parameter values");
 }
 
-/* The stages from EVIDENCE_KNOWN on come together. */
+/* Finding the mode gives every stage from EVIDENCE_KNOWN on at once. */
 static cov_status advance(latent_posterior *p, stage wanted, bool factored, cov_error *error) {
   if (wanted < EVIDENCE_KNOWN) return COV_OK;
   if (p->stage < WEIGHTS_KNOWN) {
@@ -70,8 +70,9 @@ static cov_status advance(latent_posterior *p, stage wanted, bool factored, cov_
   return factored && spent ? newton_refactor(p, error) : COV_OK;
 }
 
-/* A row's own Gaussian factor is divided out of the posterior, with the others held as they are.
- * Where the row says little, that is exact from its variance, and otherwise from its precision. */
+/* The cavity distribution: a row's own Gaussian factor is divided out of the posterior, with the
+ * others held as they are. Where the row says little, that is exact from its variance, and
+ * otherwise from its precision. */
 static cov_status leave_out(const latent_posterior *p, double *centre, double *sd,
                             cov_error *error) {
   const double nothing_left = 1e-10, *noise = problem_of(p)->noise;

@@ -1,5 +1,5 @@
-/* Finding the mode of the posterior. The search always starts afresh, so
- * a model's results depend on its rows and parameters and never on what it was asked before. */
+/* Finding the mode of the posterior. The iteration always starts afresh, so a model's results
+ * depend on its rows and parameters and never on what it was asked before. */
 #include "inference/laplace/laplace.h"
 
 #include <float.h>
@@ -60,8 +60,8 @@ static void start_level(latent_posterior *p) {
   EACH (i, n) l->mode.f[i] = known[i] + level;
 }
 
-/* Takes noise with heavy tails, of at least this scale, as the Gaussian that lies below it at the
- * present f. */
+/* Iteratively reweighted least squares: noise with heavy tails, of at least this scale, is replaced
+ * by the Gaussian that bounds its density from below at the present f. */
 static void weigh_residuals(const latent_posterior *p, double least_scale) {
   const observations *o = &p->data;
   laplace *l = state_of(p);
@@ -83,8 +83,8 @@ static cov_status follow_guesses(latent_posterior *p, cov_error *error) {
   return COV_OK;
 }
 
-/* Heavy tails allow many modes. Narrowing the noise by stages from the spread of y leads to one
- * that follows the bulk of the rows, and not those that happen to lie near the start. */
+/* Heavy tails allow many modes. Annealing the noise down from the spread of y leads to one that
+ * follows the bulk of the rows, and not those that happen to lie near the start. */
 static cov_status narrow_noise(latent_posterior *p, cov_error *error) {
   enum { MOST_STAGES = 12 };
   laplace *l = state_of(p);
@@ -115,8 +115,8 @@ cov_status mode_start(latent_posterior *p, cov_error *error) {
 
 /* ---- The search ---- */
 
-/* Moves to near the top along the direction. It goes by slopes alone, as near the mode the values
- * differ by less than their rounding. Says whether the top was within reach. */
+/* A line search for the maximum along the direction. It uses slopes alone, as near the mode the
+ * values differ by less than their rounding. Says whether the maximum was within reach. */
 static bool search_line(latent_posterior *p, double reach) {
   enum { MOST_TRIALS = 40 };
   laplace *l = state_of(p);
@@ -178,7 +178,8 @@ static double conjugate_steps(latent_posterior *p) {
   return step_size(p);
 }
 
-/* Rows that pull equally in opposite ways leave the search on a saddle. Any uneven push will do. */
+/* Rows that pull equally in opposite ways leave the iteration on a saddle point. Any asymmetric
+ * push moves it off. */
 static void leave_saddle(latent_posterior *p) {
   laplace *l = state_of(p);
   for (size_t i = 0; i < p->data.count; i++)

@@ -1,5 +1,5 @@
-/* A Newton step is generalised least squares on pseudo-observations, noise times force, with the
- * columns X that laplace.h describes. */
+/* A Newton step is generalised least squares on pseudo-observations, which are the noise times the
+ * slope of the log posterior (`force`), with the columns X that laplace.h describes. */
 #include "base/parallel.h"
 #include "inference/laplace/laplace.h"
 
@@ -13,7 +13,7 @@ static size_t columns_of(const latent_posterior *p) {
 }
 static vectors basis_of(const latent_posterior *p) { return some_of(p->weights, 1, columns_of(p)); }
 
-/* That of noise with heavy tails where the residual is zero. */
+/* The curvature of heavy-tailed noise is greatest where the residual is zero. */
 static double greatest_curvature(const latent_posterior *p, size_t row) {
   return p->family->bounding_curvature(&p->data, p->data.noise[row], 0);
 }
@@ -22,7 +22,7 @@ static bool is_nonconcave(const latent_posterior *p, size_t row) {
   return state_of(p)->curvature[row] < 1e-3 * greatest_curvature(p, row);
 }
 
-/* The weights move here, since their number now depends on the parameters. */
+/* Allocates the weights anew, since the number of non-concave rows depends on the parameters. */
 static cov_status make_room(latent_posterior *p, size_t nonconcave, cov_error *error) {
   laplace *l = state_of(p);
   if (l->weights == p->weights.data && nonconcave <= l->nonconcave_room) return COV_OK;
@@ -140,7 +140,7 @@ static cov_status check_coefficients(const latent_posterior *p, size_t sound, co
   return COV_OK;
 }
 
-/* The bent rows' part of L belongs to the covariance, and the rest is the posterior's triangle. */
+/* The non-concave rows' part of L belongs to the covariance, and the rest to `triangle`. */
 static void share_out_factor(latent_posterior *p) {
   const laplace *l = state_of(p);
   size_t size = columns_of(p), nonconcave = l->nonconcave_count, rank = p->design.rank;
@@ -152,8 +152,9 @@ static void share_out_factor(latent_posterior *p) {
            (k + 1) * sizeof(double));
 }
 
-/* Completes a step whose alpha is A^-1 times the pseudo-observations. The force on a bent row acts
- * on its coefficient too. With `mend`, it also undoes what rounding has added to H' alpha. */
+/* Completes a step whose alpha is A^-1 times the pseudo-observations. The slope at a non-concave
+ * row acts on its coefficient too. With `mend`, it also undoes what rounding has added to H'
+ * alpha. */
 static void complete_step(latent_posterior *p, const double *force, bool mend) {
   laplace *l = state_of(p);
   vectors z = basis_of(p);

@@ -18,7 +18,7 @@ typedef struct analysis {
   double *equations; /* the products that must be without unit */
   size_t equation_count;
   double *solved;  /* the power of the inputs' unit that each has, or NaN */
-  cov_role *hints; /* what a parameter's place suggests; a shape for nothing */
+  cov_role *hints; /* what a parameter's position in the formula suggests; a shape if nothing */
 } analysis;
 
 static double *unit_of(const analysis *a, size_t step) { return a->units + step * (a->count + 1); }

@@ -44,7 +44,7 @@ static void follow(const cov_setup *setup, const motion *path, double nearest, s
   series_run(&kernel->pairs, length, f);
 }
 
-/* The value as two points leave one ordinary place at this speed, in opposite ways. */
+/* The kernel's series in t, as two points move apart from a typical point at this speed. */
 static series parting(const cov_setup *setup, const void *uniforms, double speed) {
   const program *p = &((const formula_kernel *)setup->data)->pairs;
   series rows[p->rows + 1];
@@ -67,7 +67,8 @@ static double rate_of(const series *x) {
   return rate;
 }
 
-/* The kernel is even in t, so an odd or broken power can only be one of |t|. */
+/* The kernel is even in t, so an odd or fractional power must be one of |t|. The first such power
+ * gives the smoothness. */
 double formula_kernel_smoothness(const cov_setup *setup) {
   enum { HIGHEST_SOUGHT = 11 };
   void *uniforms = formula_kernel_prepare(setup);
@@ -112,8 +113,8 @@ static bool add_line(const cov_setup *setup, const cov_batch *batch, size_t j,
 
 void formula_kernel_derivative(const cov_setup *setup, const cov_batch *batch,
                                const cov_derivative *which) {
-  /* The series of r has terms in 1 / r^(order - 1), which must cancel. Where rounding would leave
-   * more of them than the distance itself is worth, the distance is dropped. */
+  /* The series of r has terms in 1 / r^(order - 1), which must cancel. Where that would leave a
+   * larger rounding error than treating the points as equal, they are treated so. */
   series moving = parting(setup, setup->state, 0.5);
   double rate = rate_of(&moving);
   double nearest = rate > 0 ? pow(DBL_EPSILON, 1 / (double)which->order) / rate : 0;

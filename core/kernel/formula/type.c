@@ -49,7 +49,7 @@ static cov_status bind(formula_kernel *kernel, cov_kernel_def *def, cov_error *e
   return COV_OK;
 }
 
-/* A last bit matters to a step: 49 * (1 / 49) is less than 1. */
+/* A formula with jumps must keep its rounding: 49 * (1 / 49) is less than 1, which floor shows. */
 static bool has_jumps(const cov_formula *formula) {
   for (size_t i = 0; i < formula->step_count; i++) {
     operation op = formula->steps[i].op;
@@ -59,7 +59,7 @@ static bool has_jumps(const cov_formula *formula) {
   return false;
 }
 
-/* Near its start but not round, so that nothing cancels by chance, as p - 1 would. */
+/* A value near the start but not round, so that nothing cancels by chance, as p - 1 would. */
 static double typical(const cov_param_def *param, size_t index) {
   double max = param->min == 0 && param->max == 0 ? INFINITY : param->max;
   double room = (max > param->initial ? max : param->min) - param->initial;

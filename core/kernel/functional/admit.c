@@ -1,4 +1,4 @@
-/* Which functionals a kernel allows, and the words for those that it does not. */
+/* Which functionals a kernel allows, and the messages for those that it does not. */
 #include "kernel/functional/functional.h"
 #include "kernel/functional/integrals.h"
 

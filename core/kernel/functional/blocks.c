@@ -166,7 +166,8 @@ static void run_pairs(worker *w) {
   }
 }
 
-/* Rows are dealt out in turn, since their costs differ, and always alike, so that sums repeat. */
+/* Threads take rows in turn, since their costs differ, and always the same rows, so that sums are
+ * reproducible. */
 static void run_share(void *context, int thread, int threads) {
   const block_job *job = context;
   SCRATCH(scratch);

@@ -49,13 +49,13 @@ static inline double row_width(const points *set, size_t row, size_t input) {
 /* What turns the average over a row's box into what the row is of. */
 double row_size(const points *set, size_t row, size_t inputs);
 
-/* That the functionals of the last rows, which have just been loaded, are well formed and that the
- * kernel's structure allows them. */
+/* Checks that the functionals of the rows just loaded are well formed, and that the kernel's
+ * structure allows them. */
 cov_status functionals_check(const covariance *cov, const points *set, incoming rows,
                              cov_error *error);
 
-/* That the kernel's paths have the derivatives that these rows are of, at its present parameters.
- */
+/* Checks that the kernel's paths have the derivatives that these rows need, at the present
+ * parameters. */
 cov_status functionals_admit(const kernel_workers *c, term_range terms, const points *set,
                              cov_error *error);
 

@@ -1,4 +1,5 @@
-/* The short cuts: a closed form from the plugin, and one input at a time where the term allows. */
+/* Integrals that need no full quadrature: those that the plugin has in closed form, and those that
+ * separate into one for each input. */
 #include "kernel/functional/integrals.h"
 
 bool node_sees(const node *n, size_t index) {
@@ -64,7 +65,7 @@ static bool has_closed_form(const pair_work *d, const leaf *l) {
 
 /* The term's average when the boxes are wide, or apart, in only one column. */
 static double average_along(integrator *in, const node *n, size_t index, double weight) {
-  /* Differences of the tails lose their digits across much less than a length. */
+  /* Differences of the tails suffer cancellation across a box much narrower than the length. */
   const double narrowest = 1e-3;
   const pair_work *d = in->d;
   if (!has_closed_form(d, n->leaf)) return average_by_quadrature(in, n, in->alone, weight);

@@ -36,8 +36,8 @@ typedef struct integrator {
 integrator *integrator_new(arena *memory, pair_work *d);
 
 /* The average, or NaN if it cannot be found. Unless `weight` is 0, it also adds so much of the
- * average's derivatives to the gradient. It uses the desk's derivative, and overwrites its pairs.
- */
+ * average's derivatives to the gradient. It uses the pair_work's derivative, and overwrites its
+ * pairs. */
 double average_term(integrator *in, const node *term, double weight);
 double average_by_quadrature(integrator *in, const node *term, const extent *extents,
                              double weight);

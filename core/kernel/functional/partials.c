@@ -1,4 +1,5 @@
-/* Jets go up the tree of nodes by Leibniz's rule, and jets of weights come down it. */
+/* Jets (a value with its mixed partial derivatives) go up the tree of nodes by Leibniz's rule, and
+ * jets of weights come down it. */
 #include "kernel/functional/partials.h"
 
 #include <string.h>
@@ -129,7 +130,8 @@ static void pair_partials(const pair_work *d, leaf_request r) {
   }
 }
 
-/* What is not continuous lives where two points meet, and an integral does not see it. */
+/* A discontinuous kernel, such as white noise, is zero unless two points coincide, so it adds
+ * nothing to an integral. */
 static bool is_smeared_away(const pair_work *d, const leaf *l) {
   for (size_t i = 0; d->smeared && i < l->setup.inputs; i++)
     if (d->smeared[l->columns[i]]) return leaf_smoothness(l) == 0;

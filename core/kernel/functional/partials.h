@@ -17,7 +17,7 @@ typedef unsigned subsets;
     if ((set) >> s & 1)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-/* What one thread works in. The caller fills in the first group. */
+/* One thread's scratch for a batch of pairs. The caller fills in the first group. */
 typedef struct pair_work {
   points a, b;          /* pair j is a[j] and b[j] */
   size_t count;         /* of pairs: a multiple of COV_LANES */

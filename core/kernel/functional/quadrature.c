@@ -17,7 +17,7 @@ enum { MOST_CELLS = 4000, MOST_EVALUATIONS = 20000000, LARGEST_CELL = 15632 /* 5
 /* By the number of variables, from 1. */
 static const size_t node_counts[MOST_VARIABLES] = {16, 11, 8, 7, 5, 5};
 static const double tolerances[MOST_VARIABLES] = {1e-12, 1e-9, 1e-7, 1e-6, 1e-5, 1e-5};
-/* What will do once the cells or the evaluations have run out. */
+/* The tolerance that is accepted once the cells or the evaluations have run out. */
 static const double LAST_RESORT = 1e-5;
 
 typedef struct cell {
@@ -226,7 +226,7 @@ static double refine(task *t) {
       sum.error += c->error;
       if (c->error > worst->error) worst = c;
     }
-    /* Kernels drop to exactly 0 where they are negligible, and that step is no matter. */
+    /* Kernels drop to exactly 0 where they are negligible, and that step needs no refinement. */
     if (!(sum.error > tolerance * sum.magnitude + 1e-100 * t->term->factor)) return sum.value;
     if (t->cell_count == MOST_CELLS || 2 * t->cell_count * t->size > MOST_EVALUATIONS)
       return sum.error <= LAST_RESORT * sum.magnitude ? sum.value : NAN;

@@ -26,7 +26,7 @@ static void values_at_steps(const pair_work *trial, const node *n, size_t index,
 }
 
 double difference_step(const pair_work *d, const node *n, size_t index, bool *has_slope) {
-  /* With so much of the variance left in a difference, rounding and curvature cost about alike. */
+  /* When a difference has this share of the variance, rounding and truncation errors balance. */
   const double share = 2e-8;
   const double *x = column(d->sample, index);
   size_t row = 0;

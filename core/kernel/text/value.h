@@ -48,15 +48,16 @@ typedef struct place {
 
 #define PLACE(p) (p).call, (p).separator ? (p).separator : "", (p).option ? (p).option : ""
 
-/* That it is of the kind, and not NaN; or with `is_optional`, nil. */
+/* Checks that a value is of the kind, and not NaN; or with `is_optional`, nil. */
 cov_status value_expect(interpreter *in, place at, cov_value v, cov_value_kind kind,
                         bool is_optional);
 /* An option, which may be nil, of a table that has passed value_check_options. */
 cov_status value_option(interpreter *in, const char *call, cov_value table, const char *key,
                         cov_value_kind kind, cov_value *out);
-/* That all the arguments past so many are nil. */
+/* Checks that all the arguments past so many are nil. */
 cov_status value_check_count(interpreter *in, const char *call, cov_value arguments, size_t most);
-/* That it is nil, or a table with no other keys than these, and at most so many items without. */
+/* Checks that a value is nil, or a table with no other keys than these, and at most so many items
+ * without. */
 cov_status value_check_options(interpreter *in, const char *call, cov_value table,
                                const char *const *keys, size_t count, size_t unnamed);
 

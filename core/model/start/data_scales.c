@@ -55,7 +55,7 @@ static cov_status measure_sizes(data_scales *s, const leaf *l, double *y, arena 
 static cov_status measure_y(data_scales *s, arena *memory, cov_error *error) {
   cov_model *m = s->model;
   size_t n = model_rows(m);
-  /* Choosing the features leaves their orthonormal basis among the weights. */
+  /* Choosing the features leaves their orthonormal basis in the weights, for use here. */
   m->posterior.stage = NOTHING_KNOWN;
   TRY(model_reach(m, FEATURES_CHOSEN, false, error));
   const double *y = model_latent_guesses(m, m->spare),
@@ -86,7 +86,8 @@ static cov_status measure_y(data_scales *s, arena *memory, cov_error *error) {
   return COV_OK;
 }
 
-/* On one input, by how far each row lies from the line through its two neighbours. */
+/* Estimates the noise on one input from how far each row lies from the line through its two
+ * neighbours, as Gasser, Sroka and Jennen-Steinmetz (1986) do. */
 static void measure_scatter(data_scales *s) {
   size_t n = model_rows(s->model);
   const double *x = column(&s->model->problem.x, 0), *y = s->residual;
@@ -160,7 +161,7 @@ static cov_status measure_axis(data_scales *s, size_t index, bool with_peaks, co
   return find_peaks(request, &a->peaks, error);
 }
 
-/* From the distance between neighbours to the width of the data, along the scope's columns. */
+/* Sets a range from the distance between neighbours to the width of the data, along its columns. */
 static void measure_distances(const data_scales *s, param_range *found) {
   double extent = 0, spacing = 0, inputs = 0;
   for (size_t i = 0; i < found->leaf->setup.inputs; i++)
@@ -175,7 +176,7 @@ static void measure_distances(const data_scales *s, param_range *found) {
         hypot(spacing, inputs > 1 ? fmax(a->spacing, (a->high - a->low) / across) : a->spacing);
   }
   if (extent == 0) extent = spacing = fmax(fabs(s->axes[found->columns[0]].low), 1);
-  /* Each of several lengths answers for only a part of the distance. */
+  /* Each of several lengths accounts for only a part of the distance. */
   double share = found->column_count < found->leaf->setup.inputs ? sqrt(fmax(1, inputs)) : 1;
   found->finest = fmin(spacing, extent / 4) * (inputs > 2 ? share / 2 : 1);
   found->widest = extent * share;
@@ -235,7 +236,7 @@ static void set_range(const data_scales *s, param_range *found, const cov_param_
   }
 }
 
-/* To the columns that go with one input's own parameter. */
+/* Narrows a range to the columns that go with one input's own parameter. */
 static void narrow_range(param_range *found, const cov_param_def *def, size_t input) {
   const leaf *l = found->leaf;
   bool turned = def == &length_def && leaf_is_rotated(l) && input < 2;
@@ -243,7 +244,7 @@ static void narrow_range(param_range *found, const cov_param_def *def, size_t in
   found->column_count = turned ? 2 : leaf_on_sphere(l, input) ? GLOBE_AXES : 1;
 }
 
-/* `slots` are the leaf's places for one argument, which may be one for each input. */
+/* `slots` are the leaf's parameters for one argument, which may be one for each input. */
 static cov_status survey_arg(data_scales *s, const leaf *l, const cov_param_def *def,
                              const size_t *slots, cov_error *error) {
   size_t places = def->flags & COV_PER_INPUT ? l->setup.inputs : 1;
@@ -297,7 +298,7 @@ static void survey_entry(data_scales *s, const leaf *l, size_t place) {
   *found = (param_range){
       USE_KERNEL,     l, l->columns, 1, def->min + margin, def->max - margin, def->search_min,
       def->search_max};
-  /* Nothing will move it from its start, which therefore should claim nothing. */
+  /* A level without rows gives a fit nothing to go by, so its start is a neutral value. */
   if (lacks_rows(s, l, entry.level) || lacks_rows(s, l, entry.partner))
     found->finest = found->widest = (def->min + def->max) / 2;
   if (def->role != COV_ROLE_RATIO) return;

@@ -117,7 +117,8 @@ static void offer(ranking *r, double frequency, double score) {
   r->score[place] = score;
 }
 
-/* A peak may stand out by its contrast, by its share of the power, or with its harmonics. */
+/* A peak may stand out by its contrast, by its share of the power, or with its harmonics, so the
+ * peaks are ranked in each way. */
 enum { SHARP, STRONG, HARMONIC, RANKINGS };
 
 static void rank_peaks(const spectrum *s, ranking *rankings) {

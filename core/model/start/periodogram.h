@@ -19,7 +19,7 @@ typedef struct periodogram_request {
   bool has_trend;
 } periodogram_request;
 
-/* Periods below a millionth of the extent of x are not searched. */
+/* Periods below a millionth of the extent of x are not considered. */
 cov_status find_peaks(periodogram_request request, peaks *found, cov_error *error);
 
 #endif

@@ -7,7 +7,8 @@
 
 enum { FEW = 2 * COV_LANES };
 
-/* A place runs from 0, at the finest scale of the data, to 1 at the widest. */
+/* A "place" is a position in a parameter's range, on a log scale: 0 is the finest scale of the
+ * data, and 1 the widest. */
 static const double FURTHEST_PLACE = 1.1;
 static const double FIRST_TERM_PLACE = 0.85, LAST_TERM_PLACE = 0.15; /* of the ordinary start */
 static const double LENGTHLESS_PLACE = 0.7; /* sets the share of a term that has no length */
@@ -24,7 +25,7 @@ static const double STOP_AT_PEAK = 0.4; /* at each peak of the periodogram in tu
 static const double PEAK_ITSELF = 0.6, UP_TO_TWICE = 0.75, UP_TO_THRICE = 0.85;
 static const double NOISE_FROM_SCATTER = 0.7, SIZE_WITHOUT_SHARED = 0.7;
 
-/* Variances are searched between these multiples of their usual sizes. */
+/* A fit keeps variances between these multiples of their usual sizes. */
 static const double LOWEST_VARIANCE = 1e-12, HIGHEST_VARIANCE = 1e8;
 
 typedef struct drawing {
@@ -136,7 +137,7 @@ static void draw_kernel_param(const drawing *d, size_t index, size_t *periods) {
     place =
         d->place[sc->leaf->index] + (sc->leaf->setup.inputs > 1 ? own_share * (place - 0.5) : 0);
     if (period > 0) finest = clamp(2 * period, finest, widest);
-    /* Between equal lengths an angle has no effect, and so no slope to follow. */
+    /* The lengths start unequal, since otherwise the angle would have no gradient. */
     if (leaf_is_rotated(sc->leaf) && index == sc->leaf->lengths[1]) stretch = 0.5;
   }
   finest = clamp(stretch * finest, low, high);
@@ -196,7 +197,7 @@ static double unit_size(const drawing *d, const node *n) {
   }
   if (!(own > 0 && isfinite(own))) return 1;
   if (m->mean.rank == 0 || !(own - shared > 1e-13 * own)) return own;
-  /* In a product, what they share multiplies the other factor, and so counts. */
+  /* In a product, the part that the rows share multiplies the other factor, and so counts. */
   bool whole_term = m->kernel.terms[n->leaf->term] == n;
   return uniform(d, whole_term ? 0 : 1) < SIZE_WITHOUT_SHARED ? own - shared : own;
 }
@@ -215,7 +216,7 @@ static bool is_silent(const drawing *d, const node *n) {
   return index != NO_PARAM && !is_open(d, index) && d->values[index] == 0;
 }
 
-/* Finer structure is ordinarily weaker. */
+/* A term's share of the variance. Finer structure is ordinarily weaker. */
 static double draw_share(const drawing *d, const node *n) {
   while (!n->leaf) n = n->parts[0];
   double place = has_length(n->leaf) ? d->place[n->leaf->index] : LENGTHLESS_PLACE;

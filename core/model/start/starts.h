@@ -1,4 +1,4 @@
-/* Starting values from the data. Proposing them changes the surveyed model's values. */
+/* Starting values from the data. Proposing them changes the model's values. */
 #ifndef COVARY_MODEL_START_STARTS_H
 #define COVARY_MODEL_START_STARTS_H
 
@@ -15,7 +15,7 @@ typedef struct proposal {
 /* Replaces the values that are not kept. */
 cov_status propose(data_scales *s, proposal how, double *values, cov_error *error);
 
-/* Sets the scopes of the variances, from the most ordinary start. */
+/* Sets the ranges of the variances, from the most ordinary start. */
 cov_status set_variance_ranges(data_scales *s, cov_error *error);
 
 #endif

@@ -1,4 +1,4 @@
-/* ScaLAPACK is column-major, so it sees each sheet transposed, and L as an upper triangle. */
+/* ScaLAPACK is column-major, so it sees each matrix transposed, and L as an upper triangle. */
 #include "modules/mpi/parts.h"
 
 /* ScaLAPACK has no C header. Its Fortran routines take the length of each letter at the end. */
@@ -22,8 +22,8 @@ static const int FIRST = 1;
 static const double ZERO = 0, ONE = 1;
 static int grid;
 
-/* As near a square as can be, since that has the least to send. The columns get the more parts,
- * which shares out the narrow panels that the inverse is built from. */
+/* The process grid is as near a square as can be, since that has the least to send. The columns get
+ * the more parts, which shares out the narrow panels that the inverse is built from. */
 void open_grid(void) {
   int parts[2] = {0};
   MPI_Dims_create(covary_cluster.size, 2, parts);

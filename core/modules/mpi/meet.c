@@ -1,5 +1,6 @@
-/* Exchanges between the ranks. Each begins with the same one, a meeting, whatever a rank came for.
- * So a rank that fails, ends or strays is always noticed by the next that needs it. */
+/* Collective exchanges between the ranks. Each begins with the same reduction, a "meeting",
+ * whatever a rank came for. So a rank that fails, ends or takes another path is always noticed, and
+ * none waits for ever. */
 #include "modules/mpi/parts.h"
 
 #include <math.h>
@@ -9,7 +10,8 @@
 #include <unistd.h>
 
 enum { MOST_AT_ONCE = 1 << 24 };
-/* Seconds: for the others to fail too, for word of that to arrive, and for the speaker to speak. */
+/* Seconds to wait: for the others to fail too, for news of that to arrive, and for one rank to
+ * report the failure. */
 enum { GRACE = 3, NOTICE = 1, PATIENCE = 30 };
 
 #define ADVICE                                                                                     \
@@ -34,7 +36,7 @@ typedef struct meeting {
   MPI_Request request;
 } meeting;
 
-/* Once the ranks have gone different ways, nothing that they do together can be trusted. */
+/* Why the ranks lost step. After that, nothing that they do together can be trusted. */
 static cov_error lost;
 
 static void call(meeting *m, uint64_t fingerprint, bool failed, bool leaving) {
@@ -57,7 +59,7 @@ static bool comes_within(MPI_Request *request, double seconds) {
   }
 }
 
-/* The rank that speaks then ends the job, and must not be cut short by another. */
+/* The rank that reports the failure then ends the job, and must not be cut short by another. */
 static void await_the_end(void) {
   for (unsigned left = PATIENCE; left > 0;) left = sleep(left);
   MPI_Abort(everyone, 1);
@@ -85,7 +87,8 @@ cov_status meet(const char *task, uint64_t fingerprint, cov_status status, cov_e
   return why->status;
 }
 
-/* Without a meeting, the ranks that have failed tell those after them, and the first hears none. */
+/* Elects the lowest failed rank without a collective call: each failed rank tells those after it,
+ * so the lowest hears from none. */
 static bool is_first_to_fail(void) {
   MPI_Request request;
   for (int rank = covary_cluster.rank + 1; rank < covary_cluster.size; rank++) {
@@ -105,7 +108,7 @@ void part(int status, cov_last_words *speak, void *context) {
   bool first = met ? m.least[cause] == covary_cluster.rank : is_first_to_fail();
   if (first && status) speak(context, NULL);
   if (first && !status && !together) speak(context, "the script ended before the others'" ADVICE);
-  /* A launcher may kill the rest as soon as one exits, so all wait until the first has spoken. */
+  /* A launcher may kill the rest once one exits, so all wait until the failure is reported. */
   if (together) {
     MPI_Barrier(everyone);
     return;

@@ -8,7 +8,7 @@
 
 COV_API extern cluster covary_cluster;
 
-/* A copy of the world, so that no message of ours meets one of the program's. */
+/* A duplicate of MPI_COMM_WORLD, so that our messages never mix with the program's. */
 extern MPI_Comm everyone;
 
 cov_status meet(const char *task, uint64_t fingerprint, cov_status status, cov_error *why);

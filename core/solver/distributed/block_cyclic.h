@@ -1,5 +1,5 @@
-/* Which part of a matrix is this rank's. A place counts along the rank's own share, and an index
- * along the whole. */
+/* Which part of a block-cyclic matrix is this rank's. A `place` is a local index, along the rank's
+ * own share, and an `index` is a global one. */
 #ifndef COVARY_SOLVER_DISTRIBUTED_BLOCK_CYCLIC_H
 #define COVARY_SOLVER_DISTRIBUTED_BLOCK_CYCLIC_H
 
@@ -20,7 +20,8 @@ static inline size_t index_at(block_cyclic d, size_t place) {
   return (place / d.block * d.parts + d.own) * d.block + place % d.block;
 }
 
-/* How many of its own come before an index, which is also the place of one that it owns. */
+/* How many of this rank's entries come before a global index. For one of its own, that is the local
+ * index. */
 static inline size_t own_before(block_cyclic d, size_t index) {
   size_t round = d.block * d.parts, into = index % round, start = d.own * d.block;
   return index / round * d.block + (into > start ? smaller(into - start, d.block) : 0);
@@ -28,7 +29,7 @@ static inline size_t own_before(block_cyclic d, size_t index) {
 
 static inline size_t own_count(block_cyclic d) { return own_before(d, d.size); }
 
-/* Of the block that begins at an index. */
+/* The length of the block that begins at an index. */
 static inline size_t block_length(block_cyclic d, size_t index) {
   return smaller(d.block, d.size - index);
 }

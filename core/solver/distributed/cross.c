@@ -1,4 +1,4 @@
-/* Prediction. C = k(at, x) is dealt out as A is, and the ranks add up what their parts give. */
+/* Prediction. C = k(at, x) is distributed as A is, and the ranks add up what their parts give. */
 #include "base/hash.h"
 #include "solver/distributed/distributed.h"
 

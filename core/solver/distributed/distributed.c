@@ -54,8 +54,8 @@ static cov_status allocate(distributed *d, size_t room, cov_error *error) {
   const covariance *cov = d->base.problem->workers.cov;
   size_t block = block_for(c, room);
   d->a = (distributed_matrix){deal_rows(c, room, block), deal_columns(c, room, block)};
-  /* All take the largest share's size, since it decides how many points a prediction does at once.
-   */
+  /* Every rank allocates for the largest share, since the size decides how many points a prediction
+   * does at once, and the ranks must agree on that. */
   block_cyclic first_rows = d->a.rows, first_columns = d->a.columns;
   first_rows.own = first_columns.own = 0;
   size_t rows = own_count(first_rows), columns = own_count(first_columns);
@@ -171,7 +171,7 @@ static cov_status whiten(solver *s, vectors b, double *log_det, cov_error *error
   return COV_OK;
 }
 
-/* Only going different ways can fail here, and then the next meeting says so too. */
+/* This fails only if the ranks have lost step, which the next exchange will report. */
 static void whiten_transposed(const solver *s, vectors b) {
   const distributed *d = (const distributed *)s;
   cov_error why;

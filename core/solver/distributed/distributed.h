@@ -1,5 +1,6 @@
-/* The dense solver's Cholesky factor, A = L L' and W = L^-1, in square tiles that are dealt over a
- * grid of ranks. Each rank has all the points and every vector, and only its own tiles. */
+/* The dense solver's Cholesky factor, A = L L' and W = L^-1, in square tiles that are distributed
+ * block-cyclically over a grid of ranks. Each rank has all the points and every vector, and only
+ * its own tiles. */
 #ifndef COVARY_SOLVER_DISTRIBUTED_DISTRIBUTED_H
 #define COVARY_SOLVER_DISTRIBUTED_DISTRIBUTED_H
 

@@ -8,13 +8,13 @@
 #include <gsl/gsl_cblas.h>
 #include <string.h>
 
-/* The axes in a ring. */
+/* The next axis in cyclic order. */
 static const axis *next_axis(const grid *g, const axis *a) {
   return a == last_axis(g) ? g->axes : a + 1;
 }
 
-/* Puts v into spare[0] with the axes in the ring's order, so that `a` is the fastest. Once the
- * others have been turned it is the slowest. */
+/* Puts v into spare[0] with the axes in cyclic order, so that `a` is the fastest. After grid_turn
+ * on each of the others it is the slowest. */
 static void load_before_turns(const grid *g, const axis *a, const double *v) {
   size_t outer = cells_of(g) / a->step;
   for (size_t i = 0; i < outer; i++)
@@ -24,7 +24,7 @@ static void load_before_turns(const grid *g, const axis *a, const double *v) {
 
 /* ---- The gradient ---- */
 
-/* The eigenvalues of the product of the other axes' N, in the ring's order. */
+/* The eigenvalues of the product of the other axes' N, in cyclic order. */
 static void other_values(const grid *g, const axis *a, double *values) {
   values[0] = 1;
   for (size_t back = 1, count = 1, axes = axis_count(g); back < axes; back++) {

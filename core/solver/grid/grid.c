@@ -118,8 +118,8 @@ static size_t row_at_level(const grid *g, const axis *along, size_t level) {
   return g->layout.row_at[cell];
 }
 
-/* Takes the row of largest variance against its noise, since some may have none. Gives the least
- * variance. */
+/* Chooses the anchor: the row of largest variance against its noise, since some may have none.
+ * Gives the least variance. */
 static double drop_anchor(grid *g) {
   const problem *p = g->base.problem;
   double *diagonal = g->spare[0], least = INFINITY;

@@ -31,8 +31,8 @@ static void join_under(grouping *g, const node *n, size_t *first) {
   }
 }
 
-/* Even a separable kernel mixes the inputs that it turns, and a place on the sphere is one thing.
- */
+/* Even a separable kernel mixes the inputs that it rotates, and longitude cannot be separated from
+ * latitude. */
 static void join_mixed(grouping *g, const leaf *l) {
   if (leaf_is_rotated(l)) join(g, l->columns[0], l->columns[1]);
   for (size_t i = 0; i < l->setup.inputs; i++)

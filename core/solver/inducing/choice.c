@@ -70,7 +70,8 @@ static bool may_pivot(const pivoting *f, size_t row, double left) {
 /* A later entry must be clearly better, so that rounding settles no tie. */
 static bool beats(double later, double earlier) { return later > earlier + 1e-6 * fabs(earlier); }
 
-/* The rows take turns in small heats, and the one that is fitted worst wins each. */
+/* Chooses candidates by tournament: the rows are taken in small groups, and each gives the one that
+ * is fitted worst. */
 static void nominate(chooser *c, size_t wanted) {
   const pivoting *f = &c->f;
   size_t able = 0;

@@ -78,7 +78,7 @@ static cov_status poll(const problem *p, const char *task, cov_error *error) {
 
 /* ---- Factoring ---- */
 
-/* No places do better than all the rows. */
+/* Moved points are ignored if the rank allows every row, since that is exact. */
 static bool uses_moved_points(const problem *p) {
   return p->inducing.count && rank_asked(p) < p->x.count;
 }

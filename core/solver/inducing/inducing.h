@@ -1,4 +1,4 @@
-/* What a fit needs to move the inducing points. Each is of a solver that has its factor. */
+/* What a fit needs to move the inducing points. Each call needs a solver that has its factor. */
 #ifndef COVARY_SOLVER_INDUCING_INDUCING_H
 #define COVARY_SOLVER_INDUCING_INDUCING_H
 
@@ -7,7 +7,7 @@
 /* The points in use, in the order in which `contract` pairs them with others. */
 const points *inducing_points(const solver *s);
 
-/* Where each of those is among the problem's places. */
+/* The index of each of those among the problem's `inducing` points. */
 const size_t *inducing_order(const solver *s);
 
 /* trace(R^-1 (K - Q)) */

@@ -27,7 +27,8 @@ static int by_hash(const void *first, const void *second) {
   return (a > b) - (a < b);
 }
 
-/* Equal rows have equal hashes. Even steps through the sorted hashes give each its due share. */
+/* Systematic sampling of the rows' sorted hashes. Equal rows have equal hashes, and each set of
+ * them gets its due share. */
 cov_status draw_sample(const problem *p, size_t *rows, size_t count, cov_error *error) {
   size_t n = p->x.count;
   SCRATCH(scratch);

@@ -18,7 +18,7 @@ enum {
 /* Limits on t. Where it is cheap, the pivoting goes on from the first to the second. */
 static const double ACCEPTED = 1e-8, PURSUED = 1e-11;
 
-/* What may be lost on an attempt, as a share of the next solver's cost. */
+/* The work that a failed attempt may waste, as a share of the next solver's cost. */
 static const double STAKE = 0.08;
 
 typedef struct lowrank {
@@ -57,8 +57,8 @@ static double decay(const double *log_trace, size_t rank) {
   return (log_trace[half] - log_trace[rank]) / (double)(rank - half);
 }
 
-/* Extrapolates the decay. For a smooth kernel it quickens once the pivots lie closer than the
- * length, so a young attempt has the benefit of the doubt. For a rough one t falls as a power of
+/* Extrapolates the decay of t. For a smooth kernel it quickens once the pivots lie closer than the
+ * length, so an attempt at a low rank is judged leniently. For a rough one t falls as a power of
  * the rank, and the decay halves each time that the rank doubles. */
 static bool is_hopeless(const pivoting *f, const double *log_trace, double goal) {
   const double doubt = 5, slowing = 0.7;
@@ -103,13 +103,13 @@ static cov_status pivot(const problem *p, pivoting *f, cov_error *error) {
   return COV_OK;
 }
 
-/* One row from each stretch, at a place that keeps in step with no pattern among the rows. */
+/* A stratified sample, whose offsets keep in step with no pattern among the rows. */
 static void choose_sample(size_t n, size_t count, size_t *rows) {
   for (size_t i = 0, stretch = count ? n / count : 0; i < count; i++)
     rows[i] = i * n / count + (size_t)(fmod((double)i * M_SQRT2, 1) * (double)stretch);
 }
 
-/* As for a noise of 100 times the kernel's mean variance: more than any that is of use. */
+/* The scale D for a noise of 100 times the kernel's mean variance, more than any model needs. */
 static double lenient_scale(pivoting *f) {
   fill_diagonal(f->workers, all_terms(f->workers->cov), &f->x, f->left);
   double mean = 0;
@@ -165,7 +165,7 @@ static cov_status foresee(const problem *p, cov_error *error) {
 
 /* ---- Factoring ---- */
 
-/* The pivots cannot tell how the evidence would change if a part that has vanished came back. */
+/* A variance of zero is declined, since the pivots then say nothing of its term's gradient. */
 static cov_status check_variances(const covariance *cov, cov_error *error) {
   for (size_t i = 0; i < cov->leaf_count; i++) {
     size_t slot = cov->leaves[i]->variance;
@@ -175,9 +175,8 @@ static cov_status check_variances(const covariance *cov, cov_error *error) {
   return COV_OK;
 }
 
-/* No pivot removes rounding, and the dense solver has nearly as much. It passes up to where it
- * would show in the evidence; but where the next solver is quick anyway, only well short of that.
- */
+/* No pivot removes rounding error, and the dense solver has nearly as much. So it is accepted up to
+ * where it would show in the evidence, or well short of that if the next solver is quick anyway. */
 static cov_status check_rounding(const lowrank *s, double trace, cov_error *error) {
   const double quick = 5e8, slight = 1e-6;
   double most = s->base.budget < quick ? slight : fmax(slight, 2 * ACCEPTED * (double)s->f.x.count);

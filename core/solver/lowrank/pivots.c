@@ -114,8 +114,8 @@ static inline double weight_of(const pivoting *f, size_t row) {
   return ((left > f->rounding[row]) & (left >= f->least)) ? left / f->peak : 0;
 }
 
-/* The largest rows lie side by side, and one pivot would take up them all. So, besides the largest,
- * the candidates are evenly spaced in the running sum of what is left. */
+/* The rows with most variance left lie side by side, and one pivot would explain them all. So,
+ * besides the largest, the candidates are evenly spaced in the running sum of what is left. */
 COV_VECTOR static void nominate(const pivoting *f, block *b) {
   enum { RUN = 32 };
   size_t n = f->x.count, peak_row = 0;

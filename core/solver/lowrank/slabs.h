@@ -14,7 +14,7 @@ typedef struct slab {
 } slab;
 
 /* Does `work`, which costs about so many nanoseconds for a row, on each slab. A thread always gets
- * the same slabs, so that its sums repeat exactly. */
+ * the same slabs, so that its sums are reproducible. */
 void each_slab(const kernel_workers *c, const points *x, double cost,
                void (*work)(void *, const slab *), void *context);
 

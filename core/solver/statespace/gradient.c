@@ -182,7 +182,7 @@ COV_VECTOR static void vary_adjoints(const series *x, stepper *s, smoothed v, si
       force[count] = 0;
       memcpy(varied[k], force + 1, count * sizeof *force);
     }
-    s->run->by_point(&s->walk, carried, varied);
+    s->run->pull_back(&s->walk, carried, varied);
     for (size_t k = 0; k < size; k++) carried[k] += spilt[k];
   }
 }

@@ -32,7 +32,7 @@ static cov_status filter(series *all, stepper *s, arena *memory, cov_error *erro
   all->predicted = NEW(memory, strip, strips_for(all->count) * triangle(s->shape.size));
   if (memory->failed) return OUT_OF_MEMORY(error);
   double unused;
-  /* The observations have been found sound already, so only NaN is refused. */
+  /* The observations have already been factored without failure, so only NaN is refused. */
   if (series_factor(all, s, (vectors){0}, 0, &unused) == all->count) return COV_OK;
   return FAIL(error, COV_INVALID, "the kernel is not finite at these points");
 }
@@ -203,7 +203,7 @@ static cov_status draw_by_simulation(const series *x, stepper *s, query at, gsl_
   return COV_OK;
 }
 
-/* A simulation runs over all the rows for each draw, which a few points do not repay. */
+/* A simulation runs over all the rows for each draw, which is not worth it for a few points. */
 cov_status posterior_draw(const series *x, stepper *s, query at, gsl_rng *generator, vectors draws,
                           cov_error *error) {
   if (at.count > STEPS) return draw_by_simulation(x, s, at, generator, draws, error);

@@ -85,7 +85,7 @@ static void tabulate(matern_table *t, size_t order) {
         }
 }
 
-/* Far enough for nothing to be left, which also serves for a fresh start. */
+/* z is capped where nothing is left of the correlation, which also serves for a fresh start. */
 static inline double matern_z(const mode *m, double length) {
   double z = m->is.rate * length;
   return z < 1e3 ? z : 1e3;
@@ -301,7 +301,7 @@ static inline void prior_of(const mode *m, mode_field field, intervals steps, ma
     EACH_STEP (j, count) entry(out, 0, 0)[j] = (value ? 1 : 2) * first_order[j] * (end[j] - origin);
 }
 
-/* Such a mode keeps its state. Only a walk adds to it, except at a fresh start. */
+/* A constant, a line or a walk keeps its state. Only a walk adds to it, except at a fresh start. */
 static inline void lasting_transition(const mode *m, mode_field field, intervals steps,
                                       transition out) {
   const double *length = steps.length, kept = field == BY_VARIANCE;
@@ -322,7 +322,7 @@ static inline void lasting_transition(const mode *m, mode_field field, intervals
 
 void mode_prepare(mode *m, matern_tables tables, arena *memory) {
   if (m->is.kind == COV_MODE_OSCILLATOR) tabulate_oscillator(m);
-  /* An oscillator loses its past as the first order does, and shares that series. */
+  /* An oscillator's envelope decays as a first-order Matern does, and so shares its series. */
   size_t order = m->is.kind == COV_MODE_MATERN ? m->is.order : 1;
   if (!tables[order] && (tables[order] = NEW(memory, matern_table, 1)))
     tabulate(tables[order], order);

@@ -32,7 +32,8 @@ BODY move_back(pattern p, const strip *b, size_t j, const double *x, double *out
     IN_ROW (k, i) out[k] += AT(b, i, k) * x[i];
 }
 
-/* With one state, multiplying by `kept` last takes two products off the chain. */
+/* With one state, multiplying by `kept` last takes two products off the chain of dependent
+ * operations. */
 BODY filter_one(const walk *w, double *covariance, double *means, double *predicted,
                 strip *values) {
   const double *b = *w->b.data, *q = *w->q.data, *noise = w->noise;
@@ -77,7 +78,7 @@ BODY filter(pattern p, const walk *w, double *covariance, double *means, strip *
     ALL (i) gain[i] = c[i][0] * precision;
     LOWER (i, k)
       if (k > 0) c[i][k] = c[k][i] = c[i][k] - gain[i] * c[k][0];
-    /* As a product, and not a difference. Infinite noise keeps all. */
+    /* The update is a product, since a difference would cancel. Infinite noise keeps P. */
     ALL (i) c[i][0] = c[0][i] = c[i][0] * (kept < 1 ? kept : 1);
 #pragma GCC unroll FILTERED_TOGETHER
     for (size_t v = 0; v < FILTERED_TOGETHER; v++) {
@@ -130,7 +131,7 @@ BODY push(pattern p, const walk *w, double *carried, strip *forces) {
   ALL (i) forces[i][w->count] = carried[i] = x[i];
 }
 
-BODY by_point(pattern p, const walk *w, double *carried, strip *forces) {
+BODY pull_back(pattern p, const walk *w, double *carried, strip *forces) {
   const strip *b = w->b.data;
   double adjoint[MOST], here[MOST];
   ALL (i) adjoint[i] = carried[i];
@@ -188,7 +189,7 @@ BODY inform(pattern p, const walk *w, double *carried, strip *information, doubl
     push(__VA_ARGS__, w, carried, forces);                                                         \
   }                                                                                                \
   COV_VECTOR static void name##_pull(const walk *w, double *carried, strip *forces) {              \
-    by_point(__VA_ARGS__, w, carried, forces);                                                     \
+    pull_back(__VA_ARGS__, w, carried, forces);                                                    \
   }                                                                                                \
   COV_VECTOR static void name##_inform(const walk *w, double *carried, strip *out, double *d) {    \
     inform(__VA_ARGS__, w, carried, out, d);                                                       \

@@ -1,5 +1,6 @@
-/* The loops in which each step waits for the one before. Each runs over one strip, and carries its
- * state from strip to strip in an array. Matrices that are carried or written out are packed. */
+/* The recursions of the Kalman filter and smoother, in which each step depends on the one before.
+ * Each runs over one strip, and carries its state from strip to strip in an array. Matrices that
+ * are carried or written out are packed. */
 #ifndef COVARY_STATESPACE_RECURSIONS_H
 #define COVARY_STATESPACE_RECURSIONS_H
 
@@ -38,7 +39,7 @@ typedef struct recursions {
   /* x = B x + force. Each force gives way to the x before its step, and the last x follows them. */
   void (*push)(const walk *w, double *x, strip *forces);
   /* Backwards: each force becomes l = force + B' l, with the B and l of the step after. */
-  void (*by_point)(const walk *w, double *adjoint, strip *forces);
+  void (*pull_back)(const walk *w, double *adjoint, strip *forces);
   /* Backwards: N, which is minus the second derivative of the log likelihood by the state's mean
    * before each observation, and the diagonal of A^-1. */
   void (*inform)(const walk *w, double *carried, strip *information, double *diagonal);

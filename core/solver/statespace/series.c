@@ -163,7 +163,7 @@ void series_inverse_diagonal(const series *x, stepper *s, double *out) {
   }
 }
 
-/* Rotates the rows until row i ends at place i, which leaves R'R as it was. */
+/* Givens rotations make R lower triangular, and leave R'R as it was. */
 static inline void make_triangular(size_t size, double (*r)[MOST_STATES]) {
   for (size_t i = size; i-- > 1;)
     for (size_t other = 0; other < i; other++) {
@@ -214,7 +214,7 @@ void series_information_roots(const series *x, stepper *s, strip *roots) {
 void strip_adjoints(const stepper *s, const double *u, double *carried, strip *adjoints) {
   memcpy(adjoints, u, s->walk.count * sizeof *u);
   for (size_t i = 1; i < s->shape.size; i++) memset(adjoints[i], 0, s->walk.count * sizeof *u);
-  s->run->by_point(&s->walk, carried, adjoints);
+  s->run->pull_back(&s->walk, carried, adjoints);
 }
 
 COV_VECTOR static void multiply_by_q(const stepper *s, const strip *x, strip *out) {

@@ -25,7 +25,7 @@ static inline strip *strips_at(strip *all, size_t width, size_t row) {
 
 /* Sets the stepper to the strip that starts at row `first`, and gives the number of its rows. */
 size_t series_enter(const series *x, stepper *s, size_t first, needs wanted);
-/* These fetch the next strip's part of an array while a recursion is busy with this one's. */
+/* These prefetch the next strip's part of an array while a recursion is busy with this one's. */
 static inline void expect_values(const stepper *s, const double *all) {
   for (size_t j = 0; j < STEPS; j += COV_LANES) __builtin_prefetch(all + s->next + j);
 }
@@ -61,7 +61,7 @@ void strip_states(const stepper *s, const strip *adjoints, double *carried, stri
 /* Both, for all rows. Needs no factor. */
 void series_smooth(const series *x, stepper *s, const double *u, strip *adjoints, strip *states);
 
-/* The places of times in ascending order, with equal ones as they came. Check the arena. */
+/* The indices of a stable sort of the times, ascending. Check the arena afterwards. */
 void sort_times(const double *time, size_t count, size_t *order, arena *memory);
 
 #endif

@@ -232,7 +232,7 @@ static void contract_vector(statespace *s, const double *v, double *diagonal, se
                   diagonal, sums);
 }
 
-/* A second thread takes the trace. Alone, one finds it in the first vector's pass. */
+/* With two threads, the second finds the trace. One alone finds it in the first vector's pass. */
 static void contract_share(void *context, int thread, int threads) {
   contraction *c = context;
   statespace *s = c->s;
@@ -387,7 +387,7 @@ static cov_status cross(const solver *base, const cross_request *r, cov_error *e
   TRY(status);
   query at = query_of(s, r->terms, r->at);
   posterior_marginals(&s->series, l.stepper, &known, at, r->products, r->explained);
-  /* The matrix holds the prior, so the posterior can take its place without a subtraction. */
+  /* The matrix holds the prior, so the posterior can simply overwrite it. */
   if (!r->posterior.data) return COV_OK;
   return posterior_covariance(&s->series, l.stepper, at, r->posterior, error);
 }

@@ -57,7 +57,7 @@ static inline void strip_term(double *out, bool first, double scale, const doubl
     EACH_STEP (j, count) out[j] += scale * a[j] * b[j];
 }
 
-/* Of just `count` entries, which it destroys. Adding halves leaves no long chain to wait for. */
+/* Sums `count` entries in place, pairwise, to avoid a long chain of dependent additions. */
 static inline double strip_sum(double *x, size_t count) {
   for (size_t j = count; j < STEPS; j++) x[j] = 0;
 #pragma GCC unroll 8

@@ -68,8 +68,8 @@ typedef struct block_job {
   void *context;
 } block_job;
 
-/* Visits the groups from `first` to `end`. Each thread always gets the same ones, so sums repeat.
- */
+/* Visits the groups from `first` to `end`. A thread always gets the same, so sums are
+ * reproducible. */
 cov_status blocks_run(block_job job, size_t first, size_t end, cov_error *error);
 
 static inline size_t groups_of(size_t count) { return padded(count) / COV_LANES; }

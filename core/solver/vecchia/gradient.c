@@ -62,7 +62,7 @@ static void contract_group(void *context, blocks *b, size_t group) {
 static void report_noise_slopes(const contraction *c, vectors u, double *inverse_diagonal) {
   const vecchia *v = c->v;
   size_t places = places_of(v);
-  /* The residuals have served, and lend their room. */
+  /* The residuals are no longer needed, so their memory is used again. */
   double *diagonal = v->spare;
   memset(diagonal, 0, places * sizeof *diagonal);
   for (size_t k = 0; k < u.count; k++) {
@@ -105,11 +105,11 @@ typedef struct inquiry {
   uint32_t *targets;
   double *roots;            /* of the number of blocks that each stands for */
   vectors means, variances; /* by target: d mu / s and d log s^2, times the root */
-  double *shares; /* by place: the slope of its noise in that of its rows; null without repeats */
+  double *shares; /* by site: the slope of its noise in that of its rows; null without repeats */
 } inquiry;
 
-/* All the first blocks are kept, since they alone tell of long distances. More rows make each
- * step of a climb dearer, and so are worth a better estimate. */
+/* All the first blocks are kept, since they alone tell of long distances. More rows make each step
+ * of a fit costlier, and so are worth a better estimate. */
 static void choose_targets(inquiry *q) {
   enum { EACH_FOLD = 48, OVERALL = 1024 };
   size_t n = places_of(q->v), each_fold = larger(EACH_FOLD, n / 256);
@@ -185,7 +185,8 @@ static void allow_for_rare_levels(const inquiry *q, double *least) {
     q->request->matrix[p * count + p] = fmax(q->request->matrix[p * count + p], least[p]);
 }
 
-/* Fisher's, for each target given its neighbours' values, estimated from a sample of the blocks. */
+/* Fisher's information, for each target given its neighbours' values, estimated from a sample of
+ * the blocks. */
 cov_status vecchia_inform(solver *s, const information_request *request, cov_error *error) {
   const vecchia *v = (const vecchia *)s;
   const kernel_workers *c = &s->problem->workers;

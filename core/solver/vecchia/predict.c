@@ -32,7 +32,7 @@ typedef struct forecast {
 
 /* ---- Neighbours ---- */
 
-/* The length of a beginning of the order: all of it at depth 0, and the `shortest` at depth 1. */
+/* The length of a prefix of the max-min order: all at depth 0, and `shortest` at depth 1. */
 static size_t beginning(const forecast *f, size_t shortest, double depth) {
   double places = (double)places_of(f->v);
   return (size_t)round(places * pow((double)shortest / places, depth));
@@ -45,8 +45,8 @@ static bool is_among(const blocks *b, size_t lane, size_t slots, uint32_t rank) 
 }
 
 /* From inside a gap the nearest rows all lie in one clump on its edge. So half of the rows are the
- * nearest, and the others the nearest in ever shorter beginnings of the order, which are spread
- * ever more widely. Gives their number. */
+ * nearest, and the others the nearest in ever shorter prefixes of the order, which are spread ever
+ * more widely. Gives their number. */
 static size_t find_rows(const forecast *f, blocks *b, size_t lane) {
   enum { LEVELS = 5 };
   const tree *t = &f->v->sites.tree;
@@ -64,7 +64,7 @@ static size_t find_rows(const forecast *f, blocks *b, size_t lane) {
   return count;
 }
 
-/* Between a target and the rows just found, in the terms that have a period. */
+/* The covariances between a target and the rows just found, in the terms that have a period. */
 static void correlate(const forecast *f, blocks *b, size_t rank, size_t found, double *out) {
   const metric *m = &f->v->metric;
   pairs batch = {&f->at.x, &b->x, .runs = groups_of(found)};

@@ -1,6 +1,6 @@
-/* Rows at one place, merged exactly. Each repeat in turn is split into its difference from the
- * place's mean so far, which is noise alone and independent of all else, and its share in that
- * mean. Call this map T. It takes a vector by rank to the places' precision-weighted means,
+/* Replicates, or rows at one site, merged exactly. Each repeat in turn is split into its difference
+ * from the site's mean so far, which is noise alone and independent of all else, and its share in
+ * that mean. Call this map T. It takes a vector by rank to the sites' precision-weighted means,
  * followed by the differences at unit variance. */
 #ifndef COVARY_VECCHIA_REPEATS_H
 #define COVARY_VECCHIA_REPEATS_H
@@ -12,7 +12,7 @@ typedef struct repeat {
   double gain, per_sd; /* its weight in the mean so far, and one over the difference's sd */
 } repeat;
 
-/* Max-min order puts one row of each place before all the repeats. */
+/* Max-min order puts one row of each site before all the repeats. */
 typedef struct repeats {
   size_t places, count;
   repeat *list; /* from rank `places` on */
@@ -22,8 +22,8 @@ typedef struct repeats {
 /* Check the arena afterwards. */
 repeats repeats_find(arena *memory, const sites *s, const metric *m);
 
-/* Gives each place the noise of its mean. Returns the first repeat that has no noise at a place
- * that has none, or else their count. */
+/* Gives each site the noise of its mean. Returns the first repeat that has no noise at a site that
+ * has none, or else their count. */
 size_t repeats_weigh(repeats *r, double *noise);
 
 /* These replace x by T x, by T' x, and by T^-T x. */
@@ -31,7 +31,7 @@ void repeats_merge(const repeats *r, double *x);
 void repeats_merge_transposed(const repeats *r, double *x);
 void repeats_add_up(const repeats *r, double *x);
 
-/* From the diagonal of a precision of the places' means to that of the rows' precision. */
+/* From the diagonal of a precision of the sites' means to that of the rows' precision. */
 void repeats_spread_diagonal(const repeats *r, double *diagonal);
 
 #endif

@@ -4,7 +4,7 @@
 #include "base/cluster.h"
 #include "base/hash.h"
 
-/* Null where a rank is better off doing it all. */
+/* The ranks that share the work, or null where each is quicker to do it all. */
 static const cluster *sharers(const vecchia *v) {
   const cluster *c = cluster_joined();
   return c && c->size > 1 && places_of(v) > ROWS_WORTH_SHARING ? c : NULL;
@@ -44,7 +44,7 @@ cov_status vecchia_sum_all(const vecchia *v, block_job job, double *gradient, ve
   cov_error why;
   cov_status status =
       c ? visit_own(v, c, job, &why) : blocks_run(job, 0, groups_of(places_of(v)), &why);
-  /* What the gradient came with must count once. */
+  /* What the gradient held on entry must count once, and not once for each rank. */
   size_t count = job.workers->cov->params->count;
   if (c && c->rank > 0) memset(gradient, 0, count * sizeof *gradient);
   /* Even an interrupted run leaves sums in the evaluators. */

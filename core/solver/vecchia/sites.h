@@ -26,8 +26,8 @@ typedef struct sites {
   tree tree;
 } sites;
 
-/* The order depends on the values in the first `telling` columns, and not on the order of the rows.
- * Check the arena afterwards. */
+/* The order depends on the values in the first `key_columns` columns, and not on the order of the
+ * rows. Check the arena afterwards. */
 sites sites_new(arena *memory, const covariance *cov, const metric *m, const points *x,
                 size_t key_columns);
 

@@ -42,7 +42,7 @@ typedef struct entry {
   uint32_t point;
 } entry;
 
-/* Leaves no key before place k above one from k on. */
+/* Quickselect: leaves no key before index k above one from k on. */
 static void split_at(entry *entries, ptrdiff_t count, ptrdiff_t k) {
   for (ptrdiff_t low = 0, high = count - 1; low < high;) {
     double pivot = entries[k].key;

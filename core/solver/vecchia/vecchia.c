@@ -91,7 +91,7 @@ static cov_status put_in_order(vecchia *v, cov_error *error) {
   v->metric = metric_new(memory, p->workers.cov, &p->x);
   v->sites = sites_new(memory, p->workers.cov, &v->metric, &p->x, p->key_columns);
   if (memory->failed) return OUT_OF_MEMORY(error);
-  /* A mean says all that its rows do only if their noise is independent. */
+  /* A mean is a sufficient statistic for its rows only if their noise is independent. */
   v->repeats = p->noise_cov_size ? (repeats){n} : repeats_find(memory, &v->sites, &v->metric);
   v->size = block_size(p, places_of(v));
   v->ranks = NEW(memory, ranks_across, groups_of(places_of(v)) * v->size);
@@ -190,7 +190,8 @@ static cov_status factor(vecchia *v, cov_error *error) {
   read_diagonal(v);
   for (size_t r = 0; r < places_of(v); r++) {
     if (v->spare[r] > 0) continue;
-    /* The nearest neighbour is the likely cause, and the model looks back from the row. */
+    /* The nearest neighbour is the likely cause. The later of the two rows is reported, since the
+     * model looks for the cause among earlier ones. */
     v->base.failed_row = larger(row[r], row[rank_at(v, r, 0)]);
     return COV_NOT_DEFINITE;
   }

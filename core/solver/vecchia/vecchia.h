@@ -1,7 +1,8 @@
-/* Vecchia's approximation. The rows are put in max-min order, and each is conditioned on only the
- * nearest of those before it. Row r of W then has entries for those neighbours alone, and W'W
- * stands for A^-1. Whitened vectors go by rank. Rows at one place are merged first, so the blocks
- * and their ranks are those of places. */
+/* Vecchia's approximation. The rows are put in max-min order (Guinness, 2018), and each is
+ * conditioned on only the nearest of those before it. Row r of W then has entries for those
+ * neighbours alone, and W'W stands for A^-1. A "rank" is a position in that order, and whitened
+ * vectors go by rank. Rows at one site are merged first, so the blocks and their ranks are those of
+ * sites. */
 #ifndef COVARY_VECCHIA_VECCHIA_H
 #define COVARY_VECCHIA_VECCHIA_H
 
@@ -69,10 +70,10 @@ void vecchia_fill(const vecchia *v, blocks *b, const ranks_across *ranks, size_t
 /* Fills and factors whole blocks of rows. */
 void vecchia_factor(const vecchia *v, blocks *b, const ranks_across *ranks);
 
-/* From the diagonal of the places' precision, which it spoils, to that of A^-1 by row. */
+/* From the diagonal of the sites' precision, which it overwrites, to that of A^-1 by row. */
 void vecchia_spread_diagonal(const vecchia *v, double *by_rank, double *by_row);
 
-/* Sets each place's entry to the sum of its rows' entries. */
+/* Sets each site's entry to the sum of its rows' entries. */
 void vecchia_add_up(const vecchia *v, const double *by_row, double *by_rank);
 
 /* The share of a variance that may be rounding alone. */

@@ -157,7 +157,7 @@ static cov_status find_effects(checker *c, trial *t, cov_error *error) {
 }
 
 static cov_status examine(checker *c, trial *t, cov_error *error) {
-  /* The batches come again last, to find state that the other setups have overwritten. */
+  /* The test of batches is repeated last, to find state that the other setups have overwritten. */
   static property *const properties[] = {check_finite,
                                          check_batches,
                                          check_threads,

@@ -17,7 +17,7 @@ static double between(gsl_rng *random, double low, double high) {
   return gsl_ran_flat(random, low, high);
 }
 
-/* A host searches a shape over its declared range, and anything else near the scale of the data. */
+/* A fit takes a shape over its declared range, and anything else near the scale of the data. */
 static double propose(const cov_param_def *def, gsl_rng *random) {
   double low = def->search_min, high = def->search_max, chance = gsl_rng_uniform(random);
   if (def->role != COV_ROLE_SHAPE && def->role != COV_ROLE_CORRELATION) {

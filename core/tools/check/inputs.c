@@ -166,7 +166,7 @@ cov_status check_input_derivatives(trial *t, cov_error *error) {
   for (size_t order = 1; t->def->form == COV_PROFILE && order <= 2 * most + 1; order++) {
     TRY(check_one(t, (cov_derivative){order}, (cov_derivative){order - 1},
                   (shift){STRETCH, 0, 1e-4}, order <= 2 * most, error));
-    /* With less to spare, the limit is reached too slowly to be seen. */
+    /* If nu is barely above the order, the limit is reached too slowly to be seen. */
     if (order <= most && !(nu < (double)order + 0.2)) check_limit(t, order);
   }
   if (t->def->form == COV_PROFILE) return COV_OK;

@@ -93,7 +93,7 @@ static cov_status add_levels(draft *d, cov_error *error) {
   return COV_OK;
 }
 
-/* A result that cannot be had is a line that says why. Only Ctrl-C stops the report. */
+/* A result that cannot be computed becomes a line that says why. Only Ctrl-C stops the report. */
 static cov_status excuse(draft *d, const char *label, const char *word, const cov_error *why,
                          cov_error *error) {
   if (why->status == COV_CANCELLED) return FAIL(error, why->status, "%s", why->message);
@@ -187,7 +187,7 @@ static cov_status write_report(draft *d, size_t skipped, cov_error *error) {
   if (!d->lines) return OUT_OF_MEMORY(error);
   report_setup(d, skipped);
   const char *reason, *solver = cov_model_solver(d->model, &reason);
-  /* Why no other would do is for cov_model_solver to tell. */
+  /* The report omits why the other solvers were passed over, which cov_model_solver tells. */
   const char *others = strstr(reason, "; not ");
   ADD_LINE(d, "solver", "%s%s (%.*s)", solver,
            cov_model_is_approximate(d->model) ? ", approximate" : "",

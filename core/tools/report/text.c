@@ -35,7 +35,7 @@ static int wider(int width, const char *text) {
   return width_of(text) > width ? width_of(text) : width;
 }
 
-/* Without what a terminal would take as a command, and padded to a width. */
+/* Writes text without a terminal's control characters, and pads it to a width. */
 static void write_plain(FILE *out, const char *text, int width) {
   for (const unsigned char *c = (const unsigned char *)text; *c; c++) {
     bool is_wide_control = *c == 0xC2 && c[1] >= 0x80 && c[1] <= 0x9F;

@@ -62,8 +62,9 @@ static cov_status embed_steps(motion *m, torus *t, cov_error *error) {
 
 /* ---- Several inputs: Stein's intrinsic embedding ---- */
 
-/* Up to the grid's diameter, this is -r^power but for a constant and a multiple of r^2, which a
- * random plane makes good. Beyond, it goes smoothly to 0 at `reach` diameters. */
+/* Stein's (2002) intrinsic embedding. Up to the grid's diameter, this is -r^power but for a
+ * constant and a multiple of r^2, which a random plane makes good. Beyond, it goes smoothly to 0 at
+ * `reach` diameters. */
 static void stein_covariance(const void *context, int thread, lags at, double *out) {
   (void)thread;
   const motion *m = context;

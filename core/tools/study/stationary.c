@@ -1,5 +1,5 @@
-/* Stationary terms: the grid is a corner of a torus that is large enough for the covariance to be
- * valid on it. */
+/* Circulant embedding of stationary terms: the grid is a corner of a torus that is large enough for
+ * the covariance to be valid on it. */
 #include "tools/study/embedding.h"
 
 #include "base/parallel.h"
@@ -57,8 +57,8 @@ static void reach_share(void *context, int thread, int threads) {
   memcpy(e->reaches[thread], reach, sizeof reach);
 }
 
-/* Two points must not meet round the back at a lag where the covariance is more than rounding. One
- * that never gets so small makes each axis twice as long. */
+/* Two points must not be close by way of the wrap-around, at a lag where the covariance is more
+ * than rounding. A covariance that never gets so small makes each axis twice as long. */
 static cov_status least_sizes(embedding *e, double least[AXES], cov_error *error) {
   const lattice_axis *axes = e->grid.axes;
   double cells = (double)axes[0].levels * (double)axes[1].levels * (double)axes[2].levels;

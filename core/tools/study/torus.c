@@ -141,8 +141,8 @@ bool torus_factor(torus *t) {
 
 /* ---- Draws ---- */
 
-/* The eigenvalues are even, so the real Hartley transform diagonalises the covariance too: a draw
- * takes one normal for each cell, and one transform of real numbers. */
+/* The eigenvalues are symmetric, so the real Hartley transform diagonalises the covariance too: a
+ * draw takes one normal for each cell, and one transform of real numbers. */
 typedef struct drawing {
   const torus *t;
   size_t count;

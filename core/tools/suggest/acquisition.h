@@ -1,4 +1,4 @@
-/* The acquisition function: what a point is worth to a goal. */
+/* The acquisition function, which gives the utility of evaluating a point next. */
 #ifndef COVARY_TOOLS_SUGGEST_ACQUISITION_H
 #define COVARY_TOOLS_SUGGEST_ACQUISITION_H
 
@@ -7,7 +7,7 @@
 
 #include <covary/suggest.h>
 
-/* Room to value points in. Its models are the objective, if there is one, and then the limits'. */
+/* Workspace for evaluating it. Its models are the objective, if any, and then the limits'. */
 typedef struct acquisition {
   const cov_goal *goal;
   arena memory;
@@ -20,7 +20,7 @@ typedef struct acquisition {
 /* Fails if a goal is malformed. */
 cov_status goal_check(const cov_goal *goal, cov_error *error);
 
-/* Checks the goal. The appraiser starts as {0}, and needs closing even after a failure. */
+/* Checks the goal. The acquisition starts as {0}, and needs closing even after a failure. */
 cov_status acquisition_open(acquisition *a, const cov_goal *goal, cov_error *error);
 void acquisition_close(acquisition *a);
 

@@ -1,4 +1,4 @@
-/* The state of a search for the point of greatest worth, and the trial points that it compares. */
+/* The state of a maximisation of the acquisition function, with its trial points. */
 #ifndef COVARY_TOOLS_SUGGEST_MAXIMISER_H
 #define COVARY_TOOLS_SUGGEST_MAXIMISER_H
 
@@ -52,17 +52,16 @@ bool maximiser_is_taken(const maximiser *s, const double *x);
 /* Whether a point meets the goal's constraints and its rule. */
 cov_status maximiser_obeys(maximiser *s, const double *x, bool *obeys, cov_error *error);
 
-/* Finds the worth of each trial. */
+/* Finds the utility of each trial. */
 cov_status maximiser_evaluate(maximiser *s, cov_error *error);
 
-/* Moves a point to the best trial that may be chosen, if that is better, and strikes that out.
- */
+/* Moves a point to the best trial that may be chosen, if that is better, and drops that trial. */
 cov_status maximiser_take_best(maximiser *s, rated_point *to, cov_error *error);
 
 /* Keeps the latest trial only if it can be brought into the region. */
 bool maximiser_repair(maximiser *s, const bool *held);
 
-/* These are the local search, which moves `here` to a better point nearby. */
+/* These are the local optimisation, which moves `here` to a better point nearby. */
 cov_status maximiser_make_optimiser(maximiser *s, cov_error *error);
 cov_status maximiser_improve(maximiser *s, cov_error *error);
 

@@ -8,7 +8,7 @@
 
 enum { MOST_PASSES = 30, DEEPEST_BRANCH = 500 };
 
-/* These are multiples of a constraint's rounding. A real point keeps a margin from the border, so
+/* These are multiples of a constraint's rounding. A real point keeps a margin from the boundary, so
  * that the user's own arithmetic finds it inside too. */
 static const double MARGIN = 8, STRICT_MARGIN = 1e5, FACE_TOLERANCE = 0.25;
 
@@ -159,7 +159,7 @@ static bool step(region *r, const attempt *a, double *v) {
   double dust = rounding * sqrt(dot(r->shift, r->shift, r->faces.dimension));
   for (size_t j = 0; j < r->goal->inputs; j++) {
     if (r->moving[j] >= r->faces.dimension) continue;
-    /* A part that is left out must be exactly 0. */
+    /* An input at its bound must be exactly there, as for a part that is left out of a mixture. */
     double low = a->within.low[j], high = a->within.high[j], near = dust * r->scales[j];
     v[j] = a->from[j] + r->shift[r->moving[j]] * r->scales[j];
     v[j] = v[j] < low + near ? low : v[j] > high - near ? high : v[j];

@@ -18,7 +18,8 @@ typedef struct region {
   bool *is_named; /* for each input, by any constraint */
   bool is_curved; /* some constraint is not linear */
   bool ignores_curves;
-  box whole, part, rounded; /* the axes; a branch of the search; and that with its steps pinned */
+  /* The axes; a node of branch and bound; and that with its steps pinned. */
+  box whole, part, rounded;
   size_t branches_left;
   double *scales; /* the distance along each input that counts as 1 */
   double *target, *v, *relaxed, *shift;
@@ -34,7 +35,7 @@ void region_values(const region *r, const double *x, double *v);
 /* Whether a point meets the constraints. See cov_goal_allows for `slack`. */
 bool region_holds(region *r, const double *x, double slack);
 
-/* How hard to search among the steps of inputs that have them. */
+/* How many nodes branch and bound may visit among the steps of discrete inputs. */
 enum { FEW_BRANCHES = 200, MANY_BRANCHES = 20000 };
 
 /* Sets the named inputs of x to a point of the region near the values `target`, which may lie out

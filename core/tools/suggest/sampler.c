@@ -42,7 +42,8 @@ static cov_status find_point(const cov_goal *goal, double *x, finding *result, c
   return COV_OK;
 }
 
-/* Leaves out each constraint without which there is still no point, and names the rest. */
+/* Finds a minimal conflicting set by a deletion filter: it drops each constraint without which
+ * there is still no point, and names the rest. */
 static cov_status refuse(const cov_goal *goal, double *x, finding verdict, cov_error *error) {
   SCRATCH(scratch);
   size_t count = goal->constraint_count;

@@ -1,5 +1,5 @@
 /* Candidates are drawn over the whole space and around the leads, and the best of each kind are
- * improved by a local search. */
+ * improved by local optimisation. */
 #include "tools/suggest/maximiser.h"
 
 enum {

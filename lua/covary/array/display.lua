@@ -5,7 +5,7 @@ local display = {}
 
 local LINE, LONGEST_TEXT = 100, 24
 
---- The places to show of `count`: all, or `ends` at each end with false between them.
+--- The indices to show of `count`: all, or `ends` at each end with false between them.
 ---@param count integer
 ---@param ends integer
 ---@return (integer|false)[]
@@ -37,7 +37,7 @@ function display.short(text)
   return display.plain(text:sub(1, cut - 1)) .. "..."
 end
 
---- Large numbers such as years and Julian dates keep a few decimals, where their news is.
+--- Large numbers such as years and Julian dates keep a few decimals, since they differ only there.
 ---@param value number
 ---@return string
 local function number_text(value)

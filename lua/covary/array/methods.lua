@@ -156,7 +156,7 @@ function methods.median(a) return a:quantile(0.5) end
 ---@return number
 function methods.cor(a, b)
   b = native.convert(b, "cor: the other array")
-  -- Adding a zero from the other gives both the same gaps.
+  -- Adding zero times the other spreads its NaNs, so that both have the same gaps.
   a, b = a + 0 * b, b + 0 * a
   a, b = a - a:mean(), b - b:mean()
   return (a * b):sum() / (math.sqrt((a * a):sum()) * math.sqrt((b * b):sum()))

@@ -189,8 +189,8 @@ local function list_terms(r, given)
   return lists, true
 end
 
---- The inputs that a plain list of columns is for: all, or all that hold numbers. For a shorter one
---- that would be a guess.
+--- The inputs that a plain list of columns is for: all, or all that hold numbers. Matching a
+--- shorter list to inputs would be a guess.
 ---@param r Request
 ---@param names table
 ---@param what string

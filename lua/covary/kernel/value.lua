@@ -11,7 +11,7 @@ local Kernel, methods = native.metatable, {}
 local Constructor = {__name = "kernel"}
 local value = {methods = methods, Constructor = Constructor}
 
---- What a kernel's Lua functions hang on, so that they live as long as it does.
+--- The Lua functions that each kernel uses, kept from the collector for as long as it lives.
 ---@type table<kernel, table>
 local held = setmetatable({}, {__mode = "k"})
 

@@ -106,7 +106,7 @@ function spec.labels(y)
   return array.convert(type(list[1]) == "boolean" and numbers or list, "y")
 end
 
---- Each label's place among the classes, or NaN for a gap.
+--- Each label's index among the classes, or NaN for a gap.
 ---@param y any
 ---@param classes string[]
 ---@return array

@@ -8,7 +8,7 @@ local problem = require "covary.minimize.problem"
 local surrogate = require "covary.minimize.surrogate"
 
 local LEADS = 4
--- Failure is modelled as 1 and success as 0. Short of halfway, a point is clear of the border.
+-- Failure is modelled as 1 and success as 0. A limit below 1/2 keeps points off the boundary.
 local FAILURE_LEVEL = 0.4
 -- A minimum is settled when less than this share of the values' sd is expected from another point.
 local SETTLED, POLISH_EVERY = 2e-3, 6
@@ -58,7 +58,7 @@ end
 local function fit_objective(p, done, noise)
   if #done < 2 then return nil end
   local values = gather(done, "ok", function(row) return p.sign * row.y end)
-  -- A warp would magnify the noise at one end.
+  -- Noisy values are not warped, since a warp would magnify the noise at one end.
   return surrogate.fit(p.space, gather(done, "ok", place), values,
                        {kernel = p.kernel, noise = noise, warps = not noise})
 end
@@ -137,8 +137,8 @@ local function add_limits(goal, p, models, pending, made)
   return doubtful
 end
 
---- Pending and failed points are taken to give what the model expects, so that they no longer
---- attract as unknown places. Any other value would bend the model around them.
+--- The kriging believer: pending and failed points are taken to give what the model expects, so
+--- that their uncertainty no longer attracts new points. Any other value would distort the model.
 ---@param goal table
 ---@param objective Surrogate
 ---@param pending coordinates[]
@@ -153,7 +153,7 @@ local function add_objective(goal, objective, pending, failed, doubtful)
   goal.objective, goal.noise_sd = objective:assuming(assumed, values), math.sqrt(objective.noise)
 end
 
---- The point with the greatest expected improvement under a model of the objective, and its worth.
+--- The point with the greatest expected improvement under the objective's model, and its utility.
 ---@param p Problem
 ---@param rows Row[]
 ---@param models table<string|integer, Surrogate>
@@ -187,8 +187,8 @@ local function seek(p, rows, models, objective, repeats)
   return x and x:list(), goal.objective and worth
 end
 
---- Once a minimum is well known, expected improvement only polishes it, since a model that has
---- seen so deep a valley holds another to be unlikely. Filling it in lets others be followed.
+--- Once a minimum is well known, expected improvement only refines it, since a model that has seen
+--- so deep a valley holds another to be unlikely. Filling that valley in lets others be explored.
 ---@param p Problem
 ---@param rows Row[]
 ---@param objective Surrogate

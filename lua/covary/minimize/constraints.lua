@@ -15,8 +15,8 @@ local options = require "covary.options"
 
 local constraints = {}
 
---- What was weighed out never sums exactly, so a row may miss an equality by this share of the size
---- of its terms. In a mixture, that is 0.2% of the whole.
+--- Weighed amounts never sum exactly, so a row may miss an equality by this share of the size of
+--- its terms. In a mixture, that is 0.2% of the whole.
 local SLACK = 1e-3
 local LONGEST_TEXT = 10000
 local RELATIONS = {["<="] = true, [">="] = true, ["<"] = true, [">"] = true, ["=="] = true,

@@ -150,7 +150,7 @@ local function to_number(cell, decimal)
   return tonumber(decimal == "." and cell or (cell:gsub(",", ".")))
 end
 
---- Whether a word says how an experiment stands.
+--- Whether a word is an experiment's status.
 ---@param cell string
 ---@return boolean
 function history.is_outcome(cell)
@@ -191,7 +191,7 @@ local function read_row(p, cell, decimal)
   for j, axis in ipairs(p.space.axes) do
     local value = cell(axis.name)
     if value ~= value or value == "" then options.fail("%s has no value", axis.name) end
-    -- One slip makes a whole column text, and the error should point at the slip.
+    -- One typing error makes a whole column text, and the message should point at that cell.
     point[j] = not (axis.codes or {})[value] and tonumber(value) or value
   end
   for k, name in ipairs{p.y, table.unpack(p.outputs)} do
@@ -206,7 +206,7 @@ local function read_row(p, cell, decimal)
   return row
 end
 
---- The place of each column that the problem has a use for. Only status and note may be missing.
+--- The index of each column that the problem has a use for. Only status and note may be missing.
 ---@param p Problem
 ---@param data datatable
 ---@return table<string, integer> by name

@@ -52,8 +52,8 @@ function Log.new(p, path)
   return self
 end
 
---- Locks the file, and takes in what it holds now. One that has been lost gets its text back with
---- the next change.
+--- Locks the file, and reads what it holds now. If the file has been lost, the next change writes
+--- all its text again.
 ---@return any lock for a <close> variable
 function Log:hold()
   local lock
@@ -77,7 +77,7 @@ local function essence(row)
     .. (row.status == "ok" and history.key{row.y, table.unpack(row.outputs)} or "")
 end
 
---- The sheet after a change, unless it would then be read as anything but the rows in their place.
+--- The sheet after a change, provided that it then reads back as exactly the intended rows.
 ---@param self Log
 ---@param change {before: string, new: string, after: string}
 ---@param place integer
@@ -170,7 +170,7 @@ local function set_aside(self, row)
   end
 end
 
---- Puts rows at a place, as Sheet:change does, unless the file would then be read as anything else.
+--- Puts rows at a position, as Sheet:change does, if the file then reads back as intended.
 ---@param place integer
 ---@param rows Row[]
 ---@return Row[] all

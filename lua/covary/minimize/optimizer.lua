@@ -22,7 +22,7 @@ local Optimizer = {__name = "optimizer", __index = methods}
 local optimizer = {options = {data = "table"}}
 for name, kind in pairs(problem.options) do optimizer.options[name] = kind end
 
---- Takes in what others have written to the log, and keeps them out until the result is closed.
+--- Reads what other runs have written to the log, and keeps it locked until the result is closed.
 ---@param o Optimizer
 ---@return any lock
 local function hold(o)
@@ -39,7 +39,7 @@ local function rows_of(o)
   return o.rows
 end
 
---- Puts rows at a place, which is that of a pending one or the end. With none, removes that one.
+--- Puts rows at a position, which is that of a pending row or the end. With none, removes that row.
 ---@param o Optimizer whose log is held
 ---@param place integer
 ---@param rows Row[]
@@ -84,7 +84,7 @@ end
 ---@return boolean
 local function is_open(row) return row.status == "pending" and not row.is_begun end
 
---- The place of the pending row that a point stands for, even if it was changed since it was asked.
+--- The position of the pending row that a point stands for, even if edited since it was asked.
 ---@param o Optimizer
 ---@param point any
 ---@return integer?

@@ -123,7 +123,7 @@ return function(p, x, first, ...)
     row.note = fault and as_note(fault) or row.note
   else
     local reason = ...
-    -- A table is no reason, unless it prints as one.
+    -- A table is kept as data, and not as the reason for a failure, unless it prints as text.
     local is_data = type(reason) == "table" and not getmetatable(reason)
     fault = not is_data and reason or "there was no value"
     if not is_data then list[2] = nil end

@@ -206,7 +206,7 @@ function Sheet:numbers(column)
   return any and numbers or nil
 end
 
---- The place of the column for a further result, if there is one.
+--- The index of the column for a further result, if there is one.
 ---@param name string
 ---@return integer?
 function Sheet:further_place(name)

@@ -1,4 +1,4 @@
--- Models of what was measured. The evidence chooses a scale for the values and a kernel.
+-- Surrogate models of what was measured. The evidence chooses a warp of the values and a kernel.
 local array = require "covary.array"
 local errors = require "covary.errors"
 local kernel = require "covary.kernel"
@@ -10,8 +10,8 @@ local K, zeros = kernel.public.kernels, array.public.zeros
 
 local LEAST_NOISE, MOST_VARIANCE = 1e-8, 1e3 -- as shares of the values' variance
 
---- Logarithms of the distance from a pole, below the least value or above the greatest. Its gap
---- is a multiple of the way from that value to the median.
+--- Each warp is the logarithm of the distance from a pole, below the least value or above the
+--- greatest. The pole's gap is a multiple of the distance from that value to the median.
 local WARPS = {{side = 1, gap = 10}, {side = 1, gap = 1}, {side = 1, gap = 0.1},
                {side = 1, gap = 0.02}, {side = -1, gap = 10}, {side = -1, gap = 1}}
 
@@ -102,7 +102,7 @@ end
 local Surrogate = {}
 Surrogate.__index = Surrogate
 
---- The scale under which the values are likeliest, if they have this model's correlations, or none.
+--- The warp under which the values are likeliest, if they have this model's correlations, or none.
 ---@param self Surrogate
 ---@param y array
 ---@param scales Scale[]
@@ -201,7 +201,7 @@ function Surrogate:means(list)
 end
 
 --- The values, with the valley around one point filled up to the model's constant mean. A row lies
---- in that valley if the posterior mean never climbs far on the straight way from it to the point.
+--- in that valley if the posterior mean never rises far on the straight line from it to the point.
 ---@param bottom coordinates
 ---@return number[]
 function Surrogate:filled(bottom)
@@ -221,8 +221,8 @@ function Surrogate:filled(bottom)
   return (self.z + inside * (level - self.z):clamp(0, math.huge)):list()
 end
 
---- A new model that also takes these values as all but certain, so that points near them seem to
---- have nothing left to teach.
+--- A new model that also takes these values as nearly exact, so that points near them promise
+--- little.
 ---@param list coordinates[]
 ---@param values array?
 ---@return model

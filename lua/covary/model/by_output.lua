@@ -27,7 +27,7 @@ function Each.__index(each, key)
                first, key, first)
 end
 
---- An output's place, from its name, or from its place if the names are no numbers.
+--- An output's index, from its name, or from that index if the names are not numbers.
 ---@param about State
 ---@param given any
 ---@param where string
@@ -223,7 +223,7 @@ local function lengthen(about, given)
   return rest
 end
 
---- Puts these in front of the methods, which know of outputs only as an input.
+--- Wraps the methods, which themselves know of outputs only as an input.
 ---@param methods table<string, function>
 function by_output.extend(methods)
   local predict, add = methods.predict, methods.add

@@ -42,7 +42,7 @@ function predictions.moments(found, normal)
   return found
 end
 
---- Where a table's arrays came from. One that is not normal outweighs the others.
+--- The distribution that a table's arrays came from. If they differ, one that is not normal wins.
 ---@param found table
 ---@return Origin?
 ---@return string? telltale

@@ -43,7 +43,7 @@ local function read_transform(given)
           power = given.power ~= nil and param.one("power", given.power) or nil}
 end
 
---- One set of data says next to nothing about df, so a plain number stays as it is.
+--- One set of data says next to nothing about df, so a plain number is held fixed.
 ---@param given table the options of gp.model
 ---@param noise_kernel kernel?
 ---@return table

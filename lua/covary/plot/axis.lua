@@ -1,4 +1,4 @@
--- Axes: their ranges, and marks at round numbers or dates. gnuplot sees only places from 0 to 1,
+-- Axes: their ranges, and ticks at round numbers or dates. gnuplot sees only positions from 0 to 1,
 -- since its own axes give up on tiny ranges and large offsets.
 local native = require "covary.native.plot"
 local array = require "covary.array"
@@ -62,7 +62,7 @@ function axis.settle(panel)
   if panel.z then cover(panel.z, zs) end
 end
 
---- Halves keep the widest ranges finite.
+--- Both ends are halved first, so that the widest ranges do not overflow.
 ---@generic T: number|array
 ---@param a Axis
 ---@param values T

@@ -7,8 +7,8 @@ local curve = {}
 
 local FIRST_COUNT, TRIALS, TOLERANCE = 500, 200, 0.004
 
---- Ascending places with both ends. They are uneven, since a cycle that is too fine for an even
---- grid would show as a slow one, or as none.
+--- Ascending points with both ends. They are uneven, since a cycle that is too fine for an even
+--- grid would be aliased to a slow one, or to none.
 ---@param from number
 ---@param to number
 ---@param count integer
@@ -21,7 +21,7 @@ function curve.places(from, to, count)
   return places
 end
 
---- Adds places until straight lines between them follow the function, or there are `most`.
+--- Adds points until straight lines between them follow the function, or there are `most`.
 ---@param f fun(x: array): array
 ---@param from number
 ---@param to number

@@ -1,4 +1,4 @@
--- Fits a section to a model with observed slopes or integrals, or to a picture of a derivative.
+-- Adapts a section to a model with observed slopes or integrals, or to a picture of a derivative.
 local native = require "covary.native.functionals"
 local array = require "covary.array"
 local functional = require "covary.functional"

@@ -7,7 +7,7 @@ local cluster = require "covary.cluster"
 local options = require "covary.options"
 local style = require "covary.plot.style"
 
---- Places in a panel are whole numbers up to this.
+--- Positions in a panel are whole numbers up to this.
 local SPAN = 100000
 local gnuplot = {SPAN = SPAN}
 
@@ -30,7 +30,7 @@ function Script:data(matrix)
   return name
 end
 
---- Adds columns of places as a block of data.
+--- Adds columns of positions as a block of data.
 ---@param ... array
 ---@return string
 function Script:places(...) return self:data(array.stack{...} * SPAN) end

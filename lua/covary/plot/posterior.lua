@@ -222,8 +222,8 @@ function posterior.samples(s)
           note = held_note(s, {[j] = true}, true)}
 end
 
---- Takes a component's average over the data from it. The data cannot say how a constant is shared
---- among the components, and that doubt would swamp every band.
+--- Centres a component on its average over the data. The data cannot say how a constant is shared
+--- among the components, and that uncertainty would swamp every band.
 ---@param s Section
 ---@param j integer
 ---@param component integer

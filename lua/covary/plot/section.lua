@@ -182,7 +182,7 @@ function Section:affordable()
     math.floor(math.max(120, math.min(MOST_PLACES, sds)))
 end
 
---- The prediction along column j, with its places as `x`.
+--- The prediction along column j, with its points as `x`.
 ---@param j integer
 ---@param range Axis
 ---@param component integer?
@@ -281,14 +281,15 @@ function Section:by_level(layer, rows)
   return {layer}
 end
 
---- With a transform it is a ratio, so that a row which is moved stays positive.
+--- With a transform the residual is a ratio, so that a row which is moved stays positive.
 ---@param y array
 ---@param p table its prediction
 ---@return array
 function Section:residual(y, p) return self.about.transform and y / p.median or y - p.mean end
 
---- The residuals of some rows. With few enough rows and an input held, they are those of leaving
---- each out: a row that has pulled the function towards itself would flatter a slice.
+--- The residuals of some rows. With few enough rows and an input held, they are leave-one-out
+--- residuals, since a row that has pulled the function towards itself would make a slice look too
+--- good.
 ---@param rows array?
 ---@param moves_input boolean
 ---@return array
@@ -303,8 +304,8 @@ function Section:residuals(rows, moves_input)
                        self.m:predict(points.coded(rows and x[rows] or x), {sd = false}))
 end
 
---- The data along column j. Where other columns matter, each row keeps its residual but is moved
---- to their held values, so that it can be compared with the curve.
+--- Partial residuals along column j. Where other columns matter, each row keeps its residual but is
+--- moved to their held values, so that it can be compared with the curve.
 ---@param j integer
 ---@param output integer? a column whose held value picks the rows
 ---@return Layer[]

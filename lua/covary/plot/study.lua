@@ -103,7 +103,7 @@ function plots.variogram(k, inputs, distance, given)
           layers = {{kind = "line", x = places, y = gamma, colour = 1}}}
 end
 
---- What rounding has swamped is left out.
+--- Values that rounding has swamped are left out.
 ---@type KernelPanel
 function plots.spectrum(k, inputs, distance, given)
   local from, to = figure.ends(given, 1, false, 0, (given.from or 0) + 20 / distance)

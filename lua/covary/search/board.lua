@@ -1,4 +1,5 @@
--- The best fit so far of each expression, in order of score. Only the best keep their models.
+-- The leaderboard: the best fit so far of each expression, in order of score. Only the best keep
+-- their models.
 local tree = require "covary.search.tree"
 
 ---@class Board
@@ -39,7 +40,7 @@ function Board:put(entry, is_final)
   if not is_final then close(self[math.max(place, self.keep + 1)]) end
 end
 
---- The best, and noise alone to measure them by.
+--- The best entries, and the model of noise alone as a baseline.
 ---@return Entry[]
 function Board:finalists()
   local list = {}

@@ -3,8 +3,8 @@ local array = require "covary.array"
 local pieces = require "covary.search.pieces"
 local tree = require "covary.search.tree"
 
---- Likelier steps come first. A rarer kind on many inputs is spread over a wider band, so that a
---- few of it are tried early.
+--- Likelier steps come first. The steps of a rarer kind on many inputs are spread over a wider band
+--- of ranks, so that a few of them are tried early.
 local RANK = {remove = 0, add = 1, multiply = 2, change = 3, swap = 3}
 
 ---@class Move
@@ -55,8 +55,8 @@ end
 ---@return string
 local function class_of(node) return node.name and tree.traits(node.name).class or "other" end
 
---- A product that takes the place of another. Its variance carries over if the factors that came
---- and went are 1 at no distance.
+--- A product that replaces another. Its variance carries over if the factors that were added and
+--- removed are 1 at distance 0.
 ---@param old Tree[]
 ---@param new Tree[]
 ---@param ... Tree those factors
@@ -92,7 +92,7 @@ local function heir(new, old)
   return with_args(new, values)
 end
 
---- Two cycles, or two local kernels, on one input do little that one of them cannot.
+--- A product of two periodic kernels, or two local ones, on one input does little that one cannot.
 ---@param factors Tree[]
 ---@param piece Piece
 ---@param space Space
@@ -188,7 +188,7 @@ local function factor_moves(factors, i, grammar, offer)
   local used = {}
   for _, piece in ipairs(grammar.pieces) do
     local base = piece.base
-    -- A cycle comes and goes by adding and removing, so that it has its own starts.
+    -- A cycle is never swapped with another class of kernel, since it needs starts of its own.
     local suits = piece.class == class
       or not others[1] and piece.class ~= "cycle" and class ~= "cycle"
     if suits and base.name and not base.args.dims and not used[base] then

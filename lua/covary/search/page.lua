@@ -64,7 +64,7 @@ end
 ---@return string
 local function aside(text) return ('<p class="aside">%s</p>'):format(escaped(text)) end
 
---- As the source of an image, a picture can do nothing to the page.
+--- A picture goes in as the source of an image, where it cannot run scripts or affect the page.
 ---@param m model
 ---@param settings table of m:plot
 ---@param caption string
@@ -118,7 +118,7 @@ function page.expect_name(path)
   end
 end
 
---- A picture that cannot be drawn gives way to the reason. If none can be, that is then an error.
+--- A picture that cannot be drawn is replaced by the reason. If none can be, that is then an error.
 ---@param ranking Ranking
 ---@param path string
 ---@param settings {title: string?}?

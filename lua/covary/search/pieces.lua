@@ -127,7 +127,7 @@ end
 function pieces.of(base, space, refusal)
   local list, spare = placements(base, space)
   local why
-  -- Once one will do, the faults of the others can wait until they are tried.
+  -- Once the model accepts one placement, the others are checked only when they are tried.
   while list[1] do
     why = refusal(list[1].tree)
     if not why then return list end

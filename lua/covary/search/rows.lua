@@ -61,7 +61,7 @@ function Rows.space_of(m)
   return space
 end
 
---- For each input, how much a model's terms change when that input's values trade places.
+--- Permutation importance: how much a model's terms change when each input's values are shuffled.
 ---@param m model
 ---@return array
 function Rows.influence(m)

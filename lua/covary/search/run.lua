@@ -111,7 +111,8 @@ function Search:step_from(parent, trials, most)
     local move = table.remove(moves, 1)
     local node = move.make()
     local key = tree.key(node, self.grammar.space)
-    -- What is left of a better kernel may be at a higher maximum than it reached by itself.
+    -- A kernel that was tried before is tried again if it comes from removing a part of a better
+    -- one, since those starting values may lead to a higher maximum.
     if not self.seen[key] or move.kind == "remove" and score < self.seen[key] - GAIN then
       self.seen[key] = score
       trials[#trials + 1] = {tree = node, others = parent ~= self.root and parent.others or nil}
@@ -158,12 +159,12 @@ function Search:explore(work)
   return "count"
 end
 
---- Climbs to the top with the best few. On more rows they get a board of their own, which counts
---- once the leader is on it.
+--- Fits the best few to their maxima. On more rows they get a leaderboard of their own, which takes
+--- over once the best kernel is on it.
 ---@param work Work
 function Search:conclude(work)
   local finalists, board = self.board:finalists(), self.board
-  -- On many more rows a fit is dear, and a kernel that is clearly behind is not worth one.
+  -- On many more rows a fit is costly, and a kernel that is clearly behind is not worth one.
   for i = #self.final > 3 * #self.trying and not self.given.has_keep and #finalists or 0, 2, -1 do
     local entry = finalists[i]
     if entry.score > finalists[1].score + CLEARLY and entry.tree ~= tree.NOTHING then
@@ -228,7 +229,7 @@ function Search:finish()
     return not best and "starting" or ("%d kernels, best score %.1f from %s"):format(
       self.tried, best.score, Ranking.outline(tree.build(best.tree)))
   end)
-  -- Noise alone is quick, and is an answer however little time there is.
+  -- Noise alone is fitted first, so that there is an answer however little time there is.
   self:try({self.root}, "advance", work)
   local stopped = self:guard(Search.explore, work, #self.final > #self.trying and 0.5 or 0.85)
   if not self.board[1] then

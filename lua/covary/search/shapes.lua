@@ -30,7 +30,7 @@ local function number_of(arg, i)
   return param.is(arg) and arg.value or arg
 end
 
---- A leaf's covariances between `from` and places along its i-th input, with the others held.
+--- A leaf's covariances between `from` and points along its i-th input, with the others held.
 ---@param leaf Tree
 ---@param inputs integer[]
 ---@param space Space
@@ -73,7 +73,7 @@ local function stationary_shape(leaf, inputs, space)
                    period = period and number_of(leaf.args[period.name], i)}
     local turn = shape.period and correlation(list{0.5, 1} * shape.period)
     local lags = math.max(space[j].extent, 1e-300) * (array.public.linspace(-14, 7, 800)):exp()
-    -- An oscillator that is damped enough never comes round.
+    -- A heavily damped oscillator never completes a cycle.
     if turn and turn[2] > math.max(turn[1], LASTING) then
       shape.kind, lags = "cycle", shape.period * array.public.linspace(0, 9, 400):exp():round()
     end
@@ -136,7 +136,7 @@ local function shape_of(leaf, space)
     if traits.class == "other" then return other_shape(leaf, inputs, space) end
     return sphere_shape(leaf, inputs, space) or stationary_shape(leaf, inputs, space)
   end)
-  -- A kernel of numbered objects, say, refuses the places between them.
+  -- Some kernels, such as those of numbered objects, refuse the points that were probed.
   if not ok then shape = {kind = "other", inputs = inputs} end
   shape.name, shape.extent = leaf.name, shape.extent or space[shape.inputs[1]].extent
   return shape

@@ -1,4 +1,4 @@
--- Kernels taken apart. A tree is never changed: an edit makes a new one that shares the rest.
+-- Kernels as syntax trees. A tree is never changed: an edit makes a new one that shares the rest.
 local expression = require "covary.native.expression"
 local kernels = require "covary.native.kernel"
 local native = require "covary.native.search"
@@ -16,7 +16,7 @@ local param = require "covary.param"
 local tree = {}
 local Tree = {}
 
---- A sum of no terms: the kernel of noise alone, or the quiet side of a changepoint.
+--- A sum of no terms: the kernel of noise alone, or a side of a changepoint that has only noise.
 tree.NOTHING = setmetatable({kind = "sum"}, Tree)
 
 ---@param map table
@@ -62,7 +62,8 @@ function tree.changepoint(before, after, args)
   return setmetatable({kind = "changepoint", args = args or {}, before, after}, Tree)
 end
 
---- Only our own stand-in for no term counts as none: the user's is a component of their model.
+--- Only our own placeholder for an empty sum is recognised. A like kernel of the user's is a
+--- component of their model.
 ---@param node Tree
 ---@return Tree
 local function or_nothing(node)
@@ -215,7 +216,7 @@ local function has_shape(node)
 end
 
 --- Text that is the same for expressions that differ only in order, in fitted values, or in
---- repeating a term such as `linear`, of which two are no more than one.
+--- repeating a term such as `linear`, whose sum with itself is nothing new.
 ---@param node Tree
 ---@param variables Variable[]
 ---@return string

@@ -32,7 +32,7 @@ function Work:fit(models, settings, take)
   local late
   local outcomes, is_cut, raised = native.fit_many(models, settings, function(done)
     if self.line.line then self.line:update(self.text(done)) end
-    -- Ranks can agree on the time only between fits.
+    -- MPI ranks can agree on the time only between fits.
     late = cluster.size == 1 and self:is_late()
     return not late
   end)

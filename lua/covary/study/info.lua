@@ -45,7 +45,7 @@ function Info.__tostring(info)
                        "  derivatives       " .. count .. (nu or ""), info.note}, "\n")
 end
 
---- No more digits than differences can tell.
+--- The smoothness, with no more digits than finite differences can tell.
 ---@param nu number
 ---@return number
 local function rounded(nu)

@@ -122,7 +122,7 @@ function functionals.model(spec, given)
   end
   spec.y = y
   if given.field then
-    -- The function is the potential, of which the field shows neither the name nor the level.
+    -- The function is a potential, whose name and level cannot be told from the field.
     local name = "potential"
     while tables.has(spec.data, name) do name = name .. "_" end
     spec.data[name], spec.y = tables.column(spec.data, y[1]), name

@@ -135,7 +135,7 @@ local function measure_data(m, axes)
   end
 end
 
---- What a span shares with the data's, over what the two cover together.
+--- The overlap of a span with the data's, as intersection over union.
 ---@param axis table
 ---@param low number
 ---@param high number
@@ -182,7 +182,7 @@ local function read_extent(axes, extent)
     if axis.is_lat and math.max(-axis.low, axis.high) > 90 then
       failure.usage("--extent: %s is a latitude, from -90 to 90%s", axis.name, ending)
     end
-    -- Along one axis or a date, that is a forecast.
+    -- Along a single axis or a date, a grid beyond the data is a forecast, and no mistake.
     if #axes > 1 and not axis.is_date and overlap(axis, axis.low, axis.high) == 0 then
       missed = missed or axis
     end

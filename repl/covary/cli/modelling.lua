@@ -219,7 +219,7 @@ local function needed_columns(spec, given, file)
   return columns
 end
 
---- A slip after -o must not cost a file of data.
+--- A mistyped name after -o must not overwrite a file of data.
 ---@param path string?
 local function expect_model_or_nothing(path)
   local file <close> = path and path ~= "-" and native.identify(path) and io.open(path, "rb")

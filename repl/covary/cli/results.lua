@@ -64,7 +64,7 @@ end
 ---@field keys (fun(): table)? more for the JSON
 ---@field write function? makes a further file
 
---- Each result is attempted, the most precious first, before a failure of any is raised.
+--- Each result is attempted, the most valuable first, before a failure of any is raised.
 ---@param m model
 ---@param given table
 ---@param fit table?

@@ -15,7 +15,7 @@ function command.run(words)
   modelling.offer_options(parser)
   local given = arguments.parse(parser, words)
   local m = modelling.model(given)
-  m:evidence() -- a report would only mention that there is none
+  m:evidence() -- raises if there is none, which a report would only mention
   results.deliver(m, given)
 end
 
