@@ -5,7 +5,7 @@
 #include <covary/status.h>
 
 /* The step takes at most 12 sizes, and each needs the function at four points. */
-enum { DIFFERENCE_RUNGS = 12, DIFFERENCE_PLACES = 4 * DIFFERENCE_RUNGS };
+enum { DIFFERENCE_RUNGS = 12, DIFFERENCE_POINTS = 4 * DIFFERENCE_RUNGS };
 
 typedef struct differences {
   /* Writes the `count` values at x. One `place` always means one x, so set-up may be cached. */

@@ -73,9 +73,9 @@ static cov_status copy_values(const cov_model *from, cov_model *to, cov_error *e
 }
 
 /* Fits expert k, and fills its column with the log density of each row, as it predicts that from
- * its other rows. Without an earlier division, or with `searches`, the fit tries many starts. */
+ * its other rows. Without an earlier division, or with `many_starts`, the fit tries many starts. */
 static cov_status fit_expert(const task *t, division *d, size_t k, const division *earlier,
-                             bool searches, double *log_densities, cov_error *error) {
+                             bool many_starts, double *log_densities, cov_error *error) {
   SCRATCH(scratch);
   size_t *positions = NEW(&scratch, size_t, t->rows);
   double *means = NUMBERS(&scratch, t->rows), *sd = NUMBERS(&scratch, t->rows);
@@ -87,7 +87,8 @@ static cov_status fit_expert(const task *t, division *d, size_t k, const divisio
   cov_model *expert = d->experts[k];
   if (earlier) TRY(copy_values(earlier->experts[k], expert, error));
   TRY(cov_model_fit(
-      expert, (cov_fit_options){t->options.method, earlier && !searches, .seed = t->options.seed},
+      expert,
+      (cov_fit_options){t->options.method, earlier && !many_starts, .seed = t->options.seed},
       error));
   *t->evaluations += cov_model_last_fit(expert)->evaluations;
   TRY(cov_model_loo(expert, (cov_pointwise){means, sd}, error));
@@ -104,7 +105,7 @@ static cov_status fit_expert(const task *t, division *d, size_t k, const divisio
 
 /* One round of expectation-maximisation. It leaves `d` empty if an expert has too few rows. */
 static cov_status divide(const task *t, const size_t *owners, const division *earlier,
-                         bool searches, division *d, cov_error *error) {
+                         bool many_starts, division *d, cov_error *error) {
   size_t n = t->rows, count = t->spec->count, sizes[COV_MOST_EXPERTS] = {0};
   for (size_t i = 0; i < n; i++) sizes[owners[i]]++;
   for (size_t k = 0; k < count; k++)
@@ -116,7 +117,8 @@ static cov_status divide(const task *t, const size_t *owners, const division *ea
   d->owners = arena_copy(&d->memory, owners, n, sizeof *owners);
   d->likeliest = NEW(&d->memory, size_t, n);
   if (scratch.failed || d->memory.failed) return OUT_OF_MEMORY(error);
-  for (size_t k = 0; k < count; k++) TRY(fit_expert(t, d, k, earlier, searches, densities, error));
+  for (size_t k = 0; k < count; k++)
+    TRY(fit_expert(t, d, k, earlier, many_starts, densities, error));
 
   if (earlier) {
     memcpy(d->gate.coefficients, earlier->gate.coefficients,
@@ -191,7 +193,7 @@ static bool is_better(const division *a, const division *b) {
   return a->owners && (!b->owners || a->objective > b->objective);
 }
 
-static cov_status search(const task *t, division *found, cov_error *error) {
+static cov_status best_division(const task *t, division *found, cov_error *error) {
   size_t restarts =
       t->options.has_restarts ? t->options.restarts : 3 * t->spec->count + t->whole->spec.inputs;
   SCOPED(ranking_release) ranking r = {0};
@@ -224,7 +226,7 @@ cov_status experts_fit(cov_model *m, cov_fit_options options, cov_error *error) 
   t.features = experts_features(m, x, t.rows, &scratch);
   if (!t.features) return OUT_OF_MEMORY(error);
   SCOPED(division_release) division d = {0};
-  TRY(search(&t, &d, error));
+  TRY(best_division(&t, &d, error));
   cov_fit fit = {options.method, NAN, d.objective, d.settled, evaluations, .aic = NAN, .bic = NAN};
   return experts_install(m, d.experts, d.gate.coefficients, &fit, error);
 }

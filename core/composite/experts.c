@@ -241,7 +241,7 @@ static const composite_ops experts_ops = {.name = "a mixture of experts",
 static bool is_plain(const cov_model_spec *spec) {
   const cov_family_traits *family = cov_family_traits_of(spec->likelihood.family);
   return family && family->gaussian &&
-         !(spec->covariates || spec->rows.errors || spec_is_shaped(spec));
+         !(spec->covariates || spec->rows.errors || spec_is_variant(spec));
 }
 
 static cov_status check_spec(const cov_model_spec *spec, size_t count, cov_error *error) {

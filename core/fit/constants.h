@@ -70,7 +70,7 @@ static const double RUNG_TOLERANCE = 3e-5;  /* a row: smaller gains say nothing 
 static const double CHEAP_EVALUATION = 4e6; /* up to here, each input is switched in turn */
 static const double MODERATE_EVALUATION = 1.5e7; /* up to here, each thread takes its own starts */
 
-/* After the first rung, a point is dropped if it lags the leader by so much for each row. */
+/* After the first rung, a point is dropped if it is below the incumbent by so much for each row. */
 static const double LAG_OF_A_START = 1;
 static const double LAG_ON_LEAVING = 0.1;
 static const double LAG_ON_ARRIVAL = 0.2;
@@ -95,7 +95,7 @@ enum {
 static const double EXTRA_FINISHERS = 6;
 static const double STEP_OVERHEAD = 2e4; /* what the optimiser adds to the cost of an evaluation */
 
-/* ---- Challenges to the leader ---- */
+/* ---- Challenges to the incumbent ---- */
 
 enum {
   MOST_ROUNDS = 4,         /* on one rung */
@@ -113,26 +113,26 @@ static const double TREND_SHARE = 100;       /* of the variance of the data, for
 
 enum {
   DETRENDED_PEAKS = 6, /* that are tried besides those of the data and of the residuals */
-  MOST_MULTIPLE = 4,   /* of the leader's period that is tried, and its least fraction */
+  MOST_MULTIPLE = 4,   /* of the incumbent's period that is tried, and its least fraction */
   PERIODS_STEPPED = 8,
   PERIODS_FINISHED = 4,
 };
-static const double RANGE_BELOW_A_BOUND = 4; /* the least factor searched below the user's `max` */
+static const double RANGE_BELOW_A_BOUND = 4; /* the least factor tried below the user's `max` */
 static const double COHERENT_SHAPE = 10;     /* takes a cycle's shape nearer to a lasting sine */
-static const double CONTESTED_MARGIN = 10;   /* another period so near has the search repeated */
-static const double SURE_TURNS = 2;          /* so has a cycle that fades in fewer turns */
+static const double CONTESTED_MARGIN = 10;   /* with a rival so near, periods are tried again */
+static const double SURE_TURNS = 2;          /* and so they are if a cycle fades in fewer turns */
 static const double SAME_PERIOD = 0.02;      /* periods that differ by a smaller share are one */
 
-/* ---- Echoes: peaks of the autocorrelation ---- */
+/* ---- Peaks of the autocorrelation function (ACF) ---- */
 
-static const double ECHO_WIDTHS[] = {1, 4}; /* in spacings, over which it is smoothed */
+static const double ACF_WIDTHS[] = {1, 4}; /* in spacings, over which it is smoothed */
 enum {
-  ECHOES_PER_WIDTH = 3,
-  ECHO_CLEARANCE = 3, /* in widths, between two peaks */
-  MOST_ECHO_LAGS = 1 << 17,
+  ACF_PEAKS_PER_WIDTH = 3,
+  ACF_CLEARANCE = 3, /* in widths, between two peaks */
+  MOST_ACF_LAGS = 1 << 17,
 };
-static const double ECHO_FADING = 0.7;   /* in turns: the length of the start for an echo */
-static const double BLUNTEST_ECHO = 0.4; /* its shape, against the kernel's initial one */
+static const double ACF_FADING = 0.7; /* in turns: the length of the start for such a peak */
+static const double BLUNTEST_ACF_SHAPE = 0.4; /* its shape, against the kernel's initial one */
 
 /* ---- Telling maxima apart ---- */
 
@@ -158,15 +158,15 @@ static const double ERROR_OVER_TOLERANCE = 20; /* gains so far below its error a
 /* ---- Moving inducing points ---- */
 
 enum {
-  PLACING_WINDOW = 10, /* it ends when so many evaluations have gained too little */
+  INDUCING_WINDOW = 10, /* it ends when so many evaluations have gained too little */
   REMEMBERED_STEPS = 30,
-  MOST_PLACING_STEPS = 160,
+  MOST_INDUCING_STEPS = 160,
   MANY_ROWS_PER_POINT = 64, /* then a part of the rows comes first, and the rest take fewer steps */
   REHEARSED_ONE_IN = 4,
-  MOST_PLACING_STEPS_ON_MANY = 40,
+  MOST_INDUCING_STEPS_ON_MANY = 40,
 };
-static const double LEAST_PLACING_GAIN = 1e-3; /* a row */
-static const double PLACING_REACH = 4; /* a point's unit of movement is within this of the extent */
+static const double LEAST_INDUCING_GAIN = 1e-3; /* a row */
+static const double INDUCING_REACH = 4; /* in extents, the limit on a point's unit of movement */
 
 /* ---- Noise that varies ---- */
 

@@ -1,7 +1,7 @@
-/* A whole fit: survey the data, search, settle on the best point, and say what was found. */
+/* A whole fit: measure the data's scales, maximise from many starts, and record what was found. */
 #include "fit/constants.h"
+#include "fit/multistart.h"
 #include "fit/record.h"
-#include "fit/search.h"
 #include "fit/trial.h"
 #include "fit/varying.h"
 #include "model/start/starts.h"
@@ -18,7 +18,7 @@ static void move_to(cov_model *m, objective *f, const optimum *top) {
 static cov_status conclude(const data_scales *s, objective *f, optimum *top, const pool *maxima,
                            cov_effort effort, cov_error *error) {
   cov_model *m = s->model;
-  /* On the very edge, other rounding, as on another machine, could make A singular. */
+  /* A final fit steps back from a nearly singular A, which other rounding could spoil. */
   bool is_final = effort == COV_WHOLE_FIT || effort == COV_FINISH;
   if (is_final && top->at_edge && shorten_lengths(f, top->u, EDGE_MARGIN))
     TRY(evaluate_start(f, top, error));
@@ -43,7 +43,7 @@ static cov_status fit_from(cov_model *m, double *start, cov_effort effort, cov_f
   TRY(data_scales_measure(&s, m, &scratch, error));
   if (effort != COV_WHOLE_FIT) narrow_ranges(&s);
   TRY(set_variance_ranges(&s, error));
-  /* Rows may have come since the model took its starting values. */
+  /* Starting values are made again, as rows may have been added since the last. */
   TRY(propose(&s, (proposal){NULL, m->chosen}, start, error));
   model_set_values(m, start);
   TRY(model_reach(m, NOTHING_KNOWN, false, error));
@@ -55,10 +55,10 @@ static cov_status fit_from(cov_model *m, double *start, cov_effort effort, cov_f
   if (scratch.failed) return OUT_OF_MEMORY(error);
 
   cov_status status = effort == COV_WHOLE_FIT
-                          ? search(&s, &f, start, options, &top, &maxima, error)
+                          ? multistart_maximise(&s, &f, start, options, &top, &maxima, error)
                           : trial_fit(&s, &f, start, effort, options.seed, &top, error);
   if (status == COV_OK && isinf(top.value)) {
-    /* No start had a value, and the caller's own shows why. */
+    /* No start could be evaluated, so the caller's own is evaluated again to report the cause. */
     model_set_values(m, start);
     TRY(model_gradient(m, 1, false, f.gradient, error));
     return FAIL(error, COV_INVALID, "no start has a finite objective; check the priors and bounds");

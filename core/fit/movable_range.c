@@ -27,7 +27,7 @@ static void narrow(movable_range *f, const leaf *l, size_t input, movable_range 
   if (l->def->form == COV_PROFILE) {
     f->unit = fmin(f->unit, 1 / l->per_length[input]);
   } else {
-    f->unit = fmin(f->unit, extent.unit / PLACING_REACH);
+    f->unit = fmin(f->unit, extent.unit / INDUCING_REACH);
     if (!(l->def->flags & (COV_STATIONARY | COV_ISOTROPIC))) {
       f->low = fmax(f->low, extent.low);
       f->high = fmin(f->high, extent.high);
@@ -45,7 +45,7 @@ static movable_range movable_range_of(const cov_model *m, size_t index) {
   movable_range extent = extent_of(column(&m->problem.x, index), model_rows(m));
   /* An input that hardly matters has a huge length. Points that strayed so far along it would keep
    * it from ever mattering, so their unit of movement is limited. */
-  movable_range f = {PLACING_REACH * extent.unit, -INFINITY, INFINITY};
+  movable_range f = {INDUCING_REACH * extent.unit, -INFINITY, INFINITY};
   bool seen = false;
   for (size_t k = 0; k < cov->leaf_count; k++)
     for (size_t i = 0; i < cov->leaves[k]->setup.inputs; i++) {

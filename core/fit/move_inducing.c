@@ -17,7 +17,7 @@ static bool has_many_rows(const cov_model *m) {
 
 /* For each row, this is about the gain in the log score of a prediction. */
 static double least_gain(const cov_model *m) {
-  return fmax(1, LEAST_PLACING_GAIN * (double)model_rows(m));
+  return fmax(1, LEAST_INDUCING_GAIN * (double)model_rows(m));
 }
 
 cov_status inducing_gradient(objective *f, const movable_range *columns, double *gradient,
@@ -68,7 +68,7 @@ typedef struct variable {
   double origin, unit, low, high;
 } variable;
 
-typedef struct placing {
+typedef struct inducing_fit {
   objective *f;
   optimum *best;
   arena memory;
@@ -79,20 +79,20 @@ typedef struct placing {
   variable *variables;
   size_t size;
   double *z, *best_z, start_value;
-  double recent[PLACING_WINDOW]; /* the best value after each of the last evaluations */
+  double recent[INDUCING_WINDOW]; /* the best value after each of the last evaluations */
   size_t evaluations;
   bool finished;
   nlopt_opt optimiser;
   cov_status status;
   cov_error *error;
-} placing;
+} inducing_fit;
 
-static void placing_release(placing *p) {
+static void inducing_fit_release(inducing_fit *p) {
   nlopt_destroy(p->optimiser);
   arena_free(&p->memory);
 }
 
-static cov_status list_variables(placing *p, cov_error *error) {
+static cov_status list_variables(inducing_fit *p, cov_error *error) {
   cov_model *m = p->f->model;
   const space *sp = p->f->space;
   size_t columns = m->kernel.columns, count = p->trial.count, most = sp->size + columns * count;
@@ -126,7 +126,7 @@ static cov_status list_variables(placing *p, cov_error *error) {
   return COV_OK;
 }
 
-static cov_status go_to(placing *p, const double *z, cov_error *error) {
+static cov_status go_to(inducing_fit *p, const double *z, cov_error *error) {
   for (size_t k = 0; k < p->size; k++) {
     const variable *v = &p->variables[k];
     *v->home = clamp(v->origin + v->unit * z[k], v->low, v->high);
@@ -134,7 +134,7 @@ static cov_status go_to(placing *p, const double *z, cov_error *error) {
   return model_set_inducing(p->f->model, &p->trial, error);
 }
 
-static cov_status visit(placing *p, const double *z, double *value, cov_error *error) {
+static cov_status visit(inducing_fit *p, const double *z, double *value, cov_error *error) {
   objective *f = p->f;
   cov_progress progress = {"moving inducing points", f->evaluations, 0, p->best->value};
   TRY(monitor_poll(f->model->problem.monitor, progress, error));
@@ -151,16 +151,17 @@ static cov_status visit(placing *p, const double *z, double *value, cov_error *e
   return inducing_gradient(f, p->columns, p->gradient, p->slopes, error);
 }
 
-static bool has_stalled(placing *p) {
-  double *earlier = &p->recent[p->evaluations++ % PLACING_WINDOW], gain = p->best->value - *earlier;
+static bool has_stalled(inducing_fit *p) {
+  double *earlier = &p->recent[p->evaluations++ % INDUCING_WINDOW],
+         gain = p->best->value - *earlier;
   *earlier = p->best->value;
-  size_t most = has_many_rows(p->f->model) ? MOST_PLACING_STEPS_ON_MANY : MOST_PLACING_STEPS;
+  size_t most = has_many_rows(p->f->model) ? MOST_INDUCING_STEPS_ON_MANY : MOST_INDUCING_STEPS;
   return p->evaluations >= most ||
-         (p->evaluations > PLACING_WINDOW && gain < least_gain(p->f->model));
+         (p->evaluations > INDUCING_WINDOW && gain < least_gain(p->f->model));
 }
 
 static double loss(unsigned size, const double *z, double *slopes, void *context) {
-  placing *p = context;
+  inducing_fit *p = context;
   cov_error why;
   double value = 0;
   /* NLopt may end its line search before it heeds a request to stop. */
@@ -175,7 +176,7 @@ static double loss(unsigned size, const double *z, double *slopes, void *context
   return status == COV_OK ? p->start_value - value : (double)model_rows(p->f->model);
 }
 
-static cov_status run(placing *p, cov_error *error) {
+static cov_status run(inducing_fit *p, cov_error *error) {
   p->optimiser = nlopt_create(NLOPT_LD_LBFGS, (unsigned)p->size);
   if (!p->optimiser) return OUT_OF_MEMORY(error);
   nlopt_set_min_objective(p->optimiser, loss, p);
@@ -196,7 +197,7 @@ static cov_status run(placing *p, cov_error *error) {
 
 static cov_status maximise_together(objective *f, optimum *at, cov_error *error) {
   cov_model *m = f->model;
-  SCOPED(placing_release) placing p = {f, at, .start_value = at->value, .error = error};
+  SCOPED(inducing_fit_release) inducing_fit p = {f, at, .start_value = at->value, .error = error};
   points before = inducing_copy(m, &m->problem.inducing, &p.memory);
   optimum start = *at;
   p.trial = inducing_copy(m, inducing_points(solver_of(m)), &p.memory);

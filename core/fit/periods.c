@@ -1,11 +1,11 @@
 /* The evidence has a narrow maximum at each period that suits the data, so a start must be very
  * near the right one. Periodograms say where to look. */
-#include "fit/echoes.h"
-#include "fit/searcher.h"
+#include "fit/autocorrelation.h"
+#include "fit/multistart_state.h"
 
 /* Uneven rows show periods down to twice their closest spacings. On a lattice, each period below
  * two steps is the exact alias of one above, so it counts only if the user allows no other. */
-static periodogram_request search_range(const searcher *s, size_t index) {
+static periodogram_request period_range(const multistart *s, size_t index) {
   const cov_param *spec = &param_of(s, index)->spec;
   const axis *a = &s->scales->axes[s->scales->ranges[index].columns[0]];
   double longest = spec->has_max ? spec->max : INFINITY;
@@ -15,26 +15,26 @@ static periodogram_request search_range(const searcher *s, size_t index) {
   return (periodogram_request){.shortest = shortest, .longest = longest};
 }
 
-static cov_status find_cycles(const searcher *s, size_t index, const points *x, const double *y,
+static cov_status find_cycles(const multistart *s, size_t index, const points *x, const double *y,
                               peaks *found, cov_error *error) {
   SCRATCH(scratch);
-  periodogram_request request = search_range(s, index);
+  periodogram_request request = period_range(s, index);
   request.count = x->count;
   TRY(sort_series(column(x, s->scales->ranges[index].columns[0]), y, &request, &scratch, error));
   return find_peaks(request, found, error);
 }
 
-static cov_status find_data_cycles(searcher *s, size_t index, cov_error *error) {
+static cov_status find_data_cycles(multistart *s, size_t index, cov_error *error) {
   if (s->cycles[index]) return COV_OK;
   s->cycles[index] = NEW(&s->memory, peaks, 1);
   if (!s->cycles[index]) return OUT_OF_MEMORY(error);
-  const points *x = &searched_model(s)->problem.x;
+  const points *x = &fitted_model(s)->problem.x;
   return find_cycles(s, index, x, s->scales->residual, s->cycles[index], error);
 }
 
-/* The leader's residuals show cycles without the trends that its other terms explain. The longest
- * period that there may be takes the term's own cycle out of the way. */
-static cov_status find_residual_cycles(searcher *s, size_t index, bool with_own, peaks *found,
+/* The incumbent's residuals show cycles without the trends that its other terms explain. The term's
+ * own cycle is removed by giving it the longest period allowed. */
+static cov_status find_residual_cycles(multistart *s, size_t index, bool with_own, peaks *found,
                                        cov_error *error) {
   SCRATCH(scratch);
   const space *sp = s->pool->space;
@@ -48,26 +48,26 @@ static cov_status find_residual_cycles(searcher *s, size_t index, bool with_own,
   return weights ? find_cycles(s, index, x, weights, found, error) : COV_OK;
 }
 
-static cov_status find_residual_echoes(searcher *s, size_t index, peaks *found, cov_error *error) {
+static cov_status residual_acf_peaks(multistart *s, size_t index, peaks *found, cov_error *error) {
   const double *weights;
   TRY(find_weights(s, s->pool->points[0].u, &weights, error));
   if (!weights) return COV_OK;
   const points *x = &s->workers.each[0].model->problem.x;
   size_t along = s->scales->ranges[index].columns[0];
   SCRATCH(scratch);
-  periodogram_request series = search_range(s, index);
+  periodogram_request series = period_range(s, index);
   series.count = x->count;
   TRY(sort_series(column(x, along), weights, &series, &scratch, error));
-  return find_echoes(series, s->scales->axes[along].spacing, found, error);
+  return autocorrelation_peaks(series, s->scales->axes[along].spacing, found, error);
 }
 
-/* Each period is tried in the leader as it is. But its term may have given up, and another may have
- * taken the cycle over, so it is also tried with those started afresh. */
+/* Each period is tried in the incumbent as it is. But its term may have shrunk to nothing, and
+ * another may have taken the cycle over, so it is also tried with those started afresh. */
 enum { AS_IT_IS, FRESH_TERM, LASTING_TERM, ALL_FRESH, VARIANTS };
 
 /* Sets the open shapes of a period's leaf to a multiple of their initial values, and keeps them so.
  * False if there are none. */
-static bool reshape(searcher *s, size_t index, double factor) {
+static bool reshape(multistart *s, size_t index, double factor) {
   bool found = false;
   const param_range *ranges = s->scales->ranges;
   for (size_t i = 0; i < param_count(s); i++) {
@@ -80,17 +80,17 @@ static bool reshape(searcher *s, size_t index, double factor) {
   return found;
 }
 
-static cov_status add_period(searcher *s, size_t index, double period, cov_error *error) {
+static cov_status add_period(multistart *s, size_t index, double period, cov_error *error) {
   const param_range *ranges = s->scales->ranges, *own = &ranges[index];
-  periodogram_request range = search_range(s, index);
+  periodogram_request range = period_range(s, index);
   if (period < range.shortest || period > fmin(range.longest, own->widest)) return COV_OK;
-  load_leader(s);
+  load_incumbent(s);
   s->values[index] = period;
   TRY(pool_add(s->pool, s->values, error));
 
   keep_other_terms(s, own->leaf->term);
   s->kept[index] = true;
-  for (size_t i = 0; searched_model(s)->kernel.term_count == 1 && i < param_count(s); i++)
+  for (size_t i = 0; fitted_model(s)->kernel.term_count == 1 && i < param_count(s); i++)
     s->kept[i] &= s->given[i] || ranges[i].use != USE_NOISE;
   TRY(add_proposal(s, (proposal){NULL, s->kept}, error));
 
@@ -105,7 +105,7 @@ static cov_status add_period(searcher *s, size_t index, double period, cov_error
 }
 
 /* Only the best variant of each period goes on. */
-static cov_status race_periods(searcher *s, size_t first, size_t stepped, size_t finishers,
+static cov_status race_periods(multistart *s, size_t first, size_t stepped, size_t finishers,
                                cov_error *error) {
   TRY(advance(s, first, EVALUATE_ONLY, error));
   pool *p = s->pool;
@@ -121,10 +121,10 @@ static cov_status race_periods(searcher *s, size_t first, size_t stepped, size_t
   return race(s, first, stepped, finishers, error);
 }
 
-static cov_status try_many_periods(searcher *s, size_t index, cov_error *error) {
+static cov_status try_many_periods(multistart *s, size_t index, cov_error *error) {
   size_t first = s->pool->count;
   peaks left = {0};
-  if (searched_model(s)->kernel.term_count > 1)
+  if (fitted_model(s)->kernel.term_count > 1)
     TRY(find_residual_cycles(s, index, true, &left, error));
   TRY(find_data_cycles(s, index, error));
   peaks detrended = s->scales->axes[s->scales->ranges[index].columns[0]].peaks;
@@ -133,8 +133,8 @@ static cov_status try_many_periods(searcher *s, size_t index, cov_error *error) 
   for (size_t k = 0; k < sizeof lists / sizeof(peaks *); k++)
     for (size_t i = 0; i < lists[k]->count; i++)
       TRY(add_period(s, index, lists[k]->periods[i], error));
-  /* The leader may be at an overtone of the period, or at a multiple of it. */
-  load_leader(s);
+  /* The incumbent may be at a harmonic of the period, or at a multiple of it. */
+  load_incumbent(s);
   double period = s->values[index];
   for (int k = 2; k <= MOST_MULTIPLE; k++) {
     TRY(add_period(s, index, period * k, error));
@@ -145,41 +145,41 @@ static cov_status try_many_periods(searcher *s, size_t index, cov_error *error) 
 }
 
 /* Whether a parameter is an open length in the term of a period. */
-static bool fades_cycle(const searcher *s, size_t index, size_t period) {
+static bool fades_cycle(const multistart *s, size_t index, size_t period) {
   const param_range *ranges = s->scales->ranges;
   return !s->given[index] && ranges[index].use == USE_KERNEL &&
          param_of(s, index)->def.role == COV_ROLE_LENGTH &&
          ranges[index].leaf->term == ranges[period].leaf->term;
 }
 
-/* Over how many turns the leader's cycle fades. It is infinite if no open length says. */
-static double turns_to_fade(searcher *s, size_t index) {
+/* Over how many periods the incumbent's cycle fades. It is infinite if no free length sets that. */
+static double turns_to_fade(multistart *s, size_t index) {
   double turns = INFINITY;
-  load_leader(s);
+  load_incumbent(s);
   for (size_t i = 0; i < param_count(s); i++)
     if (fades_cycle(s, i, index)) turns = fmin(turns, s->values[i] / s->values[index]);
   return turns;
 }
 
-/* Each variant of an echo is twice as sharp as the last. */
-static cov_status try_echoes(searcher *s, size_t index, cov_error *error) {
+/* Tries the peaks of the autocorrelation as periods. Each variant is twice as sharp as the last. */
+static cov_status try_autocorrelation_peaks(multistart *s, size_t index, cov_error *error) {
   size_t first = s->pool->count;
-  peaks echoes = {0};
+  peaks acf_peaks = {0};
   if (!on_last_rung(s) || isinf(turns_to_fade(s, index)) || !reshape(s, index, 1)) return COV_OK;
-  TRY(find_residual_echoes(s, index, &echoes, error));
-  for (size_t i = 0; i < echoes.count; i++)
+  TRY(residual_acf_peaks(s, index, &acf_peaks, error));
+  for (size_t i = 0; i < acf_peaks.count; i++)
     for (int k = 0; k < VARIANTS; k++) {
-      load_leader(s);
-      s->values[index] = echoes.periods[i];
+      load_incumbent(s);
+      s->values[index] = acf_peaks.periods[i];
       for (size_t j = 0; j < param_count(s); j++)
-        if (fades_cycle(s, j, index)) s->values[j] = ECHO_FADING * echoes.periods[i];
-      reshape(s, index, ldexp(BLUNTEST_ECHO, -k));
+        if (fades_cycle(s, j, index)) s->values[j] = ACF_FADING * acf_peaks.periods[i];
+      reshape(s, index, ldexp(BLUNTEST_ACF_SHAPE, -k));
       TRY(pool_add(s->pool, s->values, error));
     }
   return race_periods(s, first, PERIODS_FINISHED, CHALLENGERS, error);
 }
 
-static cov_status try_significant_periods(searcher *s, size_t index, cov_error *error) {
+static cov_status try_significant_periods(multistart *s, size_t index, cov_error *error) {
   size_t first = s->pool->count;
   peaks left = {0};
   TRY(find_residual_cycles(s, index, false, &left, error));
@@ -188,18 +188,18 @@ static cov_status try_significant_periods(searcher *s, size_t index, cov_error *
   return race_periods(s, first, CHALLENGERS, 1, error);
 }
 
-/* Whether the leader's cycle hardly lasts, or one at another period is nearly as good. */
-static bool is_in_doubt(searcher *s, size_t index) {
+/* Whether the incumbent's cycle hardly lasts, or one at another period is nearly as good. */
+static bool is_in_doubt(multistart *s, size_t index) {
   if (turns_to_fade(s, index) < SURE_TURNS) return true;
-  const optimum *leader = s->pool->points;
-  for (const optimum *other = leader + 1; other < leader + s->pool->count; other++)
-    if (other->value > leader->value - CONTESTED_MARGIN &&
-        !pool_same_periods(s->pool, leader, other))
+  const optimum *incumbent = s->pool->points;
+  for (const optimum *other = incumbent + 1; other < incumbent + s->pool->count; other++)
+    if (other->value > incumbent->value - CONTESTED_MARGIN &&
+        !pool_same_periods(s->pool, incumbent, other))
       return true;
   return false;
 }
 
-cov_status try_periods(searcher *s, cov_error *error) {
+cov_status try_periods(multistart *s, cov_error *error) {
   for (size_t i = 0; i < param_count(s); i++) {
     if (param_of(s, i)->def.role != COV_ROLE_PERIOD || s->given[i] ||
         s->scales->ranges[i].use != USE_KERNEL)
@@ -209,7 +209,7 @@ cov_status try_periods(searcher *s, cov_error *error) {
         on_first_rung(s) || (s->period_in_doubt && s->workers.cost <= MODERATE_EVALUATION);
     TRY(thorough ? try_many_periods(s, i, error) : try_significant_periods(s, i, error));
     if (on_first_rung(s)) s->period_in_doubt = is_in_doubt(s, i);
-    if (thorough && s->period_in_doubt) TRY(try_echoes(s, i, error));
+    if (thorough && s->period_in_doubt) TRY(try_autocorrelation_peaks(s, i, error));
   }
   return COV_OK;
 }

@@ -1,22 +1,22 @@
-/* The starts that a search tries, but for those of periods. */
+/* The starts that a fit tries, but for those of periods. */
+#include "fit/multistart_state.h"
 #include "fit/residuals.h"
-#include "fit/searcher.h"
 
 #include <string.h>
 
-static size_t varied_terms(const searcher *s) {
-  return smaller(searched_model(s)->kernel.term_count, MOST_TERMS_VARIED);
+static size_t varied_terms(const multistart *s) {
+  return smaller(fitted_model(s)->kernel.term_count, MOST_TERMS_VARIED);
 }
 
-/* The power of a length that a parameter is; or 0 if it is none, or is not open. */
-static double length_power(const searcher *s, size_t index) {
+/* The power of a length in a parameter's unit; or 0 if it is no length, or may not be varied. */
+static double length_power(const multistart *s, size_t index) {
   cov_role role = param_of(s, index)->def.role;
   bool is_open = s->scales->ranges[index].use == USE_KERNEL && !s->given[index];
   bool picks = role == COV_ROLE_PERIOD || role == COV_ROLE_POSITION;
   return is_open && !picks ? role_length_power(role) : 0;
 }
 
-static bool is_length_of_one_input(const searcher *s, size_t index) {
+static bool is_length_of_one_input(const multistart *s, size_t index) {
   const param_range *sc = &s->scales->ranges[index];
   return length_power(s, index) == 1 && sc->column_count < sc->leaf->setup.inputs;
 }
@@ -24,9 +24,9 @@ static bool is_length_of_one_input(const searcher *s, size_t index) {
 /* ---- Random starts ---- */
 
 /* More of the parameters that make for many maxima call for more starts. */
-static size_t finishers(const searcher *s) {
+static size_t finishers(const multistart *s) {
   if (s->options.has_restarts) return s->options.restarts;
-  size_t count = searched_model(s)->kernel.term_count;
+  size_t count = fitted_model(s)->kernel.term_count;
   for (size_t i = 0; i < param_count(s); i++) {
     const cov_param_def *def = &param_of(s, i)->def;
     bool picks = def->role == COV_ROLE_PERIOD || def->role == COV_ROLE_POSITION || is_angle(def);
@@ -35,15 +35,15 @@ static size_t finishers(const searcher *s) {
   return smaller(count + count % 2, MOST_USUAL_FINISHERS);
 }
 
-static cov_status add_drawn(searcher *s, size_t count, cov_error *error) {
+static cov_status add_drawn(multistart *s, size_t count, cov_error *error) {
   load_values(s, NULL);
   for (size_t i = 0; i < count; i++)
     TRY(add_proposal(s, (proposal){s->generator, s->given}, error));
   return COV_OK;
 }
 
-/* The caller's start and the most ordinary one are optimised however they look. */
-cov_status draw_starts(searcher *s, cov_error *error) {
+/* The caller's start and the most ordinary one are optimised whatever their initial evidence. */
+cov_status draw_starts(multistart *s, cov_error *error) {
   pool *p = s->pool;
   load_values(s, NULL);
   TRY(pool_add(p, s->values, error));
@@ -60,7 +60,7 @@ cov_status draw_starts(searcher *s, cov_error *error) {
 
 /* Starts that look best have much noise, and tend to one maximum. So these are not judged until
  * they have taken a few steps. Which inputs are best switched off shows only on all the rows. */
-cov_status draw_more_starts(searcher *s, cov_error *error) {
+cov_status draw_more_starts(multistart *s, cov_error *error) {
   if (s->options.has_restarts || !has_all_rows(s)) return COV_OK;
   size_t lengths = 0, first = s->pool->count;
   for (size_t i = 0; i < param_count(s); i++) lengths += is_length_of_one_input(s, i);
@@ -78,14 +78,14 @@ cov_status draw_more_starts(searcher *s, cov_error *error) {
 
 /* The ratio of two outputs follows their trends, unless a further term takes up the difference in
  * those and leaves it to follow their detail. */
-cov_status offer_trends(searcher *s, cov_error *error) {
+cov_status offer_trends(multistart *s, cov_error *error) {
   bool has_ratio = false;
   for (size_t i = 0; i < param_count(s); i++)
     has_ratio |= !s->given[i] && param_of(s, i)->def.role == COV_ROLE_RATIO;
   size_t first = s->pool->count;
   for (size_t term = 1; has_ratio && on_first_rung(s) && term < varied_terms(s); term++) {
     keep_other_terms(s, term);
-    load_leader(s);
+    load_incumbent(s);
     TRY(add_proposal(s, (proposal){NULL, s->kept, .as_trend = true, .share = TREND_SHARE}, error));
   }
   return race(s, first, varied_terms(s), varied_terms(s), error);
@@ -93,18 +93,18 @@ cov_status offer_trends(searcher *s, cov_error *error) {
 
 /* ---- Noise and detail ---- */
 
-static bool is_open_noise(const searcher *s, size_t index) {
+static bool is_open_noise(const multistart *s, size_t index) {
   return s->scales->ranges[index].use == USE_NOISE && !s->given[index];
 }
 
-static void scale_noise(searcher *s, double factor) {
+static void scale_noise(multistart *s, double factor) {
   for (size_t i = 0; i < param_count(s); i++)
     if (is_open_noise(s, i)) s->values[i] *= factor;
 }
 
 /* The share of the variance of the data that the values leave to noise. */
-static double noise_share(const searcher *s) {
-  const cov_model *m = searched_model(s);
+static double noise_share(const multistart *s) {
+  const cov_model *m = fitted_model(s);
   return m->noise_count ? fmin(1, s->values[m->noise_slots[0]] / s->scales->spread) : 1;
 }
 
@@ -117,10 +117,10 @@ static double distance_along(const pattern *p, const param_range *sc) {
   return distance;
 }
 
-/* Has one term of the leader take over half of the noise, at the distances of a pattern. */
-static cov_status add_shortened(searcher *s, size_t term, const pattern *p, cov_error *error) {
+/* Adds a start where a term of the incumbent takes half of the noise, at a pattern's distances. */
+static cov_status add_shortened(multistart *s, size_t term, const pattern *p, cov_error *error) {
   bool changed = false;
-  load_leader(s);
+  load_incumbent(s);
   keep_other_terms(s, term);
   for (size_t i = 0; i < param_count(s); i++) {
     const param_range *sc = &s->scales->ranges[i];
@@ -139,8 +139,8 @@ static cov_status add_shortened(searcher *s, size_t term, const pattern *p, cov_
   return add_proposal(s, (proposal){NULL, s->kept, .share = share}, error);
 }
 
-/* If neighbouring rows have like residuals, what the leader calls noise has structure. */
-cov_status follow_residuals(searcher *s, cov_error *error) {
+/* If neighbouring rows have like residuals, the incumbent has mistaken structure for noise. */
+cov_status follow_residuals(multistart *s, cov_error *error) {
   const double *weights;
   patterns found = {0};
   TRY(find_weights(s, s->pool->points[0].u, &weights, error));
@@ -154,12 +154,12 @@ cov_status follow_residuals(searcher *s, cov_error *error) {
   return race(s, first, challengers, challengers, error);
 }
 
-/* Data without noise have a maximum there that a start with noise seldom reaches. */
-cov_status lower_noise(searcher *s, cov_error *error) {
-  const cov_model *m = searched_model(s);
+/* Data without noise have a maximum near zero noise, which a noisy start seldom reaches. */
+cov_status lower_noise(multistart *s, cov_error *error) {
+  const cov_model *m = fitted_model(s);
   if (!m->noise_count || !is_open_noise(s, m->noise_slots[0]) || !on_first_rung(s)) return COV_OK;
   size_t first = s->pool->count;
-  load_leader(s);
+  load_incumbent(s);
   scale_noise(s, QUIET_FACTOR);
   TRY(pool_add(s->pool, s->values, error));
   for (size_t i = 0; i < param_count(s); i++) s->kept[i] = s->given[i] || is_open_noise(s, i);
@@ -170,13 +170,13 @@ cov_status lower_noise(searcher *s, cov_error *error) {
 /* ---- Inputs ---- */
 
 /* An input may be of use only at a short length, and one that is in use may keep out a better. */
-cov_status switch_inputs(searcher *s, cov_error *error) {
+cov_status switch_inputs(multistart *s, cov_error *error) {
   if (!has_all_rows(s) || s->workers.cost > CHEAP_EVALUATION) return COV_OK;
   size_t first = s->pool->count;
   for (size_t i = 0; i < param_count(s); i++) {
     if (!is_length_of_one_input(s, i)) continue;
     const param_range *sc = &s->scales->ranges[i];
-    load_leader(s);
+    load_incumbent(s);
     bool is_off = s->values[i] > OFF_WIDTHS * sc->widest;
     s->values[i] = is_off ? sqrt(sc->finest * sc->widest) : square(OFF_WIDTHS) * sc->widest;
     TRY(pool_add(s->pool, s->values, error));

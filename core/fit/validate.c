@@ -1,5 +1,5 @@
-/* With P = A^-1 - U U', the rows f given the others have covariance P[f][f]^-1 and mean
- * y[f] - P[f][f]^-1 alpha[f]. */
+/* Cross-validation in closed form (Rasmussen and Williams, section 5.4.2). With P = A^-1 - U U',
+ * the rows f given the others have covariance P[f][f]^-1 and mean y[f] - P[f][f]^-1 alpha[f]. */
 #include "fit/varying.h"
 #include "model/inducing.h"
 #include "model/predictive.h"

@@ -1,5 +1,5 @@
 /* Two points are distinct maxima only if a valley parts them: Ursem's hill-valley test. */
-#include "fit/searcher.h"
+#include "fit/multistart_state.h"
 
 #include <string.h>
 
@@ -65,7 +65,7 @@ static cov_status find_dip(const path *p, const optimum *lower, const optimum *h
   return COV_OK;
 }
 
-cov_status merge_ridges(searcher *s, bool may_slide, cov_error *error) {
+cov_status merge_ridges(multistart *s, bool may_slide, cov_error *error) {
   pool *maxima = s->pool;
   size_t size = maxima->space->size;
   SCRATCH(scratch);

@@ -93,13 +93,13 @@ static cov_status find_penalty(const learning *l, const cov_model *second, doubl
 }
 
 /* Gives the model a new second process, and leaves that one's g in `target`. */
-static cov_status regress(learning *l, bool searches, cov_error *error) {
+static cov_status regress(learning *l, bool many_starts, cov_error *error) {
   cov_model *m = l->model;
   SCOPED(model_release) cov_model *second = NULL;
   TRY(find_working_rows(l, error));
   TRY(make_second(l, &second, error));
   cov_model_monitor(second, m->problem.monitor);
-  cov_fit_options options = {.has_restarts = !searches, .seed = l->options.seed};
+  cov_fit_options options = {.has_restarts = !many_starts, .seed = l->options.seed};
   if (l->fits) TRY(model_fit_params(second, options, error));
   TRY(cov_model_predict(second, (cov_query){.x = l->x, .count = model_rows(m)},
                         (cov_prediction){.mean = l->target}, error));
@@ -185,8 +185,8 @@ static void conclude(const learning *l, bool settled) {
     m->fit->warnings[fit->warning_count++] = "the noise did not settle: this is its last estimate";
 }
 
-/* The best kernel for even noise need not be the best for uneven, so both are searched for again
- * once the noise is roughly known. */
+/* The best kernel parameters for constant noise need not be the best for varying noise, so both
+ * processes are fitted from many starts again once the noise is roughly known. */
 static cov_status fit_both(cov_model *m, cov_fit_options options, cov_error *error) {
   SCOPED(learning_release) learning l = {.model = m, .options = options, .fits = true};
   bool settled;
@@ -208,7 +208,7 @@ static void swap_fits(cov_model *a, cov_model *b) {
   b->fit = record;
 }
 
-/* On a copy, since the two processes suit each other only at the end. */
+/* The work is done on a copy, since the two processes suit each other only at the end. */
 cov_status noise_fit(cov_model *m, cov_fit_options options, cov_error *error) {
   if (options.checkpoint)
     return FAIL(error, COV_INVALID, "a fit of noise that varies cannot keep a checkpoint");

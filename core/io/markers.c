@@ -9,7 +9,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MOST_MARKERS = 8, FEWEST_TELLING = 10 };
+enum { MOST_MARKERS = 8, FEWEST_FOR_EVIDENCE = 10 };
 
 static const double huge = 1e20;
 
@@ -108,7 +108,7 @@ void list_markers(const converter *job) {
   double values[MOST_MARKERS];
   range all = range_within(job->numbers, job->rows, (range){-INFINITY, INFINITY});
   size_t shaped = find_far_markers(job->numbers, job->rows, all, values), count = shaped;
-  if (count == 0 && job->rows >= FEWEST_TELLING) {
+  if (count == 0 && job->rows >= FEWEST_FOR_EVIDENCE) {
     values[0] = find_odd_lowest(job->numbers, job->rows, all.low);
     count = !isnan(values[0]);
   }
@@ -123,7 +123,7 @@ void list_markers(const converter *job) {
     if (number_in_option(cell.text) != values[k]) cell = excerpt_of(decimal_format(values[k]).text);
     /* What is less sure gets a note, and is not refused. */
     bool is_sure = shaped && uses.count > 1;
-    bool is_odd = uses.count > 1 || (shaped && job->rows >= FEWEST_TELLING);
+    bool is_odd = uses.count > 1 || (shaped && job->rows >= FEWEST_FOR_EVIDENCE);
     if (!is_odd || is_kept(job, values[k], cell.text)) continue;
     const char *message = arena_format(
         memory,

@@ -28,7 +28,7 @@ void cov_cell_write(FILE *stream, const char *text, char separator) {
 }
 
 /* Quotes tell the reader that names such as 2024 are not data. */
-static void write_header(FILE *stream, const sheet *table) {
+static void write_header(FILE *stream, const csv_table *table) {
   bool quote = table->width == 1 && strchr(table->columns[0].name, ' ');
   for (size_t j = 0; j < table->width; j++)
     quote = quote || is_value(table->columns[j].name) || is_gap(table->columns[j].name, NULL);
@@ -42,7 +42,7 @@ static bool has_gap(const cov_column *column, size_t row) {
   return column->kind == COV_COLUMN_TEXT ? !*column->texts[row] : isnan(column->numbers[row]);
 }
 
-static void write_cell(FILE *stream, const sheet *table, size_t row, size_t j) {
+static void write_cell(FILE *stream, const csv_table *table, size_t row, size_t j) {
   const cov_column *column = &table->columns[j];
   if (column->kind == COV_COLUMN_TEXT)
     write_text(stream, column->texts[row], table->width == 1 && strchr(column->texts[row], ' '));
@@ -52,7 +52,7 @@ static void write_cell(FILE *stream, const sheet *table, size_t row, size_t j) {
     fputs_unlocked(decimal_format(column->numbers[row]).text, stream);
 }
 
-static void write_row(FILE *stream, const sheet *table, size_t row) {
+static void write_row(FILE *stream, const csv_table *table, size_t row) {
   size_t gaps = 0;
   while (gaps < table->width && has_gap(&table->columns[gaps], row)) gaps++;
   for (size_t j = 0; j < table->width; j++) {
@@ -65,16 +65,16 @@ static void write_row(FILE *stream, const sheet *table, size_t row) {
   }
 }
 
-void sheet_write(FILE *stream, const sheet *table) {
+void csv_table_write(FILE *stream, const csv_table *table) {
   flockfile(stream);
   if (table->columns[0].name) write_header(stream, table);
   for (size_t i = 0; i < table->rows && !ferror_unlocked(stream); i++) write_row(stream, table, i);
   funlockfile(stream);
 }
 
-static cov_status write_sheet(FILE *stream, const void *context, cov_error *error) {
+static cov_status write_csv_table(FILE *stream, const void *context, cov_error *error) {
   (void)error;
-  sheet_write(stream, context);
+  csv_table_write(stream, context);
   return COV_OK;
 }
 
@@ -108,10 +108,10 @@ cov_status cov_table_write(const char *path, const cov_column *columns, size_t w
   if (width == 0) return FAIL(error, COV_INVALID, "cannot write %s: there are no columns", path);
   TRY(cov_table_check_path(path, error));
   SCRATCH(memory);
-  sheet table = {columns, width, rows, NEW(&memory, bool, width), separator_for(path)};
+  csv_table table = {columns, width, rows, NEW(&memory, bool, width), separator_for(path)};
   if (memory.failed) return OUT_OF_MEMORY(error);
   for (size_t j = 0; j < width; j++)
     for (size_t i = 0; columns[j].kind == COV_COLUMN_DATES && i < rows; i++)
       table.with_time[j] |= columns[j].numbers[i] > floor(columns[j].numbers[i]);
-  return atomic_file_write(path, write_sheet, &table, error);
+  return atomic_file_write(path, write_csv_table, &table, error);
 }

@@ -45,7 +45,7 @@ cov_status levels_from_matrix(const cov_kernel_def *def, cov_kernel_spec *spec, 
   args[count++] = (cov_arg){levels_def.name, COV_VALUE((double)levels)};
   for (size_t k = 0; k < def->param_count; k++) {
     const cov_param_def *param = &def->params[k];
-    size_t places = setup_places(def, &setup, k);
+    size_t places = setup_entries(def, &setup, k);
     for (size_t i = 0; i < places; i++) {
       values[i] = param->flags & COV_SETTING ? (cov_param){.has_value = true} : value;
       values[i].value = *p++;
@@ -147,7 +147,7 @@ cov_status levels_bind(leaf *l, const cov_variable *variable, double highest, pa
   for (size_t k = 0; k < def->param_count; k++) {
     const cov_arg *given = kernel_arg(l->source, def->params[k].name);
     settings[k] = given && !given->list ? given->param.value : def->params[k].initial;
-    l->slot_count += setup_places(def, &l->setup, k);
+    l->slot_count += setup_entries(def, &l->setup, k);
   }
   if (l->slot_count > MOST_LEVEL_PARAMS)
     return FAIL(error, COV_INVALID,

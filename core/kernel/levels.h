@@ -13,7 +13,8 @@ extern const cov_param_def levels_def;
 static inline bool is_on_levels(const cov_kernel_def *def) { return def && def->entries; }
 
 /* How many entries of p one of a kernel's declared parameters takes, given the settings there. */
-static inline size_t setup_places(const cov_kernel_def *def, const cov_setup *setup, size_t param) {
+static inline size_t setup_entries(const cov_kernel_def *def, const cov_setup *setup,
+                                   size_t param) {
   unsigned flags = def->params[param].flags;
   if (def->entries && flags & COV_BY_LEVEL) return def->entries(setup, param, NULL);
   return flags & COV_PER_INPUT ? setup->inputs : 1;

@@ -28,9 +28,9 @@ static const void *state_for(const variation *v, const cov_setup *setup, size_t 
   if (!e->states) e->states = NEW(&e->memory, void **, v->cov->leaf_count);
   if (!e->states) return NULL;
   void ***states = &e->states[v->leaf->index];
-  if (!*states) *states = NEW(&e->memory, void *, v->leaf->slot_count *DIFFERENCE_PLACES);
+  if (!*states) *states = NEW(&e->memory, void *, v->leaf->slot_count *DIFFERENCE_POINTS);
   if (!*states) return NULL;
-  void **state = &(*states)[v->slot * DIFFERENCE_PLACES + place];
+  void **state = &(*states)[v->slot * DIFFERENCE_POINTS + place];
   if (!*state) *state = v->leaf->def->prepare(setup);
   return *state;
 }
@@ -122,7 +122,7 @@ void leaf_differentiate(const covariance *cov, const leaf *l, const cov_batch *b
 bool evaluator_finish(const covariance *cov, evaluator *e) {
   for (size_t i = 0; e->states && i < cov->leaf_count; i++) {
     const leaf *l = cov->leaves[i];
-    for (size_t k = 0; e->states[i] && k < l->slot_count * DIFFERENCE_PLACES; k++)
+    for (size_t k = 0; e->states[i] && k < l->slot_count * DIFFERENCE_POINTS; k++)
       if (e->states[i][k] && l->def->release) l->def->release(e->states[i][k]);
   }
   bool succeeded = !e->failed;

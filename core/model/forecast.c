@@ -84,12 +84,12 @@ static void multiply(double *x, size_t count, double factor) {
 static cov_status predict_latent(const cov_model *m, cov_query query, cov_prediction out,
                                  cov_error *error) {
   query = latent_query(m, query);
-  if (!spec_is_shaped(&m->spec)) return model_predict_unshaped(m, query, out, error);
+  if (!spec_is_variant(&m->spec)) return model_predict_plain(m, query, out, error);
   SCRATCH(scratch);
   bool varies = out.sd_obs && m->variant.process;
   if (varies && !out.sd) out.sd = NUMBERS(&scratch, query.count);
   if (scratch.failed) return OUT_OF_MEMORY(error);
-  TRY(model_predict_unshaped(m, query, out, error));
+  TRY(model_predict_plain(m, query, out, error));
   if (varies) TRY(find_noise(m, query, out.sd_obs, error));
   for (size_t i = 0; varies && i < query.count; i++)
     out.sd_obs[i] = sqrt(square(out.sd[i]) + out.sd_obs[i]);
@@ -217,7 +217,7 @@ static cov_status draw_scales(const cov_model *m, cov_query query, vectors draws
   SCRATCH(scratch);
   double *means = NUMBERS(&scratch, query.count);
   if (!means) return OUT_OF_MEMORY(error);
-  TRY(model_predict_unshaped(m, query, (cov_prediction){.mean = means}, error));
+  TRY(model_predict_plain(m, query, (cov_prediction){.mean = means}, error));
   for (size_t j = 0; j < draws.count; j++) {
     double *draw = vector_at(draws, j);
     double scale = variant_draw_scale(m, generator);
@@ -233,9 +233,9 @@ cov_status cov_model_sample(const cov_model *model, cov_query query, bool noisy,
   bool gaussian = model_family(model)->gaussian, varies = noisy && model->variant.process;
   if (noisy && !gaussian && is_latent(query))
     return FAIL(error, COV_INVALID, "the latent function and its components have no noise");
-  TRY(model_sample_unshaped(model, latent_query(model, query), noisy && gaussian && !varies, count,
-                            seed, draws, error));
-  if (gaussian && !spec_is_shaped(&model->spec)) return COV_OK;
+  TRY(model_sample_plain(model, latent_query(model, query), noisy && gaussian && !varies, count,
+                         seed, draws, error));
+  if (gaussian && !spec_is_variant(&model->spec)) return COV_OK;
   SCRATCH(scratch);
   gsl_rng *generator = random_new(&scratch, seed, 1);
   if (scratch.failed) return OUT_OF_MEMORY(error);

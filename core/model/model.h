@@ -50,7 +50,7 @@ static inline size_t model_rows(const cov_model *m) { return m->problem.x.count;
 static inline solver *solver_of(const cov_model *m) { return m->plan.current; }
 static inline size_t model_width(const cov_model *m) { return m->spec.inputs + m->spec.covariates; }
 
-/* The one that was asked for by name, or else an exact one that the planner may choose. */
+/* The solver that was asked for by name, or else an exact one that the planner may choose. */
 static inline const solver_ops *asked_solver(const cov_model *m) {
   return m->plan.candidates[0].ops;
 }
@@ -59,7 +59,7 @@ static inline const cov_family_traits *model_family(const cov_model *m) {
   return &m->posterior.family->traits;
 }
 
-/* Ranks keep in step only while each works on one model at a time. */
+/* MPI ranks keep in step only while each works on one model at a time. */
 static inline bool allows_workers(const cov_model_spec *spec) {
   return !cov_solver_traits_named(spec->solver).distributed && cov_cluster_size() == 1;
 }
@@ -123,7 +123,7 @@ void model_set_values(cov_model *m, const double *values);
 cov_model *model_freeze(cov_model *m);
 void model_thaw(cov_model **frozen);
 
-/* Until the end of the block, an approximate solver keeps the choices that it last made. */
+/* Until the end of the block, an approximate solver keeps its neighbours or inducing points. */
 #define FREEZE(m)                                                                                  \
   SCOPED(model_thaw) cov_model *frozen_model __attribute__((unused)) = model_freeze(m)
 
@@ -147,10 +147,10 @@ cov_status model_gradient(cov_model *m, double scale, bool restricted, double *g
                           cov_error *error);
 
 /* cov_model_predict and cov_model_sample, but for what variant.h adds. */
-cov_status model_predict_unshaped(const cov_model *m, cov_query query, cov_prediction out,
-                                  cov_error *error);
-cov_status model_sample_unshaped(const cov_model *m, cov_query query, bool noisy, size_t count,
-                                 uint64_t seed, double *draws, cov_error *error);
+cov_status model_predict_plain(const cov_model *m, cov_query query, cov_prediction out,
+                               cov_error *error);
+cov_status model_sample_plain(const cov_model *m, cov_query query, bool noisy, size_t count,
+                              uint64_t seed, double *draws, cov_error *error);
 
 /* The prediction of this model's own Gaussian, for a query that has been admitted. */
 cov_status model_predict_gaussian(const cov_model *m, cov_query query, cov_prediction out,

@@ -193,8 +193,8 @@ static double *from(const double *array, size_t first) {
   return array ? (double *)array + first : NULL;
 }
 
-cov_status model_predict_unshaped(const cov_model *model, cov_query query, cov_prediction out,
-                                  cov_error *error) {
+cov_status model_predict_plain(const cov_model *model, cov_query query, cov_prediction out,
+                               cov_error *error) {
   if (!model_family(model)->gaussian && out.sd_obs)
     return FAIL(error, COV_INVALID, "the latent function and its components have no sd_obs");
   const cov_model *source = model;
@@ -259,8 +259,8 @@ static cov_status draw_by_solver(const cov_model *m, cov_query query, double *me
   return COV_OK;
 }
 
-cov_status model_sample_unshaped(const cov_model *model, cov_query query, bool noisy, size_t count,
-                                 uint64_t seed, double *draws, cov_error *error) {
+cov_status model_sample_plain(const cov_model *model, cov_query query, bool noisy, size_t count,
+                              uint64_t seed, double *draws, cov_error *error) {
   size_t size = query.count;
   TRY(model_widen(&model, error));
   TRY(prepare(model, query, true, error));

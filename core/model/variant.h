@@ -1,5 +1,6 @@
-/* Three ways in which y may depart from a plain Gaussian process while all the algebra stays that
- * of one: its overall scale is integrated out, it is transformed first, or its noise varies. */
+/* Three variants of a Gaussian process that keep all its algebra: the Student-t process, whose
+ * overall scale is integrated out; a Box-Cox transform of y; and noise that varies with the inputs
+ * (heteroscedastic noise). */
 #ifndef COVARY_MODEL_VARIANT_H
 #define COVARY_MODEL_VARIANT_H
 
@@ -28,7 +29,7 @@ typedef struct variant_state {
   noise_process *process; /* null until a fit has learnt it */
 } variant_state;
 
-static inline bool spec_is_shaped(const cov_model_spec *spec) {
+static inline bool spec_is_variant(const cov_model_spec *spec) {
   return spec->process.student || spec->transform.kind || spec->noise.kernel;
 }
 
@@ -36,7 +37,7 @@ static inline bool spec_is_shaped(const cov_model_spec *spec) {
 
 /* Adds the parameters, and the columns after the model's others. */
 cov_status variant_bind(cov_model *m, cov_rows first, cov_error *error);
-/* Checks rows that are about to be appended, and fills their places in the response's columns. */
+/* Checks rows that are about to be appended, and fills their entries in the variant's columns. */
 cov_status variant_load(cov_model *m, cov_rows rows, incoming added, cov_error *error);
 /* Brings COLUMN_Y up to date, from this row on or, if the power has changed, throughout. */
 void variant_update(cov_model *m, size_t first);
@@ -56,7 +57,7 @@ void variant_power_slope(const cov_model *m, double *slope);
 
 /* ---- forecast.c ---- */
 
-/* That of its predictions. A Student-t process needs the evidence to be known. */
+/* The observation model of its predictions. A Student-t process needs the evidence to be known. */
 observation_model model_observation(const cov_model *m);
 /* What the Student-t process multiplies a Gaussian one's variances by; otherwise 1. */
 double variant_widening(const cov_model *m);
@@ -85,8 +86,8 @@ cov_status noise_process_new(cov_model **second, double level, double penalty,
 noise_process *noise_process_retain(noise_process *process);
 void noise_process_release(noise_process **process);
 
-/* The mean of a factor whose logarithm is normal. Where the data say only that the noise is small,
- * that logarithm's variance is huge, though all the doubt is downwards; so it counts up to 4. */
+/* The mean of a lognormal factor. Where the data say only that the noise is small, the logarithm's
+ * variance is huge, though all the uncertainty is downwards. So the variance is capped at 4. */
 static inline double mean_factor(double logarithm, double variance) {
   return exp(logarithm + clamp(variance, 0, 4) / 2);
 }

@@ -11,7 +11,7 @@ cov_status expression_write(writer *w, const cov_model *m, json_t *document, cov
 
 cov_status expression_read(reader r, json_t *nodes, json_t *formulas, const cov_library *library,
                            const cov_load_options *options, cov_kernel **kernel);
-/* That the kernels found by name, now in the model, give the values that the nodes store. */
+/* Checks that the kernels found by name, now in the model, give the values that the nodes store. */
 cov_status expression_verify(reader r, json_t *nodes, const cov_model *m);
 
 /* As formula_from_json, but an unknown key is an error. */

@@ -39,7 +39,7 @@ static cov_status leaf_matrix(const cov_model *m, const leaf *l, const double *x
   size_t given = 0;
   for (size_t k = 0; k < l->def->param_count; k++) {
     bool listed = l->def->params[k].flags & (COV_PER_INPUT | COV_BY_LEVEL);
-    size_t places = setup_places(l->def, &l->setup, k);
+    size_t places = setup_entries(l->def, &l->setup, k);
     if (places)
       args[given++] = (cov_arg){l->def->params[k].name, *values, listed ? values : NULL, places};
     values += places;

@@ -22,7 +22,7 @@ static cov_status write_varying(writer *w, const cov_model *m, json_t *json, cov
 
 cov_status variant_write(writer *w, const cov_model *m, json_t *document, cov_error *error) {
   const cov_model_spec *spec = &m->spec;
-  if (!spec_is_shaped(spec)) return COV_OK;
+  if (!spec_is_variant(spec)) return COV_OK;
   json_t *json = put(w, document, "response", json_object());
   if (spec->process.student) put(w, json, "df", param_to_json(w, &spec->process.df));
   if (spec->transform.kind) put_text(w, json, "transform", transform_words[spec->transform.kind]);

@@ -17,7 +17,7 @@ cov_status model_read(const cov_library *library, json_t *document, const cov_lo
 /* Adds "response" to the document, if there is anything to say. */
 cov_status variant_write(writer *w, const cov_model *m, json_t *document, cov_error *error);
 
-/* What is kept from reading it until the model has been made. */
+/* What was read of a variant, kept until the model has been made. */
 typedef struct stored_variant {
   cov_model *second;
   json_t *learnt;

@@ -99,11 +99,11 @@ static int suggest(lua_State *L) {
   goal.seed = (uint64_t)lua_tointeger(L, -1);
   lua_getfield(L, GOAL, "rule");
   goal.rule = covl_to_function(L, -1);
-  double *x = covl_new_vector(L, goal.inputs)->data, worth = -INFINITY;
+  double *x = covl_new_vector(L, goal.inputs)->data, utility = -INFINITY;
   cov_error error;
-  covl_check(L, cov_goal_suggest(&goal, x, &worth, &error), &error);
-  lua_pushnumber(L, worth);
-  return worth > -INFINITY ? 2 : 0;
+  covl_check(L, cov_goal_suggest(&goal, x, &utility, &error), &error);
+  lua_pushnumber(L, utility);
+  return utility > -INFINITY ? 2 : 0;
 }
 
 int covl_open_suggest(lua_State *L) {

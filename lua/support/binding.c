@@ -39,7 +39,7 @@ void covl_check(lua_State *L, cov_status status, const cov_error *error) {
   covl_raise(L, status_names[status]);
 }
 
-/* The stock lua raises Ctrl-C's error itself, so only its words, after a position, can tell it. */
+/* The stock lua raises Ctrl-C's error itself, so it can be recognised only by its text. */
 bool covl_is_interrupt(lua_State *L, int index) {
   if (lua_type(L, index) != LUA_TSTRING) return false;
   const char *message = lua_tostring(L, index), *colon = strrchr(message, ':');

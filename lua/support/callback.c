@@ -33,7 +33,8 @@ int covl_new_callback(lua_State *L) {
   }
   lua_rawgeti(L, LUA_REGISTRYINDEX, LUA_RIDX_MAINTHREAD);
   made->main = lua_tothread(L, -1);
-  /* The engine knows only its address. A weak table leads back from there. */
+  /* The engine holds only the callback's address, so a weak table maps that back to the Lua
+   * value. */
   if (!luaL_getsubtable(L, LUA_REGISTRYINDEX, LIVING)) {
     lua_newtable(L);
     covl_set_text(L, "__mode", "v");
@@ -215,7 +216,7 @@ static int guarded(lua_State *L) {
   cov_model_monitor(model, (cov_monitor){keep_going, &w});
   int status = lua_pcall(L, lua_gettop(L) - 2, LUA_MULTRET, 0);
   luaL_checkstack(L, 4, NULL);
-  /* The function may have closed it. */
+  /* The function may have closed the model. */
   if (*(void **)lua_touserdata(L, 1)) cov_model_monitor(model, (cov_monitor){0});
   set_busy(L, false);
   if (w.started) {

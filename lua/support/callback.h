@@ -1,4 +1,4 @@
-/* Lua code that the engine calls: functions of a point, and the watch on long work. */
+/* Lua code that the engine calls: functions of a point, and the progress monitor. */
 #ifndef COVARY_LUA_CALLBACK_H
 #define COVARY_LUA_CALLBACK_H
 

@@ -32,7 +32,7 @@ static cov_status save(const checkpoint *c, cov_error *error) {
   if (scratch.failed) return OUT_OF_MEMORY(error);
   SCOPED(document_release)
   json_t *document =
-      json_pack("{ss si sb}", "format", FORMAT, "version", VERSION, "searched", c->searched);
+      json_pack("{ss si sb}", "format", FORMAT, "version", VERSION, "searched", c->explored);
   writer w = {0};
   for (size_t k = 0; k < IDENTITY_PARTS; k++) put_text(&w, document, keys[k], c->identity.parts[k]);
   put_count(&w, document, "rows", c->rows);
@@ -49,10 +49,10 @@ static cov_status save(const checkpoint *c, cov_error *error) {
   return atomic_file_write(c->path, print_document, document, error);
 }
 
-cov_status checkpoint_reach(checkpoint *c, bool searched, size_t rows, const pool *p,
+cov_status checkpoint_reach(checkpoint *c, bool explored, size_t rows, const pool *p,
                             cov_error *error) {
   if (!c->path) return COV_OK;
-  *c = (checkpoint){c->path, c->whole, c->identity, searched, rows, p, p->count};
+  *c = (checkpoint){c->path, c->whole, c->identity, explored, rows, p, p->count};
   return save(c, error);
 }
 
@@ -101,10 +101,10 @@ static cov_status load(checkpoint *c, pool *p, reader r) {
   fclose(stream);
   TRY(check_envelope(c, document, r.error));
   TRY(read_count(r, json_object_get(document, "rows"), "its rows", &c->rows));
-  c->searched = json_is_true(json_object_get(document, "searched"));
+  c->explored = json_is_true(json_object_get(document, "searched"));
   const json_t *list = json_object_get(document, "points");
   c->count = json_array_size(list);
-  if (c->count ? c->rows == 0 || c->rows > model_rows(c->whole->model) : c->searched)
+  if (c->count ? c->rows == 0 || c->rows > model_rows(c->whole->model) : c->explored)
     return DAMAGED(r, "its points and its rows do not agree");
   for (size_t i = 0; i < smaller(c->count, MOST_POINTS); i++)
     TRY(read_point(c, r, json_array_get(list, i), p));

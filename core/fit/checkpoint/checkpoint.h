@@ -10,7 +10,7 @@ typedef struct checkpoint {
   const char *path;
   const objective *whole;
   identity identity;
-  bool searched; /* only the last optimisation is left, from the first of the points */
+  bool explored; /* only the last optimisation is left, from the first of the points */
   size_t rows;   /* that the points are being optimised on */
   const pool *pool;
   size_t count; /* of its points, from the first, that are in contention */
@@ -22,7 +22,7 @@ cov_status checkpoint_open(checkpoint *c, const objective *whole, cov_fit_option
                            cov_error *error);
 
 /* Saves the points that are in the pool now as the state of a new stage. */
-cov_status checkpoint_reach(checkpoint *c, bool searched, size_t rows, const pool *p,
+cov_status checkpoint_reach(checkpoint *c, bool explored, size_t rows, const pool *p,
                             cov_error *error);
 
 /* Saves them again if `improved` is one of them. The checkpoint may be null. */

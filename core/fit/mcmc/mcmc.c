@@ -24,7 +24,7 @@ typedef struct run {
   cov_monitor monitor;
   arena memory;
   cov_model *fitted;
-  outline outline;
+  approximation approximation;
   /* Chains run in waves, each on a new copy of the model, since a solver may remember its past. */
   target *workers;
   size_t worker_count, first_chain, evaluations;
@@ -67,7 +67,7 @@ static cov_status run_chain(run *r, target *t, size_t chain, cov_error *error) {
   SCRATCH(scratch);
   nuts s = nuts_new(t, random_new(&scratch, r->options.seed, chain + 1), &scratch);
   if (scratch.failed) return OUT_OF_MEMORY(error);
-  TRY(warm_up(&s, &r->outline, r->options.warmup, r->options.acceptance, &r->steps, error));
+  TRY(warm_up(&s, &r->approximation, r->options.warmup, r->options.acceptance, &r->steps, error));
   size_t width = t->model->params.count, features = t->model->mean.feature_count;
   for (size_t d = chain * r->length; d < (chain + 1) * r->length; d++, r->steps++) {
     TRY(nuts_advance(&s, error));
@@ -117,12 +117,12 @@ static cov_status open_workers(run *r, const target *like, size_t wanted, cov_er
     cov_model_monitor(copy, (cov_monitor){r->worker_count ? others_go_on : caller_goes_on, r});
     target *worker = &r->workers[r->worker_count++];
     *worker = target_new(copy, like->sampled, like->size, &r->memory);
-    target_use_nudges(worker, r->outline.nudges);
+    target_use_differences(worker, r->approximation.difference_steps);
     /* Every chain must sample one smooth density, so an approximate solver keeps the neighbours or
      * inducing points that it chose at the mode. */
     double density;
     if (cov_model_is_approximate(copy) && !r->memory.failed)
-      TRY(target_density(worker, r->outline.centre, &density, NULL, error));
+      TRY(target_density(worker, r->approximation.centre, &density, NULL, error));
     model_freeze(copy);
   }
   return r->memory.failed ? OUT_OF_MEMORY(error) : COV_OK;
@@ -165,7 +165,7 @@ static cov_status sample(run *r, const cov_model *model, cov_sampled *sampled, c
   TRY(choose_priors(r->fitted, sampled, out->sampled_count, error));
   target first = target_new(r->fitted, sampled, out->sampled_count, &r->memory);
   model_freeze(r->fitted);
-  TRY(outline_find(&r->outline, &first, &r->memory, error));
+  TRY(find_approximation(&r->approximation, &first, &r->memory, error));
   TRY(run_waves(r, &first, workers_wanted(r, threads), error));
   out->evaluations = r->evaluations;
   out->divergences = r->endings[DIVERGED];

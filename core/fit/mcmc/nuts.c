@@ -8,8 +8,8 @@ static site site_new(size_t size, arena *memory) {
   return (site){NUMBERS(memory, size), NUMBERS(memory, size)};
 }
 
-static stretch stretch_new(size_t size, arena *memory) {
-  return (stretch){NUMBERS(memory, size), NUMBERS(memory, size), NUMBERS(memory, size),
+static subtree stretch_new(size_t size, arena *memory) {
+  return (subtree){NUMBERS(memory, size), NUMBERS(memory, size), NUMBERS(memory, size),
                    site_new(size, memory)};
 }
 
@@ -20,7 +20,8 @@ nuts nuts_new(target *t, gsl_rng *generator, arena *memory) {
             .shape = NUMBERS(memory, size * size),
             .now = site_new(size, memory),
             .path = stretch_new(size, memory)};
-  for (int i = 0; i < 2; i++) s.ends[i] = (walker){site_new(size, memory), NUMBERS(memory, size)};
+  for (int i = 0; i < 2; i++)
+    s.ends[i] = (phase_point){site_new(size, memory), NUMBERS(memory, size)};
   for (int i = 0; i < MOST_DOUBLINGS; i++) s.parts[i] = stretch_new(size, memory);
   return s;
 }
@@ -35,11 +36,11 @@ static void copy_site(const nuts *s, site *to, const site *from) {
   to->density = from->density;
 }
 
-static double energy_of(const nuts *s, const walker *w) {
+static double energy_of(const nuts *s, const phase_point *w) {
   return dot(w->momentum, w->momentum, s->target->size) / 2 - w->at.density;
 }
 
-static void begin_stretch(const nuts *s, stretch *out, const walker *w) {
+static void begin_stretch(const nuts *s, subtree *out, const phase_point *w) {
   copy(s, out->first, w->momentum);
   copy(s, out->last, w->momentum);
   copy(s, out->sum, w->momentum);
@@ -47,18 +48,18 @@ static void begin_stretch(const nuts *s, stretch *out, const walker *w) {
   out->log_weight = s->energy - energy_of(s, w);
 }
 
-static void kick(const nuts *s, walker *w, double time) {
+static void kick(const nuts *s, phase_point *w, double time) {
   size_t size = s->target->size;
   for (size_t k = 0; k < size; k++)
     add_scaled(w->momentum, time * w->at.gradient[k], s->shape + k * size, k + 1);
 }
 
 /* One leapfrog step. `*sound` is cleared if the path must end without it. */
-static cov_status leap(nuts *s, walker *w, double time, stretch *out, bool *sound,
-                       cov_error *error) {
+static cov_status leapfrog(nuts *s, phase_point *w, double time, subtree *out, bool *sound,
+                           cov_error *error) {
   const double hopeless_energy = 1000;
   size_t size = s->target->size;
-  s->leaps++;
+  s->leapfrogs++;
   kick(s, w, time / 2);
   for (size_t k = 0; k < size; k++)
     w->at.u[k] += time * dot(s->shape + k * size, w->momentum, k + 1);
@@ -79,8 +80,8 @@ static cov_status leap(nuts *s, walker *w, double time, stretch *out, bool *soun
 }
 
 /* The no-U-turn criterion: whether the momenta at both ends still point along a + b. */
-static bool still_opens(const nuts *s, const double *first, const double *last, const double *a,
-                        const double *b) {
+static bool has_no_u_turn(const nuts *s, const double *first, const double *last, const double *a,
+                          const double *b) {
   size_t size = s->target->size;
   return dot(first, a, size) + dot(first, b, size) > 0 &&
          dot(last, a, size) + dot(last, b, size) > 0;
@@ -88,10 +89,10 @@ static bool still_opens(const nuts *s, const double *first, const double *last, 
 
 /* Appends the subtree b to a, and returns false at a U-turn. One can hide at the seam, so each half
  * is also tested with the nearest point of the other. */
-static bool join(nuts *s, stretch *a, const stretch *b, bool favour_new) {
-  bool opens = still_opens(s, a->first, b->last, a->sum, b->sum) &&
-               still_opens(s, a->first, b->first, a->sum, b->first) &&
-               still_opens(s, a->last, b->last, a->last, b->sum);
+static bool join(nuts *s, subtree *a, const subtree *b, bool favour_new) {
+  bool opens = has_no_u_turn(s, a->first, b->last, a->sum, b->sum) &&
+               has_no_u_turn(s, a->first, b->first, a->sum, b->first) &&
+               has_no_u_turn(s, a->last, b->last, a->last, b->sum);
   double both =
       fmax(a->log_weight, b->log_weight) + log1p(exp(-fabs(a->log_weight - b->log_weight)));
   if (gsl_rng_uniform(s->generator) < exp(b->log_weight - (favour_new ? a->log_weight : both)))
@@ -103,10 +104,10 @@ static bool join(nuts *s, stretch *a, const stretch *b, bool favour_new) {
 }
 
 /* Builds a subtree of 2^depth leapfrog steps, unless a part of it makes a U-turn or diverges. */
-static cov_status extend(nuts *s, walker *w, double time, int depth, stretch *out, bool *sound,
+static cov_status extend(nuts *s, phase_point *w, double time, int depth, subtree *out, bool *sound,
                          cov_error *error) {
-  if (depth == 0) return leap(s, w, time, out, sound, error);
-  stretch *second = &s->parts[depth - 1];
+  if (depth == 0) return leapfrog(s, w, time, out, sound, error);
+  subtree *second = &s->parts[depth - 1];
   TRY(extend(s, w, time, depth - 1, out, sound, error));
   if (*sound) TRY(extend(s, w, time, depth - 1, second, sound, error));
   if (*sound) *sound = join(s, out, second, false);
@@ -120,14 +121,14 @@ cov_status nuts_advance(nuts *s, cov_error *error) {
   s->energy = energy_of(s, &s->ends[0]);
   s->ending = TURNED;
   s->acceptance = 0;
-  s->leaps = 0;
+  s->leapfrogs = 0;
   begin_stretch(s, &s->path, &s->ends[0]);
   bool going = true;
   for (int depth = 0; going && depth < MOST_DOUBLINGS; depth++) {
     bool forwards = gsl_rng_uniform_int(s->generator, 2);
     copy(s, s->path.first, s->ends[!forwards].momentum);
     copy(s, s->path.last, s->ends[forwards].momentum);
-    stretch *added = &s->parts[depth];
+    subtree *added = &s->parts[depth];
     TRY(extend(s, &s->ends[forwards], forwards ? s->step : -s->step, depth, added, &going, error));
     if (going) going = join(s, &s->path, added, true);
   }

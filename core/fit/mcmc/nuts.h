@@ -14,16 +14,16 @@ typedef struct site {
 
 /* Consecutive points of a path. `first` and `last` are the momenta at its ends, and `sum` adds up
  * those of all its points. */
-typedef struct stretch {
+typedef struct subtree {
   double *first, *last, *sum;
   site chosen;
   double log_weight;
-} stretch;
+} subtree;
 
-typedef struct walker {
+typedef struct phase_point {
   site at;
   double *momentum;
-} walker;
+} phase_point;
 
 typedef enum ending { TURNED, DIVERGED, REJECTED, CUT_SHORT, ENDINGS } ending;
 
@@ -39,11 +39,11 @@ typedef struct nuts {
   /* These describe the last transition. */
   ending ending;
   double acceptance; /* summed over its leapfrog steps */
-  size_t leaps;
+  size_t leapfrogs;
 
   double energy;
-  walker ends[2];
-  stretch path, parts[MOST_DOUBLINGS];
+  phase_point ends[2];
+  subtree path, parts[MOST_DOUBLINGS];
 } nuts;
 
 /* The caller then sets `shape`, `step` and `now`. */

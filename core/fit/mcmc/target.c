@@ -76,8 +76,8 @@ static cov_status move_to(target *t, const double *u, cov_error *error) {
 /* ---- The density ---- */
 
 /* The model leaves the fixed parameters out of its gradient. */
-void target_use_nudges(target *t, const double *nudges) {
-  t->nudges = nudges;
+void target_use_differences(target *t, const double *difference_steps) {
+  t->difference_steps = difference_steps;
   for (size_t j = 0; j < t->model->spec.mean.param_count; j++) {
     parameter *param = &t->model->params.list[t->model->mean.slots[j]];
     param->spec.fixed |= param->uses == 1;
@@ -88,7 +88,7 @@ static cov_status curve_derivative(target *t, size_t k, double u, double *deriva
                                    cov_error *error) {
   const cov_model *m = t->model;
   const cov_sampled *p = &t->sampled[k];
-  double there = map(p, u + t->nudges[k]).value, step = there - t->values[p->index];
+  double there = map(p, u + t->difference_steps[k]).value, step = there - t->values[p->index];
   for (size_t j = 0; j < m->spec.mean.param_count; j++)
     t->curve_values[j] = m->mean.slots[j] == p->index ? there : m->mean.values[j];
   TRY(mean_known(&m->mean, &m->problem.x, 0, t->curve_values, m->spare, error));

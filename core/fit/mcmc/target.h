@@ -9,8 +9,8 @@ typedef struct target {
   cov_model *model; /* its own copy */
   const cov_sampled *sampled;
   size_t size;
-  const double *nudges;      /* finite-difference steps, by coordinate; null until known */
-  double *values, *gradient; /* by parameter */
+  const double *difference_steps; /* finite-difference steps, by coordinate; null until known */
+  double *values, *gradient;      /* by parameter */
   double *curve_values;
   cov_coefficient *coefficients;
   size_t evaluations;
@@ -20,7 +20,7 @@ target target_new(cov_model *m, const cov_sampled *sampled, size_t size, arena *
 
 /* Trades the exact slopes of the mean's curve, which take many calls of the user's function, for
  * single differences. A sampler's gradient only steers it, so the draws stay exact. */
-void target_use_nudges(target *t, const double *nudges);
+void target_use_differences(target *t, const double *difference_steps);
 
 /* The coordinates of the model's present values. One at a bound moves a little inside. */
 void target_point(const target *t, double *u);

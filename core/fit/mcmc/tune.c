@@ -18,13 +18,13 @@ static bool factorise(double *matrix, size_t size) {
   return LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'U', (int)size, matrix, (int)size) == 0;
 }
 
-/* ---- The outline ---- */
+/* ---- The Laplace approximation ---- */
 
 /* Leaves the inverse of the curvature at the centre in the lower triangle of o->shape. */
-static cov_status measure(outline *o, target *t, cov_error *error) {
+static cov_status measure(approximation *o, target *t, cov_error *error) {
   int size = (int)t->size;
   TRY(target_curvature(t, o->centre, o->shape, error));
-  for (int k = 0; k < size; k++) o->nudges[k] = 1e-3 / sqrt(o->shape[k * size + k]);
+  for (int k = 0; k < size; k++) o->difference_steps[k] = 1e-3 / sqrt(o->shape[k * size + k]);
   if (factorise(o->shape, t->size) &&
       LAPACKE_dpotri_work(LAPACK_COL_MAJOR, 'U', size, o->shape, size) == 0 &&
       first_not_finite(o->shape, t->size * t->size) == t->size * t->size)
@@ -32,8 +32,8 @@ static cov_status measure(outline *o, target *t, cov_error *error) {
   /* Rounding has made the curvature singular, so the warm-up must find the correlations. */
   memset(o->shape, 0, t->size * t->size * sizeof *o->shape);
   for (int k = 0; k < size; k++) {
-    if (!(o->nudges[k] > 0 && o->nudges[k] < 1)) o->nudges[k] = 1e-4;
-    o->shape[k * size + k] = square(1e3 * o->nudges[k]);
+    if (!(o->difference_steps[k] > 0 && o->difference_steps[k] < 1)) o->difference_steps[k] = 1e-4;
+    o->shape[k * size + k] = square(1e3 * o->difference_steps[k]);
   }
   return COV_OK;
 }
@@ -56,7 +56,7 @@ static cov_status step_above(target *t, const double *from, const double *move, 
 
 /* The priors and the Jacobians put the peak away from the fit: far away, for a parameter that the
  * fit left at a bound. */
-static cov_status find_mode(outline *o, target *t, site *at, double *move, cov_error *error) {
+static cov_status find_mode(approximation *o, target *t, site *at, double *move, cov_error *error) {
   const double longest_move = 2, close_enough = 0.02;
   int size = (int)t->size;
   bool rose = true;
@@ -73,9 +73,9 @@ static cov_status find_mode(outline *o, target *t, site *at, double *move, cov_e
 
 /* The mode is rounded, since a fit's last digits depend on its threads and would grow into
  * different draws. */
-static cov_status round_centre(outline *o, target *t, site *at, cov_error *error) {
+static cov_status round_centre(approximation *o, target *t, site *at, cov_error *error) {
   for (size_t k = 0; k < t->size; k++) {
-    double grid = exp2(floor(log2(100 * o->nudges[k])));
+    double grid = exp2(floor(log2(100 * o->difference_steps[k])));
     at->u[k] = grid * round(o->centre[k] / grid);
   }
   cov_status status = target_density(t, at->u, &at->density, at->gradient, error);
@@ -83,9 +83,9 @@ static cov_status round_centre(outline *o, target *t, site *at, cov_error *error
   return is_bad_point(status) ? COV_OK : status;
 }
 
-cov_status outline_find(outline *o, target *t, arena *memory, cov_error *error) {
+cov_status find_approximation(approximation *o, target *t, arena *memory, cov_error *error) {
   size_t size = t->size;
-  *o = (outline){NUMBERS(memory, size), NUMBERS(memory, size * size), NUMBERS(memory, size)};
+  *o = (approximation){NUMBERS(memory, size), NUMBERS(memory, size * size), NUMBERS(memory, size)};
   site at = {NUMBERS(memory, size), NUMBERS(memory, size)};
   double *move = NUMBERS(memory, size);
   if (memory->failed) return OUT_OF_MEMORY(error);
@@ -111,7 +111,7 @@ cov_status outline_find(outline *o, target *t, arena *memory, cov_error *error) 
 }
 
 /* Starts are overdispersed, so that chains which agree have had to move to do so. */
-static cov_status scatter(nuts *s, const outline *o, double *move, cov_error *error) {
+static cov_status scatter(nuts *s, const approximation *o, double *move, cov_error *error) {
   const double width = 1.5;
   target *t = s->target;
   int size = (int)t->size;
@@ -184,8 +184,8 @@ static void window_close(window *w, nuts *s) {
 
 /* As in Stan, the first twentieth is burn-in, windows of doubling length learn the mass matrix, and
  * the last fifth tunes the step size for it. */
-cov_status warm_up(nuts *s, const outline *o, size_t steps, double acceptance, _Atomic size_t *done,
-                   cov_error *error) {
+cov_status warm_up(nuts *s, const approximation *o, size_t steps, double acceptance,
+                   _Atomic size_t *done, cov_error *error) {
   size_t size = s->target->size, first = steps / 20, end = steps - steps / 5, length = FIRST_WINDOW;
   SCRATCH(scratch);
   window w = {0, NUMBERS(&scratch, size), NUMBERS(&scratch, size * size), NUMBERS(&scratch, size)};
@@ -194,7 +194,7 @@ cov_status warm_up(nuts *s, const outline *o, size_t steps, double acceptance, _
   averaging a = averaging_from(s->step);
   for (size_t i = 0; i < steps; i++, ++*done) {
     TRY(nuts_advance(s, error));
-    s->step = next_step(&a, acceptance - s->acceptance / (double)s->leaps);
+    s->step = next_step(&a, acceptance - s->acceptance / (double)s->leapfrogs);
     if (i < first || i >= end) continue;
     window_add(&w, s);
     size_t left = end - 1 - i;

@@ -113,7 +113,7 @@ cov_status mode_start(latent_posterior *p, cov_error *error) {
   return follow_guesses(p, error);
 }
 
-/* ---- The search ---- */
+/* ---- The iteration ---- */
 
 /* A line search for the maximum along the direction. It uses slopes alone, as near the mode the
  * values differ by less than their rounding. Says whether the maximum was within reach. */

@@ -245,8 +245,8 @@ static void narrow_range(param_range *found, const cov_param_def *def, size_t in
 }
 
 /* `slots` are the leaf's parameters for one argument, which may be one for each input. */
-static cov_status survey_arg(data_scales *s, const leaf *l, const cov_param_def *def,
-                             const size_t *slots, cov_error *error) {
+static cov_status set_arg_ranges(data_scales *s, const leaf *l, const cov_param_def *def,
+                                 const size_t *slots, cov_error *error) {
   size_t places = def->flags & COV_PER_INPUT ? l->setup.inputs : 1;
   bool by_input = places > 1 && slots[0] != slots[places - 1];
   for (size_t i = 0; i < places && slots[i] != NO_PARAM; i++) {
@@ -289,7 +289,7 @@ static bool lacks_rows(const data_scales *s, const leaf *l, size_t level) {
   return level > 0;
 }
 
-static void survey_entry(data_scales *s, const leaf *l, size_t place) {
+static void set_entry_range(data_scales *s, const leaf *l, size_t place) {
   const cov_param_def *def = l->slot_defs[place];
   cov_entry entry = l->entries[place];
   param_range *found = &s->ranges[l->slots[place]];
@@ -329,15 +329,15 @@ cov_status data_scales_measure(data_scales *s, cov_model *m, arena *memory, cov_
     const leaf *l = m->kernel.leaves[i];
     if (l->variance != NO_PARAM && s->ranges[l->variance].use == USE_UNSEEN)
       s->ranges[l->variance] = (param_range){USE_VARIANCE, l};
-    if (l->def->form == COV_PROFILE) TRY(survey_arg(s, l, &length_def, l->lengths, error));
+    if (l->def->form == COV_PROFILE) TRY(set_arg_ranges(s, l, &length_def, l->lengths, error));
     if (leaf_is_rotated(l))
       s->ranges[l->angle] =
           (param_range){USE_KERNEL, l, l->columns, 2, 0, 180, -INFINITY, INFINITY};
     for (size_t k = 0; k < l->slot_count; k++)
       if (l->slot_defs[k]->flags & COV_BY_LEVEL)
-        survey_entry(s, l, k);
+        set_entry_range(s, l, k);
       else if (k == 0 || l->slot_defs[k] != l->slot_defs[k - 1])
-        TRY(survey_arg(s, l, l->slot_defs[k], l->slots + k, error));
+        TRY(set_arg_ranges(s, l, l->slot_defs[k], l->slots + k, error));
   }
   for (size_t i = 0; i < m->noise_count; i++)
     if (s->ranges[m->noise_slots[i]].use == USE_UNSEEN)

@@ -28,7 +28,7 @@ typedef struct param_range {
   const size_t *columns; /* those that a length, period or position is measured along */
   size_t column_count;
   double finest, widest; /* the usual values lie between these */
-  double low, high;      /* a fit searches between these, unless the user sets bounds */
+  double low, high;      /* a fit stays between these, unless the user sets bounds */
 } param_range;
 
 typedef struct data_scales {

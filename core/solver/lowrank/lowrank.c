@@ -19,7 +19,7 @@ enum {
 static const double ACCEPTED = 1e-8, PURSUED = 1e-11;
 
 /* The work that a failed attempt may waste, as a share of the next solver's cost. */
-static const double STAKE = 0.08;
+static const double WASTE_SHARE = 0.08;
 
 typedef struct lowrank {
   solver base;
@@ -37,7 +37,7 @@ static double pivoting_cost(const problem *p, size_t rank) {
 /* At a higher rank than half the rows, nothing is gained. A small problem may go on to the end. */
 static size_t highest_rank(const problem *p, double budget) {
   size_t n = p->x.count, rank = smaller(smaller(n, larger(ANY_RANK_UP_TO, n / 2)), MOST_RANK);
-  while (rank > 1 && pivoting_cost(p, rank) > STAKE * budget) rank -= 1 + rank / 32;
+  while (rank > 1 && pivoting_cost(p, rank) > WASTE_SHARE * budget) rank -= 1 + rank / 32;
   return rank;
 }
 
@@ -45,7 +45,7 @@ static cov_status assess(const problem *p, size_t room, const solver *made, doub
                          cov_error *error) {
   (void)room, (void)made;
   if (p->noise_cov_size) return FAIL(error, COV_INVALID, "noise_cov ties the rows together");
-  *cost = 1e4 + pivoting_cost(p, RANK_WORTH_TRYING) / STAKE;
+  *cost = 1e4 + pivoting_cost(p, RANK_WORTH_TRYING) / WASTE_SHARE;
   return COV_OK;
 }
 

@@ -120,8 +120,8 @@ COV_VECTOR static void factor(const blocks *b) {
   for (size_t j = 0; j < size; j++)
     EACH_LANE (l) left[j][l] = row_in(b, j)[j][l];
   for (size_t j = 0; j < size; j++) {
-    for (size_t i = j; j == b->doubted && i + 1 < size; i++)
-      EACH_LANE (l) left[i][l] *= 1 + b->doubt[l];
+    for (size_t i = j; j == b->nugget_from && i + 1 < size; i++)
+      EACH_LANE (l) left[i][l] *= 1 + b->nugget[l];
     double *diagonal = row_in(b, j)[j];
     EACH_LANE (l) {
       bool kept = left[j][l] > b->least[j][l] * fabs(diagonal[l]);
@@ -181,7 +181,7 @@ static blocks blocks_new(arena *memory, const kernel_workers *c, int thread, siz
                   .evaluator = c->evaluators + thread,
                   .thread = thread,
                   .size = size,
-                  .doubted = size,
+                  .nugget_from = size,
                   .x = points_new(memory, size * (COV_LANES + 1), c->cov->columns),
                   .matrix = NEW(memory, across, size * (size + 1) / 2),
                   .noise = NEW(memory, across, size),

@@ -24,8 +24,8 @@ typedef struct blocks {
   /* A slot is dropped unless those before it leave more than this share of its variance. */
   across *least;
   /* The neighbours from this slot on get noise: a share of the variance that those before leave. */
-  size_t doubted;
-  across doubt;
+  size_t nugget_from;
+  across nugget;
   across *per_pivot; /* 0 for a slot that was dropped */
   across *w, *z;
   ranks_across *ranks;

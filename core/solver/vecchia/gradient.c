@@ -61,17 +61,17 @@ static void contract_group(void *context, blocks *b, size_t group) {
  * the diagonal that makes this true of the approximation. */
 static void report_noise_slopes(const contraction *c, vectors u, double *inverse_diagonal) {
   const vecchia *v = c->v;
-  size_t places = places_of(v);
+  size_t site_count = site_count_of(v);
   /* The residuals are no longer needed, so their memory is used again. */
   double *diagonal = v->spare;
-  memset(diagonal, 0, places * sizeof *diagonal);
+  memset(diagonal, 0, site_count * sizeof *diagonal);
   for (size_t k = 0; k < u.count; k++) {
     double *sums = vector_at(c->residuals, k);
     vecchia_add_up(v, vector_at(u, k), sums);
-    EACH (r, places) diagonal[r] += square(sums[r]);
+    EACH (r, site_count) diagonal[r] += square(sums[r]);
   }
   for (size_t t = 0; t < c->noise_slopes.count; t++)
-    for (size_t r = 0; r < (c->uniform ? COV_LANES : places); r++)
+    for (size_t r = 0; r < (c->uniform ? COV_LANES : site_count); r++)
       diagonal[c->uniform ? 0 : r] -= 2 * vector_at(c->noise_slopes, t)[r];
   vecchia_spread_diagonal(v, diagonal, inverse_diagonal);
 }
@@ -82,7 +82,7 @@ cov_status vecchia_contract(solver *s, vectors u, double *gradient, double *inve
   const problem *p = s->problem;
   size_t threads = (size_t)p->workers.size;
   bool uniform = p->noise_is_uniform && v->repeats.count == 0;
-  size_t stride = uniform ? COV_LANES : padded(places_of(v));
+  size_t stride = uniform ? COV_LANES : padded(site_count_of(v));
   SCRATCH(scratch);
   contraction c = {v,
                    vecchia_multiply(v, u, &scratch),
@@ -112,7 +112,7 @@ typedef struct inquiry {
  * of a fit costlier, and so are worth a better estimate. */
 static void choose_targets(inquiry *q) {
   enum { EACH_FOLD = 48, OVERALL = 1024 };
-  size_t n = places_of(q->v), each_fold = larger(EACH_FOLD, n / 256);
+  size_t n = site_count_of(q->v), each_fold = larger(EACH_FOLD, n / 256);
   q->count = 0;
   for (size_t r = 0, step; r < n; r += step, q->count++) {
     step = smaller(1 + smaller(r / each_fold, n / OVERALL), n - r);
@@ -133,13 +133,13 @@ static double share_at(const inquiry *q, size_t place) { return q->shares ? q->s
  * parameter. Each counts for its own row's level alone, which is near enough to steer by. */
 static void inquire_of_repeats(const inquiry *q, double *totals, double *squares) {
   const repeats *r = &q->v->repeats;
-  for (size_t place = 0; place < r->places; place++) q->shares[place] = 1;
+  for (size_t place = 0; place < r->site_count; place++) q->shares[place] = 1;
   for (size_t i = 0; i < r->count; i++) {
     repeat one = r->list[i];
     double *share = &q->shares[one.place], slope = (1 + *share) * square(one.per_sd);
     *share = square(1 - one.gain) * *share + square(one.gain);
-    totals[noise_slot_at(q, r->places + i)] += slope;
-    squares[noise_slot_at(q, r->places + i)] += square(slope);
+    totals[noise_slot_at(q, r->site_count + i)] += slope;
+    squares[noise_slot_at(q, r->site_count + i)] += square(slope);
   }
 }
 
@@ -178,7 +178,7 @@ static void inquire(void *context, blocks *b, size_t group) {
 /* The sample may miss a rare level of the noise, whose own rows tell at least this much. */
 static void allow_for_rare_levels(const inquiry *q, double *least) {
   size_t count = q->means.stride;
-  for (size_t r = 0; r < places_of(q->v); r++)
+  for (size_t r = 0; r < site_count_of(q->v); r++)
     least[noise_slot_at(q, r)] +=
         square(share_at(q, r) * square(weight_at(q->v, r, q->v->size - 1))) / 2;
   for (size_t p = 0; p < count; p++)
@@ -202,7 +202,7 @@ cov_status vecchia_inform(solver *s, const information_request *request, cov_err
   double *unused = NUMBERS(&scratch, count), *totals = NUMBERS(&scratch, count);
   double *least = NUMBERS(&scratch, count), *matrix = request->matrix;
   double *squares = NUMBERS(&scratch, count);
-  if (v->repeats.count && request->noise_slots) q.shares = NUMBERS(&scratch, places_of(v));
+  if (v->repeats.count && request->noise_slots) q.shares = NUMBERS(&scratch, site_count_of(v));
   if (scratch.failed) return OUT_OF_MEMORY(error);
   if (q.shares) inquire_of_repeats(&q, totals, squares);
   choose_targets(&q);

@@ -17,10 +17,10 @@ typedef struct forecast {
   const kernel_workers *workers;
   sites at;
   size_t rows, earlier;     /* slots of each kind */
-  size_t echoes;            /* of the rows' slots, those that are chosen by correlation */
+  size_t correlated;        /* of the rows' slots, those that are chosen by correlation */
   bool *cycles;             /* by term: whether it has a period */
   term_range given, wanted; /* the terms that the earlier points and the target stand for */
-  double doubt;
+  double nugget;
   vectors residuals;
   /* By the target's rank. */
   uint32_t *ranks;   /* of its earlier points */
@@ -33,9 +33,9 @@ typedef struct forecast {
 /* ---- Neighbours ---- */
 
 /* The length of a prefix of the max-min order: all at depth 0, and `shortest` at depth 1. */
-static size_t beginning(const forecast *f, size_t shortest, double depth) {
-  double places = (double)places_of(f->v);
-  return (size_t)round(places * pow((double)shortest / places, depth));
+static size_t prefix_length(const forecast *f, size_t shortest, double depth) {
+  double site_count = (double)site_count_of(f->v);
+  return (size_t)round(site_count * pow((double)shortest / site_count, depth));
 }
 
 static bool is_among(const blocks *b, size_t lane, size_t slots, uint32_t rank) {
@@ -50,12 +50,12 @@ static bool is_among(const blocks *b, size_t lane, size_t slots, uint32_t rank) 
 static size_t find_rows(const forecast *f, blocks *b, size_t lane) {
   enum { LEVELS = 5 };
   const tree *t = &f->v->sites.tree;
-  size_t places = places_of(f->v), rows = f->rows - f->echoes;
-  size_t near = rows == places ? rows : rows / 2, count = 0;
+  size_t site_count = site_count_of(f->v), rows = f->rows - f->correlated;
+  size_t near = rows == site_count ? rows : rows / 2, count = 0;
   for (size_t level = 0; level <= LEVELS; level++) {
     size_t end = near + (rows - near) * level / LEVELS, seen = 0;
     if (count == end) continue;
-    size_t below = beginning(f, near, (double)level / LEVELS);
+    size_t below = prefix_length(f, near, (double)level / LEVELS);
     for (size_t i = 0; i < count; i++) seen += b->ranks[i][lane] < below;
     size_t found = tree_nearest(t, b->place, below, seen + end - count, b->found);
     for (size_t k = 0, before = count; k < found && count < end; k++)
@@ -85,12 +85,13 @@ static void correlate(const forecast *f, blocks *b, size_t rank, size_t found, d
 
 /* Under a period, rows whole cycles away may tell more than near ones. Adds to the `first` rows
  * those that covary most with the target, of many at every scale. Gives the number of all. */
-static size_t find_echoes(const forecast *f, blocks *b, size_t rank, size_t lane, size_t first) {
+static size_t find_correlated(const forecast *f, blocks *b, size_t rank, size_t lane,
+                              size_t first) {
   enum { LEVELS = 7 };
-  size_t each = smaller(smaller(b->size, COV_BATCH), places_of(f->v)), count = first;
+  size_t each = smaller(smaller(b->size, COV_BATCH), site_count_of(f->v)), count = first;
   across *strength = b->z;
   for (size_t level = 0; level <= LEVELS; level++) {
-    size_t below = beginning(f, each, (double)level / LEVELS);
+    size_t below = prefix_length(f, each, (double)level / LEVELS);
     size_t found = tree_nearest(&f->v->sites.tree, b->place, below, each, b->found);
     cov_row values;
     correlate(f, b, rank, found, values);
@@ -115,7 +116,7 @@ static void choose_slots(const forecast *f, blocks *b, size_t rank, size_t lane)
   const double redundant = 1e-9;
   metric_place(&f->v->metric, &f->at.x, rank, b->place);
   size_t rows = find_rows(f, b, lane), last = b->size - 1;
-  if (f->echoes) rows = find_echoes(f, b, rank, lane, rows);
+  if (f->correlated) rows = find_correlated(f, b, rank, lane, rows);
   for (size_t i = 0; i < f->rows; i++) {
     if (i >= rows) b->ranks[i][lane] = 0;
     b->least[i][lane] = i < rows ? vecchia_rounding(b) : INFINITY;
@@ -125,7 +126,7 @@ static void choose_slots(const forecast *f, blocks *b, size_t rank, size_t lane)
     b->ranks[f->rows + k][lane] = k < earlier ? b->found[k].rank : (uint32_t)rank;
     b->least[f->rows + k][lane] = k < earlier ? redundant : INFINITY;
   }
-  b->doubt[lane] = earlier > 0 && b->found[0].distance > 0 ? f->doubt : 0;
+  b->nugget[lane] = earlier > 0 && b->found[0].distance > 0 ? f->nugget : 0;
   b->ranks[last][lane] = (uint32_t)rank;
   b->least[last][lane] = vecchia_rounding(b);
 }
@@ -156,7 +157,7 @@ static void condition_group(void *context, blocks *b, size_t group) {
   blocks_gather(b, f->rows, b->size, b->ranks, &f->at.x, &f->v->metric);
   blocks_fill(b, f->rows, last, f->given);
   blocks_fill(b, last, b->size, f->wanted);
-  b->doubted = f->rows;
+  b->nugget_from = f->rows;
   blocks_factor(b);
   blocks_regress(b);
   for (size_t r = first; r < smaller(first + COV_LANES, count); r++) keep_lane(f, b, r, r - first);
@@ -191,19 +192,19 @@ static bool find_cycles(const covariance *cov, bool *cycles) {
 /* Check the arena afterwards. */
 static forecast forecast_new(const vecchia *v, const kernel_workers *c, term_range terms,
                              const points *at, arena *memory) {
-  size_t places = places_of(v);
-  size_t neighbours = v->size < places ? v->size - 1 : larger(places, USUAL_NEIGHBOURS);
-  size_t rows = smaller(2 * neighbours, places);
+  size_t site_count = site_count_of(v);
+  size_t neighbours = v->size < site_count ? v->size - 1 : larger(site_count, USUAL_NEIGHBOURS);
+  size_t rows = smaller(2 * neighbours, site_count);
   bool *cycles = NEW(memory, bool, c->cov->term_count);
-  size_t echoes = cycles && find_cycles(c->cov, cycles) ? smaller(rows, places - rows) : 0;
+  size_t correlated = cycles && find_cycles(c->cov, cycles) ? smaller(rows, site_count - rows) : 0;
   return (forecast){.v = v,
                     .workers = c,
                     .at = sites_new(memory, c->cov, &v->metric, at, c->cov->columns),
-                    .rows = rows + echoes,
-                    .echoes = echoes,
+                    .rows = rows + correlated,
+                    .correlated = correlated,
                     .cycles = cycles,
                     .earlier = neighbours,
-                    .doubt = DOUBT_OF_DRAWS,
+                    .nugget = DOUBT_OF_DRAWS,
                     .given = terms,
                     .wanted = terms};
 }
@@ -233,7 +234,7 @@ static cov_status find_means(forecast f, const cross_request *r, cov_error *erro
   size_t width = r->weights.count;
   SCRATCH(scratch);
   f.earlier = (f.earlier + 1) / 2;
-  f.doubt = DOUBT_OF_MEANS;
+  f.nugget = DOUBT_OF_MEANS;
   f.given = f.wanted = all_terms(r->workers->cov);
   TRY(find_residuals((vecchia *)f.v, r->weights, &f.residuals, error));
   TRY(condition(&f, &scratch, error));
@@ -281,13 +282,13 @@ static cov_status find_covariances(forecast f, const cross_request *r, cov_error
 
 /* Where every row has all those before it for neighbours, W'W is A^-1 itself. */
 static cov_status subtract_exactly(const vecchia *v, const cross_request *r, cov_error *error) {
-  size_t n = places_of(v), count = r->at->count, stride = padded(n);
-  points places = points_part(&v->sites.x, 0, n);
+  size_t n = site_count_of(v), count = r->at->count, stride = padded(n);
+  points site_count = points_part(&v->sites.x, 0, n);
   SCRATCH(scratch);
   double *c = NUMBERS(&scratch, count * stride), *whitened = NUMBERS(&scratch, count * stride);
   if (scratch.failed) return OUT_OF_MEMORY(error);
   if (n == 0) return COV_OK;
-  fill_cross(r->workers, r->terms, r->at, &places, (matrix_view){c, stride});
+  fill_cross(r->workers, r->terms, r->at, &site_count, (matrix_view){c, stride});
   for (size_t i = 0; i < count; i++)
     for (size_t rank = 0; rank < n; rank++)
       for (size_t k = 0; k < v->size; k++)
@@ -304,8 +305,8 @@ cov_status vecchia_cross(const solver *s, const cross_request *request, cov_erro
   if (scratch.failed) return OUT_OF_MEMORY(error);
   TRY(find_means(f, request, error));
   if (!request->posterior.data) return COV_OK;
-  return v->size >= places_of(v) ? subtract_exactly(v, request, error)
-                                 : find_covariances(f, request, error);
+  return v->size >= site_count_of(v) ? subtract_exactly(v, request, error)
+                                     : find_covariances(f, request, error);
 }
 
 /* ---- Draws ---- */

@@ -11,7 +11,7 @@ typedef struct comparison {
 } comparison;
 
 static size_t target_of(const comparison *c, size_t index) {
-  return (2 * smaller(index, c->count - 1) + 1) * places_of(c->v) / (2 * c->count);
+  return (2 * smaller(index, c->count - 1) + 1) * site_count_of(c->v) / (2 * c->count);
 }
 
 static void compare(void *context, blocks *b, size_t group) {
@@ -38,7 +38,7 @@ static void compare(void *context, blocks *b, size_t group) {
 cov_status vecchia_refine(const solver *s, const double *alpha, cov_quality *quality,
                           cov_error *error) {
   const vecchia *v = (const vecchia *)s;
-  size_t n = places_of(v), count = smaller(n, MOST_SAMPLED), neighbours = v->size - 1;
+  size_t n = site_count_of(v), count = smaller(n, MOST_SAMPLED), neighbours = v->size - 1;
   *quality = (cov_quality){.neighbours = neighbours, .rows = count};
   if (neighbours + 1 >= n) return COV_OK;
   SCRATCH(scratch);

@@ -14,8 +14,8 @@ typedef struct repeat {
 
 /* Max-min order puts one row of each site before all the repeats. */
 typedef struct repeats {
-  size_t places, count;
-  repeat *list; /* from rank `places` on */
+  size_t site_count, count;
+  repeat *list; /* from rank `site_count` on */
   double log_det;
 } repeats;
 

@@ -7,7 +7,7 @@
 /* The ranks that share the work, or null where each is quicker to do it all. */
 static const cluster *sharers(const vecchia *v) {
   const cluster *c = cluster_joined();
-  return c && c->size > 1 && places_of(v) > ROWS_WORTH_SHARING ? c : NULL;
+  return c && c->size > 1 && site_count_of(v) > ROWS_WORTH_SHARING ? c : NULL;
 }
 
 void vecchia_note_rows(vecchia *v) {
@@ -16,7 +16,7 @@ void vecchia_note_rows(vecchia *v) {
 }
 
 static cov_status visit_own(const vecchia *v, const cluster *c, block_job job, cov_error *error) {
-  size_t groups = groups_of(places_of(v));
+  size_t groups = groups_of(site_count_of(v));
   return blocks_run(job, share_start(c, groups, c->rank), share_start(c, groups, c->rank + 1),
                     error);
 }
@@ -31,10 +31,10 @@ static cov_status meet(const vecchia *v, block_job job, cov_status status, cov_e
 cov_status vecchia_make_all(const vecchia *v, block_job job, void *results, size_t group_bytes,
                             cov_error *error) {
   const cluster *c = sharers(v);
-  if (!c) return blocks_run(job, 0, groups_of(places_of(v)), error);
+  if (!c) return blocks_run(job, 0, groups_of(site_count_of(v)), error);
   cov_error why;
   TRY(meet(v, job, visit_own(v, c, job, &why), &why, error));
-  c->gather(results, groups_of(places_of(v)), group_bytes);
+  c->gather(results, groups_of(site_count_of(v)), group_bytes);
   return COV_OK;
 }
 
@@ -43,7 +43,7 @@ cov_status vecchia_sum_all(const vecchia *v, block_job job, double *gradient, ve
   const cluster *c = sharers(v);
   cov_error why;
   cov_status status =
-      c ? visit_own(v, c, job, &why) : blocks_run(job, 0, groups_of(places_of(v)), &why);
+      c ? visit_own(v, c, job, &why) : blocks_run(job, 0, groups_of(site_count_of(v)), &why);
   /* What the gradient held on entry must count once, and not once for each rank. */
   size_t count = job.workers->cov->params->count;
   if (c && c->rank > 0) memset(gradient, 0, count * sizeof *gradient);

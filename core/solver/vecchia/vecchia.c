@@ -54,8 +54,8 @@ static void describe(const solver *s, char *text, size_t size) {
   const vecchia *v = (const vecchia *)s;
   char merged[64] = "";
   if (v->repeats.count)
-    snprintf(merged, sizeof merged, " among %zu place%s", places_of(v),
-             places_of(v) == 1 ? "" : "s");
+    snprintf(merged, sizeof merged, " among %zu place%s", site_count_of(v),
+             site_count_of(v) == 1 ? "" : "s");
   snprintf(text, size, ", with %zu neighbour%s%s", v->size - 1, v->size == 2 ? "" : "s", merged);
 }
 
@@ -70,7 +70,7 @@ block_job vecchia_job(const vecchia *v, const char *task,
 void vecchia_find_neighbours(const vecchia *v, blocks *b, size_t rank, size_t lane,
                              ranks_across *ranks) {
   metric_place(&v->metric, &v->sites.x, rank, b->place);
-  size_t wanted = rank < places_of(v) ? b->size - 1 : 0;
+  size_t wanted = rank < site_count_of(v) ? b->size - 1 : 0;
   size_t count = tree_nearest(&v->sites.tree, b->place, rank, wanted, b->found);
   for (size_t i = 0; i < b->size; i++)
     ranks[i][lane] = i < count ? b->found[i].rank : (uint32_t)rank;
@@ -93,9 +93,9 @@ static cov_status put_in_order(vecchia *v, cov_error *error) {
   if (memory->failed) return OUT_OF_MEMORY(error);
   /* A mean is a sufficient statistic for its rows only if their noise is independent. */
   v->repeats = p->noise_cov_size ? (repeats){n} : repeats_find(memory, &v->sites, &v->metric);
-  v->size = block_size(p, places_of(v));
-  v->ranks = NEW(memory, ranks_across, groups_of(places_of(v)) * v->size);
-  v->w = NEW(memory, across, groups_of(places_of(v)) * v->size);
+  v->size = block_size(p, site_count_of(v));
+  v->ranks = NEW(memory, ranks_across, groups_of(site_count_of(v)) * v->size);
+  v->w = NEW(memory, across, groups_of(site_count_of(v)) * v->size);
   v->noise = NUMBERS(memory, padded(n));
   v->spare = NUMBERS(memory, padded(n));
   v->base.other_bytes = memory->bytes;
@@ -161,7 +161,7 @@ static void make_rows(void *context, blocks *b, size_t group) {
   vecchia_factor(v, b, v->ranks + group * v->size);
   blocks_regress(b);
   across scale;
-  EACH_LANE (l) scale[l] = group * COV_LANES + l < places_of(v) ? b->per_pivot[last][l] : 0;
+  EACH_LANE (l) scale[l] = group * COV_LANES + l < site_count_of(v) ? b->per_pivot[last][l] : 0;
   for (size_t i = 0; i < last; i++)
     EACH_LANE (l) scale[l] = ((b->per_pivot[i][l] > 0) | (b->least[i][l] > 1)) ? scale[l] : 0;
   for (size_t i = 0; i <= last; i++)
@@ -170,7 +170,7 @@ static void make_rows(void *context, blocks *b, size_t group) {
 
 /* Leaves W's diagonal in `spare`. */
 static void read_diagonal(vecchia *v) {
-  for (size_t group = 0; group < groups_of(places_of(v)); group++)
+  for (size_t group = 0; group < groups_of(site_count_of(v)); group++)
     memcpy(v->spare + group * COV_LANES, v->w[(group + 1) * v->size - 1], sizeof(across));
 }
 
@@ -182,13 +182,14 @@ static cov_status factor(vecchia *v, cov_error *error) {
   for (size_t r = 0; r < n; r++) v->noise[r] = v->base.problem->noise[row[r]];
   size_t weighed = repeats_weigh(&v->repeats, v->noise);
   if (weighed < v->repeats.count) {
-    v->base.failed_row = larger(row[places_of(v) + weighed], row[v->repeats.list[weighed].place]);
+    v->base.failed_row =
+        larger(row[site_count_of(v) + weighed], row[v->repeats.list[weighed].place]);
     return COV_NOT_DEFINITE;
   }
   TRY(vecchia_make_all(v, vecchia_job(v, "factoring", make_rows, v), v->w, v->size * sizeof *v->w,
                        error));
   read_diagonal(v);
-  for (size_t r = 0; r < places_of(v); r++) {
+  for (size_t r = 0; r < site_count_of(v); r++) {
     if (v->spare[r] > 0) continue;
     /* The nearest neighbour is the likely cause. The later of the two rows is reported, since the
      * model looks for the cause among earlier ones. */
@@ -211,7 +212,7 @@ static void to_rows(const vecchia *v, const double *by_rank, double *by_row) {
 
 /* The repeats' differences are white already. */
 static void copy_differences(const vecchia *v, const double *from, double *to) {
-  memcpy(to + places_of(v), from + places_of(v), v->repeats.count * sizeof *to);
+  memcpy(to + site_count_of(v), from + site_count_of(v), v->repeats.count * sizeof *to);
 }
 
 typedef struct product {
@@ -222,7 +223,8 @@ typedef struct product {
 COV_VECTOR static void multiply_share(void *context, int thread, int threads) {
   const product *p = context;
   const vecchia *v = p->v;
-  size_t groups = groups_of(places_of(v)), end = groups * (size_t)(thread + 1) / (size_t)threads;
+  size_t groups = groups_of(site_count_of(v)),
+         end = groups * (size_t)(thread + 1) / (size_t)threads;
   for (size_t group = groups * (size_t)thread / (size_t)threads; group < end; group++) {
     across sum = {0};
     for (size_t i = group * v->size; i < (group + 1) * v->size; i++)
@@ -235,7 +237,7 @@ static cov_status whiten(solver *s, vectors b, double *log_det, cov_error *error
   vecchia *v = (vecchia *)s;
   size_t n = rows_of(v);
   if (s->factored < n || n == 0) TRY(factor(v, error));
-  int threads = threads_for((double)(places_of(v) * v->size), s->problem->workers.size);
+  int threads = threads_for((double)(site_count_of(v) * v->size), s->problem->workers.size);
   for (size_t k = 0; k < b.count; k++) {
     to_ranks(v, vector_at(b, k), v->spare);
     repeats_merge(&v->repeats, v->spare);
@@ -244,13 +246,13 @@ static cov_status whiten(solver *s, vectors b, double *log_det, cov_error *error
   }
   if (!log_det) return COV_OK;
   read_diagonal(v);
-  *log_det = v->repeats.log_det - 2 * sum_of_logs(v->spare, places_of(v));
+  *log_det = v->repeats.log_det - 2 * sum_of_logs(v->spare, site_count_of(v));
   return COV_OK;
 }
 
 static void whiten_transposed(const solver *s, vectors b) {
   vecchia *v = (vecchia *)s;
-  size_t groups = groups_of(places_of(v));
+  size_t groups = groups_of(site_count_of(v));
   forget_residuals(v);
   for (size_t k = 0; k < b.count; k++) {
     const across *whitened = (const across *)vector_at(b, k);
@@ -273,7 +275,7 @@ void vecchia_spread_diagonal(const vecchia *v, double *by_rank, double *by_row) 
 static cov_status inverse_diagonal(solver *s, double *out, cov_error *error) {
   (void)error;
   vecchia *v = (vecchia *)s;
-  size_t groups = groups_of(places_of(v));
+  size_t groups = groups_of(site_count_of(v));
   memset(v->spare, 0, groups * sizeof(across));
   for (size_t i = 0; i < groups * v->size; i++)
     for (size_t l = 0; l < COV_LANES; l++) v->spare[v->ranks[i][l]] += square(v->w[i][l]);
@@ -284,11 +286,11 @@ static cov_status inverse_diagonal(solver *s, double *out, cov_error *error) {
 /* Replaces x by W^-1 W^-T x. */
 static void solve_twice(const vecchia *v, double *x) {
   size_t last = v->size - 1;
-  for (size_t r = places_of(v); r-- > 0;) {
+  for (size_t r = site_count_of(v); r-- > 0;) {
     double solved = x[r] /= weight_at(v, r, last);
     for (size_t i = 0; i < last; i++) x[rank_at(v, r, i)] -= weight_at(v, r, i) * solved;
   }
-  for (size_t r = 0; r < places_of(v); r++) {
+  for (size_t r = 0; r < site_count_of(v); r++) {
     double sum = x[r];
     for (size_t i = last; i-- > 0;) sum -= weight_at(v, r, i) * x[rank_at(v, r, i)];
     x[r] = sum / weight_at(v, r, last);

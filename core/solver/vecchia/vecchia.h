@@ -35,7 +35,7 @@ typedef struct vecchia {
 } vecchia;
 
 static inline size_t rows_of(const vecchia *v) { return v->base.problem->x.count; }
-static inline size_t places_of(const vecchia *v) { return v->repeats.places; }
+static inline size_t site_count_of(const vecchia *v) { return v->repeats.site_count; }
 
 /* Entry of row r of W, and the rank of its column. */
 static inline double weight_at(const vecchia *v, size_t r, size_t slot) {

@@ -19,7 +19,7 @@ cov_status trial_init(trial *t, const cov_kernel_def *def, size_t inputs, size_t
   for (size_t k = 0; k < def->param_count; k++) {
     double next = def->params[k].min + (double)layout;
     settings[k] = param_def_admits(&def->params[k], next) ? next : def->params[k].initial;
-    t->places += setup_places(def, &t->setup, k);
+    t->places += setup_entries(def, &t->setup, k);
   }
   t->outputs = FIRST_PARAM + t->places;
   t->owners = NEW(memory, const cov_param_def *, t->places);
@@ -37,7 +37,7 @@ cov_status trial_init(trial *t, const cov_kernel_def *def, size_t inputs, size_t
   if (memory->failed) return OUT_OF_MEMORY(error);
 
   for (size_t k = 0, place = 0; k < def->param_count; k++)
-    for (size_t i = 0; i < setup_places(def, &t->setup, k); i++) {
+    for (size_t i = 0; i < setup_entries(def, &t->setup, k); i++) {
       t->p[place] = settings[k];
       t->owners[place++] = &def->params[k];
     }

@@ -99,8 +99,8 @@ static void write_csv(FILE *stream, const sweep *s, size_t first, size_t count) 
     columns[r->axis_count + v] = (cov_column){cov_raster_value_name(r->values[v]),
                                               COV_COLUMN_NUMBERS, s->values[r->values[v]]};
   if (first > 0) columns[0].name = NULL;
-  sheet_write(stream,
-              &(sheet){columns, r->axis_count + r->value_count, count, with_time, s->separator});
+  csv_table_write(stream, &(csv_table){columns, r->axis_count + r->value_count, count, with_time,
+                                       s->separator});
 }
 
 /* The format has no infinity, so such a cell gets the mark for no value. */

@@ -99,7 +99,7 @@ static double log_improvement(double z) {
   return log_density(z) + log(q / (q - z));
 }
 
-/* ---- Worth ---- */
+/* ---- Utility ---- */
 
 /* An sd of zero would leave no slope, and no order among the points that are sure to fail. */
 static double usable_sd(double sd, double gap) { return fmax(sd, fmax(1e-12 * fabs(gap), 1e-150)); }
@@ -143,7 +143,7 @@ const cov_model *acquisition_model(const acquisition *a, size_t index) {
   return goal->limits[index - (goal->objective != NULL)].model;
 }
 
-static cov_status appraise_block(acquisition *a, const double *x, size_t count, double *utility,
+static cov_status evaluate_block(acquisition *a, const double *x, size_t count, double *utility,
                                  cov_error *error) {
   const cov_goal *goal = a->goal;
   size_t inputs = goal->inputs, first_limit = goal->objective != NULL;
@@ -167,7 +167,7 @@ static cov_status appraise_block(acquisition *a, const double *x, size_t count, 
 cov_status acquisition_evaluate(acquisition *a, const double *x, size_t count, double *utility,
                                 cov_error *error) {
   for (size_t first = 0; first < count; first += BLOCK)
-    TRY(appraise_block(a, x + first * a->goal->inputs, smaller(BLOCK, count - first),
+    TRY(evaluate_block(a, x + first * a->goal->inputs, smaller(BLOCK, count - first),
                        utility + first, error));
   return COV_OK;
 }

@@ -10,7 +10,7 @@ enum {
 };
 
 /* Central differences, all in one prediction, serve kernels that have no input derivatives. */
-static cov_status appraise_around(maximiser *s, const double *shares, double *slopes,
+static cov_status evaluate_around(maximiser *s, const double *shares, double *slopes,
                                   cov_error *error) {
   const double step = 1e-5;
   const cov_axis *axes = s->goal->axes;
@@ -34,7 +34,7 @@ static cov_status measure(maximiser *s, const double *shares, double *loss, doub
   const double *centre = trial(s, 0);
   bool obeys;
   *loss = HUGE_VAL;
-  TRY(appraise_around(s, shares, slopes, error));
+  TRY(evaluate_around(s, shares, slopes, error));
   TRY(maximiser_obeys(s, centre, &obeys, error));
   if (!obeys) return COV_OK;
   *loss = -s->utilities[0];
@@ -87,7 +87,7 @@ static cov_status ascend(maximiser *s, cov_error *error) {
   double length = 0;
   for (int steps = 0, stalls = 0; steps < MOST_SLOPES && stalls < most_stalls; steps++) {
     find_shares(s);
-    TRY(appraise_around(s, s->shares, s->slopes, error));
+    TRY(evaluate_around(s, s->shares, s->slopes, error));
     double steepness = sqrt(dot(s->slopes, s->slopes, s->real_count)), start = s->here.utility;
     if (!(steepness > 0 && isfinite(steepness))) break;
     length = fmin(steps ? length : first_share / steepness, 1 / steepness);

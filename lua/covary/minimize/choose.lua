@@ -161,7 +161,7 @@ end
 ---@param repeats boolean whether a point that has a result may be chosen again
 ---@return coordinates?
 ---@return number?
-local function seek(p, rows, models, objective, repeats)
+local function maximise_acquisition(p, rows, models, objective, repeats)
   local made <close> = setmetatable({}, Closing)
   local leaders, values = leading(p, rows, objective)
   local leads = gather({table.unpack(leaders, 1, math.min(LEADS, #leaders))}, "ok", place)
@@ -183,8 +183,8 @@ local function seek(p, rows, models, objective, repeats)
                                bound = models.failure.to(FAILURE_LEVEL)})
   end
   local first = goal.objective or made[1]
-  local x, worth = (first and native.with_models or native.without_models)(first, goal)
-  return x and x:list(), goal.objective and worth
+  local x, utility = (first and native.with_models or native.without_models)(first, goal)
+  return x and x:list(), goal.objective and utility
 end
 
 --- Once a minimum is well known, expected improvement only refines it, since a model that has seen
@@ -211,12 +211,12 @@ function choose.next(p, rows, count)
   rows = table.move(rows, 1, #rows, 1, {})
   while #chosen < count do
     -- A noisy experiment may be worth repeating.
-    local x, worth = seek(p, rows, models, objective, noise and objective ~= nil)
+    local x, utility = maximise_acquisition(p, rows, models, objective, noise and objective ~= nil)
     if not x then break end
-    local settled = worth and not noise and worth < math.log(SETTLED * objective.unit)
+    local settled = utility and not noise and utility < math.log(SETTLED * objective.unit)
     if settled and #rows % POLISH_EVERY > 0 then
       models.elsewhere = models.elsewhere or fit_elsewhere(p, rows, objective)
-      x = models.elsewhere and seek(p, rows, models, models.elsewhere, false) or x
+      x = models.elsewhere and maximise_acquisition(p, rows, models, models.elsewhere, false) or x
     end
     chosen[#chosen + 1], rows[#rows + 1] = x, {x = x, status = "pending"}
   end

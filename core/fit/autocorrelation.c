@@ -1,4 +1,4 @@
-#include "fit/echoes.h"
+#include "fit/autocorrelation.h"
 
 #include "base/arena.h"
 #include "base/fft.h"
@@ -25,8 +25,8 @@ static void autocorrelate(double *grid, size_t cells, double width) {
   fftw_execute(back);
 }
 
-static cov_status add_echoes(periodogram_request series, double step, double width, peaks *found,
-                             cov_error *error) {
+static cov_status add_peaks(periodogram_request series, double step, double width, peaks *found,
+                            cov_error *error) {
   size_t lags = (size_t)((series.x[series.count - 1] - series.x[0]) / step) + 2, cells = 2;
   while (cells < 2 * lags) cells *= 2;
   SCRATCH(scratch);
@@ -39,13 +39,13 @@ static cov_status add_echoes(periodogram_request series, double step, double wid
   }
   autocorrelate(score, cells, width);
   autocorrelate(couples, cells, width);
-  size_t clearance = (size_t)(ECHO_CLEARANCE * width);
+  size_t clearance = (size_t)(ACF_CLEARANCE * width);
   for (size_t k = 0; k < lags; k++) {
     double lag = (double)k * step;
     bool allowed = k > clearance && lag >= series.shortest && lag <= series.longest;
     score[k] = allowed ? score[k] / sqrt(couples[k] + 1) : 0;
   }
-  for (int taken = 0; taken < ECHOES_PER_WIDTH; taken++) {
+  for (int taken = 0; taken < ACF_PEAKS_PER_WIDTH; taken++) {
     size_t top = gsl_stats_max_index(score, 1, lags);
     if (!(score[top] > 0)) break;
     found->periods[found->count++] = (double)top * step;
@@ -54,10 +54,11 @@ static cov_status add_echoes(periodogram_request series, double step, double wid
   return COV_OK;
 }
 
-cov_status find_echoes(periodogram_request series, double spacing, peaks *found, cov_error *error) {
-  double step = fmax(spacing, (series.x[series.count - 1] - series.x[0]) / MOST_ECHO_LAGS);
+cov_status autocorrelation_peaks(periodogram_request series, double spacing, peaks *found,
+                                 cov_error *error) {
+  double step = fmax(spacing, (series.x[series.count - 1] - series.x[0]) / MOST_ACF_LAGS);
   found->count = 0;
-  for (size_t k = 0; step > 0 && isfinite(step) && k < sizeof ECHO_WIDTHS / sizeof(double); k++)
-    TRY(add_echoes(series, step, ECHO_WIDTHS[k], found, error));
+  for (size_t k = 0; step > 0 && isfinite(step) && k < sizeof ACF_WIDTHS / sizeof(double); k++)
+    TRY(add_peaks(series, step, ACF_WIDTHS[k], found, error));
   return COV_OK;
 }

@@ -1,29 +1,29 @@
-/* The search goes up the rungs of rungs.h. On the first, it optimises from many random starts. On
- * each, the leader is then challenged by starts that are made from it and from its residuals, and
- * the best maxima move up. */
-#include "fit/search.h"
+/* Multi-start optimisation by successive halving, over the rungs of rungs.h. The first rung
+ * optimises from many random starts. On each, the best maximum so far (the incumbent) is challenged
+ * by starts that are made from it and from its residuals, and the best maxima move up. */
+#include "fit/multistart.h"
 
 #include "fit/finish.h"
-#include "fit/searcher.h"
+#include "fit/multistart_state.h"
 #include "fit/subsample.h"
 #include "model/inducing.h"
 
 #include <string.h>
 
-static search_stage *const challenges[] = {try_periods, follow_residuals, lower_noise,
-                                           switch_inputs, offer_trends};
+static multistart_stage *const challenges[] = {try_periods, follow_residuals, lower_noise,
+                                               switch_inputs, offer_trends};
 enum { CHALLENGE_COUNT = sizeof challenges / sizeof *challenges };
 
-static void searcher_release(searcher *s) {
+static void multistart_release(multistart *s) {
   s->whole->checkpoint = NULL;
   workers_close(&s->workers);
   arena_free(&s->memory);
 }
 
-static cov_status set_up(searcher *s, cov_error *error) {
+static cov_status set_up(multistart *s, cov_error *error) {
   size_t count = param_count(s);
   s->generator = random_new(&s->memory, s->options.seed, 0);
-  s->shuffled = NEW(&s->memory, size_t, model_rows(searched_model(s)));
+  s->shuffled = NEW(&s->memory, size_t, model_rows(fitted_model(s)));
   s->values = NUMBERS(&s->memory, count);
   s->given = NEW(&s->memory, bool, count);
   s->kept = NEW(&s->memory, bool, count);
@@ -45,14 +45,14 @@ static bool has_chosen_values(const cov_model *m) {
   return false;
 }
 
-/* A count of all the rows stands for the last rung, so a proxy's is one less. */
-static cov_status save_progress(searcher *s, cov_error *error) {
+/* In a checkpoint, a count of all the rows means the last rung, so a proxy rung stores one less. */
+static cov_status save_progress(multistart *s, cov_error *error) {
   rung at = s->workers.rung;
   return checkpoint_reach(&s->saved, false, at.rows - at.is_proxy, s->pool, error);
 }
 
-/* Ends when each challenge has failed against the present leader. */
-static cov_status challenge_leader(searcher *s, cov_error *error) {
+/* Ends when every kind of challenge has failed against the present incumbent. */
+static cov_status challenge_incumbent(multistart *s, cov_error *error) {
   TRY(draw_more_starts(s, error));
   double least_gain = fmax(CLEAR_GAIN, ERROR_OVER_TOLERANCE * s->workers.tolerance);
   size_t failures = 0;
@@ -66,14 +66,14 @@ static cov_status challenge_leader(searcher *s, cov_error *error) {
   return COV_OK;
 }
 
-/* Takes the pool to a rung. A lone point that all the rows have shown waits for the finish. */
-static cov_status enter_rung(searcher *s, rung to, cov_error *error) {
+/* Moves the pool to a rung. A lone point that is already optimised on all the rows is left for the
+ * final optimisation. */
+static cov_status enter_rung(multistart *s, rung to, cov_error *error) {
   pool *p = s->pool;
   bool rows_seen = s->workers.rung.rows == to.rows;
   for (size_t i = 0; i < p->count; i++) p->points[i].value = -INFINITY;
   TRY(workers_open(&s->workers, s->shuffled, to, error));
-  bool is_dear =
-      s->workers.cost > MODERATE_EVALUATION || cov_model_is_approximate(searched_model(s));
+  bool is_dear = s->workers.cost > MODERATE_EVALUATION || cov_model_is_approximate(fitted_model(s));
   if (p->count > 1) {
     TRY(advance(s, 0, EVALUATE_ONLY, error));
     keep_maxima(s, MOST_CONTENDERS, LAG_ON_ARRIVAL);
@@ -87,25 +87,25 @@ static cov_status enter_rung(searcher *s, rung to, cov_error *error) {
   }
   TRY(advance(s, 0, NEAR_MAXIMUM, error));
   keep_maxima(s, MOST_CONTENDERS, INFINITY);
-  return rows_seen && is_dear ? COV_OK : challenge_leader(s, error);
+  return rows_seen && is_dear ? COV_OK : challenge_incumbent(s, error);
 }
 
-/* The caller's start joins the maxima, as it may be one that no sample shows. */
-static cov_status leave_rung(searcher *s, cov_error *error) {
+/* The caller's start joins the maxima, as it may be near one that no sample of the rows shows. */
+static cov_status leave_rung(multistart *s, cov_error *error) {
   keep_maxima(s, MOST_MAXIMA, LAG_ON_LEAVING);
   TRY(merge_ridges(s, false, error));
-  return has_chosen_values(searched_model(s)) ? pool_add(s->pool, s->start, error) : COV_OK;
+  return has_chosen_values(fitted_model(s)) ? pool_add(s->pool, s->start, error) : COV_OK;
 }
 
-static void note_leader(searcher *s, optimum *best) {
+static void note_incumbent(multistart *s, optimum *best) {
   pool_keep_best(s->pool, 0, s->pool->count);
-  const optimum *leader = s->pool->points;
-  if (s->pool->count > 0 && isfinite(leader->value)) optimum_copy(best, leader, s->pool->space);
+  const optimum *incumbent = s->pool->points;
+  if (s->pool->count > 0 && isfinite(incumbent->value))
+    optimum_copy(best, incumbent, s->pool->space);
 }
 
-/* Those that may be rivals are taken to their maxima, so that two points on the way to one are seen
- * to be the same. */
-static cov_status settle_rivals(searcher *s, cov_error *error) {
+/* Possible rivals are optimised fully, so that two points on the way to one maximum are merged. */
+static cov_status settle_rivals(multistart *s, cov_error *error) {
   keep_maxima(s, MOST_MAXIMA, 0);
   TRY(merge_ridges(s, false, error));
   if (s->pool->count == 1) return COV_OK;
@@ -115,7 +115,7 @@ static cov_status settle_rivals(searcher *s, cov_error *error) {
 }
 
 /* A checkpoint's points, which are in the pool, go on from the rung that they had reached. */
-static cov_status run_rungs(searcher *s, optimum *best, cov_error *error) {
+static cov_status run_rungs(multistart *s, optimum *best, cov_error *error) {
   rung at = {first_sample_size(s->scales)};
   if (s->pool->count > 0) {
     while (at.rows - at.is_proxy < s->saved.rows) next_rung(s->scales, s->has_proxy, &at);
@@ -123,34 +123,34 @@ static cov_status run_rungs(searcher *s, optimum *best, cov_error *error) {
   } else {
     TRY(workers_open(&s->workers, s->shuffled, at, error));
     TRY(draw_starts(s, error));
-    TRY(challenge_leader(s, error));
+    TRY(challenge_incumbent(s, error));
   }
   while (next_rung(s->scales, s->has_proxy, &at)) {
-    note_leader(s, best);
+    note_incumbent(s, best);
     TRY(leave_rung(s, error));
     TRY(enter_rung(s, at, error));
   }
   return settle_rivals(s, error);
 }
 
-static cov_status find_maxima(searcher *s, optimum *best, cov_error *error) {
+static cov_status find_maxima(multistart *s, optimum *best, cov_error *error) {
   TRY(set_up(s, error));
   cov_status status = run_rungs(s, best, error);
   /* What is best on a sample may be worse on all the rows than what the caller had. */
-  bool trusted = status == COV_OK || !has_chosen_values(searched_model(s));
+  bool trusted = status == COV_OK || !has_chosen_values(fitted_model(s));
   if (!trusted) best->value = -INFINITY;
-  if (trusted || on_last_rung(s)) note_leader(s, best);
+  if (trusted || on_last_rung(s)) note_incumbent(s, best);
   workers_close(&s->workers);
   return status;
 }
 
-static cov_status search_and_finish(searcher *s, optimum *best, cov_error *error) {
+static cov_status explore_and_finish(multistart *s, optimum *best, cov_error *error) {
   objective *f = s->whole;
   pool *p = s->pool;
   TRY(checkpoint_open(&s->saved, f, s->options, p, error));
   f->checkpoint = &s->saved;
   bool stays_local = f->space->size == 0 || (s->options.has_restarts && s->options.restarts == 0);
-  if (!s->saved.searched && !stays_local) TRY(find_maxima(s, best, error));
+  if (!s->saved.explored && !stays_local) TRY(find_maxima(s, best, error));
   for (size_t i = 0; i < p->count; i++) space_orient(f->space, f->model, p->points[i].u);
   if (p->count == 0) TRY(pool_add(p, s->start, error));
   TRY(checkpoint_reach(&s->saved, true, model_rows(f->model), p, error));
@@ -159,13 +159,14 @@ static cov_status search_and_finish(searcher *s, optimum *best, cov_error *error
   return status;
 }
 
-cov_status search(data_scales *scales, objective *f, const double *start, cov_fit_options options,
-                  optimum *best, pool *maxima, cov_error *error) {
-  SCOPED(searcher_release)
-  searcher s = {scales, f, start, options, maxima, .workers = {scales, f}};
+cov_status multistart_maximise(data_scales *scales, objective *f, const double *start,
+                               cov_fit_options options, optimum *best, pool *maxima,
+                               cov_error *error) {
+  SCOPED(multistart_release)
+  multistart s = {scales, f, start, options, maxima, .workers = {scales, f}};
   points inducing = inducing_copy(f->model, &f->model->problem.inducing, &s.memory);
   if (s.memory.failed) return OUT_OF_MEMORY(error);
-  cov_status status = search_and_finish(&s, best, error);
+  cov_status status = explore_and_finish(&s, best, error);
   /* Where the fit will put the parameters back, the inducing points go back too. */
   if (isinf(best->value) || (status != COV_OK && status != COV_CANCELLED))
     TRY(model_set_inducing(f->model, &inducing, error));

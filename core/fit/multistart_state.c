@@ -1,61 +1,60 @@
-#include "fit/searcher.h"
+#include "fit/multistart_state.h"
 
 #include "fit/subsample.h"
 
 #include <string.h>
 
-bool on_first_rung(const searcher *s) {
+bool on_first_rung(const multistart *s) {
   return s->workers.rung.rows <= first_sample_size(s->scales);
 }
 
-bool has_all_rows(const searcher *s) {
-  return s->workers.rung.rows == model_rows(searched_model(s));
+bool has_all_rows(const multistart *s) {
+  return s->workers.rung.rows == model_rows(fitted_model(s));
 }
 
-bool on_last_rung(const searcher *s) { return has_all_rows(s) && !s->workers.rung.is_proxy; }
+bool on_last_rung(const multistart *s) { return has_all_rows(s) && !s->workers.rung.is_proxy; }
 
-size_t affordable_starts(const searcher *s) {
+size_t affordable_starts(const multistart *s) {
   const double millisecond = 1e6;
   double cost = (s->workers.cost + STEP_OVERHEAD) / millisecond;
   return (size_t)fmax(0, EXTRA_FINISHERS / sqrt(cost) - 1);
 }
 
-void load_values(searcher *s, const optimum *from) {
+void load_values(multistart *s, const optimum *from) {
   memcpy(s->values, s->start, param_count(s) * sizeof *s->values);
-  if (from)
-    space_values(s->pool->space, &searched_model(s)->params, from->u, from->scale, s->values);
+  if (from) space_values(s->pool->space, &fitted_model(s)->params, from->u, from->scale, s->values);
 }
 
-void keep_other_terms(searcher *s, size_t term) {
+void keep_other_terms(multistart *s, size_t term) {
   for (size_t i = 0; i < param_count(s); i++) {
     const leaf *l = s->scales->ranges[i].leaf;
     s->kept[i] = s->given[i] || !l || l->term != term;
   }
 }
 
-cov_status add_proposal(searcher *s, proposal how, cov_error *error) {
+cov_status add_proposal(multistart *s, proposal how, cov_error *error) {
   cov_progress progress = {"drawing starts", .objective = NAN};
-  TRY(monitor_poll(searched_model(s)->problem.monitor, progress, error));
+  TRY(monitor_poll(fitted_model(s)->problem.monitor, progress, error));
   TRY(propose(s->scales, how, s->values, error));
   return pool_add(s->pool, s->values, error);
 }
 
-cov_status advance(searcher *s, size_t first, stopping limit, cov_error *error) {
+cov_status advance(multistart *s, size_t first, stopping limit, cov_error *error) {
   limit.tolerance = fmax(limit.tolerance, s->workers.tolerance);
   return workers_maximise(&s->workers, s->pool->points + first, s->pool->count - first, limit,
                           error);
 }
 
-static double margin_for(const searcher *s, double lag) {
+static double margin_for(const multistart *s, double lag) {
   return RIVAL_MARGIN + RIVAL_SLACK + lag * (double)s->workers.rung.rows;
 }
 
-void keep_maxima(searcher *s, size_t count, double lag) {
+void keep_maxima(multistart *s, size_t count, double lag) {
   pool_keep_distinct(s->pool, count, margin_for(s, lag));
 }
 
-/* After the first rung evaluations are dear, and a start far behind the leader gets no more. */
-static cov_status run_heat(searcher *s, size_t first, stopping limit, size_t kept, double lag,
+/* After the first rung evaluations are costly, so a start far behind the incumbent is dropped. */
+static cov_status run_heat(multistart *s, size_t first, stopping limit, size_t kept, double lag,
                            cov_error *error) {
   pool *p = s->pool;
   if (on_first_rung(s) && p->count <= first + kept) return COV_OK;
@@ -66,7 +65,7 @@ static cov_status run_heat(searcher *s, size_t first, stopping limit, size_t kep
   return COV_OK;
 }
 
-cov_status race(searcher *s, size_t first, size_t stepped, size_t finishers, cov_error *error) {
+cov_status race(multistart *s, size_t first, size_t stepped, size_t finishers, cov_error *error) {
   TRY(run_heat(s, first, EVALUATE_ONLY, stepped, LAG_OF_A_START, error));
   TRY(run_heat(s, first, FEW_STEPS, finishers, LAG_OF_A_CHALLENGER, error));
   TRY(advance(s, first, NEAR_MAXIMUM, error));
@@ -74,7 +73,7 @@ cov_status race(searcher *s, size_t first, size_t stepped, size_t finishers, cov
   return COV_OK;
 }
 
-cov_status find_weights(searcher *s, const double *u, const double **weights, cov_error *error) {
+cov_status find_weights(multistart *s, const double *u, const double **weights, cov_error *error) {
   objective *f = &s->workers.each[0];
   double value;
   cov_status status = objective_value(f, u, &value, error);
