@@ -14,13 +14,13 @@ function(covary_embed output symbol root)
                      COMMAND ${LUA_PROGRAM} ${script} ${output} ${symbol} ${root} ${ARGN})
 endfunction()
 
-# The Lua library and the reference pages that help() shows travel inside the one shared object.
+# The Lua library and the pages that help() shows travel inside the one shared object.
 file(GLOB_RECURSE scripts CONFIGURE_DEPENDS covary/*.lua)
-file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/docs/lua/*.md)
+file(GLOB_RECURSE pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/docs/*.md)
 file(GLOB natives CONFIGURE_DEPENDS native/*.c)
 file(GLOB support CONFIGURE_DEPENDS support/*.c)
 covary_embed(scripts.c covl_scripts ${CMAKE_CURRENT_SOURCE_DIR} ${scripts})
-covary_embed(pages.c covl_pages ${PROJECT_SOURCE_DIR}/docs/lua ${pages})
+covary_embed(pages.c covl_pages ${PROJECT_SOURCE_DIR}/docs ${pages})
 
 # native/NAME.c is the module covary.native.NAME.
 list(TRANSFORM natives REPLACE ".*/(.*)\\.c" "NATIVE(\\1)" OUTPUT_VARIABLE entries)

@@ -1,48 +1,32 @@
--- help(): finds the entry of the reference pages for a name, a function or an object.
+-- help(): finds what the manual says of a word, a function or an object.
 local calls = require "covary.calls"
 local gp = require "covary.public"
 local kernel = require "covary.kernel"
+local manual = require "covary.help.manual"
+local markdown = require "covary.help.markdown"
 local options = require "covary.options"
-local system = require "covary.system"
 
 local help = {}
 
----@class Entry
+local bold, plain = markdown.bold, markdown.plain
+
+---@class Entry: Section
 ---@field names string[] as in the heading: "gp.read", "m:fit"
----@field body string
 
----@type Entry[], table<string, {title: string, entries: Entry[]}>
-local entries, topics = {}, {}
-
----@param line string
----@return string
-local function unlinked(line) return (line:gsub("%[([^]]*)%]%(([^)]*%.md[^)]*)%)", "%1")) end
-
----@param page string
----@return {title: string, entries: Entry[]}
-local function parse(page)
-  local topic, entry, in_code = {title = page:match("^# ([^\n]*)") or "", entries = {}}, nil, false
-  for line in page:gmatch("([^\n]*)\n") do
-    if line:find("^```") then
-      in_code = not in_code
-    elseif not in_code and line:find("^### ") then
-      entry = {names = {}, body = ""}
-      for name in line:sub(5):gmatch("[^,%s`]+") do table.insert(entry.names, name) end
-      table.insert(topic.entries, entry)
-    elseif not in_code and line:find("^##? ") then
-      entry = nil
-    elseif entry then
-      entry.body = entry.body .. (in_code and "    " .. line or unlinked(line)) .. "\n"
+--- The entries of the Lua reference and of the glossary, and the former's names by topic.
+---@type Entry[], Entry[], table<string, string[]>
+local entries, terms, topics = {}, {}, {}
+for _, section in ipairs(manual.sections) do
+  local topic = section.page:match("^lua/(.*)")
+  if section.level == 3 and (topic or section.page == "glossary") then
+    section.names = {}
+    for name in section.heading:gmatch("[^,%s][^,]*") do table.insert(section.names, name) end
+    table.insert(topic and entries or terms, section)
+    if topic then
+      topics[topic] = topics[topic] or {}
+      table.move(section.names, 1, #section.names, #topics[topic] + 1, topics[topic])
     end
   end
-  return topic
-end
-
-local pages = require("covary.native.system").pages()
-for _, file in ipairs(options.keys(pages)) do
-  local topic = parse(pages[file])
-  topics[file:gsub("%.md$", "")] = topic
-  table.move(topic.entries, 1, #topic.entries, #entries + 1, entries)
 end
 
 --- Entries by their full names, and the set of the methods' bare names.
@@ -56,56 +40,11 @@ for _, entry in ipairs(entries) do
 end
 
 local function bare(name) return name:match("[^.:]*$") end
-local function bold(text) return system.styled(io.stdout, "bold", text) end
 local function index(value, key) return value[key] end
-
---- The text in indented lines that fit a narrow screen, broken between words.
----@param text string
----@param indent string
----@return string
-local function filled(text, indent)
-  local lines = {}
-  for word in text:gmatch("%S+") do
-    local longer = lines[1] and lines[#lines] .. " " .. word
-    local fits = longer and utf8.len(longer) <= 78
-    lines[fits and #lines or #lines + 1] = fits and longer or indent .. word
-  end
-  return table.concat(lines, "\n")
-end
 
 ---@param words string[]
 ---@return string
-local function wrapped(words) return filled(table.concat(words, ", "), "  ") end
-
---- A Markdown table as a list: each row's first cell, and the others under it.
----@param block string
----@return string
-local function listed(block)
-  local lines = {}
-  for row in block:gsub("\\|", "\0"):gmatch("[^\n]+") do
-    local first, rest = row:match("^| *(.-) *|(.*)|$")
-    rest = rest:gsub(" *| *", "; ")
-    if not lines[1] then
-      lines[1] = filled(("%s: %s"):format(first, rest), "")
-    elseif not first:find("^%-%-%-") then
-      lines[#lines + 1] = filled(first, "  ") .. "\n" .. filled(rest, "      ")
-    end
-  end
-  return (table.concat(lines, "\n"):gsub("\0", "|"))
-end
-
---- Markdown as text for a terminal. Code is indented already, and stays as it is.
----@param text string
----@return string
-local function plain(text)
-  return ((text .. "\n\n"):gsub("(.-)\n\n", function(block)
-    if block:find("^\n*    ") then return block .. "\n\n" end
-    block = block:gsub("`", "")
-    if block:find("^|") then return listed(block) .. "\n\n" end
-    return block:gsub("\n%- ", "\0- "):gsub("[^\0]+", function(item) return filled(item, "") end)
-      :gsub("\0", "\n") .. "\n\n"
-  end):gsub("%s+$", ""))
-end
+local function wrapped(words) return markdown.filled(table.concat(words, ", "), "  ") end
 
 --- The entry, with any names of its heading that its usage line leaves out.
 ---@param entry Entry
@@ -151,53 +90,139 @@ local function public_name(value)
   end
 end
 
---- Every word that help knows: bare names, then topics.
+--- The last parts of the names of the pages in a folder.
+---@param folder string
+---@return string[]
+local function pages_in(folder)
+  local names = {}
+  for _, page in ipairs(options.keys(manual.pages)) do
+    names[#names + 1] = page:match("^" .. folder .. "/(.*)")
+  end
+  return names
+end
+
+--- Every word that help knows: bare names, kernels, pages, and the glossary's terms.
 ---@return string[]
 function help.words()
   local words = {}
   for name in pairs(by_name) do words[bare(name)] = true end
-  for name in pairs(topics) do words[name] = true end
+  for page in pairs(manual.pages) do words[page:match("[^/]*$")] = true end
   for _, name in ipairs(kernel.names()) do words[name] = true end
+  for _, term in ipairs(terms) do
+    for _, name in ipairs(term.names) do words[name] = true end
+  end
   return options.keys(words)
 end
 
---- The entries whose text has the word, or its singular.
+---@param addresses string[]
+---@return string
+local function more(addresses)
+  local lines = {bold("More")}
+  for i, address in ipairs(addresses) do lines[i + 1] = ('  help("%s")'):format(address) end
+  return table.concat(lines, "\n")
+end
+
+--- Adds the addresses that a term links to, which for a call is its name.
+---@param term Entry
+---@param addresses string[]
+local function add_links(term, addresses)
+  for page, anchor in term.body:gmatch("%]%(([%w/-]+)%.md([^)]*)%)") do
+    local linked = manual.at[page .. anchor]
+    addresses[#addresses + 1] = linked.names and linked.names[1] or linked.address
+  end
+end
+
+---@param entry Entry
+---@param word string
+---@param spelling fun(name: string): string
+---@return boolean
+local function is_named(entry, word, spelling)
+  for _, name in ipairs(entry.names) do
+    if spelling(name) == spelling(word) then return true end
+  end
+  return false
+end
+
+--- The help on each term, kernel, call and topic of that name.
+---@param word string
+---@return string[] found
+---@return string[] addresses where to read more
+local function named(word)
+  local found, addresses = {}, {}
+  for _, term in ipairs(terms) do
+    if is_named(term, word, manual.key) then
+      found[#found + 1] = plain(manual.whole(term))
+      add_links(term, addresses)
+    end
+  end
+  found[#found + 1] = kernel.help(bare(word))
+  for _, entry in ipairs(entries) do
+    if is_named(entry, word, bare) then found[#found + 1] = render(entry) end
+  end
+  if topics[word] then
+    found[#found + 1] = bold(manual.at["lua/" .. word].heading) .. "\n" .. wrapped(topics[word])
+  end
+  return found, addresses
+end
+
+--- The addresses of the pages that have the word as their name, then of the sections that have
+--- it as their heading.
+---@param word string
+---@return string[]
+local function titled(word)
+  local addresses, key = {}, manual.key(word)
+  for _, section in ipairs(key ~= "" and manual.sections or {}) do
+    local is_page = section.level == 1 and manual.key(section.page:match("[^/]*$")) == key
+    if is_page or not section.names and manual.key(section.heading) == key then
+      table.insert(addresses, is_page and 1 or #addresses + 1, section.address)
+    end
+  end
+  return addresses
+end
+
+--- The calls and pages whose prose has the word, or its singular.
 ---@param word string
 ---@return string?
 local function mentions(word)
-  local names = {}
+  local calls_found, pages_found = {}, {}
   local pattern = "%f[%w]" .. word:lower():gsub("s$", ""):gsub("%W", "%%%0") .. "s?%f[%W]"
-  for _, entry in ipairs(#word > 2 and entries or {}) do
-    if entry.body:lower():find(pattern) then names[#names + 1] = entry.names[1] end
+  for _, section in ipairs(#word > 2 and manual.sections or {}) do
+    if section.body:gsub("\n```.-\n```", ""):lower():find(pattern) then
+      if section.names and section.page ~= "glossary" then
+        table.insert(calls_found, section.names[1])
+      elseif pages_found[#pages_found] ~= section.page then
+        table.insert(pages_found, section.page)
+      end
+    end
   end
-  return names[1] and ('%s\n%s\nFor one of them: help("%s")'):format(
-    bold(("Entries that mention '%s'"):format(word)), wrapped(names), names[1])
+  local found = table.move(pages_found, 1, #pages_found, #calls_found + 1, calls_found)
+  return found[1] and ('%s\n%s\nFor one of them: help("%s")'):format(
+    bold(("Calls and pages that mention '%s'"):format(word)), wrapped(found), found[1])
+end
+
+--- The help on a word, if there is any. A name comes first, then a heading, then a mention.
+---@param word string
+---@return string?
+function help.on_word(word)
+  if by_name[word] then return render(by_name[word]) end
+  if manual.at[word] then return plain(manual.whole(manual.at[word])) end
+  local found, addresses = named(word)
+  for _, address in ipairs(titled(word)) do
+    if not found[1] or address:find("^reference/") then addresses[#addresses + 1] = address end
+  end
+  if not found[1] and addresses[1] then
+    found[1] = plain(manual.whole(manual.at[table.remove(addresses, 1)]))
+  end
+  found[#found + 1] = addresses[1] and more(addresses)
+  return found[1] and table.concat(found, "\n\n") or mentions(word)
 end
 
 ---@param word string
 ---@return string
 local function about_word(word)
-  if by_name[word] then return render(by_name[word]) end
-  local found, name = {kernel.help(bare(word))}, bare(word)
-  for _, entry in ipairs(entries) do
-    for _, full in ipairs(entry.names) do
-      if bare(full) == name then
-        found[#found + 1] = render(entry)
-        break
-      end
-    end
-  end
-  if topics[word] then
-    local names = {}
-    for _, entry in ipairs(topics[word].entries) do
-      table.move(entry.names, 1, #entry.names, #names + 1, names)
-    end
-    found[#found + 1] = bold(topics[word].title) .. "\n" .. wrapped(names)
-  end
-  found[1] = found[1] or mentions(word)
-  if #found > 0 then return table.concat(found, "\n\n") end
-  local hint = options.suggest(name, help.words()):match("^did you mean.*")
-  options.fail("no help on '%s'; %s", word, hint or "help() lists the topics")
+  return help.on_word(word) or options.fail(
+    "no help on '%s'; %s", word,
+    options.suggest(bare(word), help.words()):match("^did you mean.*") or "help() lists the topics")
 end
 
 --- The entry that tells of an object's fields, which is the last before those of its methods.
@@ -238,10 +263,12 @@ multiply, as in gp.model{..., kernel = se + se * periodic}.
 %s
     help(gp.model), help("fit")   usage and an example
     help(se), help(m)             a kernel; the methods of a value
-    Tab                           completes names, columns and paths
-    _                             the last value shown
+    help("nugget")                a word of the field; all are in "glossary"
+    Tab, _                        completes a name; the last value shown
     Ctrl-C, Ctrl-D                stop the work; leave
 
+%s, as in help("forecast")
+%s
 %s, as in help("system")
 %s]]
 
@@ -252,7 +279,8 @@ function help.text(...)
   local subject = ...
   if select("#", ...) == 0 or rawequal(subject, gp) then
     return START:format(bold("From a file to a plotted fit"), bold("Finding your way"),
-                        bold("Topics"), wrapped(options.keys(topics)))
+                        bold("Guides"), wrapped(pages_in("guides")),
+                        bold("Calls by topic"), wrapped(pages_in("lua")))
   end
   if subject == nil then
     options.fail('no help on nil; check the spelling, or put the name in quotes: help("fit")')

@@ -13,7 +13,7 @@ typedef struct covl_file {
 } covl_file;
 
 extern const covl_file covl_scripts[]; /* lua/covary */
-extern const covl_file covl_pages[];   /* docs/lua */
+extern const covl_file covl_pages[];   /* docs */
 
 /* native/NAME.c defines covl_open_NAME, which `require "covary.native.NAME"` runs. */
 #define NATIVE(name) int covl_open_##name(lua_State *L);

@@ -19,6 +19,7 @@ Usage:
   covary                           the prompt; type help() there
   covary [OPTIONS] SCRIPT [ARGS]   run a Lua script
   covary COMMAND [ARGS]            run a command; COMMAND --help explains it
+  covary help WORD                 look up a word, such as nugget, forecast or glossary
 %s
 Options:
   -e CODE          run CODE, with gp and the kernel names as globals
@@ -68,6 +69,14 @@ local ANSWERS = {
 local function refuse(what, word, known)
   local hint = options.suggest(word, known):match("^did you mean.*")
   failure.usage("%s '%s'; %s", what, word, hint or "see covary --help")
+end
+
+--- Prints the help on a word, with its ways on spelt for the shell.
+---@param word string
+local function look_up(word)
+  local help = require "covary.help"
+  local text = help.on_word(word) or refuse("no help on", word, help.words())
+  print((text:gsub('([:\n]  ?)help%("([^"]+)"%)', "%1covary help %2")))
 end
 
 ---@class Request
@@ -133,7 +142,11 @@ end
 ---@return boolean? interactive
 local function run(words)
   if words[1] == "help" then
-    words = package.preload[COMMAND .. (words[2] or "")] and {words[2], "--help"} or {"--help"}
+    local is_command = package.preload[COMMAND .. (words[2] or "")]
+    if words[2] and not is_command and not ANSWERS[words[2]] then
+      return look_up(table.concat(words, " ", 2))
+    end
+    words = is_command and {words[2], "--help"} or {"--help"}
   end
   local fault = kernel.path_fault
   if fault and words[1] ~= "plugin" then error(fault, 0) end

@@ -4,7 +4,7 @@ local help = require "covary.help"
 local options = require "covary.options"
 
 local documented = {}
-for _, page in ipairs(dofile(T.source .. "/tests/docs/reference.lua")) do
+for _, page in ipairs(dofile(T.source .. "/tests/docs/pages.lua").under("docs/lua")) do
   for heading, body in page.text:gsub("\n(##+ )", "\0%1"):gmatch("\0### ([^\n]*)([^\0]*)") do
     for name in heading:gmatch("[^, ]+") do documented[name] = true end
     T.test(heading .. " has a usage line and an example", function()

@@ -3,7 +3,7 @@ local T = require "testing"
 
 local examples = T.quote(T.source .. "/examples")
 
-for _, page in ipairs(dofile(T.source .. "/tests/docs/reference.lua")) do
+for _, page in ipairs(dofile(T.source .. "/tests/docs/pages.lua").under("docs/lua")) do
   for at, code in page.text:gmatch("()\n```lua\n(.-)\n```") do
     local line = select(2, page.text:sub(1, at):gsub("\n", "")) + 1
     T.test(("%s:%d"):format(page.name, line), function()

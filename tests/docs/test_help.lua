@@ -57,9 +57,62 @@ T.test("every entry is plain text, and only code is wider than the screen", func
   T.contains(help.text("gp.model"), "\n  errors\n      A known standard deviation for each row\n")
 end)
 
-T.test("a word that names no entry leads to those that mention it", function()
-  T.contains(help.text("priors"), "gp.param", "gp.normal")
-  T.contains(help.text("noise"), "gp.model", "m:predict")
+T.test("the words that users know lead to what Covary has for them", function()
+  for word, piece in pairs{
+    jitter = "adds nothing to the diagonal", nugget = "the model's noise",
+    ["quasi-periodic"] = "se * periodic", forecast = "m:predict(future)",
+    ["Bayes factor"] = "computes no Bayes factor", lengthscale = "kernel's length",
+    ARD = "ard = true", kriging = "map-a-field", sill = "variance", range = "spherical",
+    hyperparameters = "m:fit", ["marginal likelihood"] = "m:evidence", priors = "gp.param",
+    heteroscedastic = 'noise = "varying"', ["sparse GP"] = 'solver = "inducing"',
+    ["Bayesian optimization"] = "gp.minimize", ["Lomb-Scargle"] = "find-a-period",
+    noise = "m:predict", anisotropy = "anticlockwise", solvers = "Kalman filter",
+  } do
+    T.contains(help.text(word), piece)
+  end
+end)
+
+T.test("case, hyphens, spaces, plurals and spelling make no difference to a term", function()
+  T.equal(help.text("Quasiperiodic"), help.text("quasi periodic"))
+  T.equal(help.text("length-scales"), help.text("lengthscale"))
+  T.equal(help.text("coregionalization"), help.text("Coregionalisation"))
+end)
+
+T.test("each term has one meaning, and every way on from it leads to help", function()
+  local manual, seen = require "covary.help.manual", {}
+  for _, term in ipairs(manual.pages.glossary) do
+    for _, name in ipairs(term.names or {}) do
+      assert(not seen[manual.key(name)], name)
+      seen[manual.key(name)] = true
+      T.contains(help.text(name), 'help("')
+      for address in help.text(name):gmatch('\n  help%("(.-)"%)') do
+        T.equal(help.text(address):find("that mention"), nil)
+      end
+    end
+  end
+  T.equal(seen.nugget, true)
+end)
+
+T.test("a section comes with those under it, and a guide without its pictures", function()
+  local text = help.text("reference/files#gaps")
+  T.contains(text, "These mark a gap", "A run of nines")
+  T.equal(text:find("UTF-8 CSV", 1, true), nil)
+  T.equal(help.text("forecast"):find("images/"), nil)
+end)
+
+T.test("any other word leads to the calls and pages that mention it", function()
+  T.contains(help.text("divergences"), "m:mcmc")
+  T.contains(help.text("gdal_translate"), "reference/geostatistics")
+end)
+
+T.test("the shell has the same help, and spells the ways on as commands", function()
+  local function shell(words) return T.run(T.quote(T.program) .. " help " .. words) end
+  T.contains(shell("bayes factor"), "computes no Bayes factor", "\n  covary help gp.compare\n")
+  T.contains(shell("reference/fitting#rivals"), "fit.rivals")
+  T.contains(shell("gp.help"), '    help("nugget")')
+  local _, errors, status = shell("nuget")
+  T.contains(errors, "no help on 'nuget'; did you mean 'nugget'?")
+  T.equal(status, 2)
 end)
 
 T.done()

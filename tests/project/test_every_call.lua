@@ -201,7 +201,7 @@ local function try(what, name, call)
 end
 
 local documented = {}
-for _, page in ipairs(dofile(T.source .. "/tests/docs/reference.lua")) do
+for _, page in ipairs(dofile(T.source .. "/tests/docs/pages.lua").under("docs/lua")) do
   for heading in page.text:gmatch("\n### ([^\n]*)") do
     for name in heading:gmatch(":([%w_]+)") do documented[name] = true end
   end

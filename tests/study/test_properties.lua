@@ -171,13 +171,11 @@ T.test("each picture is drawn", function()
              "semivariance", "x2")
 end)
 
-T.test("the Lua examples of the pages on studying and converting run", function()
-  for _, page in ipairs{"reference/studying-kernels", "converting"} do
-    for code in T.read(("%s/docs/%s.md"):format(T.source, page)):gmatch("\n```lua\n(.-)\n```") do
-      local _, errors, status = T.run(("cd %s && %s -e %s"):format(
-        T.quote(T.source), T.quote(T.program), T.quote(code)))
-      assert(status == 0, errors)
-    end
+T.test("the Lua examples of the page on converting run", function()
+  for code in T.read(T.source .. "/docs/converting.md"):gmatch("\n```lua\n(.-)\n```") do
+    local _, errors, status = T.run(("cd %s && %s -e %s"):format(
+      T.quote(T.source), T.quote(T.program), T.quote(code)))
+    assert(status == 0, errors)
   end
 end)
 
