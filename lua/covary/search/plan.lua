@@ -116,6 +116,9 @@ end
 ---@return Plan
 return function(settings)
   local given, spec = read_options(settings), {}
+  if given.solver and type(given.solver) ~= "string" then
+    options.fail("solver must be a name, not %s", options.show(given.solver))
+  end
   for _, name in ipairs(model_options) do spec[name] = given[name] end
   local bases = given.kernels and pieces.given_bases(given.kernels)
   local plan = {given = given, all = Rows.new(spec), notes = {},
