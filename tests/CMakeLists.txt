@@ -33,7 +33,7 @@ foreach(file ${tests})
     covary_add_test(${name} program ${CMAKE_CURRENT_SOURCE_DIR}/${file})
   endif()
   # The others start processes, which an emulator would not follow.
-  file(STRINGS ${file} starts REGEX "T\\.run|T\\.program|popen|os\\.execute|launcher|commands|fork\\(")
+  file(STRINGS ${file} starts REGEX "T\\.run|T\\.program|popen|os\\.execute|launcher|commands|pages\\.follow|fork\\(")
   if(NOT starts)
     set_tests_properties(${name} PROPERTIES LABELS numerical)
   endif()
