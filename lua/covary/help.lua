@@ -155,7 +155,7 @@ local function named(word)
       add_links(term, addresses)
     end
   end
-  found[#found + 1] = kernel.help(bare(word))
+  found[#found + 1] = kernel.help(bare(word)) or kernel.help(manual.key(word))
   for _, entry in ipairs(entries) do
     if is_named(entry, word, bare) then found[#found + 1] = render(entry) end
   end

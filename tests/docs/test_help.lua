@@ -74,6 +74,7 @@ end)
 
 T.test("case, hyphens, spaces, plurals and spelling make no difference to a term", function()
   T.equal(help.text("Quasiperiodic"), help.text("quasi periodic"))
+  T.equal(help.text("Matérn 5/2"), help.text("matern52"))
   T.equal(help.text("length-scales"), help.text("lengthscale"))
   T.equal(help.text("coregionalization"), help.text("Coregionalisation"))
 end)

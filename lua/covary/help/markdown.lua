@@ -47,7 +47,7 @@ end
 local function plain_block(block)
   if block:find("^\n*    ") then return block end
   block = block:gsub("%[([^]]*)%]%([#.][^)]*%)", "%1"):gsub("%[([^]]*)%]%([^)]*%.md[^)]*%)", "%1")
-    :gsub("%*%*(%a.-)%*%*", "%1"):gsub("`", "")
+    :gsub("%*%*(%w.-)%*%*", "%1"):gsub("`", "")
   if block:find("^#") then return markdown.bold(filled(block:gsub("^#+", ""), "")) end
   if block:find("^|") then return listed(block) end
   return (block:gsub("\n%- ", "\0- "):gsub("\n(%d%. )", "\0%1")
