@@ -1,7 +1,7 @@
 """Laplace's method: a whole fit beside scikit-learn's classifier, and long series.
 
 Both sides fit the variance and the length of a squared-exponential kernel with a zero mean, by the
-logit link. scikit-learn starts at 1 for both and climbs once; Covary is given no starts.
+logit link. scikit-learn starts at 1 for both and optimises once; Covary is given no starts.
 """
 from typing import Iterator
 

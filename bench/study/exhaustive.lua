@@ -1,4 +1,4 @@
--- A slow search for the highest evidence, which shares only the local optimiser with m:fit. It
+-- A slow multi-start for the highest evidence, which shares only the local optimiser with m:fit. It
 -- optimises from random values, and then from the best so far with a few of them drawn again.
 local gp = require "covary"
 

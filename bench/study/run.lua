@@ -40,14 +40,14 @@ local function write_marks(marks)
   gp.write(HERE .. "marks.csv", columns, {columns = {"problem", "evidence", "starts"}})
 end
 
---- A mark is the best of all the exhaustive searches, and of m:fit with a new seed after each.
+--- A mark is the best of all the exhaustive runs, and of m:fit with a new seed after each.
 local function mark(word, seconds)
-  local search = dofile(HERE .. "exhaustive.lua")
+  local maximise = dofile(HERE .. "exhaustive.lua")
   for _, problem in ipairs(choose(word)) do
     local spec, old = problem.make(), read_marks()[problem.name] or {-math.huge, 0}
     local seed = 1000 + math.tointeger(old[2])
     math.randomseed(seed)
-    local evidence, starts = search(spec, seconds, MOST_STARTS)
+    local evidence, starts = maximise(spec, seconds, MOST_STARTS)
     evidence = math.max(evidence, old[1], gp.model(spec):fit{seed = seed}.evidence)
     local marks = read_marks()
     marks[problem.name] = {tonumber(("%.3f"):format(evidence)), old[2] + starts}

@@ -166,7 +166,7 @@ enum {
   MOST_INDUCING_STEPS_ON_MANY = 40,
 };
 static const double LEAST_INDUCING_GAIN = 1e-3; /* a row */
-static const double INDUCING_REACH = 4; /* in extents, the limit on a point's unit of movement */
+static const double INDUCING_REACH = 4; /* the factor between a point's unit and the extent */
 
 /* ---- Noise that varies ---- */
 

@@ -39,7 +39,7 @@ T.test("a fit that stops at any stage goes on to the same top", function()
     local path = T.file("stage" .. i)
     T.contains(fit_until(stage, path), "stopped")
     assert(T.read(path):find(stage), stage)
-    -- A lone contender passes from the search on all rows to the last climb with no evaluation.
+    -- A lone contender passes from the last rung to the final optimisation with no evaluation.
     if i == 4 then T.file("stage4", (T.read(path):gsub('(searched": )true', "%1false"))) end
     local got = fit_until(nil, path)
     T.near(got.evidence, want.evidence, 1e-6)

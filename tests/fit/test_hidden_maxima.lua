@@ -55,7 +55,7 @@ for _, kernel in ipairs{"cosine", "periodic", "periodic{period=param{min=1, max=
   end)
 end
 
-T.test("all of a range that the user gives is searched, below any spacing", function()
+T.test("all of a range that the user gives is tried, below any spacing", function()
   local t = gp.linspace(1, 90, 90) * 10 + 6 * gp.rand(90, {seed = 1})
   local m = gp.model{x = t, y = noisy(wave(t, 0.173), 0.3, 2),
                      kernel = "cosine{period=param{min=0.1, max=0.5}}"}

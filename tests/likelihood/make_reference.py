@@ -79,7 +79,7 @@ def case(name: str, y: Any, new_y: list[float]) -> dict[str, Any]:
     return {"y": y, "evidence": -loss(v) - np.linalg.slogdet(h[:ROWS, :ROWS])[1] / 2,
             "coefficients": v[ROWS:], "errors": np.sqrt(np.diag(linalg.inv(h))[ROWS:]),
             "latent_mean": mean, "latent_sd": sd, "mean": first, "sd": np.sqrt(second - first**2),
-            "new_y": np.array(new_y), "bent": (curvature < 0).sum(),
+            "new_y": np.array(new_y), "nonconcave": (curvature < 0).sum(),
             "log_score": np.mean([log_density(*one, 1) for one in zip(new_y, mean, sd)]),
             "loo": np.array([log_density(*one) for one in zip(
                 y, design @ v - cavity * slope, np.sqrt(cavity), exposure)])}

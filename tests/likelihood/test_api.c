@@ -85,7 +85,7 @@ static void gradients_agree_with_differences(void **state) {
   }
 }
 
-/* The rows that are bent, and so the room that a prediction needs, come after it is made. */
+/* The non-concave rows, and so the room that a prediction needs, come after it is made. */
 static void a_workspace_grows_with_the_outliers(void **state) {
   double x[ROWS], y[ROWS], at = 2.5, alone[2], within[2];
   for (int i = 0; i < ROWS; i++) {

@@ -135,7 +135,7 @@ for _, name in ipairs(NAMES) do
 end
 
 T.test("the reference for Student-t noise has rows of negative curvature", function()
-  assert(reference.student.bent >= 2)
+  assert(reference.student.nonconcave >= 2)
 end)
 
 T.test("Student-t noise with a huge df is Gaussian", function()

@@ -1,4 +1,4 @@
-/* The worth of a point against quadrature, and the search against a fine grid. */
+/* The acquisition function against quadrature, and its maximum against a fine grid. */
 #include "../model/api.h"
 
 #include <covary/suggest.h>
@@ -23,53 +23,53 @@ static double log_moment(double z, int power) {
   return log(sum * width / 3) - z * z / 2 - log(2 * M_PI) / 2;
 }
 
-static void worth_matches_quadrature_far_into_the_tail(void **state) {
+static void utility_matches_quadrature_far_into_the_tail(void **state) {
   cov_model *model = some_model(state);
   const double at = 1.7, scores[] = {6, 1, 0, -2, -4.999, -5.001, -12, -60, -3000};
-  double mean, sd, worth;
+  double mean, sd, utility;
   OK(cov_model_predict(model, (cov_query){&at, 1}, (cov_prediction){&mean, &sd}, NULL));
   for (size_t i = 0; i < sizeof scores / sizeof *scores; i++) {
     double z = scores[i], improvement = log(sd) + log_moment(z, 1);
     cov_goal goal = {&LINE, 1, model, .best = mean + z * sd};
-    OK(cov_goal_worth(&goal, &at, 1, &worth, NULL));
-    expect_near(worth, improvement, 1e-7);
+    OK(cov_goal_worth(&goal, &at, 1, &utility, NULL));
+    expect_near(utility, improvement, 1e-7);
 
     cov_limit limits[] = {{model, mean + z * sd}, {model, mean - sd, .is_floor = true}};
     goal = (cov_goal){&LINE, 1, model, goal.best, .noise_sd = 0.5, limits, 2};
-    OK(cov_goal_worth(&goal, &at, 1, &worth, NULL));
-    expect_near(worth,
+    OK(cov_goal_worth(&goal, &at, 1, &utility, NULL));
+    expect_near(utility,
                 improvement + log(1 - 0.5 / hypot(sd, 0.5)) + log_moment(z, 0) + log_moment(1, 0),
                 1e-7);
   }
   cov_model_free(model);
 }
 
-static void the_search_beats_a_fine_grid(void **state) {
+static void the_maximiser_beats_a_fine_grid(void **state) {
   enum { POINTS = 20001 };
   static double grid[POINTS], worths[POINTS];
   cov_model *model = some_model(state);
   for (int i = 0; i < POINTS; i++) grid[i] = -1 + 7.0 * i / (POINTS - 1);
   for (uint64_t seed = 0; seed < 6; seed++) {
     cov_goal goal = {&LINE, 1, model, .best = -pow(3, (double)seed - 1), .seed = seed};
-    double x, worth, again, most = -INFINITY;
+    double x, utility, again, most = -INFINITY;
     OK(cov_goal_worth(&goal, grid, POINTS, worths, NULL));
     for (int i = 0; i < POINTS; i++) most = fmax(most, worths[i]);
-    OK(cov_goal_suggest(&goal, &x, &worth, NULL));
+    OK(cov_goal_suggest(&goal, &x, &utility, NULL));
     OK(cov_goal_worth(&goal, &x, 1, &again, NULL));
-    expect_near(worth, again, 1e-9 * fabs(again));
-    assert_true(worth > most - 1e-5);
+    expect_near(utility, again, 1e-9 * fabs(again));
+    assert_true(utility > most - 1e-5);
   }
   cov_model_free(model);
 }
 
-/* Far goals make steep slopes. The worth then has a peak at each end of the line. */
-static void the_search_reaches_a_peak_on_any_slope(void **state) {
+/* Far goals make steep slopes. The utility then has a peak at each end of the line. */
+static void the_maximiser_reaches_a_peak_on_any_slope(void **state) {
   cov_model *model = some_model(state);
   for (int power = 3; power < 9; power++)
     for (uint64_t seed = 0; seed < 30; seed++) {
       cov_goal goal = {&LINE, 1, model, .best = -pow(3, power), .seed = seed};
-      double x, worth;
-      OK(cov_goal_suggest(&goal, &x, &worth, NULL));
+      double x, utility;
+      OK(cov_goal_suggest(&goal, &x, &utility, NULL));
       expect_near(x, x < 0 ? LINE.low : LINE.high, 1e-9);
     }
   cov_model_free(model);
@@ -78,15 +78,15 @@ static void the_search_reaches_a_peak_on_any_slope(void **state) {
 static void integers_are_chosen_once_each(void **state) {
   cov_model *model = some_model(state);
   const cov_axis axis = {COV_AXIS_INTEGER, -1, 2};
-  double taken[5], worth, sum = 0;
+  double taken[5], utility, sum = 0;
   cov_goal goal = {&axis, 1, model, .taken = taken};
   for (; goal.taken_count < 4; goal.taken_count++) {
-    OK(cov_goal_suggest(&goal, &taken[goal.taken_count], &worth, NULL));
+    OK(cov_goal_suggest(&goal, &taken[goal.taken_count], &utility, NULL));
     sum += pow(2, taken[goal.taken_count] + 1);
   }
   expect_near(sum, 1 + 2 + 4 + 8, 0);
-  OK(cov_goal_suggest(&goal, &taken[4], &worth, NULL));
-  assert_true(worth == -INFINITY);
+  OK(cov_goal_suggest(&goal, &taken[4], &utility, NULL));
+  assert_true(utility == -INFINITY);
   cov_model_free(model);
 }
 
@@ -96,9 +96,9 @@ static void a_faulty_goal_is_refused(void **state) {
   const cov_axis logarithmic = {COV_AXIS_REAL, 0, 1, true}, halves = {COV_AXIS_INTEGER, 0.5, 3};
   const cov_goal goals[] = {{0},          {&backwards, 1},   {&logarithmic, 1},
                             {&halves, 1}, {plane, 2, model}, {&LINE, 1, model, NAN}};
-  double x[2], worth;
+  double x[2], utility;
   for (size_t i = 0; i < sizeof goals / sizeof *goals; i++)
-    assert_int_equal(cov_goal_suggest(&goals[i], x, &worth, NULL), COV_INVALID);
+    assert_int_equal(cov_goal_suggest(&goals[i], x, &utility, NULL), COV_INVALID);
   cov_model_free(model);
 }
 
@@ -133,9 +133,9 @@ static void a_repair_is_the_nearest_point_of_a_simplex(void **state) {
 }
 
 int main(void) {
-  const struct CMUnitTest tests[] = {LIBRARY_TEST(worth_matches_quadrature_far_into_the_tail),
-                                     LIBRARY_TEST(the_search_beats_a_fine_grid),
-                                     LIBRARY_TEST(the_search_reaches_a_peak_on_any_slope),
+  const struct CMUnitTest tests[] = {LIBRARY_TEST(utility_matches_quadrature_far_into_the_tail),
+                                     LIBRARY_TEST(the_maximiser_beats_a_fine_grid),
+                                     LIBRARY_TEST(the_maximiser_reaches_a_peak_on_any_slope),
                                      LIBRARY_TEST(integers_are_chosen_once_each),
                                      LIBRARY_TEST(a_repair_is_the_nearest_point_of_a_simplex),
                                      LIBRARY_TEST(a_faulty_goal_is_refused)};

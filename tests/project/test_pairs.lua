@@ -1,4 +1,4 @@
--- Any two features of a model together obey the laws of a model, but for those in refused.lua.
+-- Any two features of a model together behave as any model must, but for those in refused.lua.
 local gp = require "covary"
 local T = require "testing"
 local F = dofile(T.source .. "/tests/project/features.lua")
@@ -130,7 +130,7 @@ properties["a predicted slope is that of the predicted mean"] = function(joint, 
   same(slope, (mean_at(1e-4) - mean_at(-1e-4)) / 2e-4, 1e-4)
 end
 
-properties["a fit climbs, and is saved whole"] = function(joint, m)
+properties["a fit raises the evidence, and is saved whole"] = function(joint, m)
   local fitted = m:clone()
   local fit = fitted:fit{restarts = 0}
   T.near(fit.evidence, fitted:evidence(), 1e-6)

@@ -17,13 +17,13 @@ cov_status beside_library(const char *name, char path[ORIGIN_SIZE], cov_error *e
   return COV_OK;
 }
 
-static cov_status difference(objective *f, const double *u, points *places, double *x,
+static cov_status difference(objective *f, const double *u, points *inducing, double *x,
                              double *slope, cov_error *error) {
   const double step = 1e-5, here = *x;
   double values[2];
   for (int side = 0; side < 2; side++) {
     *x = here + (side ? step : -step);
-    TRY(model_set_inducing(f->model, places, error));
+    TRY(model_set_inducing(f->model, inducing, error));
     TRY(objective_value(f, u, &values[side], error));
   }
   *x = here;
@@ -43,23 +43,24 @@ static cov_status compare(cov_model *m, cov_method method, cov_error *error) {
   TRY(model_reach(m, EVIDENCE_KNOWN, true, error));
   objective f = objective_new(&sp, m, &scratch);
   size_t columns = m->kernel.columns;
-  points places = inducing_copy(m, inducing_points(solver_of(m)), &scratch);
-  vectors slopes = {NUMBERS(&scratch, columns * places.count), columns, places.count};
-  movable_range *freedoms = NEW(&scratch, movable_range, columns);
+  points inducing = inducing_copy(m, inducing_points(solver_of(m)), &scratch);
+  vectors slopes = {NUMBERS(&scratch, columns * inducing.count), columns, inducing.count};
+  movable_range *ranges = NEW(&scratch, movable_range, columns);
   double *u = NUMBERS(&scratch, sp.size), *gradient = NUMBERS(&scratch, sp.size);
   if (scratch.failed) return OUT_OF_MEMORY(error);
-  find_movable_ranges(m, freedoms);
+  find_movable_ranges(m, ranges);
   /* Off the rows, where rough kernels have corners, and inwards from the ends. */
   for (size_t c = 0; c < columns; c++)
-    for (size_t i = 0; freedoms[c].unit > 0 && i < places.count; i++)
-      column(&places, c)[i] += 0.01 * (column(&m->problem.x, c)[i] - column(&places, c)[i]) + 1e-4;
+    for (size_t i = 0; ranges[c].unit > 0 && i < inducing.count; i++)
+      column(&inducing, c)[i] +=
+          0.01 * (column(&m->problem.x, c)[i] - column(&inducing, c)[i]) + 1e-4;
   space_point(&sp, start, u);
-  TRY(model_set_inducing(m, &places, error));
+  TRY(model_set_inducing(m, &inducing, error));
   TRY(objective_value(&f, u, &value, error));
-  TRY(inducing_gradient(&f, freedoms, gradient, slopes, error));
+  TRY(inducing_gradient(&f, ranges, gradient, slopes, error));
   for (size_t c = 0; c < columns; c++)
-    for (size_t i = 0; freedoms[c].unit > 0 && i < places.count; i++) {
-      TRY(difference(&f, u, &places, column(&places, c) + i, &value, error));
+    for (size_t i = 0; ranges[c].unit > 0 && i < inducing.count; i++) {
+      TRY(difference(&f, u, &inducing, column(&inducing, c) + i, &value, error));
       printf("%zu %.17g %.17g\n", c + 1, vector_at(slopes, c)[i], value);
     }
   return COV_OK;

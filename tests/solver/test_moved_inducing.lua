@@ -83,7 +83,7 @@ T.test("moved points beat the rows, in the bound and at new points", function()
   assert_bounded(fitted, {})
 end)
 
-T.test("the bound is Titsias's at the saved places", function()
+T.test("the bound is Titsias's at the saved points", function()
   local y = 5 * (-((data.a - 2) ^ 2 + (data.b - 2) ^ 2 + (data.c - 2) ^ 2) / 8):exp()
   local m = model{data = {a = data.a, b = data.b, c = data.c, y = y}, rank = 1, mean = "zero",
                   noise = gp.fixed(0.1)}
@@ -146,7 +146,7 @@ T.test("where the rank is ample, nothing moves", function()
   T.equal(places_of(m), nil)
 end)
 
-T.test("many rows are climbed in part first", function()
+T.test("many rows are optimised on a sample first", function()
   local m = model{data = table_of(1500, 3)}
   local found = m:fit()
   assert(found.evidence > model{data = m:data()}:set(m:params()):evidence() + 100)
@@ -188,7 +188,7 @@ T.test("a kernel that is not stationary keeps them within the data's range", fun
   assert_bounded(m, changes)
 end)
 
-T.test("places that cannot be are refused on loading", function()
+T.test("impossible inducing points are refused on loading", function()
   local m = model{kernel = "brownian{dims={1}} * se{dims={2, 3}}", rank = 2}
   m:save(T.file("edited.json"))
   local text = T.read(T.file("edited.json")):gsub(',%s*"checksum": *"%x+"', "")

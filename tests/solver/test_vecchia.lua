@@ -202,7 +202,7 @@ T.test("neighbours follow the angle", function()
   T.near(model(data, settings, "vecchia", 10):quality().shift / along:quality().shift, 1, 0.2)
 end)
 
-T.test("a large survey's search, on patches with few neighbours, ends at the top", function()
+T.test("a large fit, started on patches with few neighbours, ends at the maximum", function()
   local data, truth = scattered(12000, 13), {kernel = "matern32{variance = 1, length = 0.2}"}
   local prior = gp.model{kernel = truth.kernel, mean = "zero", noise = 0.05, solver = "vecchia",
                          neighbours = 12}

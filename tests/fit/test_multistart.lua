@@ -1,4 +1,4 @@
--- The search for the highest maximum: what it finds unaided, and what it must not depend on.
+-- The multi-start of a fit: what it finds unaided, and what it must not depend on.
 local gp = require "covary"
 local T = require "testing"
 local K = gp.kernels
