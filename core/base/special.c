@@ -7,7 +7,7 @@
 /* From this shape on, a gamma variable's cube root is taken as normal (Wilson and Hilferty). */
 static const double LARGE_SHAPE = 1e4;
 
-/* By Stirling's series where the difference would lose digits, as gsl_sf_lnpoch does too. */
+/* Stirling's series is used where the difference would lose digits, as gsl_sf_lnpoch does too. */
 double log_gamma_ratio(double a, double x) {
   if (a < LARGE_SHAPE) return gsl_sf_lngamma(a + x) - gsl_sf_lngamma(a);
   return (a - 0.5) * log1p(x / a) + x * (log(a + x) - 1 - 1 / (12 * a * (a + x)));

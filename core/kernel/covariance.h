@@ -15,7 +15,7 @@ typedef struct leaf {
   const cov_kernel_def *def;
   const cov_kernel *source;
   const char *label;
-  size_t index, term; /* its place among the leaves, and the term of the whole that it is in */
+  size_t index, term; /* its index among the leaves, and the term of the whole that it is in */
   const size_t *columns;
   size_t sphere; /* the first of three inputs that stand for longitude and latitude, or NO_INPUT */
   /* Indices in the parameter list. `lengths` has one for each input, and `slots` one for each of

@@ -16,7 +16,7 @@ typedef struct globe {
   size_t lon, lat;
 } globe;
 
-/* By the columns' names, or else the first two. Absent under the Euclidean metric. */
+/* Finds them by the columns' names, or else takes the first two. The Euclidean metric has none. */
 cov_status globe_find(globe *g, cov_points sample, cov_error *error);
 
 /* In km from the centre: towards 0 E and 90 E on the equator, and the north pole. A message calls

@@ -83,7 +83,7 @@ double param_confine(const parameter *param, double value) {
   double high = param->spec.has_max ? fmin(param->spec.max, def->max) : def->max;
   value = clamp(value, low, high);
   if (param_def_admits(def, value)) return value;
-  /* On an open end of the domain, or not a number. */
+  /* The value is on an open end of the domain, or is not a number. */
   if (isfinite(low) && isfinite(high)) return (low + high) / 2;
   return clamp(def->initial, low, high);
 }

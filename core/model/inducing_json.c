@@ -16,7 +16,8 @@ void inducing_write(writer *w, const cov_model *m, json_t *object) {
 cov_status inducing_read(reader r, json_t *list, cov_model *m) {
   if (!list) return COV_OK;
   size_t count = json_array_size(list), width = model_width(m);
-  if (!asked_solver(m)->takes_rank) return DAMAGED(r, "only the inducing solver has places");
+  if (!asked_solver(m)->takes_rank)
+    return DAMAGED(r, "only the inducing solver has inducing points");
   if (count == 0 || count > rank_asked(&m->problem))
     return DAMAGED(r, "it has %zu inducing points at rank %zu", count, rank_asked(&m->problem));
   double *x = NUMBERS(r.memory, count * width);

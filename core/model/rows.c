@@ -184,7 +184,7 @@ cov_status cov_model_add(cov_model *model, cov_rows rows, cov_error *error) {
   return COV_OK;
 }
 
-/* Moves up the entries that are not marked, and gives the place after them. */
+/* Moves up the entries that are not marked, and gives the pointer just past them. */
 static double *compact(double *to, const double *from, const double *marks, size_t count) {
   for (size_t i = 0; i < count; i++)
     if (marks[i] == 0) *to++ = from[i];

@@ -16,7 +16,7 @@ static double scale_of(const json_t *json) {
   return scale;
 }
 
-/* The first place where they differ, or `count`. */
+/* The first index at which they differ, or `count`. */
 static size_t first_difference(const double *stored, const double *now, size_t count,
                                double scale) {
   for (size_t i = 0; i < count; i++)

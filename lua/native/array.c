@@ -62,7 +62,7 @@ static int linspace(lua_State *L) {
   return 1;
 }
 
-/* The vector at a place in the list in argument 1, which then holds it and keeps it alive. */
+/* The vector at an index of the list in argument 1, which then holds it and keeps it alive. */
 static const covl_array *listed_vector(lua_State *L, size_t j, const char *what) {
   lua_rawgeti(L, 1, (lua_Integer)j + 1);
   const covl_array *vector = covl_to_vector(L, -1, what);

@@ -34,7 +34,7 @@ static void push_param(lua_State *L, const cov_param_def *def) {
   set_flag(L, "per_input", def->flags & COV_PER_INPUT);
 }
 
-/* At the initial values, on the fewest inputs. */
+/* The smoothness at the initial values, on the fewest inputs. */
 static double initial_smoothness(lua_State *L, const cov_kernel_def *def) {
   if (!def->smoothness) return NAN;
   double *p = lua_newuserdatauv(L, (def->param_count + def->min_inputs) * sizeof *p, 0);

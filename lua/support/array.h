@@ -13,7 +13,7 @@ typedef struct covl_array {
   bool is_matrix;
   bool is_date; /* days since 1970, shown and written as dates */
   double *data;
-  bool is_mask; /* 1 and 0 from a comparison: it selects rows by place, not by number */
+  bool is_mask; /* 1 and 0 from a comparison: it selects the rows where it is 1 */
 } covl_array;
 
 /* Each pushes a new array whose numbers are not yet set, or raises if it cannot fit in memory. */

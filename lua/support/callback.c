@@ -33,8 +33,7 @@ int covl_new_callback(lua_State *L) {
   }
   lua_rawgeti(L, LUA_REGISTRYINDEX, LUA_RIDX_MAINTHREAD);
   made->main = lua_tothread(L, -1);
-  /* The engine holds only the callback's address, so a weak table maps that back to the Lua
-   * value. */
+  /* The engine holds only its address, so a weak table maps that back to the Lua value. */
   if (!luaL_getsubtable(L, LUA_REGISTRYINDEX, LIVING)) {
     lua_newtable(L);
     covl_set_text(L, "__mode", "v");

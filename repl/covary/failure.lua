@@ -67,7 +67,7 @@ local function as_text(raised)
   return ("error raised with a %s value in place of a message"):format(type(raised))
 end
 
---- The message, led by the user's innermost file and line unless it has a place already.
+--- The message, led by the user's innermost file and line unless it has a position already.
 ---@param message string
 ---@return string
 local function placed(message)

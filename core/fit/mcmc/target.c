@@ -160,7 +160,8 @@ cov_status target_record(target *t, const double *u, gsl_rng *generator, double 
     values[t->sampled[k].index] = map(&t->sampled[k], u[k]).value;
   if (m->mean.feature_count == 0) return COV_OK;
   TRY(move_to(t, u, error));
-  /* The estimate has covariance (T'T)^-1. The model reports a draw that is put in its place. */
+  /* The estimate has covariance (T'T)^-1. A draw overwrites it, so that the model reports the
+   * draw. */
   int rank = (int)m->mean.rank;
   for (int k = 0; k < rank; k++) m->spare[k] = gsl_ran_gaussian_ziggurat(generator, 1);
   cblas_dtrsv(CblasRowMajor, CblasLower, CblasTrans, CblasNonUnit, rank, m->posterior.triangle,

@@ -13,7 +13,7 @@ static const double ROUNDING = 1e-9;
 typedef struct analysis {
   const cov_formula *formula;
   const cov_formula_param *params;
-  size_t count;      /* of the parameters, and so the place of the inputs' power in a unit */
+  size_t count;      /* of the parameters, and so the index of the inputs' power in a unit */
   double *units;     /* one for each step */
   double *equations; /* the products that must be without unit */
   size_t equation_count;

@@ -14,7 +14,7 @@
 
 enum { MOST_CELLS = 4000, MOST_EVALUATIONS = 20000000, LARGEST_CELL = 15632 /* 5^6, padded */ };
 
-/* By the number of variables, from 1. */
+/* The nodes along each variable, by the number of variables, from 1. */
 static const size_t node_counts[MOST_VARIABLES] = {16, 11, 8, 7, 5, 5};
 static const double tolerances[MOST_VARIABLES] = {1e-12, 1e-9, 1e-7, 1e-6, 1e-5, 1e-5};
 /* The tolerance that is accepted once the cells or the evaluations have run out. */

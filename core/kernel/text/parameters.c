@@ -79,7 +79,7 @@ cov_status word_fixed(interpreter *in, const char *name, cov_value arguments, co
   return make(in, (cov_param){.fixed = true}, v, true, out);
 }
 
-/* `index` is its place in a list, from 1, or 0. */
+/* `index` is its position in a list, from 1, or 0. */
 static cov_status to_param(interpreter *in, place at, size_t index, cov_value v, cov_param *param) {
   if (v.kind == COV_IS_PARAM || v.kind == COV_IS_NUMBER) {
     *param = v.kind == COV_IS_PARAM ? *v.param : (cov_param)COV_VALUE(v.number);

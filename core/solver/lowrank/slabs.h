@@ -7,7 +7,7 @@
 enum { SLAB_ROWS = 512, SLAB_STRIDE = SLAB_ROWS + COV_LANES };
 
 typedef struct slab {
-  size_t first; /* its place among all the rows */
+  size_t first; /* its index among all the rows */
   points x;
   kernel_workers workers; /* for this thread alone */
   int thread;

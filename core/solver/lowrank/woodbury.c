@@ -256,8 +256,8 @@ static void contract_slab(void *context, const slab *s) {
   contract_cross(&s->workers, &w->pivots, &s->x, (matrix_view){weights.data, weights.stride});
 }
 
-/* Those of dK[p, p] are -1/2 P (U U' - A^-1) P', in which P A^-1 P' = N L'L T^-1. The equal form
- * T^-T (I - B^-1) T^-1 would lose the small columns. */
+/* The weights of dK[p, p] are -1/2 P (U U' - A^-1) P', in which P A^-1 P' = N L'L T^-1. The equal
+ * form T^-T (I - B^-1) T^-1 would lose the small columns. */
 static void contract_pivots(const pass *p, vectors weights, double *scale) {
   const woodbury *w = p->w;
   cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, w->rank, w->rank, w->rank, -1, p->matrix,

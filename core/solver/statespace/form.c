@@ -16,7 +16,7 @@ static bool is_free(const covariance *cov, size_t param) {
   return param != NO_PARAM && !cov->params->list[param].spec.fixed;
 }
 
-/* With the value at place `varied` of p, if there is one, replaced by x. */
+/* Asks for a leaf's modes, with entry `varied` of p, if there is one, replaced by x. */
 static void ask_leaf(const covariance *cov, const leaf *l, size_t varied, double x,
                      mode_list *out) {
   double p[l->slot_count + 1];
@@ -188,7 +188,7 @@ typedef struct linker {
   form *form;
   const covariance *cov;
   links *found;
-  size_t first_part, varied; /* of the present leaf, and the place in its p */
+  size_t first_part, varied; /* of the present leaf, and the index in its p */
   mode_list modes;
 } linker;
 

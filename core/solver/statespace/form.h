@@ -29,8 +29,9 @@ typedef struct form {
   block blocks[MOST_STATES];
 } form;
 
-/* At the parameters' present values, or a clause on why there is none. With `lasting`, also fails
- * if a fit could change its shape. The modes are not yet prepared. */
+/* Finds the state-space form at the parameters' present values, or fails with a clause on why there
+ * is none. With `lasting`, also fails if a fit could change its shape. The modes are not yet
+ * prepared. */
 cov_status form_find(form *f, const covariance *cov, bool lasting, cov_error *error);
 
 /* The product of the block's variances, without that of factor `except`. */

@@ -26,12 +26,12 @@ static inline double *either_entry(matrices m, size_t i, size_t k) {
   return entry(m, larger(i, k), smaller(i, k));
 }
 
-/* The part that starts at a place on the diagonal. */
+/* The submatrix that starts at an entry of the diagonal. */
 static inline matrices corner(matrices m, size_t first) {
   return (matrices){m.data + first * (m.stride + 1), m.stride};
 }
 
-/* Places in a symmetric matrix that is stored without its upper triangle. */
+/* These index a packed symmetric matrix, which is stored without its upper triangle. */
 static inline size_t triangle(size_t size) { return size * (size + 1) / 2; }
 static inline size_t packed(size_t i, size_t k) { return triangle(larger(i, k)) + smaller(i, k); }
 

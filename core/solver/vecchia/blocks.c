@@ -18,7 +18,7 @@ void blocks_gather(blocks *b, size_t first, size_t end, const ranks_across *rank
            (const uint32_t *)(ranks + first), (end - first) * COV_LANES);
 }
 
-/* A place in the lower triangle. */
+/* A position in the lower triangle. */
 typedef struct cursor {
   size_t row, column;
 } cursor;

@@ -120,7 +120,7 @@ cov_status check_symmetry(trial *t, cov_error *error) {
   return COV_OK;
 }
 
-/* Of the covariance among some of the points. The packed routine stays on one thread. */
+/* The least eigenvalue of the covariance among some points. The packed routine uses one thread. */
 static double least_eigenvalue(const trial *t, const finding *among) {
   double packed[POINTS * (POINTS + 1) / 2], eigenvalues[POINTS], work[3 * POINTS], *entry = packed;
   for (size_t i = 0; i < among->point_count; i++)

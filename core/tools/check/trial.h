@@ -12,8 +12,8 @@
 /* Pair number i * POINTS + j is points i and j. */
 enum { POINTS = 40, PAIRS = POINTS * POINTS, MATRIX_SIZE = 7 };
 
-/* One output for every pair. Those of a kernel are its value, its slope, then one per place in p.
- */
+/* One output for every pair. Those of a kernel are its value, its slope, then one per entry of
+ * p. */
 typedef double output[PAIRS];
 enum { VALUE, SLOPE, FIRST_PARAM };
 
@@ -34,7 +34,7 @@ typedef struct trial {
   const cov_kernel_def *def;
   size_t number; /* trial 0 has the initial parameters */
   size_t inputs, places, outputs;
-  const cov_param_def **owners; /* of each place */
+  const cov_param_def **owners; /* of each entry of p */
   double *p, *points, matrix[MATRIX_SIZE * MATRIX_SIZE];
   cov_setup setup;
   cov_domain domain;
@@ -66,7 +66,7 @@ typedef struct pass {
   double stretch; /* r2 is multiplied by 1 + this */
 } pass;
 
-/* The places of a kernel on levels depend on its settings, so `layout` picks those once. */
+/* The length of p for a kernel on levels depends on its settings, so `layout` picks those once. */
 cov_status trial_init(trial *t, const cov_kernel_def *def, size_t inputs, size_t layout,
                       arena *memory, cov_error *error);
 cov_status setup_prepare(const cov_kernel_def *def, cov_setup *setup, cov_error *error);

@@ -11,7 +11,7 @@ enum { MOST_STRIP_RUNS = 5 };
 typedef struct strip_key {
   int32_t across[2];
   double along;
-  size_t row; /* its place before sorting */
+  size_t row; /* its index before sorting */
 } strip_key;
 
 typedef struct strips {

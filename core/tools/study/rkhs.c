@@ -34,7 +34,7 @@ typedef struct variance {
   double value, rounding;
 } variance;
 
-/* Of the sum of the first points' values with these weights. */
+/* The variance of a weighted sum of the first points' values. */
 static variance variance_of(matrix_view k, const double *w, size_t count, double *work) {
   double size = 0;
   for (size_t i = 0; i < count; i++) size += fabs(w[i]) * sqrt(fabs(k.data[i * k.stride + i]));

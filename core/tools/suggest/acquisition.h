@@ -32,7 +32,8 @@ cov_status acquisition_evaluate(acquisition *a, const double *x, size_t count, d
 /* How many values an axis permits, which is INFINITY if it permits all. */
 double axis_size(const cov_axis *axis);
 
-/* On an axis that has a finite size: the place of the nearest value, from 0, and the way back. */
+/* On an axis with finitely many values, these give the index of the nearest, from 0, and the value
+ * at an index. */
 double axis_place(const cov_axis *axis, double value);
 double axis_at(const cov_axis *axis, double place);
 

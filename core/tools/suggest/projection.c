@@ -7,7 +7,7 @@
 
 /* A normal is taken to depend on others if less than this is left of it without them. */
 static const double DEPENDENT = 1e-11;
-/* The rounding in a point's place, as a share of its distance from the origin. */
+/* The rounding in a point's position, as a share of its distance from the origin. */
 static const double ROUNDING = 1e-13;
 enum { MOST_STEPS_A_FACE = 10 };
 
