@@ -145,7 +145,8 @@ T.test("what is not linear in the function says so", function()
     local m = gp.model(extra)
     T.fails(function() m:predict({1}, {derivative = 1}) end, "latent = true")
     T.fails(function() m:sample({1}, 1, {derivative = 1}) end, "latent = true")
-    T.fails(function() m:observe{x = {1}, y = 1, derivative = 1} end, "cannot go with observed slopes")
+    T.fails(function() m:observe{x = {1}, y = 1, derivative = 1} end,
+            "cannot go with observed slopes")
     local ends = m:predict({0.4999, 0.5001}, {latent = true}).mean
     T.near(m:predict({0.5}, {derivative = 1, latent = true}).mean[1], (ends[2] - ends[1]) / 2e-4,
            1e-6)
