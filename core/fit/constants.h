@@ -117,11 +117,17 @@ enum {
   PERIODS_STEPPED = 8,
   PERIODS_FINISHED = 4,
 };
-static const double RANGE_BELOW_A_BOUND = 4; /* the least factor tried below the user's `max` */
-static const double COHERENT_SHAPE = 10;     /* takes a cycle's shape nearer to a lasting sine */
-static const double CONTESTED_MARGIN = 10;   /* with a rival so near, periods are tried again */
-static const double SURE_TURNS = 2;          /* and so they are if a cycle fades in fewer turns */
-static const double SAME_PERIOD = 0.02;      /* periods that differ by a smaller share are one */
+static const double RANGE_BELOW_A_BOUND = 20;    /* the least factor tried below the user's `max` */
+static const double PRIOR_LEFT_UNSCANNED = 1e-3; /* of its mass, on each side */
+static const double NEARLY_A_LATTICE = 0.985;    /* rows so coherent cannot tell aliases apart */
+static const double CYCLES_IN_A_STEP = 10; /* that are scanned where rows scatter about a lattice */
+static const double MOST_SCATTERED_CYCLES = 65536; /* and the most in the extent of such data */
+static const double FADING_TURNS = 3,
+                    FADING_SHAPE = 0.4;    /* of a start with a sharp, fading cycle */
+static const double COHERENT_SHAPE = 10;   /* takes a cycle's shape nearer to a lasting sine */
+static const double CONTESTED_MARGIN = 10; /* with a rival so near, periods are tried again */
+static const double SURE_TURNS = 2;        /* and so they are if a cycle fades in fewer turns */
+static const double SAME_PERIOD = 0.02;    /* periods that differ by a smaller share are one */
 
 /* ---- Peaks of the autocorrelation function (ACF) ---- */
 

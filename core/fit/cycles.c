@@ -2,12 +2,6 @@
 #include "fit/constants.h"
 #include "fit/record.h"
 
-static bool is_free_period(const data_scales *s, size_t index) {
-  const parameter *param = &s->model->params.list[index];
-  return param->def.role == COV_ROLE_PERIOD && !param->spec.fixed &&
-         s->ranges[index].use == USE_KERNEL;
-}
-
 /* Like terms are exchangeable, so a period counts as the same in whichever term it stands. */
 static bool has_period(const data_scales *s, const double *values, double period, double slack) {
   for (size_t i = 0; i < s->model->params.count; i++)
@@ -65,16 +59,18 @@ cov_status check_cycles(const data_scales *s, cov_error *error) {
     const cov_rival *rival = find_alias(s, i, &alias);
     record->doubtful[i] = rival != NULL;
     if (rival)
-      record_warning(record,
-                     arena_format(&record->memory,
-                                  "%s is ambiguous: a rival maximum with a period of %.6g is only "
-                                  "%.2g lower",
-                                  name, alias, record->summary.objective - rival->objective));
+      record_warning(
+          record, arena_format(&record->memory,
+                               "%s is ambiguous: a rival maximum with a period of %.7g is only "
+                               "%.2g %s",
+                               name, alias, fabs(record->summary.objective - rival->objective),
+                               rival->objective > record->summary.objective ? "higher" : "lower"));
     TRY(correlation_after_period(s, i, &correlation, error));
     if (correlation < LASTING_CORRELATION)
       record_warning(record, arena_format(&record->memory,
                                           "the cycle of %s decays before it repeats: its "
-                                          "correlation after one period is %.2g",
+                                          "correlation after one period is %.2g; if you expect a "
+                                          "lasting cycle, give it a periodic term of its own",
                                           name, correlation));
   }
   return COV_OK;

@@ -4,7 +4,7 @@
 #include "fit/multistart.h"
 
 #include "fit/finish.h"
-#include "fit/multistart_state.h"
+#include "fit/period_scan.h"
 #include "fit/subsample.h"
 #include "model/inducing.h"
 
@@ -27,13 +27,16 @@ static cov_status set_up(multistart *s, cov_error *error) {
   s->values = NUMBERS(&s->memory, count);
   s->given = NEW(&s->memory, bool, count);
   s->kept = NEW(&s->memory, bool, count);
-  s->cycles = NEW(&s->memory, peaks *, count);
+  s->periods = NEW(&s->memory, period_scan, count);
   if (s->memory.failed) return OUT_OF_MEMORY(error);
-  /* A period or position that the user gave picks out the maximum that is meant. */
+  /* A period or position that the user gave picks out the maximum that is meant, unless it comes
+   * with a range. */
   for (size_t i = 0; i < count; i++) {
     const parameter *param = param_of(s, i);
     bool picks = param->def.role == COV_ROLE_PERIOD || param->def.role == COV_ROLE_POSITION;
-    s->given[i] = param->spec.fixed || (picks && param->spec.has_value);
+    bool has_range = param->spec.has_min && param->spec.has_max;
+    s->given[i] = param->spec.fixed || (picks && param->spec.has_value && !has_range);
+    if (is_free_period(s->scales, i)) TRY(choose_period_range(s, i, error));
   }
   s->has_proxy = has_proxy(s->scales);
   return shuffle_rows(s->scales, s->generator, s->has_proxy, s->shuffled, error);
@@ -140,6 +143,7 @@ static cov_status find_maxima(multistart *s, optimum *best, cov_error *error) {
   bool trusted = status == COV_OK || !has_chosen_values(fitted_model(s));
   if (!trusted) best->value = -INFINITY;
   if (trusted || on_last_rung(s)) note_incumbent(s, best);
+  if (status == COV_OK) status = find_aliases(s, error);
   workers_close(&s->workers);
   return status;
 }

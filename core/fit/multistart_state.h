@@ -7,6 +7,12 @@
 #include "fit/workers.h"
 #include "model/start/starts.h"
 
+typedef struct period_scan {
+  periodogram_request range; /* without a series */
+  bool has_peaks;
+  peaks of_data;
+} period_scan;
+
 typedef struct multistart {
   data_scales *scales;
   objective *whole;
@@ -23,7 +29,7 @@ typedef struct multistart {
   double *values; /* by parameter, as are the rest: the start that is being made */
   bool *given;    /* every start keeps the caller's value */
   bool *kept;     /* this start keeps the value that it has */
-  peaks **cycles; /* of the data, for a period; null until they are needed */
+  period_scan *periods;
 } multistart;
 
 static inline const cov_model *fitted_model(const multistart *s) { return s->whole->model; }
@@ -75,5 +81,8 @@ typedef cov_status multistart_stage(multistart *s, cov_error *error);
 
 multistart_stage draw_starts, draw_more_starts, try_periods, follow_residuals, lower_noise,
     switch_inputs, offer_trends;
+
+/* Adds to the rivals the maxima at other periods than those that the user gave. */
+cov_status find_aliases(multistart *s, cov_error *error);
 
 #endif

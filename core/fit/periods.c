@@ -1,69 +1,10 @@
 /* The evidence has a narrow maximum at each period that suits the data, so a start must be very
  * near the right one. Periodograms say where to look. */
-#include "fit/autocorrelation.h"
-#include "fit/multistart_state.h"
-
-/* Uneven rows show periods down to twice their closest spacings. On a lattice, each period below
- * two steps is the exact alias of one above, so it counts only if the user allows no other. */
-static periodogram_request period_range(const multistart *s, size_t index) {
-  const cov_param *spec = &param_of(s, index)->spec;
-  const axis *a = &s->scales->axes[s->scales->ranges[index].columns[0]];
-  double longest = spec->has_max ? spec->max : INFINITY;
-  double shortest = fmin(2 * a->closest, longest / RANGE_BELOW_A_BOUND);
-  if (spec->has_min && spec->min > 0) shortest = spec->min;
-  if (a->is_lattice && longest > 2 * a->closest) shortest = fmax(shortest, 2 * a->closest);
-  return (periodogram_request){.shortest = shortest, .longest = longest};
-}
-
-static cov_status find_cycles(const multistart *s, size_t index, const points *x, const double *y,
-                              peaks *found, cov_error *error) {
-  SCRATCH(scratch);
-  periodogram_request request = period_range(s, index);
-  request.count = x->count;
-  TRY(sort_series(column(x, s->scales->ranges[index].columns[0]), y, &request, &scratch, error));
-  return find_peaks(request, found, error);
-}
-
-static cov_status find_data_cycles(multistart *s, size_t index, cov_error *error) {
-  if (s->cycles[index]) return COV_OK;
-  s->cycles[index] = NEW(&s->memory, peaks, 1);
-  if (!s->cycles[index]) return OUT_OF_MEMORY(error);
-  const points *x = &fitted_model(s)->problem.x;
-  return find_cycles(s, index, x, s->scales->residual, s->cycles[index], error);
-}
-
-/* The incumbent's residuals show cycles without the trends that its other terms explain. The term's
- * own cycle is removed by giving it the longest period allowed. */
-static cov_status find_residual_cycles(multistart *s, size_t index, bool with_own, peaks *found,
-                                       cov_error *error) {
-  SCRATCH(scratch);
-  const space *sp = s->pool->space;
-  double *u = arena_copy(&scratch, s->pool->points[0].u, sp->size, sizeof *u);
-  if (!u) return OUT_OF_MEMORY(error);
-  for (size_t k = 0; with_own && k < sp->size; k++)
-    if (sp->coordinates[k].param == index) u[k] = sp->coordinates[k].high;
-  const double *weights;
-  TRY(find_weights(s, u, &weights, error));
-  const points *x = &s->workers.each[0].model->problem.x;
-  return weights ? find_cycles(s, index, x, weights, found, error) : COV_OK;
-}
-
-static cov_status residual_acf_peaks(multistart *s, size_t index, peaks *found, cov_error *error) {
-  const double *weights;
-  TRY(find_weights(s, s->pool->points[0].u, &weights, error));
-  if (!weights) return COV_OK;
-  const points *x = &s->workers.each[0].model->problem.x;
-  size_t along = s->scales->ranges[index].columns[0];
-  SCRATCH(scratch);
-  periodogram_request series = period_range(s, index);
-  series.count = x->count;
-  TRY(sort_series(column(x, along), weights, &series, &scratch, error));
-  return autocorrelation_peaks(series, s->scales->axes[along].spacing, found, error);
-}
+#include "fit/period_scan.h"
 
 /* Each period is tried in the incumbent as it is. But its term may have shrunk to nothing, and
  * another may have taken the cycle over, so it is also tried with those started afresh. */
-enum { AS_IT_IS, FRESH_TERM, LASTING_TERM, ALL_FRESH, VARIANTS };
+enum { AS_IT_IS, FRESH_TERM, LASTING_TERM, ALL_FRESH, FADING_TERM, VARIANTS };
 
 /* Sets the open shapes of a period's leaf to a multiple of their initial values, and keeps them so.
  * False if there are none. */
@@ -80,9 +21,22 @@ static bool reshape(multistart *s, size_t index, double factor) {
   return found;
 }
 
+/* Whether a parameter is an open length in the term of a period. */
+static bool fades_cycle(const multistart *s, size_t index, size_t period) {
+  const param_range *ranges = s->scales->ranges;
+  return !s->given[index] && ranges[index].use == USE_KERNEL &&
+         param_of(s, index)->def.role == COV_ROLE_LENGTH &&
+         ranges[index].leaf->term == ranges[period].leaf->term;
+}
+
+static void set_fading(multistart *s, size_t index, double turns) {
+  for (size_t i = 0; i < param_count(s); i++)
+    if (fades_cycle(s, i, index)) s->values[i] = turns * s->values[index];
+}
+
 static cov_status add_period(multistart *s, size_t index, double period, cov_error *error) {
   const param_range *ranges = s->scales->ranges, *own = &ranges[index];
-  periodogram_request range = period_range(s, index);
+  periodogram_request range = s->periods[index].range;
   if (period < range.shortest || period > fmin(range.longest, own->widest)) return COV_OK;
   load_incumbent(s);
   s->values[index] = period;
@@ -101,6 +55,10 @@ static cov_status add_period(multistart *s, size_t index, double period, cov_err
     bool in_term = ranges[i].use == USE_KERNEL && ranges[i].leaf->term == own->leaf->term;
     s->kept[i] = s->given[i] || in_term || param_of(s, i)->def.role == COV_ROLE_PERIOD;
   }
+  TRY(add_proposal(s, (proposal){NULL, s->kept}, error));
+
+  set_fading(s, index, FADING_TURNS);
+  reshape(s, index, FADING_SHAPE);
   return add_proposal(s, (proposal){NULL, s->kept}, error);
 }
 
@@ -129,7 +87,7 @@ static cov_status try_many_periods(multistart *s, size_t index, cov_error *error
   TRY(find_data_cycles(s, index, error));
   peaks detrended = s->scales->axes[s->scales->ranges[index].columns[0]].peaks;
   detrended.count = smaller(detrended.count, DETRENDED_PEAKS);
-  const peaks *lists[] = {&left, s->cycles[index], &detrended};
+  const peaks *lists[] = {&left, &s->periods[index].of_data, &detrended};
   for (size_t k = 0; k < sizeof lists / sizeof(peaks *); k++)
     for (size_t i = 0; i < lists[k]->count; i++)
       TRY(add_period(s, index, lists[k]->periods[i], error));
@@ -141,15 +99,12 @@ static cov_status try_many_periods(multistart *s, size_t index, cov_error *error
     TRY(add_period(s, index, period / k, error));
   }
   size_t stepped = larger(PERIODS_STEPPED, affordable_starts(s));
-  return race_periods(s, first, stepped, PERIODS_FINISHED, error);
-}
-
-/* Whether a parameter is an open length in the term of a period. */
-static bool fades_cycle(const multistart *s, size_t index, size_t period) {
-  const param_range *ranges = s->scales->ranges;
-  return !s->given[index] && ranges[index].use == USE_KERNEL &&
-         param_of(s, index)->def.role == COV_ROLE_LENGTH &&
-         ranges[index].leaf->term == ranges[period].leaf->term;
+  TRY(race_periods(s, first, stepped, PERIODS_FINISHED, error));
+  /* At the winning period, another variant may reach a higher maximum. */
+  first = s->pool->count;
+  load_incumbent(s);
+  TRY(add_period(s, index, s->values[index], error));
+  return race(s, first, VARIANTS, CHALLENGERS, error);
 }
 
 /* Over how many periods the incumbent's cycle fades. It is infinite if no free length sets that. */
@@ -171,8 +126,7 @@ static cov_status try_autocorrelation_peaks(multistart *s, size_t index, cov_err
     for (int k = 0; k < VARIANTS; k++) {
       load_incumbent(s);
       s->values[index] = acf_peaks.periods[i];
-      for (size_t j = 0; j < param_count(s); j++)
-        if (fades_cycle(s, j, index)) s->values[j] = ACF_FADING * acf_peaks.periods[i];
+      set_fading(s, index, ACF_FADING);
       reshape(s, index, ldexp(BLUNTEST_ACF_SHAPE, -k));
       TRY(pool_add(s->pool, s->values, error));
     }
@@ -201,9 +155,7 @@ static bool is_in_doubt(multistart *s, size_t index) {
 
 cov_status try_periods(multistart *s, cov_error *error) {
   for (size_t i = 0; i < param_count(s); i++) {
-    if (param_of(s, i)->def.role != COV_ROLE_PERIOD || s->given[i] ||
-        s->scales->ranges[i].use != USE_KERNEL)
-      continue;
+    if (!is_free_period(s->scales, i) || s->given[i]) continue;
     s->period_in_doubt |= !on_first_rung(s) && is_in_doubt(s, i);
     bool thorough =
         on_first_rung(s) || (s->period_in_doubt && s->workers.cost <= MODERATE_EVALUATION);
@@ -211,5 +163,36 @@ cov_status try_periods(multistart *s, cov_error *error) {
     if (on_first_rung(s)) s->period_in_doubt = is_in_doubt(s, i);
     if (thorough && s->period_in_doubt) TRY(try_autocorrelation_peaks(s, i, error));
   }
+  return COV_OK;
+}
+
+static cov_status add_aliases(multistart *s, size_t index, cov_error *error) {
+  peaks found = {0};
+  TRY(find_residual_cycles(s, index, true, &found, error));
+  for (size_t i = 0; i < found.count; i++) {
+    load_incumbent(s);
+    s->values[index] = found.periods[i];
+    TRY(pool_add(s->pool, s->values, error));
+  }
+  return COV_OK;
+}
+
+/* The incumbent stays first, even if an alias is a little higher. One that is far higher is another
+ * cycle, which the user has chosen to pass over. */
+cov_status find_aliases(multistart *s, cov_error *error) {
+  pool *p = s->pool;
+  size_t first = p->count;
+  double height = p->points[0].value;
+  for (size_t i = 0; isfinite(height) && i < param_count(s); i++)
+    if (is_free_period(s->scales, i) && s->given[i] && s->workers.cost <= MODERATE_EVALUATION)
+      TRY(add_aliases(s, i, error));
+  if (p->count == first) return COV_OK;
+  TRY(advance(s, first, EVALUATE_ONLY, error));
+  pool_keep_best(p, first, MOST_MAXIMA);
+  while (p->count > first && p->points[p->count - 1].value < height - CONTESTED_MARGIN) p->count--;
+  TRY(advance(s, first, AT_RIVAL, error));
+  for (size_t i = first; i < p->count; i++)
+    if (p->points[i].value > height + RIVAL_MARGIN) p->points[i].value = -INFINITY;
+  pool_keep_novel(p, 1, MOST_MAXIMA - 1);
   return COV_OK;
 }

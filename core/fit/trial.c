@@ -33,9 +33,7 @@ void narrow_ranges(const data_scales *s) {
 static size_t first_open_period(const data_scales *s) {
   const cov_model *m = s->model;
   for (size_t i = 0; i < m->params.count; i++)
-    if (m->params.list[i].def.role == COV_ROLE_PERIOD && s->ranges[i].use == USE_KERNEL &&
-        !m->chosen[i] && !m->params.list[i].spec.fixed)
-      return i;
+    if (is_free_period(s, i) && !m->chosen[i]) return i;
   return NO_PARAM;
 }
 

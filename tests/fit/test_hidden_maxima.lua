@@ -63,6 +63,27 @@ T.test("all of a range that the user gives is tried, below any spacing", functio
   T.near(m:params()["cosine.period"], 0.173, 1e-4)
 end)
 
+T.test("visits by night show a period of hours, with or without hints", function()
+  local t = gp.permutation(900, {seed = 1}):slice(1, 60) + 0.05 * gp.randn(60, {seed = 2})
+  local y = noisy(wave(t, 0.563) + 0.4 * wave(t, 0.563 / 2), 0.05, 3)
+  for _, hint in ipairs{"", "max=2", "prior=lognormal(-0.6, 0.3)", "0.5, min=0.2, max=1.2"} do
+    local m = gp.model{x = t, y = y, kernel = "periodic{period=param{" .. hint .. "}}"}
+    m:fit()
+    T.near(m:params()["periodic.period"], 0.563, 1e-4)
+  end
+end)
+
+T.test("calendar months are too even to show periods below two of them", function()
+  local t = {}
+  for i = 0, 119 do t[i + 1] = gp.days(("%d-%02d-01"):format(2000 + i // 12, i % 12 + 1)) end
+  t = gp.array(t)
+  for seed = 1, 4 do
+    local m = gp.model{x = t, y = noisy(wave(t, 200), 1, seed), kernel = "cosine"}
+    T.equal(#m:fit().rivals, 0)
+    T.near(m:params()["cosine.period"], 200, 0.02)
+  end
+end)
+
 T.test("a rough pattern that comes back only once or twice", function()
   local t = gp.linspace(1, 300, 300)
   local truth = "se{variance=1, length=45} * periodic{period=61, length=0.12}"

@@ -20,12 +20,27 @@ T.test("an alias is a rival, and the period then has no standard error", functio
   assert(rival.evidence < fit.evidence and rival.evidence > fit.evidence - 5)
   T.equal(m:standard_errors()["cosine.period"], nil)
   T.contains(warnings(fit), "cosine.period is ambiguous")
-  T.contains(tostring(m), ("rival     %.2f lower, with cosine.period %.6g"):format(
+  T.contains(tostring(m), ("rival     %.2f lower, with cosine.period %.7g"):format(
     fit.evidence - rival.evidence, rival.params["cosine.period"]))
 
   m:set(rival.params)
   T.near(m:evidence(), rival.evidence, 1e-10)
   assert(m:fit{restarts = 0}.evidence < rival.evidence + 1e-3, "a rival is a maximum")
+end)
+
+T.test("a given period keeps its maximum, but not its standard error beside an alias", function()
+  -- Two short seasons, far apart, leave the count of cycles between them open.
+  local t = 30 * gp.rand(50, {seed = 1}) + 2000 * gp.rand(50, {seed = 2}):round()
+  local spec = {x = t, y = wave(t, 4.3) + noise(50, 0.5, 3), kernel = "cosine"}
+  local best = gp.model(spec):fit()
+  local other = best.rivals[1].params["cosine.period"]
+  spec.kernel = ("cosine{period=%.17g}"):format(other)
+  local m = gp.model(spec)
+  local fit = m:fit()
+  T.near(m:params()["cosine.period"], other, 1e-5)
+  T.near(fit.rivals[1].evidence, best.evidence, 1e-4)
+  T.equal(m:standard_errors()["cosine.period"], nil)
+  T.contains(tostring(m), "is ambiguous", "higher, with cosine.period")
 end)
 
 T.test("rivals are saved, survive a checkpoint, and are in the JSON", function()

@@ -57,4 +57,10 @@ static inline double size_at_level(const data_scales *s, size_t column, size_t l
              : 1;
 }
 
+static inline bool is_free_period(const data_scales *s, size_t index) {
+  const parameter *param = &s->model->params.list[index];
+  return param->def.role == COV_ROLE_PERIOD && !param->spec.fixed &&
+         s->ranges[index].use == USE_KERNEL;
+}
+
 #endif

@@ -7,6 +7,7 @@
 #include "base/fft.h"
 #include "base/vector.h"
 
+#include <gsl/gsl_statistics.h>
 #include <string.h>
 
 enum {
@@ -135,11 +136,22 @@ static void rank_peaks(const spectrum *s, ranking *rankings) {
 }
 
 /* Noise gives a contrast above c with a chance of exp(-c) at each independent frequency. */
+static double significant_contrast(size_t frequencies) {
+  return log((double)frequencies / OVERSAMPLING) + LOG_ODDS_OF_A_PEAK;
+}
+
 static bool is_significant(const spectrum *s, const ranking *sharp, double frequency) {
-  double least = log((double)s->frequencies / OVERSAMPLING) + LOG_ODDS_OF_A_PEAK;
+  double least = significant_contrast(s->frequencies);
   for (size_t i = 0; i < sharp->count; i++)
     if (same_peak(sharp->frequency[i], frequency)) return sharp->score[i] > least;
   return false;
+}
+
+static fftw_plan plan_transform(double *grid, size_t cells) {
+  fft_lock();
+  fftw_plan plan = fftw_plan_dft_r2c_1d((int)cells, grid, (fftw_complex *)grid, FFTW_ESTIMATE);
+  fft_unlock();
+  return plan;
 }
 
 cov_status find_peaks(periodogram_request request, peaks *found, cov_error *error) {
@@ -159,11 +171,7 @@ cov_status find_peaks(periodogram_request request, peaks *found, cov_error *erro
   s.contrast = NUMBERS(&scratch, s.frequencies + 1);
   s.running = NUMBERS(&scratch, s.frequencies + 2);
   if (scratch.failed) return OUT_OF_MEMORY(error);
-  fft_lock();
-  SCOPED(fft_release)
-  fftw_plan plan =
-      fftw_plan_dft_r2c_1d((int)s.cells, s.grid, (fftw_complex *)s.grid, FFTW_ESTIMATE);
-  fft_unlock();
+  SCOPED(fft_release) fftw_plan plan = plan_transform(s.grid, s.cells);
   s.plan = plan;
 
   compute_window(&s);
@@ -182,5 +190,42 @@ cov_status find_peaks(periodogram_request request, peaks *found, cov_error *erro
     found->periods[found->count++] = s.span / all.frequency[i];
     found->significant[i] = is_significant(&s, &rankings[SHARP], all.frequency[i]);
   }
+  return COV_OK;
+}
+
+static double window_at(const double *x, size_t count, double frequency) {
+  double cosines = 0, sines = 0;
+  for (size_t i = 0; i < count; i++) {
+    cosines += cos(2 * M_PI * frequency * (x[i] - x[0]));
+    sines += sin(2 * M_PI * frequency * (x[i] - x[0]));
+  }
+  return hypot(cosines, sines) / (double)count;
+}
+
+/* The transform finds the highest peak of the spectral window, and direct sums measure it. */
+cov_status find_cadence(const double *x, size_t count, double closest, cadence *found,
+                        cov_error *error) {
+  enum { REACH = 3, PROBES = 8 };
+  double low, high;
+  gsl_stats_minmax(&low, &high, x, 1, count);
+  spectrum s = {.span = OVERSAMPLING * (high - low), .cells = 64};
+  size_t last = (size_t)(REACH * s.span / closest), first = last / REACH / REACH + 1, top = first;
+  while (s.cells < CELLS_PER_CYCLE * last) s.cells *= 2;
+  SCRATCH(scratch);
+  double *window = NUMBERS(&scratch, s.cells + 2);
+  if (!window) return OUT_OF_MEMORY(error);
+  SCOPED(fft_release) fftw_plan plan = plan_transform(window, s.cells);
+  for (size_t i = 0; i < count; i++) spread(&s, window, x[i] - low, 1);
+  fftw_execute(plan);
+  for (size_t k = first; k <= last; k++) {
+    window[k] = square(window[2 * k]) + square(window[2 * k + 1]);
+    if (window[k] > window[top]) top = k;
+  }
+  *found = (cadence){s.span / (double)top};
+  for (int i = -PROBES; i <= PROBES; i++) {
+    double frequency = ((double)top + 0.5 * i / PROBES) / s.span;
+    found->coherence = fmax(found->coherence, window_at(x, count, frequency));
+  }
+  if (square(found->coherence) * (double)count < significant_contrast(last)) found->step = 0;
   return COV_OK;
 }

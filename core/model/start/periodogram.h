@@ -22,4 +22,14 @@ typedef struct periodogram_request {
 /* Periods below a millionth of the extent of x are not considered. */
 cov_status find_peaks(periodogram_request request, peaks *found, cov_error *error);
 
+/* A lattice that times favour. */
+typedef struct cadence {
+  double step;      /* 0 if there is none */
+  double coherence; /* the spectral window at its frequency: 1 if all the times lie on it */
+} cadence;
+
+/* Looks for one whose step is within a few times the closest spacing. x may be in any order. */
+cov_status find_cadence(const double *x, size_t count, double closest, cadence *found,
+                        cov_error *error);
+
 #endif

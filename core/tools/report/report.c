@@ -139,7 +139,7 @@ static cov_status add_evidence(draft *d, cov_solver_traits solver, cov_error *er
 }
 
 enum { RIVAL_VALUES_SHOWN = 3 };
-static const double SAME_PERIOD_SHARE = 1e-3;
+static const double SAME_PERIOD_SHARE = 1e-5;
 
 /* How far apart two values of a parameter are, for choosing the few to show. Periods come first. */
 static double contrast(cov_param_info param, double other) {
@@ -162,9 +162,10 @@ static void add_rival(draft *d, const cov_fit *fit, const cov_rival *rival) {
     if (most == 0) break;
     ceiling = most;
     const char *name = cov_model_param(d->model, next).name;
-    values = listed(d, values, ", ", WORDS(d, "%s %.6g", name, rival->values[next]));
+    values = listed(d, values, ", ", WORDS(d, "%s %.7g", name, rival->values[next]));
   }
-  ADD_LINE(d, "rival", "%.2f lower, with %s", fit->objective - rival->objective, values);
+  ADD_LINE(d, "rival", "%.2f %s, with %s", fabs(fit->objective - rival->objective),
+           rival->objective > fit->objective ? "higher" : "lower", values);
 }
 
 static void add_fit(draft *d, const cov_fit *fit) {
