@@ -1,6 +1,7 @@
 -- Making a mixture of experts, which is then a model like any other.
 local native = require "covary.native.model"
 local calls = require "covary.calls"
+local composite = require "covary.model.composite"
 local kernel = require "covary.kernel"
 local model = require "covary.model"
 local options = require "covary.options"
@@ -39,7 +40,7 @@ end
 ---@param e model
 ---@param k integer
 ---@return model
-function model.of_experts.expert(e, k)
+function composite.of_experts.expert(e, k)
   local experts = state.of(e).experts or options.fail("e:expert is for a mixture of experts")
   if options.expect("e:expert: the number", k, "integer") < 1 or k > #experts.kernels then
     options.fail("there is no expert %d among the %d", k, #experts.kernels)
@@ -52,8 +53,8 @@ end
 
 -- These are a model's own, under the names by which help finds the experts' pages.
 for _, name in ipairs{"fit", "predict", "cv", "plot", "save"} do
-  model.of_experts[name] = function(...) return model.methods[name](...) end
+  composite.of_experts[name] = function(...) return model.methods[name](...) end
 end
-calls.limit(model.of_experts, "e:")
+calls.limit(composite.of_experts, "e:")
 
 return {public = public}

@@ -19,55 +19,19 @@ local tables = require "covary.table"
 local value = require "covary.kernel.value"
 
 local public, methods = {score = predictions.score}, {}
-local model = {public = public, methods = methods, of_experts = {}}
+local model = {public = public, methods = methods}
 
 local Model = native.metatable
 for name, method in pairs(posterior.methods) do methods[name] = method end
 for name, method in pairs(functional.methods) do methods[name] = method end
 
---- The methods that look inside a single process, and how to reach one within a composite.
-local OF_ONE = {bounds = true, correlations = true, describe = true, integral = true, kernel = true,
-                mcmc = true, noise_process = true, observe = true, quality = true, rkhs_norm = true}
-local ONE_PART = {classes = "with more than two classes, call m:%s on one class's model, as in "
-                    .. "m.models[1]:%s()",
-                  experts = "call m:%s on one of the experts, as in e:expert(1):%s()"}
-
---- The models of the classes, by index and by name.
----@param m model
----@param about State
----@return table<integer|string, model>
-local function class_models(m, about)
-  local models = {}
-  for k, class in ipairs(about.likelihood.classes) do
-    models[k] = state.part(m, k)
-    models[class] = models[k]
-  end
-  return models
-end
-
----@param m model
----@param key any
----@return any
-function Model.__index(m, key)
-  local about, method = state.find(m), methods[key]
-  if not (about and about.composite) then return method end
-  -- No class's model could observe either, and the engine says why.
-  if OF_ONE[key] and (about.experts or key ~= "observe") then
-    return function() options.fail(ONE_PART[about.composite], key, key) end
-  end
-  if about.experts then return model.of_experts[key] or method end
-  if method then return method end
-  if key == "classes" then return {table.unpack(about.likelihood.classes)} end
-  if key == "models" then about.models = about.models or class_models(m, about) end
-  return key == "models" and about.models or nil
-end
+Model.__index = methods
 
 ---@param m model
 ---@return string
 function Model.__tostring(m)
   if not native.is_open(m) then return "a closed model" end
-  return state.is(m) and report.text(m, state.of(m).extra.skipped)
-    or require "covary.model.parts_report"(m)
+  return report.text(m, state.of(m).extra.skipped)
 end
 
 ---@param m model
@@ -116,22 +80,16 @@ methods.noise_process = require("covary.model.variant").noise_process
 ---@return table<string, number>
 function methods.quality(m) return results.new(require("covary.native.quality").quality(m)) end
 
---- Makes a table by parameter one that knows the model's names.
----@param m model
----@param values table<string, number>
----@return table<string, number>
-local function by_parameter(m, values)
-  local about = state.of(m)
-  -- Experts have no parameters until they are fitted.
-  about.spelling = not about.experts and about.spelling or results.among(native.values(m))
-  return setmetatable(values, about.spelling)
-end
-
 for name, compute in pairs{params = native.values, gradient = inference.gradient,
                            standard_errors = inference.standard_errors} do
   ---@param m model
   ---@return table<string, number>
-  methods[name] = function(m) return by_parameter(m, compute(m)) end
+  methods[name] = function(m)
+    local values, about = compute(m), state.of(m)
+    -- Experts have no parameters until they are fitted.
+    if about.experts or not about.spelling then about.spelling = results.among(native.values(m)) end
+    return setmetatable(values, about.spelling)
+  end
 end
 
 --- The names that stand for a parameter, from the most particular. One without an index stands for

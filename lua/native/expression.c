@@ -22,7 +22,9 @@ static int deliver(lua_State *L, cov_value **value) {
     account(L, given->kernel);
     covl_push_metatable(L, &covl_kernel_class);
     lua_setmetatable(L, -2);
-    *(void **)value = cov_kernel_retain(given->kernel);
+    covl_handle *handle = lua_touserdata(L, -1);
+    handle->class = &covl_kernel_class;
+    handle->object = cov_kernel_retain(given->kernel);
   }
   cov_value_free(given);
   return 1;

@@ -110,10 +110,9 @@ static int inputs(lua_State *L) {
 
 /* text(kernel, outline) */
 static int text(lua_State *L) {
-  static const covl_class owned_text = {"text", free};
   const cov_kernel *kernel = kernel_at(L, 1);
   bool outline = lua_toboolean(L, 2);
-  char **written = covl_new_handle(L, &owned_text);
+  char **written = covl_new_handle(L, &covl_text_class);
   *written = outline ? cov_kernel_outline(kernel) : cov_kernel_text(kernel);
   if (!*written) covl_fail(L, "out of memory");
   lua_pushstring(L, *written);

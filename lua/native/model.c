@@ -110,8 +110,8 @@ static int exchange(lua_State *L) {
 }
 
 static int is_open(lua_State *L) {
-  void **handle = luaL_testudata(L, 1, covl_model_class.name);
-  lua_pushboolean(L, handle && *handle);
+  const covl_handle *handle = covl_test_handle(L, 1, &covl_model_class);
+  lua_pushboolean(L, handle && handle->object);
   return 1;
 }
 
@@ -274,8 +274,10 @@ static int rows(lua_State *L) {
 static int values(lua_State *L) {
   const cov_model *model = model_of(L);
   lua_createtable(L, 0, (int)cov_model_param_count(model));
-  for (size_t i = 0; i < cov_model_param_count(model); i++)
-    covl_set_number(L, cov_model_param(model, i).name, cov_model_param(model, i).value);
+  for (size_t i = 0; i < cov_model_param_count(model); i++) {
+    cov_param_info param = cov_model_param(model, i);
+    covl_set_number(L, param.name, param.value);
+  }
   return 1;
 }
 

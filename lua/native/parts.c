@@ -8,10 +8,11 @@ static cov_model *model_of(lua_State *L) { return covl_to_handle(L, 1, &covl_mod
 static int part(lua_State *L) {
   cov_model *found = cov_model_part(model_of(L), (size_t)luaL_checkinteger(L, 2) - 1);
   if (!found) return 0;
-  cov_model **handle = covl_new_handle(L, &covl_model_class);
-  *handle = cov_model_retain(found);
+  covl_handle *handle = covl_new_handle(L, &covl_model_class);
+  handle->object = cov_model_retain(found);
+  handle->whole = lua_touserdata(L, 1); /* so that neither is used while the other is at work */
   lua_pushvalue(L, 1);
-  lua_setiuservalue(L, -2, 1); /* so that neither is used while the other is at work */
+  lua_setiuservalue(L, -2, 1);
   return 1;
 }
 

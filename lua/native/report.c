@@ -8,10 +8,9 @@
 
 /* text(model, skipped) */
 static int text(lua_State *L) {
-  static const covl_class owned_text = {"text", free};
   cov_model *model = covl_to_handle(L, 1, &covl_model_class);
   size_t skipped = (size_t)luaL_optinteger(L, 2, 0);
-  char **written = covl_new_handle(L, &owned_text);
+  char **written = covl_new_handle(L, &covl_text_class);
   cov_report *report;
   cov_error error;
   covl_check(L, cov_model_report(model, skipped, &report, &error), &error);

@@ -184,40 +184,23 @@ static bool keep_going(void *context, const cov_progress *progress) {
   return false;
 }
 
-/* Pushes the handle that holds the mark of being busy: the model's, or for a part, the whole's. */
-static void push_holder(lua_State *L) {
-  if (lua_getiuservalue(L, 1, 1) == LUA_TUSERDATA) return;
-  lua_pop(L, 1);
-  lua_pushvalue(L, 1);
-}
-
-static void set_busy(lua_State *L, bool busy) {
-  push_holder(L);
-  lua_pushboolean(L, busy);
-  lua_setiuservalue(L, -2, 1);
-  lua_pop(L, 1);
-}
-
 static int guarded(lua_State *L) {
-  if (!luaL_testudata(L, 1, covl_model_class.name))
-    covl_fail(L, "expected a model; call its methods with a colon, as in m:fit()");
+  const covl_handle *handle = covl_test_handle(L, 1, &covl_model_class);
+  if (!handle) covl_fail(L, "expected a model; call its methods with a colon, as in m:fit()");
   cov_model *model = covl_to_handle(L, 1, &covl_model_class);
-  push_holder(L);
-  lua_getiuservalue(L, -1, 1);
-  if (lua_toboolean(L, -1)) covl_fail(L, "a model cannot be used from inside its own functions");
-  lua_pop(L, 2);
+  if (handle->whole->is_busy) covl_fail(L, "a model cannot be used from inside its own functions");
   lua_pushvalue(L, 1);
   lua_pushvalue(L, lua_upvalueindex(1));
   lua_rotate(L, 1, 2);
 
   watch w = {L};
-  set_busy(L, true);
+  handle->whole->is_busy = true;
   cov_model_monitor(model, (cov_monitor){keep_going, &w});
   int status = lua_pcall(L, lua_gettop(L) - 2, LUA_MULTRET, 0);
   luaL_checkstack(L, 4, NULL);
   /* The function may have closed the model. */
-  if (*(void **)lua_touserdata(L, 1)) cov_model_monitor(model, (cov_monitor){0});
-  set_busy(L, false);
+  if (handle->object) cov_model_monitor(model, (cov_monitor){0});
+  handle->whole->is_busy = false;
   if (w.started) {
     lua_rawgetp(L, LUA_REGISTRYINDEX, &w);
     lua_pushnil(L);

@@ -1,10 +1,12 @@
 #include "support/handles.h"
 
+#include <stdlib.h>
+
 static int collect(lua_State *L) {
-  const covl_class *class = lua_touserdata(L, lua_upvalueindex(1));
-  void **handle = luaL_checkudata(L, 1, class->name);
-  if (*handle) class->free(*handle);
-  *handle = NULL;
+  covl_handle *handle = covl_test_handle(L, 1, lua_touserdata(L, lua_upvalueindex(1)));
+  if (!handle) return 0;
+  if (handle->object) handle->class->free(handle->object);
+  handle->object = NULL;
   return 0;
 }
 
@@ -16,19 +18,26 @@ void covl_push_metatable(lua_State *L, const covl_class *class) {
 }
 
 void *covl_new_handle(lua_State *L, const covl_class *class) {
-  void **handle = lua_newuserdatauv(L, sizeof *handle, 1);
-  *handle = NULL;
+  covl_handle *handle = lua_newuserdatauv(L, sizeof *handle, 1);
+  *handle = (covl_handle){.class = class, .whole = handle};
   covl_push_metatable(L, class);
   lua_setmetatable(L, -2);
   return handle;
 }
 
-void *covl_to_handle(lua_State *L, int index, const covl_class *class) {
-  void **handle = luaL_testudata(L, index, class->name);
-  if (!handle) covl_fail(L, "expected a %s, not a %s value", class->name, luaL_typename(L, index));
-  if (!*handle) covl_fail(L, "this %s is closed", class->name);
-  return *handle;
+covl_handle *covl_test_handle(lua_State *L, int index, const covl_class *class) {
+  covl_handle *handle = lua_touserdata(L, index);
+  return handle && lua_rawlen(L, index) == sizeof *handle && handle->class == class ? handle : NULL;
 }
+
+void *covl_to_handle(lua_State *L, int index, const covl_class *class) {
+  const covl_handle *handle = covl_test_handle(L, index, class);
+  if (!handle) covl_fail(L, "expected a %s, not a %s value", class->name, luaL_typename(L, index));
+  if (!handle->object) covl_fail(L, "this %s is closed", class->name);
+  return handle->object;
+}
+
+const covl_class covl_text_class = {"text", free};
 
 static void free_type(void *type) { cov_type_free(type); }
 const covl_class covl_type_class = {"kernel type", free_type};

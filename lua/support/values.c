@@ -72,8 +72,8 @@ static cov_value to_table(lua_State *L, int anchor, int table, int depth) {
 }
 
 static cov_value to_object(lua_State *L, int anchor, int index, int depth) {
-  void **kernel = luaL_testudata(L, index, covl_kernel_class.name);
-  if (kernel && *kernel) return (cov_value){COV_IS_KERNEL, .kernel = *kernel};
+  const covl_handle *kernel = covl_test_handle(L, index, &covl_kernel_class);
+  if (kernel && kernel->object) return (cov_value){COV_IS_KERNEL, .kernel = kernel->object};
   const covl_array *array = covl_test_array(L, index);
   if (array)
     return (cov_value){COV_IS_ARRAY, .numbers = array->data, .count = array->rows,

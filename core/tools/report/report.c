@@ -1,6 +1,7 @@
 /* A model's parameters and results, for its report. */
 #include "tools/report/parts.h"
 
+#include <covary/composite.h>
 #include <covary/levels.h>
 #include <covary/validate.h>
 #include <stdio.h>
@@ -8,20 +9,29 @@
 #include <string.h>
 
 /* The lines that a report may have, besides those that a fit lists. */
-enum { MOST_OTHER_LINES = 16, MOST_LEVELS_SHOWN = 12 };
+enum { MOST_OTHER_LINES = 16 + COV_MOST_EXPERTS, MOST_LEVELS_SHOWN = 12 };
+
+static bool is_typed(double value) {
+  char text[32];
+  snprintf(text, sizeof text, "%.13g", value);
+  return strtod(text, NULL) == value;
+}
 
 /* Six digits, or as many as it takes to show a value to a tenth of its error. Without an error, a
  * value that was typed is shown whole, and one with narrow bounds is placed within them. */
 static cov_report_entry entry_of(draft *d, const char *name, double value, double standard_error,
                                  double range) {
-  char typed[32];
-  snprintf(typed, sizeof typed, "%.13g", value);
   double spread = standard_error > 0 && isfinite(standard_error) ? standard_error
-                  : strtod(typed, NULL) == value                 ? NAN
+                  : is_typed(value)                              ? NAN
                                                                  : range / 100;
   const char *shown =
       isnan(value) ? "unknown" : WORDS(d, "%s", cov_number_text(value, spread / 10).text);
   return (cov_report_entry){WORDS(d, "%s", name), value, standard_error, shown, ""};
+}
+
+/* A number that was typed stays whole, and one that was computed gets six digits. */
+static double shortened(double value) {
+  return is_typed(value) ? value : strtod(cov_number_text(value, INFINITY).text, NULL);
 }
 
 static const char *remark_on(draft *d, cov_param given) {
@@ -30,9 +40,15 @@ static const char *remark_on(draft *d, cov_param given) {
     remark = listed(d, remark, ", ", WORDS(d, "min %s", cov_number_text(given.min, NAN).text));
   if (given.has_max)
     remark = listed(d, remark, ", ", WORDS(d, "max %s", cov_number_text(given.max, NAN).text));
+  given.prior.a = shortened(given.prior.a);
   if (given.prior.kind)
     remark = listed(d, remark, ", ", WORDS(d, "prior %s", cov_prior_text(given.prior).text));
   return remark;
+}
+
+/* A mixture of experts has none to report, since its experts are fitted one by one. */
+static const cov_fit *whole_fit(const draft *d) {
+  return cov_model_experts(d->model) ? NULL : cov_model_last_fit(d->model);
 }
 
 static cov_status add_params(draft *d, cov_error *error) {
@@ -40,7 +56,7 @@ static cov_status add_params(draft *d, cov_error *error) {
   cov_report_entry *entries = NEW(&d->memory, cov_report_entry, count);
   double *errors = NUMBERS(&d->memory, count);
   if (d->memory.failed) return OUT_OF_MEMORY(error);
-  bool is_fitted = cov_model_last_fit(d->model);
+  bool is_fitted = whole_fit(d);
   if (is_fitted) TRY(cov_model_standard_errors(d->model, errors, error));
   d->report.params = entries;
   for (size_t i = 0; i < count; i++) {
@@ -181,10 +197,17 @@ static void add_fit(draft *d, const cov_fit *fit) {
   for (size_t i = 0; i < fit->warning_count; i++) ADD_LINE(d, "warning", "%s", fit->warnings[i]);
 }
 
+static const cov_fit *expert_fit(const draft *d, size_t k) {
+  const cov_model *expert = cov_model_experts(d->model) ? cov_model_part(d->model, k) : NULL;
+  return expert ? cov_model_last_fit(expert) : NULL;
+}
+
 static cov_status write_report(draft *d, size_t skipped, cov_error *error) {
-  const cov_fit *fit = cov_model_last_fit(d->model);
-  d->lines = NEW(&d->memory, cov_report_line,
-                 MOST_OTHER_LINES + (fit ? fit->warning_count + fit->rival_count : 0));
+  const cov_fit *fit = whole_fit(d);
+  size_t room = MOST_OTHER_LINES + (fit ? fit->warning_count + fit->rival_count : 0);
+  for (size_t k = 0; k < COV_MOST_EXPERTS; k++)
+    room += expert_fit(d, k) ? expert_fit(d, k)->warning_count : 0;
+  d->lines = NEW(&d->memory, cov_report_line, room);
   if (!d->lines) return OUT_OF_MEMORY(error);
   report_setup(d, skipped);
   const char *reason, *solver = cov_model_solver(d->model, &reason);
@@ -196,11 +219,18 @@ static cov_status write_report(draft *d, size_t skipped, cov_error *error) {
   d->report.setup = d->lines;
   d->report.setup_count = d->line_count;
   TRY(add_params(d, error));
-  TRY(add_evidence(d, cov_solver_traits_named(solver), error));
+  /* A mixture has no evidence, and has its experts only through a fit. */
+  bool is_mixture = cov_model_experts(d->model),
+       is_divided = is_mixture && cov_model_part(d->model, 0);
+  if (!is_mixture) TRY(add_evidence(d, cov_solver_traits_named(solver), error));
+  if (is_divided) TRY(add_coefficients(d, error));
   if (fit)
     add_fit(d, fit);
-  else
+  else if (!is_divided)
     ADD_LINE(d, "fit", "not fitted at these values");
+  for (size_t k = 0; k < COV_MOST_EXPERTS; k++)
+    for (size_t i = 0; expert_fit(d, k) && i < expert_fit(d, k)->warning_count; i++)
+      ADD_LINE(d, "warning", "expert %zu: %s", k + 1, expert_fit(d, k)->warnings[i]);
   d->report.results = d->lines + d->report.setup_count;
   d->report.result_count = d->line_count - d->report.setup_count;
   return d->memory.failed ? OUT_OF_MEMORY(error) : COV_OK;

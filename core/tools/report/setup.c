@@ -2,10 +2,11 @@
 #include "tools/report/parts.h"
 
 #include <covary/composite.h>
+#include <covary/table.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_NAMES = 8, MOST_NOISE_PARAMS = 6, LONGEST_KERNEL = 400 };
+enum { MOST_NAMES = 8, MOST_RANGES = 6, MOST_NOISE_PARAMS = 6, LONGEST_KERNEL = 400 };
 
 /* A column that is named by a number is called a column, since a bare number would puzzle. */
 static const char *column_label(draft *d, const char *name) {
@@ -34,8 +35,11 @@ static const char *describe_heading(draft *d, bool is_field, size_t skipped) {
     y = outputs->level_count > MOST_NAMES ? counted(d, outputs->level_count, "output") : "";
   for (size_t k = 0; outputs && outputs->level_count <= MOST_NAMES && k < outputs->level_count; k++)
     y = listed(d, y, ", ", outputs->levels[k]);
-  return WORDS(d, "%s process of %s on %s: %s%s", spec->process.student ? "Student-t" : "Gaussian",
-               y, inputs, counted(d, spec->rows.count, "row"),
+  const cov_experts_spec *experts = cov_model_experts(d->model);
+  const char *kind = experts ? WORDS(d, "Mixture of %zu experts for", experts->count)
+                     : spec->process.student ? "Student-t process of"
+                                             : "Gaussian process of";
+  return WORDS(d, "%s %s on %s: %s%s", kind, y, inputs, counted(d, spec->rows.count, "row"),
                skipped ? WORDS(d, " (%zu skipped for gaps)", skipped) : "");
 }
 
@@ -120,6 +124,37 @@ static const char *describe_rows(draft *d, const cov_functional *rows) {
   return tally;
 }
 
+static const char *place_text(draft *d, bool is_date, double value, double range) {
+  return WORDS(d, "%s",
+               is_date ? cov_date_format(value).text : cov_number_text(value, range / 1e3).text);
+}
+
+/* Where the rows of an expert lie, once a fit has given it some. */
+static const char *describe_region(draft *d, const cov_model *expert) {
+  if (!expert) return NULL;
+  size_t rows = cov_model_spec_of(expert)->rows.count, inputs = d->spec->inputs;
+  size_t width = inputs + d->spec->covariates;
+  double *x = NUMBERS(&d->memory, rows * width);
+  if (!x) return NULL;
+  cov_model_rows(expert, x, NULL, NULL, NULL);
+  const char *region = counted(d, rows, "row");
+  for (size_t j = 0; rows && j < inputs && j < MOST_RANGES; j++) {
+    const cov_variable *input = &d->spec->variables[j];
+    double low = INFINITY, high = -INFINITY;
+    for (size_t i = 0; i < rows; i++) {
+      low = fmin(low, x[i * width + j]);
+      high = fmax(high, x[i * width + j]);
+    }
+    const char *name = input->name   ? column_label(d, input->name)
+                       : inputs == 1 ? "x"
+                                     : WORDS(d, "x%zu", j + 1);
+    region = WORDS(d, "%s, %s from %s to %s", region, name,
+                   place_text(d, input->is_date, low, high - low),
+                   place_text(d, input->is_date, high, high - low));
+  }
+  return region;
+}
+
 void report_setup(draft *d, size_t skipped) {
   const cov_model_spec *spec = d->spec;
   const cov_family_traits *family = cov_family_traits_of(spec->likelihood.family);
@@ -140,13 +175,14 @@ void report_setup(draft *d, size_t skipped) {
   else if (rows && spec->rows.count)
     ADD_LINE(d, "observed", "%s", describe_rows(d, rows));
   const cov_experts_spec *experts = cov_model_experts(d->model);
+  for (size_t k = 0; experts && k < experts->count; k++)
+    ADD_LINE(d, WORDS(d, "expert %zu", k + 1), "%s",
+             listed(d, outline_of(d, experts->kernels[k]), "; ",
+                    describe_region(d, cov_model_part(d->model, k))));
   if (experts)
-    ADD_LINE(d, "experts", "%zu, with a %s gate", experts->count,
-             experts->quadratic ? "quadratic" : "linear");
-  const char *kernels = outline_of(d, spec->kernel);
-  for (size_t k = 1; experts && k < experts->count; k++)
-    kernels = listed(d, kernels, "; ", outline_of(d, experts->kernels[k]));
-  ADD_LINE(d, "kernel", "%s", kernels);
+    ADD_LINE(d, "gate", "%s", experts->quadratic ? "quadratic" : "linear");
+  else
+    ADD_LINE(d, "kernel", "%s", outline_of(d, spec->kernel));
   ADD_LINE(d, "mean", "%s", describe_mean(d));
   if (family->has_noise) ADD_LINE(d, "noise", "%s", describe_noise(d));
 }

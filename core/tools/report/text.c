@@ -108,7 +108,7 @@ char *cov_report_text(const cov_report *report) {
   write_entries(out, "parameter", report->params, report->param_count);
   for (size_t k = 0; k < report->levels_count; k++) write_levels(out, &report->levels[k]);
   write_entries(out, "coefficient", report->coefficients, report->coefficient_count);
-  fputc('\n', out);
+  if (report->result_count) fputc('\n', out);
   write_lines(out, report->results, report->result_count);
   bool failed = ferror(out);
   if (fclose(out) == 0 && !failed) return text;

@@ -34,7 +34,7 @@ require "covary.progress"
 ---@field extra table `data`, `skipped`, an empty model's `recipe`, and the Lua functions that
 --- must live as long as the model
 
-local state = {}
+local state = {Composite = {}}
 
 ---@type table<model, State>
 local states = setmetatable({}, {__mode = "k"})
@@ -46,6 +46,7 @@ local states = setmetatable({}, {__mode = "k"})
 function state.adopt(m, extra)
   states[m] = native.layout(m)
   states[m].extra = extra
+  if states[m].composite then debug.setmetatable(m, state.Composite) end
   for j = 1, states[m].inputs do
     local variable = states[m].variables[j]
     if variable.name and variable.name == states[m].mean.by then states[m].output = j end

@@ -1,0 +1,49 @@
+-- The methods and fields of a model of several classes or of experts. Such a model has a metatable
+-- of its own, so that a plain model finds its methods without a call.
+local model = require "covary.model"
+local native = require "covary.native.model"
+local options = require "covary.options"
+local state = require "covary.model.state"
+
+local composite = {of_experts = {}}
+
+local Composite = state.Composite
+for event, handler in pairs(native.metatable) do Composite[event] = handler end
+
+--- The methods that look inside a single process, and how to reach one within a composite.
+local OF_ONE = {bounds = true, correlations = true, describe = true, integral = true, kernel = true,
+                mcmc = true, noise_process = true, observe = true, quality = true, rkhs_norm = true}
+local ONE_PART = {classes = "with more than two classes, call m:%s on one class's model, as in "
+                    .. "m.models[1]:%s()",
+                  experts = "call m:%s on one of the experts, as in e:expert(1):%s()"}
+
+--- The models of the classes, by index and by name.
+---@param m model
+---@param about State
+---@return table<integer|string, model>
+local function class_models(m, about)
+  local models = {}
+  for k, class in ipairs(about.likelihood.classes) do
+    models[k] = state.part(m, k)
+    models[class] = models[k]
+  end
+  return models
+end
+
+---@param m model
+---@param key any
+---@return any
+function Composite.__index(m, key)
+  local about, method = state.of(m), model.methods[key]
+  -- No class's model could observe either, and the engine says why.
+  if OF_ONE[key] and (about.experts or key ~= "observe") then
+    return function() options.fail(ONE_PART[about.composite], key, key) end
+  end
+  if about.experts then return composite.of_experts[key] or method end
+  if method then return method end
+  if key == "classes" then return {table.unpack(about.likelihood.classes)} end
+  if key == "models" then about.models = about.models or class_models(m, about) end
+  return key == "models" and about.models or nil
+end
+
+return composite
