@@ -37,7 +37,10 @@ cov_status cov_model_loo(cov_model *model, cov_held_out out, cov_error *error) {
     double alpha = model->posterior.weights.data[i], residual = alpha / precision;
     cov_moments found = {own_column(model, COLUMN_Y)[i] - residual,
                          deviation(model, i, 1 / precision)};
-    variant_hold_out(model, i, (left_rows){1, alpha * residual}, found, out);
+    if (spec_is_variant(&model->spec))
+      variant_hold_out(model, i, (left_rows){1, alpha * residual}, found, out);
+    else
+      judge_normal_row(found, given_y(model)[i], i, &out);
   }
   return COV_OK;
 }

@@ -222,10 +222,14 @@ cov_status cov_predictive_quantiles(const cov_predictive *predictive, double pro
   size_t count = predictive->summary.count;
   if (!predictive->parts) {
     double standard = standard_quantile(&predictive->seen, probability);
-    for (size_t i = 0; i < count; i++) {
-      marginal at = component_at(predictive, i, noisy, 1);
-      quantiles[i] = marginal_response(at, at.mean + standard * at.sd);
-    }
+    const cov_prediction latent = predictive->latent;
+    const double *sd = noisy && latent.sd_obs ? latent.sd_obs : latent.sd;
+    EACH (i, count) quantiles[i] = latent.mean[i] + standard * sd[i];
+    /* Where noise is merely added, the function is the latent one. */
+    if (predictive->seen.likelihood.family->traits.has_noise && !predictive->seen.transformed)
+      return COV_OK;
+    for (size_t i = 0; i < count; i++)
+      quantiles[i] = marginal_response(component_at(predictive, i, noisy, 1), quantiles[i]);
     return COV_OK;
   }
   double *standard = NUMBERS(&scratch, predictive->part_count);

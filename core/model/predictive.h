@@ -54,7 +54,9 @@ double share_among_classes(double *probabilities, size_t classes);
 /* Refuses a y that is no position among the classes, and calls its row by `number`. */
 cov_status check_class(double y, size_t classes, size_t number, cov_error *error);
 
-/* Each writes one row of the results: for a single component, and for more than two classes. */
+/* Each writes one row of the results: for a normal one, any single component, and several classes.
+ */
+void judge_normal_row(cov_moments at, double y, size_t row, const cov_pointwise *out);
 void judge_marginal(marginal at, double y, size_t row, cov_pointwise out);
 void judge_classes(const double *probabilities, size_t classes, double y, size_t row,
                    cov_pointwise out);

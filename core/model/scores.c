@@ -27,12 +27,15 @@ static inline void write_row(cov_moments observed, cov_verdict verdict, bool bin
   if (binary && out.probabilities) memcpy(out.probabilities + 2 * row, both, sizeof both);
 }
 
+void judge_normal_row(cov_moments at, double y, size_t row, const cov_pointwise *out) {
+  write_row(at, wants_verdict(*out) ? judge_normal(at.mean, at.sd, y) : (cov_verdict){0}, false, y,
+            row, *out);
+  put(out->medians, row, at.mean);
+}
+
 void judge_marginal(marginal at, double y, size_t row, cov_pointwise out) {
   if (is_normal(at.seen)) {
-    write_row((cov_moments){at.mean, at.sd},
-              wants_verdict(out) ? judge_normal(at.mean, at.sd, y) : (cov_verdict){0}, false, y,
-              row, out);
-    put(out.medians, row, at.mean);
+    judge_normal_row((cov_moments){at.mean, at.sd}, y, row, &out);
     return;
   }
   response_moments own = marginal_moments(at);

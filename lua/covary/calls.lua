@@ -1,4 +1,5 @@
 -- Makes the public functions and methods refuse arguments that they would otherwise ignore.
+local native = require "covary.native.calls"
 local options = require "covary.options"
 
 local calls = {}
@@ -45,6 +46,24 @@ local function less_nils(...)
   return table.unpack(given, 1, count)
 end
 
+--- Small calls would take twice as long through a wrapper with `...`, so there is one for each
+--- number of parameters. It looks at the next four arguments.
+local WRAPPER = [[
+local call, refuse, is, refuse_object = ...
+return function(PARAMETERS w, x, y, z)
+  if is and not is(p1) then refuse_object() end
+  if w ~= nil or x ~= nil or y ~= nil or z ~= nil then refuse(w, x, y, z) end
+  return call(PARAMETERS nil)
+end]]
+
+---@type table<integer, function>
+local wrappers = setmetatable({}, {__index = function(made, count)
+  local list = ""
+  for i = 1, count do list = ("%sp%d, "):format(list, i) end
+  made[count] = load(WRAPPER:gsub("PARAMETERS", list), "=covary/calls.lua")
+  return made[count]
+end})
+
 ---@param call function
 ---@param prefix string
 ---@param name string
@@ -57,11 +76,17 @@ local function limited(call, prefix, name, is, expected)
     or info.what == "C" and 0 or math.huge
   if most == math.huge and not is then return function(...) return call(less_nils(...)) end end
   local where, last, may_end_early = prefix .. name, object + most, COUNT_IS_OPTIONAL[name]
+  local function refuse(...) calls.expect_no_more(where, most, ...) end
+  local function refuse_object()
+    options.fail("expected %s; call its methods with a colon, as in %s()", expected, where)
+  end
+  if info.what == "C" then return native.limit(call, last, refuse) end
+  if not (info.isvararg or may_end_early) then
+    return wrappers[last](call, refuse, is, refuse_object)
+  end
   return function(...)
-    if is and not is((...)) then
-      options.fail("expected %s; call its methods with a colon, as in %s()", expected, where)
-    end
-    if select("#", ...) > last then calls.expect_no_more(where, most, select(last + 1, ...)) end
+    if is and not is((...)) then refuse_object() end
+    if select("#", ...) > last then refuse(select(last + 1, ...)) end
     if may_end_early and type((select(last - 1, ...))) == "table" then
       calls.expect_no_more(where, most - 1, select(last, ...))
     end

@@ -86,6 +86,7 @@ end
 ---@param kind string|string[]
 ---@return any value
 function options.expect(what, value, kind)
+  if kinds[kind] and kinds[kind][2](value) then return value end
   if type(kind) == "table" then
     for _, word in ipairs(kind) do
       if value == word then return value end

@@ -7,7 +7,18 @@
 static const char class_name[] = "array";
 
 covl_array *covl_test_array(lua_State *L, int index) {
-  return luaL_testudata(L, index, class_name);
+  covl_array *array = lua_touserdata(L, index);
+  if (!array || !lua_getmetatable(L, index)) return NULL;
+  lua_rawgetp(L, LUA_REGISTRYINDEX, class_name); /* which is quicker than by its text */
+  bool is_array = lua_rawequal(L, -1, -2);
+  lua_pop(L, 2);
+  return is_array ? array : NULL;
+}
+
+static covl_array *self(lua_State *L) {
+  covl_array *array = covl_test_array(L, 1);
+  if (!array) luaL_typeerror(L, 1, class_name);
+  return array;
 }
 
 /* The one user value keeps alive the matrix that a row view points into. */
@@ -137,7 +148,7 @@ covl_array *covl_to_vector(lua_State *L, int index, const char *what) {
 }
 
 static int length(lua_State *L) {
-  const covl_array *array = luaL_checkudata(L, 1, class_name);
+  const covl_array *array = self(L);
   lua_pushinteger(L, (lua_Integer)array->rows);
   return 1;
 }
@@ -157,11 +168,11 @@ static int call_method(lua_State *L, const char *name) {
 }
 
 static int get(lua_State *L) {
-  const covl_array *array = luaL_checkudata(L, 1, class_name);
   if (lua_type(L, 2) == LUA_TSTRING) {
     lua_rawget(L, lua_upvalueindex(1));
     return 1;
   }
+  const covl_array *array = self(L);
   if (keyed_by_rows(L)) return call_method(L, "select");
   size_t row = keyed_row(L);
   if (row >= array->rows) return 0;
@@ -177,7 +188,7 @@ static int get(lua_State *L) {
 }
 
 static int set(lua_State *L) {
-  covl_array *array = luaL_checkudata(L, 1, class_name);
+  covl_array *array = self(L);
   if (keyed_by_rows(L)) return call_method(L, "assign");
   size_t row = keyed_row(L);
   if (row >= array->rows)
@@ -191,7 +202,11 @@ static int set(lua_State *L) {
 
 void covl_push_array_metatable(lua_State *L) {
   static const luaL_Reg access[] = {{"__len", length}, {"__index", get}, {"__newindex", set}, {0}};
-  if (!luaL_newmetatable(L, class_name)) return;
+  if (lua_rawgetp(L, LUA_REGISTRYINDEX, class_name) != LUA_TNIL) return;
+  lua_pop(L, 1);
+  luaL_newmetatable(L, class_name);
+  lua_pushvalue(L, -1);
+  lua_rawsetp(L, LUA_REGISTRYINDEX, class_name);
   lua_newtable(L);
   lua_pushvalue(L, -1);
   lua_setfield(L, -3, "methods");

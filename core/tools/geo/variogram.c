@@ -37,7 +37,8 @@ COV_VECTOR static void count_block(const pairing *p, size_t row, size_t first, s
                                    tally *sums) {
   double distance[BLOCK], squares[BLOCK];
   int32_t bin[BLOCK], own_bin[BLOCK], missed = (int32_t)p->bins;
-  const double *y = column(&p->x, p->axes), cutoff = p->cutoff, width = p->width, slack = p->slack;
+  const double *y = column(&p->x, p->axes), slack = p->slack, reach = p->cutoff + slack;
+  const double per_width = 1 / p->width, spare = slack * per_width;
   EACH (j, count) distance[j] = 0;
   for (size_t c = 0; c < p->axes; c++) {
     const double *x = column(&p->x, c);
@@ -46,8 +47,8 @@ COV_VECTOR static void count_block(const pairing *p, size_t row, size_t first, s
   EACH (j, count) {
     distance[j] = sqrt(distance[j]);
     squares[j] = square(y[first + j] - y[row]);
-    double place = clamp(ceil((distance[j] - slack) / width) - 1, 0, missed - 1);
-    bin[j] = (int32_t)(distance[j] - slack <= cutoff ? place : missed);
+    double place = clamp(ceil(distance[j] * per_width - spare) - 1, 0, missed - 1);
+    bin[j] = (int32_t)(distance[j] <= reach ? place : missed);
   }
   for (size_t d = 0; d < p->direction_count; d++, sums += p->bins + 1) {
     if (p->sectors) {

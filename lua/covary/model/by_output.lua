@@ -228,6 +228,9 @@ end
 function by_output.extend(methods)
   local predict, add = methods.predict, methods.add
   function methods.predict(m, x, settings)
+    if not state.of(m).output and (type(settings) ~= "table" or settings.output == nil) then
+      return predict(m, x, settings)
+    end
     return by_output.predict(m, "m:predict", x, settings, function(...) return predict(m, ...) end)
   end
   function methods.add(m, settings)
