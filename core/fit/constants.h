@@ -107,7 +107,8 @@ static const double CLEAR_GAIN = 0.1; /* a challenge that gains less calls for n
 static const double LEAST_PATTERN_SCORE = 5; /* in residuals, in sds of what chance gives */
 static const double OFF_WIDTHS = 3;          /* a length of so many widths switches its input off */
 static const double QUIET_FACTOR = 1e-6;     /* takes the noise to a start with nearly none */
-static const double TREND_SHARE = 100;       /* of the variance of the data, for a strong trend */
+static const double SWAPPED_NOISE = 0.1; /* the least, against the weaker of two swapped terms */
+static const double TREND_SHARE = 100;   /* of the variance of the data, for a strong trend */
 
 /* ---- Periods ---- */
 

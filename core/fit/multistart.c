@@ -10,8 +10,8 @@
 
 #include <string.h>
 
-static multistart_stage *const challenges[] = {try_periods, follow_residuals, lower_noise,
-                                               switch_inputs, offer_trends};
+static multistart_stage *const challenges[] = {try_periods,   follow_residuals, lower_noise,
+                                               switch_inputs, swap_terms,       offer_trends};
 enum { CHALLENGE_COUNT = sizeof challenges / sizeof *challenges };
 
 static void multistart_release(multistart *s) {

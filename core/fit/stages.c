@@ -21,6 +21,10 @@ static bool is_length_of_one_input(const multistart *s, size_t index) {
   return length_power(s, index) == 1 && sc->column_count < sc->leaf->setup.inputs;
 }
 
+static bool is_open_noise(const multistart *s, size_t index) {
+  return s->scales->ranges[index].use == USE_NOISE && !s->given[index];
+}
+
 /* ---- Random starts ---- */
 
 /* More of the parameters that make for many maxima call for more starts. */
@@ -74,6 +78,47 @@ cov_status draw_more_starts(multistart *s, cov_error *error) {
   return COV_OK;
 }
 
+/* ---- The terms of a sum ---- */
+
+/* A term that is one kernel of distance, whose variance and lengths are all open; or null. */
+static const leaf *plain_term(const multistart *s, size_t term) {
+  const leaf *l = fitted_model(s)->kernel.terms[term]->leaf;
+  if (!l || l->def->form != COV_PROFILE || s->given[l->variance]) return NULL;
+  for (size_t k = 0; k < l->setup.inputs; k++)
+    if (s->given[l->lengths[k]]) return NULL;
+  return l;
+}
+
+/* Which kernel suits the finest scale shows only when there are rows enough to resolve it. */
+cov_status swap_terms(multistart *s, cov_error *error) {
+  if (on_first_rung(s) || s->workers.rung.rows < FIRST_LINEAR_ROWS ||
+      s->workers.cost > MODERATE_EVALUATION)
+    return COV_OK;
+  SCRATCH(scratch);
+  load_incumbent(s);
+  const double *before = arena_copy(&scratch, s->values, param_count(s), sizeof *before);
+  if (!before) return OUT_OF_MEMORY(error);
+  size_t first = s->pool->count;
+  for (size_t i = 0; i < varied_terms(s); i++)
+    for (size_t j = 0; j < i; j++) {
+      const leaf *a = plain_term(s, i), *b = plain_term(s, j);
+      if (!a || !b || a->def == b->def || a->setup.inputs != b->setup.inputs) continue;
+      load_incumbent(s);
+      s->values[a->variance] = before[b->variance];
+      s->values[b->variance] = before[a->variance];
+      for (size_t k = 0; k < a->setup.inputs; k++) {
+        s->values[a->lengths[k]] = before[b->lengths[k]];
+        s->values[b->lengths[k]] = before[a->lengths[k]];
+      }
+      /* A rough term may have been standing in for the noise, which a smooth one cannot. */
+      double least_noise = SWAPPED_NOISE * fmin(before[a->variance], before[b->variance]);
+      for (size_t k = 0; k < param_count(s); k++)
+        if (is_open_noise(s, k)) s->values[k] = fmax(s->values[k], least_noise);
+      TRY(pool_add(s->pool, s->values, error));
+    }
+  return race(s, first, CHALLENGERS, 1, error);
+}
+
 /* ---- Several outputs ---- */
 
 /* The ratio of two outputs follows their trends, unless a further term takes up the difference in
@@ -92,10 +137,6 @@ cov_status offer_trends(multistart *s, cov_error *error) {
 }
 
 /* ---- Noise and detail ---- */
-
-static bool is_open_noise(const multistart *s, size_t index) {
-  return s->scales->ranges[index].use == USE_NOISE && !s->given[index];
-}
 
 static void scale_noise(multistart *s, double factor) {
   for (size_t i = 0; i < param_count(s); i++)

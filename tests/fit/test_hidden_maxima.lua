@@ -35,6 +35,14 @@ T.test("two inputs that matter only together, and on a short scale", function()
   reaches({x = x, y = y}, "matern52{length={50, 0.2, 50, 0.2, 50, 2}}")
 end)
 
+T.test("the smooth term takes the finest scale, where that is what the data have", function()
+  local x = gp.linspace(1, 9000, 9000)
+  local truth = "se{variance=1, length=2} + ou{variance=30, length=400}"
+  local fine = gp.kernel("matern52{length=2.5}"):sample(x, 1, {seed = 1})[1]
+  local y = noisy(fine + 0.4 * gp.randn(#x, {seed = 2}):cumsum(), 0.3, 3)
+  reaches({x = x, y = y, kernel = "se + ou", solver = "vecchia", neighbours = 12}, truth, 0.1)
+end)
+
 T.test("a simulator without noise", function()
   for seed = 1, 4 do
     local x = 1 + gp.rand(60, 6, {seed = seed})
