@@ -30,9 +30,9 @@ static cov_status find_column(const formula_scope *scope, const char *name, bool
   for (size_t i = 0, length = strlen(name); i < scope->count; i++)
     if (strncasecmp(scope->names[i], name, length) == 0 &&
         (size_t)token_read(scope->names[i], false).length <= length)
-      return FAIL(error, COV_INVALID, "put a column such as '%s' in quotes", scope->names[i]);
+      return FAIL(error, COV_INVALID, "put a name such as '%s' in quotes", scope->names[i]);
   if (is_optional) return COV_OK;
-  return FAIL(error, COV_INVALID, "unknown column '%s'; %s", name,
+  return FAIL(error, COV_INVALID, "unknown %s '%s'; %s", scope->noun, name,
               cov_spelling_hint(name, scope->names, scope->count).text);
 }
 
@@ -44,9 +44,10 @@ static cov_status find_any(const formula_scope *scope, const char *name, bool is
 }
 
 cov_status cov_formula_parse(const char *text, const char *const *columns, size_t count,
-                             cov_formula **formula, cov_error *error) {
+                             const char *noun, cov_formula **formula, cov_error *error) {
   if (!text) return FAIL(error, COV_INVALID, "the formula's text is null");
-  formula_scope scope = {columns ? find_column : find_any, columns, columns ? count : 0};
+  formula_scope scope = {columns ? find_column : find_any, columns, columns ? count : 0,
+                         noun ? noun : "column"};
   cov_step whole = {"variable"};
   if (match(&scope, text, &whole.variable, NULL) == COV_OK && whole.variable)
     return cov_formula_new(text, &whole, 1, formula, error);

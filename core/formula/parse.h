@@ -14,6 +14,7 @@ typedef struct formula_scope {
                      const char **exact, cov_error *error);
   const char *const *names;
   size_t count;
+  const char *noun; /* what messages call one of the names */
 } formula_scope;
 
 cov_status formula_parse(const char *text, const formula_scope *scope, cov_formula **formula,

@@ -163,7 +163,7 @@ static cov_status make_predictive(const cov_model *m, cov_query query, double *c
   row_data *rows = gaussian || is_latent(query) ? NULL : NEW(&p->memory, row_data, count);
   if (p->memory.failed) return OUT_OF_MEMORY(error);
   TRY(predict_around_gaps(m, query, p->latent, error));
-  for (size_t i = 0; rows && i < count; i++) rows[i] = model_row_data(m, query, i);
+  for (size_t i = 0; rows && i < count; i++) rows[i] = model_row_data(m, &query, i);
   p->latent.cov = NULL;
   p->rows = rows;
   p->seen = model_observation(m);
@@ -246,7 +246,7 @@ cov_status cov_model_sample(const cov_model *model, cov_query query, bool noisy,
   observation_model seen = model_observation(model);
   for (double *draw = draws; count-- > 0; draw += query.count)
     for (size_t i = 0; i < query.count; i++) {
-      marginal at = {&seen, .row = gaussian ? (row_data){0} : model_row_data(model, query, i)};
+      marginal at = {&seen, .row = gaussian ? (row_data){0} : model_row_data(model, &query, i)};
       draw[i] = marginal_observe(at, draw[i], noisy, generator);
     }
   return COV_OK;

@@ -39,8 +39,8 @@ static cov_status hold(const cov_model *m, const size_t *rows, size_t size, aren
 static void report(const cov_model *m, const held *h, cov_held_out out) {
   observation_model seen = model_observation(m);
   for (size_t i = 0; i < h->query.count; i++)
-    judge_marginal((marginal){&seen, h->mean[i], h->sd[i], model_row_data(m, h->query, i)}, h->y[i],
-                   row_of(h, i), out);
+    judge_marginal((marginal){&seen, h->mean[i], h->sd[i], model_row_data(m, &h->query, i)},
+                   h->y[i], row_of(h, i), out);
 }
 
 cov_status observed_loo(const cov_model *m, cov_held_out out, cov_error *error) {

@@ -124,14 +124,14 @@ cov_status model_check_row_data(const cov_model *m, cov_query query, cov_error *
   return COV_OK;
 }
 
-row_data model_row_data(const cov_model *m, cov_query query, size_t point) {
-  const double *data = row_data_of(m, query);
+row_data model_row_data(const cov_model *m, const cov_query *query, size_t point) {
+  const double *data = row_data_of(m, *query);
   row_data row = {0, data ? data[point] : 1};
-  if (query.errors && model_family(m)->has_noise) row.noise = square(query.errors[point]);
-  const cov_functional *of = query.functionals ? &query.functionals[point] : NULL;
+  if (query->errors && model_family(m)->has_noise) row.noise = square(query->errors[point]);
+  const cov_functional *of = query->functionals ? &query->functionals[point] : NULL;
   if (m->noise_count == 0 || (of && !of->noisy && !cov_functional_is_value(of))) return row;
   double level =
-      m->noise_column == NO_COLUMN ? 1 : query.x[point * model_width(m) + m->noise_column];
+      m->noise_column == NO_COLUMN ? 1 : query->x[point * model_width(m) + m->noise_column];
   bool known = level >= 1 && level <= (double)m->noise_count;
   row.noise += known ? m->params.values[m->noise_slots[(size_t)level - 1]] : NAN;
   return row;

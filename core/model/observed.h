@@ -45,7 +45,7 @@ const double *model_errors_or_row_data(const cov_model *m);
 cov_status model_check_row_data(const cov_model *m, cov_query query, cov_error *error);
 /* The row data of one point of a query. The noise is NaN if the point lacks its level, and leaves
  * out the factor of noise that varies. */
-row_data model_row_data(const cov_model *m, cov_query query, size_t point);
+row_data model_row_data(const cov_model *m, const cov_query *query, size_t point);
 
 /* For a fit. Numbers on the scale of f that stand in for y, from which to take starting values. */
 const double *model_latent_guesses(const cov_model *m, double *room);

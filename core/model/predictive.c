@@ -81,7 +81,11 @@ cov_status predictive_finish_single(cov_predictive *p, cov_error *error) {
   size_t count = p->summary.count;
   bool direct = traits->gaussian && !p->seen.transformed;
   cov_prediction own = p->latent;
-  if (!direct)
+  /* Where noise is merely added, the function is the latent one. */
+  bool is_latent = traits->has_noise && !p->seen.transformed;
+  if (!direct && is_latent)
+    own.sd_obs = NUMBERS(&p->memory, count);
+  else if (!direct)
     own = (cov_prediction){NUMBERS(&p->memory, count), NUMBERS(&p->memory, count),
                            NUMBERS(&p->memory, count)};
   double *rate = traits->log_link && traits->row_data ? NUMBERS(&p->memory, count) : NULL;
@@ -98,9 +102,10 @@ cov_status predictive_finish_single(cov_predictive *p, cov_error *error) {
     response_moments found = {NAN, NAN, NAN};
     if (!isnan(latent.mean[i]))
       found = likelihood_moments(l, p->rows[i], latent.mean[i], latent.sd[i]);
+    own.sd_obs[i] = sqrt(found.observed_variance);
+    if (is_latent) continue;
     own.mean[i] = found.mean;
     own.sd[i] = sqrt(found.variance);
-    own.sd_obs[i] = sqrt(found.observed_variance);
     if (rate) rate[i] = likelihood_moments(l, (row_data){0, 1}, latent.mean[i], latent.sd[i]).mean;
   }
   p->summary = (cov_summary){count,

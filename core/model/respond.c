@@ -19,7 +19,7 @@ cov_status cov_model_respond(const cov_model *model, cov_query query, cov_latent
   likelihood l = model_likelihood(model);
   for (size_t i = 0; i < query.count; i++) {
     double centre = belief.mean[i], sd = belief.sd[i];
-    row_data row = model_row_data(model, query, i);
+    row_data row = model_row_data(model, &query, i);
     response_moments response = likelihood_moments(&l, row, centre, sd);
     if (out.mean) out.mean[i] = response.mean;
     if (out.sd) out.sd[i] = sqrt(response.variance);
@@ -37,7 +37,7 @@ cov_status cov_model_log_density(const cov_model *model, cov_query query, cov_la
   likelihood l = model_likelihood(model);
   for (size_t i = 0; i < query.count; i++) {
     double centre = belief.mean[i], sd = belief.sd[i];
-    row_data row = model_row_data(model, query, i);
+    row_data row = model_row_data(model, &query, i);
     out[i] = NAN;
     if (!isfinite(y[i] + centre + sd + row.noise + row.datum)) continue;
     TRY(likelihood_check(&l, row, y[i], i + 1, error));

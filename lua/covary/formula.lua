@@ -8,10 +8,12 @@ local formula = {public = {}}
 --- A formula over columns, such as "sqrt(dist)". Text that is just a column's name is that column.
 ---@param text string
 ---@param names string[]? the columns that exist; without them, any name is one
+---@param noun string? what messages call one, if not a column
 ---@return userdata formula
 ---@return string[] used the exact names of its variables, in the order that it takes them
-function formula.columns(text, names)
-  local made = native.parse{text = options.expect("a formula", text, "string"), columns = names}
+function formula.columns(text, names, noun)
+  local made = native.parse{text = options.expect("a formula", text, "string"), columns = names,
+                            noun = noun}
   return made, native.variables(made)
 end
 

@@ -1,7 +1,6 @@
 -- What users say about a parameter: a value, bounds, a prior, a name, or that it is fixed.
 local native = require "covary.native.expression"
 local errors = require "covary.errors"
-local options = require "covary.options"
 
 ---@class Prior
 ---@field kind string
@@ -50,19 +49,8 @@ end
 function param.is(value) return getmetatable(value) == Param end
 
 --- A number or a parameter, as a parameter.
----@param what string
----@param value any
----@return Param
-function param.one(what, value)
-  if param.is(value) then return value end
-  if getmetatable(value) == Prior then
-    options.fail("%s: put a prior inside param, as in param{prior = %s}", what, value)
-  end
-  if type(value) ~= "number" then
-    options.fail("%s must be a number, fixed(...) or param{...}, not %s", what, options.show(value))
-  end
-  return {value = value}
-end
+---@type fun(what: string, value: any): Param
+param.one = native.param
 
 --- The number or parameter that text such as "fixed(2)" stands for; or nil, and any fault in it.
 ---@param text string

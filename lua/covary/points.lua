@@ -1,4 +1,5 @@
 -- From the forms in which users give points to the matrix that the engine takes.
+local native = require "covary.native.levels"
 local array = require "covary.array"
 local errors = require "covary.errors"
 local options = require "covary.options"
@@ -106,15 +107,16 @@ end
 ---@param column column
 ---@return string[]
 function points.levels(column)
-  local seen, values = {}, {}
-  for i = 1, #column do
-    local value = column[i]
-    if value ~= value or value == nil then options.fail("row %d has no level", i) end
-    if not seen[value] then seen[value], values[#values + 1] = true, value end
+  if type(column[1]) == "string" then return native.find(column) end
+  local numbers = array.convert(column, "levels")
+  local gaps, sorted, names = numbers:gaps():where(), numbers:sort(), {}
+  if #gaps > 0 then options.fail("row %d has no level", gaps[1]) end
+  local previous
+  for i = 1, #sorted do
+    local value = sorted[i]
+    if value ~= previous then names[#names + 1], previous = level_name(value), value end
   end
-  table.sort(values)
-  for k, value in ipairs(values) do values[k] = level_name(value) end
-  return values
+  return names
 end
 
 --- The names of levels that the user lists.
@@ -138,16 +140,12 @@ end
 ---@return array
 function points.codes(column, variable)
   if coded[column] then return column end
-  local places, codes = {[""] = 0 / 0}, array.public.zeros(#column)
-  for k, level in ipairs(variable.levels) do places[level] = k end
+  local labels = {}
   for i = 1, #column do
     local value = column[i]
-    codes[i] = value ~= value and value or places[level_name(value)]
-      or options.fail("row %d has %s '%s', which the model has not seen; %s", i,
-                      variable.name or "the level",
-                      level_name(value), options.suggest(level_name(value), variable.levels))
+    labels[i] = value ~= value and "" or level_name(value)
   end
-  return codes
+  return native.code(labels, {variables = {variable}})
 end
 
 --- The columns of points that have no names. One of text that is no date stays a list.

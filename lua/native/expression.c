@@ -64,6 +64,18 @@ static int parse_kernel(lua_State *L) {
   return 1;
 }
 
+/* param(what, value) */
+static int param(lua_State *L) {
+  cov_value value;
+  cov_param found;
+  cov_error error;
+  lua_settop(L, 2);
+  covl_to_values(L, 2, 1, &value);
+  covl_check(L, cov_value_param(value, luaL_checkstring(L, 1), &found, &error), &error);
+  covl_push_param(L, &found);
+  return 1;
+}
+
 static int words(lua_State *L) {
   lua_newtable(L);
   for (size_t i = 0; cov_kernel_word(i); i++) {
@@ -143,9 +155,9 @@ static int root(lua_State *L) {
 }
 
 int covl_open_expression(lua_State *L) {
-  static const luaL_Reg functions[] = {{"call", call},   {"value", parse_value},
-                                       {"words", words}, {"kernel", parse_kernel},
-                                       {"root", root},   {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"call", call},   {"value", parse_value},   {"words", words},
+                                       {"param", param}, {"kernel", parse_kernel}, {"root", root},
+                                       {NULL, NULL}};
   luaL_newlib(L, functions);
   luaL_newmetatable(L, COVL_PARAM);
   lua_setfield(L, -2, "Param");

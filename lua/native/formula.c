@@ -12,14 +12,14 @@ static void read_name(lua_State *L, int entry, void *out) {
   *(const char **)out = luaL_checkstring(L, entry);
 }
 
-/* parse{text=, columns=} */
+/* parse{text=, columns=, noun=} */
 static int parse(lua_State *L) {
   size_t count;
-  const char *text = covl_text_field(L, 1, "text");
+  const char *text = covl_text_field(L, 1, "text"), *noun = covl_text_field(L, 1, "noun");
   const char **columns = covl_list_field(L, 1, "columns", sizeof *columns, read_name, &count);
   cov_formula **formula = covl_new_handle(L, &covl_formula_class);
   cov_error error;
-  covl_check(L, cov_formula_parse(text, columns, count, formula, &error), &error);
+  covl_check(L, cov_formula_parse(text, columns, count, noun, formula, &error), &error);
   return 1;
 }
 

@@ -65,7 +65,7 @@ int main(int count, char **words) {
       {"soil", false, (const char *[]){"clay", "loam", "sand"}, 3},
       {"metal", false, (const char *[]){"Cd", "Ni"}, 2}};
   cov_formula *formula = NULL;
-  must(cov_formula_parse("sqrt(T)", &variables[0].name, 1, &formula, &error));
+  must(cov_formula_parse("sqrt(T)", &variables[0].name, 1, NULL, &formula, &error));
   cov_kernel *kernel = count > 2 ? read_kernel(words[2]) : NULL;
   cov_model_spec spec = {.kernel = kernel,
                          .inputs = WIDTH,

@@ -110,7 +110,7 @@ static void a_repair_is_the_nearest_point_of_a_simplex(void **state) {
   cov_axis axes[PARTS];
   for (size_t j = 0; j < PARTS; j++) axes[j] = (cov_axis){.high = 1, .name = names[j]};
   cov_formula *sum = NULL;
-  OK(cov_formula_parse("a + b + c + d + e - 1", names, PARTS, &sum, NULL));
+  OK(cov_formula_parse("a + b + c + d + e - 1", names, PARTS, NULL, &sum, NULL));
   const cov_constraint twice[] = {{sum, COV_EQUAL_TO_ZERO}, {sum, COV_EQUAL_TO_ZERO}};
   const cov_goal goal = {axes, PARTS, .constraints = twice, .constraint_count = 2};
   for (int round = 1; round <= 200; round++) {

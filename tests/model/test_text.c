@@ -1,4 +1,4 @@
-/* Kernel text, a kernel's tree, folds and the report, as a C program meets them. */
+/* Kernel text, a kernel's tree, folds, levels and the report, as a C program meets them. */
 #include "api.h"
 
 #include <stdlib.h>
@@ -63,9 +63,44 @@ static void a_report_outlives_its_model(void **state) {
   cov_report_free(report);
 }
 
+static void labels_become_levels(void **state) {
+  (void)state;
+  const char *labels[] = {"sand", "clay", "sand", "Silt", ""}, *levels[4];
+  cov_variable soil = {.name = "soil", .levels = levels};
+  OK(cov_levels_find(labels, 4, levels, &soil.level_count, NULL));
+  assert_int_equal(soil.level_count, 3);
+  assert_string_equal(levels[0], "Silt");
+  double codes[5];
+  OK(cov_levels_code(&soil, labels, 5, codes, NULL));
+  assert_memory_equal(codes, ((double[]){3, 2, 3, 1}), 4 * sizeof *codes);
+  assert_true(isnan(codes[4]));
+  cov_error error;
+  assert_int_equal(cov_levels_code(&soil, (const char *[]){"clay", "snad"}, 2, codes, &error),
+                   COV_INVALID);
+  assert_non_null(strstr(error.message, "row 2 has soil 'snad'"));
+}
+
+static void wide_outputs_become_rows(void **state) {
+  (void)state;
+  const double at[] = {10, 11, 20, 21}, first[] = {1, NAN}, second[] = {3, 4};
+  const cov_output_column outputs[] = {{1, first, (double[]){0.1, 0.2}},
+                                       {2, second, (double[]){0.3, 0.4}}};
+  cov_wide_rows wide = {at, 2, 2, outputs, 2, .output_input = 1};
+  double x[9], y[3], errors[3];
+  size_t sources[3];
+  assert_int_equal(cov_outputs_stack(wide, NULL, NULL, NULL, NULL), 3);
+  cov_outputs_stack(wide, x, y, errors, sources);
+  assert_memory_equal(x, ((double[]){10, 1, 11, 10, 2, 11, 20, 2, 21}), sizeof x);
+  assert_memory_equal(y, ((double[]){1, 3, 4}), sizeof y);
+  assert_memory_equal(errors, ((double[]){0.1, 0.3, 0.4}), sizeof errors);
+  assert_memory_equal(sources, ((size_t[]){0, 0, 1}), sizeof sources);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {LIBRARY_TEST(a_kernel_is_read_and_walked),
                                      LIBRARY_TEST(folds_are_even_or_follow_their_labels),
-                                     LIBRARY_TEST(a_report_outlives_its_model)};
+                                     LIBRARY_TEST(a_report_outlives_its_model),
+                                     cmocka_unit_test(labels_become_levels),
+                                     cmocka_unit_test(wide_outputs_become_rows)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -118,6 +118,34 @@ T.test("no file declares a struct of a later layer", function()
   end)
 end)
 
+T.test("only the folders that make, fit and store models see inside one", function()
+  local SEES = {model = true, fit = true, composite = true, store = true}
+  local function reaches(file, seen)
+    if seen[file] then return false end
+    seen[file] = true
+    for header in code[file]:gmatch('#include "(.-)"') do
+      if reaches(header, seen) then return true end
+    end
+    return code[file]:find("struct cov_model {") ~= nil
+  end
+  assert(reaches("fit/fit.c", {}))
+  for file in pairs(code) do assert(SEES[file:match("^%a+")] or not reaches(file, {}), file) end
+end)
+
+T.test("a solver, family or method of inference is named only in its own folder", function()
+  local OWNER, tables = {solver = "solver", family = "likelihood", inference = "inference"}, 0
+  for file, symbols in pairs(needs) do
+    for _, symbol in ipairs(symbols) do
+      local owner = OWNER[symbol:match("_(%a+)$")]
+      if owner and (code[home[symbol]] or ""):find("_ops " .. symbol .. " =") then
+        tables = tables + 1
+        assert(file:match("^%a+") == owner, ("%s names %s"):format(file, symbol))
+      end
+    end
+  end
+  assert(tables >= 13, "the lists of solvers, families and methods were not found")
+end)
+
 -- Lua -------------------------------------------------------------------------------------------
 
 local modules = {}

@@ -54,6 +54,9 @@ COV_API cov_status cov_value_parse(const cov_library *library, const char *text,
 COV_API cov_status cov_value_call(const cov_library *library, const char *name,
                                   const cov_value *arguments, size_t count, cov_value **value,
                                   cov_error *error);
+/* A number or a parameter, as a parameter. `what` names it in the refusal of anything else. */
+COV_API cov_status cov_value_param(cov_value value, const char *what, cov_param *param,
+                                   cov_error *error);
 COV_API void cov_value_free(cov_value *value);
 
 /* The words of kernel text besides the library's types, such as "fixed"; and then null. */

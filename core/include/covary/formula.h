@@ -23,9 +23,10 @@ typedef struct cov_step {
 } cov_step;
 
 /* Reads text such as "sqrt(dist) * x". Its variables are found among the columns, in any case, and
- * text that is just a column's name is that column. With null `columns`, any name is a variable. */
+ * text that is just a column's name is that column. With null `columns`, any name is a variable.
+ * Messages call one of them `noun`, or if that is null, a column. */
 COV_API cov_status cov_formula_parse(const char *text, const char *const *columns, size_t count,
-                                     cov_formula **formula, cov_error *error);
+                                     const char *noun, cov_formula **formula, cov_error *error);
 /* The last step gives the result. The text is only for display. Everything is copied. */
 COV_API cov_status cov_formula_new(const char *text, const cov_step *steps, size_t count,
                                    cov_formula **formula, cov_error *error);

@@ -11,6 +11,35 @@
 
 #include <covary/model.h>
 
+/* Writes the different labels in the order of their bytes, and how many they are. `levels` has room
+ * for `count`. */
+COV_API cov_status cov_levels_find(const char *const *labels, size_t count, const char **levels,
+                                   size_t *level_count, cov_error *error);
+
+/* What x holds for each label: its position among the variable's levels, from 1. An empty label
+ * that is none of them is a gap, and gives NaN. Any other is refused. */
+COV_API cov_status cov_levels_code(const cov_variable *variable, const char *const *labels,
+                                   size_t count, double *codes, cov_error *error);
+
+/* One output's column of a table that has a row for each point. NaN is no observation. */
+typedef struct cov_output_column {
+  double level;
+  const double *y, *errors; /* errors may be null */
+} cov_output_column;
+
+typedef struct cov_wide_rows {
+  const double *x; /* count x width, row-major */
+  size_t count, width;
+  const cov_output_column *outputs;
+  size_t output_count;
+  size_t output_input; /* where among the inputs a model has the output */
+} cov_wide_rows;
+
+/* Gives a model's rows, one for each observation, output by output, and returns their number. x has
+ * width + 1 columns, and `sources` gets the wide row of each, from 0. Any array may be null. */
+COV_API size_t cov_outputs_stack(cov_wide_rows wide, double *x, double *y, double *errors,
+                                 size_t *sources);
+
 /* A term of the kernel's outermost sum, which it lends, or null past the last. */
 COV_API const cov_kernel *cov_kernel_term(const cov_kernel *kernel, size_t index);
 

@@ -93,6 +93,13 @@ static cov_status to_param(interpreter *in, place at, size_t index, cov_value v,
                 value_shown(in, v));
 }
 
+cov_status cov_value_param(cov_value value, const char *what, cov_param *param, cov_error *error) {
+  interpreter in = {.error = error};
+  cov_status status = to_param(&in, (place){what}, 0, value, param);
+  arena_free(&in.memory);
+  return status;
+}
+
 cov_status value_to_arg(interpreter *in, const char *call, const char *key, cov_value v,
                         cov_arg *arg) {
   place at = {call, ".", key};

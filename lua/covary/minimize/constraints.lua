@@ -120,9 +120,9 @@ end
 ---@return string
 ---@return boolean has_inputs
 local function read_side(text, side, axes, names)
-  local ok, why, used = errors.try(formula.columns, side, names)
+  local ok, why, used = errors.try(formula.columns, side, names, "input")
   if not ok then
-    refuse(text, why:gsub("column", "input") .. (why:find("%?$") and " F" or "; f")
+    refuse(text, why .. (why:find("%?$") and " F" or "; f")
            .. "or a limit on a result, write '`NAME` <= NUMBER'")
   end
   for _, axis in ipairs(axes) do

@@ -1,4 +1,5 @@
 -- Several outputs. To the engine they are the levels of one more input, and each value is a row.
+local native = require "covary.native.levels"
 local array = require "covary.array"
 local options = require "covary.options"
 local points = require "covary.points"
@@ -85,25 +86,14 @@ end
 ---@param code_of table<string, integer>
 ---@return {x: array, y: array, errors: array?, numbers: array}
 function outputs.lengthen(wide, x, numbers, place, code_of)
-  local picks, total = {}, 0
+  local columns = {}
   for k, y in ipairs(wide.y) do
-    picks[k] = array.complete_rows{y[numbers], wide.errors and wide.errors[k][numbers]}
-    total = total + #picks[k]
+    columns[k] = {level = code_of[wide.names[k]], y = y[numbers],
+                  errors = wide.errors and wide.errors[k][numbers]}
   end
-  local which, codes, y, errors = zeros(total), zeros(total), zeros(total), zeros(total)
-  local filled = 0
-  for k, picked in ipairs(picks) do
-    if #picked > 0 then
-      local span = outputs.counting(#picked) + filled
-      which:assign(span, picked)
-      codes:assign(span, code_of[wide.names[k]])
-      y:assign(span, wide.y[k][numbers[picked]])
-      if wide.errors then errors:assign(span, wide.errors[k][numbers[picked]]) end
-    end
-    filled = filled + #picked
-  end
-  return {x = outputs.insert(x[which], place, codes), y = y, errors = wide.errors and errors,
-          numbers = numbers[which]}
+  local stacked, y, errors, sources = native.stack{x = x, outputs = columns, input = place}
+  return {x = points.coded(stacked), y = y, errors = wide.errors and errors,
+          numbers = numbers[sources]}
 end
 
 --- 1, 2, ... up to the count.
