@@ -101,12 +101,15 @@ enum {
   MOST_ROUNDS = 4,         /* on one rung */
   MOST_TERMS_VARIED = 8,   /* by one stage */
   CHALLENGERS = 2,         /* that a stage usually takes near their maxima */
+  NOISE_LEVELS_TRIED = 5,  /* for noise that was negligible: a tenth of the variance, and so on */
   MOST_PAIRED_INPUTS = 50, /* beyond so many, residuals are tested along single inputs only */
 };
 static const double CLEAR_GAIN = 0.1; /* a challenge that gains less calls for no further round */
 static const double LEAST_PATTERN_SCORE = 5; /* in residuals, in sds of what chance gives */
 static const double OFF_WIDTHS = 3;          /* a length of so many widths switches its input off */
 static const double QUIET_FACTOR = 1e-6;     /* takes the noise to a start with nearly none */
+static const double NEGLIGIBLE_NOISE = 1e-6; /* as a share of the variance of the data */
+static const double FINE_SPACINGS = 2; /* the longest that the finer of two swapped terms starts */
 static const double SWAPPED_NOISE = 0.1; /* the least, against the weaker of two swapped terms */
 static const double TREND_SHARE = 100;   /* of the variance of the data, for a strong trend */
 

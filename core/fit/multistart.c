@@ -11,7 +11,8 @@
 #include <string.h>
 
 static multistart_stage *const challenges[] = {try_periods,   follow_residuals, lower_noise,
-                                               switch_inputs, swap_terms,       offer_trends};
+                                               restore_noise, switch_inputs,    swap_terms,
+                                               offer_trends};
 enum { CHALLENGE_COUNT = sizeof challenges / sizeof *challenges };
 
 static void multistart_release(multistart *s) {

@@ -80,7 +80,7 @@ cov_status find_weights(multistart *s, const double *u, const double **weights, 
 typedef cov_status multistart_stage(multistart *s, cov_error *error);
 
 multistart_stage draw_starts, draw_more_starts, try_periods, follow_residuals, lower_noise,
-    switch_inputs, swap_terms, offer_trends;
+    restore_noise, switch_inputs, swap_terms, offer_trends;
 
 /* Adds to the rivals the maxima at other periods than those that the user gave. */
 cov_status find_aliases(multistart *s, cov_error *error);

@@ -89,32 +89,42 @@ static const leaf *plain_term(const multistart *s, size_t term) {
   return l;
 }
 
+static void swap_values(multistart *s, size_t i, size_t j) {
+  double first = s->values[i];
+  s->values[i] = s->values[j];
+  s->values[j] = first;
+}
+
+/* The term that gets the shorter lengths takes only the finest part of that scale. The other may
+ * have been standing in for the noise, so there must be some now. */
+static cov_status add_swapped(multistart *s, const leaf *a, const leaf *b, cov_error *error) {
+  load_incumbent(s);
+  swap_values(s, a->variance, b->variance);
+  for (size_t k = 0; k < a->setup.inputs; k++)
+    if (k == 0 || a->lengths[k] != a->lengths[0]) swap_values(s, a->lengths[k], b->lengths[k]);
+  const leaf *fine = s->values[a->lengths[0]] < s->values[b->lengths[0]] ? a : b;
+  size_t length = fine->lengths[0];
+  double factor = fmin(1, FINE_SPACINGS * s->scales->ranges[length].finest / s->values[length]);
+  for (size_t k = 0; k < fine->setup.inputs; k++)
+    if (k == 0 || fine->lengths[k] != length) s->values[fine->lengths[k]] *= factor;
+  s->values[fine->variance] *= factor;
+  for (size_t i = 0; i < param_count(s); i++)
+    if (is_open_noise(s, i))
+      s->values[i] = fmax(s->values[i], SWAPPED_NOISE * s->values[fine->variance]);
+  return pool_add(s->pool, s->values, error);
+}
+
 /* Which kernel suits the finest scale shows only when there are rows enough to resolve it. */
 cov_status swap_terms(multistart *s, cov_error *error) {
   if (on_first_rung(s) || s->workers.rung.rows < FIRST_LINEAR_ROWS ||
       s->workers.cost > MODERATE_EVALUATION)
     return COV_OK;
-  SCRATCH(scratch);
-  load_incumbent(s);
-  const double *before = arena_copy(&scratch, s->values, param_count(s), sizeof *before);
-  if (!before) return OUT_OF_MEMORY(error);
   size_t first = s->pool->count;
   for (size_t i = 0; i < varied_terms(s); i++)
     for (size_t j = 0; j < i; j++) {
       const leaf *a = plain_term(s, i), *b = plain_term(s, j);
-      if (!a || !b || a->def == b->def || a->setup.inputs != b->setup.inputs) continue;
-      load_incumbent(s);
-      s->values[a->variance] = before[b->variance];
-      s->values[b->variance] = before[a->variance];
-      for (size_t k = 0; k < a->setup.inputs; k++) {
-        s->values[a->lengths[k]] = before[b->lengths[k]];
-        s->values[b->lengths[k]] = before[a->lengths[k]];
-      }
-      /* A rough term may have been standing in for the noise, which a smooth one cannot. */
-      double least_noise = SWAPPED_NOISE * fmin(before[a->variance], before[b->variance]);
-      for (size_t k = 0; k < param_count(s); k++)
-        if (is_open_noise(s, k)) s->values[k] = fmax(s->values[k], least_noise);
-      TRY(pool_add(s->pool, s->values, error));
+      if (a && b && a->def != b->def && a->setup.inputs == b->setup.inputs)
+        TRY(add_swapped(s, a, b, error));
     }
   return race(s, first, CHALLENGERS, 1, error);
 }
@@ -206,6 +216,27 @@ cov_status lower_noise(multistart *s, cov_error *error) {
   for (size_t i = 0; i < param_count(s); i++) s->kept[i] = s->given[i] || is_open_noise(s, i);
   TRY(add_proposal(s, (proposal){NULL, s->kept}, error));
   return race(s, first, CHALLENGERS, CHALLENGERS, error);
+}
+
+/* Once the noise has run down to nothing, its logarithm has no slope to come back by. */
+cov_status restore_noise(multistart *s, cov_error *error) {
+  const cov_model *m = fitted_model(s);
+  load_incumbent(s);
+  if (!m->noise_count || !is_open_noise(s, m->noise_slots[0])) return COV_OK;
+  pool *p = s->pool;
+  size_t first = p->count;
+  double share = noise_share(s);
+  for (int k = 1; share > 0 && share < NEGLIGIBLE_NOISE && k <= NOISE_LEVELS_TRIED; k++) {
+    load_incumbent(s);
+    scale_noise(s, pow(10, -k) / share);
+    TRY(pool_add(p, s->values, error));
+  }
+  TRY(advance(s, first, EVALUATE_ONLY, error));
+  pool_keep_best(p, first, 1);
+  if (p->count > first && p->points[first].value < p->points[0].value + SAME_HEIGHT) p->count--;
+  TRY(advance(s, first, NEAR_MAXIMUM, error));
+  keep_maxima(s, MOST_MAXIMA, INFINITY);
+  return COV_OK;
 }
 
 /* ---- Inputs ---- */
