@@ -27,10 +27,11 @@ int threads_available(void) { return omp_in_parallel() ? 1 : promised_threads();
 
 int threads_for(double nanoseconds, int most) {
   const double worth_a_thread = 8e3;
+  double useful = nanoseconds / worth_a_thread;
+  if (!(useful >= 2)) return 1;
   int available = threads_available();
   if (most > available) most = available;
-  double useful = nanoseconds / worth_a_thread;
-  return useful >= most ? most : useful >= 1 ? (int)useful : 1;
+  return useful >= most ? most : (int)useful;
 }
 
 void run_shared(int threads, shared_work *work, void *context) {

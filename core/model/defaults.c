@@ -9,6 +9,13 @@
 #include <gsl/gsl_statistics_double.h>
 #include <string.h>
 
+/* A spec, and what it has come to own. Starts as {spec}. */
+typedef struct completed_spec {
+  cov_model_spec spec;
+  cov_kernel *kernel, *noise_kernel;
+  cov_library *bundled; /* loaded only if it is needed, and the spec has no library */
+} completed_spec;
+
 /* Beyond these limits, the rows are too few to learn a separate correlation for each level. */
 enum { MOST_LEVELS_WITH_OWN = 8, ROWS_FOR_OWN = 10 };
 
@@ -228,7 +235,7 @@ static cov_status take_outputs(cov_model_spec *spec, size_t *output, cov_error *
   return COV_OK;
 }
 
-cov_status spec_complete(completed_spec *c, cov_error *error) {
+static cov_status spec_complete(completed_spec *c, cov_error *error) {
   cov_model_spec *spec = &c->spec;
   /* The model refuses these before it reads a row. */
   if (spec->inputs > COV_MOST_INPUTS || spec->covariates > COV_MOST_INPUTS) return COV_OK;
@@ -254,7 +261,7 @@ cov_status spec_complete(completed_spec *c, cov_error *error) {
   return COV_OK;
 }
 
-void completed_spec_release(completed_spec *c) {
+static void completed_spec_release(completed_spec *c) {
   cov_kernel_free(c->kernel);
   cov_kernel_free(c->noise_kernel);
   cov_library_free(c->bundled);

@@ -9,14 +9,4 @@
 /* Ends the label of the term that gives each level a constant. */
 #define OFFSET_ENDING "_offset"
 
-/* A spec, and what it has come to own. Starts as {spec}. */
-typedef struct completed_spec {
-  cov_model_spec spec;
-  cov_kernel *kernel, *noise_kernel;
-  cov_library *bundled; /* loaded only if it is needed, and the spec has no library */
-} completed_spec;
-
-cov_status spec_complete(completed_spec *c, cov_error *error);
-void completed_spec_release(completed_spec *c);
-
 #endif

@@ -7,7 +7,7 @@
 static const solver_ops *const solvers[] = {SOLVERS(ADDRESS)};
 enum { SOLVER_COUNT = sizeof solvers / sizeof solvers[0] };
 
-const solver_ops *solver_named(const char *name) {
+static const solver_ops *solver_named(const char *name) {
   for (size_t i = 0; name && i < SOLVER_COUNT; i++)
     if (strcmp(name, solvers[i]->name) == 0) return solvers[i];
   return NULL;

@@ -161,7 +161,4 @@ typedef struct solver_ops {
 #define DECLARE_SOLVER(name) extern const solver_ops name##_solver;
 SOLVERS(DECLARE_SOLVER)
 
-/* Null if there is none of that name. */
-const solver_ops *solver_named(const char *name);
-
 #endif
