@@ -148,6 +148,8 @@ static const double BLUNTEST_ACF_SHAPE = 0.4; /* its shape, against the kernel's
 
 static const double SAME_HEIGHT = 0.02;  /* maxima that differ by less are one, unless by period */
 static const double LEAST_VALLEY = 0.05; /* so are two with no deeper dip between them */
+static const double LEAST_RISE =
+    1e-3; /* by switching a term on, shows that a point is no maximum */
 static const double VALLEY_PROBES[] = {0.5, 0.15, 0.8}; /* on the way from the lower one */
 static const double RIVAL_MARGIN = 5;
 static const double RIVAL_SLACK = 1; /* what a rival near its maximum may yet gain */

@@ -39,10 +39,32 @@ cov_status add_proposal(multistart *s, proposal how, cov_error *error) {
   return pool_add(s->pool, s->values, error);
 }
 
+/* A long step may take a period below two steps of a lattice, where it is the exact alias of a
+ * longer one. This puts it back, if the kernel cannot tell the two apart. */
+static cov_status fold_period(multistart *s, optimum *at, size_t k, cov_error *error) {
+  const coordinate *c = &s->pool->space->coordinates[k];
+  if (!is_free_period(s->scales, c->param) || s->given[c->param]) return COV_OK;
+  const axis *a = &s->scales->axes[s->scales->ranges[c->param].columns[0]];
+  periodogram_request range = s->periods[c->param].range;
+  double before = at->u[k], period = c->origin + c->unit * exp(before), value;
+  double folded = a->closest / fabs(remainder(a->closest / period, 1));
+  if (!a->is_lattice || period >= range.shortest || folded < range.shortest) return COV_OK;
+  at->u[k] = clamp(log((folded - c->origin) / c->unit), c->low, c->high);
+  cov_status status = objective_value(&s->workers.each[0], at->u, &value, error);
+  if (status == COV_OK && value > at->value - SAME_HEIGHT)
+    at->value = value;
+  else
+    at->u[k] = before;
+  return is_bad_point(status) ? COV_OK : status;
+}
+
 cov_status advance(multistart *s, size_t first, stopping limit, cov_error *error) {
   limit.tolerance = fmax(limit.tolerance, s->workers.tolerance);
-  return workers_maximise(&s->workers, s->pool->points + first, s->pool->count - first, limit,
-                          error);
+  pool *p = s->pool;
+  TRY(workers_maximise(&s->workers, p->points + first, p->count - first, limit, error));
+  for (size_t i = first; limit.evaluations > 0 && i < p->count; i++)
+    for (size_t k = 0; k < p->space->size; k++) TRY(fold_period(s, &p->points[i], k, error));
+  return COV_OK;
 }
 
 static double margin_for(const multistart *s, double lag) {

@@ -45,7 +45,7 @@ static cov_status find_way_up(const path *p, const data_scales *s, const optimum
     for (p->u[k] = higher->u[k]; is_variance && p->u[k] > p->from[k] + M_LN10 && !*found;) {
       double value;
       TRY(height_at(p, &value, error));
-      *found = value > lower->value + SAME_HEIGHT;
+      *found = value > lower->value + LEAST_RISE;
       p->u[k] -= M_LN10;
     }
   }

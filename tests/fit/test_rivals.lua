@@ -75,6 +75,18 @@ T.test("terms that trade places are no rivals, and nor are points on a flat ridg
   end
 end)
 
+T.test("on even rows a period is never below two steps, where it would be an exact alias", function()
+  local t = gp.linspace(1, 40, 40)
+  for seed = 1, 40 do
+    local m = gp.model{x = t, y = wave(t, 9) + noise(40, 0.3, seed), kernel = "cosine + cosine"}
+    local maxima = m:fit().rivals
+    maxima[#maxima + 1] = {params = m:params()}
+    for _, maximum in ipairs(maxima) do
+      assert(math.min(maximum.params["cosine.period"], maximum.params["cosine_2.period"]) > 1.999)
+    end
+  end
+end)
+
 T.test("a short length with little noise can rival a long one with much", function()
   local t = gp.linspace(0, 10, 40)
   local spec = {x = t, y = 1.5 * wave(t, 9) + 0.35 * wave(t, 1.2) + noise(40, 0.2, 1),
