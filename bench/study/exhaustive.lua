@@ -56,6 +56,7 @@ local function sampler(spec, initial)
     local kind, j = name:match("(%a+)%[?(%d*)%]?$")
     local width = extent(inputs[tonumber(j) or 1])
     if kind == "period" then return period() end
+    if kind == "angle" then return 180 * math.random() end
     if kind == "at" then return first:min() + math.random() * width end
     if kind == "noise" then return y:var() * between(1e-6, 1) end
     if name:find("^linear") then return initial[name] * between(1e-3, 10) end
@@ -84,10 +85,7 @@ end
 return function(spec, seconds, most)
   local m, names = gp.model(spec), {}
   local initial, started = m:params(), os.clock()
-  for name, value in pairs(initial) do
-    -- A variance of 1 that a product holds fixed stays so.
-    if value ~= 1 or not name:find("variance") then names[#names + 1] = name end
-  end
+  for name in pairs(m:gradient()) do names[#names + 1] = name end
   table.sort(names)
   local draw, best, best_values, starts = sampler(spec, initial), -math.huge, initial, 0
   local gaps = columns_of(spec)[1]:sort():diff()

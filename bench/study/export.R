@@ -8,7 +8,8 @@ save_as <- function(name, table) {
 
 for (name in c("AirPassengers", "JohnsonJohnson", "LakeHuron", "Nile", "UKDriverDeaths", "UKgas",
                "USAccDeaths", "WWWusage", "ldeaths", "lh", "lynx", "nottem", "sunspot.month",
-               "treering", "BJsales", "nhtemp")) {
+               "treering", "BJsales", "nhtemp", "fdeaths", "mdeaths", "presidents",
+               "sunspot.year", "discoveries", "airmiles", "austres", "BJsales.lead", "sunspots")) {
   series <- get(name)
   save_as(name, data.frame(t = as.numeric(time(series)), y = as.numeric(series)))
 }
@@ -20,3 +21,20 @@ for (name in c("Boston", "GAGurine", "topo", "cpus", "UScrime", "wtloss")) {
   save_as(name, getExportedValue("MASS", name))
 }
 save_as("volcano", data.frame(i = c(row(volcano)), j = c(col(volcano)), y = c(volcano)))
+
+with_rows <- function(name, table) {
+  table <- as.data.frame(table)
+  save_as(name, cbind(table, row = seq_len(nrow(table))))
+}
+for (name in c("beaver1", "beaver2", "Seatbelts", "EuStockMarkets", "DNase", "Indometh", "Orange",
+               "USArrests", "USJudgeRatings")) {
+  with_rows(name, get(name))
+}
+for (name in c("geyser", "phones", "Sitka", "menarche", "gilgais", "npr1", "UScereal",
+               "fgl", "crabs", "birthwt", "Pima.te", "synth.tr", "hills")) {
+  with_rows(name, getExportedValue("MASS", name))
+}
+save_as("SP500", data.frame(t = seq_along(MASS::SP500), y = MASS::SP500))
+save_as("state", data.frame(state.x77, state.center))
+save_as("attenu", subset(attenu, select = -station))
+save_as("Cars93", subset(MASS::Cars93, select = -Cylinders))

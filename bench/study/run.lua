@@ -1,5 +1,5 @@
 -- How often does a fit with no hints reach the best evidence that is known? The defaults are chosen
--- on the problems of the half "tuning", and judged on the half "held-out".
+-- on the problems in tuning/, and judged on those in held-out/.
 -- usage: covary bench/study/run.lua [tuning | held-out | WORD] [SEED]
 --        covary bench/study/run.lua mark [WORD] [SECONDS], which raises marks.csv where it can
 local gp = require "covary"
@@ -13,10 +13,9 @@ end
 
 local function choose(word)
   local chosen = {}
-  for _, file in ipairs{"real.lua", "made.lua"} do
-    for i, problem in ipairs(dofile(HERE .. file)) do
-      local half = i % 2 == 1 and "tuning" or "held-out"
-      if half == word or problem.name:find(word, 1, true) then
+  for _, list in ipairs{"tuning/real", "tuning/made", "held-out/real", "held-out/made"} do
+    for _, problem in ipairs(dofile(HERE .. list .. ".lua")) do
+      if list:match("^[^/]*") == word or problem.name:find(word, 1, true) then
         chosen[#chosen + 1] = (not problem.path or exists(problem.path)) and problem or nil
       end
     end
@@ -74,7 +73,7 @@ local function judge(word, seed)
   os.exit(share >= TARGET)
 end
 
-if not exists("build/study/volcano.csv") then
+if not exists("build/study/state.csv") then
   assert(os.execute("Rscript bench/study/export.R build/study"), "the study needs R and MASS")
 end
 if arg[1] == "mark" then

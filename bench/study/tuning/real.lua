@@ -1,36 +1,8 @@
--- Problems on real data. Neighbours in the list are alike, since they go to different halves.
-local gp = require "covary"
+-- The problems on real data that the defaults are chosen on.
+local P = dofile "bench/study/problems.lua"
 
-local problems = {}
-local FOLDERS = {own = "examples/data/", r = "build/study/", shared = "../shared/data/"}
-
----@param source string such as "r/Nile"
----@param y string a column, or "log COLUMN"
----@param options table those of gp.model; `rows` picks so many at random, and `first` in order
-local function add(source, y, options)
-  local folder, file = source:match("(%w+)/(.*)")
-  local path = FOLDERS[folder] .. file .. ".csv"
-  local rows, first = options.rows, options.first
-  local name = ("%s, %s%s: %s"):format(file, y, (rows or first) and ", " .. (rows or first) or "",
-                                      options.kernel or "default")
-  options.rows, options.first, options.y = nil, nil, y:gsub("^log ", "")
-  problems[#problems + 1] = {name = name, path = path, make = function()
-    local data = gp.read(path)
-    if rows then data = data[gp.permutation(#data, {seed = 1}):slice(1, rows)] end
-    if first then data = data[gp.linspace(1, first, first)] end
-    if options.y ~= y then data[options.y] = data[options.y]:log() end
-    options.data = data
-    return options
-  end}
-end
-
----@param count integer
----@return string[]
-local function numbered(count)
-  local names = {}
-  for j = 1, count do names[j] = "x" .. j end
-  return names
-end
+local problems, numbered = {}, P.numbered
+local function add(...) P.real(problems, ...) end
 
 -- Short series.
 add("r/AirPassengers", "log y", {kernel = "se + se * periodic"})

@@ -1,50 +1,11 @@
--- Problems on simulated data, none of which is a draw from the kernel that is fitted. Neighbours in
--- the list are alike, since they go to different halves.
+-- The simulated problems that the defaults are chosen on. None is a draw from its kernel.
 local gp = require "covary"
+local P = dofile "bench/study/problems.lua"
 
-local problems = {}
-
----@param name string
----@param kernel string?
----@param make fun(): array, array, table? the inputs, the values, and further options
-local function add(name, kernel, make)
-  local seed = #problems + 1
-  problems[seed] = {name = name .. ": " .. (kernel or "default"), make = function()
-    math.randomseed(seed)
-    local x, y, options = make()
-    options = options or {}
-    options.x, options.y, options.kernel = x, y, kernel
-    return options
-  end}
-end
-
-local function wave(t, period) return (2 * math.pi * t / period):sin() end
-local function noisy(y, sd) return y + sd * gp.randn(#y) end
-local function steps(count) return gp.linspace(1, count, count) end
-local function with_outliers(y, size) return y + size * gp.rand(#y):lt(0.03) * gp.randn(#y) end
-
---- A few visits a night, on a few of the nights of three seasons.
-local function nights(count)
-  local night = (gp.rand(count) * 60):floor() * 2 + 365 * (gp.rand(count) * 3):floor()
-  return night + 0.3 * gp.rand(count)
-end
-
---- Applies a function of a list of numbers to random points in a box.
-local function simulate(count, box, f)
-  local x, y = {}, {}
-  for i = 1, count do
-    x[i] = {}
-    for j, side in ipairs(box) do x[i][j] = side[1] + math.random() * (side[2] - side[1]) end
-    y[i] = f(table.unpack(x[i]))
-  end
-  return gp.array(x), gp.array(y)
-end
-
-local function cube(inputs, low, high)
-  local box = {}
-  for j = 1, inputs do box[j] = {low, high} end
-  return box
-end
+local wave, noisy, steps, with_outliers = P.wave, P.noisy, P.steps, P.with_outliers
+local nights, simulate, cube = P.nights, P.simulate, P.cube
+local problems = {first_seed = 1}
+local function add(...) P.made(problems, ...) end
 
 -- Several scales.
 add("tides over a slow swell", nil, function()
