@@ -39,7 +39,7 @@ local function write_marks(marks)
   gp.write(HERE .. "marks.csv", columns, {columns = {"problem", "evidence", "starts"}})
 end
 
---- A mark is the best of all the exhaustive runs, and of m:fit with a new seed after each.
+--- A mark is the best of all the exhaustive runs, and of m:fit, by default and with new seeds.
 local function mark(word, seconds)
   local maximise = dofile(HERE .. "exhaustive.lua")
   for _, problem in ipairs(choose(word)) do
@@ -47,7 +47,8 @@ local function mark(word, seconds)
     local seed = 1000 + math.tointeger(old[2])
     math.randomseed(seed)
     local evidence, starts = maximise(spec, seconds, MOST_STARTS)
-    evidence = math.max(evidence, old[1], gp.model(spec):fit{seed = seed}.evidence)
+    evidence = math.max(evidence, old[1], gp.model(spec):fit{seed = seed}.evidence,
+                        gp.model(spec):fit().evidence)
     local marks = read_marks()
     marks[problem.name] = {tonumber(("%.3f"):format(evidence)), old[2] + starts}
     write_marks(marks)

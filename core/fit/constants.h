@@ -98,10 +98,12 @@ static const double STEP_OVERHEAD = 2e4; /* what the optimiser adds to the cost 
 /* ---- Challenges to the incumbent ---- */
 
 enum {
-  MOST_ROUNDS = 4,         /* on one rung */
-  MOST_TERMS_VARIED = 8,   /* by one stage */
-  CHALLENGERS = 2,         /* that a stage usually takes near their maxima */
-  NOISE_LEVELS_TRIED = 5,  /* for noise that was negligible: a tenth of the variance, and so on */
+  MOST_ROUNDS = 4,        /* on one rung */
+  MOST_TERMS_VARIED = 8,  /* by one stage */
+  CHALLENGERS = 2,        /* that a stage usually takes near their maxima */
+  NOISE_LEVELS_TRIED = 5, /* for noise that was negligible: a tenth of the variance, and so on */
+  POSITIONS_TRIED = 32,
+  DRAWS_OF_A_SIDE = 4,     /* of a changepoint */
   MOST_PAIRED_INPUTS = 50, /* beyond so many, residuals are tested along single inputs only */
 };
 static const double CLEAR_GAIN = 0.1; /* a challenge that gains less calls for no further round */
@@ -118,8 +120,8 @@ static const double TREND_SHARE = 100;   /* of the variance of the data, for a s
 enum {
   DETRENDED_PEAKS = 6, /* that are tried besides those of the data and of the residuals */
   MOST_MULTIPLE = 4,   /* of the incumbent's period that is tried, and its least fraction */
-  PERIODS_STEPPED = 8,
-  PERIODS_FINISHED = 4,
+  SCANNED_STEPPED = 8, /* of the periods or positions of a scan, at the least */
+  SCANNED_FINISHED = 4,
 };
 static const double RANGE_BELOW_A_BOUND = 20;    /* the least factor tried below the user's `max` */
 static const double PRIOR_LEFT_UNSCANNED = 1e-3; /* of its mass, on each side */

@@ -10,9 +10,9 @@
 
 #include <string.h>
 
-static multistart_stage *const challenges[] = {try_periods,   follow_residuals, lower_noise,
-                                               restore_noise, switch_inputs,    swap_terms,
-                                               offer_trends};
+static multistart_stage *const challenges[] = {try_periods, scan_positions, follow_residuals,
+                                               lower_noise, restore_noise,  switch_inputs,
+                                               swap_terms,  offer_trends};
 enum { CHALLENGE_COUNT = sizeof challenges / sizeof *challenges };
 
 static void multistart_release(multistart *s) {

@@ -20,6 +20,13 @@ size_t affordable_starts(const multistart *s) {
   return (size_t)fmax(0, EXTRA_FINISHERS / sqrt(cost) - 1);
 }
 
+double length_power(const multistart *s, size_t index) {
+  cov_role role = param_of(s, index)->def.role;
+  bool is_open = s->scales->ranges[index].use == USE_KERNEL && !s->given[index];
+  bool picks = role == COV_ROLE_PERIOD || role == COV_ROLE_POSITION;
+  return is_open && !picks ? role_length_power(role) : 0;
+}
+
 void load_values(multistart *s, const optimum *from) {
   memcpy(s->values, s->start, param_count(s) * sizeof *s->values);
   if (from) space_values(s->pool->space, &fitted_model(s)->params, from->u, from->scale, s->values);

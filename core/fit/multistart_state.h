@@ -45,6 +45,9 @@ bool on_last_rung(const multistart *s);
 /* How many starts beyond the usual ones the rung can take to their maxima. */
 size_t affordable_starts(const multistart *s);
 
+/* The power of a length in a parameter's unit; or 0 if it is no length, or may not be varied. */
+double length_power(const multistart *s, size_t index);
+
 /* Sets the values to those of a point; or with none, to the caller's. */
 void load_values(multistart *s, const optimum *from);
 
@@ -79,8 +82,8 @@ cov_status find_weights(multistart *s, const double *u, const double **weights, 
 
 typedef cov_status multistart_stage(multistart *s, cov_error *error);
 
-multistart_stage draw_starts, draw_more_starts, try_periods, follow_residuals, lower_noise,
-    restore_noise, switch_inputs, swap_terms, offer_trends;
+multistart_stage draw_starts, draw_more_starts, try_periods, scan_positions, follow_residuals,
+    lower_noise, restore_noise, switch_inputs, swap_terms, offer_trends;
 
 /* Adds to the rivals the maxima at other periods than those that the user gave. */
 cov_status find_aliases(multistart *s, cov_error *error);

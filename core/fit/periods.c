@@ -98,8 +98,8 @@ static cov_status try_many_periods(multistart *s, size_t index, cov_error *error
     TRY(add_period(s, index, period * k, error));
     TRY(add_period(s, index, period / k, error));
   }
-  size_t stepped = larger(PERIODS_STEPPED, affordable_starts(s));
-  TRY(race_periods(s, first, stepped, PERIODS_FINISHED, error));
+  size_t stepped = larger(SCANNED_STEPPED, affordable_starts(s));
+  TRY(race_periods(s, first, stepped, SCANNED_FINISHED, error));
   /* At the winning period, another variant may reach a higher maximum. */
   first = s->pool->count;
   load_incumbent(s);
@@ -130,7 +130,7 @@ static cov_status try_autocorrelation_peaks(multistart *s, size_t index, cov_err
       reshape(s, index, ldexp(BLUNTEST_ACF_SHAPE, -k));
       TRY(pool_add(s->pool, s->values, error));
     }
-  return race_periods(s, first, PERIODS_FINISHED, CHALLENGERS, error);
+  return race_periods(s, first, SCANNED_FINISHED, CHALLENGERS, error);
 }
 
 static cov_status try_significant_periods(multistart *s, size_t index, cov_error *error) {

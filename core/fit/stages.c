@@ -1,4 +1,4 @@
-/* The starts that a fit tries, but for those of periods. */
+/* The starts that a fit tries, but for those of periods and positions. */
 #include "fit/multistart_state.h"
 #include "fit/residuals.h"
 
@@ -6,14 +6,6 @@
 
 static size_t varied_terms(const multistart *s) {
   return smaller(fitted_model(s)->kernel.term_count, MOST_TERMS_VARIED);
-}
-
-/* The power of a length in a parameter's unit; or 0 if it is no length, or may not be varied. */
-static double length_power(const multistart *s, size_t index) {
-  cov_role role = param_of(s, index)->def.role;
-  bool is_open = s->scales->ranges[index].use == USE_KERNEL && !s->given[index];
-  bool picks = role == COV_ROLE_PERIOD || role == COV_ROLE_POSITION;
-  return is_open && !picks ? role_length_power(role) : 0;
 }
 
 static bool is_length_of_one_input(const multistart *s, size_t index) {
@@ -215,7 +207,11 @@ cov_status lower_noise(multistart *s, cov_error *error) {
   TRY(pool_add(s->pool, s->values, error));
   for (size_t i = 0; i < param_count(s); i++) s->kept[i] = s->given[i] || is_open_noise(s, i);
   TRY(add_proposal(s, (proposal){NULL, s->kept}, error));
-  return race(s, first, CHALLENGERS, CHALLENGERS, error);
+  /* At lengths near the spacing, a kernel can pass through every row of data that look noisy. */
+  for (size_t i = 0; on_last_rung(s) && i < param_count(s); i++)
+    if (length_power(s, i) == 1) s->values[i] = s->scales->ranges[i].finest;
+  if (on_last_rung(s)) TRY(pool_add(s->pool, s->values, error));
+  return race(s, first, s->pool->count, s->pool->count, error);
 }
 
 /* Once the noise has run down to nothing, its logarithm has no slope to come back by. */

@@ -92,6 +92,15 @@ T.test("calendar months are too even to show periods below two of them", functio
   end
 end)
 
+T.test("a brief quiet spell at the end is a change, too", function()
+  local t = gp.linspace(1, 120, 120)
+  for seed = 1, 3 do
+    local y = noisy(wave(t, 50) + t:lt(108) * wave(t, 6), 0.05, seed)
+    reaches({x = t, y = y, kernel = "changepoint(se, se)"},
+            "changepoint(se{length=2}, se{length=15}, {at=107.5, width=0.3})", 0.003)
+  end
+end)
+
 T.test("a rough pattern that comes back only once or twice", function()
   local t = gp.linspace(1, 300, 300)
   local truth = "se{variance=1, length=45} * periodic{period=61, length=0.12}"
