@@ -47,8 +47,9 @@ add_custom_command(TARGET covary PRE_LINK VERBATIM COMMAND ${CMAKE_COMMAND} -DNM
 # Worker threads outlive a dlclose, so the code they wait in must stay.
 target_link_options(covary PRIVATE LINKER:-z,nodelete LINKER:--no-undefined
                     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/cmake/exports.map)
-set_target_properties(covary PROPERTIES VERSION ${PROJECT_VERSION}
-  SOVERSION ${PROJECT_VERSION_MAJOR} LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${library_folder})
+# The soname rises whenever a public struct changes, so that an old binary cannot misread one.
+set_target_properties(covary PROPERTIES SOVERSION 1
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${library_folder})
 
 # The engine opens this only under an MPI launcher, or for the distributed solver.
 option(COVARY_MPI "Build the distributed solver's module, if MPI and ScaLAPACK are installed" ON)
