@@ -148,7 +148,9 @@ static const double BLUNTEST_ACF_SHAPE = 0.4; /* its shape, against the kernel's
 
 /* ---- Telling maxima apart ---- */
 
-static const double SAME_HEIGHT = 0.02;  /* maxima that differ by less are one, unless by period */
+static const double SAME_HEIGHT = 0.02; /* maxima that differ by less are one, unless by period */
+static const double SAME_LENGTH =
+    0.2; /* or by this much in the logarithm of a lone kernel's length */
 static const double LEAST_VALLEY = 0.05; /* so are two with no deeper dip between them */
 static const double LEAST_RISE =
     1e-3; /* by switching a term on, shows that a point is no maximum */

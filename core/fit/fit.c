@@ -51,7 +51,8 @@ static cov_status fit_from(cov_model *m, double *start, cov_effort effort, cov_f
   TRY(space_new(&sp, &s, options.method, true, start, &scratch, error));
   objective f = objective_new(&sp, m, &scratch);
   optimum top = {NUMBERS(&scratch, sp.size), -INFINITY, 1};
-  pool maxima = {&sp, &m->params, &scratch};
+  bool lengths_may_swap = m->kernel.leaf_count > 1 || leaf_is_rotated(m->kernel.leaves[0]);
+  pool maxima = {&sp, &m->params, &scratch, lengths_may_swap};
   if (scratch.failed) return OUT_OF_MEMORY(error);
 
   cov_status status = effort == COV_WHOLE_FIT

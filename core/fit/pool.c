@@ -69,8 +69,18 @@ bool pool_same_periods(const pool *p, const optimum *a, const optimum *b) {
   return true;
 }
 
+/* A length beyond the widest usual one, which is its coordinate's unit, hardly matters. */
+static bool have_same_lengths(const pool *p, const optimum *a, const optimum *b) {
+  for (size_t k = 0; k < p->space->size; k++)
+    if (p->table->list[p->space->coordinates[k].param].def.role == COV_ROLE_LENGTH &&
+        fabs(fmin(a->u[k], 0) - fmin(b->u[k], 0)) > SAME_LENGTH)
+      return false;
+  return true;
+}
+
 bool pool_same_maximum(const pool *p, const optimum *a, const optimum *b) {
-  return fabs(a->value - b->value) < SAME_HEIGHT && pool_same_periods(p, a, b);
+  return fabs(a->value - b->value) < SAME_HEIGHT && pool_same_periods(p, a, b) &&
+         (p->lengths_may_swap || have_same_lengths(p, a, b));
 }
 
 /* Of the points from `first` on, keeps so many that reach `least` and repeat none before them. */

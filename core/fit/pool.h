@@ -4,11 +4,12 @@
 
 #include "fit/maximise.h"
 
-/* Starts with the first three fields set. */
+/* Starts with the first four fields set. */
 typedef struct pool {
   const space *space;
   const params *table;
   arena *memory;
+  bool lengths_may_swap; /* between two kernels, or the axes of a turned one */
   optimum *points;
   size_t count, room;
 } pool;

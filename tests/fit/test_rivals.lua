@@ -102,6 +102,15 @@ T.test("a short length with little noise can rival a long one with much", functi
   T.near({fit.rivals[1].evidence, fit.evidence}, heights, 1e-4)
 end)
 
+T.test("two ranges of nearly one height are both found", function()
+  local m = gp.model{data = gp.read(T.source .. "/examples/data/meuse.csv"), x = {"x", "y"},
+                     y = "log_zinc", kernel = "spherical"}
+  local fit, ranges = m:fit(), {}
+  T.near(m:params()["spherical.length"], 1200.5, 1e-3)
+  for _, rival in ipairs(fit.rivals) do ranges[rival.params["spherical.length"] // 10] = true end
+  assert(ranges[176], "the maximum at 1765 is 0.006 lower")
+end)
+
 T.test("a cycle that decays before it repeats is named", function()
   local t = gp.linspace(0, 400, 800)
   for quality, decays in pairs{[1] = true, [20] = false} do
