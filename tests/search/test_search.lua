@@ -214,6 +214,7 @@ T.test("terms are described by what they do", function()
   -- After one turn these keep 0.08 of their correlation. It falls to exp(-1/2) at a lag of 0.095.
   says("cosine{period=0.848} * ou{length=0.33}", "rough variation in `year` over about 0.09")
   says("sho{period=1, quality=1.3}", "smooth variation")
+  says("sho{period=1, quality=2}", "a cycle of 1.00")
   -- The envelope is exp(-pi t / (period quality)).
   says("sho{period=1, quality=100}", "drifts over about 16")
   says("ou{length=0.5}", "rough variation in `year` over about 0.50")

@@ -8,7 +8,7 @@ local tree = require "covary.search.tree"
 --- The correlation of `se` at one length.
 local FADED = math.exp(-0.5)
 --- What a cycle must keep of its correlation after one turn.
-local LASTING = math.exp(-1)
+local LASTING = math.exp(-2)
 local KM_IN_A_DEGREE = 111
 
 ---@class Shape
