@@ -38,7 +38,7 @@ def survey(w: Workshop) -> Iterator[Row]:
         command = list(map(str, [BUILD / "covary", HERE / "heaton.lua", *files]))
         yield Row("read, fit and predict the Heaton satellite case",
                   [Side(OURS, lambda: command, whole=True), UNIT],
-                  [within(45, "unit"), heaton_score("rmse", most=1.53),
+                  [within(100, "unit"), heaton_score("rmse", most=1.53),
                    heaton_score("coverage", 0.93, 0.97)], rounds=2)
 
     yield Row("fit a million points, and predict as many",

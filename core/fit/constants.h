@@ -73,6 +73,7 @@ static const double MODERATE_EVALUATION = 1.5e7; /* up to here, each thread take
 /* After the first rung, a point is dropped if it is below the incumbent by so much for each row. */
 static const double LAG_OF_A_START = 1;
 static const double LAG_ON_LEAVING = 0.1;
+static const double LAG_ON_THE_PROXY = 0.001; /* with all the rows, if the last rung is costly */
 static const double LAG_ON_ARRIVAL = 0.2;
 static const double LAG_OF_A_CHALLENGER = 0;    /* after a few steps */
 static const double LAG_OF_A_CONTENDER = 0.005; /* after a few steps */

@@ -75,9 +75,13 @@ static cov_status challenge_incumbent(multistart *s, cov_error *error) {
 static cov_status enter_rung(multistart *s, rung to, cov_error *error) {
   pool *p = s->pool;
   bool rows_seen = s->workers.rung.rows == to.rows;
-  for (size_t i = 0; i < p->count; i++) p->points[i].value = -INFINITY;
   TRY(workers_open(&s->workers, s->shuffled, to, error));
   bool is_dear = s->workers.cost > MODERATE_EVALUATION || cov_model_is_approximate(fitted_model(s));
+  /* The caller's start has no value yet, and stays. */
+  double least = p->points[0].value - RIVAL_MARGIN - LAG_ON_THE_PROXY * (double)to.rows;
+  for (size_t i = p->count; rows_seen && is_dear && i-- > 1;)
+    if (isfinite(p->points[i].value) && p->points[i].value < least) pool_remove(p, i);
+  for (size_t i = 0; i < p->count; i++) p->points[i].value = -INFINITY;
   if (p->count > 1) {
     TRY(advance(s, 0, EVALUATE_ONLY, error));
     keep_maxima(s, MOST_CONTENDERS, LAG_ON_ARRIVAL);
@@ -94,10 +98,30 @@ static cov_status enter_rung(multistart *s, rung to, cov_error *error) {
   return rows_seen && is_dear ? COV_OK : challenge_incumbent(s, error);
 }
 
+/* A few neighbours cannot tell a long length from an endless one, and the way back from there would
+ * take the last rung many steps. So such lengths are shortened first, if that costs little. */
+static cov_status rein_in_lengths(multistart *s, cov_error *error) {
+  const space *sp = s->pool->space;
+  optimum *incumbent = s->pool->points;
+  SCRATCH(scratch);
+  double *u = arena_copy(&scratch, incumbent->u, sp->size, sizeof *u), value;
+  if (!u) return OUT_OF_MEMORY(error);
+  for (size_t k = 0; k < sp->size; k++)
+    if (length_power(s, sp->coordinates[k].param) == 1)
+      u[k] = fmax(sp->coordinates[k].low, fmin(u[k], log(square(OFF_WIDTHS))));
+  if (memcmp(u, incumbent->u, sp->size * sizeof *u) == 0) return COV_OK;
+  cov_status status = objective_value(&s->workers.each[0], u, &value, error);
+  if (status == COV_OK &&
+      value > incumbent->value - LAG_ON_THE_PROXY * (double)s->workers.rung.rows)
+    memcpy(incumbent->u, u, sp->size * sizeof *u);
+  return is_bad_point(status) ? COV_OK : status;
+}
+
 /* The caller's start joins the maxima, as it may be near one that no sample of the rows shows. */
 static cov_status leave_rung(multistart *s, cov_error *error) {
   keep_maxima(s, MOST_MAXIMA, LAG_ON_LEAVING);
   TRY(merge_ridges(s, false, error));
+  if (has_all_rows(s)) TRY(rein_in_lengths(s, error));
   return has_chosen_values(fitted_model(s)) ? pool_add(s->pool, s->start, error) : COV_OK;
 }
 

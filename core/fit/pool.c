@@ -32,6 +32,10 @@ static void swap(optimum *a, optimum *b) {
   *b = first;
 }
 
+void pool_remove(pool *p, size_t index) {
+  for (p->count--; index < p->count; index++) swap(&p->points[index], &p->points[index + 1]);
+}
+
 /* A later point must be clearly higher to displace an earlier, so that rounding decides nothing.
  * With `by_maximum` it must be another maximum too, so that like terms are not merely swapped. */
 static bool displaces(const pool *p, const optimum *later, const optimum *earlier,

@@ -17,6 +17,8 @@ typedef struct pool {
 /* Appends a start, at the nearest point within the limits to these values of the parameters. */
 cov_status pool_add(pool *p, const double *values, cov_error *error);
 
+void pool_remove(pool *p, size_t index);
+
 /* Of the points from `first` on, keeps at most so many of the highest, in order. */
 void pool_keep_best(pool *p, size_t first, size_t count);
 
