@@ -24,6 +24,8 @@ bool has_proxy(const data_scales *s) {
   size_t rows = model_rows(m), tried = smaller(rows, FIRST_ROWS);
   if (solver_of(m)->ops->takes_neighbours) return neighbours_asked(&m->problem) > PROXY_NEIGHBOURS;
   if (rows == tried || cov_model_is_approximate(m) || !neighbours_suffice(m)) return false;
+  /* The rows that it is tried on may happen to hold none of the slopes or integrals. */
+  if (m->problem.x.functionals) return false;
   SCOPED(model_release) cov_model *proxy = NULL;
   if (model_proxy(m, s->order, tried, PROXY_NEIGHBOURS, &proxy, NULL) != COV_OK ||
       model_reach(proxy, NOTHING_KNOWN, false, NULL) != COV_OK ||

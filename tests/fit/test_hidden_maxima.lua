@@ -43,6 +43,14 @@ T.test("the smooth term takes the finest scale, where that is what the data have
   reaches({x = x, y = y, kernel = "se + ou", solver = "vecchia", neighbours = 12}, truth, 0.1)
 end)
 
+T.test("one observed slope among many rows rules out the neighbours that would stand in", function()
+  local t = gp.linspace(0, 30, 700)
+  local m = gp.model{x = t, y = noisy(t:sin(), 0.1, 1), kernel = "matern52"}
+  m:observe{x = {29}, y = math.cos(29), derivative = 1}
+  assert(m:fit().converged)
+  T.near(m:predict{10}.mean[1], math.sin(10), 0.1, 1)
+end)
+
 T.test("a simulator without noise", function()
   for seed = 1, 4 do
     local x = 1 + gp.rand(60, 6, {seed = seed})
