@@ -127,6 +127,7 @@ enum {
 static const double RANGE_BELOW_A_BOUND = 20;    /* the least factor tried below the user's `max` */
 static const double PRIOR_LEFT_UNSCANNED = 1e-3; /* of its mass, on each side */
 static const double NEARLY_A_LATTICE = 0.985;    /* rows so coherent cannot tell aliases apart */
+static const double UNEVEN_SPACINGS = 2; /* the least median spacing of random times, in closest */
 static const double CYCLES_IN_A_STEP = 10; /* that are scanned where rows scatter about a lattice */
 static const double MOST_SCATTERED_CYCLES = 65536; /* and the most in the extent of such data */
 static const double FADING_TURNS = 3,

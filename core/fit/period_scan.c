@@ -17,6 +17,9 @@ static cov_status shortest_shown(const multistart *s, size_t along, double *shor
   TRY(find_cadence(column(x, along), x->count, a->closest, &found, error));
   if (found.step > 0 && found.coherence < NEARLY_A_LATTICE)
     *shortest = clamp(found.step / CYCLES_IN_A_STEP, extent / MOST_SCATTERED_CYCLES, *shortest);
+  /* Among a few random times, the closest spacings may be wide by chance. */
+  if (found.step == 0 && a->closest < a->spacing / UNEVEN_SPACINGS)
+    *shortest = fmin(*shortest, a->spacing / CYCLES_IN_A_STEP);
   return COV_OK;
 }
 

@@ -71,6 +71,13 @@ for _, kernel in ipairs{"cosine", "periodic", "periodic{period=param{min=1, max=
   end)
 end
 
+T.test("a period below twice the closest spacings, where those are wide by chance", function()
+  local t = (2 + 10 * -gp.rand(70, {seed = 1}):log()):cumsum()
+  local m = gp.model{x = t, y = noisy(wave(t, 3.1), 0.3, 2), kernel = "cosine"}
+  m:fit()
+  T.near(m:params()["cosine.period"], 3.1, 1e-3)
+end)
+
 T.test("all of a range that the user gives is tried, below any spacing", function()
   local t = gp.linspace(1, 90, 90) * 10 + 6 * gp.rand(90, {seed = 1})
   local m = gp.model{x = t, y = noisy(wave(t, 0.173), 0.3, 2),
