@@ -75,7 +75,7 @@ T.test("terms that trade places are no rivals, and nor are points on a flat ridg
   end
 end)
 
-T.test("on even rows a period is never below two steps, where it would be an exact alias", function()
+T.test("on even rows a period is never an exact alias, below two steps", function()
   local t = gp.linspace(1, 40, 40)
   for seed = 1, 40 do
     local m = gp.model{x = t, y = wave(t, 9) + noise(40, 0.3, seed), kernel = "cosine + cosine"}
