@@ -4,7 +4,7 @@
 #include <gsl/gsl_cblas.h>
 #include <string.h>
 
-static bool applies(const likelihood_ops *family) { return family->traits.gaussian; }
+static bool applies(const latent_posterior *p) { return p->family->traits.gaussian; }
 
 /* Fills the weights with the data and then H, and gives what it took off the data. */
 static double load_weights(latent_posterior *p) {
@@ -110,7 +110,8 @@ static cov_status bound(const latent_posterior *p, double *least, cov_error *err
   return COV_OK;
 }
 
-const inference_ops exact_inference = {.title = "exact inference",
+const inference_ops exact_inference = {.name = "exact",
+                                       .title = "exact inference",
                                        .exact = true,
                                        .applies = applies,
                                        .advance = advance,

@@ -1,5 +1,8 @@
 #include "inference/inference.h"
 
+#include <stdio.h>
+#include <string.h>
+
 /* In the order of preference. */
 #define METHODS(X)                                                                                 \
   X(exact)                                                                                         \
@@ -9,11 +12,31 @@
 #define ADDRESS(name) &name##_inference,
 METHODS(DECLARE)
 static const inference_ops *const methods[] = {METHODS(ADDRESS)};
+enum { METHOD_COUNT = sizeof methods / sizeof methods[0] };
 
-const inference_ops *inference_for(const likelihood_ops *family) {
-  for (size_t i = 0; family && i < sizeof methods / sizeof methods[0]; i++)
-    if (methods[i]->applies(family)) return methods[i];
-  return NULL;
+static cov_status refuse_name(const char *name, cov_error *error) {
+  char names[128] = "auto";
+  for (size_t i = 0; i < METHOD_COUNT; i++)
+    snprintf(names + strlen(names), sizeof names - strlen(names), ", %s", methods[i]->name);
+  return FAIL(error, COV_INVALID, "there is no inference '%.100s'; choose from %s", name, names);
+}
+
+cov_status inference_choose(const latent_posterior *p, const char *name,
+                            const inference_ops **method, cov_error *error) {
+  const inference_ops *asked = NULL;
+  for (size_t i = 0; name && i < METHOD_COUNT; i++)
+    if (strcmp(name, methods[i]->name) == 0) asked = methods[i];
+  if (name && !asked && strcmp(name, "auto") != 0) return refuse_name(name, error);
+  for (size_t i = 0; i < METHOD_COUNT; i++) {
+    *method = methods[i];
+    if (!methods[i]->applies(p)) continue;
+    /* Where the posterior is Gaussian, every approximation would find it exactly. */
+    if (methods[i] == asked || methods[i]->exact) return COV_OK;
+    if (!asked && (!methods[i]->suits || methods[i]->suits(p))) return COV_OK;
+  }
+  return FAIL(error, COV_INVALID, "%s does not apply to this model with the %s likelihood%s",
+              asked ? asked->title : "inference", p->family->traits.name,
+              asked ? "; use inference=\"auto\"" : "");
 }
 
 cov_status posterior_whiten(latent_posterior *p, vectors b, double *log_det, cov_error *error) {

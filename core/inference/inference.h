@@ -56,10 +56,13 @@ typedef struct evidence_slopes {
 } evidence_slopes;
 
 typedef struct inference_ops {
-  const char *title;
+  const char *name, *title;
   /* An exact method works with the rows' own noise. Any other sets the problem's noise itself. */
   bool exact;
-  bool (*applies)(const likelihood_ops *family);
+  /* These two see only the posterior's family and plan. The second is optional, and says whether
+   * the method is a good default; without it, the method is one wherever it applies. */
+  bool (*applies)(const latent_posterior *p);
+  bool (*suits)(const latent_posterior *p);
   size_t state_size; /* it starts as zeros */
   /* Brings the posterior up to a stage, and with `factored`, has the solver's factor ready too. */
   cov_status (*advance)(latent_posterior *p, stage wanted, bool factored, cov_error *error);
@@ -88,8 +91,10 @@ typedef struct inference_ops {
   void (*release)(latent_posterior *p);
 } inference_ops;
 
-/* The first method that applies; null if none does, or if the family is null. */
-const inference_ops *inference_for(const likelihood_ops *family);
+/* Finds the method of that name, or for null or "auto", the first that suits the family and plan.
+ */
+cov_status inference_choose(const latent_posterior *p, const char *name,
+                            const inference_ops **method, cov_error *error);
 
 /* ---- For the methods ---- */
 

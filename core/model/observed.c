@@ -5,17 +5,19 @@
 
 /* ---- Making a model ---- */
 
-const char *cov_family_inference(cov_family family) {
-  const inference_ops *method = inference_for(family_ops(family));
-  return method ? method->title : NULL;
+const char *cov_model_inference(const cov_model *model, const char **title) {
+  if (title) *title = model->posterior.method->title;
+  return model->posterior.method->name;
 }
 
 cov_status observed_start(cov_model *m, cov_error *error) {
   latent_posterior *p = &m->posterior;
   p->family = family_ops(m->spec.likelihood.family);
-  const inference_ops *method = inference_for(p->family);
-  if (!method) return FAIL(error, COV_INVALID, "unknown likelihood");
+  if (!p->family) return FAIL(error, COV_INVALID, "unknown likelihood");
   p->plan = &m->plan;
+  const inference_ops *method;
+  TRY(inference_choose(p, m->spec.inference, &method, error));
+  m->spec.inference = arena_string(&m->memory, m->spec.inference);
   p->state = arena_alloc(&m->memory, 1, method->state_size);
   m->problem.reweighted = !method->exact;
   m->spec.rows = observed_sort_rows(m, m->spec.rows);

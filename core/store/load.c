@@ -334,11 +334,13 @@ cov_status model_read(const cov_library *library, json_t *document, const cov_lo
   reader r = {&scratch, error};
   json_t *values, *fit = NULL, *metric = NULL, *how, *trend, *formulas, *nodes, *noise, *data;
   json_t *family = NULL, *shape = NULL;
-  TRY(unpack(r, document, "it", "{s?o so s?o s?o so so so so so so s?o}", "likelihood", &family,
-             "parameters", &values, "fit", &fit, "metric", &metric, "solver", &how, "mean", &trend,
-             "formulas", &formulas, "kernel", &nodes, "noise", &noise, "data", &data, "response",
-             &shape));
+  const char *inference = "laplace"; /* the only method when files did not name theirs */
+  TRY(unpack(r, document, "it", "{s?s s?o so s?o s?o so so so so so so s?o}", "inference",
+             &inference, "likelihood", &family, "parameters", &values, "fit", &fit, "metric",
+             &metric, "solver", &how, "mean", &trend, "formulas", &formulas, "kernel", &nodes,
+             "noise", &noise, "data", &data, "response", &shape));
   SCOPED(contents_release) contents c = {0};
+  c.spec.inference = inference;
   TRY(read_solver(r, how, metric, &c.spec));
   if (family) TRY(read_likelihood(r, family, &c.spec.likelihood));
   TRY(read_data(r, data, &c));

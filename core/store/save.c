@@ -150,6 +150,8 @@ cov_status model_write(const cov_model *model, cov_save_options options, json_t 
   if (model->spec.metric == COV_LONLAT) put_text(&w, document, "metric", "lonlat");
   if (!model_family(model)->gaussian)
     write_likelihood(&w, &model->spec.likelihood, put(&w, document, "likelihood", json_object()));
+  if (!model->posterior.method->exact)
+    put_text(&w, document, "inference", cov_model_inference(model, NULL));
   TRY(write_mean(&w, model, put(&w, document, "mean", json_object()), error));
   TRY(expression_write(&w, model, document, error));
   write_noise(&w, model, put(&w, document, "noise", json_object()));

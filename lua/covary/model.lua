@@ -72,7 +72,7 @@ end
 Model.__close = methods.close
 
 methods.evidence, methods.bounds = inference.evidence, inference.bounds
-methods.solver = native.solver
+methods.solver, methods.inference = native.solver, native.inference
 methods.correlations = levels.methods.correlations
 methods.noise_process = require("covary.model.variant").noise_process
 

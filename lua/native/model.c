@@ -69,6 +69,7 @@ static int new_model(lua_State *L) {
                          .y_name = covl_text_field(L, 1, "y_name"),
                          .errors_name = covl_text_field(L, 1, "errors_name"),
                          .solver = covl_text_field(L, 1, "solver"),
+                         .inference = covl_text_field(L, 1, "inference"),
                          .neighbours = covl_size_field(L, 1, "neighbours"),
                          .rank = covl_size_field(L, 1, "rank")};
   const char *metric = covl_text_field(L, 1, "metric");
@@ -310,6 +311,13 @@ static int kernel(lua_State *L) {
   return 1;
 }
 
+static int inference(lua_State *L) {
+  const char *title;
+  lua_pushstring(L, cov_model_inference(model_of(L), &title));
+  lua_pushstring(L, title);
+  return 2;
+}
+
 static int solver(lua_State *L) {
   const char *reason;
   lua_pushstring(L, cov_model_solver(model_of(L), &reason));
@@ -320,11 +328,20 @@ static int solver(lua_State *L) {
 int covl_open_model(lua_State *L) {
   static const luaL_Reg functions[] = {
       {"new", new_model}, {"is_open", is_open}, {"exchange", exchange}, {NULL, NULL}};
-  static const luaL_Reg of_models[] = {
-      {"clone", clone},   {"close", close_model}, {"add", add},       {"remove", remove_rows},
-      {"set", set},       {"layout", layout},     {"count", count},   {"rows", rows},
-      {"values", values}, {"params", params},     {"kernel", kernel}, {"solver", solver},
-      {NULL, NULL}};
+  static const luaL_Reg of_models[] = {{"clone", clone},
+                                       {"close", close_model},
+                                       {"add", add},
+                                       {"remove", remove_rows},
+                                       {"set", set},
+                                       {"layout", layout},
+                                       {"count", count},
+                                       {"rows", rows},
+                                       {"values", values},
+                                       {"params", params},
+                                       {"kernel", kernel},
+                                       {"solver", solver},
+                                       {"inference", inference},
+                                       {NULL, NULL}};
   luaL_newlib(L, functions);
   covl_set_model_functions(L, of_models);
   covl_push_metatable(L, &covl_model_class);

@@ -25,7 +25,6 @@ void covl_push_family(lua_State *L, cov_family family) {
   covl_set_text(L, "detail", traits->detail);
   covl_set_text(L, "scatter", traits->scatter);
   covl_set_text(L, "link", traits->link);
-  covl_set_text(L, "inference", cov_family_inference(family));
   covl_set_text(L, "row_data", traits->row_data);
   covl_set_flag(L, "gaussian", traits->gaussian);
   covl_set_flag(L, "has_noise", traits->has_noise);

@@ -91,9 +91,6 @@ typedef struct cov_likelihood {
       params[COV_MOST_FAMILY_PARAMS]; /* as the family's traits list them; `df` sets its own */
 } cov_likelihood;
 
-/* How the posterior is found under a family, as a report would say it; null if there is no way. */
-COV_API const char *cov_family_inference(cov_family family);
-
 typedef struct cov_model_spec {
   /* Null gives matern52{ard=true}. It gains a factor for each text input that it leaves out, as
    * levels.h says. */
@@ -116,6 +113,9 @@ typedef struct cov_model_spec {
   bool fidelity; /* the outputs are simulations of one thing, from the cheapest to the costliest */
   const cov_library
       *library; /* for the kernels that the engine adds; null loads the bundled ones */
+  /* How a latent posterior that is not Gaussian is approximated, as likelihood.h lists. Null or
+   * "auto" takes the method that suits the likelihood. */
+  const char *inference;
 } cov_model_spec;
 
 /* Copies everything. Parameters without a value start from the data. */
@@ -139,6 +139,9 @@ COV_API cov_field_kind cov_model_field(const cov_model *model, size_t *space, si
 /* The name of the solver for the present parameter values. `reason`, which may be null, says why,
  * and lasts until the next such call. */
 COV_API const char *cov_model_solver(cov_model *model, const char **reason);
+/* The name of the method of inference in use, which is "exact" under Gaussian noise. `title`, which
+ * may be null, gets what a report would call it. */
+COV_API const char *cov_model_inference(const cov_model *model, const char **title);
 /* Whether its solver gives only an approximation, as none does unless asked for by name. */
 COV_API bool cov_model_is_approximate(const cov_model *model);
 /* The second process of noise that varies, until the next fit; or null before the first. */

@@ -1,7 +1,7 @@
 /* The evidence at the mode, and the rest of the method's table. */
 #include "inference/laplace/laplace.h"
 
-static bool applies(const likelihood_ops *family) { return family->slopes; }
+static bool applies(const latent_posterior *p) { return p->family->slopes; }
 
 static latent latent_new(arena *memory, size_t rows, size_t features) {
   return (latent){NUMBERS(memory, rows), NUMBERS(memory, rows), NUMBERS(memory, features)};
@@ -102,7 +102,8 @@ static void release(latent_posterior *p) {
   arena_free(&state_of(p)->system_memory);
 }
 
-const inference_ops laplace_inference = {.title = "Laplace's method",
+const inference_ops laplace_inference = {.name = "laplace",
+                                         .title = "Laplace's method",
                                          .applies = applies,
                                          .state_size = sizeof(laplace),
                                          .advance = advance,

@@ -141,11 +141,12 @@ static cov_status add_evidence(draft *d, cov_solver_traits solver, cov_error *er
   cov_error why;
   if (cov_model_evidence(d->model, &e, &why)) return excuse(d, "evidence", "none", &why, error);
   cov_family family = d->spec->likelihood.family;
-  const char *caveat = !cov_family_traits_of(family)->gaussian
-                           ? WORDS(d, ", approximate by %s", cov_family_inference(family))
-                       : cov_model_is_approximate(d->model) || d->spec->noise.kernel
-                           ? ", approximate"
-                           : "";
+  const char *method;
+  cov_model_inference(d->model, &method);
+  const char *caveat =
+      !cov_family_traits_of(family)->gaussian ? WORDS(d, ", approximate by %s", method)
+      : cov_model_is_approximate(d->model) || d->spec->noise.kernel ? ", approximate"
+                                                                    : "";
   ADD_LINE(d, "evidence", "%.10g%s (fit %.6g, complexity %.6g, constant %.6g)", e.value, caveat,
            e.fit, e.complexity, e.constant);
   TRY(add_levels(d, error));

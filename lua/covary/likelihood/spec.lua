@@ -13,7 +13,6 @@ local spec = {NAMES = {}, ROW_DATA = {}}
 local MOST_CLASSES = 100
 
 ---@class Likelihood the traits in <covary/family.h>, and these
----@field inference string
 ---@field params string[]
 ---@field classes string[]? what 0, 1 and so on stand for
 

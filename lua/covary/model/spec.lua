@@ -21,7 +21,7 @@ local model_options = likelihood.with_options{
   noise_cov = "any", solver = "string", levels = "table|string|integer", output = "string|integer",
   fidelity = "boolean", neighbours = "count", rank = "count", metric = {"euclidean", "lonlat"},
   process = {"gaussian", "student"}, df = "any", transform = "string|table",
-  likelihood = likelihood.NAMES, classes = "table|boolean"}
+  likelihood = likelihood.NAMES, inference = "string", classes = "table|boolean"}
 local mean_options = {terms = "table|string", trend = {"constant", "linear", "quadratic"},
                       f = "function", params = "table"}
 local noise_options = {"any", by = "string|integer", value = "any"}
@@ -292,7 +292,7 @@ function spec.read(given)
   outputs.join(plain, wide, about, rows)
   about.kernel = given.kernel and kernel.public.kernel(given.kernel) or nil
   about.variant = variant.read(given, noise_kernel)
-  for _, name in ipairs{"solver", "neighbours", "rank", "metric"} do
+  for _, name in ipairs{"solver", "inference", "neighbours", "rank", "metric"} do
     if given[name] == 0 then options.fail("gp.model: %s must be at least 1", name) end
     about[name] = given[name]
   end

@@ -19,7 +19,7 @@ local own_options = {kernels = "table", kernel = "any", changepoints = "boolean"
                      rows = "count"}
 local model_options = {"x", "y", "data", "mean", "noise", "errors", "noise_cov", "solver",
                        "neighbours", "rank", "metric", "process", "df", "transform", "likelihood",
-                       "levels"}
+                       "inference", "levels"}
 for option in pairs(likelihood.with_options{}) do table.insert(model_options, option) end
 local allowed = tree.copy(own_options)
 for _, name in ipairs(model_options) do allowed[name] = "any" end

@@ -47,6 +47,7 @@ function modelling.offer_options(parser, kernel_help)
     option("--df", "N", "The degrees of freedom of Student's t."):convert(tonumber),
     option("--classes", "A,B", "The classes, in order; needed if they are numbers but 0 and 1."),
     option("--exposure", "COL", "What each count was gathered over, such as a time or an area."),
+    option("--inference", "NAME", "With --likelihood: how the posterior is approximated."),
     option("--solver", "S", "The default, auto, picks an exact one."),
     option("--neighbours", "N", "For --solver vecchia."):convert(arguments.whole_number(1)),
     option("--rank", "N", "For --solver inducing."):convert(arguments.whole_number(1)),
@@ -240,7 +241,7 @@ function modelling.model(given, make)
   if more_than_values then make = function(spec) return functionals.model(spec, given) end end
   local spec = {
     output = given.outputs_by, fidelity = given.fidelity, levels = read_levels(given.levels),
-    solver = given.solver,
+    solver = given.solver, inference = given.inference,
     process = given.process, df = given.df, transform = arguments.checked(read_transform, given),
     likelihood = given.likelihood, exposure = given.exposure, classes = read_list(given.classes),
     neighbours = given.neighbours, rank = given.rank, metric = given.metric,

@@ -35,6 +35,7 @@ local function summary(m, fit)
   if about.likelihood then
     local classes = about.likelihood.classes
     found.likelihood, found.approximate = about.likelihood.name, true
+    found.inference = m:inference()
     found.classes = classes and list{table.unpack(classes)} or nil
   end
   found.coefficients, found.coefficient_errors = m:coefficients()
