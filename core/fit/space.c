@@ -1,6 +1,7 @@
 /* The coordinates of a fit, and their limits. */
 #include "fit/constants.h"
 #include "fit/objective.h"
+#include "kernel/prior.h"
 
 #include <float.h>
 #include <string.h>
@@ -70,8 +71,7 @@ static coordinate make_coordinate(const data_scales *s, const space *sp, size_t 
   const param_range *sc = &s->ranges[index];
   const parameter *param = &s->model->params.list[index];
   const cov_param *spec = &param->spec;
-  /* Priors other than the normal give no weight to anything below zero. */
-  double end = spec->prior.kind > COV_NORMAL ? fmax(param->def.min, 0) : param->def.min;
+  double end = prior_is_positive(spec->prior) ? fmax(param->def.min, 0) : param->def.min;
   coordinate c = {index, isfinite(end), isfinite(end) ? end : 0, .relative = sp->scaled[index]};
   double low = sc->low, high = sc->high;
   if (param->def.role == COV_ROLE_CORRELATION) {

@@ -39,6 +39,9 @@ static cov_status outside_domain(const char *name, const cov_param_def *def, dou
 cov_status param_check_value(const char *name, const cov_param *spec, const cov_param_def *def,
                              double value, cov_error *error) {
   if (!param_def_admits(def, value)) return outside_domain(name, def, value, error);
+  if (prior_has_ends(spec->prior) && (value < spec->prior.a || value > spec->prior.b))
+    return FAIL(error, COV_INVALID, "%s is %s, outside its prior, which runs from %.15g to %.15g",
+                name, number_exact(value).text, spec->prior.a, spec->prior.b);
   if (spec->has_min && value < spec->min)
     return FAIL(error, COV_INVALID, "%s is %s, below its min of %s", name, number_exact(value).text,
                 number_exact(spec->min).text);
@@ -67,6 +70,12 @@ cov_status param_check(const char *name, const cov_param *spec, const cov_param_
   if (spec->fixed && !spec->has_value)
     return FAIL(error, COV_INVALID, "%s is fixed, so it needs a value", name);
   TRY(prior_check(spec->prior, name, error));
+  double low = spec->has_min ? spec->min : def->min, high = spec->has_max ? spec->max : def->max;
+  if (prior_has_ends(spec->prior) &&
+      (spec->prior.a >= fmin(high, def->max) || spec->prior.b <= fmax(low, def->min)) &&
+      !(low == high && low >= spec->prior.a && low <= spec->prior.b))
+    return FAIL(error, COV_INVALID, "the prior of %s, from %.15g to %.15g, lies outside its bounds",
+                name, spec->prior.a, spec->prior.b);
   return spec->has_value ? param_check_value(name, spec, def, spec->value, error) : COV_OK;
 }
 
@@ -146,6 +155,14 @@ static cov_status append(params *table, parameter param, cov_error *error) {
   return COV_OK;
 }
 
+/* A prior's ends become bounds, so that whatever keeps to bounds keeps to the prior too. */
+static void bound_by_prior(cov_param *spec) {
+  if (!prior_has_ends(spec->prior)) return;
+  spec->min = spec->has_min ? fmax(spec->min, spec->prior.a) : spec->prior.a;
+  spec->max = spec->has_max ? fmin(spec->max, spec->prior.b) : spec->prior.b;
+  spec->has_min = spec->has_max = true;
+}
+
 cov_status params_add(params *table, const char *name, const cov_param *spec,
                       const cov_param_def *def, size_t *index, cov_error *error) {
   if (!name) return OUT_OF_MEMORY(error);
@@ -157,6 +174,7 @@ cov_status params_add(params *table, const char *name, const cov_param *spec,
   parameter *param = &table->list[*index];
   param->uses++;
   TRY(param_check(name, &param->spec, &param->def, error));
+  bound_by_prior(&param->spec);
   table->values[*index] =
       param->spec.has_value ? param->spec.value : param_confine(param, param->def.initial);
   return COV_OK;

@@ -25,7 +25,8 @@ local Param, Prior = native.Param, native.Prior
 ---@return function
 local function word(name) return function(...) return native.call(name, ...) end end
 
-for _, name in ipairs{"param", "fixed", "normal", "lognormal", "gamma", "half_cauchy"} do
+for _, name in ipairs{"param", "fixed", "normal", "lognormal", "gamma", "half_cauchy", "uniform",
+                      "loguniform"} do
   public[name] = word(name)
 end
 

@@ -1,5 +1,6 @@
 #include "fit/mcmc/priors.h"
 
+#include "kernel/prior.h"
 #include "model/start/starts.h"
 
 #include <gsl/gsl_statistics.h>
@@ -14,8 +15,7 @@ size_t list_sampled(const cov_model *m, cov_sampled *list) {
                      param->def.max, spec->prior.kind == COV_NO_PRIOR};
     if (spec->has_min) p.min = fmax(p.min, spec->min);
     if (spec->has_max) p.max = fmin(p.max, spec->max);
-    /* Priors other than the normal give no weight to anything below zero. */
-    if (spec->prior.kind > COV_NORMAL) p.min = fmax(p.min, 0);
+    if (prior_is_positive(spec->prior)) p.min = fmax(p.min, 0);
     if (!spec->fixed && p.min < p.max) list[count++] = p;
   }
   return count;

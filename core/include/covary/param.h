@@ -6,10 +6,12 @@
 
 typedef enum cov_prior_kind {
   COV_NO_PRIOR,
-  COV_NORMAL,     /* a = mean, b = standard deviation */
-  COV_LOGNORMAL,  /* a and b are those of the parameter's logarithm */
-  COV_GAMMA,      /* a = shape, b = rate */
-  COV_HALF_CAUCHY /* a = scale */
+  COV_NORMAL,      /* a = mean, b = standard deviation */
+  COV_LOGNORMAL,   /* a and b are those of the parameter's logarithm */
+  COV_GAMMA,       /* a = shape, b = rate */
+  COV_HALF_CAUCHY, /* a = scale */
+  COV_UNIFORM,     /* from a to b, which also bound the parameter */
+  COV_LOGUNIFORM   /* the same, but uniform in the parameter's logarithm */
 } cov_prior_kind;
 
 /* A density over the parameter, in its own units. */

@@ -60,7 +60,7 @@ cov_status word_param(interpreter *in, const char *name, cov_value arguments, co
   cov_value prior = value_field(given, "prior"), v = value_field(given, "value");
   if (prior.kind && prior.kind != COV_IS_PRIOR)
     return REFUSE(in, "param: the prior must be one such as lognormal(0, 1); there are gamma, "
-                      "half_cauchy, lognormal, normal");
+                      "half_cauchy, lognormal, loguniform, normal, uniform");
   if (v.kind && value_item(given, 0).kind) return REFUSE(in, "param: the value is given twice");
   cov_param param = {.has_min = min.kind && min.number != -INFINITY,
                      .has_max = max.kind && max.number != INFINITY,

@@ -29,8 +29,10 @@ static const word words[] = {{"changepoint", word_changepoint, 3},
                              {"gamma", word_prior, 2},
                              {"half_cauchy", word_prior, 1},
                              {"lognormal", word_prior, 2},
+                             {"loguniform", word_prior, 2},
                              {"normal", word_prior, 2},
-                             {"param", word_param, 1}};
+                             {"param", word_param, 1},
+                             {"uniform", word_prior, 2}};
 enum { WORDS = sizeof words / sizeof *words };
 
 const char *cov_kernel_word(size_t index) { return index < WORDS ? words[index].name : NULL; }

@@ -58,7 +58,7 @@ static void assign(const drawing *d, size_t index, double value) {
   bool vague = param->spec.prior.kind == COV_GAMMA && param->spec.prior.a < VAGUE_GAMMA;
   if (param->spec.prior.kind && !vague && uniform(d, 0) < 0.5)
     value = prior_quantile(param->spec.prior, PRIOR_TAIL + (1 - 2 * PRIOR_TAIL) * uniform(d, 0.5));
-  if (param->spec.prior.kind > COV_NORMAL && value <= 0)
+  if (prior_is_positive(param->spec.prior) && value <= 0)
     value = prior_quantile(param->spec.prior, 0.5);
   d->values[index] = param_confine(param, value);
 }

@@ -1,4 +1,5 @@
 /* A model's parameters and results, for its report. */
+#include "kernel/prior.h"
 #include "tools/report/parts.h"
 
 #include <covary/composite.h>
@@ -36,9 +37,10 @@ static double shortened(double value) {
 
 static const char *remark_on(draft *d, cov_param given) {
   const char *remark = given.fixed ? "fixed" : "";
-  if (given.has_min)
+  bool has_ends = prior_has_ends(given.prior);
+  if (given.has_min && !(has_ends && given.min == given.prior.a))
     remark = listed(d, remark, ", ", WORDS(d, "min %s", cov_number_text(given.min, NAN).text));
-  if (given.has_max)
+  if (given.has_max && !(has_ends && given.max == given.prior.b))
     remark = listed(d, remark, ", ", WORDS(d, "max %s", cov_number_text(given.max, NAN).text));
   given.prior.a = shortened(given.prior.a);
   if (given.prior.kind)
