@@ -1,5 +1,8 @@
 #include "inference/inference.h"
 
+#include "base/parallel.h"
+
+#include <gsl/gsl_cblas.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -43,4 +46,39 @@ cov_status posterior_whiten(latent_posterior *p, vectors b, double *log_det, cov
   cov_status status = plan_whiten(p->plan, b, log_det, error);
   p->singular = status == COV_NOT_DEFINITE;
   return status;
+}
+
+static cov_status solve_by_iterating(latent_posterior *p, vectors b, double *gram,
+                                     cov_error *error) {
+  vectors x = some_of(b, 1, b.count - 1);
+  SCRATCH(scratch);
+  const double *given = arena_copy(&scratch, x.data, x.count * x.stride, sizeof *given);
+  if (scratch.failed) return OUT_OF_MEMORY(error);
+  TRY(p->plan->current->ops->divide_all(p->plan->current, b, error));
+  for (size_t k = 0; k < x.count; k++)
+    for (size_t j = 0; j <= k; j++)
+      gram[k * x.count + j] = dot(given + k * x.stride, vector_at(x, j), p->data.count);
+  return COV_OK;
+}
+
+cov_status posterior_solve(latent_posterior *p, vectors b, double *gram, double *log_det,
+                           cov_error *error) {
+  if (p->plan->candidates[0].ops->divide_all) {
+    TRY(posterior_whiten(p, (vectors){0}, log_det, error));
+    return solve_by_iterating(p, b, gram, error);
+  }
+  TRY(posterior_whiten(p, b, log_det, error));
+  int size = (int)b.count - 1, n = (int)p->data.count;
+  if (size > 0) {
+    LIMIT_THREADS(threads_for(square(size) * n / 20, problem_of(p)->workers.size));
+    cblas_dsyrk(CblasRowMajor, CblasLower, CblasNoTrans, size, n, 1, vector_at(b, 1), (int)b.stride,
+                0, gram, size);
+  }
+  p->plan->current->ops->whiten_transposed(p->plan->current, b);
+  return COV_OK;
+}
+
+cov_status posterior_complete_log_det(latent_posterior *p, cov_error *error) {
+  solver *s = p->plan->current;
+  return s->ops->complete_log_det ? s->ops->complete_log_det(s, &p->log_det, error) : COV_OK;
 }

@@ -111,4 +111,12 @@ static inline void design_column(const latent_posterior *p, size_t k, double *ou
 /* As plan_whiten, and sets `singular`. */
 cov_status posterior_whiten(latent_posterior *p, vectors b, double *log_det, cov_error *error);
 
+/* The same, but it replaces each b by A^-1 b, and serves solvers that iterate too. With X the
+ * vectors after the first, the lower triangle of the row-major `gram` becomes X' A^-1 X. */
+cov_status posterior_solve(latent_posterior *p, vectors b, double *gram, double *log_det,
+                           cov_error *error);
+
+/* A method that uses posterior_solve calls this once, when it has settled. */
+cov_status posterior_complete_log_det(latent_posterior *p, cov_error *error);
+
 #endif

@@ -138,6 +138,13 @@ typedef struct solver_ops {
   void (*divide)(const solver *s, double *v);
   cov_status (*contract_difference)(solver *s, const double *a, const double *b, vectors u,
                                     double *gradient, cov_error *error);
+  /* These two mark a solver that iterates, and so has A^-1 but no W. Its `whiten` takes no vectors,
+   * and gives only a rough log_det. The first replaces each b by A^-1 b, and the second, which is
+   * costly, adds to a log_det what it lacks. */
+  cov_status (*divide_all)(solver *s, vectors b, cov_error *error);
+  cov_status (*complete_log_det)(solver *s, double *log_det, cov_error *error);
+  /* The solver that goes by this one's name when the problem is reweighted. */
+  const struct solver_ops *if_reweighted;
   /* Takes one of the factored rows out of the factor. */
   void (*remove_row)(solver *s, size_t row);
   /* Takes over the factor of a solver of the same kind that had less room. */

@@ -54,6 +54,7 @@ static cov_status settle(latent_posterior *p, cov_error *error) {
   }
   TRY(mode_start(p, error));
   TRY(mode_find(p, error));
+  TRY(posterior_complete_log_det(p, error));
   p->misfit = roughness(p) - 2 * log_likelihood(p) - (double)p->data.count * log(2 * M_PI);
   if (isfinite(p->misfit + p->log_det)) return COV_OK;
   return FAIL(error, COV_INVALID, "the evidence overflows at these parameter values");

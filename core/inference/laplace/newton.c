@@ -89,16 +89,12 @@ static void load_weights(latent_posterior *p) {
     design_column(p, k, vector_at(basis_of(p), l->nonconcave_count + k));
 }
 
-static cov_status whiten(latent_posterior *p, vectors b, double *log_det, cov_error *error) {
-  p->plan->current->factored = 0;
-  return posterior_whiten(p, b, log_det, error);
-}
-
 cov_status newton_refactor(latent_posterior *p, cov_error *error) {
-  return whiten(p, (vectors){0}, NULL, error);
+  p->plan->current->factored = 0;
+  return posterior_whiten(p, (vectors){0}, NULL, error);
 }
 
-/* Finds L from the whitened columns, and gives how many of its rows are sound. The log determinant
+/* Finds L from X' A^-1 X, and gives how many of its rows are sound. The log determinant
  * goes from that of A to that of I + K diag(curvature). */
 static size_t factor_columns(latent_posterior *p) {
   laplace *l = state_of(p);
@@ -106,8 +102,6 @@ static size_t factor_columns(latent_posterior *p) {
   int size = (int)x.count;
   p->log_det -= sum_of_logs(problem_of(p)->noise, p->data.count);
   if (size == 0) return 0;
-  cblas_dsyrk(CblasRowMajor, CblasLower, CblasNoTrans, size, (int)p->data.count, 1, x.data,
-              (int)x.stride, 0, l->root, size);
   for (size_t j = 0; j < l->nonconcave_count; j++) {
     double noise = problem_of(p)->noise[l->nonconcave[j]], wanted = l->curvature[l->nonconcave[j]];
     l->root[j * x.count + j] += wanted / (1 - wanted * noise);
@@ -183,7 +177,7 @@ static void complete_step(latent_posterior *p, const double *force, bool mend) {
   memcpy(l->step.beta, parts + l->nonconcave_count, p->design.rank * sizeof *parts);
 }
 
-/* Multiplies the whitened columns by L^-T. */
+/* Multiplies A^-1 X by L^-T. */
 static cov_status make_basis(latent_posterior *p, bool *definite, cov_error *error) {
   laplace *l = state_of(p);
   vectors z = basis_of(p);
@@ -206,10 +200,10 @@ cov_status newton_factor(latent_posterior *p, bool bend, bool *definite, cov_err
   laplace *l = state_of(p);
   TRY(choose_noise(p, bend, error));
   load_weights(p);
-  TRY(whiten(p, p->weights, &p->log_det, error));
+  p->plan->current->factored = 0;
+  TRY(posterior_solve(p, p->weights, l->root, &p->log_det, error));
   TRY(make_basis(p, definite, error));
   if (!*definite) return COV_OK;
-  p->plan->current->ops->whiten_transposed(p->plan->current, p->weights);
   memcpy(l->step.alpha, p->weights.data, p->data.count * sizeof(double));
   complete_step(p, l->force, true);
   return COV_OK;
