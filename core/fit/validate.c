@@ -171,11 +171,3 @@ cov_status cov_model_cv(const cov_model *model, const size_t *folds, const cov_f
   }
   return COV_OK;
 }
-
-cov_status cov_model_quality(const cov_model *model, cov_quality *quality, cov_error *error) {
-  if (!model->plan.candidates[0].ops->refine)
-    return FAIL(error, COV_INVALID, "only the vecchia solver has neighbours to double");
-  TRY(model_reach(model, WEIGHTS_KNOWN, true, error));
-  return solver_of(model)->ops->refine(solver_of(model), model->posterior.weights.data, quality,
-                                       error);
-}

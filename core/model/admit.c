@@ -93,6 +93,13 @@ static cov_status admit_options(const cov_model *m, cov_rows rows, cov_error *er
                 "neighbours is an option of the vecchia solver, not of %s; give "
                 "solver=\"vecchia\", or leave it out",
                 solver_name);
+  if (!(spec->tolerance >= 0 && isfinite(spec->tolerance)))
+    return FAIL(error, COV_INVALID, "tolerance must be a positive number");
+  if (spec->tolerance > 0 && !m->plan.tolerant)
+    return FAIL(error, COV_INVALID,
+                "tolerance is an option of the approximate solver, not of %s; give "
+                "solver=\"approximate\", or leave it out",
+                solver_name);
   if (spec->rank && !asked_solver(m)->takes_rank)
     return FAIL(error, COV_INVALID,
                 "rank is an option of the inducing solver, not of %s; give solver=\"inducing\", or "

@@ -125,6 +125,7 @@ static cov_status assemble(cov_model *m, const cov_model_spec *spec, cov_error *
   m->params_stale = true;
   m->problem.neighbours = spec->neighbours;
   m->problem.rank = spec->rank;
+  m->problem.tolerance = spec->tolerance;
   return model_make_room(m, spec->rows.count, error);
 }
 
@@ -207,7 +208,7 @@ static cov_status derive(const cov_model *m, cov_model_spec spec, const size_t *
   spec.rows.count = count;
   const solver_ops *asked = asked_solver(m);
   /* A solver that suits all the rows, as that for grids may, need not suit a part of them. */
-  if (count < model_rows(m) && !asked->approximate && !spec.neighbours &&
+  if (count < model_rows(m) && !asked->approximate && !m->plan.tolerant && !spec.neighbours &&
       !(asked->distributed && count > asked->fewest_rows))
     spec.solver = NULL;
 
@@ -245,6 +246,7 @@ cov_status model_proxy(const cov_model *m, const size_t *rows, size_t count, siz
                        cov_model **subset, cov_error *error) {
   cov_model_spec spec = m->spec;
   spec.neighbours = neighbours;
+  spec.tolerance = 0;
   spec.solver = "vecchia";
   return derive(m, spec, rows, count, subset, error);
 }
@@ -282,7 +284,10 @@ const char *cov_model_solver(cov_model *model, const char **reason) {
   return p->current->ops ? p->current->ops->name : "none";
 }
 
-bool cov_model_is_approximate(const cov_model *model) { return asked_solver(model)->approximate; }
+bool cov_model_is_approximate(const cov_model *model) {
+  const solver_ops *current = solver_of(model)->ops;
+  return (current ? current : asked_solver(model))->approximate;
+}
 
 size_t cov_model_bytes(const cov_model *model) {
   const latent_posterior *p = &model->posterior;

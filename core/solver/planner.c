@@ -18,7 +18,7 @@ cov_solver_traits cov_solver_traits_named(const char *name) {
   if (!ops) return (cov_solver_traits){0};
   return (cov_solver_traits){ops->approximate,      ops->linear_time, ops->needs_all_rows,
                              ops->distributed,      ops->refine,      ops->whiten_above,
-                             ops->predicts_locally, ops->sd_cost};
+                             ops->predicts_locally, ops->sd_cost,     ops->takes_tolerance};
 }
 
 cov_status monitor_poll(cov_monitor monitor, cov_progress progress, cov_error *error) {
@@ -40,6 +40,11 @@ cov_status plan_start(plan *p, problem *of, const char *name, cov_error *error) 
     if (p->asked ? strcmp(name, solvers[i]->name) == 0 : automatic)
       p->candidates[p->count++].ops = solvers[i];
   }
+  p->tolerant = p->asked && cov_solver_traits_named(name).has_tolerance;
+  /* A solver that often declines has no cost to compare until it has been tried. */
+  for (size_t i = 0; p->tolerant && i < SOLVER_COUNT; i++)
+    if (!solvers[i]->approximate && !solvers[i]->named_only && !solvers[i]->foresee)
+      p->candidates[p->count++].ops = solvers[i];
   if (p->count > 0) return COV_OK;
   return FAIL(error, COV_INVALID, "there is no solver '%s'; choose from %s", name, names);
 }
@@ -143,13 +148,19 @@ static cov_status make_current(plan *p, candidate *c, cov_error *error) {
   return COV_OK;
 }
 
+/* An approximation is worth its error only where it saves much time. */
+static double burden(const candidate *c) {
+  const double least_saving = 3, negligible_nanoseconds = 3e7;
+  return c->ops->approximate ? least_saving * c->cost + negligible_nanoseconds : c->cost;
+}
+
 static cov_status rank(plan *p, cov_error *error) {
   if (p->ranked) return COV_OK;
   p->settled = false;
   p->carried = is_under_way(p->current);
   for (size_t i = 0; i < p->count; i++) {
     assess(p, &p->candidates[i]);
-    for (size_t j = i; j > 0 && p->candidates[j].cost < p->candidates[j - 1].cost; j--) {
+    for (size_t j = i; j > 0 && burden(&p->candidates[j]) < burden(&p->candidates[j - 1]); j--) {
       candidate cheaper = p->candidates[j];
       p->candidates[j] = p->candidates[j - 1];
       p->candidates[j - 1] = cheaper;
@@ -192,8 +203,10 @@ cov_status plan_whiten(plan *p, vectors b, double *log_det, cov_error *error) {
 const char *plan_explain(plan *p) {
   const candidate *chosen = p->candidates;
   while (chosen + 1 < p->candidates + p->count && chosen->solver != p->current) chosen++;
-  snprintf(p->reason, sizeof p->reason, "%s%s", p->asked ? "asked for: " : "",
-           chosen->ops->summary);
+  const char *why = p->tolerant && !chosen->ops->approximate ? "no approximation is called for: "
+                    : p->asked                               ? "asked for: "
+                                                             : "";
+  snprintf(p->reason, sizeof p->reason, "%s%s", why, chosen->ops->summary);
   if (chosen->ops->describe && chosen->solver && p->settled)
     chosen->ops->describe(chosen->solver, p->reason + strlen(p->reason), COV_MESSAGE_SIZE);
   bool cheapest = false;

@@ -18,6 +18,7 @@ typedef struct plan {
   problem *problem;
   size_t room;
   bool asked;    /* for one solver by name */
+  bool tolerant; /* for one with a tolerance, so that exact ones compete with it */
   bool reserved; /* rows will come and go, so the choice should not change with their number */
   bool ranked;   /* the costs are those of the present rows and fixed parameters */
   bool carried;  /* and one of them counts on a factor that is under way */

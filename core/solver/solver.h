@@ -18,6 +18,7 @@ typedef struct problem {
   size_t noise_column;     /* or else one for each level of this column; or SIZE_MAX */
   size_t revision;         /* changes whenever the rows do */
   size_t neighbours, rank; /* what was asked of an approximate solver, or 0 */
+  double tolerance;        /* likewise */
   points inducing;         /* inducing points that a fit has moved; none if they are to be rows */
   cov_monitor monitor;
   size_t key_columns; /* the first so many of x tell rows apart, and include y */
@@ -36,6 +37,12 @@ static inline size_t neighbours_asked(const problem *p) {
 #define COV_DECLINED ((cov_status)(COV_CALLBACK + 1))
 
 static inline size_t rank_asked(const problem *p) { return p->rank ? p->rank : 512; }
+
+static const double USUAL_TOLERANCE = 0.1;
+
+static inline double tolerance_asked(const problem *p) {
+  return p->tolerance > 0 ? p->tolerance : USUAL_TOLERANCE;
+}
 
 /* Tells the monitor, and fails if it asks to stop. */
 cov_status monitor_poll(cov_monitor monitor, cov_progress progress, cov_error *error);
@@ -87,6 +94,7 @@ typedef struct solver_ops {
   bool takes_functionals; /* rows and predictions may be of slopes or integrals */
   bool takes_neighbours;  /* it has that option */
   bool takes_rank;        /* and that one, for a number of inducing points that a fit may move */
+  bool takes_tolerance;   /* and that one; an exact solver then serves instead where it is cheap */
   bool never_declines;    /* it takes any parameter values */
   bool solves_cheaply;    /* many solves with its factor cost less than a new factor */
   bool linear_time, distributed, predicts_locally; /* these are as in cov_solver_traits */
@@ -120,9 +128,9 @@ typedef struct solver_ops {
   /* The rest is optional. */
   /* Needs the factor. Serves in place of `multiply_derivatives`. */
   cov_status (*inform)(solver *s, const information_request *request, cov_error *error);
-  /* Needs the factor. Compares the approximation with a finer one. */
-  cov_status (*refine)(const solver *s, const double *alpha, cov_quality *quality,
-                       cov_error *error);
+  /* Needs the factor. Compares the approximation with finer ones. The weights are as for `cross`.
+   */
+  cov_status (*refine)(const solver *s, vectors weights, cov_quality *quality, cov_error *error);
   /* Sets each draw, of at->count numbers, to one from N(0, k(at, at) - C A^-1 C'). As `cross`. */
   cov_status (*draw)(const solver *s, term_range terms, const points *at, gsl_rng *generator,
                      vectors draws, cov_error *error);
@@ -162,6 +170,7 @@ typedef struct solver_ops {
   X(grid)                                                                                          \
   X(lowrank)                                                                                       \
   X(distributed)                                                                                   \
+  X(approximate)                                                                                   \
   X(vecchia)                                                                                       \
   X(inducing)
 

@@ -296,8 +296,9 @@ static cov_status restore_fit(reader r, json_t *json, const state *s, cov_model 
 static cov_status read_solver(reader r, json_t *how, json_t *metric, cov_model_spec *spec) {
   json_t *name = NULL, *inducing = NULL; /* the latter are read once there is a model */
   int approximate = 0, neighbours = 0, rank = 0;
-  TRY(unpack(r, how, "the solver", "{s?o s?b s?i s?i s?o}", "name", &name, "approximate",
-             &approximate, "neighbours", &neighbours, "rank", &rank, "places", &inducing));
+  TRY(unpack(r, how, "the solver", "{s?o s?b s?i s?i s?o s?F}", "name", &name, "approximate",
+             &approximate, "neighbours", &neighbours, "rank", &rank, "places", &inducing,
+             "tolerance", &spec->tolerance));
   if (neighbours < 0 || rank < 0)
     return FAIL(r.error, COV_INVALID, "a solver's option is negative");
   spec->neighbours = (size_t)neighbours;

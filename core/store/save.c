@@ -126,6 +126,7 @@ static void write_solver(writer *w, const cov_model *m, json_t *out) {
   if (cov_model_is_approximate(m)) put(w, out, "approximate", json_true());
   if (m->spec.neighbours) put(w, out, "neighbours", json_integer((json_int_t)m->spec.neighbours));
   if (m->spec.rank) put(w, out, "rank", json_integer((json_int_t)m->spec.rank));
+  if (m->spec.tolerance > 0) put(w, out, "tolerance", json_real(m->spec.tolerance));
   inducing_write(w, m, out);
 }
 

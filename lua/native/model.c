@@ -72,6 +72,7 @@ static int new_model(lua_State *L) {
                          .inference = covl_text_field(L, 1, "inference"),
                          .neighbours = covl_size_field(L, 1, "neighbours"),
                          .rank = covl_size_field(L, 1, "rank")};
+  covl_number_field(L, 1, "tolerance", &spec.tolerance);
   const char *metric = covl_text_field(L, 1, "metric");
   if (metric && strcmp(metric, "lonlat") == 0) spec.metric = COV_LONLAT;
   spec.variables = covl_variables_field(L, 1, "variables");

@@ -13,6 +13,15 @@ static int quality(lua_State *L) {
   covl_set_number(L, "evidence", found.evidence);
   covl_set_number(L, "evidence_error", found.evidence_error);
   covl_set_number(L, "shift", found.shift);
+  covl_set_number(L, "sd_error", found.sd_error);
+  covl_set_size(L, "near_rows", found.near_rows);
+  covl_set_size(L, "rank", found.rank);
+  covl_set_size(L, "steps", found.steps);
+  if (found.tolerance > 0) covl_set_number(L, "tolerance", found.tolerance);
+  if (found.more_seconds > 0) {
+    covl_set_number(L, "more_seconds", found.more_seconds);
+    covl_set_number(L, "more_tolerance", found.more_tolerance);
+  }
   return 1;
 }
 

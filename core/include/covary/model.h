@@ -106,6 +106,7 @@ typedef struct cov_model_spec {
   const char *solver; /* null or "auto" lets the engine choose an exact one */
   size_t neighbours;  /* for "vecchia"; 0 gives the default */
   size_t rank;        /* for "inducing"; 0 gives the default */
+  double tolerance;   /* for "approximate": the rms error of means, in exact sds; 0 gives 0.1 */
   cov_likelihood likelihood;
   cov_process process;
   cov_transform transform;

@@ -35,14 +35,14 @@ static void compare(void *context, blocks *b, size_t group) {
   }
 }
 
-cov_status vecchia_refine(const solver *s, const double *alpha, cov_quality *quality,
+cov_status vecchia_refine(const solver *s, vectors weights, cov_quality *quality,
                           cov_error *error) {
   const vecchia *v = (const vecchia *)s;
   size_t n = site_count_of(v), count = smaller(n, MOST_SAMPLED), neighbours = v->size - 1;
   *quality = (cov_quality){.neighbours = neighbours, .rows = count};
   if (neighbours + 1 >= n) return COV_OK;
   SCRATCH(scratch);
-  comparison c = {v, vecchia_multiply(v, (vectors){(double *)alpha, 1}, &scratch).data, count,
+  comparison c = {v, vecchia_multiply(v, some_of(weights, 0, 1), &scratch).data, count,
                   NUMBERS(&scratch, padded(count)), NUMBERS(&scratch, padded(count))};
   if (scratch.failed) return OUT_OF_MEMORY(error);
   block_job job = vecchia_job(v, "doubling the neighbours", compare, &c);

@@ -82,11 +82,19 @@ static double sensitivity(const metric *m, const covariance *cov, size_t axis, d
   return clamp(by_lengths > 0 ? by_lengths : by_width, DBL_MIN, DBL_MAX);
 }
 
+/* A power of two keeps squares in range and changes no comparison. */
+static void normalise(metric *m, const double *half_widths) {
+  double widest = 0;
+  for (size_t d = 0; d < m->dims; d++) widest = fmax(widest, m->scale[d] * half_widths[d]);
+  for (size_t d = 0; widest >= DBL_MIN && d < m->dims; d++)
+    m->scale[d] = ldexp(m->scale[d], -ilogb(widest));
+}
+
 metric metric_new(arena *memory, const covariance *cov, const points *x) {
   const double steps_per_doubling = 2;
   metric m = {0, NEW(memory, size_t, cov->columns), NUMBERS(memory, cov->columns),
               NUMBERS(memory, cov->columns)};
-  double *half_widths = NUMBERS(memory, cov->columns), largest = 0, widest = 0;
+  double *half_widths = NUMBERS(memory, cov->columns), largest = 0;
   double *step = NUMBERS(memory, cov->columns);
   if (memory->failed) return m;
   for (size_t c = 0; c < cov->columns; c++) {
@@ -100,14 +108,43 @@ metric metric_new(arena *memory, const covariance *cov, const points *x) {
     m.scale[d] = sensitivity(&m, cov, d, half_widths[d], step);
     largest = fmax(largest, m.scale[d]);
   }
-  for (size_t d = 0; d < m.dims; d++) {
+  for (size_t d = 0; d < m.dims; d++)
     m.scale[d] = exp2(round(steps_per_doubling * log2(m.scale[d] / largest)) / steps_per_doubling);
-    widest = fmax(widest, m.scale[d] * half_widths[d]);
-  }
   if (m.scale[m.plane[0]] == m.scale[m.plane[1]]) m.sine = 0;
-  /* A power of two keeps squares in range and changes no comparison. */
-  for (size_t d = 0; widest >= DBL_MIN && d < m.dims; d++)
-    m.scale[d] = ldexp(m.scale[d], -ilogb(widest));
+  normalise(&m, half_widths);
+  return m;
+}
+
+/* Whether a leaf measures two columns by one length, whatever its parameters. */
+static bool share_a_length(const covariance *cov, size_t first, size_t second) {
+  for (size_t i = 0; i < cov->leaf_count; i++) {
+    const leaf *l = cov->leaves[i];
+    for (size_t j = 0; has_lengths(l) && j < l->setup.inputs; j++)
+      for (size_t k = 0; l->columns[j] == first && k < l->setup.inputs; k++)
+        if (l->columns[k] == second && l->lengths[j] == l->lengths[k]) return true;
+  }
+  return false;
+}
+
+/* The metric of the order, which takes each column's width for its unit. An order that followed the
+ * lengths would be a new one after any change in them, and the evidence would jump at random. */
+static metric metric_of_widths(arena *memory, const covariance *cov, const metric *like,
+                               const points *x) {
+  size_t dims = like->dims;
+  metric m = {dims, like->columns, NUMBERS(memory, dims), NUMBERS(memory, dims)};
+  double *half_widths = NUMBERS(memory, dims), least = DBL_MAX;
+  if (memory->failed) return m;
+  for (size_t d = 0; d < dims; d++) half_widths[d] = measure(x, m.columns[d], &m.origin[d]);
+  for (size_t d = 0; d < dims; d++) {
+    double unit = half_widths[d];
+    for (size_t e = 0; e < dims; e++)
+      if (half_widths[e] > unit && share_a_length(cov, m.columns[d], m.columns[e]))
+        unit = half_widths[e];
+    m.scale[d] = unit;
+    if (unit > 0) least = fmin(least, unit);
+  }
+  for (size_t d = 0; d < dims; d++) m.scale[d] = m.scale[d] > 0 ? least / m.scale[d] : 1;
+  normalise(&m, half_widths);
   return m;
 }
 
@@ -151,6 +188,17 @@ static int compare_rows(const void *first, const void *second, void *context) {
   return 0;
 }
 
+void sites_remeasure(arena *memory, sites *s, const metric *m) {
+  size_t n = s->x.count, distinct = s->tree.distinct;
+  SCRATCH(scratch);
+  double *coordinates = NUMBERS(&scratch, n * m->dims);
+  memory->failed |= scratch.failed;
+  if (memory->failed) return;
+  for (size_t r = 0; r < n; r++) metric_place(m, &s->x, r, coordinates + r * m->dims);
+  s->tree = tree_of_ranked(memory, coordinates, n, m->dims);
+  s->tree.distinct = distinct;
+}
+
 sites sites_new(arena *memory, const covariance *cov, const metric *m, const points *x,
                 size_t key_columns) {
   size_t n = x->count;
@@ -159,6 +207,7 @@ sites sites_new(arena *memory, const covariance *cov, const metric *m, const poi
   uint32_t *rows = NEW(&scratch, uint32_t, n);
   double *coordinates = NUMBERS(&scratch, n * m->dims);
   gsl_rng *generator = random_new(&scratch, 0, 0);
+  metric fixed = metric_of_widths(&scratch, cov, m, x);
   memory->failed |= scratch.failed;
   if (memory->failed) return s;
 
@@ -167,13 +216,16 @@ sites sites_new(arena *memory, const covariance *cov, const metric *m, const poi
   for (size_t i = 0; i < n; i++) rows[i] = (uint32_t)i;
   qsort_r(rows, n, sizeof *rows, compare_rows, &(row_values){x, key_columns});
   if (n > 0) gsl_ran_shuffle(generator, rows, n, sizeof *rows);
-  for (size_t i = 0; i < n; i++) metric_place(m, x, rows[i], coordinates + i * m->dims);
-  s.tree = tree_new(memory, coordinates, n, m->dims, s.row);
+  for (size_t i = 0; i < n; i++) metric_place(&fixed, x, rows[i], coordinates + i * m->dims);
+  s.tree.distinct = tree_new(&scratch, coordinates, n, m->dims, s.row).distinct;
+  memory->failed |= scratch.failed;
   if (memory->failed) return s;
   for (size_t r = 0; r < n; r++) s.row[r] = rows[s.row[r]];
   for (size_t c = 0; c < cov->columns; c++)
     for (size_t r = 0; r < n; r++) column(&s.x, c)[r] = column(x, c)[s.row[r]];
   s.x.count = n;
   points_pad(&s.x, cov->columns);
+  arena_free(&scratch);
+  sites_remeasure(memory, &s, m);
   return s;
 }

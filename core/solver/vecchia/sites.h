@@ -1,4 +1,4 @@
-/* Points in max-min order, by a distance that follows the kernel. */
+/* Points in max-min order, and a distance between them that follows the kernel. */
 #ifndef COVARY_VECCHIA_SITES_H
 #define COVARY_VECCHIA_SITES_H
 
@@ -27,8 +27,11 @@ typedef struct sites {
 } sites;
 
 /* The order depends on the values in the first `key_columns` columns, and not on the order of the
- * rows. Check the arena afterwards. */
+ * rows or on the kernel's parameters. The tree is in the metric. Check the arena afterwards. */
 sites sites_new(arena *memory, const covariance *cov, const metric *m, const points *x,
                 size_t key_columns);
+
+/* Keeps the order, and makes a tree in another metric. Check the arena afterwards. */
+void sites_remeasure(arena *memory, sites *s, const metric *m);
 
 #endif

@@ -211,26 +211,43 @@ static uint32_t note_least(tree *t, branch b) {
   return t->least[b.node] = (uint32_t)least;
 }
 
-tree tree_new(arena *memory, const double *x, size_t count, size_t dims, uint32_t *order) {
-  const double nearly = 0.81;
+/* A tree whose points have no ranks yet. Sets the point at each place in its leaves. */
+static tree plant(arena *memory, const double *x, size_t count, size_t dims, entry *entries) {
   tree t = {count, dims};
   size_t places = root_of(&t).leaves * LEAF, nodes = 2 * root_of(&t).leaves;
   t.x = NUMBERS(memory, places * dims);
   t.boxes = NUMBERS(memory, 2 * nodes * dims);
   t.rank = NEW(memory, uint32_t, places);
   t.least = NEW(memory, uint32_t, nodes);
+  memory->failed |= !entries;
+  if (memory->failed || count == 0) return t;
+  for (size_t i = 0; i < count; i++) entries[i].point = (uint32_t)i;
+  build(&t, root_of(&t), x, entries);
+  for (size_t place = 0; place < places; place++) t.rank[place] = UNRANKED;
+  return t;
+}
+
+tree tree_of_ranked(arena *memory, const double *x, size_t count, size_t dims) {
   SCRATCH(scratch);
   entry *entries = NEW(&scratch, entry, count);
+  tree t = plant(memory, x, count, dims, entries);
+  if (memory->failed || count == 0) return t;
+  for (size_t place = 0; place < count; place++) t.rank[place] = entries[place].point;
+  note_least(&t, root_of(&t));
+  return t;
+}
+
+tree tree_new(arena *memory, const double *x, size_t count, size_t dims, uint32_t *order) {
+  const double nearly = 0.81;
+  SCRATCH(scratch);
+  entry *entries = NEW(&scratch, entry, count);
+  tree t = plant(memory, x, count, dims, entries);
+  size_t places = root_of(&t).leaves * LEAF, nodes = 2 * root_of(&t).leaves;
   ranking r = {&t, x, entries, NUMBERS(&scratch, places), NUMBERS(&scratch, nodes), order};
   memory->failed |= scratch.failed;
   if (memory->failed || count == 0) return t;
 
-  for (size_t i = 0; i < count; i++) entries[i].point = (uint32_t)i;
-  build(&t, root_of(&t), x, entries);
-  for (size_t place = 0; place < places; place++) {
-    t.rank[place] = UNRANKED;
-    r.gap[place] = place < count ? INFINITY : TAKEN;
-  }
+  for (size_t place = 0; place < places; place++) r.gap[place] = place < count ? INFINITY : TAKEN;
   for (size_t i = 0; i < nodes; i++) r.widest[i] = INFINITY;
   take(&r, most_central(&r));
   while (r.ranked < count && r.widest[0] > 0) sweep(&r, root_of(&t), nearly * r.widest[0]);

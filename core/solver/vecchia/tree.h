@@ -20,6 +20,9 @@ typedef struct tree {
  * within a tenth, the one farthest from all before it. Check the arena afterwards. */
 tree tree_new(arena *memory, const double *x, size_t count, size_t dims, uint32_t *order);
 
+/* The same for points that are given in the order of their ranks. It leaves `distinct` at 0. */
+tree tree_of_ranked(arena *memory, const double *x, size_t count, size_t dims);
+
 typedef struct neighbour {
   double distance; /* squared */
   uint32_t rank;

@@ -27,15 +27,24 @@ static cov_status assess(const problem *p, size_t room, const solver *made, doub
   return cov_check_memory((double)room * (12 * size + 24 * columns + 80), what, error);
 }
 
-static cov_status create(const problem *p, size_t room, solver **made, cov_error *error) {
-  (void)room;
+static cov_status create(const solver_ops *ops, const problem *p, solver **made, cov_error *error) {
   arena memory = {0};
   vecchia *v = NEW(&memory, vecchia, 1);
   if (!v) return OUT_OF_MEMORY(error);
-  v->base = (solver){&vecchia_solver, p, memory};
+  v->base = (solver){ops, p, memory};
   pthread_mutex_init(&v->lock, NULL);
   *made = &v->base;
   return COV_OK;
+}
+
+static cov_status create_plain(const problem *p, size_t room, solver **made, cov_error *error) {
+  (void)room;
+  return create(&vecchia_solver, p, made, error);
+}
+
+static cov_status create_tuned(const problem *p, size_t room, solver **made, cov_error *error) {
+  (void)room;
+  return create(&approximate_solver, p, made, error);
 }
 
 static void forget_residuals(vecchia *v) {
@@ -47,6 +56,7 @@ static void release(solver *s) {
   vecchia *v = (vecchia *)s;
   forget_residuals(v);
   arena_free(&v->order_memory);
+  arena_free(&v->metric_memory);
   pthread_mutex_destroy(&v->lock);
 }
 
@@ -86,9 +96,7 @@ static cov_status put_in_order(vecchia *v, cov_error *error) {
   const problem *p = v->base.problem;
   size_t n = rows_of(v);
   arena *memory = &v->order_memory;
-  v->ordered = false;
   arena_free(memory);
-  v->metric = metric_new(memory, p->workers.cov, &p->x);
   v->sites = sites_new(memory, p->workers.cov, &v->metric, &p->x, p->key_columns);
   if (memory->failed) return OUT_OF_MEMORY(error);
   /* A mean is a sufficient statistic for its rows only if their noise is independent. */
@@ -98,27 +106,36 @@ static cov_status put_in_order(vecchia *v, cov_error *error) {
   v->w = NEW(memory, across, groups_of(site_count_of(v)) * v->size);
   v->noise = NUMBERS(memory, padded(n));
   v->spare = NUMBERS(memory, padded(n));
-  v->base.other_bytes = memory->bytes;
   if (memory->failed) return OUT_OF_MEMORY(error);
   vecchia_note_rows(v);
-  TRY(vecchia_make_all(v, vecchia_job(v, "finding neighbours", find_neighbours, v), v->ranks,
-                       v->size * sizeof *v->ranks, error));
-  v->revision = p->revision;
-  v->ordered = true;
   return COV_OK;
 }
 
 static cov_status keep_in_order(vecchia *v, cov_error *error) {
   const problem *p = v->base.problem;
-  if (v->ordered && v->revision == p->revision) {
-    SCRATCH(scratch);
-    metric present = metric_new(&scratch, p->workers.cov, &p->x);
-    if (scratch.failed) return OUT_OF_MEMORY(error);
-    v->base.outdated = !metric_equals(&present, &v->metric);
-    if (p->frozen || !v->base.outdated) return COV_OK;
-  }
-  v->base.outdated = false;
-  return put_in_order(v, error);
+  bool same_rows = v->ordered && v->revision == p->revision;
+  SCRATCH(memory);
+  metric present = metric_new(&memory, p->workers.cov, &p->x);
+  if (memory.failed) return OUT_OF_MEMORY(error);
+  v->base.outdated = same_rows && !metric_equals(&present, &v->metric);
+  if (same_rows && (p->frozen || !v->base.outdated)) return COV_OK;
+
+  v->ordered = v->base.outdated = false;
+  arena_free(&v->metric_memory);
+  v->metric_memory = memory;
+  memory = (arena){0};
+  v->metric = present;
+  if (same_rows)
+    sites_remeasure(&v->metric_memory, &v->sites, &v->metric);
+  else
+    TRY(put_in_order(v, error));
+  v->base.other_bytes = v->order_memory.bytes + v->metric_memory.bytes;
+  if (v->metric_memory.failed) return OUT_OF_MEMORY(error);
+  TRY(vecchia_make_all(v, vecchia_job(v, "finding neighbours", find_neighbours, v), v->ranks,
+                       v->size * sizeof *v->ranks, error));
+  v->revision = p->revision;
+  v->ordered = true;
+  return COV_OK;
 }
 
 /* ---- Factoring ---- */
@@ -312,21 +329,22 @@ vectors vecchia_multiply(const vecchia *v, vectors u, arena *memory) {
   return out;
 }
 
+/* The two solvers differ only in how they predict. */
+#define SHARED_OPS                                                                                 \
+  .approximate = true, .predicts_at_once = true, .takes_neighbours = true,                         \
+  .predicts_locally = true, .assess = assess, .whiten = whiten,                                    \
+  .whiten_transposed = whiten_transposed, .contract = vecchia_contract,                            \
+  .inverse_diagonal = inverse_diagonal, .cross = vecchia_cross, .inform = vecchia_inform,          \
+  .refine = vecchia_refine, .draw = vecchia_draw, .describe = describe, .release = release
+
 const solver_ops vecchia_solver = {.name = "vecchia",
                                    .summary = "each row is conditioned on those nearest to it",
-                                   .approximate = true,
-                                   .predicts_at_once = true,
-                                   .takes_neighbours = true,
-                                   .predicts_locally = true,
-                                   .assess = assess,
-                                   .create = create,
-                                   .whiten = whiten,
-                                   .whiten_transposed = whiten_transposed,
-                                   .contract = vecchia_contract,
-                                   .inverse_diagonal = inverse_diagonal,
-                                   .cross = vecchia_cross,
-                                   .inform = vecchia_inform,
-                                   .refine = vecchia_refine,
-                                   .draw = vecchia_draw,
-                                   .describe = describe,
-                                   .release = release};
+                                   .create = create_plain,
+                                   SHARED_OPS};
+
+const solver_ops approximate_solver = {
+    .name = "approximate",
+    .summary = "predictions are tuned to a tolerance, and the evidence is Vecchia's",
+    .takes_tolerance = true,
+    .create = create_tuned,
+    SHARED_OPS};

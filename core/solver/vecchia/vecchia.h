@@ -14,8 +14,8 @@
 typedef struct vecchia {
   solver base;
 
-  /* These last until the rows or the metric change. */
-  arena order_memory;
+  /* The order lasts until the rows change, and the tree and neighbours until the metric does. */
+  arena order_memory, metric_memory;
   bool ordered;
   size_t revision;
   uint64_t fingerprint; /* of the rows, for the processes of an MPI job to compare */
@@ -85,8 +85,7 @@ vectors vecchia_multiply(const vecchia *v, vectors u, arena *memory);
 cov_status vecchia_contract(solver *s, vectors u, double *gradient, double *inverse_diagonal,
                             cov_error *error);
 cov_status vecchia_inform(solver *s, const information_request *request, cov_error *error);
-cov_status vecchia_refine(const solver *s, const double *alpha, cov_quality *quality,
-                          cov_error *error);
+cov_status vecchia_refine(const solver *s, vectors weights, cov_quality *quality, cov_error *error);
 cov_status vecchia_cross(const solver *s, const cross_request *request, cov_error *error);
 cov_status vecchia_draw(const solver *s, term_range terms, const points *at, gsl_rng *generator,
                         vectors draws, cov_error *error);

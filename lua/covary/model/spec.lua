@@ -20,7 +20,7 @@ local model_options = likelihood.with_options{
   x = "any", y = "any", data = "table", kernel = "any", mean = "any", noise = "any", errors = "any",
   noise_cov = "any", solver = "string", levels = "table|string|integer", output = "string|integer",
   fidelity = "boolean", neighbours = "count", rank = "count", metric = {"euclidean", "lonlat"},
-  process = {"gaussian", "student"}, df = "any", transform = "string|table",
+  process = {"gaussian", "student"}, df = "any", transform = "string|table", tolerance = "number",
   likelihood = likelihood.NAMES, inference = "string", classes = "table|boolean"}
 local mean_options = {terms = "table|string", trend = {"constant", "linear", "quadratic"},
                       f = "function", params = "table"}
@@ -296,6 +296,8 @@ function spec.read(given)
     if given[name] == 0 then options.fail("gp.model: %s must be at least 1", name) end
     about[name] = given[name]
   end
+  if given.tolerance == 0 then options.fail("gp.model: tolerance must be a positive number") end
+  about.tolerance = given.tolerance
   noise.covariance = given.noise_cov
     and read_noise_cov(given.noise_cov, rows, #rows.y + about.skipped)
   return about, rows, mean, noise

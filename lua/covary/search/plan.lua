@@ -19,7 +19,7 @@ local own_options = {kernels = "table", kernel = "any", changepoints = "boolean"
                      rows = "count"}
 local model_options = {"x", "y", "data", "mean", "noise", "errors", "noise_cov", "solver",
                        "neighbours", "rank", "metric", "process", "df", "transform", "likelihood",
-                       "inference", "levels"}
+                       "inference", "levels", "tolerance"}
 for option in pairs(likelihood.with_options{}) do table.insert(model_options, option) end
 local allowed = tree.copy(own_options)
 for _, name in ipairs(model_options) do allowed[name] = "any" end
@@ -87,7 +87,7 @@ local function choose_rows(plan, space, needed)
   solver = solver or is_fast and SERIES_SOLVER or nil
   local is_exact = solver and not asked.approximate and not asked.distributed
   plan.trying = all:sample(sample, seed, {solver = is_exact and solver or false, neighbours = false,
-                                          rank = false})
+                                          rank = false, tolerance = false})
   plan.final = all:sample(solver and n or math.max(sample, MOST_DENSE), seed, {solver = solver})
   return is_fast
 end

@@ -35,7 +35,7 @@ local MEMORY_AT_ONCE, RUN, MOST_CHECKED, MOST_PROBED = 500000000, 64, 750, 100
 ---@return Rows
 function Rows.new(spec)
   local blank = tree.copy(spec, {kernel = tree.build(tree.NOTHING), solver = false,
-                                 neighbours = false, rank = false})
+                                 neighbours = false, rank = false, tolerance = false})
   return setmetatable({spec = spec, blank = model.public.model(blank)}, Rows)
 end
 

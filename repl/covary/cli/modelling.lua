@@ -48,7 +48,9 @@ function modelling.offer_options(parser, kernel_help)
     option("--classes", "A,B", "The classes, in order; needed if they are numbers but 0 and 1."),
     option("--exposure", "COL", "What each count was gathered over, such as a time or an area."),
     option("--inference", "NAME", "With --likelihood: how the posterior is approximated."),
-    option("--solver", "S", "The default, auto, picks an exact one."),
+    option("--solver", "S", "The default, auto, picks an exact one. For large data: approximate."),
+    option("--tolerance", "SDS", "For --solver approximate: the error allowed; 0.1 by default.")
+      :convert(tonumber),
     option("--neighbours", "N", "For --solver vecchia."):convert(arguments.whole_number(1)),
     option("--rank", "N", "For --solver inducing."):convert(arguments.whole_number(1)),
     option("--metric", "M", "lonlat: the inputs named lon and lat, or else the first two, are "
@@ -244,7 +246,8 @@ function modelling.model(given, make)
     solver = given.solver, inference = given.inference,
     process = given.process, df = given.df, transform = arguments.checked(read_transform, given),
     likelihood = given.likelihood, exposure = given.exposure, classes = read_list(given.classes),
-    neighbours = given.neighbours, rank = given.rank, metric = given.metric,
+    neighbours = given.neighbours, rank = given.rank, tolerance = given.tolerance,
+    metric = given.metric,
     kernel = given.kernel and arguments.checked(gp.kernel, given.kernel),
     mean = arguments.checked(read_mean, given), noise = arguments.checked(read_noise, given),
   }
