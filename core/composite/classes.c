@@ -311,7 +311,7 @@ cov_status cov_classes_new(const cov_model_spec *spec, const char *const *names,
                 COV_MOST_CLASSES, count);
   cov_model_spec own = *spec;
   if (own.likelihood.family == COV_GAUSSIAN) own.likelihood.family = COV_BERNOULLI;
-  memcpy(own.likelihood.classes, names, sizeof own.likelihood.classes);
+  memcpy(own.likelihood.classes, names, 2 * sizeof *names);
   if (count == 2) return cov_model_new(&own, model, error);
   TRY(check_classes(spec->rows, count, 0, error));
   SCRATCH(scratch);

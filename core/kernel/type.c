@@ -5,30 +5,7 @@
 #include <stdint.h>
 #include <string.h>
 
-enum { LONGEST_NAME = 64, MOST_WORK_ROWS = 1 << 16 };
-
-static bool is_listed(const char *name, const char *const *list) {
-  while (*list && strcmp(*list, name) != 0) list++;
-  return *list != NULL;
-}
-
-bool is_plain_name(const char *name) {
-  static const char *const keywords[] = {"and",   "break", "do",       "else",  "elseif", "end",
-                                         "false", "for",   "function", "goto",  "if",     "in",
-                                         "local", "nil",   "not",      "or",    "repeat", "return",
-                                         "then",  "true",  "until",    "while", NULL};
-  const char *allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789";
-  size_t length = name ? strspn(name, allowed) : 0;
-  return length > 0 && length <= LONGEST_NAME && !name[length] &&
-         (name[0] < '0' || name[0] > '9') && !is_listed(name, keywords);
-}
-
-bool param_def_admits(const cov_param_def *def, double value) {
-  return isfinite(value) &&
-         (value > def->min || (value == def->min && def->flags & COV_MIN_ALLOWED)) &&
-         (value < def->max || (value == def->max && def->flags & COV_MAX_ALLOWED)) &&
-         (!(def->flags & COV_INTEGER) || value == floor(value));
-}
+enum { MOST_WORK_ROWS = 1 << 16 };
 
 const char *cov_role_name(cov_role role) {
   static const char *const names[] = {"shape", "length", "period",         "position",
@@ -46,21 +23,6 @@ double role_length_power(cov_role role) {
   }
 }
 
-/* Unless the plugin says otherwise, a fit keeps a shape a thousandth from each open end of its
- * domain, and goes a thousandfold out towards an infinite one. */
-static void choose_search_range(cov_param_def *def) {
-  const double reach = 1e3;
-  double below = def->initial - def->min, above = def->max - def->initial;
-  double room = fmin(below, above);
-  if (room == 0) room = fmin(1, fmax(below, above));
-  if (isinf(room)) room = fmax(1, fabs(def->initial));
-  def->search_min =
-      isinf(below) ? def->initial - reach * room : def->min + (below > 0 ? below : room) / reach;
-  def->search_max =
-      isinf(above) ? def->initial + reach * room : def->max - (above > 0 ? above : room) / reach;
-  if (def->flags & COV_MAX_ALLOWED && isfinite(def->max)) def->search_max = def->max;
-}
-
 static cov_status settle_param(const cov_kernel_def *kernel, cov_param_def *def, cov_error *error) {
   static const char *const hosts[] = {"variance", "dims", "name", "ard", "matrix", NULL};
   if (!is_plain_name(def->name))
@@ -74,12 +36,7 @@ static cov_status settle_param(const cov_kernel_def *kernel, cov_param_def *def,
   if (taken)
     return FAIL(error, COV_BAD_PLUGIN, "kernel '%s' declares '%s', which it already has",
                 kernel->name, def->name);
-  if (def->min >= 0 && def->max == 0) def->max = INFINITY;
-  if (def->flags & COV_INTEGER) def->flags |= COV_SETTING;
-  if (!(def->min < def->max) || !param_def_admits(def, def->initial))
-    return FAIL(error, COV_BAD_PLUGIN,
-                "%s.%s starts at %.15g, outside its domain from %.15g to %.15g", kernel->name,
-                def->name, def->initial, def->min, def->max);
+  TRY(param_def_settle(kernel->name, def, error));
   if (def->flags & COV_BY_LEVEL ? !kernel->entries || def->flags & COV_SETTING
                                 : kernel->entries && !(def->flags & COV_SETTING))
     return FAIL(error, COV_BAD_PLUGIN,
@@ -91,12 +48,6 @@ static cov_status settle_param(const cov_kernel_def *kernel, cov_param_def *def,
                 kernel->name, def->name);
   if (def->role > COV_ROLE_SQUARED_RATE && !(def->flags & COV_BY_LEVEL))
     return FAIL(error, COV_BAD_PLUGIN, "%s.%s has an unknown role", kernel->name, def->name);
-  if (def->search_min == 0 && def->search_max == 0)
-    choose_search_range(def);
-  else if (!(def->search_min < def->search_max && param_def_admits(def, def->search_min) &&
-             param_def_admits(def, def->search_max)))
-    return FAIL(error, COV_BAD_PLUGIN, "the search range of %s.%s is not within its domain",
-                kernel->name, def->name);
   return COV_OK;
 }
 
@@ -131,13 +82,12 @@ static cov_status settle(cov_type *type, size_t param_size, cov_error *error) {
   if (!def->min_inputs) def->min_inputs = 1;
   if (!def->max_inputs) def->max_inputs = SIZE_MAX;
 
-  const char *declared = (const char *)def->params;
+  const cov_param_def *def_params = def->params;
   cov_param_def *params = NEW(&type->memory, cov_param_def, def->param_count);
   if (type->memory.failed) return OUT_OF_MEMORY(error);
   def->params = params;
   for (size_t i = 0; i < def->param_count; i++) {
-    memcpy(&params[i], declared + i * param_size,
-           param_size < sizeof *params ? param_size : sizeof *params);
+    read_declared(&params[i], sizeof *params, def_params, param_size, i);
     TRY(settle_param(def, &params[i], error));
   }
   return COV_OK;

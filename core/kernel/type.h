@@ -3,6 +3,8 @@
 #define COVARY_KERNEL_TYPE_H
 
 #include "base/arena.h"
+#include "plugin/declared.h"
+#include "plugin/file.h"
 
 #include <covary/library.h>
 #include <stdatomic.h>
@@ -23,17 +25,11 @@ struct cov_type {
 cov_status type_new(const cov_kernel_def *def, size_t param_size, const char *file,
                     void (*release)(void *), void *owner, cov_type **type, cov_error *error);
 
-/* Whether it can name a kernel or a parameter, in kernel text and in Lua. */
-bool is_plain_name(const char *name);
-
-bool param_def_admits(const cov_param_def *def, double value);
-
 /* The power of a length that the role stands for, or 0 if it is none. */
 double role_length_power(cov_role role);
 
-/* As cov_plugin_visit. A bundled plugin is mapped from its file; any other from a private copy, so
- * that it can be rebuilt while in use. */
-cov_status plugin_visit(const char *path, bool bundled, cov_type_visitor *visit, void *context,
+/* As cov_plugin_visit. */
+cov_status plugin_visit(plugin_file *file, cov_type_visitor *visit, void *context,
                         cov_error *error);
 
 #endif

@@ -1,7 +1,7 @@
-/* How one observation y depends on the latent value f at its row.
+/* How one observation y depends on the latent value f at its row, as the engine sees it.
  *
- * Each family is one file that fills a likelihood_ops, and one line in likelihood.c. It knows no
- * kernel, solver or model. */
+ * host.c fills a likelihood_ops from a plugin's declaration, and supplies what that leaves out. A
+ * family may also wrap another. None knows a kernel, solver or model. */
 #ifndef COVARY_LIKELIHOOD_LIKELIHOOD_H
 #define COVARY_LIKELIHOOD_LIKELIHOOD_H
 
@@ -16,7 +16,7 @@ typedef struct likelihood {
   double params[COV_MOST_FAMILY_PARAMS];
 } likelihood;
 
-/* What one row has besides y and f. */
+/* What one row has besides y and f. A family may have both. */
 typedef struct row_data {
   double noise; /* the squared scale of the noise, in a family that has noise */
   double datum; /* the family's own, such as an exposure; 1 if none was given */
@@ -24,6 +24,7 @@ typedef struct row_data {
 
 /* Many rows, by column. The columns that the family has no use for are null. */
 typedef struct observations {
+  const struct likelihood_ops *family; /* the one whose function is called */
   size_t count;
   const double *params;
   const double *y, *noise, *datum;
@@ -36,91 +37,139 @@ typedef struct response_moments {
   double observed_variance; /* of a new y */
 } response_moments;
 
-/* With l the log density of a row's y given f, the slope is l' and the curvature is -l''. */
+/* Where to put a number for each value of f. What is null is not computed. */
+typedef struct density_terms {
+  double *value, *slope, *curvature;
+} density_terms;
+
+/* The probability that a new observation is below y, and that it is y or below. */
+typedef struct cumulative {
+  double below, through;
+} cumulative;
+
+/* The log density of a row's y given f is l plus a constant, which does not depend on f. The slope
+ * is l' and the curvature is -l''. Every function is there unless it is called optional. */
 typedef struct likelihood_ops {
   cov_family_traits traits;
-  /* Optional. Refuses a y that cannot occur, and calls its row by `number`. */
-  cov_status (*check)(double y, double datum, size_t number, cov_error *error);
+  /* Refuses a y that cannot occur, and calls its row by `number`. */
+  cov_status (*check)(const struct likelihood_ops *family, double y, double datum, size_t number,
+                      cov_error *error);
 
-  /* ---- For inference ---- */
-  /* The sum of l over the rows is the sum of these two. The second is optional, and holds the
-   * terms that do not depend on f. */
+  /* ---- For inference: all the rows, each at its own f ---- */
+  /* The sums of l and of the constants. */
   double (*log_density)(const observations *o, const double *f);
   double (*log_constant)(const observations *o);
   void (*slopes)(const observations *o, const double *f, double *slope, double *curvature);
   /* d curvature / d f */
-  double (*curvature_slope)(const observations *o, size_t row, double f);
-  /* A finite estimate of f from one row alone, to start the iteration from. */
-  double (*guess)(const observations *o, size_t row);
-  /* Optional: the curvature at the guess, where a Newton step from afar would overshoot. */
-  double (*guess_precision)(const observations *o, size_t row);
-  /* Only for noise with heavy tails, whose l is not concave: the curvature of a parabola that
-   * touches l at this residual y - f and lies below it, were the squared scale `noise`. */
-  double (*bounding_curvature)(const observations *o, double noise, double residual);
-  /* For a family with noise or parameters. Differentiates l + move * slope - variance / 2 *
-   * curvature with f held: by each row's noise, and summed over the rows, by each parameter.
-   * `by_noise` may be `variance` itself. */
+  void (*curvature_slopes)(const observations *o, const double *f, double *out);
+  /* A finite estimate of f from each row alone, to start an iteration from. `precision`, which may
+   * be null, gets a positive number: about the curvature there. */
+  void (*guesses)(const observations *o, double *guess, double *precision);
+  /* Optional: for a family with noise or parameters. Differentiates  l + constant + move * slope -
+   * variance / 2 * curvature  with f held: by each row's noise, and summed over the rows, by each
+   * parameter. `by_noise` may be `variance` itself, and is left alone in a family without noise. */
   void (*gradient)(const observations *o, const double *f, const double *move,
                    const double *variance, double *by_noise, double *by_param);
-  /* For a family with parameters: about the rows' Fisher information on one, from which a fit takes
-   * its steps and judges whether the data determine it. */
+  /* About the rows' Fisher information on a parameter, from which a fit takes its steps and judges
+   * whether the data determine it. */
   double (*information)(const observations *o, const double *f, size_t param);
+
+  /* ---- For inference: one row, at many values of f, as in quadrature ---- */
+  void (*at_row)(const observations *o, size_t row, const double *f, size_t count,
+                 density_terms out);
+  /* Adds the derivatives of the sum of weight[k] l(f[k]): by the row's noise to *by_noise, in a
+   * family that has noise, and by each parameter to `by_param`. */
+  void (*row_gradient)(const observations *o, size_t row, const double *f, const double *weight,
+                       size_t count, double *by_noise, double *by_param);
+  /* Adds those of all the rows' constants, with an entry of `by_noise` for each row. */
+  void (*constant_gradient)(const observations *o, double *by_noise, double *by_param);
+
+  bool concave;           /* the curvature is never negative */
+  bool starts_from_guess; /* since a Newton step from afar would overshoot */
   /* l is y f less the expected y, but for a constant. So averaging it over a Gaussian f does no
    * more than to raise the offset. */
   bool linear_in_rate;
+  /* Optional: for noise with heavy tails. The curvature of a parabola that touches l at this
+   * residual y - f and lies below it, were the squared scale `noise`. */
+  double (*bounding_curvature)(const observations *o, double noise, double residual);
   /* Optional: why a coefficient of the mean may have no finite estimate, as a clause. */
   const char *separation;
 
   /* ---- For prediction ---- */
   /* The expected y given f: the inverse link. It must rise with f. */
-  double (*response)(const double *params, row_data row, double f);
-  /* For f ~ N(centre, sd^2), as is the next. */
-  response_moments (*moments)(const double *params, row_data row, double centre, double sd);
-  /* Optional if l is concave: the log of the predictive probability or density of y. */
-  double (*log_predictive)(const double *params, row_data row, double y, double centre, double sd);
+  double (*response)(const likelihood *l, row_data row, double f);
+  /* These three are for f ~ N(centre, sd^2), where sd may be 0. */
+  response_moments (*moments)(const likelihood *l, row_data row, double centre, double sd);
+  /* The log of the predictive probability or density of y. */
+  double (*log_predictive)(const likelihood *l, row_data row, double y, double centre, double sd);
+  cumulative (*cdf)(const likelihood *l, row_data row, double y, double centre, double sd);
   /* A new y. */
-  double (*draw)(const double *params, row_data row, double f, gsl_rng *generator);
+  double (*draw)(const likelihood *l, row_data row, double f, gsl_rng *generator);
+
+  const struct hosted *hosted;        /* the declaration that the host works from; or null */
+  const struct likelihood_ops *inner; /* the family that this one wraps; or null */
 } likelihood_ops;
 
 /* Null if there is no such family. */
 const likelihood_ops *family_ops(cov_family family);
 
+/* Numbers a copy of the table, which lasts until the process ends, as must all that it points to.
+ * A table with the same bytes, padding included, gets the same number again. */
+cov_status family_keep(const likelihood_ops *ops, cov_family *family, cov_error *error);
+
 static inline bool has_heavy_tails(const likelihood_ops *family) {
   return family->bounding_curvature;
+}
+
+/* Some of the rows. */
+static inline observations some_rows(const observations *o, size_t first, size_t count) {
+  return (observations){o->family,
+                        count,
+                        o->params,
+                        o->y + first,
+                        o->noise ? o->noise + first : NULL,
+                        o->datum ? o->datum + first : NULL,
+                        o->offset ? o->offset + first : NULL};
 }
 
 /* ---- One point, at which f ~ N(centre, sd^2) ---- */
 
 static inline cov_status likelihood_check(const likelihood *l, row_data row, double y,
                                           size_t number, cov_error *error) {
-  return l->family->check ? l->family->check(y, row.datum, number, error) : COV_OK;
+  return l->family->check(l->family, y, row.datum, number, error);
 }
 
 /* At f = centre + z sd, this is the response's quantile for the standard normal quantile z. */
 static inline double likelihood_response(const likelihood *l, row_data row, double f) {
-  return l->family->response(l->params, row, f);
+  return l->family->response(l, row, f);
 }
 
 static inline response_moments likelihood_moments(const likelihood *l, row_data row, double centre,
                                                   double sd) {
-  return l->family->moments(l->params, row, centre, sd);
+  return l->family->moments(l, row, centre, sd);
 }
 
-/* For a y that has passed the check. */
-double likelihood_log_predictive(const likelihood *l, row_data row, double y, double centre,
-                                 double sd);
+/* These two are for a y that has passed the check. */
+static inline double likelihood_log_predictive(const likelihood *l, row_data row, double y,
+                                               double centre, double sd) {
+  return l->family->log_predictive(l, row, y, centre, sd);
+}
+
+static inline cumulative likelihood_cdf(const likelihood *l, row_data row, double y, double centre,
+                                        double sd) {
+  return l->family->cdf(l, row, y, centre, sd);
+}
 
 static inline double likelihood_draw(const likelihood *l, row_data row, double f,
                                      gsl_rng *generator) {
-  return l->family->draw(l->params, row, f, generator);
+  return l->family->draw(l, row, f, generator);
 }
 
-/* ---- For the families ---- */
+/* A `log_predictive` for any family, by quadrature over its `at_row`. */
+double log_predictive_by_quadrature(const likelihood *l, row_data row, double y, double centre,
+                                    double sd);
 
-static inline double logistic(double x) {
-  double e = cov_exp(-fabs(x));
-  return (x < 0 ? e : 1) / (1 + e);
-}
+static inline double logistic(double x) { return cov_logistic(x); }
 
 /* log(1 + exp(x)) */
 static inline double softplus(double x) { return fmax(x, 0) + log1p(exp(-fabs(x))); }

@@ -78,7 +78,8 @@ static void take_up_rows(cov_model *m) {
                        fill_feature,
                        feature_name,
                        m};
-  p->data = (observations){model_rows(m),
+  p->data = (observations){p->family,
+                           model_rows(m),
                            m->observed.values,
                            own_column(m, COLUMN_Y),
                            m->noise,

@@ -1,3 +1,4 @@
+#include "likelihood/host.h"
 #include "model/model.h"
 
 #include <gsl/gsl_statistics.h>
@@ -10,10 +11,29 @@ const char *cov_model_inference(const cov_model *model, const char **title) {
   return model->posterior.method->name;
 }
 
+/* Copies the names of the classes, and gives an ordered family its cuts. */
+static cov_status take_classes(cov_model *m, cov_error *error) {
+  cov_likelihood *given = &m->spec.likelihood;
+  const char **classes = given->classes;
+  size_t count = 0;
+  for (; count < COV_MOST_FAMILY_CLASSES && classes[count]; count++) {
+    for (size_t k = 0; k < count; k++)
+      if (strcmp(classes[k], classes[count]) == 0)
+        return FAIL(error, COV_INVALID, "the classes need different names");
+    classes[count] = arena_string(&m->memory, classes[count]);
+    if (!classes[count]) return OUT_OF_MEMORY(error);
+  }
+  const cov_family_traits *traits = cov_family_traits_of(given->family);
+  if (traits->ordered) return cov_family_for_classes(given->family, count, &given->family, error);
+  if (count == 2 || (count == 0 && !classes[1])) return COV_OK;
+  return FAIL(error, COV_INVALID, "the two classes need two different names");
+}
+
 cov_status observed_start(cov_model *m, cov_error *error) {
   latent_posterior *p = &m->posterior;
+  TRY(family_load(m->spec.likelihood.family, error));
+  TRY(take_classes(m, error));
   p->family = family_ops(m->spec.likelihood.family);
-  if (!p->family) return FAIL(error, COV_INVALID, "unknown likelihood");
   p->plan = &m->plan;
   const inference_ops *method;
   TRY(inference_choose(p, m->spec.inference, &method, error));
@@ -21,10 +41,6 @@ cov_status observed_start(cov_model *m, cov_error *error) {
   p->state = arena_alloc(&m->memory, 1, method->state_size);
   m->problem.reweighted = !method->exact;
   m->spec.rows = observed_sort_rows(m, m->spec.rows);
-  const char **classes = m->spec.likelihood.classes;
-  if (!classes[0] != !classes[1] || (classes[0] && strcmp(classes[0], classes[1]) == 0))
-    return FAIL(error, COV_INVALID, "the two classes need two different names");
-  for (size_t k = 0; k < 2; k++) classes[k] = arena_string(&m->memory, classes[k]);
   if (m->memory.failed) return OUT_OF_MEMORY(error);
   p->method = method;
   return COV_OK;
@@ -78,14 +94,14 @@ cov_status observed_load(cov_model *m, cov_rows rows, cov_error *error) {
   if (first > 0 && rows.row_data && !m->spec.rows.row_data)
     return FAIL(error, COV_INVALID, "either all of a model's rows have their %s, or none has",
                 name);
-  if (!family->check && !name && !family->traits.log_link) return COV_OK;
+  if (family->traits.support == COV_REALS && !name && !family->traits.log_link) return COV_OK;
   for (size_t i = 0; i < rows.count; i++) {
     double datum = rows.row_data ? rows.row_data[i] : 1;
     size_t number = incoming_number(named, i);
     if (!(datum > 0 && isfinite(datum)))
       return FAIL(error, COV_INVALID, "the %s must be above 0, but row %zu has %g", name, number,
                   datum);
-    if (family->check) TRY(family->check(rows.y[i], datum, number, error));
+    TRY(family->check(family, rows.y[i], datum, number, error));
     if (name) column(&m->problem.x, m->observed.datum_column)[first + i] = datum;
     if (family->traits.log_link)
       column(&m->problem.x, m->observed.offset_column)[first + i] = log(datum);
@@ -158,12 +174,12 @@ static void draw_in_outliers(const cov_model *m, double *out) {
 
 const double *model_latent_guesses(const cov_model *m, double *room) {
   const latent_posterior *p = &m->posterior;
-  if (!p->family->guess) return p->data.y;
+  if (p->family->traits.gaussian) return p->data.y;
   /* Rows of several outputs, or of slopes, have no one scale by which to tell an outlier. */
   if (has_heavy_tails(p->family) && !m->mean.outputs && !m->problem.x.functionals)
     draw_in_outliers(m, room);
   else
-    for (size_t i = 0; i < model_rows(m); i++) room[i] = p->family->guess(&p->data, i);
+    p->family->guesses(&p->data, room, NULL);
   return room;
 }
 

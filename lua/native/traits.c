@@ -4,7 +4,7 @@
 /* families(): a list of their traits. */
 static int families(lua_State *L) {
   lua_newtable(L);
-  for (cov_family family = 0; cov_family_name(family); family++) {
+  for (cov_family family = 0; family <= COV_STUDENT_NOISE; family++) {
     covl_push_family(L, family);
     covl_append(L);
   }

@@ -143,7 +143,7 @@ T.test("a solver, family or method of inference is named only in its own folder"
       end
     end
   end
-  assert(tables >= 13, "the lists of solvers, families and methods were not found")
+  assert(tables >= 9, "the lists of solvers and methods were not found")
 end)
 
 -- Lua -------------------------------------------------------------------------------------------

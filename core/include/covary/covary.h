@@ -7,6 +7,7 @@
 #include <covary/composite.h>
 #include <covary/experts.h>
 #include <covary/expression.h>
+#include <covary/families.h>
 #include <covary/fit.h>
 #include <covary/levels.h>
 #include <covary/likelihood.h>

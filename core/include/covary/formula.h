@@ -12,7 +12,7 @@ enum { COV_FORMULA_MOST_STEPS = 1000, COV_FORMULA_LONGEST_TEXT = 10000 };
 /* The operations, by the number of their arguments:
  *   0  number variable
  *   1  negate abs sign step floor ceil sqrt cbrt exp expm1 log log1p log2 log10
- *      sin cos tan sinc asin acos atan sinh cosh tanh erf erfc
+ *      sin cos tan sinc asin acos atan sinh cosh tanh erf erfc lgamma softplus logistic
  *   2  add subtract multiply divide modulo power min max atan2 */
 typedef struct cov_step {
   const char *operation;

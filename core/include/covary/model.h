@@ -85,8 +85,9 @@ typedef struct cov_transform {
 /* For any but the Gaussian, see likelihood.h. */
 typedef struct cov_likelihood {
   cov_family family;
-  cov_param df;           /* of Student-t noise; all zero holds it at 4 */
-  const char *classes[2]; /* what y = 0 and y = 1 stand for; may be null */
+  cov_param df; /* of Student-t noise; all zero holds it at 4 */
+  /* What y = 0, 1 and so on stand for, up to the first null. An ordered family needs them. */
+  const char *classes[COV_MOST_FAMILY_CLASSES];
   cov_param
       params[COV_MOST_FAMILY_PARAMS]; /* as the family's traits list them; `df` sets its own */
 } cov_likelihood;

@@ -1,5 +1,5 @@
-/* Covariance kernels as plugins. This header is the whole contract, and a plugin needs no other
- * part of Covary, to compile or to link.
+/* Kernels and likelihoods as plugins. This header is the whole contract, and a plugin needs no
+ * other part of Covary, to compile or to link. Likelihoods have the last section. A kernel is:
  *
  *   #include <covary/plugin.h>
  *
@@ -41,7 +41,10 @@ typedef enum cov_role {
   COV_ROLE_SQUARED_RATE,   /* 1 / length^2 */
   /* These two are for lists by level. */
   COV_ROLE_CORRELATION, /* lies between two finite ends, and may come very near either */
-  COV_ROLE_RATIO        /* the size of y at a level, over that at its partner or at the others */
+  COV_ROLE_RATIO,       /* the size of y at a level, over that at its partner or at the others */
+  /* These two are for likelihoods. */
+  COV_ROLE_SCALE, /* a spread of y about f, in their common unit */
+  COV_ROLE_CUT    /* a rising list of the values of f that part ordered classes; declare it last */
 } cov_role;
 
 enum cov_param_flags {
@@ -222,7 +225,7 @@ typedef struct cov_kernel_def {
     return nu;                                                                                     \
   }
 
-/* The one symbol that a plugin exports, as `cov_plugin_entry`. */
+/* The one symbol that a plugin of kernels exports, as `cov_plugin_entry`. */
 typedef struct cov_plugin {
   uint32_t abi, kernel_size, param_size, kernel_count;
   const cov_kernel_def *kernels;
@@ -405,5 +408,211 @@ static inline double cov_b(cov_pair x, size_t i) { return x.batch->b[i][x.index]
     default: evaluate##_with(setup->inputs, setup->p, batch);                                      \
     }                                                                                              \
   }
+
+/* ---- Likelihoods: how one observation y depends on the latent value f at its row ----
+ *
+ *   static inline double waiting(cov_observation at, const double *p) {
+ *     return -at.f - at.y * exp(-at.f);
+ *   }
+ *   COV_DENSITY_FORMULA(log_density, waiting)
+ *
+ *   COV_LIKELIHOOD_PLUGIN({.name = "exponential", .support = COV_POSITIVE, .link = COV_LOG_LINK,
+ *                          .log_density = log_density});
+ *
+ * The host works out numerically whatever else is left out, and every derivative by a parameter.
+ * All the functions are called from several threads at once. */
+
+/* The values that y can have. */
+typedef enum cov_support {
+  COV_REALS,
+  COV_POSITIVE,
+  COV_NONNEGATIVE, /* a probability of exactly 0, and a density above it */
+  COV_PROPORTIONS, /* between 0 and 1, ends excluded */
+  /* The rest are whole numbers from 0. */
+  COV_COUNTS,
+  COV_SUCCESSES, /* up to the row's datum, which is its number of trials */
+  COV_BINARY,    /* 0 or 1, which may stand for two classes */
+  COV_ORDERED    /* up to `classes` - 1, which stand for classes in their order */
+} cov_support;
+
+/* The expected y given f. */
+typedef enum cov_link {
+  COV_OTHER_LINK,    /* that of `mean` or of the density; it must rise with f */
+  COV_IDENTITY_LINK, /* f, or the centre of y if that has no mean */
+  COV_LOG_LINK,      /* exp(f). Row data are exposures, whose logs the host has added to f */
+  COV_LOGIT_LINK     /* 1 / (1 + exp(-f)), times the trials if there are any */
+} cov_link;
+
+enum cov_likelihood_flags {
+  COV_CONCAVE = 1,       /* the log density is concave in f, which makes inference quicker */
+  COV_TAKES_NOISE = 2,   /* y is f plus noise, whose squared scale the model gives for each row */
+  COV_HOLDS_PARAMS = 4,  /* they stay at their initial values unless the user says otherwise */
+  COV_LINEAR_IN_RATE = 8 /* the log density is y f - exp(f), but for a constant */
+};
+
+/* The host's source of random numbers. */
+typedef struct cov_generator cov_generator;
+
+/* What the host lends, since libm lacks it. */
+typedef struct cov_math {
+  double (*log_gamma_ratio)(double a, double x); /* log gamma(a + x) - log gamma(a) */
+  /* Distribution functions, and then draws. The gamma distribution has a rate of 1. */
+  double (*gamma_cdf)(double x, double shape);
+  double (*beta_cdf)(double x, double a, double b);
+  double (*uniform)(cov_generator *generator); /* from 0 up to, but not including, 1 */
+  double (*normal)(cov_generator *generator);
+  double (*student)(cov_generator *generator, double df);
+  double (*gamma)(cov_generator *generator, double shape);
+  double (*poisson)(cov_generator *generator, double mean);
+  double (*binomial)(cov_generator *generator, double probability, double trials);
+} cov_math;
+
+/* One set of parameter values. */
+typedef struct cov_likelihood_setup {
+  const double *p;  /* in the order declared; cuts take `classes` - 1 places */
+  size_t classes;   /* under COV_ORDERED */
+  const void *data; /* the declaration's */
+  const cov_math *math;
+} cov_likelihood_setup;
+
+typedef struct cov_observation {
+  double y, f;
+  double noise; /* with COV_TAKES_NOISE */
+  double datum; /* what `row_data` names; 1 if none was given */
+} cov_observation;
+
+/* Many of them, for COV_EACH. Every array is aligned to 64 bytes, and no two overlap. */
+typedef struct cov_observations {
+  size_t count; /* at most COV_BATCH, and a multiple of COV_LANES */
+  const double *y, *f, *noise, *datum;
+  double *value;             /* out, of `log_density` and `log_constant` */
+  double *slope, *curvature; /* out, of `slopes`: the first derivative by f, and minus the second */
+} cov_observations;
+
+typedef void cov_batch_function(const cov_likelihood_setup *setup, const cov_observations *batch);
+typedef double cov_row_function(const cov_likelihood_setup *setup, cov_observation at);
+
+typedef struct cov_likelihood_def {
+  const char *name;    /* letters, digits and underscores */
+  const char *summary; /* a line or two for help(): the distribution and its use */
+  cov_support support;
+  cov_link link;
+  unsigned flags;
+  const cov_param_def *params;
+  size_t param_count;
+  /* The log of the density or probability of y given f, with all its constants. */
+  cov_batch_function *log_density;
+
+  /* The rest is optional. */
+  const char *row_data; /* the name of a positive number that each row may have */
+  const void *data;
+  /* For speed: terms that do not depend on f, which `log_density` then leaves out. */
+  cov_batch_function *log_constant;
+  cov_batch_function *slopes;
+  double (*draw)(const cov_likelihood_setup *setup, cov_observation at, cov_generator *generator);
+  cov_row_function *cdf;             /* the probability of y or less */
+  cov_row_function *mean, *variance; /* of y given f; `mean` is for COV_OTHER_LINK */
+  /* That variance, averaged over an f under which the expected y has this mean and variance. */
+  double (*average_variance)(const cov_likelihood_setup *setup, cov_observation at, double mean,
+                             double variance);
+  /* The log of the density of y, averaged over a normal f with this sd about `at.f`. */
+  double (*log_predictive)(const cov_likelihood_setup *setup, cov_observation at, double sd);
+  cov_row_function *guess; /* a finite estimate of f from y alone */
+  /* For noise with heavy tails: the curvature of a parabola that has its top at f = y, touches the
+   * log density at `at.f`, and lies below it. */
+  cov_row_function *bounding_curvature;
+  /* One row's Fisher information on a parameter. */
+  double (*information)(const cov_likelihood_setup *setup, size_t param);
+  /* For reports, which say "TITLE, with DETAIL", and that SCATTER scatters y. */
+  const char *title, *detail, *scatter;
+} cov_likelihood_def;
+
+/* What a plugin of likelihoods exports, as `cov_likelihood_entry`. */
+typedef struct cov_likelihood_plugin {
+  uint32_t abi, likelihood_size, param_size, likelihood_count;
+  const cov_likelihood_def *likelihoods;
+} cov_likelihood_plugin;
+
+/* Exports one or more declarations, each in braces. A file may have COV_PLUGIN too. */
+#define COV_LIKELIHOOD_PLUGIN(...)                                                                 \
+  static const cov_likelihood_def cov_plugin_likelihoods[] = {__VA_ARGS__};                        \
+  __attribute__((visibility("default"))) const cov_likelihood_plugin cov_likelihood_entry = {      \
+      COV_PLUGIN_ABI, sizeof(cov_likelihood_def), sizeof(cov_param_def),                           \
+      sizeof cov_plugin_likelihoods / sizeof(cov_likelihood_def), cov_plugin_likelihoods}
+
+/* Defines `name`, which fills `value`, from  double formula(cov_observation at, const double *p).
+ */
+#define COV_DENSITY_FORMULA(name, formula)                                                         \
+  COV_VECTOR static void name(const cov_likelihood_setup *setup, const cov_observations *batch) {  \
+    COV_INDEPENDENT for (size_t j = 0; j < (batch->count & -(size_t)COV_LANES); j++) {             \
+      cov_observation at = {batch->y[j], batch->f[j], batch->noise[j], batch->datum[j]};           \
+      batch->value[j] = formula(at, setup->p);                                                     \
+    }                                                                                              \
+  }
+
+/* 1 / (1 + exp(-x)) */
+static inline double cov_logistic(double x) {
+  double e = cov_exp(-fabs(x));
+  return (x < 0 ? e : 1) / (1 + e);
+}
+
+/* log(1 + x), with all its digits for a small x too. */
+static inline double cov_log1p(double x) {
+  double sum = 1 + x;
+  return cov_log(sum) + (sum > 0.5 && sum < 2 ? (x - (sum - 1)) / sum : 0);
+}
+
+/* log(1 + exp(x)) */
+static inline double cov_softplus(double x) {
+  return (x > 0 ? x : 0) + cov_log1p(cov_exp(-fabs(x)));
+}
+
+/* exp, but held from e^300 on. A trial step may overshoot by far, and sums must stay finite. */
+static inline double cov_held_exp(double x) { return cov_exp(x > 300 ? 300 : x); }
+
+/* The rest are for x > 0. Each takes an x below 10 up by 10, from where its asymptotic series is
+ * right to rounding (Abramowitz and Stegun, chapter 6). */
+
+/* log gamma(x) - (x - 1/2) log x + x - log(2 pi) / 2. Densities that are written with this keep
+ * their digits at large counts and shapes (Loader, 2000). */
+static inline double cov_stirling_error(double x) {
+  static const double series[] = {1.0 / 156,  -691.0 / 360360, 1.0 / 1188, -1.0 / 1680,
+                                  1.0 / 1260, -1.0 / 360,      1.0 / 12};
+  double z = x < 10 ? x + 10 : x, u = 1 / z, rising = 1;
+#pragma GCC unroll 16
+  for (int k = 1; k < 10; k++) rising *= (x + k) * u;
+  double steps = (x + 0.5) * cov_log(z / x) - 10 - cov_log(rising);
+  return u * cov_polynomial(u * u, series, sizeof series / sizeof *series) + (x < 10 ? steps : 0);
+}
+
+/* lgamma, but it vectorises, and is safe between threads. */
+static inline double cov_log_gamma(double x) {
+  double value = (x - 0.5) * cov_log(x) - x + 0.9189385332046728 + cov_stirling_error(x);
+  return x == 0 ? INFINITY : value;
+}
+
+/* Its first derivative. */
+static inline double cov_digamma(double x) {
+  static const double series[] = {1.0 / 12,  -691.0 / 32760, 1.0 / 132, -1.0 / 240,
+                                  1.0 / 252, -1.0 / 120,     1.0 / 12};
+  double z = x < 10 ? x + 10 : x, u = 1 / z, above = 0, below = 1;
+#pragma GCC unroll 16
+  for (int k = 0; k < 10; k++) above = above * (x + k) + below, below *= x + k;
+  return cov_log(z) - u / 2 -
+         u * u * cov_polynomial(u * u, series, sizeof series / sizeof *series) -
+         (x < 10 ? above / below : 0);
+}
+
+/* Its second derivative. */
+static inline double cov_trigamma(double x) {
+  static const double series[] = {7.0 / 6,  -691.0 / 2730, 5.0 / 66, -1.0 / 30,
+                                  1.0 / 42, -1.0 / 30,     1.0 / 6};
+  double z = x < 10 ? x + 10 : x, u = 1 / z, above = 0, below = 1;
+#pragma GCC unroll 16
+  for (int k = 0; k < 10; k++)
+    above = above * (x + k) * (x + k) + below, below *= (x + k) * (x + k);
+  return u + u * u * (0.5 + u * cov_polynomial(u * u, series, sizeof series / sizeof *series)) +
+         (x < 10 ? above / below : 0);
+}
 
 #endif

@@ -33,8 +33,8 @@ cov_status laplace_gradient(latent_posterior *p, double scale, bool restricted, 
   double *variances = p->spare, *force = l->trial;
   TRY(s->ops->inverse_diagonal(s, variances, error));
   find_variances(p, uncertain, variances);
-  for (size_t i = 0; i < n; i++)
-    force[i] = -variances[i] * p->family->curvature_slope(&p->data, i, l->mode.f[i]) / 2;
+  p->family->curvature_slopes(&p->data, l->mode.f, force);
+  EACH (i, n) force[i] *= -variances[i] / 2;
   newton_step(p, force);
   *slopes = (evidence_slopes){l->trial, p->spare};
   if (p->family->gradient)

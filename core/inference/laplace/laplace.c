@@ -17,6 +17,8 @@ static cov_status make_room(latent_posterior *p, cov_error *error) {
   l->direction = latent_new(&l->memory, stride, p->design.most);
   l->force = NUMBERS(&l->memory, stride);
   l->curvature = NUMBERS(&l->memory, stride);
+  l->guess = NUMBERS(&l->memory, stride);
+  l->guess_precision = NUMBERS(&l->memory, stride);
   l->trial = NUMBERS(&l->memory, stride);
   l->stride = stride;
   l->revision = SIZE_MAX;
@@ -31,7 +33,7 @@ static double log_likelihood(const latent_posterior *p) {
   laplace *l = state_of(p);
   /* In a family without noise or parameters, the constant changes only with the rows. */
   bool known = l->revision == problem_of(p)->revision && !p->family->gradient;
-  if (!known && p->family->log_constant) l->log_constant = p->family->log_constant(&p->data);
+  if (!known) l->log_constant = p->family->log_constant(&p->data);
   l->revision = problem_of(p)->revision;
   return p->family->log_density(&p->data, l->mode.f) + l->log_constant;
 }

@@ -19,6 +19,7 @@ typedef struct laplace {
   double *force;     /* the slope of the log posterior: l' - alpha */
   double *curvature; /* of the log likelihood alone */
   double *trial;
+  double *guess, *guess_precision; /* from each row alone */
 
   /* No noise can stand for a curvature that is negative or next to zero. Such a non-concave row
    * gets ordinary noise, and a coefficient of its own whose prior precision makes up the

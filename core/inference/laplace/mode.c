@@ -74,9 +74,8 @@ static void weigh_residuals(const latent_posterior *p, double least_scale) {
  */
 static cov_status follow_guesses(latent_posterior *p, cov_error *error) {
   laplace *l = state_of(p);
-  for (size_t i = 0; i < p->data.count; i++)
-    l->force[i] =
-        l->curvature[i] * (p->family->guess(&p->data, i) - l->mode.f[i]) - l->mode.alpha[i];
+  EACH (i, p->data.count)
+    l->force[i] = l->curvature[i] * (l->guess[i] - l->mode.f[i]) - l->mode.alpha[i];
   bool definite;
   TRY(newton_factor(p, false, &definite, error));
   combine(p, l->mode, 1, 1, l->step);
@@ -106,10 +105,11 @@ static cov_status narrow_noise(latent_posterior *p, cov_error *error) {
 cov_status mode_start(latent_posterior *p, cov_error *error) {
   laplace *l = state_of(p);
   start_level(p);
+  if (p->family->concave && !p->family->starts_from_guess) return COV_OK;
+  p->family->guesses(&p->data, l->guess, l->guess_precision);
   if (has_heavy_tails(p->family)) return narrow_noise(p, error);
-  if (!p->family->guess_precision) return COV_OK;
-  for (size_t i = 0; i < p->data.count; i++)
-    l->curvature[i] = p->family->guess_precision(&p->data, i);
+  if (!p->family->starts_from_guess) return COV_OK;
+  memcpy(l->curvature, l->guess_precision, p->data.count * sizeof(double));
   return follow_guesses(p, error);
 }
 
@@ -190,22 +190,30 @@ static void leave_saddle(latent_posterior *p) {
   newton_step(p, l->force);
 }
 
-/* Ends with the factor for the true curvature at the mode. Until it is near, heavy tails go by
- * their bounding curvatures, which are positive and so cheaper. */
+static void make_curvatures_positive(const latent_posterior *p) {
+  double *curvature = state_of(p)->curvature;
+  if (has_heavy_tails(p->family))
+    weigh_residuals(p, 0);
+  else
+    EACH (i, p->data.count) curvature[i] = fabs(curvature[i]);
+}
+
+/* Ends with the factor for the true curvature at the mode. Until it is near, a density that is not
+ * concave goes by positive curvatures, which are cheaper. */
 static cov_status converge(latent_posterior *p, cov_error *error) {
   enum { MOST_FACTORS = 100 };
   double size = INFINITY, before = INFINITY;
   for (int factors = 0; factors < MOST_FACTORS && !isnan(size); factors++) {
     find_force(p);
-    bool exact = !has_heavy_tails(p->family) || size < NEAR, definite;
-    if (exact) TRY(newton_factor(p, has_heavy_tails(p->family), &definite, error));
+    bool exact = p->family->concave || size < NEAR, definite;
+    if (exact) TRY(newton_factor(p, !p->family->concave, &definite, error));
     if (exact && definite) {
       size = step_size(p);
       /* With an ill-conditioned matrix, rounding keeps the steps from shrinking further. */
       if (size < CONVERGED || (size < NEAR && size > before / 2)) return COV_OK;
       before = size;
     } else {
-      weigh_residuals(p, 0);
+      make_curvatures_positive(p);
       TRY(newton_factor(p, false, &definite, error));
       if (exact) leave_saddle(p);
     }

@@ -13,13 +13,15 @@ static size_t columns_of(const latent_posterior *p) {
 }
 static vectors basis_of(const latent_posterior *p) { return some_of(p->weights, 1, columns_of(p)); }
 
-/* The curvature of heavy-tailed noise is greatest where the residual is zero. */
+/* The curvature is about greatest where the row alone would put f. */
 static double greatest_curvature(const latent_posterior *p, size_t row) {
+  if (!has_heavy_tails(p->family)) return state_of(p)->guess_precision[row];
   return p->family->bounding_curvature(&p->data, p->data.noise[row], 0);
 }
 
 static bool is_nonconcave(const latent_posterior *p, size_t row) {
-  return state_of(p)->curvature[row] < 1e-3 * greatest_curvature(p, row);
+  double least = has_heavy_tails(p->family) ? 1e-3 * greatest_curvature(p, row) : 0;
+  return state_of(p)->curvature[row] < least;
 }
 
 /* Allocates the weights anew, since the number of non-concave rows depends on the parameters. */
