@@ -86,10 +86,10 @@ static cov_status fit_expert(const task *t, division *d, size_t k, const divisio
   TRY(new_expert(t, k, own, &d->experts[k], error));
   cov_model *expert = d->experts[k];
   if (earlier) TRY(copy_values(earlier->experts[k], expert, error));
-  TRY(cov_model_fit(
-      expert,
-      (cov_fit_options){t->options.method, earlier && !many_starts, .seed = t->options.seed},
-      error));
+  TRY(cov_model_fit(expert,
+                    (cov_fit_options){t->options.method, earlier && !many_starts,
+                                      .seed = t->options.seed, .no_average = true},
+                    error));
   *t->evaluations += cov_model_last_fit(expert)->evaluations;
   TRY(cov_model_loo(expert, (cov_pointwise){means, sd}, error));
   TRY(cov_model_predict(expert, (cov_query){others.x, others.count},

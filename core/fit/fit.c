@@ -114,5 +114,7 @@ cov_status fit_with_effort(cov_model *m, cov_effort effort, cov_fit_options opti
 
 cov_status cov_model_fit(cov_model *model, cov_fit_options options, cov_error *error) {
   DELEGATE(model, fit, error, options);
-  return fit_with_effort(model, COV_WHOLE_FIT, options, error);
+  TRY(fit_with_effort(model, COV_WHOLE_FIT, options, error));
+  model->spec.transform.of_median = false;
+  return COV_OK;
 }

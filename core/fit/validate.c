@@ -1,8 +1,9 @@
 /* Cross-validation in closed form (Rasmussen and Williams, section 5.4.2). With P = A^-1 - U U',
  * the rows f given the others have covariance P[f][f]^-1 and mean y[f] - P[f][f]^-1 alpha[f]. */
+#include "fit/validate.h"
+
 #include "fit/varying.h"
 #include "model/inducing.h"
-#include "model/predictive.h"
 
 #include <covary/validate.h>
 #include <gsl/gsl_cblas.h>
@@ -25,10 +26,10 @@ static double deviation(const cov_model *m, size_t row, double variance) {
   return sqrt(variance + (left_out ? left_out[row] : 0));
 }
 
-cov_status cov_model_loo(cov_model *model, cov_held_out out, cov_error *error) {
-  DELEGATE(model, loo, error, out);
-  if (model_rows(model) == 0) return COV_OK;
-  if (!model_family(model)->gaussian) return observed_loo(model, out, error);
+static cov_status leave_out(cov_model *model, cov_predictive *held, cov_error *error) {
+  if (!model->posterior.method->exact) return observed_loo(model, held, error);
+  bool is_variant = spec_is_variant(&model->spec);
+  held->seen = observed_directly(INFINITY);
   TRY(model_reach(model, WEIGHTS_KNOWN, true, error));
   TRY(solver_of(model)->ops->inverse_diagonal(solver_of(model), model->spare, error));
   for (size_t i = 0; i < model_rows(model); i++) {
@@ -37,12 +38,26 @@ cov_status cov_model_loo(cov_model *model, cov_held_out out, cov_error *error) {
     double alpha = model->posterior.weights.data[i], residual = alpha / precision;
     cov_moments found = {own_column(model, COLUMN_Y)[i] - residual,
                          deviation(model, i, 1 / precision)};
-    if (spec_is_variant(&model->spec))
-      variant_hold_out(model, i, (left_rows){1, alpha * residual}, found, out);
-    else
-      judge_normal_row(found, given_y(model)[i], i, &out);
+    held->latent.mean[i] = found.mean;
+    held->latent.sd[i] = found.sd;
+    if (is_variant) variant_hold_out(model, i, (left_rows){1, alpha * residual}, found, held, i);
   }
   return COV_OK;
+}
+
+cov_status predict_left_out(cov_model *m, cov_predictive **held, cov_error *error) {
+  *held = held_out_new(m, model_rows(m));
+  if (!*held) return OUT_OF_MEMORY(error);
+  TRY(leave_out(m, *held, error));
+  return predictive_finish_single(*held, error);
+}
+
+cov_status cov_model_loo(cov_model *model, cov_held_out out, cov_error *error) {
+  DELEGATE(model, loo, error, out);
+  if (model_rows(model) == 0) return COV_OK;
+  SCOPED(predictive_release) cov_predictive *held = NULL;
+  TRY(predict_left_out(model, &held, error));
+  return held_out_judge(model, held, NULL, out, error);
 }
 
 /* Inverts a fold's block of P in its lower triangle, given the block of A^-1 in the upper. */
@@ -58,8 +73,8 @@ static bool invert_block(const cov_model *m, const size_t *rows, size_t size,
   return LAPACKE_dpotri_work(LAPACK_COL_MAJOR, 'U', (int)size, block, (int)size) == 0;
 }
 
-static cov_status hold_out(const cov_model *m, const size_t *rows, size_t size, cov_held_out out,
-                           cov_error *error) {
+static cov_status hold_out(const cov_model *m, const size_t *rows, size_t size,
+                           cov_predictive *held, cov_error *error) {
   TRY(model_reach(m, WEIGHTS_KNOWN, true, error));
   SCRATCH(scratch);
   vectors unit = {NUMBERS(&scratch, size * m->posterior.weights.stride), size,
@@ -81,54 +96,68 @@ static cov_status hold_out(const cov_model *m, const size_t *rows, size_t size, 
     for (size_t j = 0; j < size; j++)
       residual += block[larger(i, j) * size + smaller(i, j)] * m->posterior.weights.data[rows[j]];
     bool known = inverted && variance * diagonal[i] * NOTHING_LEFT * (double)size < 1;
-    out.mean[rows[i]] = known ? own_column(m, COLUMN_Y)[rows[i]] - residual : NAN;
-    out.sd[rows[i]] = known ? deviation(m, rows[i], variance) : NAN;
+    held->latent.mean[i] = known ? own_column(m, COLUMN_Y)[rows[i]] - residual : NAN;
+    held->latent.sd[i] = known ? deviation(m, rows[i], variance) : NAN;
     left.misfit += residual * m->posterior.weights.data[rows[i]];
   }
-  for (const size_t *row = rows; row < rows + size; row++)
-    variant_hold_out(m, *row, left, (cov_moments){out.mean[*row], out.sd[*row]}, out);
+  for (size_t i = 0; i < size; i++)
+    variant_hold_out(m, rows[i], left, (cov_moments){held->latent.mean[i], held->latent.sd[i]},
+                     held, i);
   return COV_OK;
 }
 
 /* Where a factorisation is cheap, it is better to make one of the other rows, and predict. Noise
  * that varies is learnt from those rows alone, with `refit` or else at the same parameters. */
-static cov_status predict_from_others(const cov_model *m, const size_t *rows, size_t size,
-                                      const size_t *others, const cov_fit_options *refit,
-                                      cov_held_out out, cov_error *error) {
+static cov_status predict_from_others(const cov_model *m, split left, const cov_fit_options *refit,
+                                      cov_predictive *held, cov_error *error) {
+  const size_t *rows = left.rows, size = left.size;
   SCRATCH(scratch);
   size_t width = model_width(m);
   double *x = NUMBERS(&scratch, size * width), *errors = NUMBERS(&scratch, size);
-  cov_prediction found = {NUMBERS(&scratch, size), .sd_obs = NUMBERS(&scratch, size)};
+  cov_prediction found = {held->latent.mean, .sd_obs = held->latent.sd_obs};
   if (scratch.failed) return OUT_OF_MEMORY(error);
   for (size_t i = 0; i < size; i++) {
     for (size_t c = 0; c < width; c++) x[i * width + c] = column(&m->problem.x, c)[rows[i]];
     errors[i] = own_column(m, COLUMN_ERROR)[rows[i]];
   }
   SCOPED(model_release) cov_model *rest = NULL;
-  TRY(model_subset(m, others, model_rows(m) - size, &rest, error));
+  TRY(model_subset(m, left.others, model_rows(m) - size, &rest, error));
   cov_model_monitor(rest, m->problem.monitor);
   if (!refit) TRY(model_set_inducing(rest, &m->problem.inducing, error));
   cov_method method = m->fit ? cov_model_last_fit(m)->method : COV_ML;
   TRY(refit ? cov_model_fit(rest, *refit, error) : noise_relearn(rest, method, error));
   cov_query query = {x, size, m->spec.rows.errors ? errors : NULL, .latent = true};
   TRY(cov_model_predict(rest, query, found, error));
-  if (rest->mean.rank < m->mean.rank) return hold_out(m, rows, size, out, error);
-  observation_model seen = model_observation(rest);
-  for (size_t i = 0; i < size; i++)
-    judge_marginal((marginal){&seen, found.mean[i], found.sd_obs[i]}, given_y(m)[rows[i]], rows[i],
-                   out);
+  if (rest->mean.rank < m->mean.rank) return hold_out(m, rows, size, held, error);
+  held->seen = model_observation(rest);
   return COV_OK;
 }
 
-static cov_status predict_fold(const cov_model *m, const size_t *rows, size_t size,
-                               const size_t *others, cov_held_out out, cov_error *error) {
+static cov_status fill_fold(const cov_model *m, split left, const cov_fit_options *refit,
+                            cov_predictive *held, cov_error *error) {
   enum { FEW_ROWS = 8 };
-  if (!model_family(m)->gaussian) return observed_hold_out(m, rows, size, others, out, error);
+  if (m->spec.noise.kernel) {
+    TRY(model_reach(m, FEATURES_CHOSEN, false, error));
+    return predict_from_others(m, left, refit, held, error);
+  }
+  if (!m->posterior.method->exact) return observed_hold_out(m, left, held, error);
   TRY(model_reach(m, EVIDENCE_KNOWN, false, error));
   const solver_ops *ops = solver_of(m)->ops;
-  if (size <= FEW_ROWS || ops->solves_cheaply || ops->needs_all_rows || m->problem.noise_cov)
-    return hold_out(m, rows, size, out, error);
-  return predict_from_others(m, rows, size, others, NULL, out, error);
+  if (left.size <= FEW_ROWS || ops->solves_cheaply || ops->needs_all_rows || m->problem.noise_cov)
+    return hold_out(m, left.rows, left.size, held, error);
+  return predict_from_others(m, left, NULL, held, error);
+}
+
+static cov_status make_fold(const cov_model *m, split left, const cov_fit_options *refit,
+                            cov_predictive **held, cov_error *error) {
+  *held = held_out_new(m, left.size);
+  if (!*held) return OUT_OF_MEMORY(error);
+  TRY(fill_fold(m, left, refit, *held, error));
+  return predictive_finish_single(*held, error);
+}
+
+cov_status predict_fold(const cov_model *m, split left, cov_predictive **held, cov_error *error) {
+  return make_fold(m, left, NULL, held, error);
 }
 
 static cov_status refit_without(const cov_model *m, const size_t *others, size_t count,
@@ -154,20 +183,17 @@ cov_status cov_model_cv(const cov_model *model, const size_t *folds, const cov_f
   if (scratch.failed) return OUT_OF_MEMORY(error);
   SCOPED(model_release) cov_model *refitted = NULL;
   if (refit) TRY(cov_model_clone(model, &refitted, error));
-  for (size_t fold = 0; fold < fold_count; fold++) {
-    TRY(monitor_poll(model->problem.monitor, (cov_progress){"folds", fold, fold_count, NAN},
-                     error));
+  for (size_t k = 0; k < fold_count; k++) {
+    TRY(monitor_poll(model->problem.monitor, (cov_progress){"folds", k, fold_count, NAN}, error));
     size_t size = 0, others = 0;
-    for (size_t i = 0; i < n; i++) *(folds[i] == fold ? &inside[size++] : &outside[others++]) = i;
+    for (size_t i = 0; i < n; i++) *(folds[i] == k ? &inside[size++] : &outside[others++]) = i;
     if (size == 0) continue;
     if (others == 0) return FAIL(error, COV_INVALID, "cross-validation needs at least two folds");
-    if (model->spec.noise.kernel) {
-      TRY(model_reach(model, FEATURES_CHOSEN, false, error));
-      TRY(predict_from_others(model, inside, size, outside, refit, out, error));
-      continue;
-    }
-    if (refit) TRY(refit_without(model, outside, others, *refit, refitted, error));
-    TRY(predict_fold(refit ? refitted : model, inside, size, outside, out, error));
+    SCOPED(predictive_release) cov_predictive *held = NULL;
+    bool moves = refit && !model->spec.noise.kernel;
+    if (moves) TRY(refit_without(model, outside, others, *refit, refitted, error));
+    TRY(make_fold(moves ? refitted : model, (split){inside, outside, size}, refit, &held, error));
+    TRY(held_out_judge(model, held, inside, out, error));
   }
   return COV_OK;
 }

@@ -1,6 +1,6 @@
 /* From the latent process's predictions and draws to those of y. */
+#include "model/average.h"
 #include "model/functionals.h"
-#include "model/model.h"
 #include "model/predictive.h"
 
 #include <string.h>
@@ -9,7 +9,8 @@
  * rows, a Student-t process's scale is (df - 2 + misfit) over a chi-square of the result's df. */
 static observation_model observation_without(const cov_model *m, left_rows left, double *widening) {
   observation_model seen = {model_likelihood(m), INFINITY,
-                            m->spec.transform.kind != COV_UNTRANSFORMED, model_transform(m)};
+                            m->spec.transform.kind != COV_UNTRANSFORMED, model_transform(m),
+                            m->spec.transform.of_median};
   *widening = 1;
   if (!m->spec.process.student) return seen;
   double df = m->params.values[m->variant.df];
@@ -42,6 +43,10 @@ static bool is_latent(cov_query query) { return query.latent || query.component;
 /* Whether a query is for more than the latent process with its Gaussian noise. */
 static bool is_observed(const cov_model *m, cov_query query) {
   return !is_latent(query) && (m->spec.transform.kind || !model_family(m)->gaussian);
+}
+
+bool query_is_skewed(const cov_model *m, cov_query query) {
+  return !is_latent(query) && (m->spec.transform.kind || model_family(m)->log_link);
 }
 
 static cov_status check_query(const cov_model *m, cov_query query, bool joint, cov_error *error) {
@@ -148,11 +153,8 @@ static cov_status predict_around_gaps(const cov_model *m, cov_query query, cov_p
 
 /* ---- Prediction ---- */
 
-/* `cov` gets the latent process's covariance, unless it is null. */
-static cov_status make_predictive(const cov_model *m, cov_query query, double *cov,
-                                  cov_predictive **predictive, cov_error *error) {
-  if (cov) REFUSE_COMPOSITE(m, "a covariance", error);
-  DELEGATE(m, predictive, error, query, predictive);
+cov_status model_component(const cov_model *m, cov_query query, double *cov,
+                           cov_predictive **predictive, cov_error *error) {
   TRY(check_query(m, query, cov, error));
   size_t count = query.count;
   bool gaussian = model_family(m)->gaussian;
@@ -168,6 +170,17 @@ static cov_status make_predictive(const cov_model *m, cov_query query, double *c
   p->rows = rows;
   p->seen = model_observation(m);
   if (is_latent(query)) p->seen = observed_directly(p->seen.df);
+  *predictive = p;
+  p = NULL;
+  return COV_OK;
+}
+
+static cov_status make_predictive(const cov_model *m, cov_query query, double *cov,
+                                  cov_predictive **predictive, cov_error *error) {
+  if (cov) REFUSE_COMPOSITE(m, "a covariance", error);
+  DELEGATE(m, predictive, error, query, predictive);
+  SCOPED(predictive_release) cov_predictive *p = NULL;
+  TRY(model_component(m, query, cov, &p, error));
   TRY(predictive_finish_single(p, error));
   *predictive = p;
   p = NULL;
@@ -176,11 +189,17 @@ static cov_status make_predictive(const cov_model *m, cov_query query, double *c
 
 cov_status cov_model_predictive(const cov_model *model, cov_query query,
                                 cov_predictive **predictive, cov_error *error) {
-  return make_predictive(model, query, NULL, predictive, error);
+  const average *sets;
+  TRY(average_for(model, query, &sets, error));
+  return sets ? averaged_predictive(model, sets, query, predictive, error)
+              : make_predictive(model, query, NULL, predictive, error);
 }
 
 cov_status cov_model_predict(const cov_model *model, cov_query query, cov_prediction out,
                              cov_error *error) {
+  const average *sets = NULL;
+  if (!query_is_skewed(model, query)) TRY(average_for(model, query, &sets, error));
+  if (sets) return averaged_predict(model, sets, query, out, error);
   /* Whatever the noise, if it is merely added then the function is the latent one. */
   bool adds_noise = model_family(model)->has_noise && !model->spec.transform.kind;
   if (!model->composite && (!is_observed(model, query) || (adds_noise && !out.sd_obs))) {
@@ -226,6 +245,28 @@ static cov_status draw_scales(const cov_model *m, cov_query query, vectors draws
   return COV_OK;
 }
 
+/* From draws of the latent process to those of the expected observation, or of a new one. */
+static cov_status observe_draws(const cov_model *m, cov_query query, bool noisy, vectors draws,
+                                gsl_rng *generator, cov_error *error) {
+  observation_model seen = model_observation(m);
+  bool adds_noise = seen.transformed && !seen.of_median && !noisy;
+  SCRATCH(scratch);
+  marginal *at = NEW(&scratch, marginal, query.count);
+  double *factors = NUMBERS(&scratch, query.count);
+  if (scratch.failed) return OUT_OF_MEMORY(error);
+  if (adds_noise) TRY(noise_factors(m, query.x, query.count, NULL, factors, error));
+  for (size_t i = 0; i < query.count; i++) {
+    at[i] = (marginal){&seen, .row = model_row_data(m, &query, i)};
+    if (adds_noise) at[i].noise_sd = sqrt(factors[i] * at[i].row.noise);
+  }
+  for (size_t j = 0; j < draws.count; j++) {
+    double *draw = vector_at(draws, j);
+    for (size_t i = 0; i < query.count; i++)
+      draw[i] = marginal_observe(at[i], draw[i], noisy, generator);
+  }
+  return COV_OK;
+}
+
 cov_status cov_model_sample(const cov_model *model, cov_query query, bool noisy, size_t count,
                             uint64_t seed, double *draws, cov_error *error) {
   DELEGATE(model, sample, error, query, noisy, count, seed, draws);
@@ -233,6 +274,9 @@ cov_status cov_model_sample(const cov_model *model, cov_query query, bool noisy,
   bool gaussian = model_family(model)->gaussian, varies = noisy && model->variant.process;
   if (noisy && !gaussian && is_latent(query))
     return FAIL(error, COV_INVALID, "the latent function and its components have no noise");
+  const average *sets;
+  TRY(average_for(model, query, &sets, error));
+  if (sets) return averaged_sample(model, sets, query, noisy, count, seed, draws, error);
   TRY(model_sample_plain(model, latent_query(model, query), noisy && gaussian && !varies, count,
                          seed, draws, error));
   if (gaussian && !spec_is_variant(&model->spec)) return COV_OK;
@@ -242,27 +286,21 @@ cov_status cov_model_sample(const cov_model *model, cov_query query, bool noisy,
   vectors all = {draws, count, query.count};
   if (varies) TRY(add_varying_noise(model, query, all, generator, error));
   if (model->spec.process.student) TRY(draw_scales(model, query, all, generator, error));
-  if (!is_observed(model, query)) return COV_OK;
-  observation_model seen = model_observation(model);
-  for (double *draw = draws; count-- > 0; draw += query.count)
-    for (size_t i = 0; i < query.count; i++) {
-      marginal at = {&seen, .row = gaussian ? (row_data){0} : model_row_data(model, &query, i)};
-      draw[i] = marginal_observe(at, draw[i], noisy, generator);
-    }
-  return COV_OK;
+  return is_observed(model, query) ? observe_draws(model, query, noisy, all, generator, error)
+                                   : COV_OK;
 }
 
 /* ---- Rows that are held out ---- */
 
 void variant_hold_out(const cov_model *m, size_t row, left_rows left, cov_moments gaussian,
-                      cov_held_out out) {
+                      cov_predictive *held, size_t i) {
   double widening;
-  observation_model seen = observation_without(m, left, &widening);
+  held->seen = observation_without(m, left, &widening);
   /* A row's own residual helped to set its noise, and must not help to predict it. */
   if (m->variant.process)
     gaussian.sd =
         sqrt(square(gaussian.sd) + m->params.values[m->noise_slots[0]] *
                                        (expected_noise_factor(m)[row] - noise_factor(m)[row]));
-  judge_marginal((marginal){&seen, gaussian.mean, gaussian.sd * sqrt(widening)}, given_y(m)[row],
-                 row, out);
+  held->latent.mean[i] = gaussian.mean;
+  held->latent.sd_obs[i] = gaussian.sd * sqrt(widening);
 }

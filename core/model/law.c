@@ -8,13 +8,15 @@ static observation_model seen_by(cov_law law) {
   observation_model seen = observed_directly(law.df);
   seen.transformed = law.transformed;
   seen.transform = (box_cox){law.power, law.reference};
+  seen.of_median = law.of_median;
   return seen;
 }
 
 cov_status cov_model_law(const cov_model *model, cov_law *law, cov_error *error) {
   TRY(model_reach(model, EVIDENCE_KNOWN, false, error));
   observation_model seen = model_observation(model);
-  *law = (cov_law){seen.df, seen.transformed, seen.transform.power, seen.transform.reference};
+  *law = (cov_law){seen.df, seen.transformed, seen.transform.power, seen.transform.reference,
+                   seen.of_median};
   return COV_OK;
 }
 
@@ -33,9 +35,14 @@ cov_moments cov_law_moments(cov_law law, cov_moments z) {
 }
 
 void cov_law_predict(cov_law law, cov_prediction latent, size_t count, cov_prediction out) {
+  observation_model seen = seen_by(law);
   for (size_t i = 0; i < count; i++) {
     cov_moments observed = cov_law_moments(law, (cov_moments){latent.mean[i], latent.sd_obs[i]});
-    if (out.sd) out.sd[i] = cov_law_moments(law, (cov_moments){latent.mean[i], latent.sd[i]}).sd;
+    if (out.sd) {
+      marginal function = {&seen, latent.mean[i], latent.sd[i],
+                           .noise_sd = noise_in_mean(&seen, latent.sd[i], latent.sd_obs[i])};
+      out.sd[i] = law.transformed ? transformed_sd(function, observed) : latent.sd[i];
+    }
     if (out.sd_obs) out.sd_obs[i] = observed.sd;
     if (out.mean) out.mean[i] = observed.mean;
   }

@@ -48,7 +48,7 @@ typedef struct integrand {
 } integrand;
 
 static double deviation_at(const integrand *f, double t) {
-  return box_cox_invert(f->at.seen->transform, f->at.mean + f->at.sd * t) - f->from;
+  return marginal_response(f->at, f->at.mean + f->at.sd * t) - f->from;
 }
 
 static double first_moment(double t, void *f) {
@@ -90,18 +90,24 @@ static double expect(double (*function)(double, void *), integrand f, double kin
          integrate(function, &f, kink, top);
 }
 
-cov_moments transformed_moments(const observation_model *seen, double centre, double sd) {
-  if (isnan(centre + sd)) return (cov_moments){NAN, NAN};
-  if (seen->transform.power == 0) {
-    double average = exp(centre + square(sd) / 2);
-    return (cov_moments){average, average * sqrt(expm1(square(sd)))};
+cov_moments transformed_moments(marginal at) {
+  if (isnan(at.mean + at.sd)) return (cov_moments){NAN, NAN};
+  integrand f = {at, marginal_response(at, at.mean)};
+  if (at.seen->transform.power == 0) {
+    double average = f.from * exp(square(at.sd) / 2);
+    return (cov_moments){average, average * sqrt(expm1(square(at.sd)))};
   }
-  integrand f = {{seen, centre, sd}, box_cox_invert(seen->transform, centre)};
-  if (sd == 0) return (cov_moments){f.from, 0};
+  if (at.sd == 0) return (cov_moments){f.from, 0};
   double shift = expect(first_moment, f, -INFINITY);
   if (isinf(shift)) return (cov_moments){INFINITY, INFINITY};
   return (cov_moments){f.from + shift,
                        sqrt(fmax(0, expect(second_moment, f, -INFINITY) - square(shift)))};
+}
+
+double transformed_sd(marginal function, cov_moments observed) {
+  if (function.seen->of_median) return transformed_moments(function).sd;
+  if (!isfinite(observed.sd) || function.noise_sd == 0) return observed.sd;
+  return fmin(observed.sd, transformed_moments(function).sd);
 }
 
 /* ---- Scores. The closed forms of the CRPS are in Jordan, Krueger and Lerch (2019). ---- */

@@ -14,6 +14,7 @@ typedef struct observation_model {
   double df; /* of the latent variable; INFINITY if it is normal */
   bool transformed;
   box_cox transform;
+  bool of_median; /* as in cov_transform */
 } observation_model;
 
 /* The observation model in which y is the latent variable itself. */
@@ -34,11 +35,22 @@ typedef struct marginal {
   double mean, sd;
   row_data row;
   double weight; /* in a mixture */
+  /* For the function under a transform, which is the expected observation: the noise's sd. */
+  double noise_sd;
 } marginal;
+
+/* E y, for a y whose transform is normal. Under a negative power there is none, and the first terms
+ * of its series stand in. */
+double box_cox_expected(box_cox transform, double latent, double noise_sd);
+
+/* A marginal's `noise_sd`, from the latent sds of the function and of a new observation. */
+static inline double noise_in_mean(const observation_model *seen, double sd, double sd_obs) {
+  return seen->of_median ? 0 : sqrt(fmax(0, square(sd_obs) - square(sd)));
+}
 
 /* The function, or y, at a value of the latent variable. */
 static inline double marginal_response(marginal at, double latent) {
-  if (at.seen->transformed) return box_cox_invert(at.seen->transform, latent);
+  if (at.seen->transformed) return box_cox_expected(at.seen->transform, latent, at.noise_sd);
   return has_gaussian_noise(at.seen) ? latent
                                      : likelihood_response(&at.seen->likelihood, at.row, latent);
 }
@@ -46,15 +58,18 @@ static inline double marginal_response(marginal at, double latent) {
 /* Under a positive Box-Cox power, a latent value below every y counts as y = 0. Under a negative
  * one, a value above every y is left out if it is over 3 sd away, and otherwise makes both moments
  * infinite. */
-cov_moments transformed_moments(const observation_model *seen, double centre, double sd);
+cov_moments transformed_moments(marginal at);
 
 static inline response_moments marginal_moments(marginal at) {
   if (isnan(at.mean + at.sd)) return (response_moments){NAN, NAN, NAN};
   if (!at.seen->transformed)
     return likelihood_moments(&at.seen->likelihood, at.row, at.mean, at.sd);
-  cov_moments own = transformed_moments(at.seen, at.mean, at.sd);
+  cov_moments own = transformed_moments(at);
   return (response_moments){own.mean, square(own.sd), square(own.sd)};
 }
+
+/* The sd of the function, given the moments of a new observation, which are infinite together. */
+double transformed_sd(marginal function, cov_moments observed);
 
 /* The latent variable's quantile, in sds from its mean. */
 double standard_quantile(const observation_model *seen, double probability);
@@ -92,6 +107,7 @@ static inline cov_verdict judge_normal(double centre, double sd, double y) {
 typedef struct mixture {
   const marginal *components;
   size_t count;
+  marginal *spare; /* room for as many again, unless all are normal */
 } mixture;
 
 /* `standard` holds each component's standard_quantile at the probability. */

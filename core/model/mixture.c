@@ -1,6 +1,7 @@
 /* Quantiles, scores and draws of a mixture at one point. */
 #include "model/marginal.h"
 
+#include <float.h>
 #include <gsl/gsl_cdf.h>
 #include <gsl/gsl_integration.h>
 
@@ -14,8 +15,11 @@ static double value_at(marginal at, double standard) {
 /* The probability below a value, or with a `side` of -1, above it. */
 static double tail(mixture mix, double value, double side) {
   double sum = 0;
-  for (const marginal *at = mix.components; at < mix.components + mix.count; at++)
-    sum += at->weight * marginal_tail(*at, value, side);
+  for (const marginal *at = mix.components; at < mix.components + mix.count; at++) {
+    /* A component without spread has no tail at its own mean. */
+    double own = marginal_tail(*at, value, side);
+    sum += at->weight * (isnan(own) && at->sd == 0 ? 0.5 : own);
+  }
   return sum;
 }
 
@@ -41,12 +45,64 @@ static double invert_tail(mixture mix, double probability, double low, double hi
   return at;
 }
 
+/* Where the components' responses differ, each is replaced by its tangent at the place where it
+ * reaches the quantile, which makes a normal mixture whose quantile is a better guess. That is
+ * Newton's method. Positive responses are taken as logarithms, in which most are nearly linear. */
+static double quantile_of_responses(mixture mix, double probability, double standard) {
+  enum { MOST_ROUNDS = 30 };
+  const double step = 1e-4, farthest = 8, longest_move = 2, close = 1e-5, least_log = -350;
+  const observation_model normal = observed_directly(INFINITY);
+  double low = INFINITY, high = -INFINITY;
+  for (const marginal *at = mix.components; at < mix.components + mix.count; at++) {
+    double own = marginal_response(*at, at->mean + standard * at->sd);
+    low = fmin(low, own);
+    high = fmax(high, own);
+  }
+  if (!(low < high)) return low;
+  bool by_log = low >= 0;
+  double found = NAN, unsettled = INFINITY;
+  for (int round = 0; round < MOST_ROUNDS && unsettled > close; round++) {
+    double from = INFINITY, to = -INFINITY;
+    unsettled = round ? 0 : INFINITY;
+    for (size_t k = 0; k < mix.count; k++) {
+      marginal at = mix.components[k], *tangent = &mix.spare[k];
+      /* A tangent has no row, and keeps there the place at which it touches, in sds. */
+      double place = standard, ends[2];
+      if (round) {
+        double last = tangent->row.datum, reached = (found - tangent->mean) / tangent->sd;
+        place =
+            clamp(clamp(reached, last - longest_move, last + longest_move), -farthest, farthest);
+        unsettled += at.weight * fabs(place - last) * gsl_ran_ugaussian_pdf(place);
+      }
+      for (int e = 0; e < 2; e++) {
+        ends[e] = marginal_response(at, at.mean + (place + (e - 0.5) * step) * at.sd);
+        if (by_log) ends[e] = clamp(log(fmax(0, ends[e])), least_log, -least_log);
+      }
+      double slope = fmax((ends[1] - ends[0]) / step, DBL_MIN);
+      *tangent = (marginal){
+          &normal, (ends[0] + ends[1]) / 2 - place * slope, slope, {.datum = place}, at.weight};
+      from = fmin(from, tangent->mean + standard * slope);
+      to = fmax(to, tangent->mean + standard * slope);
+    }
+    found = invert_tail((mixture){mix.spare, mix.count}, probability, from, to, false);
+  }
+  return clamp(by_log ? exp(found) : found, low, high);
+}
+
+static bool respond_alike(mixture mix, double latent) {
+  double first = marginal_response(mix.components[0], latent);
+  for (size_t k = 1; k < mix.count; k++)
+    if (marginal_response(mix.components[k], latent) != first) return false;
+  return true;
+}
+
 /* The quantile lies among the components' own. Under a transform those may be zero or infinite. */
 double mixture_quantile(mixture mix, double probability, const double *standard) {
   const double farthest_log = 350;
   marginal first = mix.components[0];
   if (mix.count == 1) return marginal_response(first, first.mean + standard[0] * first.sd);
   if (isnan(first.mean + first.sd + first.weight)) return NAN;
+  if (first.noise_sd > 0) return quantile_of_responses(mix, probability, standard[0]);
   double low = INFINITY, high = -INFINITY;
   for (size_t k = 0; k < mix.count; k++) {
     double own = value_at(mix.components[k], standard[k]);
@@ -57,7 +113,9 @@ double mixture_quantile(mixture mix, double probability, const double *standard)
     return low == high ? low
                        : exp(invert_tail(mix, probability, fmax(log(low), -farthest_log),
                                          fmin(log(high), farthest_log), true));
-  return marginal_response(first, invert_tail(mix, probability, low, high, false));
+  double latent = invert_tail(mix, probability, low, high, false);
+  return respond_alike(mix, latent) ? marginal_response(first, latent)
+                                    : quantile_of_responses(mix, probability, standard[0]);
 }
 
 /* E|X - y| - E|X - X'| / 2 (Grimit and others, 2006). */

@@ -5,7 +5,7 @@
 #include "base/matrix.h"
 #include "base/parallel.h"
 #include "kernel/levels.h"
-#include "model/inducing.h"
+#include "model/average.h"
 
 #include <string.h>
 
@@ -35,7 +35,7 @@ static void copy_mean(cov_mean *own, arena *memory) {
     if (terms[i].formula) cov_formula_retain(terms[i].formula);
     terms[i].column = arena_string(memory, terms[i].column);
   }
-  for (size_t i = 0; i < own->param_count; i++) {
+  for (size_t i = 0; args && i < own->param_count; i++) {
     args[i].name = arena_string(memory, args[i].name);
     args[i].param.name = arena_string(memory, args[i].param.name);
   }
@@ -259,11 +259,9 @@ cov_status model_noisy_subset(const cov_model *m, const size_t *rows, size_t cou
 }
 
 cov_status cov_model_clone(const cov_model *model, cov_model **clone, cov_error *error) {
-  /* After this, no other thread's prediction will write to the columns. */
-  TRY(model_reach(model, NOTHING_KNOWN, false, error));
   SCOPED(model_release) cov_model *made = NULL;
-  TRY(model_subset(model, NULL, model_rows(model), &made, error));
-  TRY(model_set_inducing(made, &model->problem.inducing, error));
+  TRY(model_at_values(model, model->params.values, &made, error));
+  TRY(average_copy(model, made, error));
   if (model->composite) TRY(model->composite->ops->copy(model, made, error));
   *clone = made;
   made = NULL;
@@ -293,8 +291,9 @@ size_t cov_model_bytes(const cov_model *model) {
   const latent_posterior *p = &model->posterior;
   size_t inferred = (p->method->bytes ? p->method->bytes(p) : 0) +
                     (model->observed.widened ? cov_model_bytes(model->observed.widened) : 0);
-  return composite_bytes(model) + model->memory.bytes + model->row_memory.bytes +
-         model->functional_memory.bytes + plan_bytes(&model->plan) + inferred;
+  return composite_bytes(model) + average_bytes(model) + model->memory.bytes +
+         model->row_memory.bytes + model->functional_memory.bytes + plan_bytes(&model->plan) +
+         inferred;
 }
 
 void cov_model_monitor(cov_model *model, cov_monitor monitor) {
@@ -348,7 +347,8 @@ cov_status cov_model_set(cov_model *model, const size_t *indices, const double *
     if (indices[i] >= model->params.count)
       return FAIL(error, COV_INVALID, "there is no parameter at index %zu", indices[i]);
     const parameter *param = &model->params.list[indices[i]];
-    TRY(param_check_value(param->name, &param->spec, &param->def, values[i], error));
+    cov_param settable = variant_settable(model, indices[i]);
+    TRY(param_check_value(param->name, &settable, &param->def, values[i], error));
   }
   for (size_t i = 0; i < count; i++) {
     model->params.values[indices[i]] = values[i];

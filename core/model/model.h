@@ -43,7 +43,9 @@ struct cov_model {
   bool params_stale;
   pthread_mutex_t lock; /* for bringing a const model up to date */
 
-  struct fit_record *fit; /* what the last fit found, while the model is as it left it */
+  struct fit_record *fit;       /* what the last fit found, while the model is as it left it */
+  struct average *average;      /* the same for the sets of parameters, which a clone keeps too */
+  const cov_model *averaged_in; /* the model that has this one as one of its sets; or null */
 };
 
 static inline size_t model_rows(const cov_model *m) { return m->problem.x.count; }

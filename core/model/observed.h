@@ -61,11 +61,24 @@ double model_false_peak(const cov_model *m, size_t *row);
  * counts whose posterior is wide. The other lives until this one changes. */
 cov_status model_widen(const cov_model **model, cov_error *error);
 
-/* ---- held_out.c: under a likelihood that is not Gaussian ---- */
+/* ---- held_out.c ---- */
 
-cov_status observed_loo(const cov_model *m, cov_held_out out, cov_error *error);
-/* Predicts `size` of the rows from the others. */
-cov_status observed_hold_out(const cov_model *m, const size_t *rows, size_t size,
-                             const size_t *others, cov_held_out out, cov_error *error);
+/* Rows that are left out together, and all the others. */
+typedef struct split {
+  const size_t *rows, *others;
+  size_t size;
+} split;
+
+/* A prediction of so many of the model's rows, for the caller to fill in and finish. Under Gaussian
+ * noise, its latent `sd` and `sd_obs` are one array. Null if memory has run out. */
+cov_predictive *held_out_new(const cov_model *m, size_t count);
+/* Scores a prediction of these rows, or with null `rows`, of all. */
+cov_status held_out_judge(const cov_model *m, const cov_predictive *held, const size_t *rows,
+                          cov_held_out out, cov_error *error);
+
+/* These two fill in such a prediction where the inference is not exact. */
+cov_status observed_loo(const cov_model *m, cov_predictive *held, cov_error *error);
+cov_status observed_hold_out(const cov_model *m, split left, cov_predictive *held,
+                             cov_error *error);
 
 #endif

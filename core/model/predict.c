@@ -10,7 +10,7 @@
 
 struct cov_workspace {
   arena memory, work_memory;
-  const cov_model *model;
+  const cov_model *owner, *model; /* it also serves the sets that the owner averages over */
   size_t block, work_per_point, weight_count;
   kernel_workers workers;
   points at;
@@ -44,7 +44,7 @@ cov_status cov_workspace_new(const cov_model *model, size_t points_at_a_time,
   arena first = {0};
   SCOPED(workspace_release) cov_workspace *w = NEW(&first, cov_workspace, 1);
   if (!w) return OUT_OF_MEMORY(error);
-  *w = (cov_workspace){.memory = first, .model = model, .block = block};
+  *w = (cov_workspace){.memory = first, .owner = model, .model = model, .block = block};
   arena *memory = &w->memory;
   w->workers = kernel_workers_new(memory, &model->kernel, block == 1 ? 1 : threads_available());
   w->at = points_new(memory, block, model->mean.end);
@@ -212,7 +212,10 @@ cov_status model_predict_gaussian(const cov_model *model, cov_query query, cov_p
   if (solver_of(model)->ops->predicts_at_once) query.workspace = NULL;
   if (!query.workspace) TRY(cov_workspace_new(model, block_size(model, query.count), &own, error));
   cov_workspace *w = query.workspace ? query.workspace : own;
-  if (w->model != model) return FAIL(error, COV_INVALID, "the workspace is another model's");
+  if (w->owner != model && w->owner != model->averaged_in)
+    return FAIL(error, COV_INVALID, "the workspace is another model's");
+  w->model = model;
+  w->workers.cov = &model->kernel;
   TRY(fit_work(w, error));
 
   for (size_t first = 0; first < query.count; first += w->block) {

@@ -41,8 +41,10 @@ void predictive_moments(const cov_predictive *p, cov_prediction out) {
 
 static inline marginal component_at(const cov_predictive *p, size_t i, bool noisy, double weight) {
   const double *sd = noisy && p->latent.sd_obs ? p->latent.sd_obs : p->latent.sd;
-  return (marginal){&p->seen, p->latent.mean[i], sd[i], p->rows ? p->rows[i] : (row_data){0},
-                    weight};
+  marginal at = {&p->seen, p->latent.mean[i], sd[i], p->rows ? p->rows[i] : (row_data){0}, weight};
+  if (p->seen.transformed && !noisy)
+    at.noise_sd = noise_in_mean(&p->seen, at.sd, p->latent.sd_obs[i]);
+  return at;
 }
 
 double share_among_classes(double *probabilities, size_t classes) {
@@ -72,7 +74,7 @@ static cov_status finish(cov_predictive *p, cov_error *error) {
   s->likeliest = likeliest;
   s->bytes = p->memory.bytes;
   for (size_t k = 0; k < p->part_count; k++)
-    s->bytes += p->parts[k] ? p->parts[k]->summary.bytes : 0;
+    s->bytes += p->parts[k] ? larger(p->parts[k]->summary.bytes, p->parts[k]->memory.bytes) : 0;
   return COV_OK;
 }
 
@@ -92,9 +94,9 @@ cov_status predictive_finish_single(cov_predictive *p, cov_error *error) {
   if (p->memory.failed) return OUT_OF_MEMORY(error);
   const cov_prediction latent = p->latent;
   for (size_t i = 0; p->seen.transformed && i < count; i++) {
-    cov_moments observed = transformed_moments(&p->seen, latent.mean[i], latent.sd_obs[i]);
+    cov_moments observed = transformed_moments(component_at(p, i, true, 1));
     own.mean[i] = observed.mean;
-    own.sd[i] = transformed_moments(&p->seen, latent.mean[i], latent.sd[i]).sd;
+    own.sd[i] = transformed_sd(component_at(p, i, false, 1), observed);
     own.sd_obs[i] = observed.sd;
   }
   for (size_t i = 0; p->rows && i < count; i++) {
@@ -133,8 +135,29 @@ typedef struct point_sums {
   double variance, variance_obs, latent_variance, rate;
 } point_sums;
 
+static void include_latent(const cov_predictive *p, size_t k, point_sums *sums) {
+  const cov_prediction *part = &p->parts[k]->latent;
+  for (size_t i = 0; part->mean && i < p->summary.count; i++) {
+    double weight = p->weights[i * p->weight_stride + k];
+    mixture_include(&sums[i].latent, weight, part->mean[i]);
+    if (weight != 0) sums[i].latent_variance += weight * square(part->sd[i]);
+  }
+}
+
+static cov_status write_latent(cov_predictive *p, const point_sums *sums, cov_error *error) {
+  size_t n = p->summary.count;
+  p->latent = (cov_prediction){NUMBERS(&p->memory, n), NUMBERS(&p->memory, n)};
+  if (p->memory.failed) return OUT_OF_MEMORY(error);
+  for (size_t i = 0; i < n; i++) {
+    p->latent.mean[i] = sums[i].latent.mean;
+    p->latent.sd[i] = sqrt(sums[i].latent_variance + sums[i].latent.scatter);
+  }
+  return COV_OK;
+}
+
 static void include_part(const cov_predictive *p, size_t k, const cov_summary *part,
                          point_sums *sums) {
+  include_latent(p, k, sums);
   for (size_t i = 0; i < part->count; i++) {
     double weight = p->weights[i * p->weight_stride + k];
     if (weight == 0) continue;
@@ -142,9 +165,6 @@ static void include_part(const cov_predictive *p, size_t k, const cov_summary *p
     sums[i].variance += weight * square(part->sd[i]);
     if (part->sd_obs) sums[i].variance_obs += weight * square(part->sd_obs[i]);
     if (part->rate) sums[i].rate += weight * part->rate[i];
-    if (!part->latent_mean) continue;
-    mixture_include(&sums[i].latent, weight, part->latent_mean[i]);
-    sums[i].latent_variance += weight * square(part->latent_sd[i]);
   }
 }
 
@@ -154,7 +174,7 @@ cov_status predictive_finish_mixture(cov_predictive *p, part_maker *make, void *
   SCRATCH(scratch);
   point_sums *sums = NEW(&scratch, point_sums, n);
   if (!sums) return OUT_OF_MEMORY(error);
-  p->dropped = !p->summary.weights && n * p->part_count > MOST_COMPONENTS;
+  p->dropped = !p->summary.weights && !p->keeps_parts && n * p->part_count > MOST_COMPONENTS;
   cov_summary like = {0};
   for (size_t k = 0; k < p->part_count; k++) {
     TRY(make(context, k, &p->parts[k], error));
@@ -164,29 +184,45 @@ cov_status predictive_finish_mixture(cov_predictive *p, part_maker *make, void *
     cov_predictive_free(p->parts[k]);
     p->parts[k] = NULL;
   }
-  double *v = NUMBERS(&p->memory, (like.latent_mean ? 6 : 3) * n);
+  TRY(write_latent(p, sums, error));
+  double *v = NUMBERS(&p->memory, (like.rate ? 4 : 3) * n);
   if (!v) return OUT_OF_MEMORY(error);
   for (size_t i = 0; i < n; i++) {
     v[i] = sums[i].mean.mean;
     v[n + i] = sqrt(sums[i].variance + sums[i].mean.scatter);
     v[2 * n + i] = sqrt(sums[i].variance_obs + sums[i].mean.scatter);
-    if (!like.latent_mean) continue;
-    v[3 * n + i] = sums[i].latent.mean;
-    v[4 * n + i] = sqrt(sums[i].latent_variance + sums[i].latent.scatter);
-    v[5 * n + i] = sums[i].rate;
+    if (like.rate) v[3 * n + i] = sums[i].rate;
   }
   p->summary = (cov_summary){n,
                              v,
                              v + n,
                              like.sd_obs ? v + 2 * n : NULL,
-                             like.latent_mean ? v + 3 * n : NULL,
-                             like.latent_mean ? v + 4 * n : NULL,
-                             like.rate ? v + 5 * n : NULL,
+                             like.latent_mean ? p->latent.mean : NULL,
+                             like.latent_mean ? p->latent.sd : NULL,
+                             like.rate ? v + 3 * n : NULL,
                              like.classes,
                              .experts = p->summary.experts,
                              .weights = p->summary.weights,
                              .skewed = like.skewed,
                              .gaussian_noise = like.gaussian_noise};
+  return finish(p, error);
+}
+
+cov_status predictive_finish_with_moments(cov_predictive *p, const cov_summary *moments,
+                                          cov_error *error) {
+  size_t n = p->summary.count;
+  SCRATCH(scratch);
+  point_sums *sums = NEW(&scratch, point_sums, n);
+  if (!sums) return OUT_OF_MEMORY(error);
+  for (size_t k = 0; k < p->part_count; k++) include_latent(p, k, sums);
+  TRY(write_latent(p, sums, error));
+  cov_summary *s = &p->summary;
+  *s = *moments;
+  const double **copied[] = {&s->mean, &s->sd, &s->sd_obs, &s->rate};
+  for (size_t j = 0; j < sizeof copied / sizeof *copied; j++)
+    *copied[j] = arena_copy(&p->memory, *copied[j], n, sizeof(double));
+  if (s->latent_mean) s->latent_mean = p->latent.mean;
+  if (s->latent_sd) s->latent_sd = p->latent.sd;
   return finish(p, error);
 }
 
@@ -203,7 +239,7 @@ cov_status predictive_room(const cov_predictive *p, const char *what, bool noisy
   if (noisy && !p->summary.sd_obs)
     return FAIL(error, COV_INVALID,
                 "the latent function and its components have no observations, and so no %s", what);
-  *room = NEW(memory, marginal, larger(1, p->part_count));
+  *room = NEW(memory, marginal, 2 * larger(1, p->part_count));
   return *room ? COV_OK : OUT_OF_MEMORY(error);
 }
 
@@ -211,7 +247,8 @@ mixture predictive_at(const cov_predictive *p, size_t point, bool noisy, margina
   if (!p->parts) room[0] = component_at(p, point, noisy, 1);
   for (size_t k = 0; p->parts && k < p->part_count; k++)
     room[k] = component_at(p->parts[k], point, noisy, p->weights[point * p->weight_stride + k]);
-  return (mixture){room, larger(1, p->part_count)};
+  size_t count = larger(1, p->part_count);
+  return (mixture){room, count, room + count};
 }
 
 cov_status cov_predictive_quantiles(const cov_predictive *predictive, double probability,

@@ -8,7 +8,8 @@ struct cov_predictive {
   arena memory;
   cov_summary summary;
 
-  /* A single component has these. Without Gaussian noise, `latent.sd_obs` is null. */
+  /* A single component has these. Without Gaussian noise, `latent.sd_obs` is null. A mixture has
+   * the latent mean and sd alone. */
   observation_model seen;
   cov_prediction latent;
   const row_data *rows; /* null under Gaussian noise */
@@ -19,6 +20,7 @@ struct cov_predictive {
   const double *weights; /* of a mixture's parts, at the first point */
   size_t weight_stride;  /* from one point's weights to the next; 0 if all share them */
   bool dropped;          /* the mixture was too large to keep its parts */
+  bool keeps_parts;      /* however large it is */
 };
 
 static inline void predictive_release(cov_predictive **p) { cov_predictive_free(*p); }
@@ -37,6 +39,11 @@ typedef cov_status part_maker(void *context, size_t k, cov_predictive **part, co
 cov_status predictive_finish_mixture(cov_predictive *p, part_maker *make, void *context,
                                      cov_error *error);
 
+/* For a mixture whose parts are there already, and need not be finished: its summary takes a copy
+ * of these moments in place of the mixture's own. */
+cov_status predictive_finish_with_moments(cov_predictive *p, const cov_summary *moments,
+                                          cov_error *error);
+
 /* Room for the components at one point, after checking that there are any. `what` names the call.
  */
 cov_status predictive_room(const cov_predictive *p, const char *what, bool noisy, arena *memory,
@@ -54,10 +61,7 @@ double share_among_classes(double *probabilities, size_t classes);
 /* Refuses a y that is no position among the classes, and calls its row by `number`. */
 cov_status check_class(double y, size_t classes, size_t number, cov_error *error);
 
-/* Each writes one row of the results: for a normal one, any single component, and several classes.
- */
-void judge_normal_row(cov_moments at, double y, size_t row, const cov_pointwise *out);
-void judge_marginal(marginal at, double y, size_t row, cov_pointwise out);
+/* Writes one row of the results. */
 void judge_classes(const double *probabilities, size_t classes, double y, size_t row,
                    cov_pointwise out);
 

@@ -1,8 +1,11 @@
 #include "model/record.h"
 
+#include "model/average.h"
+
 void model_forget_fit(cov_model *m) {
   if (m->fit) arena_free(&m->fit->memory);
   m->fit = NULL;
+  average_detach(m);
 }
 
 const cov_fit *cov_model_last_fit(const cov_model *model) {

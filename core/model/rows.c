@@ -1,7 +1,7 @@
 /* The observations: room for them, and adding, removing and reading them. */
 #include "base/number.h"
+#include "model/average.h"
 #include "model/functionals.h"
-#include "model/model.h"
 
 #include <string.h>
 
@@ -45,7 +45,10 @@ cov_status cov_model_reserve(cov_model *model, size_t rows, cov_error *error) {
   p->ranked = false;
   model->posterior.stage = NOTHING_KNOWN;
   cov_status status = plan_rank(p, error);
-  if (status == COV_OK) return COV_OK;
+  if (status == COV_OK) {
+    average_detach(model);
+    return COV_OK;
+  }
   p->reserved = reserved;
   plan_resize(p, room);
   return status;

@@ -27,22 +27,16 @@ static inline void write_row(cov_moments observed, cov_verdict verdict, bool bin
   if (binary && out.probabilities) memcpy(out.probabilities + 2 * row, both, sizeof both);
 }
 
-void judge_normal_row(cov_moments at, double y, size_t row, const cov_pointwise *out) {
-  write_row(at, wants_verdict(*out) ? judge_normal(at.mean, at.sd, y) : (cov_verdict){0}, false, y,
-            row, *out);
-  put(out->medians, row, at.mean);
-}
-
-void judge_marginal(marginal at, double y, size_t row, cov_pointwise out) {
-  if (is_normal(at.seen)) {
-    judge_normal_row((cov_moments){at.mean, at.sd}, y, row, &out);
-    return;
+/* The plain case has a loop of its own, for speed. */
+static void judge_all_normal(const cov_summary *s, const double *y, const size_t *rows,
+                             cov_pointwise out) {
+  for (size_t i = 0; i < s->count; i++) {
+    cov_moments at = {s->mean[i], s->sd_obs[i]};
+    cov_verdict verdict =
+        wants_verdict(out) ? judge_normal(at.mean, at.sd, y[i]) : (cov_verdict){0};
+    write_row(at, verdict, false, y[i], rows ? rows[i] : i, out);
+    put(out.medians, rows ? rows[i] : i, at.mean);
   }
-  response_moments own = marginal_moments(at);
-  write_row((cov_moments){own.mean, sqrt(own.observed_variance)},
-            wants_verdict(out) ? marginal_judge(at, y) : (cov_verdict){0},
-            at.seen->likelihood.family->traits.binary, y, row, out);
-  if (out.medians) out.medians[row] = marginal_response(at, at.mean);
 }
 
 void judge_classes(const double *probabilities, size_t classes, double y, size_t row,
@@ -80,6 +74,10 @@ cov_status predictive_judge(const cov_predictive *p, const double *y, const size
                             cov_pointwise out, cov_error *error) {
   const cov_summary *s = &p->summary;
   if (is_of_classes(p)) return judge_all_classes(s, y, rows, out, error);
+  if (s->normal && first_not_finite(y, s->count) == s->count) {
+    judge_all_normal(s, y, rows, out);
+    return COV_OK;
+  }
   SCRATCH(scratch);
   marginal *room;
   TRY(predictive_room(p, "scores", true, &scratch, &room, error));

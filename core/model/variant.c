@@ -7,6 +7,8 @@
 static const cov_param_def df_def = {.name = "df", .initial = 5, .min = 2, .max = INFINITY};
 static const cov_param_def power_def = {.name = "power", .min = -INFINITY, .max = INFINITY};
 
+static const double LOWEST_POWER = -2, HIGHEST_POWER = 3;
+
 /* ---- Making a model ---- */
 
 static cov_status check_transform(const cov_transform *transform, cov_error *error) {
@@ -35,6 +37,19 @@ static cov_status add_param(cov_model *m, cov_param *given, const cov_param_def 
   return params_add(&m->params, def->name, &spec, def, slot, error);
 }
 
+/* Under a negative power y has no mean, so a fit goes there only if the user points that way. */
+static double lowest_fitted_power(const cov_param *given) {
+  bool is_asked = (given->has_value && given->value < 0) || (given->has_max && given->max <= 0);
+  return is_asked ? LOWEST_POWER : 0;
+}
+
+cov_param variant_settable(const cov_model *m, size_t index) {
+  cov_param spec = m->params.list[index].spec;
+  if (index == m->variant.power && !m->spec.transform.power.has_min)
+    spec.min = fmin(spec.min, LOWEST_POWER);
+  return spec;
+}
+
 /* A y that is not positive is refused later, with its row. */
 static double geometric_mean(cov_rows rows) {
   if (!rows.y || rows.count == 0) return 1;
@@ -49,7 +64,8 @@ cov_status variant_bind(cov_model *m, cov_rows first, cov_error *error) {
   TRY(check_transform(&spec->transform, error));
   if (spec->process.student) TRY(add_param(m, &spec->process.df, &df_def, 2.1, 1e3, &r->df, error));
   if (spec->transform.kind == COV_BOX_COX)
-    TRY(add_param(m, &spec->transform.power, &power_def, -2, 3, &r->power, error));
+    TRY(add_param(m, &spec->transform.power, &power_def,
+                  lowest_fitted_power(&spec->transform.power), HIGHEST_POWER, &r->power, error));
   if (spec->transform.kind != COV_BOX_COX) spec->transform.reference = 1;
   if (spec->transform.reference == 0) spec->transform.reference = geometric_mean(first);
   if (spec->transform.kind) r->given_column = m->columns++;

@@ -37,6 +37,8 @@ static inline bool spec_is_variant(const cov_model_spec *spec) {
 
 /* Adds the parameters, and the columns after the model's others. */
 cov_status variant_bind(cov_model *m, cov_rows first, cov_error *error);
+/* A parameter's bounds for a value that is set or stored, which may be wider than a fit's. */
+cov_param variant_settable(const cov_model *m, size_t index);
 /* Checks rows that are about to be appended, and fills their entries in the variant's columns. */
 cov_status variant_load(cov_model *m, cov_rows rows, incoming added, cov_error *error);
 /* Brings COLUMN_Y up to date, from this row on or, if the power has changed, throughout. */
@@ -70,9 +72,9 @@ typedef struct left_rows {
   double misfit;
 } left_rows;
 
-/* Reports on one of them, given the Gaussian process's prediction of its COLUMN_Y. */
+/* Turns the Gaussian process's prediction of one's COLUMN_Y into point i of `held`. */
 void variant_hold_out(const cov_model *m, size_t row, left_rows left, cov_moments gaussian,
-                      cov_held_out out);
+                      cov_predictive *held, size_t i);
 
 /* ---- noise.c ---- */
 

@@ -26,6 +26,7 @@ cov_status variant_write(writer *w, const cov_model *m, json_t *document, cov_er
   json_t *json = put(w, document, "response", json_object());
   if (spec->process.student) put(w, json, "df", param_to_json(w, &spec->process.df));
   if (spec->transform.kind) put_text(w, json, "transform", transform_words[spec->transform.kind]);
+  put_flag(w, json, "expected", spec->transform.kind && !spec->transform.of_median);
   if (spec->transform.kind == COV_BOX_COX) {
     put(w, json, "power", param_to_json(w, &spec->transform.power));
     put(w, json, "reference", json_real(spec->transform.reference));
@@ -39,13 +40,15 @@ cov_status variant_read(reader r, const cov_library *library, json_t *json, cov_
   json_t *df = NULL, *power = NULL, *second = NULL;
   const char *transform = transform_words[0];
   size_t kind;
-  TRY(unpack(r, json, "the response", "{s?o s?s s?o s?F s?o s?o}", "df", &df, "transform",
+  int expected = 0;
+  TRY(unpack(r, json, "the response", "{s?o s?s s?o s?F s?o s?o s?b}", "df", &df, "transform",
              &transform, "power", &power, "reference", &spec->transform.reference, "log_noise",
-             &second, "learnt", &stored->learnt));
+             &second, "learnt", &stored->learnt, "expected", &expected));
   spec->process.student = df != NULL;
   TRY(read_param(r, df, "df", &spec->process.df));
   TRY(read_word(r, transform, "the transform", transform_words, &kind));
   spec->transform.kind = (cov_transform_kind)kind;
+  spec->transform.of_median = kind && !expected;
   if ((kind == COV_BOX_COX) != (power && spec->transform.reference > 0))
     return DAMAGED(r, "a Box-Cox transform, its power and its reference go together");
   TRY(read_param(r, power, "the power", &spec->transform.power));

@@ -2,7 +2,6 @@
 #include "support/predictive.h"
 #include "support/callback.h"
 
-#include <covary/law.h>
 #include <string.h>
 
 static cov_model *model_of(lua_State *L) { return covl_to_handle(L, 1, &covl_model_class); }
@@ -83,18 +82,6 @@ static int quantiles(lua_State *L) {
   return 1;
 }
 
-/* quantiles_of_latent(model, mean, sd, probability), for curves that a plot has interpolated. */
-static int quantiles_of_latent(lua_State *L) {
-  const covl_array *mean = covl_to_vector(L, 2, "mean"), *sd = covl_to_vector(L, 3, "sd");
-  double probability = luaL_checknumber(L, 4);
-  cov_law law;
-  cov_error error;
-  covl_check(L, cov_model_law(model_of(L), &law, &error), &error);
-  cov_law_quantiles(law, probability, mean->data, sd->data, mean->rows,
-                    covl_new_vector(L, mean->rows)->data);
-  return 1;
-}
-
 /* ---- Scores ---- */
 
 static void check_count(lua_State *L, const covl_array *y, size_t predictions) {
@@ -157,8 +144,7 @@ int covl_open_predictive(lua_State *L) {
       {"summary", summary}, {"describes", describes},       {"quantiles", quantiles},
       {"score", score},     {"score_normal", score_normal}, {"score_rows", score_rows},
       {NULL, NULL}};
-  static const luaL_Reg of_models[] = {
-      {"new", new_predictive}, {"quantiles_of_latent", quantiles_of_latent}, {NULL, NULL}};
+  static const luaL_Reg of_models[] = {{"new", new_predictive}, {NULL, NULL}};
   luaL_newlib(L, functions);
   covl_set_model_functions(L, of_models);
   return 1;

@@ -14,5 +14,6 @@ cov_query covl_query(lua_State *L, int table) {
                      covl_size_field(L, table, "component"),
                      .latent = covl_flag_field(L, table, "latent"),
                      .functionals = covl_functionals_field(L, table, x->rows),
-                     .skip_gaps = covl_flag_field(L, table, "skip_gaps")};
+                     .skip_gaps = covl_flag_field(L, table, "skip_gaps"),
+                     .no_average = covl_flag_field(L, table, "no_average")};
 }

@@ -44,7 +44,8 @@ T.test("a log model predicts a lognormal", function()
   T.near(p.median, latent.mean:exp(), 1e-12)
   T.near(p.mean, (latent.mean + latent.sd_obs ^ 2 / 2):exp(), 1e-12)
   T.near(p.sd_obs, p.mean * (latent.sd_obs ^ 2):expm1():sqrt(), 1e-12)
-  T.near(p.upper, (latent.mean + 1.959963984540054 * latent.sd):exp(), 1e-12)
+  T.near(p.upper, (latent.mean + 0.08 / 2 + 1.959963984540054 * latent.sd):exp(), 1e-12)
+  T.near(p.sd, p.mean * (latent.sd ^ 2):expm1():sqrt(), 1e-12)
   T.near(model("log"):predict(at, {level = 0.5}).lower_obs,
          (latent.mean - 0.6744897501960817 * latent.sd_obs):exp(), 1e-12)
   T.near(model("log"):predict(at, {sd = false}).mean, p.mean, 1e-12)
@@ -82,9 +83,37 @@ T.test("draws are in the units of y", function()
   local noisy = m:sample(at, 40000, {seed = 1, noise = true})
   for i = 1, #at do
     T.near(draws:column(i):sd(), p.sd[i], 0.02)
-    T.near(draws:column(i):quantile{0.5, 0.975}, {p.median[i], p.upper[i]}, 0.02)
+    T.near(draws:column(i):quantile(0.975), p.upper[i], 0.02)
+    T.near({draws:column(i):mean(), noisy:column(i):median()}, {p.mean[i], p.median[i]}, 0.02)
     T.near({noisy:column(i):mean(), noisy:column(i):sd()}, {p.mean[i], p.sd_obs[i]}, 0.02)
   end
+end)
+
+T.test("the function is the expected observation, however near y comes to zero", function()
+  for _, power in ipairs{1e-3, 0.05, 0.3, 0.5, 1, 2.5} do
+    for _, noise in ipairs{0.01, 0.5, 4} do
+      local m = model({"boxcox", power = power, reference = 40}, {noise = noise})
+      local p, latent = m:predict(at, {level = 0.99}), m:predict(at, {latent = true})
+      -- Above a power of 1 the integrand has a cusp, where this sum is rough.
+      local e = gp.linspace(-9, 12, 20001)
+      local density = (-e ^ 2 / 2):exp()
+      for i = 1, #at do
+        local low = latent.mean[i] - 2.5758293035489 * latent.sd[i] - math.log(40)
+        local new = 40 * (1 + power * (low + math.sqrt(noise) * e)):clamp(0) ^ (1 / power)
+        T.near(p.lower[i], (new * density):sum() / density:sum(), power > 1 and 1e-3 or 1e-5, 1)
+      end
+    end
+  end
+end)
+
+T.test("a fit keeps to powers that have a mean, unless it is sent lower", function()
+  local skewed = 1 / (z - z:min() + 0.2)
+  local m, sent = model("boxcox", {y = skewed}), model({power = gp.param{min = -2}}, {y = skewed})
+  m:fit()
+  sent:fit()
+  T.equal(m:params().power, 0)
+  assert(sent:params().power < -0.2)
+  T.equal(C.check_reloaded(m:set{power = -0.1}, at):params().power, -0.1)
 end)
 
 T.test("held-out rows are predicted as by a model without them", function()
@@ -112,14 +141,14 @@ T.test("a fit finds the power, whatever the units", function()
   assert(fits[1][1] > plain:evidence() + 5)
 end)
 
-T.test("a picture has the median and the intervals, and moved rows stay positive", function()
+T.test("a picture has the mean and the intervals, and moved rows stay positive", function()
   local m = model("log", {x = gp.stack{x, z}})
   local layers = {}
   for _, layer in ipairs(require "covary.plot.model"(m, {x = 1, at = {[2] = -3}})[1].layers) do
     layers[layer.label] = layer
   end
-  local p = m:predict(gp.stack{layers.median.x, layers.median.x * 0 - 3})
-  T.near(layers.median.y, p.median, 1e-9)
+  local p = m:predict(gp.stack{layers.mean.x, layers.mean.x * 0 - 3})
+  T.near(layers.mean.y, p.mean, 1e-9)
   T.near(layers["95% interval"].high, p.upper, 1e-9)
   T.near(layers["95% of new data"].low, p.lower_obs, 1e-9)
   assert(layers["data (leave-one-out)"].y:min() > 0)

@@ -2,6 +2,7 @@
 #ifndef COVARY_COVARY_H
 #define COVARY_COVARY_H
 
+#include <covary/average.h>
 #include <covary/check.h>
 #include <covary/cluster.h>
 #include <covary/composite.h>

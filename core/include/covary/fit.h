@@ -16,6 +16,7 @@ typedef struct cov_fit_options {
   size_t restarts; /* starts to refine besides the present values; 0 refines only those */
   uint64_t seed;
   const char *checkpoint; /* a file that the fit goes on from if it exists, and keeps up to date */
+  bool no_average;        /* later predictions are at the best parameters alone; see average.h */
 } cov_fit_options;
 
 /* Maximises the method's objective plus the log priors, in place. If it is cancelled, the model

@@ -13,9 +13,11 @@ typedef struct cov_law {
   double df; /* INFINITY for the normal, as it is with a transform */
   bool transformed;
   double power, reference;
+  bool of_median; /* as in cov_transform */
 } cov_law;
 
-/* Describes the model's predictive distribution, at its present rows and parameters. */
+/* Describes the model's predictive distribution, at its present rows and parameters, and so
+ * without any averaging over them. */
 COV_API cov_status cov_model_law(const cov_model *model, cov_law *law, cov_error *error);
 
 /* The values below which y lies with this probability. */

@@ -80,6 +80,9 @@ typedef struct cov_transform {
   cov_transform_kind kind;
   cov_param power;  /* of COV_BOX_COX */
   double reference; /* likewise; 0 gives the geometric mean of the first rows */
+  /* The sd, intervals and draws of the function describe y's median, and not its mean. Models from
+   * older files have this, until they are fitted again. */
+  bool of_median;
 } cov_transform;
 
 /* For any but the Gaussian, see likelihood.h. */
@@ -236,7 +239,8 @@ typedef struct cov_query {
   bool latent; /* m + f itself, and not the probability, count or y, as a component always is */
   const cov_functional *functionals; /* what to predict at each point; null for values */
   const double *row_data;            /* as in cov_rows; null gives 1 */
-  bool skip_gaps; /* a point with a NaN is no error, and its predictions are NaN; not with `cov` */
+  bool skip_gaps;  /* a point with a NaN is no error, and its predictions are NaN; not with `cov` */
+  bool no_average; /* at the model's own values, even if it averages over others; see average.h */
 } cov_query;
 
 /* Where the results go. What is null is not computed. */

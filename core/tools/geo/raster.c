@@ -43,6 +43,7 @@ static bool is_wanted(const cov_raster *r, cov_raster_value value) {
 
 static cov_status predict_all(const sweep *s, cov_query query, cov_prediction moments,
                               cov_error *error) {
+  /* The median is of a new observation, wherever that has quantiles. */
   static const struct {
     cov_raster_value value;
     bool noisy;
@@ -59,7 +60,8 @@ static cov_status predict_all(const sweep *s, cov_query query, cov_prediction mo
   memcpy(s->values[COV_RASTER_LATENT_SD], p->latent.sd, query.count * sizeof(double));
   for (size_t q = 0; q < sizeof quantiles / sizeof *quantiles; q++)
     if (is_wanted(s->raster, quantiles[q].value))
-      TRY(cov_predictive_quantiles(p, quantiles[q].probability, quantiles[q].noisy,
+      TRY(cov_predictive_quantiles(p, quantiles[q].probability,
+                                   quantiles[q].noisy || (q == 0 && p->summary.gaussian_noise),
                                    s->values[quantiles[q].value], error));
   return COV_OK;
 }

@@ -153,7 +153,8 @@ static cov_status evaluate_block(acquisition *a, const double *x, size_t count, 
     for (size_t j = 0; j < inputs; j++)
       a->seen[i * inputs + j] = as_seen(&goal->axes[j], x[i * inputs + j]);
   for (size_t k = 0; k < a->model_count; k++) {
-    cov_query query = {.x = a->seen, .count = count, .workspace = a->workspaces[k]};
+    cov_query query = {
+        .x = a->seen, .count = count, .workspace = a->workspaces[k], .no_average = true};
     cov_prediction posterior = {.mean = a->mean, .sd = a->sd};
     TRY(cov_model_predict(acquisition_model(a, k), query, posterior, error));
     for (size_t i = 0; i < count; i++)

@@ -154,7 +154,8 @@ function methods.sample(m, x, count, settings)
   m = empty.suited_to(m, x)
   local query, lacks_level = posterior.query(m, x, given)
   if given.errors and not given.noise then options.fail("m:sample: errors need noise = true") end
-  if given.noise and lacks_level then
+  local adds_noise = state.of(m).transform and not (given.latent or given.component)
+  if (given.noise or adds_noise) and lacks_level then
     options.fail("m:sample: the noise needs the column '%s'", state.of(m).optional)
   end
   if functional.asked(given) then functional.extend(m, query, x, given) end

@@ -110,7 +110,9 @@ function predictions.describe(distribution, about, wanted)
   local names = (about.likelihood or {}).classes
   local function quantiles(...) return native.quantiles(distribution, ...) end
   if found.likeliest then name_classes(found, found, names) end
-  if wanted.quantiles and traits.skewed then found.median = quantiles(0.5, false) end
+  if wanted.quantiles and traits.skewed then
+    found.median = quantiles(0.5, traits.gaussian_noise)
+  end
   if wanted.lacks_level then found.sd_obs = nil end
   if not wanted.sd then
     found.sd, found.sd_obs, found.latent_mean, found.latent_sd = nil, nil, nil, nil
@@ -121,18 +123,6 @@ function predictions.describe(distribution, about, wanted)
   end
   return results.new(mark(found, traits.normal and NORMAL or wanted.lacks_level and UNSCORABLE
                           or {distribution = distribution, family = about.likelihood}))
-end
-
---- Readies a latent prediction for a picture: it gains its intervals, and its curve is the median.
----@param m model
----@param found table<string, array>
-function predictions.for_picture(m, found)
-  local mean = found.mean
-  local function quantiles(probability, noisy)
-    return native.quantiles_of_latent(m, mean, noisy and found.sd_obs or found.sd, probability)
-  end
-  add_intervals(found, quantiles, nil, found.sd_obs ~= nil)
-  found.mean = quantiles(0.5, false)
 end
 
 ---@param y array

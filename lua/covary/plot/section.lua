@@ -12,7 +12,6 @@ local functional = require "covary.functional"
 local globe = require "covary.kernel.globe"
 local options = require "covary.options"
 local points = require "covary.points"
-local predictions = require "covary.model.predictions"
 local state = require "covary.model.state"
 local style = require "covary.plot.style"
 
@@ -189,8 +188,7 @@ end
 ---@return {x: array, mean: array, sd: array, sd_obs: array?}
 function Section:along(j, range, component)
   local function predict(x, sd)
-    return self.m:predict(self:points{[j] = x},
-                          {sd = sd, component = component, latent = self.about.transform and true})
+    return self.m:predict(self:points{[j] = x}, {sd = sd, component = component})
   end
   local function centre(x)
     local p = predict(x, false)
@@ -203,7 +201,7 @@ function Section:along(j, range, component)
       options.fail("m:plot: cannot predict at the ends, from and to (rows 1 and 2): %s", why)
     end
   end
-  if self.about.likelihood then most = most_sd end
+  if self.about.likelihood or self.about.transform then most = most_sd end
   local x, mean
   if self:is_whole(j) then
     local first, last = math.ceil(range.from), math.floor(range.to)
@@ -218,17 +216,14 @@ function Section:along(j, range, component)
   local few = #x <= most_sd and x or x[linspace(1, #x, most_sd):round()]
   local result = predict(few, true)
   if few ~= x then
-    for _, name in ipairs(self.about.likelihood and {"lower", "upper", "median"} or {}) do
+    for _, name in ipairs{"lower", "upper", "lower_obs", "upper_obs", "median"} do
       result[name] = result[name] and native.interpolate(few, result[name], x)
     end
     result.mean = mean or centre(x)
     result.sd = native.interpolate(few, result.sd, x)
     result.sd_obs = result.sd_obs and native.interpolate(few, result.sd_obs, x)
   end
-  if (self.about.transform or self.about.student) and not component then
-    predictions.for_picture(self.model, result)
-    result.curve = self.about.transform and "median" or "mean"
-  end
+  if (self.about.transform or self.about.student) and not component then result.curve = "mean" end
   if self.is_count and not component then result.mean, result.curve = result.median, "median" end
   result.x = x
   return result
