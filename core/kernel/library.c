@@ -137,6 +137,17 @@ cov_status cov_library_new(cov_library **library, cov_error *error) {
   return status;
 }
 
+cov_status cov_library_copy(const cov_library *library, cov_library **copy, cov_error *error) {
+  cov_library *made = calloc(1, sizeof *made);
+  if (!made) return OUT_OF_MEMORY(error);
+  cov_status status = merge(made, library, NULL, error);
+  if (status == COV_OK)
+    *copy = made;
+  else
+    cov_library_free(made);
+  return status;
+}
+
 void cov_library_free(cov_library *library) {
   if (library) clear(library);
   free(library);

@@ -23,6 +23,8 @@ static const char *const status_names[] = {
     [COV_BAD_PLUGIN] = "bad_plugin", [COV_CANCELLED] = "cancelled",
     [COV_CALLBACK] = "callback"};
 
+const char *covl_status_name(cov_status status) { return status_names[status]; }
+
 void covl_raise(lua_State *L, const char *status) {
   lua_pushstring(L, status);
   lua_setfield(L, LUA_REGISTRYINDEX, LAST_STATUS);

@@ -37,6 +37,9 @@ _Noreturn void covl_raise(lua_State *L, const char *status);
 /* Raises the engine's message, with the name of its status, unless that is COV_OK. */
 void covl_check(lua_State *L, cov_status status, const cov_error *error);
 
+/* Such as "not_definite". */
+const char *covl_status_name(cov_status status);
+
 /* The status of the caught error at an index, until another is raised; or null if it has none. */
 const char *covl_status_of(lua_State *L, int index);
 bool covl_is_interrupt(lua_State *L, int index);

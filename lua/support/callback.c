@@ -10,6 +10,7 @@ enum { FUNCTION = 1, NAMES, PARAMS };
 /* The coroutine that made a callback may be gone, so it runs on the main one. */
 typedef struct callback {
   lua_State *main;
+  cov_function foreign; /* a host's function, in place of Lua's */
 } callback;
 
 typedef struct call {
@@ -32,7 +33,7 @@ int covl_new_callback(lua_State *L) {
     lua_setiuservalue(L, -2, value);
   }
   lua_rawgeti(L, LUA_REGISTRYINDEX, LUA_RIDX_MAINTHREAD);
-  made->main = lua_tothread(L, -1);
+  *made = (callback){lua_tothread(L, -1)};
   /* The engine holds only its address, so a weak table maps that back to the Lua value. */
   if (!luaL_getsubtable(L, LUA_REGISTRYINDEX, LIVING)) {
     lua_newtable(L);
@@ -43,6 +44,12 @@ int covl_new_callback(lua_State *L) {
   lua_rawsetp(L, -2, made);
   lua_settop(L, 4);
   return 1;
+}
+
+void covl_push_function(lua_State *L, cov_function function) {
+  *(callback *)lua_newuserdatauv(L, sizeof(callback), 0) = (callback){.foreign = function};
+  luaL_newmetatable(L, CALLBACK);
+  lua_setmetatable(L, -2);
 }
 
 static void push_point(lua_State *L, const call *c) {
@@ -127,7 +134,8 @@ static cov_status run(void *context, const double *x, size_t inputs, const doubl
 
 cov_function covl_to_function(lua_State *L, int index) {
   if (lua_isnoneornil(L, index)) return (cov_function){0};
-  return (cov_function){run, luaL_checkudata(L, index, CALLBACK)};
+  callback *given = luaL_checkudata(L, index, CALLBACK);
+  return given->main ? (cov_function){run, given} : given->foreign;
 }
 
 /* ---- Watching long work ---- */

@@ -8,6 +8,9 @@
  * result alive for as long as a kernel or model holds it. */
 int covl_new_callback(lua_State *L);
 
+/* Pushes a callback that runs no Lua, for a host that has functions of its own. */
+void covl_push_function(lua_State *L, cov_function function);
+
 /* The callback at a stack index. Nil gives a null function. */
 cov_function covl_to_function(lua_State *L, int index);
 

@@ -45,6 +45,12 @@ const covl_class covl_type_class = {"kernel type", free_type};
 static void free_library(void *library) { cov_library_free(library); }
 static const covl_class library_class = {"kernel library", free_library};
 
+void covl_copy_library(lua_State *L, const cov_library *library) {
+  cov_error error;
+  covl_check(L, cov_library_copy(library, covl_new_handle(L, &library_class), &error), &error);
+  lua_rawsetp(L, LUA_REGISTRYINDEX, &library_class);
+}
+
 cov_library *covl_library(lua_State *L) {
   if (lua_rawgetp(L, LUA_REGISTRYINDEX, &library_class) == LUA_TNIL) {
     lua_pop(L, 1);

@@ -33,5 +33,7 @@ extern const covl_class covl_text_class, covl_type_class;
 
 /* This Lua state's kernel library. */
 cov_library *covl_library(lua_State *L);
+/* Gives a new Lua state a copy of this library, in place of the bundled kernels. */
+void covl_copy_library(lua_State *L, const cov_library *library);
 
 #endif

@@ -6,6 +6,7 @@
 #include <covary/check.h>
 #include <covary/cluster.h>
 #include <covary/composite.h>
+#include <covary/evaluate.h>
 #include <covary/experts.h>
 #include <covary/expression.h>
 #include <covary/families.h>

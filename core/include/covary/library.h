@@ -57,6 +57,9 @@ typedef struct cov_library cov_library;
 
 /* Makes a library that holds the bundled kernels. */
 COV_API cov_status cov_library_new(cov_library **library, cov_error *error);
+/* One with the same types, which later changes to either do not reach. */
+COV_API cov_status cov_library_copy(const cov_library *library, cov_library **copy,
+                                    cov_error *error);
 COV_API void cov_library_free(cov_library *library);
 
 /* Adds all of a plugin's kernels, or none. Loading a file again replaces its kernels with its

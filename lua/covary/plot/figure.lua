@@ -123,14 +123,23 @@ function figure.arrange(drawn, wanted, option)
   return drawn
 end
 
+--- Gives a figure the call's titles, and its axes their ranges.
 ---@param drawn Figure
 ---@param given table the call's options
-function figure.show(drawn, given)
+---@return Figure
+function figure.settle(drawn, given)
   drawn.title = given.title or drawn.title
   for _, panel in ipairs(drawn) do
     panel.x.label, panel.y.label = given.xlabel or panel.x.label, given.ylabel or panel.y.label
     require("covary.plot.axis").settle(panel)
   end
+  return drawn
+end
+
+---@param drawn Figure
+---@param given table the call's options
+function figure.show(drawn, given)
+  figure.settle(drawn, given)
   local size = {width = given.width and math.floor(given.width),
                 height = given.height and math.floor(given.height)}
   if given.file then

@@ -1,0 +1,143 @@
+"""The library's functions. Each has the options that docs/lua gives for gp.NAME."""
+import os
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, cast
+
+from . import _options
+from ._interpreters import pool
+from ._kernel import Constructor, Kernel, Param, make
+from ._model import Model, Path, functions_of
+from ._objects import Object, Point, unpacked
+from ._options import keywords
+from ._session import Session, library
+from ._storage import load_in
+from .results import Result, Table
+
+
+def call(name: str, /, *arguments: Any, **options: Any) -> Any:
+    """Calls gp.NAME, in a session of its own."""
+    last = [_options.translate(options)] if options else []
+    return unpacked(Session().call("call", name, *map(_options.points, arguments), *last))
+
+
+# Kernels, parameters and priors
+
+def kernel(text: str) -> Kernel:
+    """Reads a kernel from text such as "se{length=2} + ou", in which `dims` count from 1."""
+    return make("call", "kernel", text)
+
+
+def define(name: str, formula: str, params: Mapping[str, Any] | None = None, *,
+           max_inputs: int | None = None, **options: Any) -> Constructor:
+    """Makes a kernel from a formula, with exact derivatives, and adds it to `covary.kernels`."""
+    library.define("define", keywords(locals()))
+    return Constructor(name)
+
+
+def load_plugin(path: Path) -> list[Constructor | str]:
+    """Loads a plugin. Gives the constructors of its kernels, and the names of its likelihoods."""
+    names = library.define("load_plugin", os.path.abspath(path))
+    kernels = library.session.one("names", "kernels")
+    return [Constructor(name) if name in kernels else name for name in names]
+
+
+def fixed(value: Any) -> Param:
+    """A parameter that is never fitted. A list gives one for each input."""
+    return Param("call", "fixed", value)
+
+
+def param(value: Any = None, *, min: float | None = None, max: float | None = None,
+          prior: Param | None = None, name: str | None = None, fixed: bool | None = None,
+          **options: Any) -> Param:
+    """A parameter with bounds, a prior or a name. Those with one name are tied."""
+    given = keywords(locals(), "value")
+    return Param("call", "param", given if value is None else (value, given))
+
+
+def normal(mean: float, sd: float) -> Param:
+    return Param("call", "normal", mean, sd)
+
+
+def lognormal(meanlog: float, sdlog: float) -> Param:
+    return Param("call", "lognormal", meanlog, sdlog)
+
+
+def gamma(shape: float, rate: float) -> Param:
+    return Param("call", "gamma", shape, rate)
+
+
+def half_cauchy(scale: float) -> Param:
+    return Param("call", "half_cauchy", scale)
+
+
+def uniform(low: float, high: float) -> Param:
+    return Param("call", "uniform", low, high)
+
+
+def loguniform(low: float, high: float) -> Param:
+    return Param("call", "loguniform", low, high)
+
+
+# Models
+
+def load(path: Path, *, mean: Any = None, warp: Any = None, scale: Any = None,
+         **options: Any) -> Model:
+    """Reads a saved model, given any functions that were omitted from it; or a run of MCMC."""
+    return cast(Model, load_in(Session(pool.lend_for_model()), path, keywords(locals(), "path")))
+
+
+def read(path: Path, **options: Any) -> Table:
+    """Reads a text file of columns, as the command line does."""
+    return cast(Table, Session().one("read", path, options))
+
+
+def experts(x: Any = None, y: Any = None, *, data: Any = None, count: int | None = None,
+            **options: Any) -> Model:
+    """A mixture of experts, not yet fitted."""
+    return cast(Model, call("experts", **keywords(locals())))
+
+
+def score(y: Any, prediction: Mapping[str, Any]) -> Result:
+    """Scores a prediction, by its own distribution, against the values that were then observed."""
+    session, original = getattr(prediction, "_origin", None) or (Session(), {})
+    return cast(Result, session.one("score", y, original, prediction))
+
+
+def search(x: Any = None, y: Any = None, *, data: Any = None, kernels: Sequence[Any] | None = None,
+           count: int | None = None, seconds: float | None = None, seed: int | None = None,
+           **options: Any) -> Object:
+    """Tries sums, products and changepoints of kernels, and ranks the best, with `r.best` first.
+
+    Ctrl-C gives the best so far.
+    """
+    given = keywords(locals())
+    terms = given.pop("terms", None)  # here a count, and no position
+    session = Session()
+    session.functions = functions_of(given)
+    return cast(Object, session.one("call", "search", _options.translate(given) | {"terms": terms}))
+
+
+def compare(*models: Any, fit: bool | None = None, seed: int | None = None,
+            **options: Any) -> Object:
+    """Ranks models, which come one by one, in a list, or in a dict by name."""
+    given = keywords(locals(), "models")
+    listed = models[0] if len(models) == 1 and not isinstance(models[0], Object) else list(models)
+    return cast(Object, Session().one("call", "compare", listed, given))
+
+
+# Optimisation
+
+def minimize(f: Callable[[Point], Any], bounds: Any, *, budget: int | None = None,
+             seed: int | None = None, maximize: bool | None = None, constraints: Any = None,
+             noise: bool | float | None = None, log: Path | None = None,
+             **options: Any) -> tuple[Point | None, float | None, Table]:
+    """Minimises a costly function. Gives the best point, its value and the history.
+
+    An entry of `bounds` is like (0, 1), (1e-5, 1, {"log": True}) or ["oil", "water"].
+    """
+    return cast(tuple[Point, float, Table], call("minimize", f, **keywords(locals(), "f")))
+
+
+def optimizer(bounds: Any, **options: Any) -> Object:
+    """An object with `ask` and `tell`, for experiments that run elsewhere."""
+    return cast(Object, call("optimizer", bounds=bounds, **options))

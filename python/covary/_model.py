@@ -1,0 +1,319 @@
+"""Models. The options and methods are those of gp.model, which docs/lua/models.md describes."""
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from typing import Any, Literal, cast, overload
+
+import numpy as np
+
+from . import _display, _options
+from ._arrays import Array
+from ._interpreters import pool
+from ._kernel import Constructor, Kernel, functions_in
+from ._objects import Object, warn
+from ._options import keywords
+from ._sampling import LogLikelihood
+from ._session import WRAPPERS, Session
+from ._storage import Functions, Stored
+from .results import Result, Table
+
+Path = str | PathLike[str]
+
+
+def functions_of(options: Mapping[str, Any]) -> Functions:
+    """The Python functions among a model's options, as `load` takes them."""
+    mean, found = options.get("mean"), functions_in([options.get("kernel")])
+    mean = mean.get("f") if isinstance(mean, dict) else mean
+    functions = {use: [f for own, f in found if own == use] for use, _ in found}
+    return functions | ({"mean": mean} if callable(mean) else {})
+
+
+def _ordered_categories(y: Any, data: Any) -> list[Any] | None:
+    column = data[y] if isinstance(y, str) and y in getattr(data, "columns", ()) else y
+    kind: Any = getattr(column, "dtype", None)
+    return list(kind.categories) if getattr(kind, "ordered", False) else None
+
+
+def _from_zero(held_out: Result) -> Result:
+    for part in [held_out, *held_out.get("outputs", {}).values()]:
+        for name in part.keys() & {"row", "fold"}:
+            part[name] = part[name].astype(np.intp) - 1
+    return held_out
+
+
+class Model(Stored):
+    """A Gaussian-process model, not yet fitted. It copies the rows.
+
+    Give `x` and `y`, or a data frame as `data` and the names of its columns. An option that is None
+    has its default, which is the same as in Lua.
+    """
+
+    def __init__(self, x: Any = None, y: Any = None, *, data: Any = None,
+                 kernel: Kernel | Constructor | str | None = None, mean: Any = None,
+                 noise: Any = None, errors: Any = None, noise_cov: Any = None,
+                 solver: str | None = None, levels: Any = None, output: str | int | None = None,
+                 fidelity: bool | None = None, neighbours: int | None = None,
+                 rank: int | None = None, metric: str | None = None, process: str | None = None,
+                 df: Any = None, transform: Any = None, likelihood: str | None = None,
+                 classes: Any = None, exposure: Any = None, inference: str | None = None,
+                 **options: Any) -> None:
+        given = keywords(locals())
+        if likelihood == "ordinal" and classes is None:
+            given["classes"] = _ordered_categories(y, data)
+        session = Session(pool.lend_for_model())
+        made = session.one("call", "model", _options.translate(given))
+        Object.__init__(self, session, made._reference)
+        session.known[session.one("address", self)] = self
+        session.functions = functions_of(given)
+
+    def _model(self) -> "Model":
+        return self
+
+    def _move(self, session: Session, belongings: Any, data: Any = None) -> "Model":
+        """Another session's view of the same model of the engine's."""
+        session.hold(self._session.held.values())
+        moved: Model = session.one("adopt", self._session.one("pointer", self), belongings, data)
+        session.functions = self._functions
+        return moved
+
+    def _visit(self, session: Session) -> tuple[Object, int]:
+        stand_in = self._move(session, self._session.one("belongings", self) or {})
+        return stand_in, session.one("address", stand_in)
+
+    def clone(self) -> "Model":
+        """An independent copy, which another thread can use at the same time."""
+        copy: Model = self._method("clone")
+        belongings = self._session.call("belongings", copy)
+        return copy._move(Session(pool.lend_for_model()), *belongings) if belongings[0] else copy
+
+    def __copy__(self) -> "Model":
+        """Unlike a clone, it keeps the record of the fit, as a file does."""
+        with self._session.lock:
+            if not self._session.one("is_fitted", self):
+                return self.clone()
+            copy = cast(Model, self._copy_in(Session()))
+            return copy._move(Session(pool.lend_for_model()),
+                              *self._session.call("belongings", self))
+
+    def __deepcopy__(self, memo: object) -> "Model":
+        return self.__copy__()
+
+    def close(self) -> None:
+        """Frees the model's memory now, as the end of a `with` block does."""
+        self._call("close")
+
+    def __enter__(self) -> "Model":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _repr_html_(self) -> str:
+        return _display.report_html(self._session.one("cells", self))
+
+    def save(self, path: Path, *, omit_functions: bool | None = None, **options: Any) -> "Model":
+        """Writes the file that `covary.load`, Lua, C and the command line read."""
+        self._call("save", path, **keywords(locals(), "path"))
+        return self
+
+    # Parameters and evidence
+
+    def _in_order(self, values: Result) -> Result:
+        names = [param["name"] for param in self._session.one("params", self)]
+        for name in filter(values.__contains__, names):
+            values[name] = values.pop(name)
+        return values
+
+    def params(self) -> Result:
+        """Each parameter's value by its name, fixed ones included."""
+        return self._in_order(self._method("params"))
+
+    def set(self, values: Mapping[str, float] | None = None, /, **more: float) -> "Model":
+        """Changes parameters, as in `m.set({"se.length": 2}, noise=0.1)`."""
+        self._call("set", {**(values or {}), **more})
+        return self
+
+    def kernel(self) -> Kernel:
+        """The kernel with the present values written in."""
+        kernel: Kernel = self._method("kernel")
+        kernel._functions = [(use, f) for use in ("warp", "scale")
+                             for f in np.atleast_1d(self._functions.get(use, []))]
+        return kernel
+
+    @overload
+    def evidence(self, *, terms: Literal[False] = False) -> float: ...
+    @overload
+    def evidence(self, *, terms: Literal[True]) -> tuple[float, Result]: ...
+
+    def evidence(self, *, terms: bool = False) -> Any:
+        """The log marginal likelihood; with `terms`, its fit, complexity and constant too."""
+        return self._call("evidence") if terms else self._session.one("evidence", self._reference)
+
+    def gradient(self) -> Result:
+        """The derivative of the evidence by each parameter that is not fixed."""
+        return self._in_order(self._method("gradient"))
+
+    def log_likelihood(self) -> LogLikelihood:
+        """The evidence as a quick function of the parameters, y and the errors, for a sampler."""
+        return LogLikelihood(self)
+
+    @overload
+    def solver(self, *, reason: Literal[False] = False) -> str: ...
+    @overload
+    def solver(self, *, reason: Literal[True]) -> tuple[str, str]: ...
+
+    def solver(self, *, reason: bool = False) -> Any:
+        """The solver's name; with `reason`, why it was chosen too."""
+        return self._call("solver") if reason else self._call("solver")[0]
+
+    def quality(self) -> Result:
+        """How far an approximate solver is from the exact answer."""
+        return cast(Result, self._method("quality"))
+
+    def bounds(self) -> tuple[float, float]:
+        """A lower and an upper bound on the exact evidence."""
+        return cast(tuple[float, float], self._call("bounds"))
+
+    def rkhs_norm(self) -> float:
+        """The norm of the posterior mean in the kernel's own space."""
+        return float(self._method("rkhs_norm"))
+
+    # Fitting
+
+    def fit(self, *, method: str | None = None, restarts: int | None = None,
+            seed: int | None = None, checkpoint: Path | None = None, **options: Any) -> Result:
+        """Fits the parameters in place. After Ctrl-C the model keeps the best point so far."""
+        fit: Result = self._method("fit", **keywords(locals()))
+        warn(fit.get("warnings", ()))
+        return fit
+
+    def standard_errors(self) -> Result:
+        """Those of the parameters, as a fit left them."""
+        return self._in_order(self._method("standard_errors"))
+
+    def coefficients(self) -> tuple[Result, Result]:
+        """The estimated mean's coefficients, and their standard errors."""
+        return cast(tuple[Result, Result], self._call("coefficients"))
+
+    def correlations(self) -> Result:
+        """What each kernel on categories or outputs says of its levels."""
+        found: Result = self._method("correlations")
+        for part in found.values():
+            part["input"] = part.input if isinstance(part.input, str) else part.input - 1
+        return found
+
+    def describe(self) -> list[Result]:
+        """A sentence and some figures for each term of the kernel, and for the noise."""
+        terms = [Result(term) for term in self._method("describe")]
+        for term in terms:
+            term["inputs"] = [j - 1 for j in term.get("inputs", ())]
+        return terms
+
+    def noise_process(self) -> "Model":
+        """The model of the noise's log variance, for `noise="varying"`."""
+        return cast(Model, self._method("noise_process"))
+
+    def mcmc(self, *, draws: int | None = None, chains: int | None = None,
+             warmup: int | None = None, acceptance: float | None = None, seed: int | None = None,
+             **options: Any) -> "Draws":
+        """Draws the free parameters from their posterior."""
+        run: Draws = self._method("mcmc", **keywords(locals()))
+        run._source = self
+        warn(run.warnings)
+        return run
+
+    # Predicting
+
+    def predict(self, x: Any, *, cov: bool | None = None, sd: bool | None = None,
+                component: int | str | None = None, errors: Any = None, level: float | None = None,
+                latent: bool | None = None, output: int | str | None = None, exposure: Any = None,
+                derivative: Any = None, **options: Any) -> Result:
+        """The posterior at some points: `mean`, `sd` of the function, and `sd_obs` of new data."""
+        return cast(Result, self._method("predict", x, **keywords(locals(), "x")))
+
+    def sample(self, x: Any, count: int = 1, *, seed: int | None = None, noise: bool | None = None,
+               component: int | str | None = None, errors: Any = None, latent: bool | None = None,
+               output: int | str | None = None, **options: Any) -> Any:
+        """Joint draws from the posterior, one in each row; or those of each output or class."""
+        draws = self._method("sample", x, count, **keywords(locals(), "x", "count"))
+        return draws - 1 if noise and hasattr(self, "classes") else draws
+
+    def integral(self, from_: Any, to: Any, *, average: bool | None = None,
+                 **options: Any) -> tuple[float, float]:
+        """The mean and sd of the function's integral over an interval or a box."""
+        return cast(tuple[float, float],
+                    self._method("integral", from_, to, **keywords(locals(), "from_", "to")))
+
+    def loo(self) -> Result:
+        """Predicts each row from all the others, and scores that."""
+        return _from_zero(self._method("loo"))
+
+    def cv(self, folds: Any = None, *, refit: bool | None = None, seed: int | None = None,
+           method: str | None = None, restarts: int | None = None, **options: Any) -> Result:
+        """The same by folds: a count, a column's name, or a label for each row."""
+        return _from_zero(self._method("cv", **keywords(locals())))
+
+    # Rows
+
+    def data(self) -> Table:
+        """The model's rows."""
+        return cast(Table, self._method("data"))
+
+    def add(self, x: Any = None, y: Any = None, *, data: Any = None, errors: Any = None,
+            **options: Any) -> "Model":
+        """Adds rows, and keeps the parameters."""
+        self._call("add", **keywords(locals()))
+        return self
+
+    def observe(self, x: Any = None, y: Any = None, *, derivative: Any = None, from_: Any = None,
+                to: Any = None, errors: Any = None, data: Any = None, **options: Any) -> "Model":
+        """Adds observed slopes or integrals."""
+        self._call("observe", **keywords(locals()))
+        return self
+
+    def remove(self, rows: Any = None, *, numbers: Any = None) -> "Model":
+        """Removes rows by position or by a mask, or by the `numbers` in `m.loo().row`."""
+        if (rows is None) == (numbers is None):
+            raise TypeError("give either rows or numbers")
+        with self._session.lock:
+            if numbers is not None:
+                self._call("remove", {"numbers": np.atleast_1d(numbers) + 1})
+            elif np.size(rows) or isinstance(rows, slice):
+                self._call("remove", np.atleast_1d(np.arange(1, len(self) + 1)[rows]))
+        return self
+
+    # Models made of models
+
+    @property
+    def models(self) -> dict[int | str, "Model"]:
+        """With more than two classes, the model of each, by position and by name."""
+        return {key if isinstance(key, str) else key - 1: part
+                for key, part in self.__getattr__("models").items()}
+
+    def expert(self, index: int) -> "Model":
+        """A copy of one of a mixture's experts."""
+        return cast(Model, self.__getattr__("expert")(_options.from_one(index)))
+
+
+class Draws(Stored):
+    """A run of MCMC. `r.draws[name]`, or `r[name]`, has a parameter's draws."""
+
+    _source: Model | None = None
+    names: Sequence[str]
+    draws: Mapping[str, Array]
+    warnings: Sequence[str]
+
+    def _model(self) -> Model | None:
+        return self._source
+
+    def predict(self, x: Any, **options: Any) -> Result:
+        """The mixture of the predictions at each draw."""
+        return cast(Result, self._method("predict", x, **options))
+
+
+def _model(session: Session, reference: Any) -> Model:
+    model = Model.__new__(Model)
+    Object.__init__(model, session, reference)
+    return model
+
+
+WRAPPERS.update({"model": _model, "draws": Draws})

@@ -1,0 +1,91 @@
+"""From Python's keywords to Lua's options, in which positions count from 1."""
+import datetime
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from . import _arrays
+from ._session import Request, Session
+
+#: The options in which a whole number is the position of an input, a column or a term.
+POSITIONS = frozenset({"axis", "by", "component", "derivative", "dims", "levels", "output", "space",
+                       "terms"})
+#: Those in which it is so only beside `data`.
+COLUMNS = frozenset({"x", "y", "errors", "exposure", "trials", "below", "above"})
+#: Those that hold further options.
+NESTED = frozenset({"mean", "noise", "operator", "zeros"})
+
+
+class Columns:
+    """A mapping that stands for a table, whose order of columns a Lua table would lose."""
+
+    def __init__(self, columns: Mapping[Any, Any]) -> None:
+        self.columns = columns
+
+    def _lower(self, session: Session) -> Any:
+        return _arrays.lower_frame(self.columns)
+
+
+def points(value: Any) -> Any:
+    if type(value) is np.ndarray or not isinstance(value, Mapping):
+        return value
+    if any(np.ndim(cells) for cells in value.values()):
+        return Columns(value)
+    if any(isinstance(cell, (datetime.date, np.datetime64)) for cell in value.values()):
+        return Columns({name: [cell] for name, cell in value.items()})
+    return value
+
+
+def is_whole(value: Any) -> bool:
+    return isinstance(value, (int, np.integer)) and not isinstance(value, bool)
+
+
+def from_one(value: Any) -> Any:
+    """A position, or those in a list or among a mapping's keys. Names stay."""
+    if is_whole(value):
+        if value < 0:
+            raise IndexError(f"positions count from 0, so there is no {value}")
+        return int(value) + 1
+    if isinstance(value, Mapping):
+        return {from_one(key): entry for key, entry in value.items()}
+    if isinstance(value, tuple) and value and isinstance(value[-1], dict):
+        return *map(from_one, value[:-1]), from_one(value[-1])
+    if not isinstance(value, str) and np.iterable(value):
+        return [from_one(entry) for entry in value]
+    return value
+
+
+def _nested(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: from_one(entry) if key in POSITIONS else
+                _nested(entry) if key in NESTED else entry for key, entry in value.items()}
+    return type(value)(map(_nested, value)) if type(value) in (list, tuple) else value
+
+
+def translate(keywords: Mapping[str, Any], model: Any = None) -> dict[str, Any]:
+    """None leaves an option at its default, and `from_` is `from`."""
+    options = {}
+    has_data = keywords.get("data") is not None
+    for name, value in keywords.items():
+        if value is None:
+            continue
+        if name == "output" and model is not None and is_whole(value):
+            value = Request(("output", model, value))
+        elif name in POSITIONS or has_data and name in COLUMNS and (
+                name == "x" or is_whole(value)):
+            value = from_one(value)
+        elif name in NESTED:
+            value = _nested(value)
+        elif name in ("data", "x", "y", "grid"):
+            value = points(value)
+        options[name.removesuffix("_")] = value
+    return options
+
+
+def keywords(scope: dict[str, Any], *positional: str) -> dict[str, Any]:
+    """The keywords that a function was given, from its locals(), with those in **options."""
+    given = {name: value for name, value in scope.items()
+             if value is not None and name != "self" and name not in positional}
+    given.update(given.pop("options"))
+    return given
