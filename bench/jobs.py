@@ -21,9 +21,11 @@ OURS = "Covary"
 
 # The conda-forge packages of each environment, and the environment of each peer.
 PACKAGES = {"main": ["scikit-learn", "george", "celerite2", "pandas"],
-            "torch": ["gpytorch", "botorch", "pytorch-cpu"], "tinygp": ["tinygp"]}
+            "torch": ["gpytorch", "botorch", "pytorch-cpu"], "tinygp": ["tinygp"],
+            "samplers": ["emcee", "dynesty", "celerite2"]}
 HOMES = {"scikit-learn": "main", "george": "main", "celerite2": "main", "pandas": "main",
-         "GPyTorch": "torch", "BoTorch": "torch", "tinygp": "tinygp"}
+         "GPyTorch": "torch", "BoTorch": "torch", "tinygp": "tinygp", "emcee": "samplers",
+         "dynesty": "samplers"}
 
 # A kernel is a list of terms, and a term holds its factors' parameters by their names.
 Terms = list[dict[str, dict[str, Any]]]

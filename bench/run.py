@@ -22,6 +22,7 @@ from draws import draws
 from jobs import BUILD, HERE, OURS, PACKAGES, PEERS, Workshop, python_of
 from kin40k import kin40k
 from minimize import minimize
+from posterior import posterior
 from search import search
 from sides import measure
 from slopes import slopes
@@ -31,7 +32,7 @@ from targets import Results, Target
 
 SUITES = {**GENERAL_SUITES, "classify": classify,
           "draws": draws, "survey": survey, "kin40k": kin40k, "cluster": cluster,
-          "search": search, "minimize": minimize, "slopes": slopes}
+          "search": search, "minimize": minimize, "slopes": slopes, "posterior": posterior}
 # These print their own results, and have no rows to choose from.
 SCRIPTS = {"study": [str(BUILD / "covary"), "bench/study/run.lua"],
            "features": [str(BUILD / "covary"), "bench/features.lua"],

@@ -102,6 +102,7 @@ static double gamma_log_mass(double shape, double low, double high) {
 double prior_log_mass(cov_prior prior, double low, double high) {
   const double a = prior.a, b = prior.b;
   if (prior_is_positive(prior)) low = fmax(low, 0);
+  if (!(low < high)) return -INFINITY;
   switch (prior.kind) {
   case COV_NORMAL: return standard_normal_log_mass((low - a) / b, (high - a) / b);
   case COV_LOGNORMAL: return standard_normal_log_mass((log(low) - a) / b, (log(high) - a) / b);

@@ -2,6 +2,7 @@
 #include "composite/classes.h"
 #include "composite/experts.h"
 #include "store/document.h"
+#include "store/draws.h"
 #include "store/variant.h"
 
 #include <stdlib.h>
@@ -90,12 +91,21 @@ static cov_status read_experts(source s, cov_model **model) {
   return experts_assemble(&parts, model, s.r.error);
 }
 
+static cov_status read_run(source s, cov_model **model) {
+  SCOPED(document_release) json_t *run = json_incref(json_object_get(s.document, "posterior"));
+  json_object_del(s.document, "posterior");
+  TRY(model_read(s.library, s.document, s.options, model, s.r.error));
+  return s.options->draws ? draws_read(s.r, run, *model, s.options->draws) : COV_OK;
+}
+
 static cov_status load(const cov_library *library, const char *path,
                        const cov_load_options *options, cov_model **model, cov_error *error) {
   SCOPED(document_release) json_t *document = NULL;
   TRY(document_read(path, &document, error));
   SCRATCH(scratch);
   source s = {{&scratch, error}, library, options, document};
+  if (options->draws) *options->draws = NULL;
+  if (json_object_get(document, "posterior")) return read_run(s, model);
   if (json_object_get(document, "experts")) return read_experts(s, model);
   if (json_object_get(document, "other_classes")) return read_classes(s, model);
   return model_read(library, document, options, model, error);

@@ -46,12 +46,12 @@ end
 
 ---@param path string
 ---@param settings {mean: function?, warp: function|function[]?, scale: function|function[]?}?
----@return model
+---@return model|Draws
 function store.public.load(path, settings)
   local given = options.check("gp.load", settings, load_options)
   local supply, record = supplier(given)
   options.expect("gp.load: the path", path, "string")
-  local ok, m, skipped = pcall(native.load, path, supply)
+  local ok, m, run, skipped = pcall(native.load, path, supply)
   if not ok then
     error(record.lacking and ("%s: gp.load(path, {%s})"):format(m, record.lacking) or m, 0)
   end
@@ -66,7 +66,7 @@ function store.public.load(path, settings)
   if not about.variables[1].name then points.recall_undated(about.variables, rows_of(m).x) end
   about.extra.kernel = value.holding(about.kernel,
     (record.asked.warp or record.asked.scale) and record.callbacks or nil)
-  return m
+  return run and require("covary.mcmc.draws").adopt(run, m) or m
 end
 
 return store

@@ -1,13 +1,29 @@
 /* Draws of a model's parameters, and predictions over them. */
 #include "support/callback.h"
 #include "support/predictive.h"
+#include "support/run.h"
 
-#include <covary/mcmc.h>
+#include <covary/compare.h>
 #include <math.h>
 #include <string.h>
 
-static void free_draws(void *draws) { cov_draws_free(draws); }
-static const covl_class draws_class = {"draws", free_draws};
+static void free_comparison(void *comparison) { cov_comparison_free(comparison); }
+static const covl_class comparison_class = {"comparison of runs", free_comparison};
+
+static const cov_draws *to_run(lua_State *L, int index) {
+  return covl_to_handle(L, index, &covl_run_class);
+}
+
+/* Sets the field "text", from what `write` makes of an object. */
+#define SET_TEXT(L, write, object)                                                                 \
+  do {                                                                                             \
+    char **written = covl_new_handle(L, &covl_text_class);                                         \
+    *written = write(object);                                                                      \
+    if (!*written) covl_fail(L, "out of memory");                                                  \
+    lua_pushstring(L, *written);                                                                   \
+    lua_setfield(L, -3, "text");                                                                   \
+    lua_pop(L, 1);                                                                                 \
+  } while (0)
 
 static void set_matrix(lua_State *L, const char *key, const double *data, size_t rows,
                        size_t columns) {
@@ -39,10 +55,20 @@ static void push_sampled(lua_State *L, const cov_sampled *p) {
   covl_set_number(L, "max", isfinite(p->max) ? p->max : NAN);
   covl_set_flag(L, "default", p->default_prior);
   lua_setfield(L, -2, "prior");
+  covl_set_text(L, "prior_text", cov_sampled_prior_text(p).text);
 }
 
-static void push_draws(lua_State *L, const cov_model *model, const cov_draws *d) {
+/* contents(run) */
+static int contents(lua_State *L) {
+  const cov_draws *d = to_run(L, 1);
+  const cov_model *model = d->model;
+  covl_account(L, d->count * cov_model_param_count(model) * sizeof(double));
   lua_newtable(L);
+  SET_TEXT(L, cov_draws_text, d);
+  covl_set_size(L, "modes", d->modes);
+  covl_set_flag(L, "interrupted", d->interrupted);
+  covl_set_number(L, "log_marginal", d->log_marginal);
+  covl_set_number(L, "log_marginal_error", d->log_marginal_error);
   covl_set_size(L, "chains", d->chains);
   covl_set_size(L, "warmup", d->warmup);
   covl_set_size(L, "divergences", d->divergences);
@@ -58,9 +84,10 @@ static void push_draws(lua_State *L, const cov_model *model, const cov_draws *d)
     covl_append(L);
   }
   lua_setfield(L, -2, "sampled");
+  return 1;
 }
 
-/* sample(model, options, seed) */
+/* sample(model, options, seed): the run, and its own model. */
 static int sample(lua_State *L) {
   const cov_model *model = covl_to_handle(L, 1, &covl_model_class);
   double unused;
@@ -68,14 +95,59 @@ static int sample(lua_State *L) {
                               .chains = covl_size_field(L, 2, "chains"),
                               .has_warmup = covl_number_field(L, 2, "warmup", &unused),
                               .warmup = covl_size_field(L, 2, "warmup"),
-                              .seed = (uint64_t)luaL_checkinteger(L, 3)};
+                              .seed = (uint64_t)luaL_checkinteger(L, 3),
+                              .marginal = covl_flag_field(L, 2, "marginal"),
+                              .keep_interrupted = true};
   covl_number_field(L, 2, "acceptance", &options.acceptance);
-  cov_draws **draws = covl_new_handle(L, &draws_class);
+  cov_draws **draws = covl_new_handle(L, &covl_run_class);
   cov_error error;
   covl_check(L, cov_model_mcmc(model, options, draws, &error), &error);
-  push_draws(L, model, *draws);
-  cov_draws_free(*draws);
-  *draws = NULL;
+  cov_model **own = covl_new_handle(L, &covl_model_class);
+  *own = cov_model_retain((*draws)->model);
+  return 2;
+}
+
+/* go_on(the run's model, run, draws): the longer run. */
+static int go_on(lua_State *L) {
+  const cov_draws *run = to_run(L, 2);
+  size_t more = (size_t)luaL_checkinteger(L, 3);
+  cov_error error;
+  covl_check(L, cov_draws_continue(run, more, covl_new_handle(L, &covl_run_class), &error), &error);
+  return 1;
+}
+
+static void push_compared(lua_State *L, const cov_compared *row) {
+  lua_newtable(L);
+  covl_set_size(L, "index", row->index + 1);
+  covl_set_number(L, "log_marginal", row->log_marginal);
+  covl_set_number(L, "log_marginal_error", row->log_marginal_error);
+  covl_set_number(L, "log_bayes_factor", row->log_bayes_factor);
+  covl_set_number(L, "log_bayes_factor_error", row->log_bayes_factor_error);
+  covl_set_number(L, "bayes_factor", exp(row->log_bayes_factor));
+  covl_set_number(L, "weight", row->weight);
+}
+
+/* compare{{run=, name=}, ...}: the rows, with their notes and text. */
+static int compare(lua_State *L) {
+  size_t count = lua_rawlen(L, 1);
+  const cov_draws **runs = covl_scratch(L, count, sizeof(cov_draws *));
+  const char **names = covl_scratch(L, count, sizeof *names);
+  for (size_t i = 0; i < count; i++) {
+    lua_rawgeti(L, 1, (lua_Integer)i + 1);
+    runs[i] = covl_handle_field(L, lua_gettop(L), "run", &covl_run_class);
+    names[i] = covl_text_field(L, lua_gettop(L), "name");
+    lua_pop(L, 1);
+  }
+  cov_comparison **found = covl_new_handle(L, &comparison_class);
+  cov_error error;
+  covl_check(L, cov_draws_compare(runs, names, count, found, &error), &error);
+  lua_newtable(L);
+  for (size_t i = 0; i < count; i++) {
+    push_compared(L, &(*found)->rows[i]);
+    covl_append(L);
+  }
+  set_texts(L, "notes", (*found)->notes, (*found)->note_count);
+  SET_TEXT(L, cov_comparison_text, *found);
   return 1;
 }
 
@@ -106,8 +178,9 @@ static int means(lua_State *L) {
 
 int covl_open_mcmc(lua_State *L) {
   static const luaL_Reg of_models[] = {
-      {"sample", sample}, {"mixture", mixture}, {"means", means}, {NULL, NULL}};
-  lua_newtable(L);
+      {"sample", sample}, {"mixture", mixture}, {"means", means}, {"go_on", go_on}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"contents", contents}, {"compare", compare}, {NULL, NULL}};
+  luaL_newlib(L, functions);
   covl_set_model_functions(L, of_models);
   return 1;
 }

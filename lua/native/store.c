@@ -1,5 +1,6 @@
 /* Saving and loading models. covary.store has checked the types of what it passes. */
 #include "support/callback.h"
+#include "support/run.h"
 
 #include <covary/store.h>
 #include <string.h>
@@ -11,13 +12,18 @@ static const char *to_path(lua_State *L, int index) {
   return path;
 }
 
-/* save(model, path, {omit_functions =, skipped =}) */
+/* save(model, path, {omit_functions =, skipped =, run =}): with a run of the model, that too. */
 static int save(lua_State *L) {
   const cov_model *model = covl_to_handle(L, 1, &covl_model_class);
   cov_save_options options = {covl_flag_field(L, 3, "omit_functions"),
                               covl_size_field(L, 3, "skipped")};
   cov_error error;
-  covl_check(L, cov_model_save(model, to_path(L, 2), options, &error), &error);
+  const cov_draws *run = covl_handle_field(L, 3, "run", &covl_run_class);
+  const char *path = to_path(L, 2);
+  covl_check(L,
+             run ? cov_draws_save(run, path, options, &error)
+                 : cov_model_save(model, path, options, &error),
+             &error);
   return 0;
 }
 
@@ -49,19 +55,23 @@ static cov_function supply(void *context, const cov_omitted *omitted) {
   return function;
 }
 
-/* load(path, supplier): the model, and its count of skipped rows. supplier(use, number, names)
- * gives a callback, which it keeps alive, or nil. */
+/* load(path, supplier): the model, its run or nil, and its count of skipped rows. supplier(use,
+ * number, names) gives a callback, which it keeps alive, or nil. */
 static int load(lua_State *L) {
   const char *path = to_path(L, PATH);
   const cov_library *library = covl_library(L);
   cov_model **model = covl_new_handle(L, &covl_model_class);
   size_t skipped = 0;
-  cov_load_options options = {supply, L, &skipped};
+  cov_load_options options = {supply, L, &skipped, covl_new_handle(L, &covl_run_class)};
   cov_error error;
   covl_check(L, cov_model_load(library, path, options, model, &error), &error);
   covl_account(L, cov_model_bytes(*model));
+  if (!*options.draws) {
+    lua_pop(L, 1);
+    lua_pushnil(L);
+  }
   lua_pushinteger(L, (lua_Integer)skipped);
-  return 2;
+  return 3;
 }
 
 int covl_open_store(lua_State *L) {

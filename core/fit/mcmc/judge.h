@@ -1,14 +1,13 @@
-/* Convergence diagnostics for a run of the sampler. */
+/* Summaries and convergence diagnostics for a run of the sampler. */
 #ifndef COVARY_FIT_MCMC_JUDGE_H
 #define COVARY_FIT_MCMC_JUDGE_H
 
-#include "base/arena.h"
+#include "fit/mcmc/run.h"
 
-#include <covary/mcmc.h>
+/* Sets the estimates, R-hat and the effective sample sizes. */
+cov_status summarise_draws(run *r, cov_error *error);
 
-/* Sets R-hat and the effective sample sizes in `sampled`, and the warnings. `width` is the count of
- * all the parameters. */
-cov_status judge_draws(cov_draws *draws, cov_sampled *sampled, size_t width, arena *memory,
-                       cov_error *error);
+/* Sets the warnings, from the summaries. */
+cov_status warn_of_draws(run *r, cov_error *error);
 
 #endif

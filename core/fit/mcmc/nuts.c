@@ -18,6 +18,7 @@ nuts nuts_new(target *t, gsl_rng *generator, arena *memory) {
   nuts s = {.target = t,
             .generator = generator,
             .shape = NUMBERS(memory, size * size),
+            .most_doublings = MOST_DOUBLINGS,
             .now = site_new(size, memory),
             .path = stretch_new(size, memory)};
   for (int i = 0; i < 2; i++)
@@ -124,7 +125,7 @@ cov_status nuts_advance(nuts *s, cov_error *error) {
   s->leapfrogs = 0;
   begin_stretch(s, &s->path, &s->ends[0]);
   bool going = true;
-  for (int depth = 0; going && depth < MOST_DOUBLINGS; depth++) {
+  for (int depth = 0; going && depth < s->most_doublings; depth++) {
     bool forwards = gsl_rng_uniform_int(s->generator, 2);
     copy(s, s->path.first, s->ends[!forwards].momentum);
     copy(s, s->path.last, s->ends[forwards].momentum);

@@ -34,6 +34,7 @@ typedef struct nuts {
    * coordinates L^-1 u, in which every direction has about unit width. */
   double *shape;
   double step;
+  int most_doublings; /* of a path's length; at most MOST_DOUBLINGS */
   site now;
 
   /* These describe the last transition. */

@@ -21,6 +21,13 @@ size_t list_sampled(const cov_model *m, cov_sampled *list) {
   return count;
 }
 
+double sampled_quantile(const cov_sampled *p, double probability) {
+  if (!p->prior.kind) return p->min + probability * (p->max - p->min);
+  double below = exp(prior_log_mass(p->prior, -INFINITY, p->min));
+  double within = exp(prior_log_mass(p->prior, p->min, p->max));
+  return clamp(prior_quantile(p->prior, fmin(1, below + probability * within)), p->min, p->max);
+}
+
 /* The centre moves inside the bounds, as the far tail of a weak prior would be a strong one. */
 static cov_prior normal(const cov_sampled *p, double centre, double sd) {
   return (cov_prior){COV_NORMAL, clamp(centre, p->min, p->max), sd};
@@ -49,6 +56,11 @@ static cov_prior shape_prior(const cov_sampled *p, const cov_param_def *def) {
 static void bound_angle(cov_sampled *p, double fitted) {
   if (isinf(p->min)) p->min = isinf(p->max) ? fitted - 90 : fmin(p->max - 180, fitted);
   if (isinf(p->max)) p->max = fmax(p->min + 180, fitted);
+}
+
+/* On a lattice, each period below two steps is the exact alias of one above. */
+static void bound_period(cov_sampled *p, const axis *along, double fitted) {
+  if (along->is_lattice && p->min == 0 && fitted > 2 * along->closest) p->min = 2 * along->closest;
 }
 
 static cov_prior kernel_prior(const cov_sampled *p, const cov_param_def *def,
@@ -92,6 +104,7 @@ cov_status choose_priors(cov_model *m, cov_sampled *list, size_t count, cov_erro
     if (!p->default_prior) continue;
     const param_range *sc = &s.ranges[p->index];
     if (is_angle(&m->params.list[p->index].def)) bound_angle(p, fitted[p->index]);
+    if (is_free_period(&s, p->index)) bound_period(p, &s.axes[sc->columns[0]], fitted[p->index]);
     switch (sc->use) {
     case USE_VARIANCE: p->prior = lognormal(p, sc->widest, 3); break;
     case USE_NOISE: p->prior = lognormal(p, sc->widest / 10, 3); break;

@@ -1,6 +1,6 @@
 #include "fit/mcmc/target.h"
 
-#include "fit/objective.h"
+#include "fit/maximise.h"
 #include "kernel/prior.h"
 #include "kernel/type.h"
 
@@ -46,7 +46,11 @@ target target_new(cov_model *m, const cov_sampled *sampled, size_t size, arena *
   size_t count = m->params.count;
   /* The priors are counted here, so the fit's curvature must leave them out. */
   for (size_t i = 0; i < count; i++) m->params.list[i].spec.prior = (cov_prior){COV_NO_PRIOR};
+  double log_mass = 0;
+  for (const cov_sampled *p = sampled; p < sampled + size; p++)
+    log_mass += prior_log_mass(p->prior, p->min, p->max);
   return (target){.model = m,
+                  .log_prior_mass = log_mass,
                   .sampled = sampled,
                   .size = size,
                   .values = arena_copy(memory, m->params.values, count, sizeof(double)),
@@ -58,6 +62,17 @@ target target_new(cov_model *m, const cov_sampled *sampled, size_t size, arena *
 void target_point(const target *t, double *u) {
   for (size_t k = 0; k < t->size; k++)
     u[k] = unmap(&t->sampled[k], t->model->params.values[t->sampled[k].index]);
+}
+
+double target_coordinate(const target *t, size_t k, double value) {
+  return unmap(&t->sampled[k], value);
+}
+
+double target_value(const target *t, size_t k, double u) { return map(&t->sampled[k], u).value; }
+
+void target_values(const target *t, const double *u, double *values) {
+  memcpy(values, t->values, t->model->params.count * sizeof *values);
+  for (size_t k = 0; k < t->size; k++) values[t->sampled[k].index] = target_value(t, k, u[k]);
 }
 
 static cov_status move_to(target *t, const double *u, cov_error *error) {
@@ -121,11 +136,18 @@ cov_status target_density(target *t, const double *u, double *density, double *g
                    error));
   TRY(move_to(t, u, error));
   double unused;
-  *density = variant_evidence(m, 1, true).value;
+  /* The restricted likelihood has a flat prior whose density is the volume of the features. */
+  *density = variant_evidence(m, 1, true).value - m->mean.log_volume - t->log_prior_mass;
   for (size_t k = 0; k < t->size; k++)
     *density += log_prior(&t->sampled[k], u[k], gradient ? &gradient[k] : &unused);
   if (!isfinite(*density)) return FAIL(error, COV_INVALID, "a prior rules out the fitted values");
   return gradient ? add_likelihood_gradient(t, u, gradient, error) : COV_OK;
+}
+
+cov_status target_height(target *t, const double *u, double *density, cov_error *error) {
+  cov_status status = target_density(t, u, density, NULL, error);
+  if (status != COV_OK) *density = -INFINITY;
+  return is_bad_point(status) ? COV_OK : status;
 }
 
 cov_status target_curvature(target *t, const double *u, double *matrix, cov_error *error) {
@@ -155,9 +177,7 @@ cov_status target_curvature(target *t, const double *u, double *matrix, cov_erro
 cov_status target_record(target *t, const double *u, gsl_rng *generator, double *values,
                          double *coefficients, cov_error *error) {
   cov_model *m = t->model;
-  memcpy(values, t->values, m->params.count * sizeof *values);
-  for (size_t k = 0; k < t->size; k++)
-    values[t->sampled[k].index] = map(&t->sampled[k], u[k]).value;
+  target_values(t, u, values);
   if (m->mean.feature_count == 0) return COV_OK;
   TRY(move_to(t, u, error));
   /* The estimate has covariance (T'T)^-1. A draw overwrites it, so that the model reports the

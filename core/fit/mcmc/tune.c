@@ -6,26 +6,19 @@
 #include <lapacke.h>
 #include <string.h>
 
-enum {
-  MOST_ROUNDS = 40,
-  MOST_HALVINGS = 20,
-  MOST_CORRELATED = 24, /* a short warm-up cannot learn the correlations of more parameters */
-  FIRST_WINDOW = 20
-};
+enum { MOST_ROUNDS = 40, MOST_HALVINGS = 20 };
 
 /* A row-major lower triangle is LAPACK's upper one. */
-static bool factorise(double *matrix, size_t size) {
+bool factorise_lower(double *matrix, size_t size) {
   return LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'U', (int)size, matrix, (int)size) == 0;
 }
-
-/* ---- The Laplace approximation ---- */
 
 /* Leaves the inverse of the curvature at the centre in the lower triangle of o->shape. */
 static cov_status measure(approximation *o, target *t, cov_error *error) {
   int size = (int)t->size;
   TRY(target_curvature(t, o->centre, o->shape, error));
   for (int k = 0; k < size; k++) o->difference_steps[k] = 1e-3 / sqrt(o->shape[k * size + k]);
-  if (factorise(o->shape, t->size) &&
+  if (factorise_lower(o->shape, t->size) &&
       LAPACKE_dpotri_work(LAPACK_COL_MAJOR, 'U', size, o->shape, size) == 0 &&
       first_not_finite(o->shape, t->size * t->size) == t->size * t->size)
     return COV_OK;
@@ -35,6 +28,17 @@ static cov_status measure(approximation *o, target *t, cov_error *error) {
     if (!(o->difference_steps[k] > 0 && o->difference_steps[k] < 1)) o->difference_steps[k] = 1e-4;
     o->shape[k * size + k] = square(1e3 * o->difference_steps[k]);
   }
+  return COV_OK;
+}
+
+cov_status measure_shape(approximation *o, target *t, cov_error *error) {
+  size_t size = t->size;
+  TRY(measure(o, t, error));
+  if (!factorise_lower(o->shape, size))
+    return FAIL(error, COV_INVALID,
+                "the data tie some parameters together exactly; fix one of them");
+  for (size_t k = 0; k < size; k++)
+    memset(o->shape + k * size + k + 1, 0, (size - k - 1) * sizeof(double));
   return COV_OK;
 }
 
@@ -101,109 +105,23 @@ cov_status find_approximation(approximation *o, target *t, arena *memory, cov_er
   TRY(status);
   TRY(find_mode(o, t, &at, move, error));
   TRY(round_centre(o, t, &at, error));
-  TRY(measure(o, t, error));
-  if (!factorise(o->shape, size))
-    return FAIL(error, COV_INVALID,
-                "the data tie some parameters together exactly; fix one of them");
-  for (size_t k = 0; k < size; k++)
-    memset(o->shape + k * size + k + 1, 0, (size - k - 1) * sizeof(double));
-  return COV_OK;
+  return measure_shape(o, t, error);
 }
 
 /* Starts are overdispersed, so that chains which agree have had to move to do so. */
-static cov_status scatter(nuts *s, const approximation *o, double *move, cov_error *error) {
+cov_status scatter(target *t, const approximation *o, gsl_rng *generator, site *start,
+                   cov_error *error) {
   const double width = 1.5;
-  target *t = s->target;
   int size = (int)t->size;
-  memcpy(s->shape, o->shape, t->size * t->size * sizeof *s->shape);
-  s->step = 0.5 / pow(size, 0.25);
-  for (int k = 0; k < size; k++) move[k] = gsl_ran_gaussian_ziggurat(s->generator, width);
-  cblas_dtrmv(CblasRowMajor, CblasLower, CblasNoTrans, CblasNonUnit, size, s->shape, size, move, 1);
-  double peak;
+  SCRATCH(scratch);
+  double *move = NUMBERS(&scratch, t->size), peak;
+  if (!move) return OUT_OF_MEMORY(error);
+  for (int k = 0; k < size; k++) move[k] = gsl_ran_gaussian_ziggurat(generator, width);
+  cblas_dtrmv(CblasRowMajor, CblasLower, CblasNoTrans, CblasNonUnit, size, o->shape, size, move, 1);
   bool found;
   TRY(target_density(t, o->centre, &peak, NULL, error));
-  TRY(step_above(t, o->centre, move, peak - 10 - 2 * size, &s->now, &found, error));
+  TRY(step_above(t, o->centre, move, peak - 10 - 2 * size, start, &found, error));
   if (found) return COV_OK;
-  memcpy(s->now.u, o->centre, t->size * sizeof *o->centre);
-  return target_density(t, s->now.u, &s->now.density, s->now.gradient, error);
-}
-
-/* ---- The step, by dual averaging ---- */
-
-typedef struct averaging {
-  double anchor, log_step; /* the log step that it shrinks towards, and the running average */
-  double count, shortfall;
-} averaging;
-
-static averaging averaging_from(double step) { return (averaging){log(2 * step), log(step)}; }
-
-static double next_step(averaging *a, double shortfall) {
-  const double delay = 10, shrinkage = 0.1, forgetting = 0.75;
-  a->count++;
-  a->shortfall += (shortfall - a->shortfall) / (a->count + delay);
-  double log_step = a->anchor - sqrt(a->count) / shrinkage * a->shortfall;
-  a->log_step += (log_step - a->log_step) * pow(a->count, -forgetting);
-  return exp(log_step);
-}
-
-/* ---- The shape, from windows of draws ---- */
-
-/* Running moments of the draws, in the coordinates that the present mass matrix whitens. */
-typedef struct window {
-  double count, *mean, *squares, *work;
-} window;
-
-static void window_add(window *w, const nuts *s) {
-  int size = (int)s->target->size;
-  double *z = w->work;
-  memcpy(z, s->now.u, s->target->size * sizeof *z);
-  cblas_dtrsv(CblasRowMajor, CblasLower, CblasNoTrans, CblasNonUnit, size, s->shape, size, z, 1);
-  add_scaled(z, -1, w->mean, s->target->size);
-  w->count++;
-  add_scaled(w->mean, 1 / w->count, z, s->target->size);
-  cblas_dsyr(CblasRowMajor, CblasLower, size, 1 - 1 / w->count, z, 1, w->squares, size);
-}
-
-/* The estimate shrinks towards the present mass matrix, so a short window only refines it. */
-static void window_close(window *w, nuts *s) {
-  size_t size = s->target->size;
-  double trust = 5 + (double)smaller(size, MOST_CORRELATED);
-  for (size_t k = 0; k < size; k++) {
-    double *row = w->squares + k * size;
-    row[k] += trust;
-    for (size_t j = 0; j <= k; j++)
-      row[j] = j < k && size > MOST_CORRELATED ? 0 : row[j] / (w->count - 1 + trust);
-  }
-  if (factorise(w->squares, size))
-    cblas_dtrmm(CblasRowMajor, CblasRight, CblasLower, CblasNoTrans, CblasNonUnit, (int)size,
-                (int)size, 1, w->squares, (int)size, s->shape, (int)size);
-  w->count = 0;
-  memset(w->mean, 0, size * sizeof *w->mean);
-  memset(w->squares, 0, size * size * sizeof *w->squares);
-}
-
-/* As in Stan, the first twentieth is burn-in, windows of doubling length learn the mass matrix, and
- * the last fifth tunes the step size for it. */
-cov_status warm_up(nuts *s, const approximation *o, size_t steps, double acceptance,
-                   _Atomic size_t *done, cov_error *error) {
-  size_t size = s->target->size, first = steps / 20, end = steps - steps / 5, length = FIRST_WINDOW;
-  SCRATCH(scratch);
-  window w = {0, NUMBERS(&scratch, size), NUMBERS(&scratch, size * size), NUMBERS(&scratch, size)};
-  if (scratch.failed) return OUT_OF_MEMORY(error);
-  TRY(scatter(s, o, w.work, error));
-  averaging a = averaging_from(s->step);
-  for (size_t i = 0; i < steps; i++, ++*done) {
-    TRY(nuts_advance(s, error));
-    s->step = next_step(&a, acceptance - s->acceptance / (double)s->leapfrogs);
-    if (i < first || i >= end) continue;
-    window_add(&w, s);
-    size_t left = end - 1 - i;
-    if (w.count < (double)length || (left > 0 && left < 2 * length)) continue;
-    window_close(&w, s);
-    length *= 2;
-    s->step = exp(a.log_step);
-    a = averaging_from(s->step);
-  }
-  s->step = exp(a.log_step);
-  return COV_OK;
+  memcpy(start->u, o->centre, t->size * sizeof *o->centre);
+  return target_density(t, start->u, &start->density, start->gradient, error);
 }

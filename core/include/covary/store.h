@@ -2,7 +2,7 @@
 #ifndef COVARY_STORE_H
 #define COVARY_STORE_H
 
-#include <covary/model.h>
+#include <covary/mcmc.h>
 
 /* All zero gives the defaults. */
 typedef struct cov_save_options {
@@ -30,6 +30,7 @@ typedef struct cov_load_options {
   cov_function (*supply)(void *context, const cov_omitted *omitted);
   void *context;
   size_t *skipped_rows; /* out; may be null */
+  cov_draws **draws;    /* out: the file's run, which shares the model, or null; may be null */
 } cov_load_options;
 
 /* Reads a file, or standard input for "-". It runs no code from the file and opens no plugin.
@@ -37,5 +38,11 @@ typedef struct cov_load_options {
  * that they gave when the model was saved. */
 COV_API cov_status cov_model_load(const cov_library *library, const char *path,
                                   cov_load_options options, cov_model **model, cov_error *error);
+
+/* A run's file is that of its model, with the draws and all that is needed to go on with them. */
+COV_API cov_status cov_draws_save(const cov_draws *draws, const char *path,
+                                  cov_save_options options, cov_error *error);
+COV_API cov_status cov_draws_load(const cov_library *library, const char *path,
+                                  cov_load_options options, cov_draws **draws, cov_error *error);
 
 #endif

@@ -1,7 +1,7 @@
 /* A report, and the numbers in it, as text. */
-#include <covary/report.h>
+#include "tools/report/text.h"
 
-#include <stdio.h>
+#include <covary/report.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -31,18 +31,22 @@ static int width_of(const char *text) {
   return width;
 }
 
-static int wider(int width, const char *text) {
-  return width_of(text) > width ? width_of(text) : width;
-}
+int wider(int width, const char *text) { return width_of(text) > width ? width_of(text) : width; }
 
-/* Writes text without a terminal's control characters, and pads it to a width. */
-static void write_plain(FILE *out, const char *text, int width) {
+void write_plain(FILE *out, const char *text, int width) {
   for (const unsigned char *c = (const unsigned char *)text; *c; c++) {
     bool is_wide_control = *c == 0xC2 && c[1] >= 0x80 && c[1] <= 0x9F;
     fputc(is_wide_control || *c < ' ' || *c == 0x7F ? ' ' : *c, out);
     c += is_wide_control;
   }
   for (int i = width_of(text); i < width; i++) fputc(' ', out);
+}
+
+char *close_text(FILE *out, char **text, bool failed) {
+  failed |= ferror(out) != 0;
+  if (fclose(out) == 0 && !failed) return *text;
+  free(*text);
+  return NULL;
 }
 
 static void start_line(FILE *out, const char *name, int width) {
@@ -110,8 +114,5 @@ char *cov_report_text(const cov_report *report) {
   write_entries(out, "coefficient", report->coefficients, report->coefficient_count);
   if (report->result_count) fputc('\n', out);
   write_lines(out, report->results, report->result_count);
-  bool failed = ferror(out);
-  if (fclose(out) == 0 && !failed) return text;
-  free(text);
-  return NULL;
+  return close_text(out, &text, false);
 }

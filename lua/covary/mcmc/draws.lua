@@ -1,5 +1,6 @@
 -- The result of m:mcmc: draws by name, their diagnostics, and predictions over them.
 local native = require "covary.native.mcmc"
+local store = require "covary.native.store"
 local array = require "covary.array"
 local by_output = require "covary.model.by_output"
 local calls = require "covary.calls"
@@ -10,7 +11,6 @@ local posterior = require "covary.model.posterior"
 local predictions = require "covary.model.predictions"
 local results = require "covary.results"
 local state = require "covary.model.state"
-local summary = require "covary.mcmc.summary"
 
 local PREDICTED_DRAWS = 200
 
@@ -27,12 +27,33 @@ local PREDICTED_DRAWS = 200
 ---@field warmup integer
 ---@field divergences integer
 ---@field evaluations integer
+---@field modes integer
+---@field interrupted boolean
+---@field log_marginal number?
+---@field log_marginal_error number?
 local Draws, methods = {__name = "draws"}, {}
 local draws = {}
 
---- Out of the user's reach: a copy of the model, and the matrix of all its parameters.
----@type table<Draws, {model: model, values: array, coefficients: string[]}>
+--- Out of the user's reach: the engine's run, its model, and the matrix of all its parameters.
+---@alias Hidden {run: userdata, model: model, values: array, coefficients: string[], text: string}
+---@type table<Draws, Hidden>
 local hidden = setmetatable({}, {__mode = "k"})
+
+---@class UsedPrior: Prior
+---@field min number?
+---@field max number?
+---@field default boolean
+
+--- What lies behind draws, or nil for any other value.
+---@param value any
+---@return Hidden?
+function draws.find(value) return hidden[value] end
+
+---@param r any
+---@return Hidden
+local function behind(r)
+  return hidden[r] or options.fail("expected draws; call with a colon, as in r:predict(x)")
+end
 
 ---@param r Draws
 ---@param key any
@@ -48,7 +69,7 @@ function Draws.__len(r) return #hidden[r].values end
 
 ---@param r Draws
 ---@return string
-function Draws.__tostring(r) return summary.text(r, hidden[r].coefficients) end
+function Draws.__tostring(r) return hidden[r].text end
 
 ---@param r Draws
 ---@param found table
@@ -59,13 +80,40 @@ local function add_parameters(r, found, spelling)
   end
   for k, p in ipairs(found.sampled) do
     r.names[k], r.draws[p.name] = p.name, found.values:column(p.column)
-    r.priors[p.name] = setmetatable(p.prior, summary.Prior)
+    r.priors[p.name] = setmetatable(p.prior, {__name = "prior",
+                                              __tostring = function() return p.prior_text end})
     for _, field in ipairs{"rhat", "ess", "ess_tail"} do r[field][p.name] = p[field] or 0 / 0 end
   end
 end
 
+--- Makes `r` show a run.
+---@param r table
+---@param run userdata
+---@param model model the run's own
+---@return Draws
+local function fill(r, run, model)
+  local found = native.contents(run)
+  for _, key in ipairs{"chains", "warmup", "divergences", "evaluations", "warnings", "modes",
+                       "interrupted", "log_marginal", "log_marginal_error"} do
+    r[key] = found[key]
+  end
+  r.names, r.coefficients = {}, {}
+  add_parameters(r, found, getmetatable(model:params()))
+  for j, name in ipairs(found.coefficient_names) do
+    r.coefficients[name] = found.coefficients:column(j)
+  end
+  hidden[r] = {run = run, model = model, values = found.values,
+               coefficients = found.coefficient_names, text = found.text}
+  return setmetatable(r, Draws)
+end
+
+---@param run userdata
+---@param model model the run's own
+---@return Draws
+function draws.adopt(run, model) return fill({}, run, model) end
+
 local mcmc_options = {draws = "count", chains = "count", warmup = "count", acceptance = "number",
-                      seed = "integer"}
+                      marginal = "boolean", seed = "integer"}
 
 ---@param m model
 ---@param settings table?
@@ -75,16 +123,43 @@ function draws.sample(m, settings)
   for _, name in ipairs{"draws", "chains", "acceptance"} do
     if given[name] == 0 then options.fail("m:mcmc: %s must be above 0", name) end
   end
-  local found = native.sample(m, given, given.seed or math.random(0))
-  local r = {names = {}, coefficients = {}, chains = found.chains, warmup = found.warmup,
-             divergences = found.divergences, evaluations = found.evaluations,
-             warnings = found.warnings}
-  add_parameters(r, found, getmetatable(m:params()))
-  for j, name in ipairs(found.coefficient_names) do
-    r.coefficients[name] = found.coefficients:column(j)
-  end
-  hidden[r] = {model = m:clone(), values = found.values, coefficients = found.coefficient_names}
-  return setmetatable(r, Draws)
+  local run, own = native.sample(m, given, given.seed or math.random(0))
+  local extra = {}
+  for key, kept in pairs(state.of(m).extra) do extra[key] = kept end
+  return draws.adopt(run, state.adopt(own, extra))
+end
+
+---@param r Draws
+---@param settings {draws: integer?}?
+---@return Draws
+function methods.continue(r, settings)
+  local own = behind(r)
+  local given = options.check("r:continue", settings, {draws = "count"})
+  return fill(r, native.go_on(own.model, own.run, given.draws or #r), own.model)
+end
+
+---@param r Draws
+---@param path string
+---@param settings {omit_functions: boolean?}?
+---@return Draws
+function methods.save(r, path, settings)
+  local own = behind(r)
+  local given = options.check("r:save", settings, {omit_functions = "boolean"})
+  store.save(own.model, options.expect("r:save: the path", path, "string"),
+             {run = own.run, omit_functions = given.omit_functions,
+              skipped = state.of(own.model).extra.skipped})
+  return r
+end
+
+---@param r Draws
+---@return model
+function methods.model(r) return behind(r).model:clone() end
+
+---@param r Draws
+---@param settings table|string|nil
+function methods.plot(r, settings)
+  local draw = require "covary.plot.draws"
+  require("covary.plot.figure").show(draw(r, behind(r).coefficients, settings))
 end
 
 local predict_options = functional.with_options(likelihood.with_row_data{
@@ -115,8 +190,7 @@ end
 ---@param settings table?
 ---@return table
 function methods.predict(r, x, settings)
-  local own = hidden[r] or options.fail("expected draws; call with a colon, as in r:predict(x)")
-  return by_output.predict(own.model, "r:predict", x, settings,
+  return by_output.predict(behind(r).model, "r:predict", x, settings,
                            function(...) return predict_one(r, ...) end)
 end
 

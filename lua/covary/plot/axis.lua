@@ -8,6 +8,7 @@ local array = require "covary.array"
 ---@field is_date boolean?
 ---@field is_log boolean? its values are logarithms to base 10
 ---@field is_whole boolean? it numbers things
+---@field is_bare boolean? in a file, its marks have no numbers
 ---@field from number?
 ---@field to number?
 ---@field margin number? a share of the range to add at each end

@@ -22,12 +22,14 @@ local options = require "covary.options"
 ---@field y Axis
 ---@field z Axis? the colours of an image
 ---@field to_scale boolean? a unit is as long in x as in y
+---@field is_blank boolean? in a file, it only takes up a place
 ---@field layers Layer[]
 
 ---@class Figure
 ---@field title string?
 ---@field note string?
 ---@field columns integer? of panels
+---@field shares_axes boolean? in a file, only the left and bottom panels have room for labels
 ---@field in_order boolean? the legend starts with the bottom layer, not the top one
 ---@field [integer] Panel
 

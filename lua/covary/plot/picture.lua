@@ -141,10 +141,11 @@ end
 ---@param page Page
 ---@param name string
 ---@param ticks Tick[]
-local function set_ticks(page, name, ticks)
+---@param is_bare boolean?
+local function set_ticks(page, name, ticks, is_bare)
   local marks = {}
   for i, tick in ipairs(ticks) do
-    marks[i] = ("'%s' %d"):format(tick.text, tick.place * SPAN // 1)
+    marks[i] = ("'%s' %d"):format(is_bare and "" or tick.text, tick.place * SPAN // 1)
   end
   page.script:add(marks[1] and "set %stics out nomirror scale 0.5 (%s)" or "unset %stics", name,
                   table.concat(marks, ", "))
@@ -176,15 +177,16 @@ end
 ---@param panel Panel
 ---@param space Box
 ---@param widest integer
-local function draw_panel(page, panel, space, widest)
-  local script, box = page.script, frame(panel, space, widest)
+---@param is_framed boolean? the space is that inside the axes
+local function draw_panel(page, panel, space, widest, is_framed)
+  local script, box = page.script, is_framed and space or frame(panel, space, widest)
   local width, height = box.right - box.left, box.bottom - box.top
   script:add("set lmargin at screen %d./%d; set rmargin at screen %d./%d", box.left // 1,
              page.width, box.right // 1, page.width)
   script:add("set tmargin at screen 1-%d./%d; set bmargin at screen 1-%d./%d", box.top // 1,
              page.height, box.bottom // 1, page.height)
-  set_ticks(page, "x", (axis.ticks(panel.x, width / LETTER)))
-  set_ticks(page, "y", (axis.ticks(panel.y, height / LINE, true)))
+  set_ticks(page, "x", (axis.ticks(panel.x, width / LETTER)), panel.x.is_bare)
+  set_ticks(page, "y", (axis.ticks(panel.y, height / LINE, true)), panel.y.is_bare)
   if panel.z then
     set_ticks(page, "cb", (axis.ticks(panel.z, height / LINE, true)))
     script:add("set colorbox user origin %s size screen 14./%d, %d./%d",
@@ -241,6 +243,10 @@ function picture.draw(drawn, path, size)
   local rows = math.ceil(#drawn / columns)
   local page = {format = format, width = size.width or columns > 1 and 1000 or 900,
                 height = size.height or math.max(540, 60 + (columns > 1 and 250 or 190) * rows)}
+  if drawn.shares_axes then
+    page.width = size.width or math.max(640, 100 + 200 * columns)
+    page.height = size.height or page.width
+  end
   local script = gnuplot.script(format.terminal:format(page.width, page.height)
                                 .. " noenhanced background 'white'")
   page.script = script
@@ -254,10 +260,16 @@ function picture.draw(drawn, path, size)
   for _, panel in ipairs(drawn) do
     widest = math.max(widest, (select(2, axis.ticks(panel.y, height / LINE, true))))
   end
+  local origin, gap = 0, 0
+  if drawn.shares_axes then
+    origin, gap = LINE + EDGE + widest * LETTER + 6, LINE
+    width, height = (page.width - origin) / columns, (page.height - top - 2 * LINE) / rows
+  end
   for i, panel in ipairs(drawn) do
-    local left, upper = (i - 1) % columns * width, top + (i - 1) // columns * height
-    draw_panel(page, panel,
-               {left = left, top = upper, right = left + width, bottom = upper + height}, widest)
+    local left, upper = origin + (i - 1) % columns * width, top + (i - 1) // columns * height
+    local space = {left = left, top = upper, right = left + math.max(10, width - gap),
+                   bottom = upper + math.max(10, height - gap)}
+    if not panel.is_blank then draw_panel(page, panel, space, widest, drawn.shares_axes) end
   end
   script:add("unset multiplot")
   return script:run(function(bytes) return bytes:find(format.ending, -16, true) end)

@@ -1,5 +1,6 @@
--- gp.compare: the user's own models, in the table that a search gives.
+-- gp.compare: the user's own models, in the table that a search gives; or their Bayes factors.
 local models = require "covary.native.model"
+local bayes = require "covary.mcmc.compare"
 local calls = require "covary.calls"
 local options = require "covary.options"
 local Ranking = require "covary.search.ranking"
@@ -17,12 +18,14 @@ local function read_models(given)
   if #list == 0 then options.fail("gp.compare needs at least one model") end
   for i, row in ipairs(list) do
     row.index = not row.name and i or nil
-    if (state.find(row.model) or {}).composite then
+    if bayes.is_run(row.model) then
+      row.run, row.model = row.model, nil
+    elseif (state.find(row.model) or {}).composite then
       options.fail("gp.compare: %s is made of several models; compare it by m:cv",
                    row.name or "entry " .. i)
     elseif not state.is(row.model) then
-      options.fail("gp.compare: %s must be a model, not %s", row.name or "entry " .. i,
-                   options.show(row.model))
+      options.fail("gp.compare: %s must be a model or a run of m:mcmc, not %s",
+                   row.name or "entry " .. i, options.show(row.model))
     end
   end
   return list
@@ -72,14 +75,17 @@ end
 
 ---@param first table|model
 ---@param ... any the options after a table, or more models after a model
----@return Ranking
+---@return Ranking|Comparison
 return function(first, ...)
-  local is_spread = state.find(first)
+  local is_spread = state.find(first) or bayes.is_run(first)
   if not is_spread then calls.expect_no_more("gp.compare", 2, select(2, ...)) end
   local list = read_models(is_spread and {first, ...}
                            or options.expect("gp.compare: the models", first, "table"))
   local given = options.check("gp.compare", not is_spread and ... or nil,
-                              {fit = "boolean", seed = "integer"})
+                              {fit = "boolean", marginal = "boolean", seed = "integer"})
+  for _, row in ipairs(list) do
+    if row.run or given.marginal then return bayes.compare(list, given) end
+  end
   expect_same_data(list)
   if given.fit then fit_all(list, given) end
   local ranking = Ranking.new(list)

@@ -185,6 +185,7 @@ function command.run(words)
   end
   arguments.load_plugins(given)
   local m = gp.load(given.model)
+  if not state.find(m) then m = m:model() end
   local about = state.of(m)
   if about.experts and (given.errors or not given.new) then
     failure.usage("a mixture of experts takes the points as NEW, and no --errors")

@@ -1,0 +1,119 @@
+-- Saving, continuing, interrupting, comparing and plotting runs.
+local gp = require "covary"
+local T = require "testing"
+local K = gp.kernels
+
+local x = gp.linspace(0, 10, 20)
+local y = x:sin() + 0.2 * gp.randn(20, {seed = 2})
+local few = {draws = 200, warmup = 40, marginal = true, seed = 3}
+
+local function run(kernel, mean)
+  return gp.model{x = x, y = y, kernel = kernel, mean = mean}:mcmc(few)
+end
+
+T.test("a saved run is the same run, and goes on in the same way", function()
+  local r, path = run(K.se, "linear"), T.file("run.json", "")
+  local loaded = gp.load(r:save(path) and path)
+  T.equal(tostring(loaded), tostring(r))
+  T.equal(loaded.log_marginal, r.log_marginal)
+  T.near(loaded.x, r.x:list(), 0)
+  T.near(loaded:predict{3}.sd, r:predict{3}.sd:list(), 1e-12)
+  T.near(loaded:continue{draws = 40}.noise, r:continue{draws = 40}.noise:list(), 1e-6)
+  T.equal(#loaded, 240)
+end)
+
+T.test("a continued run keeps its draws, and adds others", function()
+  local r = run(K.se)
+  local first, estimate, doubt = r.noise, r.log_marginal, r.log_marginal_error
+  T.equal(r:continue{draws = 3000}, r)
+  T.near(r.noise:slice(801, 850), first:slice(51, 100):list(), 0)
+  assert(r.noise:slice(851, 900):eq(first:slice(51, 100)):sum() < 3)
+  assert(r.log_marginal_error < doubt / 2 and r.ess.noise > 1000)
+  T.near(r.log_marginal - estimate, 0, 4, doubt)
+end)
+
+T.test("a damaged run is refused", function()
+  local path = T.file("whole.json", "")
+  run(K.se):save(path)
+  local text = T.read(path):gsub(',%s*"checksum": "%x+"', "")
+  for from, to in pairs{['"chains": 4'] = '"chains": 3', ['"modes": 1'] = '"modes": 9',
+                        ['"path_interval": %d+'] = '"path_interval": 0',
+                        ['"weight": [%d.]+'] = '"weight": 0',
+                        ['"draws": %[%s*[%d.]+'] = '"draws": [null'} do
+    T.fails(function() gp.load(T.file("damaged.json", (text:gsub(from, to)))) end, "damaged")
+  end
+end)
+
+T.test("an interrupt keeps the draws so far, of every chain", function()
+  local calls, limit = 0, math.huge
+  local function curve(t, p)
+    calls = calls + 1
+    if calls == limit then error("interrupted") end
+    return p.a * math.sin(t)
+  end
+  local m = gp.model{x = x, y = y, kernel = K.ou, mean = {f = curve, params = {a = 1}}}
+  m:fit()
+  calls = 0
+  local whole = m:mcmc(few)
+  calls, limit = 0, calls * 9 // 10
+  local r = m:mcmc(few)
+  assert(r.interrupted and #r > 0 and #r < #whole and not r.log_marginal)
+  local length = #r // 4
+  T.near(r.noise:slice(3 * length + 1), whole.noise:slice(151, 150 + length):list(), 0)
+  T.contains(tostring(r), "interrupted")
+  T.fails(function() gp.compare{r, whole} end, "continue it")
+  local path = T.file("part.json", "")
+  r = gp.load(r:save(path, {omit_functions = true}) and path, {mean = curve}):continue()
+  assert(not r.interrupted)
+  T.near(r.log_marginal - whole.log_marginal, 0, 4, r.log_marginal_error + whole.log_marginal_error)
+  calls, limit = 0, 200
+  T.fails(function() m:mcmc(few) end, "interrupted")
+end)
+
+T.test("a comparison gives Bayes factors, and names the default priors", function()
+  local smooth = run(K.se{length = gp.param{prior = gp.loguniform(0.1, 10)}})
+  local rough = run(K.ou)
+  local c = gp.compare{rough = rough, smooth = smooth}
+  T.equal(c.best, smooth)
+  T.equal(c[2].name, "rough")
+  T.near(c[2].bayes_factor, math.exp(rough.log_marginal - smooth.log_marginal), 1e-12)
+  T.near(c[2].log_bayes_factor_error ^ 2,
+         rough.log_marginal_error ^ 2 + smooth.log_marginal_error ^ 2, 1e-12)
+  T.near(c[1].weight, 1 / (1 + c[2].bayes_factor), 1e-12)
+  local text = tostring(c)
+  T.contains(text, "Bayes factor of smooth over rough", "default priors", "ou.length")
+  T.contains(table.concat(c.notes), "se.variance")
+  assert(not text:find("se.length", 1, true))
+  T.equal(gp.compare(rough, smooth)[1].index, 2)
+  T.equal(#gp.compare({gp.model{x = x, y = y}}, {marginal = true, seed = 1}).best, 2000)
+end)
+
+T.test("a comparison that would mean nothing is refused", function()
+  local plain = run(K.se, "linear")
+  local function refused(given, ...)
+    given.kernel, given.x, given.y = K.se, given.x or x, given.y or y
+    T.fails(function() gp.compare(plain, gp.model(given):mcmc(few)) end, ...)
+  end
+  refused({}, "'x' has a flat prior in model 1 but not in model 2")
+  refused({x = 2 * x, mean = "linear"}, "different units")
+  refused({y = y + 1, mean = "linear"}, "different values of y")
+  local positive = {x = x, y = y + 3, kernel = K.se}
+  local untransformed = gp.model(positive):mcmc(few)
+  positive.transform = "log"
+  T.fails(function() gp.compare(untransformed, gp.model(positive):mcmc(few)) end, "different units")
+  T.fails(function() gp.compare(plain, plain:model():mcmc{draws = 40}) end, "marginal = true")
+  T.fails(function() gp.compare(plain, plain:model()) end, "a model among runs")
+end)
+
+T.test("each plot shows the parameters that were asked for", function()
+  local r = run(K.se)
+  for _, kind in ipairs{"corner", "trace", "histogram"} do
+    local path = T.file(kind .. ".svg", "")
+    r:plot{kind, file = path, params = {"noise", "constant"}}
+    T.contains(T.read(path), ">noise<", ">constant<")
+    assert(not T.read(path):find("se.length"))
+  end
+  T.fails(function() r:plot{params = "noize"} end, "did you mean 'noise'")
+end)
+
+T.done()
