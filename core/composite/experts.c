@@ -240,7 +240,7 @@ static const composite_ops experts_ops = {.name = "a mixture of experts",
 
 static bool is_plain(const cov_model_spec *spec) {
   const cov_family_traits *family = cov_family_traits_of(spec->likelihood.family);
-  return family && family->gaussian &&
+  return family && family->gaussian && !spec->rows.censored &&
          !(spec->covariates || spec->rows.errors || spec_is_variant(spec));
 }
 
@@ -251,8 +251,9 @@ static cov_status check_spec(const cov_model_spec *spec, size_t count, cov_error
   if (spec->rows.count == 0) return FAIL(error, COV_INVALID, "a mixture of experts needs rows");
   if (!is_plain(spec) || spec->rows.functionals || spec->noise.covariance || spec->noise.by ||
       spec->noise.varies || spec->noise.use == COV_NOISE_ABSENT)
-    return FAIL(error, COV_INVALID,
-                "experts take only inputs and values of y, with plain Gaussian noise");
+    return FAIL(
+        error, COV_INVALID,
+        "experts take only inputs and values of y, with plain Gaussian noise and no limits");
   for (size_t j = 0; spec->variables && j < spec->inputs; j++)
     if (spec->variables[j].levels)
       return FAIL(error, COV_INVALID, "the experts' gate needs numbers, but '%s' holds levels",

@@ -156,7 +156,7 @@ static cov_status find_missing_noise(const data_scales *s, double *variance, cov
 static cov_status check_errors_suffice(const data_scales *s, cov_error *error) {
   const cov_model *m = s->model;
   double freedom = (double)(model_rows(m) - m->mean.rank), missing = 0;
-  bool stated = model_family(m)->gaussian && (m->spec.rows.errors || m->spec.noise.covariance);
+  bool stated = m->posterior.method->exact && (m->spec.rows.errors || m->spec.noise.covariance);
   if (!stated || freedom == 0 || (m->noise_count && !m->params.list[m->noise_slots[0]].spec.fixed))
     return COV_OK;
   const char *sign = NULL;

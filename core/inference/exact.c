@@ -4,7 +4,9 @@
 #include <gsl/gsl_cblas.h>
 #include <string.h>
 
-static bool applies(const latent_posterior *p) { return p->family->traits.gaussian; }
+static bool applies(const latent_posterior *p) {
+  return p->family->traits.gaussian && !p->family->traits.censored;
+}
 
 /* Fills the weights with the data and then H, and gives what it took off the data. */
 static double load_weights(latent_posterior *p) {

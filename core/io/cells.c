@@ -3,6 +3,7 @@
 #include "io/dates.h"
 #include "io/decimal.h"
 
+#include <covary/table.h>
 #include <math.h>
 #include <string.h>
 
@@ -50,6 +51,28 @@ double number_in_option(const char *word) {
 static bool is_number(const char *cell) {
   double value = 0;
   return decimal_parse_grouped(cell, '.', &value) || decimal_parse_grouped(cell, ',', &value);
+}
+
+const char *after_limit_sign(const char *cell, double *side) {
+  static const char *const signs[] = {"<=", ">=", "<", ">", "≤", "≥"};
+  *side = 0;
+  for (size_t k = 0; k < COUNT(signs); k++) {
+    size_t length = strlen(signs[k]);
+    if (*cell != *signs[k] || strncmp(cell, signs[k], length) != 0) continue;
+    *side = k % 2 ? 1 : -1;
+    return cell + length + strspn(cell + length, " ");
+  }
+  return cell;
+}
+
+bool is_limit(const char *cell) {
+  double side;
+  const char *number = after_limit_sign(cell, &side);
+  return side != 0 && is_number(number);
+}
+
+bool cov_limit_parse(const char *text, double *value, double *side) {
+  return decimal_parse(after_limit_sign(text, side), '.', value);
 }
 
 const char *bare_exponent(const char *cell) {

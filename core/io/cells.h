@@ -24,6 +24,10 @@ bool is_gap_in_text(const char *cell);
 
 /* A number, date or time in any spelling that the reader knows. */
 bool is_value(const char *cell);
+/* What follows the sign of a limit such as "<0.4" or "> 100", or the cell itself if it has no such
+ * sign. `side` gets -1 for below, 1 for above, or else 0. */
+const char *after_limit_sign(const char *cell, double *side);
+bool is_limit(const char *cell);
 /* The number in a word that the user gave, with either decimal mark, or NaN. */
 double number_in_option(const char *word);
 /* Fortran drops the letter before an exponent of three digits, as in 0.4200-107. This finds the

@@ -214,12 +214,59 @@ static void blank_marked_numbers(const converter *job) {
   }
 }
 
+/* ---- Limits, such as <0.4 ---- */
+
+/* Limits alone, as in a column of "<5" and ">5", may as well be labels, and stay as they are. */
+static bool holds_limits(const converter *job, const census *seen) {
+  size_t limits = 0;
+  for (size_t i = 0; seen->strays && i < job->rows; i++)
+    limits += !gap_at(job, i) && is_limit(job->cells[i]);
+  return limits > 0 && seen->numbers > 0 &&
+         (2 * seen->numbers >= seen->filled || seen->numbers + limits == seen->filled);
+}
+
+/* The numbers are read as in any column, and then spelt in the one way that cov_limit_parse knows.
+ */
+static cov_status read_limits(const converter *job, const char **texts, cov_error *error) {
+  converter bare = *job;
+  double *sides = NUMBERS(&job->in->scratch, job->rows);
+  bare.cells = NEW(&job->in->scratch, const char *, job->rows);
+  if (job->in->scratch.failed) return OUT_OF_MEMORY(error);
+  for (size_t i = 0; i < job->rows; i++)
+    bare.cells[i] = !gap_at(job, i) && is_limit(job->cells[i])
+                        ? after_limit_sign(job->cells[i], &sides[i])
+                        : job->cells[i];
+  census seen = take_census(&bare);
+  TRY(read_numbers(&bare, &seen, error));
+  blank_marked_numbers(job);
+  list_markers(&bare);
+  finding limits = {0};
+  for (size_t i = 0; i < job->rows; i++) {
+    const char *sign = sides[i] < 0 ? "<" : sides[i] > 0 ? ">" : "";
+    if (*sign) found(&limits, i);
+    texts[i] = isnan(job->numbers[i]) ? ""
+                                      : arena_format(&job->in->table->memory, "%s%s", sign,
+                                                     decimal_format(job->numbers[i]).text);
+  }
+  if (job->in->table->memory.failed) return OUT_OF_MEMORY(error);
+  note(job->in,
+       "column '%s' has %zu limit%s such as %s (line %zu), which a model takes as censored",
+       job->name.text, limits.count, plural(limits.count), texts[limits.row],
+       job->in->table->lines[limits.row]);
+  job->column->kind = COV_COLUMN_TEXT;
+  job->origin->has_limits = true;
+  return COV_OK;
+}
+
+/* ---- Any column ---- */
+
 /* A column is of numbers or dates if half of its cells are, and the others are then faults. */
 static cov_status read_mixed(const converter *job, cov_error *error) {
   converter respelt = *job;
   census seen = take_census(job);
   if (seen.strays && !(respelt.cells = respell_numbers(job))) return OUT_OF_MEMORY(error);
   if (respelt.cells != job->cells) seen = take_census(&respelt);
+  if (holds_limits(&respelt, &seen)) return read_limits(&respelt, job->cells, error);
   if (2 * seen.numbers >= seen.filled && seen.numbers >= seen.dates)
     return read_numbers(&respelt, &seen, error);
   if (seen.clocks == seen.filled && seen.dates < seen.filled) {

@@ -370,9 +370,10 @@ static void find_decimal_marks(layout *shape, const sample *top) {
     if (row->cut.start < shape->body) continue;
     for (size_t j = 0; j < row->cut.width && j < top->width; j++) {
       if (!top->holds_values[j]) continue;
-      double value = 0;
-      bool point = decimal_parse_grouped(row->cut.cells[j], '.', &value);
-      bool comma = decimal_parse_grouped(row->cut.cells[j], ',', &value);
+      double value = 0, side;
+      const char *number = after_limit_sign(row->cut.cells[j], &side);
+      bool point = decimal_parse_grouped(number, '.', &value);
+      bool comma = decimal_parse_grouped(number, ',', &value);
       shape->has_decimal_point |= point && !comma;
       shape->has_decimal_comma |= comma && !point;
     }

@@ -55,7 +55,7 @@ static bool is_footer(const collector *rows, const record *row) {
   if (rows->footer.count && row->width < rows->fewest && !has_values(row)) return true;
   if (row->width == in->layout.width && row->cells[1][0] != '\0') return false;
   const char *first = row->cells[0];
-  if (is_gap(first, in->options.missing) || is_value(first)) return false;
+  if (is_gap(first, in->options.missing) || is_value(first) || is_limit(first)) return false;
   /* Numbers with another separator are a row that has gone wrong. */
   if (!first[strspn(first, "0123456789.eE+-,;| \t")] && strpbrk(first, ",;| \t")) return false;
   if (in->layout.separator == BLANKS) return !in->layout.starts_with_text;

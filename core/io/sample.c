@@ -38,7 +38,7 @@ scanner scanner_from(const reader *in, char *start, char *end, char separator) {
 }
 
 static bool is_reading(const reader *in, const char *cell) {
-  if (is_value(cell)) return true;
+  if (is_value(cell) || is_limit(cell)) return true;
   /* Names such as #1 have the sign in front. */
   if (!is_letter(*cell) && !strchr(usual_flags, *cell) && strpbrk(cell, usual_flags) &&
       *without_flags(cell, usual_flags).text)
@@ -55,6 +55,16 @@ static size_t sample_size(const reader *in) {
     at = next;
   }
   return (size_t)(at - start);
+}
+
+/* In "site,<5,>5" the limits are names, unless a row above has a word for each column. */
+static bool has_limits_as_names(const sample *top, const sample_row *row) {
+  size_t limits = 0;
+  for (size_t j = 0; j < row->cut.width; j++) limits += is_limit(row->cut.cells[j]);
+  if (limits == 0 || limits < row->values || limits == row->filled) return false;
+  for (size_t i = 0; i < top->count; i++)
+    if (top->rows[i].filled >= row->filled || top->rows[i].values > 1) return false;
+  return true;
 }
 
 static void cut_rows(reader *in, sample *top) {
@@ -78,6 +88,7 @@ static void cut_rows(reader *in, sample *top) {
     row.cut.end = body + (row.cut.end - copy);
     if (in->table->file.unnumbered) row.cut.line = source_line(&in->table->file, row.cut.start);
     for (size_t j = 0; j < row.cut.width; j++) row.values += is_reading(in, row.cut.cells[j]);
+    if (has_limits_as_names(top, &row)) row.values = 0;
     top->rows[top->count++] = row;
   }
 }
@@ -212,7 +223,8 @@ static void judge_column(const reader *in, sample *top, size_t j) {
   top->used_columns += filled > 0;
   for (sample_row *row = top->rows; top->holds_values[j] && row < top->rows + top->count; row++)
     row->words +=
-        row->values < row->filled && j < row->cut.width && is_text_cell(in, row->cut.cells[j]);
+        row->values < row->filled && j < row->cut.width &&
+        (is_text_cell(in, row->cut.cells[j]) || (!row->values && is_limit(row->cut.cells[j])));
 }
 
 cov_status take_sample(reader *in, sample *best, cov_error *error) {

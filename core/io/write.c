@@ -31,7 +31,8 @@ void cov_cell_write(FILE *stream, const char *text, char separator) {
 static void write_header(FILE *stream, const csv_table *table) {
   bool quote = table->width == 1 && strchr(table->columns[0].name, ' ');
   for (size_t j = 0; j < table->width; j++)
-    quote = quote || is_value(table->columns[j].name) || is_gap(table->columns[j].name, NULL);
+    quote = quote || is_value(table->columns[j].name) || is_limit(table->columns[j].name) ||
+            is_gap(table->columns[j].name, NULL);
   for (size_t j = 0; j < table->width; j++) {
     write_text(stream, table->columns[j].name, quote);
     putc_unlocked(j + 1 < table->width ? table->separator : '\n', stream);

@@ -14,7 +14,8 @@ static cov_status check(const likelihood_ops *family, double y, double datum, si
   case COV_REALS: break;
   case COV_POSITIVE:
     if (!(y > 0)) needs = "y to be above 0";
-    if (y == 0) advice = "; for amounts that may be 0, use the tweedie likelihood";
+    if (y == 0)
+      advice = "; for amounts that may be 0, use the tweedie likelihood, or zeros=\"hurdle\"";
     break;
   case COV_NONNEGATIVE:
     if (!(y >= 0)) needs = "y to be 0 or more";

@@ -16,12 +16,17 @@ typedef enum trait {
   NOISE_COV,
   FUNCTIONALS,
   OUTPUTS,
+  LIMITS, /* censored values */
+  HURDLE,
+  PLAIN_GAUSSIAN, /* Gaussian noise with no transform */
   BOUNDING_SOLVER,
   SPECIAL_SOLVER, /* one that is approximate or distributed */
   TRAITS
 } trait;
 
-static const char USE_WHITE[] = "it has no noise; for more scatter, add white to the kernel",
+static const char OWN_SCATTER[] =
+    "it has no noise; leave that out, and for more scatter in counts use negative_binomial",
+                  NEEDS_GAUSSIAN[] = "they need Gaussian noise, with or without a transform",
                   NO_MEAN[] = "y would have no mean; transform y yourself",
                   OWN_UNITS[] = "they are in the units of y; transform y and its errors yourself";
 
@@ -31,13 +36,20 @@ static const struct conflict {
   const char *advice;
 } conflicts[] = {
     {NOISELESS_FAMILY, FUNCTIONALS, "its y is no sum of values; give values alone"},
-    {NOISELESS_FAMILY, OUTPUTS, "give a row for each value, with its output as a text input"},
+    {LIMITS, HURDLE, "a value below its limit might be a zero; leave out `zeros`"},
+    {LIMITS, NOISELESS_FAMILY, NEEDS_GAUSSIAN},
+    {LIMITS, OTHER_NOISE, NEEDS_GAUSSIAN},
+    {LIMITS, T_PROCESS, "that needs measured values; leave out `process`"},
+    {LIMITS, VARYING_NOISE, "that is learnt from measured values; give noise by a column instead"},
+    {LIMITS, NOISE_COV, "their rows must be independent; give errors instead"},
+    {HURDLE, PLAIN_GAUSSIAN,
+     "its amounts are positive; give transform=\"log\", or a likelihood such as gamma"},
     {NOISELESS_FAMILY, T_PROCESS, "it has no scale to integrate out; leave out `process`"},
     {NOISELESS_FAMILY, TRANSFORM, "its link does that work; leave out `transform`"},
-    {NOISELESS_FAMILY, VARYING_NOISE, USE_WHITE},
-    {NOISELESS_FAMILY, NOISE, USE_WHITE},
-    {NOISELESS_FAMILY, ERRORS, USE_WHITE},
-    {NOISELESS_FAMILY, NOISE_COV, USE_WHITE},
+    {NOISELESS_FAMILY, VARYING_NOISE, OWN_SCATTER},
+    {NOISELESS_FAMILY, NOISE, OWN_SCATTER},
+    {NOISELESS_FAMILY, ERRORS, OWN_SCATTER},
+    {NOISELESS_FAMILY, NOISE_COV, OWN_SCATTER},
     {OTHER_NOISE, T_PROCESS, "that needs Gaussian noise; leave out `process`"},
     {OTHER_NOISE, TRANSFORM, NO_MEAN},
     {OTHER_NOISE, VARYING_NOISE,
@@ -69,6 +81,9 @@ static cov_status refuse(const cov_model *m, struct conflict c, cov_error *error
                                [NO_NOISE] = "noise = false",
                                [NOISE_BY_LEVEL] = "noise by level",
                                [OUTPUTS] = "several outputs",
+                               [LIMITS] = "censored values",
+                               [HURDLE] = "a hurdle",
+                               [PLAIN_GAUSSIAN] = "plain Gaussian noise",
                                [VARYING_NOISE] = "noise that varies",
                                [ERRORS] = "errors",
                                [NOISE_COV] = "noise_cov",
@@ -125,6 +140,9 @@ cov_status model_admit(const cov_model *m, cov_rows rows, cov_error *error) {
                             [NOISE_COV] = noise->covariance,
                             [FUNCTIONALS] = rows.functionals,
                             [OUTPUTS] = m->spec.mean.by,
+                            [LIMITS] = m->spec.rows.censored,
+                            [HURDLE] = family->zeros == COV_HURDLE,
+                            [PLAIN_GAUSSIAN] = family->gaussian && !m->spec.transform.kind,
                             [BOUNDING_SOLVER] = asked->whiten_above,
                             [SPECIAL_SOLVER] = asked->approximate || asked->distributed};
   for (size_t i = 0; i < sizeof conflicts / sizeof conflicts[0]; i++)

@@ -9,6 +9,10 @@ void composite_explain(const cov_model *m, const char *what, cov_error *error) {
               ops->name, ops->part_name);
 }
 
+static const char *labelled(composite *c, const char *label, const char *name) {
+  return label ? arena_format(&c->memory, "%s/%s", label, name) : arena_string(&c->memory, name);
+}
+
 static void name_all(composite *c, const char *const *labels) {
   size_t names = 0, coefficients = 0;
   for (size_t k = 0; k < c->count; k++) {
@@ -20,11 +24,10 @@ static void name_all(composite *c, const char *const *labels) {
   for (size_t k = 0; !c->memory.failed && k < c->count; k++) {
     const cov_model *part = c->parts[k];
     for (size_t i = 0; i < part->params.count; i++)
-      c->param_names[c->param_count++] =
-          arena_format(&c->memory, "%s/%s", labels[k], part->params.list[i].name);
+      c->param_names[c->param_count++] = labelled(c, labels[k], part->params.list[i].name);
     for (size_t i = 0; i < part->mean.feature_count; i++)
       c->coefficient_names[c->coefficient_count++] =
-          arena_format(&c->memory, "%s/%s", labels[k], part->mean.features[i].name);
+          labelled(c, labels[k], part->mean.features[i].name);
   }
 }
 

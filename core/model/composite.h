@@ -39,7 +39,7 @@ typedef struct composite {
   arena memory;
   cov_model **parts;
   size_t count;
-  /* The parts' own, one part after another, each as "label/name". */
+  /* The parts' own, one part after another, each as "label/name" unless its label is null. */
   const char **param_names, **coefficient_names;
   size_t param_count, coefficient_count;
 } composite;

@@ -267,8 +267,16 @@ static void completed_spec_release(completed_spec *c) {
   cov_library_free(c->bundled);
 }
 
-cov_status cov_model_new(const cov_model_spec *spec, cov_model **model, cov_error *error) {
+cov_status model_new_with_defaults(const cov_model_spec *spec, bool planned, cov_model **model,
+                                   cov_error *error) {
   SCOPED(completed_spec_release) completed_spec c = {*spec};
   TRY(spec_complete(&c, error));
-  return model_new(&c.spec, true, model, error);
+  return model_new(&c.spec, planned, model, error);
+}
+
+cov_status cov_model_new(const cov_model_spec *spec, cov_model **model, cov_error *error) {
+  const cov_family_traits *family = cov_family_traits_of(spec->likelihood.family);
+  if (family && family->zeros == COV_HURDLE)
+    return FAIL(error, COV_INVALID, "a hurdle is made by cov_hurdle_new, from the family's `base`");
+  return model_new_with_defaults(spec, true, model, error);
 }

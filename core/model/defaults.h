@@ -9,4 +9,8 @@
 /* Ends the label of the term that gives each level a constant. */
 #define OFFSET_ENDING "_offset"
 
+/* cov_model_new, with `planned` as for model_new. */
+cov_status model_new_with_defaults(const cov_model_spec *spec, bool planned, cov_model **model,
+                                   cov_error *error);
+
 #endif

@@ -140,7 +140,7 @@ cov_status cov_model_evidence(const cov_model *model, cov_evidence *evidence, co
   DELEGATE(model, evidence, error, evidence);
   TRY(model_reach(model, EVIDENCE_KNOWN, false, error));
   *evidence = variant_evidence(model, 1, false);
-  if (!model_family(model)->gaussian) {
+  if (!model->posterior.method->exact) {
     evidence->fit += evidence->constant;
     evidence->constant = 0;
   }
@@ -222,6 +222,11 @@ static cov_status add_slopes(cov_model *m, const evidence_slopes *slopes, double
   for (size_t i = 0; is_by_row(m) && i < n; i++) {
     size_t slot = noise_slot(m, &m->problem.x, i);
     if (slot != NO_PARAM) gradient[slot] += noise_weight(m, i) * slopes->by_noise[i];
+  }
+  /* Raising a row's transformed y is the same as lowering its mean. */
+  if (m->variant.power != NO_PARAM) {
+    variant_power_slope(m, m->spare);
+    gradient[m->variant.power] -= dot(slopes->by_mean, m->spare, n) / sqrt(scale);
   }
   for (size_t k = 0; k < m->spec.mean.param_count; k++) {
     if (m->params.list[m->mean.slots[k]].spec.fixed) continue;

@@ -18,6 +18,7 @@ cov_status held_out_judge(const cov_model *m, const cov_predictive *held, const 
   double *y = rows ? NUMBERS(&scratch, held->summary.count) : given_y(m);
   if (!y) return OUT_OF_MEMORY(error);
   for (size_t i = 0; rows && i < held->summary.count; i++) y[i] = given_y(m)[rows[i]];
+  out.censored = cov_model_censored(m);
   return predictive_judge(held, y, rows, out, error);
 }
 
@@ -50,7 +51,9 @@ static cov_status observe(const cov_model *m, cov_query query, cov_predictive *h
   row_data *rows = NEW(&held->memory, row_data, query.count);
   if (!rows) return OUT_OF_MEMORY(error);
   for (size_t i = 0; i < query.count; i++) rows[i] = model_row_data(m, &query, i);
-  held->rows = rows;
+  held->rows = model_family(m)->gaussian ? NULL : rows;
+  for (size_t i = 0; !held->rows && i < query.count; i++)
+    held->latent.sd_obs[i] = sqrt(square(held->latent.sd[i]) + rows[i].noise);
   held->seen = model_observation(m);
   return COV_OK;
 }

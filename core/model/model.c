@@ -54,7 +54,8 @@ static cov_status copy_spec(cov_model *m, const cov_model_spec *spec, cov_error 
   own->errors_name = arena_string(memory, spec->errors_name);
   own->solver = arena_string(memory, spec->solver);
   own->rows = (cov_rows){.errors = spec->rows.errors ? &some : NULL,
-                         .row_data = spec->rows.row_data ? &some : NULL};
+                         .row_data = spec->rows.row_data ? &some : NULL,
+                         .censored = spec->rows.censored ? &some : NULL};
   own->noise.by = arena_string(memory, spec->noise.by);
   own->noise.variance.name = arena_string(memory, spec->noise.variance.name);
   size_t size = spec->noise.covariance ? spec->rows.count : 0;
@@ -255,6 +256,13 @@ cov_status model_noisy_subset(const cov_model *m, const size_t *rows, size_t cou
                               cov_model **subset, cov_error *error) {
   cov_model_spec spec = m->spec;
   spec.noise.use = COV_NOISE_PRESENT;
+  return derive(m, spec, rows, count, subset, error);
+}
+
+cov_status model_with_family(const cov_model *m, cov_family family, const size_t *rows,
+                             size_t count, cov_model **subset, cov_error *error) {
+  cov_model_spec spec = m->spec;
+  if (family != spec.likelihood.family) spec.likelihood = (cov_likelihood){family};
   return derive(m, spec, rows, count, subset, error);
 }
 

@@ -119,6 +119,10 @@ cov_status model_proxy(const cov_model *m, const size_t *rows, size_t count, siz
 cov_status model_noisy_subset(const cov_model *m, const size_t *rows, size_t count,
                               cov_model **subset, cov_error *error);
 
+/* The same under a family that has the same row data, and this one's parameters among its own. */
+cov_status model_with_family(const cov_model *m, cov_family family, const size_t *rows,
+                             size_t count, cov_model **subset, cov_error *error);
+
 /* Replaces all the parameter values, unchecked. */
 void model_set_values(cov_model *m, const double *values);
 

@@ -1,3 +1,4 @@
+#include "likelihood/censored.h"
 #include "likelihood/host.h"
 #include "model/model.h"
 
@@ -7,8 +8,11 @@
 /* ---- Making a model ---- */
 
 const char *cov_model_inference(const cov_model *model, const char **title) {
-  if (title) *title = model->posterior.method->title;
-  return model->posterior.method->name;
+  const inference_ops *method = model->posterior.method;
+  for (size_t k = 0; method->exact && cov_model_part(model, k); k++)
+    method = cov_model_part(model, k)->posterior.method;
+  if (title) *title = method->title;
+  return method->name;
 }
 
 /* Copies the names of the classes, and gives an ordered family its cuts. */
@@ -34,6 +38,8 @@ cov_status observed_start(cov_model *m, cov_error *error) {
   TRY(family_load(m->spec.likelihood.family, error));
   TRY(take_classes(m, error));
   p->family = family_ops(m->spec.likelihood.family);
+  if (m->spec.rows.censored && p->family == family_ops(COV_GAUSSIAN))
+    TRY(censored_family(&p->family, error));
   p->plan = &m->plan;
   const inference_ops *method;
   TRY(inference_choose(p, m->spec.inference, &method, error));
@@ -66,7 +72,8 @@ cov_status observed_bind_params(cov_model *m, cov_error *error) {
 }
 
 void observed_bind_columns(cov_model *m) {
-  m->observed.datum_column = model_family(m)->row_data ? m->columns++ : NO_COLUMN;
+  bool has_datum = model_family(m)->row_data || model_family(m)->censored;
+  m->observed.datum_column = has_datum ? m->columns++ : NO_COLUMN;
   m->observed.offset_column = model_family(m)->log_link ? m->columns++ : NO_COLUMN;
 }
 
@@ -83,6 +90,29 @@ cov_rows observed_sort_rows(const cov_model *m, cov_rows rows) {
   return rows;
 }
 
+const double *cov_model_censored(const cov_model *model) {
+  return model_family(model)->censored ? column(&model->problem.x, model->observed.datum_column)
+                                       : NULL;
+}
+
+static cov_status load_sides(cov_model *m, cov_rows rows, incoming named, cov_error *error) {
+  double *own = (double *)cov_model_censored(m);
+  for (size_t i = 0; (own || rows.censored) && i < rows.count; i++) {
+    double side = rows.censored ? rows.censored[i] : 0;
+    if (side != 0 && fabs(side) != 1)
+      return FAIL(error, COV_INVALID, "censored is -1, 0 or 1, but row %zu has %g",
+                  incoming_number(named, i), side);
+    if (side != 0 && !own)
+      return FAIL(
+          error, COV_INVALID,
+          "row %zu is a limit, but the model was made without any; make it with these rows, "
+          "or with below=false",
+          incoming_number(named, i));
+    if (own) own[model_rows(m) + i] = side;
+  }
+  return COV_OK;
+}
+
 cov_status observed_load(cov_model *m, cov_rows rows, cov_error *error) {
   const likelihood_ops *family = m->posterior.family;
   const char *name = family->traits.row_data;
@@ -94,6 +124,7 @@ cov_status observed_load(cov_model *m, cov_rows rows, cov_error *error) {
   if (first > 0 && rows.row_data && !m->spec.rows.row_data)
     return FAIL(error, COV_INVALID, "either all of a model's rows have their %s, or none has",
                 name);
+  TRY(load_sides(m, rows, named, error));
   if (family->traits.support == COV_REALS && !name && !family->traits.log_link) return COV_OK;
   for (size_t i = 0; i < rows.count; i++) {
     double datum = rows.row_data ? rows.row_data[i] : 1;

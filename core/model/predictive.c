@@ -16,6 +16,7 @@ cov_predictive *predictive_new(size_t count, size_t parts) {
 
 void cov_predictive_free(cov_predictive *predictive) {
   if (!predictive) return;
+  if (predictive->ops) predictive->ops->release(predictive);
   for (size_t k = 0; k < predictive->part_count; k++) cov_predictive_free(predictive->parts[k]);
   arena_free(&predictive->memory);
 }
@@ -256,6 +257,8 @@ cov_status cov_predictive_quantiles(const cov_predictive *predictive, double pro
   if (!(probability > 0 && probability < 1))
     return FAIL(error, COV_INVALID, "a quantile's probability is between 0 and 1, not %g",
                 probability);
+  if (predictive->ops)
+    return predictive->ops->quantiles(predictive, probability, noisy, quantiles, error);
   SCRATCH(scratch);
   marginal *room;
   TRY(predictive_room(predictive, "quantiles", noisy, &scratch, &room, error));
@@ -286,6 +289,7 @@ cov_status cov_predictive_quantiles(const cov_predictive *predictive, double pro
 
 cov_status cov_predictive_sample(const cov_predictive *predictive, bool noisy, size_t count,
                                  uint64_t seed, double *draws, cov_error *error) {
+  if (predictive->ops) return predictive->ops->sample(predictive, noisy, count, seed, draws, error);
   const cov_summary *s = &predictive->summary;
   SCRATCH(scratch);
   gsl_rng *generator = random_new(&scratch, seed, 0);

@@ -4,9 +4,22 @@
 
 #include "model/marginal.h"
 
+/* A kind of distribution that is no mixture, as a hurdle's is not, answers these calls itself. */
+typedef struct predictive_ops {
+  cov_status (*quantiles)(const cov_predictive *p, double probability, bool noisy,
+                          double *quantiles, cov_error *error);
+  cov_status (*sample)(const cov_predictive *p, bool noisy, size_t count, uint64_t seed,
+                       double *draws, cov_error *error);
+  cov_status (*judge)(const cov_predictive *p, const double *y, const size_t *rows,
+                      cov_pointwise out, cov_error *error);
+  void (*release)(cov_predictive *p);
+} predictive_ops;
+
 struct cov_predictive {
   arena memory;
   cov_summary summary;
+  const predictive_ops *ops; /* or null; with it, only `state` follows */
+  void *state;
 
   /* A single component has these. Without Gaussian noise, `latent.sd_obs` is null. A mixture has
    * the latent mean and sd alone. */
@@ -68,5 +81,11 @@ void judge_classes(const double *probabilities, size_t classes, double y, size_t
 /* cov_predictive_judge, with point i's results in row rows[i]. */
 cov_status predictive_judge(const cov_predictive *p, const double *y, const size_t *rows,
                             cov_pointwise out, cov_error *error);
+
+/* ---- cumulative.c ---- */
+
+/* The same for results that have `below`, `through`, `zero` or `censored`. */
+cov_status judge_with_quantiles(const cov_predictive *p, const double *y, const size_t *rows,
+                                cov_pointwise out, cov_error *error);
 
 #endif

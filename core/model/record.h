@@ -10,8 +10,9 @@ typedef struct fit_record {
   arena memory;
   cov_fit summary;
   const char **warnings;
-  bool *doubtful;          /* by parameter: at a bound or not determined */
-  double *standard_errors; /* null until they are asked for */
+  bool *doubtful;            /* by parameter: at a bound or not determined */
+  double *standard_errors;   /* null until they are asked for */
+  struct cov_misfit *misfit; /* likewise */
 } fit_record;
 
 #endif

@@ -9,6 +9,8 @@ cov_status cov_model_residuals(const cov_model *model, double *residuals, cov_er
                 "a variogram needs values alone, with no observed slopes or integrals");
   if (!model_family(model)->gaussian)
     return FAIL(error, COV_INVALID, "a model's residuals need the Gaussian likelihood");
+  if (model_family(model)->censored)
+    return FAIL(error, COV_INVALID, "a variogram needs measurements, and some rows are limits");
   TRY(model_reach(model, EVIDENCE_KNOWN, false, error));
   SCRATCH(scratch);
   double *values = NUMBERS(&scratch, x->stride);

@@ -73,7 +73,10 @@ cov_status check_class(double y, size_t classes, size_t number, cov_error *error
 cov_status predictive_judge(const cov_predictive *p, const double *y, const size_t *rows,
                             cov_pointwise out, cov_error *error) {
   const cov_summary *s = &p->summary;
+  if (out.censored) return judge_with_quantiles(p, y, rows, out, error);
+  if (p->ops) return p->ops->judge(p, y, rows, out, error);
   if (is_of_classes(p)) return judge_all_classes(s, y, rows, out, error);
+  if (out.below || out.through || out.zero) return judge_with_quantiles(p, y, rows, out, error);
   if (s->normal && first_not_finite(y, s->count) == s->count) {
     judge_all_normal(s, y, rows, out);
     return COV_OK;
@@ -128,12 +131,23 @@ static cov_scores average(cov_scores sum) {
 
 cov_scores cov_pointwise_score(const double *y, cov_pointwise judged, size_t count) {
   cov_scores sum = {0};
-  for (size_t i = 0; i < count; i++) add_row(&sum, y[i], judged, i);
-  return average(sum);
+  cov_scores limits = {0};
+  for (size_t i = 0; i < count; i++)
+    add_row(judged.censored && judged.censored[i] != 0 ? &limits : &sum, y[i], judged, i);
+  cov_scores scores = average(sum);
+  scores.count += limits.count;
+  scores.log_score = (sum.log_score + limits.log_score) / (double)scores.count;
+  return scores;
 }
 
 cov_status cov_predictive_score(const cov_predictive *predictive, const double *y,
                                 cov_scores *scores, cov_error *error) {
+  return cov_predictive_score_censored(predictive, y, NULL, scores, error);
+}
+
+cov_status cov_predictive_score_censored(const cov_predictive *predictive, const double *y,
+                                         const double *censored, cov_scores *scores,
+                                         cov_error *error) {
   size_t n = predictive->summary.count;
   SCRATCH(scratch);
   double *v = NUMBERS(&scratch, 6 * n);
@@ -143,7 +157,8 @@ cov_status cov_predictive_score(const cov_predictive *predictive, const double *
                           .crps = v + 2 * n,
                           .z = v + 3 * n,
                           .likeliest = v + 4 * n,
-                          .brier = v + 5 * n};
+                          .brier = v + 5 * n,
+                          .censored = censored};
   TRY(cov_predictive_judge(predictive, y, judged, error));
   *scores = cov_pointwise_score(y, judged, n);
   return COV_OK;

@@ -79,9 +79,10 @@ cov_status variant_bind(cov_model *m, cov_rows first, cov_error *error) {
 
 static cov_status load_positive(cov_model *m, cov_rows rows, incoming added, cov_error *error) {
   for (size_t i = 0; i < rows.count; i++) {
-    if (!(rows.y[i] > 0))
-      return FAIL(error, COV_INVALID, "the transform needs a positive y, but row %zu has %g",
-                  incoming_number(added, i), rows.y[i]);
+    if (!(rows.y[i] > 0) && !(rows.y[i] == 0 && model_family(m)->zeros == COV_HURDLE))
+      return FAIL(error, COV_INVALID, "the transform needs a positive y, but row %zu has %g%s",
+                  incoming_number(added, i), rows.y[i],
+                  rows.y[i] == 0 ? "; for true zeros, give zeros=\"hurdle\"" : "");
     given_y(m)[model_rows(m) + i] = rows.y[i];
   }
   return COV_OK;
@@ -101,6 +102,8 @@ box_cox model_transform(const cov_model *m) {
 
 void variant_update(cov_model *m, size_t first) {
   if (!m->spec.transform.kind) return;
+  /* The whole of a hurdle is never solved, and its zeros have no transform. */
+  if (model_family(m)->zeros == COV_HURDLE) return;
   box_cox transform = model_transform(m);
   const double *y = given_y(m);
   double *z = own_column(m, COLUMN_Y);
@@ -117,7 +120,15 @@ static double freedom_of(const cov_model *m, bool restricted) {
 
 static double log_jacobian(const cov_model *m, double *by_power) {
   if (!m->spec.transform.kind) return 0;
-  return box_cox_log_jacobian(model_transform(m), given_y(m), model_rows(m), by_power);
+  const double *y = given_y(m), *sides = cov_model_censored(m);
+  double sum = box_cox_log_jacobian(model_transform(m), y, model_rows(m), by_power), own;
+  /* A limit has a probability, which is the same on any scale. */
+  for (size_t i = 0; sides && i < model_rows(m); i++) {
+    if (sides[i] == 0) continue;
+    sum -= box_cox_log_jacobian(model_transform(m), y + i, 1, &own);
+    if (by_power) *by_power -= own;
+  }
+  return sum;
 }
 
 cov_evidence variant_evidence(const cov_model *m, double scale, bool restricted) {
@@ -171,15 +182,10 @@ cov_status variant_gradient(cov_model *m, double scale, bool restricted, double 
                             cov_error *error) {
   const variant_state *r = &m->variant;
   TRY(model_reach(m, WEIGHTS_KNOWN, true, error));
-  /* This comes first, since the rest of the gradient may use up the weights. */
-  double along_power = 0;
-  if (is_free(m, r->power)) {
-    variant_power_slope(m, m->spare);
-    log_jacobian(m, &along_power);
-    along_power -= dot(m->posterior.weights.data, m->spare, model_rows(m)) / scale;
-  }
+  double jacobian_by_power = 0;
+  if (is_free(m, r->power)) log_jacobian(m, &jacobian_by_power);
   TRY(model_gradient(m, variant_scale(m, scale, restricted), restricted, gradient, error));
-  if (is_free(m, r->power)) gradient[r->power] = along_power;
+  if (is_free(m, r->power)) gradient[r->power] += jacobian_by_power;
   if (is_free(m, r->df)) gradient[r->df] = df_slope(m, scale, restricted);
   return COV_OK;
 }

@@ -1,6 +1,7 @@
-/* The one saver and the one loader. A file holds a model, one for each class, or experts. */
+/* The one saver and the one loader, for a model that is single or made of models. */
 #include "composite/classes.h"
 #include "composite/experts.h"
+#include "composite/hurdle.h"
 #include "store/document.h"
 #include "store/draws.h"
 #include "store/variant.h"
@@ -38,13 +39,28 @@ static cov_status write_experts(writer *w, const cov_model *m, cov_save_options 
   return COV_OK;
 }
 
+static const char *const hurdle_keys[] = {[AMOUNTS] = "amounts", [PRESENCE] = "presence"};
+
+/* The document itself has all the rows. */
+static cov_status write_hurdle(writer *w, const cov_model *m, cov_save_options options,
+                               json_t *document, cov_error *error) {
+  TRY(hurdle_check_rows(m, error));
+  TRY(model_write(m, options, document, error));
+  json_t *parts = put(w, document, "hurdle", json_object());
+  for (size_t k = 0; k <= PRESENCE && cov_model_part(m, k); k++)
+    TRY(model_write(cov_model_part(m, k), options, put(w, parts, hurdle_keys[k], json_object()),
+                    error));
+  return COV_OK;
+}
+
 cov_status cov_model_save(const cov_model *model, const char *path, cov_save_options options,
                           cov_error *error) {
   SCOPED(document_release) json_t *document = document_new();
   writer w = {0};
-  TRY(cov_model_experts(model) ? write_experts(&w, model, options, document, error)
-      : model->composite       ? write_classes(&w, model, options, document, error)
-                               : model_write(model, options, document, error));
+  TRY(cov_model_experts(model)      ? write_experts(&w, model, options, document, error)
+      : cov_model_has_hurdle(model) ? write_hurdle(&w, model, options, document, error)
+      : model->composite            ? write_classes(&w, model, options, document, error)
+                                    : model_write(model, options, document, error));
   return w.failed ? OUT_OF_MEMORY(error) : document_write(document, path, error);
 }
 
@@ -91,11 +107,29 @@ static cov_status read_experts(source s, cov_model **model) {
   return experts_assemble(&parts, model, s.r.error);
 }
 
+static cov_status read_single(source s, cov_model **model) {
+  TRY(model_read(s.library, s.document, s.options, model, s.r.error));
+  return cov_model_has_hurdle(*model) ? DAMAGED(s.r, "its hurdle has no parts") : COV_OK;
+}
+
 static cov_status read_run(source s, cov_model **model) {
   SCOPED(document_release) json_t *run = json_incref(json_object_get(s.document, "posterior"));
   json_object_del(s.document, "posterior");
-  TRY(model_read(s.library, s.document, s.options, model, s.r.error));
+  TRY(read_single(s, model));
   return s.options->draws ? draws_read(s.r, run, *model, s.options->draws) : COV_OK;
+}
+
+static cov_status read_hurdle(source s, cov_model **model) {
+  SCOPED(document_release) json_t *json = json_incref(json_object_get(s.document, "hurdle"));
+  json_t *own[2] = {NULL, NULL};
+  TRY(unpack(s.r, json, "the hurdle", "{so s?o}", hurdle_keys[AMOUNTS], &own[AMOUNTS],
+             hurdle_keys[PRESENCE], &own[PRESENCE]));
+  json_object_del(s.document, "hurdle");
+  SCOPED(model_list_release) model_list parts = {0};
+  for (size_t k = 0; k <= PRESENCE && own[k]; k++)
+    TRY(model_read(s.library, own[k], s.options, &parts.models[k], s.r.error));
+  TRY(model_read(s.library, s.document, s.options, model, s.r.error));
+  return hurdle_assemble(*model, parts.models, s.r.error);
 }
 
 static cov_status load(const cov_library *library, const char *path,
@@ -108,7 +142,8 @@ static cov_status load(const cov_library *library, const char *path,
   if (json_object_get(document, "posterior")) return read_run(s, model);
   if (json_object_get(document, "experts")) return read_experts(s, model);
   if (json_object_get(document, "other_classes")) return read_classes(s, model);
-  return model_read(library, document, options, model, error);
+  if (json_object_get(document, "hurdle")) return read_hurdle(s, model);
+  return read_single(s, model);
 }
 
 cov_status cov_model_load(const cov_library *library, const char *path, cov_load_options options,

@@ -1,6 +1,7 @@
 /* From a file to its model. The engine checks what is read, as it would any caller's arguments. */
 #include "base/cluster.h"
 #include "fit/record.h"
+#include "likelihood/zeros.h"
 #include "model/inducing_json.h"
 #include "store/expression.h"
 #include "store/functionals.h"
@@ -72,10 +73,11 @@ static cov_status row_number_entry(reader r, json_t *json, const char *what, voi
 
 static cov_status read_data(reader r, json_t *json, contents *c) {
   json_t *count, *inputs, *columns, *y, *errors = NULL, *numbers = NULL, *last = NULL;
-  json_t *functionals = NULL, *skipped = NULL;
-  TRY(unpack(r, json, "the data", "{so so so so s?o s?o s?o s?o s?o}", "rows", &count, "inputs",
-             &inputs, "columns", &columns, "y", &y, "errors", &errors, "numbers", &numbers,
-             "last_number", &last, "skipped", &skipped, "functionals", &functionals));
+  json_t *functionals = NULL, *skipped = NULL, *censored = NULL;
+  TRY(unpack(r, json, "the data", "{s?o so so so so s?o s?o s?o s?o s?o}", "censored", &censored,
+             "rows", &count, "inputs", &inputs, "columns", &columns, "y", &y, "errors", &errors,
+             "numbers", &numbers, "last_number", &last, "skipped", &skipped, "functionals",
+             &functionals));
   cov_model_spec *spec = &c->spec;
   cov_rows *rows = &spec->rows;
   TRY(read_count(r, count, "the count of rows", &rows->count));
@@ -85,6 +87,7 @@ static cov_status read_data(reader r, json_t *json, contents *c) {
   TRY(read_observed(r, y, "y", rows->count, &spec->y_name, &rows->y));
   if (errors)
     TRY(read_observed(r, errors, "the errors", rows->count, &spec->errors_name, &rows->errors));
+  if (censored) TRY(read_numbers(r, censored, "the censoring", rows->count, &rows->censored));
   TRY(read_functionals(r, functionals, spec->inputs, rows));
   size_t numbered = rows->count;
   TRY(read_list(r, numbers, "the rows' numbers", row_number_entry, sizeof(size_t), &rows->numbers,
@@ -157,7 +160,8 @@ static cov_status build(const contents *c, cov_model **model, cov_error *error) 
   /* On one machine, a cluster's model is an ordinary one. It opens even if too large to solve. */
   bool gathered = cov_solver_traits_named(spec.solver).distributed && !cluster_joined();
   if (gathered) spec.solver = NULL;
-  TRY(model_new(&spec, !gathered, model, error));
+  bool is_solved = cov_family_traits_of(spec.likelihood.family)->zeros != COV_HURDLE;
+  TRY(model_new(&spec, !gathered && is_solved, model, error));
   cov_model *m = *model;
   TRY(model_make_room(m, all.count, error));
   TRY(model_append(
@@ -309,11 +313,23 @@ static cov_status read_solver(reader r, json_t *how, json_t *metric, cov_model_s
   return read_text(r, name, "the solver's name", &spec->solver);
 }
 
+/* Takes the key out, as for the parameters below. */
+static cov_status read_zeros(reader r, json_t *json, cov_family *family) {
+  const char *word = NULL;
+  size_t index;
+  TRY(read_text(r, json_object_get(json, "zeros"), "the zeros", &word));
+  if (!word) return COV_OK;
+  TRY(read_word(r, word, "the zeros", zeros_words + 1, &index));
+  json_object_del(json, "zeros");
+  return family_with_zeros(*family, (cov_zeros)(index + 1), family, r.error);
+}
+
 static cov_status read_likelihood(reader r, json_t *json, cov_likelihood *given) {
   json_t *classes = NULL;
   const char *name = json_string_value(json_object_get(json, "name")), *const *names = NULL;
   size_t count = 0;
   given->family = cov_family_named(name ? name : "");
+  if (given->family != COV_NO_FAMILY) TRY(read_zeros(r, json, &given->family));
   const cov_family_traits *family = cov_family_traits_of(given->family);
   if (name && !family) return FAIL(r.error, COV_INVALID, "unknown likelihood '%.100s'", name);
   /* The parameters are taken out, so that any key that is left shows as unknown. */

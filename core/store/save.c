@@ -100,6 +100,8 @@ static void write_data(writer *w, const cov_model *m, size_t skipped, json_t *js
   if (spec->rows.errors || spec->rows.row_data)
     put(w, json, "errors",
         column_to_json(w, (cov_variable){spec->errors_name}, model_errors_or_row_data(m), rows));
+  if (spec->rows.censored)
+    put(w, json, "censored", numbers_to_json(w, cov_model_censored(m), rows));
   if (m->problem.x.functionals)
     put(w, json, "functionals", functionals_to_json(w, m->functionals, rows, spec->inputs));
   while (in_order < rows && row_number(m, in_order) == in_order + 1) in_order++;
@@ -132,6 +134,7 @@ static void write_solver(writer *w, const cov_model *m, json_t *out) {
 
 static void write_likelihood(writer *w, const cov_likelihood *given, json_t *json) {
   put_text(w, json, "name", cov_family_name(given->family));
+  put_text(w, json, "zeros", zeros_words[cov_family_traits_of(given->family)->zeros]);
   const cov_param_def *defs = cov_family_traits_of(given->family)->params;
   for (size_t k = 0; k < COV_MOST_FAMILY_PARAMS && defs[k].name; k++)
     put(w, json, defs[k].name, param_to_json(w, &given->params[k]));
@@ -149,7 +152,7 @@ cov_status model_write(const cov_model *model, cov_save_options options, json_t 
     write_fit(&w, &model->fit->summary, &model->params, put(&w, document, "fit", json_object()));
   write_solver(&w, model, put(&w, document, "solver", json_object()));
   if (model->spec.metric == COV_LONLAT) put_text(&w, document, "metric", "lonlat");
-  if (!model_family(model)->gaussian)
+  if (model->spec.likelihood.family != COV_GAUSSIAN)
     write_likelihood(&w, &model->spec.likelihood, put(&w, document, "likelihood", json_object()));
   if (!model->posterior.method->exact)
     put_text(&w, document, "inference", cov_model_inference(model, NULL));

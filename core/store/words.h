@@ -11,4 +11,7 @@ static const char *const trend_words[] = {[COV_CONSTANT] = "constant",
                                           NULL};
 static const char *const method_words[] = {[COV_ML] = "ml", [COV_REML] = "reml", NULL};
 
+/* By cov_zeros. Plain zeros have no word. */
+static const char *const zeros_words[] = {NULL, "inflated", "hurdle", "truncated", NULL};
+
 #endif

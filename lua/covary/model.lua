@@ -7,6 +7,7 @@ local by_output = require "covary.model.by_output"
 local empty = require "covary.model.empty"
 local levels = require "covary.model.levels"
 local likelihood = require "covary.likelihood.spec"
+local limits = require "covary.likelihood.limits"
 local functional = require "covary.functional"
 local options = require "covary.options"
 local points = require "covary.points"
@@ -18,12 +19,13 @@ local state = require "covary.model.state"
 local tables = require "covary.table"
 local value = require "covary.kernel.value"
 
-local public, methods = {score = predictions.score}, {}
+local public, methods = {score = predictions.score, limits = limits.public.limits}, {}
 local model = {public = public, methods = methods}
 
 local Model = native.metatable
 for name, method in pairs(posterior.methods) do methods[name] = method end
 for name, method in pairs(functional.methods) do methods[name] = method end
+for name, method in pairs(require("covary.model.misfit").methods) do methods[name] = method end
 
 Model.__index = methods
 
@@ -99,7 +101,7 @@ end
 ---@return string[]
 local function spellings(name, composite)
   local base = name:match("^(.*)%b[]$") or name
-  local own = composite and base:match("^.*/(.*)$")
+  local own = composite and composite ~= "hurdle" and base:match("^.*/(.*)$")
   return {name, base, own and own .. name:sub(#base + 1), own}
 end
 
@@ -182,6 +184,7 @@ function methods.data(m)
   local observed = about.likelihood or {}
   names[#names + 1] = about.y_name or "y"
   columns[#names] = observed.classes and array.select(observed.classes, rows.y + 1) or rows.y
+  if rows.censored then columns[#names] = limits.join(rows.y, rows.censored) end
   if rows.errors then
     names[#names + 1] = about.errors_name or observed.row_data or "errors"
     columns[#names] = rows.errors
@@ -216,7 +219,8 @@ local function rows_of_table(m, given)
   local own_errors = select(2, native.count(m)) and tables.has(data, "errors") and "errors" or nil
   local errors = spec.numbers(data, given.errors or about.errors_name or own_errors, "errors")
   local rows, kept = spec.complete(columns, y, errors)
-  return {x = array.stack(kept), y = rows.y, errors = rows.errors, skipped = #y - #rows.y}
+  return {x = array.stack(kept), y = rows.y, errors = rows.errors, skipped = #y - #rows.y,
+          whole_y = y, kept = rows.numbers}
 end
 
 ---@param m model
@@ -229,13 +233,16 @@ local function rows_of_arrays(m, given)
           errors = given.errors and points.per_row(given.errors, "errors", #x), skipped = 0}
 end
 
-local add_options = likelihood.with_row_data{x = "any", y = "any", errors = "any", data = "table"}
+local add_options = likelihood.with_row_data{x = "any", y = "any", errors = "any", data = "table",
+                                             below = "any", above = "any"}
 
 ---@param m model
 ---@param settings table
 ---@return model
 function methods.add(m, settings)
   local given = likelihood.added(state.of(m), options.check("m:add", settings, add_options))
+  local numeric, limited = limits.separate(given, state.of(m).y_name or "y")
+  given = numeric
   if given.data then
     if given.x then options.fail("m:add: with data, inputs are found by name, so leave x out") end
     local data = points.as_table(given.data) or options.fail("m:add: data must be named columns")
@@ -246,6 +253,7 @@ function methods.add(m, settings)
   end
   local target = given.data and empty.suited_to_rows(m, given) or empty.suited_to(m, given.x)
   local rows = (given.data and rows_of_table or rows_of_arrays)(target, given)
+  limits.attach_added(limited, numeric, state.of(target), rows)
   native.add(target, rows)
   if #rows.y == 0 then return m end
   if target ~= m then native.exchange(m, target) end

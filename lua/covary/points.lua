@@ -84,6 +84,10 @@ end
 ---@param name string
 ---@return Variable
 function points.numeric(column, name)
+  if origin.has_limits(column) then
+    options.fail("the column '%s' holds limits such as <0.4, which only a model's y may have; "
+                 .. "gp.limits gives their numbers", name)
+  end
   if not array.is(column) then
     local i = 1
     while column[i + 1] and (column[i] == "" or tonumber(column[i])) do i = i + 1 end

@@ -7,7 +7,8 @@ local results = {}
 --- Fields that only some results have.
 local OPTIONAL = {}
 for name in ([[mean median sd sd_obs cov lower upper lower_obs upper_obs z fold row output outputs
-               noise direction directions model name note log_density]]):gmatch("%S+") do
+               noise direction directions model name note log_density
+               presence amount zeros gain]]):gmatch("%S+") do
   OPTIONAL[name] = true
 end
 

@@ -175,12 +175,13 @@ static cov_held_out push_held_out(lua_State *L, const cov_model *model) {
   out.sd = covl_set_vector(L, "sd", rows);
   const cov_model_spec *spec = cov_model_spec_of(model);
   if (family_of(model)->gaussian && !spec->transform.kind && !spec->process.student &&
-      !cov_model_experts(model))
+      !spec->rows.censored && !cov_model_experts(model))
     return out; /* the predictions are normal, so those two say all */
   out.log_density = covl_set_vector(L, "log_density", rows);
   out.crps = covl_set_vector(L, "crps", rows);
   out.z = covl_set_vector(L, "z", rows);
-  if (spec->transform.kind) out.medians = covl_set_vector(L, "median", rows);
+  if (spec->transform.kind && !cov_model_has_hurdle(model))
+    out.medians = covl_set_vector(L, "median", rows);
   if (!family_of(model)->binary) return out;
   out.likeliest = covl_set_vector(L, "likeliest", rows);
   out.brier = covl_set_vector(L, "brier", rows);

@@ -20,12 +20,14 @@ static cov_rows read_rows(lua_State *L, int table) {
   const covl_array *given = covl_array_field(L, table, "numbers");
   size_t *numbers = given ? covl_scratch(L, y->rows, sizeof *numbers) : NULL;
   for (size_t i = 0; given && i < y->rows; i++) numbers[i] = (size_t)given->data[i];
+  const covl_array *censored = covl_array_field(L, table, "censored");
   return (cov_rows){covl_array_field(L, table, "x")->data,
                     y->data,
                     errors ? errors->data : NULL,
                     y->rows,
                     numbers,
-                    covl_functionals_field(L, table, y->rows)};
+                    covl_functionals_field(L, table, y->rows),
+                    .censored = censored ? censored->data : NULL};
 }
 
 static void read_term(lua_State *L, int entry, void *out) {
@@ -54,6 +56,29 @@ static cov_noise read_noise(lua_State *L, int table) {
   return (cov_noise){(cov_noise_use)luaL_checkoption(L, -1, "default", uses),
                      covl_param_field(L, table, "variance"), covl_text_field(L, table, "by"),
                      covariance ? covariance->data : NULL};
+}
+
+/* Inflates the likelihood, or else says whether there is a hurdle. */
+static bool read_zeros(lua_State *L, cov_likelihood *likelihood, cov_hurdle_spec *hurdle,
+                       cov_mean *mean) {
+  luaL_checkstack(L, LUA_MINSTACK, NULL);
+  if (lua_getfield(L, 1, "zeros") != LUA_TTABLE) return false;
+  int zeros = lua_gettop(L);
+  if (strcmp(covl_text_field(L, zeros, "kind"), "inflated") == 0) {
+    cov_error error;
+    covl_check(L, cov_family_inflated(likelihood->family, &likelihood->family, &error), &error);
+    size_t last = 0;
+    const cov_param_def *defs = cov_family_traits_of(likelihood->family)->params;
+    while (last + 1 < COV_MOST_FAMILY_PARAMS && defs[last + 1].name) last++;
+    likelihood->params[last] = covl_param_field(L, zeros, "probability");
+    return false;
+  }
+  *hurdle = (cov_hurdle_spec){covl_flag_field(L, zeros, "has_process"),
+                              covl_handle_field(L, zeros, "kernel", &covl_kernel_class)};
+  if (lua_getfield(L, zeros, "mean") != LUA_TTABLE) return true;
+  *mean = read_mean(L, lua_gettop(L));
+  hurdle->mean = mean;
+  return true;
 }
 
 /* A dense model takes about this much. Collecting before it is made leaves room for it. */
@@ -85,7 +110,10 @@ static int new_model(lua_State *L) {
   covl_read_variant(L, 1, &spec);
   spec.likelihood = covl_likelihood_field(L, 1);
   make_room(L, spec.rows.count);
-  covl_push_new_model(L, 1, &spec);
+  cov_mean of_presence;
+  cov_hurdle_spec hurdle;
+  bool has_hurdle = read_zeros(L, &spec.likelihood, &hurdle, &of_presence);
+  covl_push_new_model(L, 1, &spec, has_hurdle ? &hurdle : NULL);
   return 1;
 }
 
@@ -223,11 +251,15 @@ static int layout(lua_State *L) {
   covl_set_text(L, "y_name", spec->y_name);
   covl_set_text(L, "errors_name", spec->errors_name);
   covl_set_text(L, "noise_by", spec->noise.by);
-  covl_set_text(L, "optional", serves_noise_alone(spec) ? spec->noise.by : NULL);
+  covl_set_text(L, "optional",
+                serves_noise_alone(spec) && !cov_model_has_hurdle(model) ? spec->noise.by : NULL);
   covl_set_text(L, "metric", spec->metric == COV_LONLAT ? "lonlat" : NULL);
   covl_set_flag(L, "approximate", cov_model_is_approximate(model));
   covl_set_flag(L, "has_noise", spec->noise.use == COV_NOISE_PRESENT);
   covl_set_flag(L, "has_noise_cov", spec->noise.covariance != NULL);
+  covl_set_flag(L, "censored", spec->rows.censored != NULL);
+  static const char *const zeros[] = {NULL, "inflated", "hurdle", "truncated"};
+  covl_set_text(L, "zeros", zeros[cov_family_traits_of(spec->likelihood.family)->zeros]);
   covl_set_variant(L, spec);
   covl_set_likelihood(L, &spec->likelihood);
   covl_set_composite(L, model);
@@ -270,6 +302,8 @@ static int rows(lua_State *L) {
                  spec->rows.errors || spec->rows.row_data ? covl_set_vector(L, "errors", n) : NULL,
                  numbers);
   for (size_t i = 0; i < n; i++) shown[i] = (double)numbers[i];
+  if (spec->rows.censored)
+    memcpy(covl_set_vector(L, "censored", n), cov_model_censored(model), n * sizeof(double));
   return 1;
 }
 

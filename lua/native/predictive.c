@@ -45,6 +45,8 @@ static int summary(lua_State *L) {
   set_copy(L, "latent_mean", s->latent_mean, s->count, 0);
   set_copy(L, "latent_sd", s->latent_sd, s->count, 0);
   set_copy(L, "rate", s->rate, s->count, 0);
+  set_copy(L, "presence", s->presence, s->count, 0);
+  set_copy(L, "amount", s->amount, s->count, 0);
   set_copy(L, "probabilities", s->probabilities, s->count, s->classes);
   set_copy(L, "likeliest", s->likeliest, s->count, 0);
   set_copy(L, "weights", s->weights, s->count, s->experts);
@@ -102,24 +104,34 @@ static int push_scores(lua_State *L, cov_scores scores, size_t rows) {
   return 1;
 }
 
-/* score(predictive, y) */
+static const double *sides_at(lua_State *L, int index) {
+  return lua_isnoneornil(L, index) ? NULL : covl_to_vector(L, index, "the sides")->data;
+}
+
+/* score(predictive, y, the sides of limits or nil) */
 static int score(lua_State *L) {
   const cov_predictive *p = predictive_of(L);
   const covl_array *y = covl_to_vector(L, 2, "y");
   check_count(L, y, cov_predictive_summary(p)->count);
   cov_scores scores;
   cov_error error;
-  covl_check(L, cov_predictive_score(p, y->data, &scores, &error), &error);
+  covl_check(L, cov_predictive_score_censored(p, y->data, sides_at(L, 3), &scores, &error), &error);
   return push_scores(L, scores, y->rows);
 }
 
-/* score_normal(y, mean, sd) */
+/* score_normal(y, mean, sd, the sides of limits or nil) */
 static int score_normal(lua_State *L) {
   const covl_array *y = covl_to_vector(L, 1, "y"), *mean = covl_to_vector(L, 2, "mean");
   const covl_array *sd = covl_to_vector(L, 3, "sd");
   check_count(L, y, mean->rows);
   check_count(L, y, sd->rows);
-  return push_scores(L, cov_score(y->data, mean->data, sd->data, y->rows), y->rows);
+  const double *sides = sides_at(L, 4);
+  if (!sides) return push_scores(L, cov_score(y->data, mean->data, sd->data, y->rows), y->rows);
+  cov_scores scores;
+  cov_error error;
+  covl_check(L, cov_score_censored(y->data, sides, mean->data, sd->data, y->rows, &scores, &error),
+             &error);
+  return push_scores(L, scores, y->rows);
 }
 
 static double *numbers_at(lua_State *L, const char *key) {
@@ -135,7 +147,8 @@ static int score_rows(lua_State *L) {
                           .crps = numbers_at(L, "crps"),
                           .z = numbers_at(L, "z"),
                           .likeliest = numbers_at(L, "likeliest"),
-                          .brier = numbers_at(L, "brier")};
+                          .brier = numbers_at(L, "brier"),
+                          .censored = numbers_at(L, "censored")};
   return push_scores(L, cov_pointwise_score(y->data, judged, y->rows), y->rows);
 }
 

@@ -4,6 +4,7 @@
 #include "support/handles.h"
 
 #include <covary/table.h>
+#include <math.h>
 #include <string.h>
 
 static void free_table(void *table) { cov_table_free(table); }
@@ -110,12 +111,13 @@ static void push_dialect(lua_State *L, cov_dialect dialect) {
 
 /* Pushes false for a column of which there is nothing to tell. */
 static void push_origin(lua_State *L, const cov_column_origin *origin, size_t rows) {
-  if (!origin->is_index && !origin->undated && !origin->marker_count) {
+  if (!origin->is_index && !origin->undated && !origin->marker_count && !origin->has_limits) {
     lua_pushboolean(L, false);
     return;
   }
   lua_newtable(L);
   covl_set_flag(L, "is_index", origin->is_index);
+  covl_set_flag(L, "has_limits", origin->has_limits);
   if (origin->undated) {
     push_column(L, origin->undated, rows);
     lua_setfield(L, -2, "undated");
@@ -218,6 +220,24 @@ static int write_table(lua_State *L) {
   return 0;
 }
 
+/* limits(texts): their numbers and their sides; or nil, and the first row that holds neither a
+ * number, a limit nor a gap. */
+static int limits(lua_State *L) {
+  size_t count = lua_rawlen(L, 1);
+  double *values = covl_new_vector(L, count)->data, *sides = covl_new_vector(L, count)->data;
+  for (size_t i = 0; i < count; i++) {
+    values[i] = NAN, sides[i] = 0;
+    bool is_number = lua_rawgeti(L, 1, (lua_Integer)i + 1) == LUA_TNUMBER;
+    if (is_number) values[i] = lua_tonumber(L, -1);
+    const char *text = pop_string(L);
+    if (is_number || (text && (!*text || cov_limit_parse(text, &values[i], &sides[i])))) continue;
+    lua_pushnil(L);
+    lua_pushinteger(L, (lua_Integer)i + 1);
+    break;
+  }
+  return 2;
+}
+
 /* check_path(path) */
 static int check_path(lua_State *L) {
   cov_error error;
@@ -241,9 +261,13 @@ static int cell(lua_State *L) {
 }
 
 int covl_open_table(lua_State *L) {
-  static const luaL_Reg functions[] = {
-      {"read", read_table}, {"write", write_table},     {"find", find},
-      {"cell", cell},       {"check_path", check_path}, {0}};
+  static const luaL_Reg functions[] = {{"read", read_table},
+                                       {"write", write_table},
+                                       {"find", find},
+                                       {"cell", cell},
+                                       {"check_path", check_path},
+                                       {"limits", limits},
+                                       {0}};
   luaL_newlib(L, functions);
   return 1;
 }

@@ -8,7 +8,8 @@ static void read_kernel(lua_State *L, int entry, void *out) {
   *(const cov_kernel **)out = covl_to_handle(L, entry, &covl_kernel_class);
 }
 
-void covl_push_new_model(lua_State *L, int table, const cov_model_spec *spec) {
+void covl_push_new_model(lua_State *L, int table, const cov_model_spec *spec,
+                         const cov_hurdle_spec *hurdle) {
   luaL_checkstack(L, 8, NULL);
   size_t count = 0;
   const char **classes = NULL;
@@ -28,6 +29,7 @@ void covl_push_new_model(lua_State *L, int table, const cov_model_spec *spec) {
   cov_error error;
   covl_check(L,
              of_experts ? cov_experts_new(spec, &experts, model, &error)
+             : hurdle   ? cov_hurdle_new(spec, hurdle, model, &error)
              : classes  ? cov_classes_new(spec, classes, count, model, &error)
                         : cov_model_new(spec, model, &error),
              &error);
@@ -42,7 +44,11 @@ size_t covl_class_count(const cov_model *model) {
 void covl_set_composite(lua_State *L, const cov_model *model) {
   const cov_experts_spec *experts = cov_model_experts(model);
   size_t classes = covl_class_count(model);
-  covl_set_text(L, "composite", experts ? "experts" : classes > 2 ? "classes" : NULL);
+  covl_set_text(L, "composite",
+                experts                       ? "experts"
+                : cov_model_has_hurdle(model) ? "hurdle"
+                : classes > 2                 ? "classes"
+                                              : NULL);
   if (classes) {
     lua_getfield(L, -1, "likelihood");
     lua_newtable(L);

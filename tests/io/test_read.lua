@@ -108,11 +108,18 @@ refuses("a stray word", "x,y\n1,2\n3,oops\n5,6\n", "line 3, column 'y': 'oops'",
 refuses("a stray word in the first row", "s,y\nA,oops\nB,2\nC,3\n", "line 2", "'oops'")
 refuses("a stray word without a header", "A,1\nB,2\nC,oops\nD,4\n", "line 3", "'oops'")
 refuses("a stray word after a blank line", "s,y\nA,1\n\nB,oops\nC,3\nD,4\n", "line 4", "'oops'")
-for _, row in ipairs{"0h,<0.1", "n.d.,n.d.", "#VALUE!,ERR", "start,>5"} do
+for _, row in ipairs{"0h,<LOD", "n.d.,n.d.", "#VALUE!,ERR"} do
   local text = "time,conc\n" .. row .. "\n1,2\n2,3\n3,5\n"
   refuses("a first row of " .. row, text, "line 2, column 'time'")
   refuses("the same between spaces", text:gsub(",", " "), "line 2, column 'time'")
 end
+gives("limits", "s,y\nA,<0.40\nB,2\nC,> 100\nD,NA\nE,≤1e-3\nF,>=7\n",
+      "s,y A,<0.4 B,2 C,>100 D, E,<0.001 F,>7", "4 limits such as <0.4 (line 2)")
+gives("limits with decimal commas", "x;y\n1;<0,4\n2;1,5\n3;< 0,4\n", "x,y 1,<0.4 2,1.5 3,<0.4")
+gives("limits without a header", "1,<0.4\n2,3\n", "1,<0.4 2,3")
+gives("limits as names", "site,<5,>5\nA,1,2\nB,3,4\n", '"site","<5",">5" A,1,2 B,3,4')
+gives("limits as labels", "age,y\n<5.0,1\n5-17,2\n>17,3\n", "age,y <5.0,1 5-17,2 >17,3")
+refuses("a stray word among limits", "x,y\n1,<1\n2,3\n3,ND\n4,5\n", "line 4", "'ND'")
 gives("odd names under a title", "Scan,\n2theta,n\n1,2\n", "2theta,n 1,2")
 gives("group names", "A,A,B,B\n1st,2nd,3rd,4th\n1,2,3,4\n", "1st,2nd,3rd,4th 1,2,3,4")
 refuses("a short first row", "1 2\n2 3 4\n3 4 5\n", "line 1 has 2 cells")

@@ -156,7 +156,6 @@ T.test("what does not go with a likelihood is refused by name", function()
   T.fails(function() m:bounds() end, "no bounds")
   T.fails(function() m:predict({1}, {cov = true}) end, "latent = true")
   T.fails(function() m:sample({1}, 1, {latent = true, noise = true}) end, "no noise")
-  T.fails(function() m:plot "residuals" end, "classes")
   T.fails(function() gp.variogram(m) end, "Gaussian")
 end)
 

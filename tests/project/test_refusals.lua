@@ -4,7 +4,7 @@ local gp = require "covary"
 local T = require "testing"
 local F = dofile(T.source .. "/tests/project/features.lua")
 
-local K, rows = gp.kernels, F.rows(22)
+local rows = F.rows(22)
 
 --- The pair without one of its steps, which a cure does away with.
 local function without(step, joint)
@@ -28,8 +28,7 @@ end
 --- The words of each cure, and the model that following them gives.
 local cures = {
   ['use solver="auto"'] = changing{solver = "auto", neighbours = false, rank = false},
-  ["add white to the kernel"] =
-    changing({kernel = K.matern52 + K.white, noise = false, errors = false}, "before"),
+  ["leave that out"] = changing({noise = false, errors = false}, "before"),
   ["leave out `process`"] = changing{process = false},
   ["leave out `transform`"] = changing{transform = false},
   ["transform y yourself"] = changing{transform = false},

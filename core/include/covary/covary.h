@@ -15,6 +15,7 @@
 #include <covary/likelihood.h>
 #include <covary/many.h>
 #include <covary/mcmc.h>
+#include <covary/misfit.h>
 #include <covary/predictive.h>
 #include <covary/random.h>
 #include <covary/raster.h>
@@ -27,5 +28,6 @@
 #include <covary/table.h>
 #include <covary/validate.h>
 #include <covary/variogram.h>
+#include <covary/zeros.h>
 
 #endif

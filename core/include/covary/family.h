@@ -24,12 +24,15 @@ typedef enum cov_family {
 
 enum { COV_MOST_FAMILY_PARAMS = 24, COV_MOST_FAMILY_CLASSES = 21 };
 
+/* What a family makes of the zeros of another, as zeros.h describes. */
+typedef enum cov_zeros { COV_PLAIN_ZEROS, COV_INFLATED, COV_HURDLE, COV_TRUNCATED } cov_zeros;
+
 /* What a family is like. Callers should test these traits, and not which family it is. */
 typedef struct cov_family_traits {
   const char *name;
   const char *title, *detail; /* for reports: "TITLE, with DETAIL" */
   const char *scatter, *link; /* for prose: what scatters y, and f's scale unless it is that of y */
-  bool gaussian;              /* the posterior has a closed form */
+  bool gaussian;              /* unless rows are censored, the posterior has a closed form */
   bool has_noise;             /* y is f plus noise, whose scale comes from `noise` and `errors` */
   bool binary;                /* y is 0 or 1, which may stand for two classes */
   bool log_link;              /* the expected y is exp(f), times the row's datum if it has one */
@@ -45,6 +48,9 @@ typedef struct cov_family_traits {
   size_t classes;
   const char *summary;
   const char *file; /* the plugin that it came from, unless it is bundled; or null */
+  cov_zeros zeros;
+  cov_family base; /* whose zeros those are, unless they are plain; it has the same name */
+  bool censored;   /* of the engine's own version of the Gaussian, for rows that may be limits */
 } cov_family_traits;
 
 /* These two give null if there is no such family. */

@@ -26,6 +26,9 @@ typedef struct cov_rows {
   /* What the family's `row_data` names, such as exposures; or null. A family that has no noise
    * also takes it in `errors`, here and in a query. */
   const double *row_data;
+  /* Under Gaussian noise: -1 where the true value lies below y, 1 where it lies above, and 0 where
+   * it is y. Null means all 0. Only a model that was made with this can take limits later. */
+  const double *censored;
 } cov_rows;
 
 typedef enum cov_trend { COV_CONSTANT, COV_LINEAR, COV_QUADRATIC, COV_NO_TREND } cov_trend;
@@ -131,11 +134,13 @@ COV_API cov_model *cov_model_retain(cov_model *model);
 COV_API void cov_model_free(cov_model *model);
 
 /* The spec that the model was made from, with the defaults filled in. Of the rows, only `count` is
- * set, and `errors` and `row_data` are not null if it has any. */
+ * set, and `errors`, `row_data` and `censored` are not null if it has any. */
 COV_API const cov_model_spec *cov_model_spec_of(const cov_model *model);
 /* Copies out the rows. Any of the arrays may be null. `errors` gets the row data, if it has any. */
 COV_API void cov_model_rows(const cov_model *model, double *x, double *y, double *errors,
                             size_t *numbers);
+/* The rows' `censored`, valid until they change; or null if the model was made without. */
+COV_API const double *cov_model_censored(const cov_model *model);
 /* The functional of each row, valid until the rows change; or null if all are values. */
 COV_API const cov_functional *cov_model_functionals(const cov_model *model);
 /* The field that the rows are of, if all are components of one; the function is then a potential.

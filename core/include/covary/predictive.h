@@ -33,6 +33,9 @@ typedef struct cov_summary {
   bool skewed;         /* by a log link or a transform, so that the median is worth giving */
   bool gaussian_noise; /* on the latent scale; only then has a new observation quantiles */
   size_t bytes;        /* the memory that the distribution holds */
+
+  /* With a hurdle: the probability of a y above 0, and the mean of such a y. */
+  const double *presence, *amount;
 } cov_summary;
 
 /* The summary lasts as long as the distribution. */
@@ -62,6 +65,13 @@ typedef struct cov_pointwise {
   double *probabilities; /* count x classes; left alone unless y is a class */
   double *likeliest;
   double *brier; /* the squared error of the probabilities; of two, that of either */
+  /* The probabilities of a value below y, of one up to y, and of exactly 0. More than two classes
+   * leave these alone. */
+  double *below, *through, *zero;
+  /* This one is read, and is as in cov_rows. A limit has the log probability of its side as its
+   * density, that side's range as `below` and `through`, and no `z` or `crps`. It counts in the log
+   * score alone. cov_model_loo and cov_model_cv go by the model's own rows. */
+  const double *censored;
 } cov_pointwise;
 
 /* Fails for a y that the model cannot have. One that is NaN is not judged. */
@@ -80,6 +90,14 @@ typedef struct cov_scores {
 
 COV_API cov_status cov_predictive_score(const cov_predictive *predictive, const double *y,
                                         cov_scores *scores, cov_error *error);
+
+/* The same where some y are limits, as `censored` in cov_pointwise says. That may be null. */
+COV_API cov_status cov_predictive_score_censored(const cov_predictive *predictive, const double *y,
+                                                 const double *censored, cov_scores *scores,
+                                                 cov_error *error);
+COV_API cov_status cov_score_censored(const double *y, const double *censored, const double *means,
+                                      const double *sd, size_t count, cov_scores *scores,
+                                      cov_error *error);
 
 /* From what cov_predictive_judge, cov_model_loo or cov_model_cv gave, which must include the log
  * densities. A score is NaN if its array is null; the coverage needs both `z` and `crps`. */

@@ -26,6 +26,8 @@ typedef enum cov_raster_value {
   COV_RASTER_UPPER_OBS,
   COV_RASTER_LATENT_MEAN, /* on the scale of the link or the transform */
   COV_RASTER_LATENT_SD,
+  COV_RASTER_PRESENCE, /* these two are for a hurdle, which has no latent values */
+  COV_RASTER_AMOUNT,
   COV_RASTER_VALUES
 } cov_raster_value;
 

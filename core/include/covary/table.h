@@ -73,6 +73,9 @@ typedef struct cov_column_origin {
   /* A new model must not be made of a column that has any. */
   const cov_marker *markers;
   size_t marker_count;
+  /* It holds numbers, and limits such as <0.4. It is text, so that no limit can pass for a
+   * measurement, and cov_limit_parse reads each cell that is not a gap. */
+  bool has_limits;
 } cov_column_origin;
 
 typedef struct cov_table cov_table;
@@ -115,6 +118,10 @@ COV_API void cov_cell_write(FILE *stream, const char *text, char separator);
 /* Writes any bytes. As with cov_table_write, a failure leaves an existing file as it was. */
 COV_API cov_status cov_file_write(const char *path, const void *bytes, size_t size,
                                   cov_error *error);
+
+/* Reads a number, or a limit such as "<0.4" or ">= 100". `side` gets -1 if the true value lies
+ * below, 1 if it lies above, and 0 for a plain number, as cov_rows takes them in `censored`. */
+COV_API bool cov_limit_parse(const char *text, double *value, double *side);
 
 /* The days since 1970 of a date that can be read only one way, such as an ISO date or time. */
 COV_API bool cov_date_parse(const char *text, double *days);

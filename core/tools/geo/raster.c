@@ -5,15 +5,16 @@
 
 #include <covary/composite.h>
 #include <covary/raster.h>
+#include <covary/zeros.h>
 #include <string.h>
 
 /* Large, because an approximate solver does best on points that it is given together. */
 enum { PIECE = 1 << 18, MOST_NUMBERS = 1 << 22, VALUES = COV_RASTER_VALUES };
 
 const char *cov_raster_value_name(cov_raster_value value) {
-  static const char *const names[VALUES] = {"mean",        "sd",       "sd_obs",    "median",
-                                            "lower",       "upper",    "lower_obs", "upper_obs",
-                                            "latent_mean", "latent_sd"};
+  static const char *const names[VALUES] = {"mean",        "sd",        "sd_obs",    "median",
+                                            "lower",       "upper",     "lower_obs", "upper_obs",
+                                            "latent_mean", "latent_sd", "presence",  "amount"};
   return value < COV_RASTER_VALUES ? names[value] : NULL;
 }
 
@@ -56,8 +57,10 @@ static cov_status predict_all(const sweep *s, cov_query query, cov_prediction mo
   SCOPED(predictive_release) cov_predictive *p = NULL;
   TRY(cov_model_predictive(s->model, query, &p, error));
   predictive_moments(p, moments);
-  memcpy(s->values[COV_RASTER_LATENT_MEAN], p->latent.mean, query.count * sizeof(double));
-  memcpy(s->values[COV_RASTER_LATENT_SD], p->latent.sd, query.count * sizeof(double));
+  const double *others[] = {p->latent.mean, p->latent.sd, p->summary.presence, p->summary.amount};
+  for (size_t k = 0; k < sizeof others / sizeof *others; k++)
+    for (size_t i = 0; i < query.count; i++)
+      s->values[COV_RASTER_LATENT_MEAN + k][i] = others[k] ? others[k][i] : NAN;
   for (size_t q = 0; q < sizeof quantiles / sizeof *quantiles; q++)
     if (is_wanted(s->raster, quantiles[q].value))
       TRY(cov_predictive_quantiles(p, quantiles[q].probability,
@@ -155,7 +158,7 @@ static cov_status check_axes(const cov_raster *r, size_t width, size_t *cells, c
 }
 
 static cov_status check_values(const cov_model *m, const cov_raster *r, cov_error *error) {
-  if (cov_model_part(m, 0))
+  if (cov_model_part(m, 0) && !cov_model_has_hurdle(m))
     return FAIL(error, COV_INVALID,
                 "a grid needs a single process, so ask it of one of the model's parts");
   bool known = r->value_count > 0 && r->value_count <= VALUES;

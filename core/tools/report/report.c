@@ -4,13 +4,14 @@
 
 #include <covary/composite.h>
 #include <covary/levels.h>
+#include <covary/misfit.h>
 #include <covary/validate.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 /* The lines that a report may have, besides those that a fit lists. */
-enum { MOST_OTHER_LINES = 16 + COV_MOST_EXPERTS, MOST_LEVELS_SHOWN = 12 };
+enum { MOST_OTHER_LINES = 20 + COV_MOST_EXPERTS, MOST_LEVELS_SHOWN = 12 };
 
 static bool is_typed(double value) {
   char text[32];
@@ -142,13 +143,11 @@ static cov_status add_evidence(draft *d, cov_solver_traits solver, cov_error *er
   cov_evidence e;
   cov_error why;
   if (cov_model_evidence(d->model, &e, &why)) return excuse(d, "evidence", "none", &why, error);
-  cov_family family = d->spec->likelihood.family;
-  const char *method;
-  cov_model_inference(d->model, &method);
-  const char *caveat =
-      !cov_family_traits_of(family)->gaussian ? WORDS(d, ", approximate by %s", method)
-      : cov_model_is_approximate(d->model) || d->spec->noise.kernel ? ", approximate"
-                                                                    : "";
+  const char *method, *name = cov_model_inference(d->model, &method);
+  const char *caveat = strcmp(name, "exact") != 0 ? WORDS(d, ", approximate by %s", method)
+                       : cov_model_is_approximate(d->model) || d->spec->noise.kernel
+                           ? ", approximate"
+                           : "";
   ADD_LINE(d, "evidence", "%.10g%s (fit %.6g, complexity %.6g, constant %.6g)", e.value, caveat,
            e.fit, e.complexity, e.constant);
   TRY(add_levels(d, error));
@@ -200,6 +199,14 @@ static void add_fit(draft *d, const cov_fit *fit) {
   for (size_t i = 0; i < fit->warning_count; i++) ADD_LINE(d, "warning", "%s", fit->warnings[i]);
 }
 
+static cov_status add_misfit(draft *d, cov_error *error) {
+  cov_misfit found;
+  cov_error why;
+  if (cov_model_misfit(d->model, &found, &why)) return excuse(d, "misfit", "unknown", &why, error);
+  if (found.overdispersed || found.excess_zeros) ADD_LINE(d, "misfit", "%s", found.message);
+  return COV_OK;
+}
+
 static const cov_fit *expert_fit(const draft *d, size_t k) {
   const cov_model *expert = cov_model_experts(d->model) ? cov_model_part(d->model, k) : NULL;
   return expert ? cov_model_last_fit(expert) : NULL;
@@ -227,10 +234,9 @@ static cov_status write_report(draft *d, size_t skipped, cov_error *error) {
        is_divided = is_mixture && cov_model_part(d->model, 0);
   if (!is_mixture) TRY(add_evidence(d, cov_solver_traits_named(solver), error));
   if (is_divided) TRY(add_coefficients(d, error));
-  if (fit)
-    add_fit(d, fit);
-  else if (!is_divided)
-    ADD_LINE(d, "fit", "not fitted at these values");
+  if (fit) add_fit(d, fit);
+  if (fit) TRY(add_misfit(d, error));
+  if (!fit && !is_divided) ADD_LINE(d, "fit", "not fitted at these values");
   for (size_t k = 0; k < COV_MOST_EXPERTS; k++)
     for (size_t i = 0; expert_fit(d, k) && i < expert_fit(d, k)->warning_count; i++)
       ADD_LINE(d, "warning", "expert %zu: %s", k + 1, expert_fit(d, k)->warnings[i]);

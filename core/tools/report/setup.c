@@ -52,12 +52,11 @@ static const char *outline_of(draft *d, const cov_kernel *kernel) {
   return kept;
 }
 
-static const char *describe_mean(draft *d) {
+static const char *describe_mean(draft *d, const cov_mean *mean) {
   static const char *const trends[] = {[COV_CONSTANT] = "constant",
                                        [COV_LINEAR] = "linear",
                                        [COV_QUADRATIC] = "quadratic",
                                        [COV_NO_TREND] = ""};
-  const cov_mean *mean = &d->spec->mean;
   const char *estimated = trends[mean->trend];
   for (const cov_term *t = mean->terms; t && t < mean->terms + mean->term_count; t++)
     estimated = listed(d, estimated, " + ", t->formula ? cov_formula_text(t->formula) : t->column);
@@ -155,6 +154,27 @@ static const char *describe_region(draft *d, const cov_model *expert) {
   return region;
 }
 
+static const char *describe_limits(draft *d, const double *sides) {
+  size_t below = 0, above = 0;
+  for (size_t i = 0; i < d->spec->rows.count; i++) below += sides[i]<0, above += sides[i]> 0;
+  return WORDS(d, "%s below a limit, and %zu above one", counted(d, below, "row"), above);
+}
+
+static const char *describe_zeros(draft *d, cov_zeros zeros) {
+  if (zeros == COV_INFLATED) return "inflated, with the probability `zero_probability`";
+  if (zeros == COV_TRUNCATED) return "none, since the likelihood is truncated there";
+  size_t rows = d->spec->rows.count;
+  const char *share =
+      WORDS(d, "%zu of %s", rows - cov_model_spec_of(cov_model_part(d->model, 0))->rows.count,
+            counted(d, rows, "row"));
+  if (!cov_model_part(d->model, 1))
+    return WORDS(d, "%s, by a hurdle with one probability%s", share,
+                 d->spec->mean.by ? " for each output" : "");
+  const cov_model_spec *presence = cov_model_spec_of(cov_model_part(d->model, 1));
+  return WORDS(d, "%s, by a hurdle; presence has the kernel %s, and the mean %s", share,
+               outline_of(d, presence->kernel), describe_mean(d, &presence->mean));
+}
+
 void report_setup(draft *d, size_t skipped) {
   const cov_model_spec *spec = d->spec;
   const cov_family_traits *family = cov_family_traits_of(spec->likelihood.family);
@@ -163,6 +183,9 @@ void report_setup(draft *d, size_t skipped) {
   cov_field_kind field = cov_model_field(d->model, space, &axes);
   d->report.heading = describe_heading(d, field, skipped);
   if (!family->gaussian) ADD_LINE(d, "observed", "%s", describe_family(d, family));
+  if (family->zeros) ADD_LINE(d, "zeros", "%s", describe_zeros(d, family->zeros));
+  if (cov_model_censored(d->model))
+    ADD_LINE(d, "censored", "%s", describe_limits(d, cov_model_censored(d->model)));
   if (spec->transform.kind)
     ADD_LINE(d, "transform",
              "%s: the mean, kernel and noise are on that scale, and the evidence is of y",
@@ -183,6 +206,6 @@ void report_setup(draft *d, size_t skipped) {
     ADD_LINE(d, "gate", "%s", experts->quadratic ? "quadratic" : "linear");
   else
     ADD_LINE(d, "kernel", "%s", outline_of(d, spec->kernel));
-  ADD_LINE(d, "mean", "%s", describe_mean(d));
+  ADD_LINE(d, "mean", "%s", describe_mean(d, &spec->mean));
   if (family->has_noise) ADD_LINE(d, "noise", "%s", describe_noise(d));
 }

@@ -82,8 +82,8 @@ function spec.with_exposure(where, likelihood, given)
   end
   if not likelihood or likelihood.has_noise then return given end
   if given.errors ~= nil then
-    options.fail("%s: the %s likelihood takes no errors; for more scatter, add white to the kernel",
-                 where, likelihood.name)
+    options.fail("%s: the %s likelihood takes no errors; leave that out, and for more scatter in "
+                 .. "counts use negative_binomial", where, likelihood.name)
   end
   local own = copy(given)
   if datum then own.errors, own[datum] = given[datum], nil end

@@ -5,6 +5,7 @@
 local native = require "covary.native.predictive"
 local array = require "covary.array"
 local likelihood = require "covary.likelihood.spec"
+local limits = require "covary.likelihood.limits"
 local options = require "covary.options"
 local results = require "covary.results"
 
@@ -139,13 +140,15 @@ end
 ---@param judged table<string, array>
 ---@return table
 function predictions.held_out(about, rows, judged)
+  judged.censored = rows.censored
   local found = score_rows(rows.y, judged)
   if about.composite ~= "classes" then
     found.mean, found.sd, found.median = judged.mean, judged.sd, judged.median
     found.residual = rows.y - judged.mean
+    if rows.censored then found.residual:assign(~rows.censored:eq(0), 0 / 0) end
     found.z = judged.z or found.residual / judged.sd
   end
-  found.log_density = about.likelihood and judged.log_density
+  found.log_density = (about.likelihood or about.zeros or rows.censored) and judged.log_density
   if judged.likeliest then
     name_classes(found, {likeliest = judged.likeliest, probabilities = judged.probabilities},
                  about.likelihood.classes)
@@ -172,8 +175,14 @@ end
 ---@return table<string, number>
 function predictions.score(y, found)
   local origin, telltale = origin_of(options.expect("gp.score: the prediction", found, "table"))
+  local values, sides = limits.split(y)
+  if values and not (origin and origin.family and origin.family.classes) then
+    y = values
+  else
+    sides = nil
+  end
   if origin and origin.normal or not origin and not telltale then
-    return results.new(native.score_normal(y, found.mean, found.sd_obs or found.sd))
+    return results.new(native.score_normal(y, found.mean, found.sd_obs or found.sd, sides))
   end
   if not origin then
     options.fail("gp.score: with '%s', this prediction may not be normal, but its arrays are not "
@@ -190,7 +199,7 @@ function predictions.score(y, found)
   if family then
     y = family.classes and likelihood.codes(y, family.classes) - 1 or likelihood.labels(y)
   end
-  return results.new(native.score(origin.distribution, y))
+  return results.new(native.score(origin.distribution, y, sides))
 end
 
 return predictions

@@ -5,6 +5,7 @@ local formula = require "covary.formula"
 local kernel = require "covary.kernel"
 local levels = require "covary.model.levels"
 local likelihood = require "covary.likelihood.spec"
+local limits = require "covary.likelihood.limits"
 local options = require "covary.options"
 local outputs = require "covary.model.outputs"
 local param = require "covary.param"
@@ -12,6 +13,7 @@ local points = require "covary.points"
 local variant = require "covary.model.variant"
 local raise = require("covary.errors").raise
 local tables = require "covary.table"
+local zeros = require "covary.likelihood.zeros"
 
 --- The column of m:data() that has every row's number, whatever the row is of.
 local spec = {OBSERVED_Y = "observed_y"}
@@ -21,6 +23,7 @@ local model_options = likelihood.with_options{
   noise_cov = "any", solver = "string", levels = "table|string|integer", output = "string|integer",
   fidelity = "boolean", neighbours = "count", rank = "count", metric = {"euclidean", "lonlat"},
   process = {"gaussian", "student"}, df = "any", transform = "string|table", tolerance = "number",
+  zeros = "string|table", zero_probability = "any", below = "any", above = "any",
   likelihood = likelihood.NAMES, inference = "string", classes = "table|boolean"}
 local mean_options = {terms = "table|string", trend = {"constant", "linear", "quadratic"},
                       f = "function", params = "table"}
@@ -186,9 +189,10 @@ end
 ---@param given table
 ---@param mean table
 ---@param noise table
+---@param presence table? the mean of a hurdle's own process
 ---@return table about
 ---@return table rows
-local function from_data(given, mean, noise)
+local function from_data(given, mean, noise, presence)
   local data = points.as_table(given.data)
     or options.fail("data must be a table from gp.read, or one of named columns")
   spec.expect_values("gp.model", data)
@@ -196,6 +200,9 @@ local function from_data(given, mean, noise)
   local declared = levels.declared(given.levels,
                                    function(key) return (select(2, tables.column(data, key))) end)
   local covariates = bind_covariates(data, mean, noise, declared)
+  for _, name in ipairs(presence and bind_covariates(data, presence, {}, declared) or {}) do
+    covariates[#covariates + 1] = name
+  end
   local taken = {[errors_name or ""] = true, [noise.by or ""] = true}
   for _, name in ipairs(covariates) do
     taken[name] = taken[name] or not array.is(data[name]) or given.x == nil and declared[name]
@@ -238,9 +245,10 @@ end
 ---@param given table
 ---@param mean table
 ---@param noise table
+---@param presence table?
 ---@return table about
 ---@return table rows
-local function from_arrays(given, mean, noise)
+local function from_arrays(given, mean, noise, presence)
   if (given.x == nil) ~= (given.y == nil) then
     options.fail("gp.model needs both x and y, or data")
   end
@@ -248,7 +256,7 @@ local function from_arrays(given, mean, noise)
   if noise.by then options.fail("noise by a column needs data") end
   local at = levels.points(given.x or {}, given.levels)
   local inputs = points.width(at.x)
-  if mean.terms and mean.terms[1] then
+  if (mean.terms or {})[1] or presence and (presence.terms or {})[1] then
     options.fail("the mean's terms are over columns, so they need data")
   end
   local y = points.per_row(type(given.y) == "number" and {given.y} or given.y or {}, "y", #at.x)
@@ -287,9 +295,13 @@ function spec.read(given)
   local mean = read_mean(given.mean == nil and "constant" or given.mean)
   local level, noise_kernel = variant.split_noise(given.noise)
   local noise = read_noise(level)
-  local plain, wide = outputs.separate(given)
-  local about, rows = (given.data and from_data or from_arrays)(plain, mean, noise)
+  local of_zeros, numeric, limited = zeros.read(given, read_mean), limits.separate(given)
+  local plain, wide = outputs.separate(numeric)
+  local about, rows = (given.data and from_data or from_arrays)(plain, mean, noise,
+                                                                of_zeros and of_zeros.mean)
   outputs.join(plain, wide, about, rows)
+  limits.attach(limited, numeric, wide, about, rows)
+  about.zeros = of_zeros
   about.kernel = given.kernel and kernel.public.kernel(given.kernel) or nil
   about.variant = variant.read(given, noise_kernel)
   for _, name in ipairs{"solver", "inference", "neighbours", "rank", "metric"} do

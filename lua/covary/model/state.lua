@@ -27,7 +27,9 @@ require "covary.progress"
 ---@field reference number? of a Box-Cox transform
 ---@field noise_kernel kernel? of noise that varies
 ---@field likelihood Likelihood? unless it is Gaussian
----@field composite "classes"|"experts"|nil for a model that is made of models
+---@field censored boolean? its rows may be limits
+---@field zeros "hurdle"|"inflated"|"truncated"|nil
+---@field composite "classes"|"experts"|"hurdle"|nil for a model that is made of models
 ---@field experts {kernels: kernel[], quadratic: boolean}?
 ---@field models table<integer|string, model>? of the classes, once they have been asked for
 ---@field spelling table? the metatable of results by parameter, once there has been one

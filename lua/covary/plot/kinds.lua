@@ -34,7 +34,7 @@ function plot.section(m, settings)
   local given = plot.check(settings)
   local kind = given[1] or given.kind
   for _, name in ipairs(options.keys(OWNERS)) do
-    if given[name] then
+    if given[name] and not (name == "seed" and kind == "residuals") then
       kind = kind or OWNERS[name]
       if kind ~= OWNERS[name] then
         options.fail("m:plot: %s goes with '%s', not '%s'", name, OWNERS[name], kind)
@@ -51,6 +51,9 @@ end
 ---@return Figure
 function plot.draw(s, kind)
   if kind == "evidence" then return require "covary.plot.evidence"(s.model, s.given) end
+  if kind == "residuals" and (s.about.likelihood or s.about.censored) then
+    return require "covary.plot.residuals"(s)
+  end
   if kind == "kernel" then return require("covary.plot.kernel").of_model(s) end
   return (kind == "map" and require "covary.plot.map" or posterior[kind])(s)
 end

@@ -12,7 +12,7 @@ local zeros, linspace = array.public.zeros, array.public.linspace
 local CROWD, SIDE, MOST_CELLS = 3000, 160, 4e6
 local TITLES = {mean = "mean of %s", sd = "sd of %s (the function)",
                 sd_obs = "sd_obs of %s (a new observation)", median = "median of %s",
-                latent_sd = "latent_sd of %s"}
+                latent_sd = "latent_sd of %s", presence = "P(%s > 0)", amount = "%s where above 0"}
 
 --- A map's cells. Without `places`, the points fill them all, bottom row first.
 ---@class Cells

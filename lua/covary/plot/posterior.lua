@@ -273,9 +273,6 @@ end
 ---@return Figure
 function posterior.residuals(s)
   if #s.rows.y < 2 then options.fail("m:plot: leaving one row out takes at least two rows") end
-  if s.about.likelihood and s.about.likelihood.binary then
-    options.fail("m:plot: classes have no useful residuals; m:loo() scores them")
-  end
   local held_out, varied = s.m:loo(), posterior.inputs(s)
   local z, x, range = held_out.z, s.columns[varied[1]], s:axis(varied[1], 1)
   if #varied > 1 then
@@ -288,7 +285,6 @@ function posterior.residuals(s)
                    colour = "wide", label = "± 2 sd"},
                   {kind = "line", x = ends, y = zeros(2), colour = "guide", thin = true}}
   extend(layers, s:by_level{kind = "points", x = x, y = z, label = "rows"})
-  if s.about.likelihood and not s.is_linked then pin_points(layers, -FAR, FAR) end
   return {{x = range, y = {label = "leave-one-out residual / sd"}, layers = layers},
           note = axis.number(100 * z:abs():le(2):mean(), 3)
             .. "% of the rows are within 2 sd of their prediction from the others; 95% should be"}

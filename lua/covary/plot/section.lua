@@ -299,6 +299,21 @@ function Section:residuals(rows, moves_input)
                        self.m:predict(points.coded(rows and x[rows] or x), {sd = false}))
 end
 
+--- Layers that set limits apart from measurements.
+---@param layer Layer
+---@param sides array
+---@return Layer[]
+local function by_side(layer, sides)
+  local layers = {}
+  for k, kind in ipairs{{0, layer.label}, {-1, "below this limit"}, {1, "above this limit"}} do
+    local own = sides:eq(kind[1])
+    layers[#layers + 1] = own:sum() > 0
+      and {kind = "points", x = layer.x[own], y = layer.y[own], colour = k > 1 and k or nil,
+           errors = layer.errors and layer.errors[own], crowd = #sides, label = kind[2]} or nil
+  end
+  return layers
+end
+
 --- Partial residuals along column j. Where other columns matter, each row keeps its residual but is
 --- moved to their held values, so that it can be compared with the curve.
 ---@param j integer
@@ -323,8 +338,9 @@ function Section:data(j, output)
     y = self.about.transform and residuals * p.median or residuals + p.mean
     label = are_left_out and label .. " (leave-one-out)" or label
   end
-  return self:by_level({kind = "points", x = x, y = y, errors = pick(self.rows.errors),
-                        label = label}, rows)
+  local layer = {kind = "points", x = x, y = y, errors = pick(self.rows.errors), label = label}
+  return self.rows.censored and by_side(layer, pick(self.rows.censored))
+    or self:by_level(layer, rows)
 end
 
 return Section

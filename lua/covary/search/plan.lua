@@ -19,7 +19,8 @@ local own_options = {kernels = "table", kernel = "any", changepoints = "boolean"
                      rows = "count"}
 local model_options = {"x", "y", "data", "mean", "noise", "errors", "noise_cov", "solver",
                        "neighbours", "rank", "metric", "process", "df", "transform", "likelihood",
-                       "inference", "levels", "tolerance"}
+                       "inference", "levels", "zeros", "zero_probability",
+                       "below", "above", "tolerance"}
 for option in pairs(likelihood.with_options{}) do table.insert(model_options, option) end
 local allowed = tree.copy(own_options)
 for _, name in ipairs(model_options) do allowed[name] = "any" end
@@ -47,6 +48,9 @@ local function read_options(given)
   end
   if given.seconds and given.seconds <= 0 then
     options.fail("gp.search: seconds must be positive")
+  end
+  if given.zeros and given.zeros ~= "inflated" then
+    options.fail("gp.search takes no hurdle; search the rows above 0, and presence, one at a time")
   end
   local first = type(given.y) == "table" and given.y[1]
   if type(first) == "table" or type(first) == "userdata"

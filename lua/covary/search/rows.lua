@@ -115,7 +115,7 @@ function Rows:sample(count, seed, changes)
   local x = state.of(self.blank).inputs == 1 and rows.x:column(1) or rows.x
   local kept = rows.numbers[choose(x, count, seed)]
   local datum = likelihood.family(spec).row_data
-  for _, name in ipairs{spec.data and "data" or "x", "y", "errors", datum} do
+  for _, name in ipairs{spec.data and "data" or "x", "y", "errors", "below", "above", datum} do
     local given = spec[name]
     if name == "y" and type(given) == "table" then
       spec.y = array.select(likelihood.labels(given), kept)

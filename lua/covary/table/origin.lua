@@ -1,9 +1,11 @@
 -- What a file told of its columns besides their values. It stays with a column in any table.
+local native = require "covary.native.table"
 local array = require "covary.array"
 
 ---@class Origin
 ---@field name string the column's name in the file
 ---@field is_index boolean
+---@field has_limits boolean? it is text only since it holds the likes of <0.4 among its numbers
 ---@field undated column? dates such as 20231231, as numbers or text
 ---@field markers {value: number, message: string}[] numbers such as -999 that may stand for gaps
 
@@ -27,7 +29,7 @@ function origin.select(column, rows)
   local selected, found = array.select(column, rows), origins[column]
   origins[selected] = found and {name = found.name, is_index = found.is_index,
                                  undated = found.undated and array.select(found.undated, rows),
-                                 markers = found.markers}
+                                 markers = found.markers, has_limits = found.has_limits}
   return selected
 end
 
@@ -44,12 +46,17 @@ end
 ---@return column?
 function origin.undated(column) return origins[column] and origins[column].undated end
 
+---@param column any
+---@return boolean?
+function origin.has_limits(column) return origins[column] and origins[column].has_limits end
+
 --- What to say of a marker that the column still holds, if it does.
 ---@param column column
 ---@return string?
 function origin.marker_message(column)
   for _, marker in ipairs(origins[column] and origins[column].markers or {}) do
-    if column:eq(marker.value):sum() > 0 then return marker.message end
+    local values = array.is(column) and column or native.limits(column)
+    if values and values:eq(marker.value):sum() > 0 then return marker.message end
   end
 end
 

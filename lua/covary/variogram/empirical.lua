@@ -88,6 +88,7 @@ local function from_rows(given)
   end
   local about, rows = spec.read{data = given.data, x = given.x, y = given.y, metric = given.metric}
   levels.refuse("gp.variogram", about)
+  if rows.censored then options.fail("gp.variogram needs measurements, but y has limits") end
   if about.metric == "lonlat" and about.inputs > 2 then
     options.fail("gp.variogram: with the lonlat metric, x is longitude and latitude alone")
   end

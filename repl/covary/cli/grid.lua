@@ -267,7 +267,8 @@ end
 local function offered_values(about)
   local family = about.likelihood
   return split(
-    family and family.log_link and "mean sd sd_obs median lower upper latent_mean latent_sd"
+    (about.zeros == "hurdle" and "mean sd sd_obs median lower upper presence amount")
+    or family and family.log_link and "mean sd sd_obs median lower upper latent_mean latent_sd"
     or family and "mean sd sd_obs lower upper latent_mean latent_sd"
     or about.transform and "mean sd sd_obs median lower upper lower_obs upper_obs"
     or about.student and "mean sd sd_obs lower upper lower_obs upper_obs" or "mean sd sd_obs", " ")

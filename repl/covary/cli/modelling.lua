@@ -48,6 +48,14 @@ function modelling.offer_options(parser, kernel_help)
     option("--classes", "A,B", "The classes, in order; needed if they are numbers but 0 and 1."),
     option("--exposure", "COL", "What each count was gathered over, such as a time or an area."),
     option("--inference", "NAME", "With --likelihood: how the posterior is approximated."),
+    option("--zeros", "KIND", "hurdle or inflated: zeros have a cause of their own.")
+      :choices{"hurdle", "inflated"},
+    option("--zeros-kernel", "KERNEL", "Give the hurdle a process of its own, with this kernel."),
+    option("--zeros-trend", "TERM", "Likewise, with this term in its mean. May be repeated.")
+      :count("*"),
+    option("--zero-probability", "P", "Of inflated: a starting value, 'fixed(P)' or 'param{...}'."),
+    option("--below", "COL,COL", "True where y is only an upper limit, as a cell such as <0.4 is."),
+    option("--above", "COL,COL", "True where y is only a lower limit."),
     option("--solver", "S", "The default, auto, picks an exact one. For large data: approximate."),
     option("--tolerance", "SDS", "For --solver approximate: the error allowed; 0.1 by default.")
       :convert(tonumber),
@@ -117,6 +125,14 @@ local function read_transform(given)
   if not given.power then return given.transform end
   if given.transform ~= "boxcox" then options.fail("--power goes with --transform boxcox") end
   return {power = read_param(given.power, "--power must be a number, 'fixed(P)' or 'param{...}'")}
+end
+
+---@param given table
+---@return any zeros
+local function read_zeros(given)
+  if not (given.zeros_kernel or given.zeros_trend[1]) then return given.zeros end
+  return {given.zeros, kernel = given.zeros_kernel and gp.kernel(given.zeros_kernel),
+          mean = given.zeros_trend[1] and {terms = given.zeros_trend}}
 end
 
 --- The names after a flag, where a comma divides them unless it is part of one.
@@ -210,8 +226,8 @@ end
 local function needed_columns(spec, given, file)
   if type(spec.x) ~= "table" or not spec.y then return nil end
   local columns = {}
-  for _, names in ipairs{spec.y, spec.x, spec.errors} do
-    names = type(names) == "table" and names or {names}
+  for _, key in ipairs{"y", "x", "errors", "below", "above"} do
+    local names = type(spec[key]) == "table" and spec[key] or {spec[key]}
     table.move(names, 1, #names, #columns + 1, columns)
   end
   columns[#columns + 1] = given.outputs_by
@@ -219,6 +235,7 @@ local function needed_columns(spec, given, file)
   columns[#columns + 1] = given.noise_by
   for _, word in ipairs(given.levels) do columns[#columns + 1] = word:match("^[^=]*") end
   for _, term in ipairs(given.trend) do add_term_columns(columns, term, file) end
+  for _, term in ipairs(given.zeros_trend) do add_term_columns(columns, term, file) end
   return columns
 end
 
@@ -248,6 +265,9 @@ function modelling.model(given, make)
     likelihood = given.likelihood, exposure = given.exposure, classes = read_list(given.classes),
     neighbours = given.neighbours, rank = given.rank, tolerance = given.tolerance,
     metric = given.metric,
+    zeros = arguments.checked(read_zeros, given),
+    zero_probability = given.zero_probability and arguments.checked(
+      read_param, given.zero_probability, "--zero-probability must be a number or 'fixed(P)'"),
     kernel = given.kernel and arguments.checked(gp.kernel, given.kernel),
     mean = arguments.checked(read_mean, given), noise = arguments.checked(read_noise, given),
   }
@@ -271,6 +291,8 @@ function modelling.model(given, make)
   spec.x = not rest and read_names("-x", given.inputs, file) or given.inputs[1]
   spec.y = read_one_or_more("-y", given.response, file)
   spec.errors = read_one_or_more("--errors", given.errors, file)
+  spec.below = read_one_or_more("--below", given.below, file)
+  spec.above = read_one_or_more("--above", given.above, file)
   spec.data = file:read(not more_than_values and needed_columns(spec, given, file) or nil)
   if #spec.data == 0 then options.fail("%s has names but no rows", given.data) end
   local ok, m, status = errors.try(make or gp.model, spec)
@@ -280,7 +302,7 @@ function modelling.model(given, make)
     local is_text = not make and y and not array.is(y) and status == "text_column"
     error(is_text and m .. "; if these are classes, give --likelihood bernoulli" or m, 0)
   end
-  if not make and y and y:eq(0):sum() > 0 and y:eq(1):sum() > 0
+  if not make and array.is(y) and y:eq(0):sum() > 0 and y:eq(1):sum() > 0
     and (y:eq(0) | y:eq(1) | y:gaps()):min() == 1 then
     arguments.note("'%s' is all 0 and 1; for a probability, give --likelihood bernoulli", y_name)
   end

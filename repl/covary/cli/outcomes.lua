@@ -9,7 +9,7 @@ outcomes.NOT_FOR_PARTS = "is not for a mixture of experts, or for more than two 
   .. "part in Lua, as e:expert(1) or m.models[1], and predict with that"
 
 local COLUMNS = {"mean", "sd", "sd_obs", "median", "lower", "upper", "lower_obs", "upper_obs",
-                 "rate", "class", "latent_mean", "latent_sd"}
+                 "rate", "presence", "amount", "class", "latent_mean", "latent_sd"}
 
 ---@param about State
 ---@return boolean
@@ -28,7 +28,7 @@ function outcomes.check(m, about, given)
   if given.errors and outcomes.is_linked(about) then
     failure.usage("the model's %s likelihood takes no --errors", family.name)
   end
-  if given.latent and not state.is(m) then
+  if given.latent and not (state.is(m) or m.amounts) then
     failure.usage("--latent %s", outcomes.NOT_FOR_PARTS)
   end
   if given.latent and (given.errors or given.exposure) then

@@ -21,7 +21,7 @@ local function summary(m, fit)
   local found = {
     evidence = evidence, terms = terms, params = setmetatable(m:params(), nil), rows = #m,
     skipped = about.extra.skipped, solver = m:solver(),
-    kernel = tostring(about.composite and about.kernel or m:kernel()),
+    kernel = tostring(about.composite == "classes" and about.kernel or m:kernel()),
     approximate = about.approximate,
     x = list(inputs), y = about.y_name, warnings = list(fit and fit.warnings or {}),
   }
@@ -38,6 +38,8 @@ local function summary(m, fit)
     found.inference = m:inference()
     found.classes = classes and list{table.unpack(classes)} or nil
   end
+  found.zeros, found.approximate = about.zeros, found.approximate or about.censored
+  found.presence_kernel = m.presence and tostring(m.presence:kernel())
   found.coefficients, found.coefficient_errors = m:coefficients()
   local traits = require("covary.native.traits").solver(found.solver)
   if traits.has_quality then
@@ -49,6 +51,7 @@ local function summary(m, fit)
     found.bounds = {lower = lower, upper = upper}
   end
   if not fit then return found end
+  found.misfit = m:misfit()
   found.standard_errors, found.rivals = m:standard_errors(), list{}
   for i, rival in ipairs(fit.rivals) do
     found.rivals[i] = {evidence = rival.evidence, objective = rival.objective,
