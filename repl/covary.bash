@@ -9,7 +9,8 @@ _covary() {
   fi
   case $before:$word in
   --solver:*) words="auto dense statespace grid lowrank distributed approximate vecchia inducing" ;;
-  -k:*) words=$("$1" plugin list | grep -v '^ ') ;;
+  -k:*) words=$("$1" plugin list | grep -v ' ') ;;
+  --likelihood:*) words=$("$1" plugin list | sed -n 's/ (a likelihood)$//p') ;;
   *:-*) words=$("$1" "${command[@]}" --help | grep -oE '^ +(-[a-z], )?--?[a-z][a-z-]*' | tr -d ,) ;;
   "$1":* | plugin:*) words=$("$1" "${command[@]}" --help | sed -n "$commands") ;;
   esac

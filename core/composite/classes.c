@@ -24,7 +24,7 @@ static bool has_classes(const cov_model *m) {
 
 const char *cov_model_class(const cov_model *model, size_t index) {
   if (has_classes(model)) return index < class_count(model) ? class_of(part(model, index)) : NULL;
-  return index < 2 ? model->spec.likelihood.classes[index] : NULL;
+  return index < COV_MOST_FAMILY_CLASSES ? model->spec.likelihood.classes[index] : NULL;
 }
 
 cov_status classes_check_rows(const cov_model *m, cov_error *error) {

@@ -54,6 +54,11 @@ static node_id unary_slope(graph *g, operation op, node_id f, node_id x) {
   case OP_TANH: return less(g, NODE_ONE, square(g, f));
   case OP_ERF: return scaled(g, M_2_SQRTPI, bell(g, x));
   case OP_ERFC: return scaled(g, -M_2_SQRTPI, bell(g, x));
+  case OP_LGAMMA: return graph_unary(g, OP_DIGAMMA, x);
+  case OP_DIGAMMA: return graph_unary(g, OP_TRIGAMMA, x);
+  case OP_TRIGAMMA: return graph_number(g, NAN); /* only the limit of a 0 / 0 could ask for it */
+  case OP_SOFTPLUS: return graph_unary(g, OP_LOGISTIC, x);
+  case OP_LOGISTIC: return times(g, f, graph_unary(g, OP_LOGISTIC, scaled(g, -1, x)));
   default: return NODE_ZERO; /* flat between its jumps */
   }
 }

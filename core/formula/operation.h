@@ -44,6 +44,11 @@
   X(TANH, "tanh", 1, tanh(x))                                                                      \
   X(ERF, "erf", 1, erf(x))                                                                         \
   X(ERFC, "erfc", 1, erfc(x))                                                                      \
+  X(LGAMMA, "lgamma", 1, cov_log_gamma(x))                                                         \
+  X(SOFTPLUS, "softplus", 1, cov_softplus(x))                                                      \
+  X(LOGISTIC, "logistic", 1, cov_logistic(x))                                                      \
+  X(DIGAMMA, NULL, 1, cov_digamma(x))                                                              \
+  X(TRIGAMMA, NULL, 1, cov_trigamma(x))                                                            \
   X(TIMES, NULL, 2, x == 0 || y == 0 ? 0 : x * y)                                                  \
   X(QUICK_EXP, NULL, 1, quick_exp(x))                                                              \
   X(IF_ZERO, NULL, 3, x == 0 ? y : z)

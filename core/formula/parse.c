@@ -15,9 +15,10 @@ enum { DEEPEST_BRACKETS = 50, DEEPEST_OPERATORS = 200 };
 /* ---- Words ---- */
 
 static const char *const functions[] = {
-    "abs",  "acos", "asin",  "atan",  "atan2", "cbrt",  "ceil",  "cos",  "cosh", "deg", "erf",
-    "erfc", "exp",  "expm1", "floor", "log",   "log10", "log1p", "log2", "max",  "min", "pow",
-    "rad",  "sign", "sin",   "sinc",  "sinh",  "sqrt",  "step",  "tan",  "tanh"};
+    "abs",   "acos", "asin",     "atan", "atan2", "cbrt",  "ceil",   "cos",  "cosh",
+    "deg",   "erf",  "erfc",     "exp",  "expm1", "floor", "lgamma", "log",  "log10",
+    "log1p", "log2", "logistic", "max",  "min",   "pow",   "rad",    "sign", "sin",
+    "sinc",  "sinh", "softplus", "sqrt", "step",  "tan",   "tanh"};
 enum { FUNCTIONS = sizeof functions / sizeof *functions };
 
 static const char *const ONLY_ARITHMETIC =

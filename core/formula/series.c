@@ -170,6 +170,8 @@ static series unary(operation op, series x, size_t terms) {
     return from_slope(erf(at), x, scaled(exponential(scaled(product(x, x), -1)), M_2_SQRTPI));
   case OP_ERFC:
     return from_slope(erfc(at), x, scaled(exponential(scaled(product(x, x), -1)), -M_2_SQRTPI));
+  case OP_LOGISTIC: return scaled(sum(one, unary(OP_TANH, scaled(x, 0.5), terms)), 0.5);
+  case OP_SOFTPLUS: return from_slope(cov_softplus(at), x, unary(OP_LOGISTIC, x, terms));
   default: return unknown;
   }
 }

@@ -5,6 +5,12 @@
 
 static const double LARGEST_COUNT = 1e15;
 
+const char *cov_support_name(cov_support support) {
+  static const char *const names[] = {"reals",  "positive",  "nonnegative", "proportions",
+                                      "counts", "successes", "binary",      "ordered"};
+  return (unsigned)support <= COV_ORDERED ? names[support] : NULL;
+}
+
 static cov_status check(const likelihood_ops *family, double y, double datum, size_t number,
                         cov_error *error) {
   const cov_family_traits *t = &family->traits;
@@ -53,11 +59,11 @@ static cov_status check(const likelihood_ops *family, double y, double datum, si
 /* Parameters and row data are options of a model, and flags of the program, beside these. */
 static bool is_taken(const char *name) {
   static const char *const options[] = {
-      "x",      "y",          "f",         "data",        "kernel",     "mean",   "noise",
-      "errors", "likelihood", "inference", "solver",      "classes",    "output", "outputs",
-      "metric", "transform",  "process",   "rank",        "neighbours", "name",   "zeros",
-      "below",  "above",      "terms",     "level",       "latent",     "seed",   "plugin",
-      "help",   "tolerance",  "formula",   "fingerprint", "pi",         NULL};
+      "x",      "y",          "f",         "data",   "kernel",      "mean",   "noise",
+      "errors", "likelihood", "inference", "solver", "classes",     "output", "outputs",
+      "metric", "transform",  "process",   "rank",   "neighbours",  "name",   "zeros",
+      "below",  "above",      "terms",     "level",  "latent",      "seed",   "plugin",
+      "help",   "tolerance",  "formula",   "sample", "zero_probability", "fingerprint", "pi",     NULL};
   return is_listed(name, options);
 }
 

@@ -26,15 +26,15 @@ static inline const cov_likelihood_def *def_of(const likelihood_ops *family) {
   return &family->hosted->def;
 }
 
-static inline cov_likelihood_setup setup_of(const likelihood_ops *family, const double *params) {
-  return (cov_likelihood_setup){params, family->traits.classes, def_of(family)->data, &host_math};
+static inline cov_likelihood_setup setup_of(const likelihood_ops *family, const double *values) {
+  return (cov_likelihood_setup){values, family->traits.classes, def_of(family)->data, &host_math};
 }
 
 /* The distance in f over which the log density may bend, unless its curvature says less. */
-static inline double unit_of(const likelihood_ops *family, const double *params, double noise) {
+static inline double unit_of(const likelihood_ops *family, const double *values, double noise) {
   const hosted *h = family->hosted;
   if (family->traits.has_noise) return sqrt(noise);
-  return h && h->scale < h->param_count ? params[h->scale] : 1;
+  return h && h->scale < h->param_count ? values[h->scale] : 1;
 }
 
 /* ---- declare.c ---- */
@@ -73,6 +73,14 @@ struct moment_cache *moment_cache_new(arena *memory);
 /* The whole log density at up to COV_BATCH values of y. */
 void host_log_densities(const likelihood *l, cov_observation at, const double *y, size_t count,
                         double *out);
+
+/* ---- start.c ---- */
+
+/* The value that lies `away` from `from`, on a scale that has no ends. */
+double param_moved(const cov_param_def *def, double from, double away);
+/* Moves the `open` parameters to where a fit should start: where they suit the rows if f is the
+ * same at all of them. `o` has no parameters yet. */
+cov_status likelihood_start(observations o, const bool *open, double *params, cov_error *error);
 
 /* ---- outcomes.c: the distribution of y at one f, from the density alone ---- */
 

@@ -9,7 +9,8 @@
 enum { NODES = 16, SCAN = 48, MOST_PANELS = 100 };
 static const double NEGLIGIBLE = 1e-11; /* a panel's share of the mass, and of the variance */
 static const double FLAT = 1e-6;        /* a fall of the log density that counts as none */
-static const double FURTHEST_LOG = 700, NEAREST_TO_ONE = 36, LARGEST_COUNT = 1e15;
+static const double FURTHEST_LOG = 700, NEAREST_TO_ZERO = -290, NEAREST_TO_ONE = 36,
+                    LARGEST_COUNT = 1e15;
 
 typedef struct outcomes {
   const likelihood *l;
@@ -96,7 +97,7 @@ static outcomes outcomes_of(const likelihood *l, cov_observation at) {
     unit = unit_of(l->family, l->params, at.noise);
     guess = traits->log_link ? exp(guess) : at.f;
   }
-  if (o.support == COV_PROPORTIONS) o.high = NEAREST_TO_ONE;
+  if (o.support == COV_PROPORTIONS) o.low = NEAREST_TO_ZERO, o.high = NEAREST_TO_ONE;
   if (o.discrete) {
     double last = o.support == COV_COUNTS      ? LARGEST_COUNT
                   : o.support == COV_SUCCESSES ? at.datum

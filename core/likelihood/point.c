@@ -17,6 +17,12 @@ static bool is_empty(const likelihood *l, row_data row) {
   return row.datum == 0 && l->family->traits.row_data;
 }
 
+/* Whether f is in the units of y, so that nothing special happens near f = 0. */
+static bool is_on_scale_of_y(const cov_likelihood_def *def) {
+  return def->link == COV_IDENTITY_LINK ||
+         (def->link == COV_OTHER_LINK && def->support == COV_REALS);
+}
+
 static double trials_of(const likelihood *l, double datum) {
   return l->family->traits.support == COV_SUCCESSES ? datum : 1;
 }
@@ -75,8 +81,10 @@ static knot interpolate(const likelihood *l, cov_observation at) {
     knot standard = knot_at(l, key, (cov_observation){0, 0, 1, 1});
     return (knot){0, at.f, standard.log_variance + log(at.noise)};
   }
-  if (def->link == COV_IDENTITY_LINK) return knot_at(l, key, at);
-  double f = at.f, last = def->link == COV_OTHER_LINK ? LAST_UNLINKED : LAST_LINKED;
+  double f = at.f, step = LATTICE_STEP * unit_of(l->family, l->params, 0);
+  double last = is_on_scale_of_y(def)         ? INFINITY
+                : def->link == COV_OTHER_LINK ? LAST_UNLINKED
+                                              : LAST_LINKED;
   if (fabs(f) > last) {
     at.f = copysign(last, f);
     knot end = knot_at(l, key, at);
@@ -84,12 +92,12 @@ static knot interpolate(const likelihood *l, cov_observation at) {
     end.log_variance += (fabs(f) - last) * (end.log_variance - knot_at(l, key, at).log_variance);
     return end;
   }
-  double first = floor(f / LATTICE_STEP) - (STENCIL / 2.0 - 1), x = f / LATTICE_STEP - first;
+  double first = floor(f / step) - (STENCIL / 2.0 - 1), x = f / step - first;
   knot sum = {0};
   for (int i = 0; i < STENCIL; i++) {
     double weight = 1;
     for (int j = 0; j < STENCIL; j++) weight *= j == i ? 1 : (x - j) / (i - j);
-    at.f = (first + i) * LATTICE_STEP;
+    at.f = (first + i) * step;
     knot own = knot_at(l, key, at);
     if (isinf(own.log_variance)) return own;
     sum.mean += weight * own.mean, sum.log_variance += weight * own.log_variance;
@@ -165,12 +173,10 @@ static double response(const likelihood *l, row_data row, double f) {
 static response_moments average_over_latent(const likelihood *l, cov_observation at, double sd) {
   const cov_likelihood_def *def = def_of(l->family);
   /* The square of exp(f) has its weight this far up. */
-  double tilt = def->link != COV_IDENTITY_LINK && def->support <= COV_COUNTS &&
-                        def->support != COV_PROPORTIONS
-                    ? 2 * square(sd)
-                    : 0;
+  bool is_unbounded = def->support <= COV_COUNTS && def->support != COV_PROPORTIONS;
+  double tilt = is_unbounded && !is_on_scale_of_y(def) ? 2 * square(sd) : 0;
   double centre = at.f, median = mean_at(l, at), total = 0, first = 0, second = 0, scatter = 0;
-  double width = def->link == COV_IDENTITY_LINK ? REACH * sd : 2;
+  double width = is_on_scale_of_y(def) ? REACH * sd : 2;
   latent_rule rule =
       latent_rule_for((latent_range){centre, l->family->traits.has_noise ? 0 : sd,
                                      centre - REACH * sd, centre + REACH * sd + tilt, 0, width});

@@ -412,6 +412,6 @@ void host_inference(const cov_likelihood_def *def, likelihood_ops *ops) {
   ops->constant_gradient = constant_gradient;
   ops->concave = def->flags & COV_CONCAVE;
   ops->linear_in_rate = def->flags & COV_LINEAR_IN_RATE && def->link == COV_LOG_LINK;
-  ops->starts_from_guess = def->support < COV_BINARY && (def->guess || def->link != COV_OTHER_LINK);
+  ops->starts_from_guess = def->support < COV_BINARY;
   if (has_noise && !ops->concave) ops->bounding_curvature = bounding_curvature;
 }

@@ -99,7 +99,8 @@ static cov_status admit_options(const cov_model *m, cov_rows rows, cov_error *er
   const cov_model_spec *spec = &m->spec;
   const cov_family_traits *family = model_family(m);
   const char *solver_name = spec->solver ? spec->solver : "auto";
-  if ((spec->likelihood.classes[0] || spec->likelihood.classes[1]) && !family->binary)
+  if ((spec->likelihood.classes[0] || spec->likelihood.classes[1]) && !family->binary &&
+      !family->ordered)
     return FAIL(error, COV_INVALID, "the %s likelihood has no classes", family->name);
   if (rows.row_data && !family->row_data)
     return FAIL(error, COV_INVALID, "the %s likelihood has no row data", family->name);

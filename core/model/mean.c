@@ -63,6 +63,8 @@ static cov_status add_trend(mean *m, const cov_model_spec *spec, arena *memory, 
   cov_trend trend = spec->mean.trend;
   if (trend == COV_NO_TREND && spec->mean.term_count == 0) return COV_OK;
   TRY(add_feature(m, "constant", NO_COLUMN, NO_COLUMN, 0, error));
+  if (m->has_cuts && --m->feature_count && m->features)
+    memmove(m->features, m->features + 1, m->feature_count * sizeof *m->features);
   size_t columns[COV_MOST_INPUTS + 1], count = list_trend_columns(m, spec, columns);
   for (size_t i = 0; (trend == COV_LINEAR || trend == COV_QUADRATIC) && i < count; i++)
     TRY(add_feature(m, input_name(spec, columns[i], memory), columns[i], NO_COLUMN, 0, error));
@@ -148,6 +150,7 @@ cov_status mean_bind(mean *m, const cov_model_spec *spec, const covariance *kern
   *m = (mean){.spec = &spec->mean,
               .inputs = spec->inputs,
               .globe = kernel->globe,
+              .has_cuts = cov_family_traits_of(spec->likelihood.family)->ordered,
               .known = kernel->columns,
               .end = kernel->columns + 1,
               .formulas = NEW(memory, formula_column, spec->mean.term_count),
@@ -156,7 +159,7 @@ cov_status mean_bind(mean *m, const cov_model_spec *spec, const covariance *kern
   TRY(find_outputs(m, spec, error));
   SCRATCH(counting);
   TRY(add_features(m, spec, &counting, error));
-  m->features = NEW(memory, feature, m->feature_count);
+  m->features = NEW(memory, feature, m->feature_count + m->has_cuts);
   m->kept = NEW(memory, size_t, m->feature_count);
   m->centres = NUMBERS(memory, m->end + spec->mean.term_count);
   if (memory->failed) return OUT_OF_MEMORY(error);
@@ -266,7 +269,8 @@ void mean_choose_features(mean *m, const points *x, vectors work) {
   m->log_volume = 0;
   for (size_t k = 0; k < m->feature_count; k++) {
     const feature *f = &m->features[k];
-    if (f->factors[0] != NO_COLUMN && f->factors[1] == NO_COLUMN)
+    /* Only a constant can take up the shift. */
+    if (f->factors[0] != NO_COLUMN && f->factors[1] == NO_COLUMN && !m->has_cuts)
       m->centres[f->factors[0]] = centre_of(column(x, f->factors[0]), n);
     double *h = vector_at(work, m->rank);
     evaluate_feature(m, f, x, h);

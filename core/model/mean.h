@@ -27,6 +27,7 @@ typedef struct mean {
   size_t inputs;
   const cov_variable *outputs; /* the input that tells them apart, or null */
   size_t output_column;
+  bool has_cuts; /* a likelihood's, which take the place of the constant, or the first output's */
   /* It owns the columns from `known` up to `end`: the known part, then one for each formula. */
   size_t known, end;
   formula_column *formulas;

@@ -59,6 +59,14 @@ double share_among_classes(double *probabilities, size_t classes) {
   return isnan(total) ? NAN : (double)best;
 }
 
+/* Of two classes, or of ordered ones. A mixture's have been summed already. */
+static double class_probability(const cov_predictive *p, size_t i, size_t k) {
+  const cov_summary *s = &p->summary;
+  if (s->classes == 2) return k ? s->mean[i] : 1 - s->mean[i];
+  if (s->probabilities) return s->probabilities[i * s->classes + k];
+  return exp(marginal_log_density(component_at(p, i, true, 1), (double)k));
+}
+
 /* Adds the probabilities of any classes, and counts the memory. */
 static cov_status finish(cov_predictive *p, cov_error *error) {
   cov_summary *s = &p->summary;
@@ -68,7 +76,7 @@ static cov_status finish(cov_predictive *p, cov_error *error) {
   for (size_t i = 0; s->classes && i < s->count; i++) {
     double *own = probabilities + i * s->classes;
     for (size_t k = 0; k < s->classes; k++)
-      own[k] = is_of_classes(p) ? p->parts[k]->summary.mean[i] : k ? s->mean[i] : 1 - s->mean[i];
+      own[k] = is_of_classes(p) ? p->parts[k]->summary.mean[i] : class_probability(p, i, k);
     likeliest[i] = share_among_classes(own, s->classes);
   }
   s->probabilities = probabilities;
@@ -91,7 +99,8 @@ cov_status predictive_finish_single(cov_predictive *p, cov_error *error) {
   else if (!direct)
     own = (cov_prediction){NUMBERS(&p->memory, count), NUMBERS(&p->memory, count),
                            NUMBERS(&p->memory, count)};
-  double *rate = traits->log_link && traits->row_data ? NUMBERS(&p->memory, count) : NULL;
+  bool has_rate = traits->row_data && (traits->log_link || traits->support == COV_SUCCESSES);
+  double *rate = has_rate ? NUMBERS(&p->memory, count) : NULL;
   if (p->memory.failed) return OUT_OF_MEMORY(error);
   const cov_prediction latent = p->latent;
   for (size_t i = 0; p->seen.transformed && i < count; i++) {
@@ -118,7 +127,7 @@ cov_status predictive_finish_single(cov_predictive *p, cov_error *error) {
                              traits->gaussian ? NULL : p->latent.mean,
                              traits->gaussian ? NULL : p->latent.sd,
                              rate,
-                             .classes = traits->binary ? 2 : 0,
+                             .classes = traits->binary ? 2 : traits->classes,
                              .normal = direct && isinf(p->seen.df) && own.sd_obs,
                              .skewed = p->seen.transformed || traits->log_link,
                              .gaussian_noise = p->latent.sd_obs != NULL};
@@ -177,10 +186,16 @@ cov_status predictive_finish_mixture(cov_predictive *p, part_maker *make, void *
   if (!sums) return OUT_OF_MEMORY(error);
   p->dropped = !p->summary.weights && !p->keeps_parts && n * p->part_count > MOST_COMPONENTS;
   cov_summary like = {0};
+  double *probabilities = NULL;
   for (size_t k = 0; k < p->part_count; k++) {
     TRY(make(context, k, &p->parts[k], error));
     like = p->parts[k]->summary;
     include_part(p, k, &like, sums);
+    if (like.classes > 2 && !probabilities) probabilities = NUMBERS(&scratch, n * like.classes);
+    if (scratch.failed) return OUT_OF_MEMORY(error);
+    for (size_t i = 0; probabilities && i < n; i++)
+      add_scaled(probabilities + i * like.classes, p->weights[i * p->weight_stride + k],
+                 like.probabilities + i * like.classes, like.classes);
     if (!p->dropped) continue;
     cov_predictive_free(p->parts[k]);
     p->parts[k] = NULL;
@@ -202,6 +217,7 @@ cov_status predictive_finish_mixture(cov_predictive *p, part_maker *make, void *
                              like.latent_mean ? p->latent.sd : NULL,
                              like.rate ? v + 3 * n : NULL,
                              like.classes,
+                             .probabilities = probabilities,
                              .experts = p->summary.experts,
                              .weights = p->summary.weights,
                              .skewed = like.skewed,

@@ -39,8 +39,8 @@ static void judge_all_normal(const cov_summary *s, const double *y, const size_t
   }
 }
 
-void judge_classes(const double *probabilities, size_t classes, double y, size_t row,
-                   cov_pointwise out) {
+static void write_classes(const double *probabilities, size_t classes, double y, size_t row,
+                          cov_pointwise out) {
   double squares = 0;
   size_t best = 0;
   for (size_t k = 0; k < classes; k++) {
@@ -48,11 +48,16 @@ void judge_classes(const double *probabilities, size_t classes, double y, size_t
     if (probabilities[k] > probabilities[best]) best = k;
     put(out.probabilities, row * classes + k, probabilities[k]);
   }
+  put(out.likeliest, row, isnan(squares) ? NAN : (double)best);
+  put(out.brier, row, isnan(y) ? NAN : squares);
+}
+
+void judge_classes(const double *probabilities, size_t classes, double y, size_t row,
+                   cov_pointwise out) {
   cov_verdict verdict = {isnan(y) ? NAN : log(probabilities[(size_t)y]), NAN, NAN};
   write_row((cov_moments){NAN, NAN}, verdict, false, y, row, out);
   put(out.medians, row, NAN);
-  put(out.likeliest, row, isnan(squares) ? NAN : (double)best);
-  put(out.brier, row, isnan(y) ? NAN : squares);
+  write_classes(probabilities, classes, y, row, out);
 }
 
 static cov_status judge_all_classes(const cov_summary *s, const double *y, const size_t *rows,
@@ -93,6 +98,8 @@ cov_status predictive_judge(const cov_predictive *p, const double *y, const size
     write_row((cov_moments){s->mean[i], s->sd_obs[i]},
               wants_verdict(out) ? mixture_judge(mix, y[i]) : (cov_verdict){0}, s->classes == 2,
               y[i], row, out);
+    if (s->classes > 2)
+      write_classes(s->probabilities + i * s->classes, s->classes, y[i], row, out);
     if (out.medians) out.medians[row] = mixture_quantile(mix, 0.5, zeros);
   }
   return COV_OK;

@@ -1,10 +1,10 @@
 /* From a file to its model. The engine checks what is read, as it would any caller's arguments. */
 #include "base/cluster.h"
 #include "fit/record.h"
-#include "likelihood/zeros.h"
 #include "model/inducing_json.h"
 #include "store/expression.h"
 #include "store/functionals.h"
+#include "store/likelihood.h"
 #include "store/variant.h"
 #include "store/words.h"
 
@@ -313,38 +313,6 @@ static cov_status read_solver(reader r, json_t *how, json_t *metric, cov_model_s
   return read_text(r, name, "the solver's name", &spec->solver);
 }
 
-/* Takes the key out, as for the parameters below. */
-static cov_status read_zeros(reader r, json_t *json, cov_family *family) {
-  const char *word = NULL;
-  size_t index;
-  TRY(read_text(r, json_object_get(json, "zeros"), "the zeros", &word));
-  if (!word) return COV_OK;
-  TRY(read_word(r, word, "the zeros", zeros_words + 1, &index));
-  json_object_del(json, "zeros");
-  return family_with_zeros(*family, (cov_zeros)(index + 1), family, r.error);
-}
-
-static cov_status read_likelihood(reader r, json_t *json, cov_likelihood *given) {
-  json_t *classes = NULL;
-  const char *name = json_string_value(json_object_get(json, "name")), *const *names = NULL;
-  size_t count = 0;
-  given->family = cov_family_named(name ? name : "");
-  if (given->family != COV_NO_FAMILY) TRY(read_zeros(r, json, &given->family));
-  const cov_family_traits *family = cov_family_traits_of(given->family);
-  if (name && !family) return FAIL(r.error, COV_INVALID, "unknown likelihood '%.100s'", name);
-  /* The parameters are taken out, so that any key that is left shows as unknown. */
-  for (size_t k = 0; family && k < COV_MOST_FAMILY_PARAMS && family->params[k].name; k++) {
-    const char *key = family->params[k].name;
-    TRY(read_param(r, json_object_get(json, key), "the likelihood's parameter", &given->params[k]));
-    json_object_del(json, key);
-  }
-  TRY(unpack(r, json, "the likelihood", "{ss s?o}", "name", &name, "classes", &classes));
-  TRY(read_texts(r, classes, "the classes", &names, &count));
-  if (classes && count != 2) return DAMAGED(r, "the likelihood has %zu classes", count);
-  for (size_t k = 0; k < count; k++) given->classes[k] = names[k];
-  return COV_OK;
-}
-
 cov_status model_read(const cov_library *library, json_t *document, const cov_load_options *options,
                       cov_model **model, cov_error *error) {
   SCRATCH(scratch);
@@ -359,7 +327,9 @@ cov_status model_read(const cov_library *library, json_t *document, const cov_lo
   SCOPED(contents_release) contents c = {0};
   c.spec.inference = inference;
   TRY(read_solver(r, how, metric, &c.spec));
-  if (family) TRY(read_likelihood(r, family, &c.spec.likelihood));
+  SCOPED(document_release) json_t *sample = NULL;
+  if (family) TRY(likelihood_read(r, library, family, &c.spec.likelihood, &sample));
+  if (family) TRY(unpack(r, family, "the likelihood", "{}"));
   TRY(read_data(r, data, &c));
   TRY(read_noise(r, noise, &c));
   SCOPED(stored_variant_release) stored_variant stored = {0};
@@ -371,6 +341,7 @@ cov_status model_read(const cov_library *library, json_t *document, const cov_lo
   TRY(restore_parameters(r, values, *model, &s));
   TRY(variant_restore(r, &stored, *model));
   TRY(expression_verify(r, nodes, *model));
+  TRY(likelihood_verify(r, sample, *model));
   TRY(inducing_read(r, json_object_get(how, "places"), *model));
   if (fit) TRY(restore_fit(r, fit, &s, *model));
   if (options->skipped_rows) *options->skipped_rows = c.skipped;

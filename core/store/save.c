@@ -4,6 +4,7 @@
 #include "model/inducing_json.h"
 #include "store/expression.h"
 #include "store/functionals.h"
+#include "store/likelihood.h"
 #include "store/variant.h"
 #include "store/words.h"
 
@@ -132,15 +133,6 @@ static void write_solver(writer *w, const cov_model *m, json_t *out) {
   inducing_write(w, m, out);
 }
 
-static void write_likelihood(writer *w, const cov_likelihood *given, json_t *json) {
-  put_text(w, json, "name", cov_family_name(given->family));
-  put_text(w, json, "zeros", zeros_words[cov_family_traits_of(given->family)->zeros]);
-  const cov_param_def *defs = cov_family_traits_of(given->family)->params;
-  for (size_t k = 0; k < COV_MOST_FAMILY_PARAMS && defs[k].name; k++)
-    put(w, json, defs[k].name, param_to_json(w, &given->params[k]));
-  if (given->classes[0]) put(w, json, "classes", texts_to_json(w, given->classes, 2));
-}
-
 cov_status model_write(const cov_model *model, cov_save_options options, json_t *document,
                        cov_error *error) {
   TRY(check_storable(model, options, error));
@@ -153,7 +145,7 @@ cov_status model_write(const cov_model *model, cov_save_options options, json_t 
   write_solver(&w, model, put(&w, document, "solver", json_object()));
   if (model->spec.metric == COV_LONLAT) put_text(&w, document, "metric", "lonlat");
   if (model->spec.likelihood.family != COV_GAUSSIAN)
-    write_likelihood(&w, &model->spec.likelihood, put(&w, document, "likelihood", json_object()));
+    likelihood_write(&w, model, put(&w, document, "likelihood", json_object()));
   if (!model->posterior.method->exact)
     put_text(&w, document, "inference", cov_model_inference(model, NULL));
   TRY(write_mean(&w, model, put(&w, document, "mean", json_object()), error));

@@ -1,4 +1,4 @@
--- Certifies kernels in a child process, so that one that crashes or hangs is only a finding.
+-- Certifies kernels and likelihoods in a child process, so that a crash or a hang is a finding.
 local native = require "covary.native.check"
 local errors = require "covary.errors"
 local options = require "covary.options"
@@ -45,8 +45,8 @@ local function certify(subject, patience, only_load)
   end
 end
 
---- Checks one kernel type.
----@param handle userdata
+--- Checks one kernel type, or the likelihood with that number.
+---@param handle userdata|integer
 ---@param patience number? seconds
 ---@return boolean ok
 ---@return string report

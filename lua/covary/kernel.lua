@@ -2,6 +2,7 @@
 local expression = require "covary.native.expression"
 local native = require "covary.native.kernel"
 local calls = require "covary.calls"
+local families = require "covary.likelihood.families"
 local options = require "covary.options"
 local param = require "covary.param"
 local value = require "covary.kernel.value"
@@ -39,6 +40,7 @@ local function refresh()
       or setmetatable({}, value.Constructor)
     name_of[kernels[name]] = name
   end
+  families.refresh()
 end
 
 --- The constructor of a type that has just been added to the library.
@@ -50,13 +52,16 @@ function kernel.constructor(name)
 end
 
 ---@param path string
----@return table ... the constructors of its kernels
+---@return table ... the constructors of its kernels, and then the names of its likelihoods
 function public.load_plugin(path)
   local file = native.load(options.expect("gp.load_plugin: the path", path, "string"))
   refresh()
   local loaded = {}
   for _, name in ipairs(native.names()) do
     if native.describe(name).file == file then loaded[#loaded + 1] = kernels[name] end
+  end
+  for _, name in ipairs(families.NAMES) do
+    if families.by_name[name].file == file then loaded[#loaded + 1] = name end
   end
   return table.unpack(loaded)
 end

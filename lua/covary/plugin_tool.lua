@@ -1,5 +1,6 @@
 -- The work of `covary plugin new | build | check | list`.
 local check = require "covary.check"
+local families = require "covary.likelihood.families"
 local native = require "covary.native.plugin_tool"
 local options = require "covary.options"
 
@@ -35,15 +36,58 @@ COV_PLUGIN({.name = "@NAME@",
             .evaluate = evaluate});
 ]]
 
---- Writes NAME.c, a working kernel to start from, in the current folder.
+local LIKELIHOOD_TEMPLATE = [[
+/* The likelihood @NAME@, a plugin for Covary.
+ *
+ *   covary plugin build @NAME@.c     makes @NAME@.so
+ *   covary plugin check @NAME@.so    tests that it is a valid distribution
+ *   gp.load_plugin "@NAME@.so"       lets a model have likelihood = "@NAME@" */
+#include <covary/plugin.h>
+
+/* The log density of at.y, where the latent function is at.f, with p[i] the value of params[i].
+ * Include every constant. Covary works out the derivatives, moments and distribution function.
+ * This one is Weibull's, with the mean exp(f). */
+static inline double formula(cov_observation at, const double *p) {
+  double shape = p[0], z = shape * (log(at.y) - at.f + cov_log_gamma(1 + 1 / shape));
+  return log(shape / at.y) + z - exp(z);
+}
+COV_DENSITY_FORMULA(log_density, formula)
+
+/* A new y. Without this function, Covary draws from the density, but more slowly. */
+static double draw(const cov_likelihood_setup *setup, cov_observation at,
+                   cov_generator *generator) {
+  double shape = setup->p[0], wait = -log(1 - setup->math->uniform(generator));
+  return exp(at.f - cov_log_gamma(1 + 1 / shape)) * pow(wait, 1 / shape);
+}
+
+/* A parameter is any positive number, unless .min and .max say otherwise. */
+static const cov_param_def params[] = {
+    {.name = "shape", .summary = "the larger, the less scatter", .initial = 2},
+};
+
+/* The support is the range of y, and the link gives its mean; plugin.h lists both.
+ * Leave out COV_CONCAVE unless the log density is concave in f. */
+COV_LIKELIHOOD_PLUGIN({.name = "@NAME@",
+                       .summary = "Weibull lifetimes with the mean exp(f).",
+                       .support = COV_POSITIVE,
+                       .link = COV_LOG_LINK,
+                       .flags = COV_CONCAVE,
+                       COV_PARAMS(params),
+                       .log_density = log_density,
+                       .draw = draw});
+]]
+
+--- Writes NAME.c, a working kernel or likelihood to start from, in the current folder.
 ---@param name string
-function tool.new(name)
-  native.expect_free_name(options.expect("the kernel's name", name, "string"))
-  if require("covary.kernel").lookup(name) then
+---@param is_likelihood boolean?
+function tool.new(name, is_likelihood)
+  native.expect_free_name(options.expect("the plugin's name", name, "string"), is_likelihood)
+  if not is_likelihood and require("covary.kernel").lookup(name) then
     options.fail("'%s' has a meaning in kernel text already; choose another name", name)
   end
+  local template = is_likelihood and LIKELIHOOD_TEMPLATE or TEMPLATE
   require("covary.cluster").once("writing a plugin", native.create, name .. ".c",
-                                 (TEMPLATE:gsub("@NAME@", name)))
+                                 (template:gsub("@NAME@", name)))
   print(("Wrote %s.c. Edit it, then run: covary plugin build %s.c"):format(name, name))
 end
 
@@ -98,7 +142,7 @@ function tool.build(path)
   print(("Built %s. Test it with: covary plugin check %s"):format(output, output))
 end
 
---- Certifies each kernel of a plugin.
+--- Certifies each kernel and likelihood of a plugin.
 ---@param path string
 ---@return boolean ok
 function tool.check(path)
@@ -107,7 +151,7 @@ function tool.check(path)
   return ok
 end
 
---- Certifies each kernel that a script defines or loads.
+--- Certifies each kernel and likelihood that a script defines or loads.
 ---@param path string
 ---@param run fun() runs the script
 ---@return boolean ok
@@ -115,15 +159,26 @@ function tool.check_script(path, run)
   local kernels, all, count = require "covary.native.kernel", true, 0
   local before = {}
   for _, about in ipairs(native.kernels()) do before[about.name] = about.file or true end
+  local known = {}
+  for _, family in pairs(families.by_name) do known[family.number] = true end
   run()
+  local function certify(subject)
+    local ok, report = check.type(subject)
+    print(report)
+    all, count = all and ok, count + 1
+  end
   for _, about in ipairs(native.kernels()) do
     if before[about.name] ~= (about.file or true) then
-      local ok, report = check.type(kernels.describe(about.name).type)
-      print(report)
-      all, count = all and ok, count + 1
+      certify(kernels.describe(about.name).type)
     end
   end
-  if count == 0 then options.fail("%s defines no kernel; it should call gp.define", path) end
+  for _, name in ipairs(families.NAMES) do
+    if not known[families.by_name[name].number] then certify(families.by_name[name].number) end
+  end
+  if count == 0 then
+    options.fail("%s defines no kernel or likelihood; it should call gp.define or "
+                 .. "gp.define_likelihood", path)
+  end
   return all
 end
 
@@ -172,7 +227,17 @@ local function describe_paths(kernel)
   return words .. (#kernel.params > 0 and nu < math.huge and " (at the default values)" or "")
 end
 
---- Prints each loaded kernel, with its file, parameters and capabilities.
+---@param family Likelihood
+local function list_likelihood(family)
+  print(family.name .. " (a likelihood)")
+  print("  file          "
+        .. (family.file or family.bundled and "bundled" or "none: defined in this program"))
+  local own = table.concat(options.keys(families.options_of(family)), "; ")
+  print("  options       " .. (own == "" and "none" or own))
+  print(("  y             %s; %s"):format(family.support, family.summary))
+end
+
+--- Prints each loaded kernel, with its file, parameters and capabilities, and each likelihood.
 function tool.list()
   local kernels = native.kernels()
   table.sort(kernels, function(a, b) return a.name < b.name end)
@@ -189,6 +254,7 @@ function tool.list()
     print("  capabilities  " .. describe_capabilities(kernel))
     print("  paths         " .. describe_paths(kernel))
   end
+  for _, name in ipairs(families.NAMES) do list_likelihood(families.by_name[name]) end
 end
 
 return tool

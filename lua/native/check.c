@@ -1,4 +1,5 @@
-/* The kernel checker, run in a child process that reports its progress in messages. */
+/* The checker of kernels and likelihoods, run in a child process that reports its progress in
+ * messages. */
 #include "base/platform.h"
 #include "support/handles.h"
 
@@ -40,14 +41,43 @@ static cov_status admit(const cov_type *type, void *channel, cov_error *error) {
   return COV_OK;
 }
 
-static _Noreturn void run_child(const cov_type *type, const char *path, cov_type_visitor *visit,
-                                int channel) {
+static cov_status check_family(cov_family family, void *channel, cov_error *error) {
+  tell(*(int *)channel, "kernel", cov_family_name(family));
+  cov_check_report *report = NULL;
+  cov_status status = cov_family_check(family, tell_trial, channel, &report, error);
+  if (status == COV_OK) tell(*(int *)channel, report->fault ? "failed" : "passed", report->text);
+  cov_check_report_free(report);
+  return status;
+}
+
+static cov_status admit_family(cov_family family, void *channel, cov_error *error) {
+  (void)family;
+  return admit(NULL, channel, error);
+}
+
+/* One of the first three. */
+typedef struct subject {
+  const char *path;
+  const cov_type *type;
+  cov_family family;
+  bool only_load;
+} subject;
+
+static cov_status check_subject(subject s, int *channel, cov_error *error) {
+  if (s.type) return check_one(s.type, channel, error);
+  if (!s.path) return check_family(s.family, channel, error);
+  cov_status status = cov_plugin_visit(s.path, s.only_load ? admit : check_one, channel, error);
+  if (status != COV_OK) return status;
+  return cov_plugin_visit_families(s.path, s.only_load ? admit_family : check_family, channel,
+                                   error);
+}
+
+static _Noreturn void run_child(subject s, int channel) {
   platform_confine_child();
   for (int number = 1; number < NSIG; number++) signal(number, SIG_DFL);
   signal(SIGINT, SIG_IGN); /* the parent decides what Ctrl-C means */
   cov_error error;
-  cov_status status =
-      type ? visit(type, &channel, &error) : cov_plugin_visit(path, visit, &channel, &error);
+  cov_status status = check_subject(s, &channel, &error);
   fflush(stdout);
   tell(channel, status == COV_OK ? "done" : "error", status == COV_OK ? "" : error.message);
   _exit(0);
@@ -79,11 +109,15 @@ static void free_child(void *object) {
 
 static const covl_class child_class = {"checking process", free_child};
 
-/* start(type or path, only_load): a child, to be kept in a <close> variable. */
+/* start(type, path or a family's number, only_load): a child, to be kept in a <close> variable. */
 static int start(lua_State *L) {
-  const char *path = lua_type(L, 1) == LUA_TSTRING ? lua_tostring(L, 1) : NULL;
-  const cov_type *type = path ? NULL : covl_to_handle(L, 1, &covl_type_class);
-  cov_type_visitor *visit = lua_toboolean(L, 2) ? admit : check_one;
+  subject s = {.only_load = lua_toboolean(L, 2)};
+  if (lua_type(L, 1) == LUA_TSTRING)
+    s.path = lua_tostring(L, 1);
+  else if (lua_isinteger(L, 1))
+    s.family = (cov_family)lua_tointeger(L, 1);
+  else
+    s.type = covl_to_handle(L, 1, &covl_type_class);
   child **handle = covl_new_handle(L, &child_class);
   child *process = *handle = malloc(sizeof *process);
   if (!process) covl_fail(L, "out of memory");
@@ -93,7 +127,7 @@ static int start(lua_State *L) {
     covl_fail(L, "cannot start the checker: %s", strerror(errno));
   fflush(NULL); /* or a plugin that calls exit would write our buffers a second time */
   *process = (child){fork(), ends[0]};
-  if (process->id == 0) run_child(type, path, visit, ends[1]);
+  if (process->id == 0) run_child(s, ends[1]);
   int cause = errno;
   close(ends[1]);
   if (process->id < 0) covl_fail(L, "cannot start the checker: %s", strerror(cause));

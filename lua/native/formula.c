@@ -1,8 +1,9 @@
-/* Formulas, and kernel types from formulas. */
+/* Formulas, and kernel types and likelihoods from formulas. */
 #include "support/formula.h"
 
 #include "support/fields.h"
 
+#include <covary/families.h>
 #include <string.h>
 
 static void free_formula(void *formula) { cov_formula_free(formula); }
@@ -63,9 +64,29 @@ static int define(lua_State *L) {
   return 1;
 }
 
+/* define_likelihood{name=, log_density=, params=, row_data=, support=}: adds it to the library. The
+ * support is its position in SUPPORTS. */
+static int define_likelihood(lua_State *L) {
+  size_t support = covl_size_field(L, 1, "support");
+  cov_family_formula given = {covl_text_field(L, 1, "name"), covl_text_field(L, 1, "log_density"),
+                              .row_data = covl_text_field(L, 1, "row_data"),
+                              .has_support = support > 0,
+                              .support = (cov_support)(support ? support - 1 : 0)};
+  given.params =
+      covl_list_field(L, 1, "params", sizeof *given.params, read_param, &given.param_count);
+  cov_family family;
+  cov_error error;
+  covl_check(L, cov_family_define(&given, &family, &error), &error);
+  covl_check(L, cov_library_add_family(covl_library(L), family, &error), &error);
+  return 0;
+}
+
 int covl_open_formula(lua_State *L) {
-  static const luaL_Reg functions[] = {
-      {"parse", parse}, {"variables", variables}, {"define", define}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"parse", parse},
+                                       {"variables", variables},
+                                       {"define", define},
+                                       {"define_likelihood", define_likelihood},
+                                       {NULL, NULL}};
   covl_push_metatable(L, &covl_formula_class);
   lua_pushcfunction(L, text);
   lua_setfield(L, -2, "__tostring");
@@ -76,5 +97,11 @@ int covl_open_formula(lua_State *L) {
     covl_append(L);
   }
   lua_setfield(L, -2, "ROLES");
+  lua_newtable(L);
+  for (cov_support support = 0; support < COV_ORDERED; support++) {
+    lua_pushstring(L, cov_support_name(support));
+    covl_append(L);
+  }
+  lua_setfield(L, -2, "SUPPORTS");
   return 1;
 }

@@ -182,7 +182,7 @@ static cov_held_out push_held_out(lua_State *L, const cov_model *model) {
   out.z = covl_set_vector(L, "z", rows);
   if (spec->transform.kind && !cov_model_has_hurdle(model))
     out.medians = covl_set_vector(L, "median", rows);
-  if (!family_of(model)->binary) return out;
+  if (!family_of(model)->binary && !family_of(model)->ordered) return out;
   out.likeliest = covl_set_vector(L, "likeliest", rows);
   out.brier = covl_set_vector(L, "brier", rows);
   if (!classes) return out;

@@ -62,9 +62,8 @@ static int load(lua_State *L) {
   cov_library *library = covl_library(L);
   cov_error error;
   covl_check(L, cov_library_load(library, luaL_checkstring(L, 1), &error), &error);
-  size_t last = 0;
-  while (cov_library_at(library, last + 1)) last++;
-  lua_pushstring(L, cov_type_file(cov_library_at(library, last)));
+  char full[PATH_MAX];
+  lua_pushstring(L, realpath(lua_tostring(L, 1), full));
   return 1;
 }
 

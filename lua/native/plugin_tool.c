@@ -2,6 +2,7 @@
 #include "plugin_kit.inc"
 #include "support/handles.h"
 
+#include <covary/families.h>
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
@@ -83,9 +84,24 @@ static void evaluate_nothing(const cov_setup *setup, const cov_batch *batch) {
   (void)batch;
 }
 
-/* Raises unless a new plugin could load with this name. The engine has the rule for names. */
+static void no_density(const cov_likelihood_setup *setup, const cov_observations *batch) {
+  (void)setup, (void)batch;
+}
+
+static int expect_free_likelihood(lua_State *L, const char *name) {
+  if (cov_library_find_family(covl_library(L), name) != COV_NO_FAMILY)
+    covl_fail(L, "there is already a likelihood named '%s'", name);
+  cov_likelihood_def def = {.name = name, .log_density = no_density};
+  cov_error error;
+  covl_check(L, cov_family_new(&def, &(cov_family){0}, &error), &error);
+  return 0;
+}
+
+/* expect_free_name(name, is_likelihood): raises unless a new plugin could load with it. The engine
+ * has the rule for names. */
 static int expect_free_name(lua_State *L) {
   const char *name = luaL_checkstring(L, 1);
+  if (lua_toboolean(L, 2)) return expect_free_likelihood(L, name);
   cov_kernel_def def = {.name = name, .form = COV_PROFILE, .evaluate = evaluate_nothing};
   cov_error error;
   covl_check(L, cov_type_new(&def, NULL, NULL, covl_new_handle(L, &covl_type_class), &error),

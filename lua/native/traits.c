@@ -1,10 +1,16 @@
 /* What the engine declares about its likelihoods and solvers, so that Lua need not know them. */
 #include "support/likelihood.h"
 
+#include <covary/families.h>
+
 /* families(): a list of their traits. */
 static int families(lua_State *L) {
   lua_newtable(L);
-  for (cov_family family = 0; family <= COV_STUDENT_NOISE; family++) {
+  const cov_library *library = covl_library(L);
+  for (size_t i = 0; cov_library_family_at(library, i) != COV_NO_FAMILY; i++) {
+    cov_family family = cov_library_family_at(library, i);
+    /* A bundled one whose file is missing need not keep the others from working. */
+    if (!cov_family_traits_of(family)) continue;
     covl_push_family(L, family);
     covl_append(L);
   }

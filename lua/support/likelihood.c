@@ -1,13 +1,28 @@
 #include "support/likelihood.h"
 
-#include <covary/family.h>
+#include <covary/families.h>
+
+static void read_name(lua_State *L, int entry, void *out) {
+  *(const char **)out = lua_tostring(L, entry);
+}
+
+/* Ordered classes are a part of the family. Others are given to cov_classes_new. */
+static void read_ordered_classes(lua_State *L, int given, cov_likelihood *read) {
+  size_t count = 0;
+  const char **names = covl_list_field(L, given, "classes", sizeof *names, read_name, &count);
+  cov_error error;
+  covl_check(L, cov_family_for_classes(read->family, count, &read->family, &error), &error);
+  for (size_t k = 0; k < count; k++) read->classes[k] = names[k];
+}
 
 cov_likelihood covl_likelihood_field(lua_State *L, int table) {
-  luaL_checkstack(L, 8, NULL);
+  luaL_checkstack(L, 8 + 4 * COV_MOST_FAMILY_PARAMS, NULL);
   if (lua_getfield(L, table, "likelihood") == LUA_TNIL) return (cov_likelihood){0};
   int given = lua_gettop(L);
-  cov_likelihood read = {cov_family_named(covl_text_field(L, given, "name"))};
+  cov_likelihood read = {(cov_family)covl_size_field(L, given, "number")};
   const cov_family_traits *family = cov_family_traits_of(read.family);
+  if (family && family->ordered) read_ordered_classes(L, given, &read);
+  family = cov_family_traits_of(read.family);
   lua_getfield(L, given, "given");
   int params = lua_gettop(L);
   for (size_t k = 0;
@@ -20,7 +35,13 @@ cov_likelihood covl_likelihood_field(lua_State *L, int table) {
 void covl_push_family(lua_State *L, cov_family family) {
   const cov_family_traits *traits = cov_family_traits_of(family);
   lua_newtable(L);
+  covl_set_size(L, "number", family);
   covl_set_text(L, "name", traits->name);
+  covl_set_text(L, "summary", traits->summary);
+  covl_set_text(L, "file", traits->file);
+  covl_set_text(L, "support", cov_support_name(traits->support));
+  covl_set_flag(L, "bundled", cov_family_named(traits->name) != COV_NO_FAMILY);
+  covl_set_flag(L, "ordered", traits->ordered);
   covl_set_text(L, "title", traits->title);
   covl_set_text(L, "detail", traits->detail);
   covl_set_text(L, "scatter", traits->scatter);
@@ -37,6 +58,10 @@ void covl_push_family(lua_State *L, cov_family family) {
     covl_append(L);
   }
   lua_setfield(L, -2, "params");
+  lua_newtable(L);
+  for (size_t k = 0; k < COV_MOST_FAMILY_PARAMS && traits->params[k].name; k++)
+    covl_set_text(L, traits->params[k].name, traits->params[k].summary);
+  lua_setfield(L, -2, "meanings");
 }
 
 void covl_set_likelihood(lua_State *L, const cov_likelihood *likelihood) {

@@ -1,12 +1,17 @@
 /* y counts the successes in some trials, each with probability 1 / (1 + exp(-f)). */
 #include <covary/plugin.h>
 
+/* Minus half the deviance of a count, whose expected value has this log. */
+static inline double misfit(double count, double log_expected) {
+  double excess = log_expected - cov_log(count == 0 ? 1 : count), rise = expm1(excess);
+  return count == 0 ? -cov_exp(log_expected) : count * (excess - rise);
+}
+
 /* It is measured from its value where the probability is y / trials, so no large terms cancel. */
 static inline double below_peak(cov_observation at, const double *p) {
   (void)p;
-  double failures = at.datum - at.y, shared = cov_softplus(-fabs(at.f));
-  return -at.y * (fmax(-at.f, 0) + shared + cov_log(at.y / at.datum)) -
-         failures * (fmax(at.f, 0) + shared + cov_log(failures / at.datum));
+  double likelier = cov_log(at.datum) - cov_softplus(-fabs(at.f));
+  return misfit(at.y, likelier + fmin(at.f, 0)) + misfit(at.datum - at.y, likelier - fmax(at.f, 0));
 }
 COV_DENSITY_FORMULA(log_density, below_peak)
 

@@ -3,11 +3,18 @@
 
 enum { SIZE };
 
+/* log(top / bottom), given their difference too. */
+static inline double log_ratio(double top, double bottom, double difference) {
+  double near = cov_log1p(difference / bottom), far = cov_log(top / bottom);
+  return top > bottom / 2 ? near : far;
+}
+
 /* It is measured from its value where mu is y, so no large terms cancel. */
 static inline double below_peak(cov_observation at, const double *p) {
-  double mean = cov_held_exp(at.f), total = p[SIZE] + at.y, change = (mean - at.y) / total;
-  double log_ratio = change > -0.5 ? cov_log1p(change) : cov_log((p[SIZE] + mean) / total);
-  return at.y * (fmin(at.f, 300) - cov_log(at.y)) - total * log_ratio;
+  double f = fmin(fmax(at.f, -290), 290), mean = cov_exp(f), size = p[SIZE], y = fmax(at.y, 1);
+  return at.y * (log_ratio(mean * (size + y), y * (size + mean), size * (mean - y)) +
+                 fmin(at.f - f, 0)) -
+         size * log_ratio(size + mean, size + at.y, mean - at.y);
 }
 COV_DENSITY_FORMULA(log_density, below_peak)
 

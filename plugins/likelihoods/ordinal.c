@@ -94,7 +94,8 @@ static double variance(const cov_likelihood_setup *setup, cov_observation at) {
 }
 
 static const cov_param_def params[] = {
-    {"cut", "the value of f at which a class is as likely passed as not", .role = COV_ROLE_CUT}};
+    {"cut", "the value of f at which a class is as likely passed as not", .role = COV_ROLE_CUT,
+     .search_min = -1e4, .search_max = 1e4}};
 
 COV_LIKELIHOOD_PLUGIN(
     {.name = "ordinal",

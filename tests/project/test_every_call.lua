@@ -87,6 +87,7 @@ local usual = {
   variogram = {{xy}}, compare = {{{plain, plain}}}, load = {{"saved.json"}}, read = {{"saved.csv"}},
   write = {{"out.csv", data}}, save = {{"out.json"}}, report = {{"out.html"}},
   score = {{ahead.y, plain:predict(ahead)}}, define = {{{name = "own", formula = "exp(-r)"}}},
+  define_likelihood = {{{name = "own", log_density = "y * f - softplus(f)"}}},
   minimize = {{function(p) return p[1] end, {bounds = {{0, 1}}, budget = 2}}},
   optimizer = {{{bounds = {{0, 1}}}}}, tell = {{{0.5}, 1}}, kernel = {{"se"}},
   days = {{"2020-01-01"}},

@@ -1,8 +1,9 @@
-/* Testing that a kernel type is a valid covariance, and keeps the contract of plugin.h. */
+/* Testing that a kernel type is a valid covariance, or a likelihood a valid distribution, and that
+ * it keeps the contract of plugin.h. */
 #ifndef COVARY_CHECK_H
 #define COVARY_CHECK_H
 
-#include <covary/library.h>
+#include <covary/families.h>
 
 typedef enum cov_fault {
   COV_FAULT_NONE,
@@ -21,7 +22,13 @@ typedef enum cov_fault {
   COV_FAULT_NOT_FRACTIONAL, /* likewise */
   COV_FAULT_SMOOTHNESS,     /* the paths are rougher than declared */
   COV_FAULT_TAILS,          /* the declared integrals disagree with the values */
-  COV_FAULT_UNUSED          /* a parameter changes no value; there is no counter-example */
+  COV_FAULT_UNUSED,         /* a parameter changes no value; there is no counter-example */
+  /* These are of likelihoods, whose counter-examples are in the text alone. */
+  COV_FAULT_TOTAL,        /* the density does not add up to 1 */
+  COV_FAULT_MOMENTS,      /* the link, or a declared moment, disagrees with it */
+  COV_FAULT_DISTRIBUTION, /* or the distribution function or the predictive density does */
+  COV_FAULT_DRAWS,        /* or the draws do */
+  COV_FAULT_NOT_CONCAVE   /* though declared so */
 } cov_fault;
 
 typedef struct cov_check_report {
@@ -46,6 +53,9 @@ typedef void cov_check_listener(const char *trial, void *context);
  * error: see `fault`. The kernel runs in this process. `listener` may be null. */
 COV_API cov_status cov_type_check(const cov_type *type, cov_check_listener *listener, void *context,
                                   cov_check_report **report, cov_error *error);
+/* The same for a likelihood, at several values of f and of its parameters. */
+COV_API cov_status cov_family_check(cov_family family, cov_check_listener *listener, void *context,
+                                    cov_check_report **report, cov_error *error);
 COV_API void cov_check_report_free(cov_check_report *report);
 
 #endif

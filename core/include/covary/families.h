@@ -12,6 +12,26 @@
 COV_API cov_status cov_family_new(const cov_likelihood_def *def, cov_family *family,
                                   cov_error *error);
 
+/* The log density as text, such as "y * f - exp(f) - lgamma(y + 1)". It may use y, f and the
+ * parameters; and `noise`, `exposure`, `trials` or the `row_data`, which the family then takes.
+ * Its link, and whether it is concave, are found by trying it. So is its support, unless that is
+ * given: the one over which the density adds up to 1. */
+typedef struct cov_family_formula {
+  const char *name, *log_density;
+  const cov_formula_param *params;
+  size_t param_count;
+  const char *row_data; /* may be null */
+  bool has_support;
+  cov_support support;
+} cov_family_formula;
+
+COV_API cov_status cov_family_define(const cov_family_formula *given, cov_family *family,
+                                     cov_error *error);
+/* Lends the family's formula. Null if it has none. */
+COV_API const cov_formula *cov_family_formula_of(cov_family family);
+/* The end of a support's name, in lower case; null past the last. */
+COV_API const char *cov_support_name(cov_support support);
+
 /* An ordered family for so many classes, with the parameters cut[1] to cut[classes - 1] last. A
  * model makes this itself, from the classes in its spec. */
 COV_API cov_status cov_family_for_classes(cov_family ordered, size_t classes, cov_family *family,

@@ -120,8 +120,7 @@ static cov_status check_coefficients(const latent_posterior *p, size_t sound, co
   size_t n = p->data.count, size = columns_of(p);
   for (size_t k = 0, j = l->nonconcave_count; j < size; k++, j++) {
     design_column(p, k, l->trial);
-    double least =
-        p->family->traits.has_noise ? 0 : vanishing * dot(l->trial, l->trial, n) / (double)n;
+    double least = p->family->separation ? vanishing * dot(l->trial, l->trial, n) / (double)n : 0;
     if (j < sound && square(l->root[j * size + j]) > least) continue;
     const char *name = p->design.name(p->design.context, k);
     if (!p->family->separation)

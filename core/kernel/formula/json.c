@@ -14,7 +14,7 @@ static const struct {
              {"integer", COV_INTEGER}};
 enum { FLAGS = sizeof flags / sizeof flags[0] };
 
-static json_t *param_to_json(const cov_param_def *param) {
+json_t *param_def_to_json(const cov_param_def *param) {
   json_t *json = json_pack("{ss ss* sf ss}", "name", param->name, "summary", param->summary,
                            "initial", param->initial, "role", cov_role_name(param->role));
   if (isfinite(param->min)) json = json_with(json, "min", json_real(param->min));
@@ -34,13 +34,13 @@ json_t *formula_type_to_json(const cov_type *type) {
   const cov_kernel_def *def = cov_type_def(type);
   json_t *params = json_array(), *json = json_pack("{ss}", "name", def->name);
   for (size_t k = 0; k < def->param_count; k++)
-    params = json_appended(params, param_to_json(&def->params[k]));
+    params = json_appended(params, param_def_to_json(&def->params[k]));
   if (def->max_inputs != SIZE_MAX)
     json = json_with(json, "max_inputs", json_integer((json_int_t)def->max_inputs));
   return json_with(json_with(json, "formula", formula_to_json(formula)), "params", params);
 }
 
-static cov_status read_param(json_t *json, cov_param_def *param, cov_error *error) {
+cov_status param_def_from_json(json_t *json, cov_param_def *param, cov_error *error) {
   const char *role = NULL;
   json_error_t why;
   *param = (cov_param_def){.min = -INFINITY, .max = INFINITY};
@@ -79,7 +79,8 @@ cov_status formula_type_from_json(const json_t *json, cov_type **type, cov_error
   SCRATCH(scratch);
   cov_param_def *params = NEW(&scratch, cov_param_def, count);
   if (!params) return OUT_OF_MEMORY(error);
-  for (size_t k = 0; k < count; k++) TRY(read_param(json_array_get(list, k), &params[k], error));
+  for (size_t k = 0; k < count; k++)
+    TRY(param_def_from_json(json_array_get(list, k), &params[k], error));
   SCOPED(formula_release) cov_formula *formula = NULL;
   TRY(formula_from_json(json_object_get(json, "formula"), &formula, error));
   return cov_formula_type_new(name, formula, params, count, (size_t)json_integer_value(most), type,

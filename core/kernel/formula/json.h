@@ -16,4 +16,8 @@
 json_t *formula_type_to_json(const cov_type *type);
 cov_status formula_type_from_json(const json_t *json, cov_type **type, cov_error *error);
 
+/* One of the "params". What is read lasts as long as the JSON. */
+json_t *param_def_to_json(const cov_param_def *param);
+cov_status param_def_from_json(json_t *json, cov_param_def *param, cov_error *error);
+
 #endif

@@ -263,12 +263,17 @@ static cov_status set_arg_ranges(data_scales *s, const leaf *l, const cov_param_
   return COV_OK;
 }
 
-/* A parameter without a unit that is no part of the kernel. */
+/* A parameter of the likelihood. */
 static void set_shape_range(data_scales *s, size_t index) {
+  const double finest_scale = 1e-6, widest_scale = 1e3;
   const cov_param_def *def = &s->model->params.list[index].def;
-  if (s->ranges[index].use == USE_UNSEEN)
-    s->ranges[index] = (param_range){USE_SHAPE, .finest = def->initial, .widest = def->initial,
-                                     .low = def->search_min, .high = def->search_max};
+  param_range *found = &s->ranges[index];
+  if (found->use != USE_UNSEEN) return;
+  double usual = def->role == COV_ROLE_SCALE ? sqrt(s->variance) : def->initial;
+  *found = (param_range){USE_SHAPE, .finest = usual, .widest = usual, .low = def->search_min,
+                         .high = def->search_max};
+  if (def->role == COV_ROLE_SCALE)
+    found->low = finest_scale * usual, found->high = widest_scale * usual;
 }
 
 /* What the sizes of a leaf's levels are multiplied by, to agree with the one that is held. */

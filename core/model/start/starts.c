@@ -2,6 +2,7 @@
 
 #include "kernel/levels.h"
 #include "kernel/prior.h"
+#include "likelihood/host.h"
 
 #include <string.h>
 
@@ -311,11 +312,32 @@ cov_status set_variance_ranges(data_scales *s, cov_error *error) {
   return COV_OK;
 }
 
+/* The scales of the data depend on these, so they come first. */
+static cov_status start_likelihood(cov_model *m, cov_error *error) {
+  const size_t *slots = m->observed.slots;
+  bool open[COV_MOST_FAMILY_PARAMS] = {0}, any = false;
+  for (size_t k = 0; k < m->observed.param_count; k++) {
+    const parameter *param = &m->params.list[slots[k]];
+    open[k] = !m->chosen[slots[k]] && !param->spec.fixed;
+    if (open[k]) m->params.values[slots[k]] = param_confine(param, param->def.initial);
+    any |= open[k];
+  }
+  if (!any) return COV_OK;
+  likelihood l = model_likelihood(m);
+  TRY(model_reach(m, FEATURES_CHOSEN, false, error));
+  TRY(likelihood_start(m->posterior.data, open, l.params, error));
+  for (size_t k = 0; k < m->observed.param_count; k++)
+    if (open[k]) m->params.values[slots[k]] = param_confine(&m->params.list[slots[k]], l.params[k]);
+  model_set_values(m, m->params.values);
+  return COV_OK;
+}
+
 cov_status model_start(cov_model *m, cov_error *error) {
   size_t count = m->params.count, first_open = 0;
   while (first_open < count && (m->chosen[first_open] || m->params.list[first_open].spec.fixed))
     first_open++;
   if (first_open == count || model_rows(m) == 0) return COV_OK;
+  TRY(start_likelihood(m, error));
   SCRATCH(scratch);
   data_scales s;
   double *values = arena_copy(&scratch, m->params.values, count, sizeof *values);

@@ -260,6 +260,12 @@ cov_status cov_type_check(const cov_type *type, cov_check_listener *listener, vo
   return status;
 }
 
+cov_check_report *report_new(arena **memory) {
+  checker *c = calloc(1, sizeof *c);
+  if (c) *memory = &c->memory;
+  return (cov_check_report *)c;
+}
+
 void cov_check_report_free(cov_check_report *report) {
   checker *c = (checker *)report;
   if (c) arena_free(&c->memory);

@@ -102,4 +102,7 @@ property check_finite, check_batches, check_threads, check_symmetry, check_defin
     check_stationary, check_derivatives, check_smoothness, check_input_derivatives, check_tails,
     check_modes, check_separable, check_isotropic, check_fractional;
 
+/* An empty report, and the memory that is freed with it. Null if there is no room. */
+cov_check_report *report_new(arena **memory);
+
 #endif

@@ -103,7 +103,11 @@ static const char *describe_family(draft *d, const cov_family_traits *family) {
                       : cov_model_class(d->model, 2) ? ": each class against the rest"
                       : classes[0] ? WORDS(d, ": %s against %s", classes[1], classes[0])
                                    : ": 1 against 0";
-  const char *data = d->spec->rows.row_data ? WORDS(d, " and %ss", family->row_data) : "";
+  const char *data = d->spec->rows.row_data
+                         ? WORDS(d, " and %s%s", family->row_data, family->log_link ? "s" : "")
+                         : "";
+  for (size_t k = 0; k < family->classes; k++)
+    sides = WORDS(d, "%s%s%s", sides, k ? " < " : ": ", classes[k]);
   return WORDS(d, "%s%s, with %s%s", family->title, sides, family->detail, data);
 }
 

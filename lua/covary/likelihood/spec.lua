@@ -1,62 +1,35 @@
 -- The options for observations that are not Gaussian. They go by the traits that the engine
 -- declares: a family's parameters and row data are options of those names, and classes become 0
 -- and 1.
-local traits = require "covary.native.traits"
 local array = require "covary.array"
+local families = require "covary.likelihood.families"
 local options = require "covary.options"
 local param = require "covary.param"
 local points = require "covary.points"
 local tables = require "covary.table"
 
-local spec = {NAMES = {}, ROW_DATA = {}}
+local spec = {NAMES = families.NAMES, ROW_DATA = families.ROW_DATA}
 
 local MOST_CLASSES = 100
 
----@class Likelihood the traits in <covary/family.h>, and these
----@field params string[]
----@field classes string[]? what 0, 1 and so on stand for
-
---- The families by name, and the first that has each option.
----@type table<string, Likelihood>, table<string, string>
-local families, owners = {}, {}
-
----@param family Likelihood
----@return table<string, boolean>
-local function options_of(family)
-  local own = {classes = family.binary or nil}
-  for _, name in ipairs(family.params) do own[name] = true end
-  if family.row_data then own[family.row_data] = true end
-  return own
-end
-
-for i, family in ipairs(traits.families()) do
-  spec.NAMES[i], families[family.name] = family.name, family
-  if family.row_data and not owners[family.row_data] then
-    table.insert(spec.ROW_DATA, family.row_data)
-  end
-  for option in pairs(options_of(family)) do owners[option] = owners[option] or family.name end
-end
+local owners = families.owners
 
 --- The traits of the family that gp.model's options ask for.
 ---@param given table
 ---@return Likelihood
-function spec.family(given) return families[given.likelihood] or families[spec.NAMES[1]] end
+function spec.family(given)
+  return families.by_name[given.likelihood] or families.by_name[spec.NAMES[1]]
+end
 
 --- Adds the families' own options to those that gp.model allows.
 ---@param allowed table
 ---@return table
-function spec.with_options(allowed)
-  for option in pairs(owners) do allowed[option] = allowed[option] or "any" end
-  return allowed
-end
+function spec.with_options(allowed) return families.allow(allowed, false) end
 
 --- Adds the names of row data to the options that a call allows.
 ---@param allowed table
 ---@return table
-function spec.with_row_data(allowed)
-  for _, name in ipairs(spec.ROW_DATA) do allowed[name] = "any" end
-  return allowed
-end
+function spec.with_row_data(allowed) return families.allow(allowed, true) end
 
 ---@param given table
 ---@return table
@@ -76,7 +49,8 @@ spec.copy = copy
 function spec.with_exposure(where, likelihood, given)
   local datum = likelihood and likelihood.row_data
   for _, name in ipairs(spec.ROW_DATA) do
-    if given[name] ~= nil and name ~= datum then
+    if given[name] ~= nil and name ~= datum
+      and not (likelihood and families.options_of(likelihood)[name]) then
       options.fail("%s: %s goes with likelihood = '%s'", where, name, owners[name])
     end
   end
@@ -87,6 +61,9 @@ function spec.with_exposure(where, likelihood, given)
   end
   local own = copy(given)
   if datum then own.errors, own[datum] = given[datum], nil end
+  -- Beside data, a number of trials would be taken for a column's, as one of exposures is.
+  local data = type(own.errors) == "number" and given.data and points.as_table(given.data)
+  if data and datum ~= "exposure" then own.errors = array.public.zeros(#data) + own.errors end
   return own
 end
 
@@ -176,21 +153,83 @@ local function find_classes(labels, given)
   return classes
 end
 
+--- Numbers are in order by themselves, and the alphabet's order of words would be a guess.
+---@param labels column?
+---@param given table
+---@param likelihood Likelihood
+---@return string[]?
+local function classes_of(labels, given, likelihood)
+  if not likelihood.ordered then return find_classes(labels, given.classes) end
+  if type(given.classes) ~= "table" and labels and not array.is(labels) then
+    options.fail("the %s likelihood needs the order of its classes: list them from the lowest in "
+                 .. "`classes`. There are %s", likelihood.name,
+                 table.concat(find_classes(labels), ", "))
+  end
+  return find_classes(labels, given.classes or true)
+end
+
+--- The family with its classes. Ordered ones turn the list of cuts into a parameter for each.
+---@param likelihood Likelihood
+---@param classes string[]?
+---@return Likelihood
+local function with_classes(likelihood, classes)
+  local own, name = copy(likelihood), likelihood.params[#likelihood.params]
+  own.classes = classes
+  local cuts = likelihood.ordered and likelihood.given[name]
+  if not cuts then return own end
+  if type(cuts) ~= "table" and not array.is(cuts) or #cuts ~= #classes - 1 then
+    options.fail("%s must be a list of %s, one fewer than the classes", name,
+                 options.counted(#classes - 1, "value"))
+  end
+  own.given = copy(likelihood.given)
+  local last = -math.huge
+  for k = 1, #cuts do
+    local cut = param.one(name, cuts[k])
+    if cut.value and cut.value <= last then options.fail("%s must be a rising list", name) end
+    own.given[("%s[%d]"):format(name, k)], last = cut, cut.value or last
+  end
+  return own
+end
+
+--- Several columns of classes, which they all share.
+---@param given table
+---@param likelihood Likelihood
+---@param build fun(given: table, likelihood: Likelihood?): model
+---@return model
+local function build_wide_classes(given, likelihood, build)
+  local data = given.data and points.as_table(given.data)
+  if not (data and type(given.y) == "table" and type(given.y[1]) == "string") then
+    if not (given.classes or likelihood.ordered) then return build(given, likelihood) end
+    options.fail("gp.model: several outputs with classes need data, with their columns named in y")
+  end
+  local all, own = {}, copy(given)
+  for _, key in ipairs(given.y) do
+    local column = tables.column(data, key)
+    for i = 1, #column do all[#all + 1] = column[i] end
+  end
+  local classes = classes_of(spec.labels(all), given, likelihood)
+  own.data = tables.select(data, array.public.linspace(1, #data, #data):round())
+  for _, key in ipairs(classes and given.y or {}) do
+    local column, name = tables.column(data, key)
+    own.data[name] = spec.codes(column, classes) - 1
+  end
+  return build(own, with_classes(likelihood, classes))
+end
+
 ---@param given table
 ---@param likelihood Likelihood
 ---@param build fun(given: table, likelihood: Likelihood?): model
 ---@return model
 local function build_classes(given, likelihood, build)
   local labels, with_y = spec.find_labels(given, last_free_column(given))
-  local classes = find_classes(labels, given.classes)
+  local classes = classes_of(labels, given, likelihood)
   local is_column = type(given.y) ~= "table" and not array.is(given.y)
-  if given.classes == true and is_column and tables.is(given.data) then
+  if (given.classes == true or likelihood.ordered and not given.classes) and is_column
+    and tables.is(given.data) then
     tables.refuse_markers(given.data, given.y or last_free_column(given))
   end
   local function make(y, names)
-    local own = copy(likelihood)
-    own.classes = names
-    return build(y and with_y(y) or given, own)
+    return build(y and with_y(y) or given, with_classes(likelihood, names))
   end
   if not classes then
     local named = given.y == nil or given.data and type(given.y) ~= "table"
@@ -206,6 +245,7 @@ local function has_several_outputs(given)
   local y, data = given.y, given.data and points.as_table(given.data)
   if array.is(y) then return points.width(y) > 1 end
   if type(y) ~= "table" then return false end
+  if points.as_table(y) then return true end
   return type(y[1]) == "table" or data and type(y[1]) == "string" and #y ~= #data
 end
 
@@ -215,7 +255,7 @@ end
 ---@return model
 function spec.build(given, build)
   local family = spec.family(given)
-  local own = options_of(family)
+  local own = families.options_of(family)
   for _, option in ipairs(options.keys(owners)) do
     -- Under Gaussian noise, df is that of the Student-t process.
     if given[option] ~= nil and not own[option] and not (family.gaussian and option == "df") then
@@ -223,20 +263,18 @@ function spec.build(given, build)
     end
   end
   if family.gaussian then return build(given) end
-  if not family.has_noise and has_several_outputs(given) then
-    options.fail("gp.model: the %s likelihood takes one column as y; give a row for each value, "
-                 .. "with its output as a text input", family.name)
-  end
   local likelihood = copy(family)
   given, likelihood.given = spec.with_exposure("gp.model", family, copy(given)), {}
-  for _, name in ipairs(family.params) do
+  for k, name in ipairs(family.params) do
     local value = given[name]
-    likelihood.given[name] = family.holds_params and type(value) == "number"
-      and param.public.fixed(value) or value and param.one(name, value)
+    likelihood.given[name] = family.ordered and k == #family.params and value
+      or family.holds_params and type(value) == "number" and param.public.fixed(value)
+      or value and param.one(name, value)
     given[name] = nil
   end
-  if family.binary then return build_classes(given, likelihood, build) end
-  return build(given, likelihood)
+  if not (family.binary or family.ordered) then return build(given, likelihood) end
+  local build_own = has_several_outputs(given) and build_wide_classes or build_classes
+  return build_own(given, likelihood, build)
 end
 
 --- The options of m:add, as a plain model takes them.
@@ -250,7 +288,7 @@ function spec.added(about, given)
   local data, datum = given.data and points.as_table(given.data), likelihood.row_data
   local unnamed = datum and data and not about.errors_name and tables.has(data, datum)
   given.errors = given.errors or unnamed and datum or nil
-  if not likelihood.binary then return given end
+  if not (likelihood.binary or likelihood.ordered) then return given end
   local labels, with_y = spec.find_labels(given, about.y_name or "y")
   if not labels or data and not likelihood.classes then return given end
   return with_y(likelihood.classes and spec.codes(labels, likelihood.classes) - 1 or labels)

@@ -190,7 +190,9 @@ local function read_wide(about, given, data)
     options.fail("m:add: y has %d columns for %d outputs", #y, #names)
   end
   local wide = {y = y, names = by_place and names or found}
-  wide.errors = outputs.errors(given.errors, data, wide)
+  local observed = about.likelihood or {}
+  local errors = given.errors or observed.row_data and data and about.errors_name or nil
+  wide.errors = outputs.errors(given[observed.row_data] or errors, data, wide, observed.row_data)
   return wide
 end
 
@@ -220,6 +222,8 @@ local function lengthen(about, given)
   local rows = outputs.lengthen(wide, x[kept], kept, about.output, code_of)
   rest = outputs.copy(given)
   rest.data, rest.x, rest.y, rest.errors = nil, rows.x, rows.y, rows.errors
+  local observed = about.likelihood or {}
+  if observed.row_data then rest[observed.row_data], rest.errors = rows.errors, given.errors end
   return rest
 end
 

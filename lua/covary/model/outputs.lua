@@ -1,6 +1,7 @@
 -- Several outputs. To the engine they are the levels of one more input, and each value is a row.
 local native = require "covary.native.levels"
 local array = require "covary.array"
+local families = require "covary.likelihood.families"
 local options = require "covary.options"
 local points = require "covary.points"
 local raise = require("covary.errors").raise
@@ -15,6 +16,7 @@ local zeros = array.public.zeros
 ---@field names string[]
 ---@field y array[]
 ---@field errors array[]?
+---@field shared string? the one column of row data that all the outputs have
 
 ---@param t table
 ---@return table
@@ -54,13 +56,21 @@ end
 ---@param given any
 ---@param data datatable?
 ---@param wide Wide
+---@param row_data string? what they are, if not errors. The outputs may then share one column
 ---@return array[]? columns
 ---@return string[]? names
-function outputs.errors(given, data, wide)
+function outputs.errors(given, data, wide, row_data)
   if given == nil then return nil end
-  local columns, names = outputs.columns(given, data, "errors")
+  local columns, names = outputs.columns(given, data, row_data or "errors")
+  if row_data and not columns then
+    if type(given) == "string" then columns, names = outputs.columns({given}, data, row_data) end
+    columns = columns or {points.per_row(given, row_data, #wide.y[1])}
+    for k = 2, #wide.y do columns[k] = columns[1] end
+    wide.shared = names and names[1]
+    return columns, names
+  end
   if not columns or #columns ~= #wide.y then
-    options.fail("errors must have a column for each of the %d outputs", #wide.y)
+    options.fail("%s must have a column for each of the %d outputs", row_data or "errors", #wide.y)
   end
   if not points.as_table(given) then return columns, names end
   for k, name in ipairs(wide.names) do columns[k] = tables.column(points.as_table(given), name) end
@@ -151,7 +161,8 @@ function outputs.separate(given)
   end
   local wide, plain = {names = points.level_names(names, "y"), y = y}, outputs.copy(given)
   local error_names
-  wide.errors, error_names = outputs.errors(given.errors, data, wide)
+  wide.errors, error_names = outputs.errors(given.errors, data, wide,
+                                            (families.by_name[given.likelihood] or {}).row_data)
   if wide.errors and #wide.errors[1] ~= #y[1] then
     options.fail("y has %s, but errors has %d", options.counted(#y[1], "row"), #wide.errors[1])
   end
@@ -182,7 +193,7 @@ local function add_output_input(wide, about, rows)
   local function unused(name) return used[name] and unused(name .. "_") or name end
   for k, name in ipairs(wide.names) do code_of[name] = k end
   about.variables, about.inputs, about.y_name = variables, about.inputs + 1, unused "value"
-  about.output = about.inputs
+  about.output, about.errors_name = about.inputs, wide.shared
   table.insert(variables, about.output, {name = unused "output", levels = wide.names})
   local numbers = rows.numbers or outputs.counting(#rows.y)
   for key, column in pairs(outputs.lengthen(wide, rows.x, numbers, about.output, code_of)) do

@@ -41,7 +41,8 @@ local function errors_of(about, x, given)
   local errors = likelihood.with_exposure("the prediction", about.likelihood, given).errors
   if not (about.likelihood and about.likelihood.row_data) then return errors end
   if given.latent or given.component then
-    return errors and options.fail("the latent function and its components have no exposure")
+    return errors and options.fail("the latent function and its components have no %s",
+                                   about.likelihood.row_data)
   end
   local t = errors == nil and about.errors_name and points.as_table(x)
   return t and tables.has(t, about.errors_name) and about.errors_name or errors
@@ -162,7 +163,10 @@ function methods.sample(m, x, count, settings)
   count = options.expect("m:sample: the count", count or 1, "count")
   local seed = given.seed or math.random(0)
   if state.of(m).composite ~= "classes" then
-    return inference.sample(m, query, count, seed, given.noise)
+    local draws = inference.sample(m, query, count, seed, given.noise)
+    local is_class = (state.of(m).likelihood or {}).ordered and not given.latent
+      and not given.component
+    return is_class and draws + 1 or draws
   end
   return given.noise and inference.sample(m, query, count, seed, true) + 1
     or sample_classes(m, query, count, seed)

@@ -95,6 +95,15 @@ local function add_latent_by_class(found, distribution, names)
   end
 end
 
+--- The engine counts ordered classes from 0, and Lua from 1.
+---@param found table
+---@param family Likelihood?
+local function count_from_one(found, family)
+  for _, name in ipairs(family and family.ordered and {"mean", "lower", "upper"} or {}) do
+    found[name] = found[name] and found[name] + 1
+  end
+end
+
 ---@class Wanted
 ---@field sd boolean
 ---@field quantiles boolean the intervals, and the median of a skewed distribution
@@ -122,6 +131,7 @@ function predictions.describe(distribution, about, wanted)
   elseif not found.mean then
     add_latent_by_class(found, distribution, names)
   end
+  count_from_one(found, about.likelihood)
   return results.new(mark(found, traits.normal and NORMAL or wanted.lacks_level and UNSCORABLE
                           or {distribution = distribution, family = about.likelihood}))
 end
@@ -153,6 +163,7 @@ function predictions.held_out(about, rows, judged)
     name_classes(found, {likeliest = judged.likeliest, probabilities = judged.probabilities},
                  about.likelihood.classes)
   end
+  count_from_one(found, about.likelihood)
   mark(found, {normal = not judged.log_density, rows = about.output and judged or {}})
   found.row = rows.numbers
   return results.new(found)
@@ -192,7 +203,7 @@ function predictions.score(y, found)
     options.fail("gp.score: the result of m:loo or m:cv has its scores already")
   elseif not origin.distribution then
     options.fail("gp.score: for this model, it takes what m:predict gives by default, with sd_obs")
-  elseif not native.describes(origin.distribution, found) then
+  elseif not (origin.family or {}).ordered and not native.describes(origin.distribution, found) then
     options.fail("gp.score: this prediction is not normal, and its mean or sd has been changed")
   end
   local family = origin.family

@@ -1,6 +1,7 @@
 -- What the Lua side keeps beside each of the engine's models.
 local native = require "covary.native.model"
 local parts = require "covary.native.parts"
+local families = require "covary.likelihood.families"
 local options = require "covary.options"
 require "covary.progress"
 
@@ -48,6 +49,7 @@ local states = setmetatable({}, {__mode = "k"})
 function state.adopt(m, extra)
   states[m] = native.layout(m)
   states[m].extra = extra
+  if states[m].likelihood then families.learn(states[m].likelihood) end
   if states[m].composite then debug.setmetatable(m, state.Composite) end
   for j = 1, states[m].inputs do
     local variable = states[m].variables[j]

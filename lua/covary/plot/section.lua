@@ -82,11 +82,14 @@ function Section.new(m, given)
     self.y_name = ("P(%s = %s)"):format(self.y_name, observed.classes and observed.classes[2] or 1)
   elseif observed.name and not observed.has_noise then
     self.is_linked, self.is_count = true, observed.log_link
-    if self.rows.errors then
+    if observed.ordered then
+      self.y_name, self.rows.y = self.y_name .. " (position of the class)", self.rows.y + 1
+    elseif self.rows.errors and (observed.log_link or observed.support == "successes") then
       local unit = points.label(about.errors_name) or observed.row_data
       self.y_name = ("%s per %s"):format(self.y_name, unit)
-      self.rows.y, self.rows.errors = self.rows.y / self.rows.errors, nil
+      self.rows.y = self.rows.y / self.rows.errors
     end
+    self.rows.errors = nil
   end
   local lon, lat = globe.inputs(about)
   if lon then self.whole[lon], self.whole[lat] = false, false end

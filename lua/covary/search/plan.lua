@@ -21,8 +21,7 @@ local model_options = {"x", "y", "data", "mean", "noise", "errors", "noise_cov",
                        "neighbours", "rank", "metric", "process", "df", "transform", "likelihood",
                        "inference", "levels", "zeros", "zero_probability",
                        "below", "above", "tolerance"}
-for option in pairs(likelihood.with_options{}) do table.insert(model_options, option) end
-local allowed = tree.copy(own_options)
+local allowed = likelihood.with_options(tree.copy(own_options))
 for _, name in ipairs(model_options) do allowed[name] = "any" end
 
 ---@class Plan
@@ -54,7 +53,8 @@ local function read_options(given)
   end
   local first = type(given.y) == "table" and given.y[1]
   if type(first) == "table" or type(first) == "userdata"
-    or type(first) == "string" and not likelihood.family(given).binary then
+    or type(first) == "string"
+    and not (likelihood.family(given).binary or likelihood.family(given).ordered) then
     options.fail("gp.search takes one output at a time, so y must be one column")
   end
   read.seed, read.has_budget = math.tointeger(read.seed), (given.count or given.seconds) ~= nil
@@ -124,6 +124,7 @@ return function(settings)
     options.fail("solver must be a name, not %s", options.show(given.solver))
   end
   for _, name in ipairs(model_options) do spec[name] = given[name] end
+  for name in pairs(likelihood.with_options{}) do spec[name] = given[name] end
   local bases = given.kernels and pieces.given_bases(given.kernels)
   local plan = {given = given, all = Rows.new(spec), notes = {},
                 start = given.kernel and pieces.read(given.kernel, "the kernel to start from")}

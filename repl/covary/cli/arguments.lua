@@ -48,10 +48,30 @@ function arguments.option(parser, names, value, description)
   return option:hidden_name(long):target(long:sub(3))
 end
 
+local late_offers = setmetatable({}, {__mode = "k"})
+
+--- Puts off adding some options until the plugins that the words name have been loaded.
+---@param parser table
+---@param offer fun(taken: table<string, string>)
+function arguments.offer_after_plugins(parser, offer) late_offers[parser] = offer end
+
+---@param parser table
+---@param words string[]
+local function make_late_offers(parser, words)
+  local plugins = {}
+  for i, word in ipairs(words) do
+    if word == "--" then break end
+    plugins[#plugins + 1] = word == "--plugin" and words[i + 1] or word:match("^%-%-plugin=(.+)")
+  end
+  arguments.load_plugins{plugin = plugins}
+  late_offers[parser](takes_value[parser])
+end
+
 ---@param parser table
 ---@param words string[]
 ---@return table given
 function arguments.parse(parser, words)
+  if late_offers[parser] then make_late_offers(parser, words) end
   failure.flags = takes_value[parser] or {}
   local ok, given = parser:pparse(join_values(words, failure.flags))
   if ok then return given end
@@ -90,7 +110,7 @@ end
 ---@param parser table
 function arguments.offer_plugins(parser)
   arguments.option(parser, "--plugin", "FILE",
-                   "First load a plugin, or run a .lua file that defines kernels. May be repeated.")
+                   "First load a plugin, or run a .lua file of definitions. May be repeated.")
     :count("*")
 end
 

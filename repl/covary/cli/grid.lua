@@ -269,6 +269,7 @@ local function offered_values(about)
   return split(
     (about.zeros == "hurdle" and "mean sd sd_obs median lower upper presence amount")
     or family and family.log_link and "mean sd sd_obs median lower upper latent_mean latent_sd"
+    or family and family.ordered and "latent_mean latent_sd"
     or family and "mean sd sd_obs lower upper latent_mean latent_sd"
     or about.transform and "mean sd sd_obs median lower upper lower_obs upper_obs"
     or about.student and "mean sd sd_obs lower upper lower_obs upper_obs" or "mean sd sd_obs", " ")
@@ -304,7 +305,8 @@ local function choose_values(about, offered, column, has_level)
   end
   if about.errors_name and about.likelihood and about.likelihood.row_data
     and offered[1] == "mean" then
-    arguments.note("the counts are for an exposure of 1")
+    arguments.note("the values are for %s", about.likelihood.log_link and "an exposure of 1"
+                   or about.likelihood.row_data .. " = 1")
   elseif about.errors_name and table.concat(values):find("_obs") then
     arguments.note("sd_obs leaves the errors out")
   end

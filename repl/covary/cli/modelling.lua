@@ -8,6 +8,7 @@ local array = require "covary.array"
 local failure = require "covary.failure"
 local functionals = require "covary.cli.functionals"
 local input = require "covary.cli.input"
+local likelihoods = require "covary.cli.likelihoods"
 local options = require "covary.options"
 local param = require "covary.param"
 local state = require "covary.model.state"
@@ -39,14 +40,14 @@ function modelling.offer_options(parser, kernel_help)
     option("--noise-by", "COL", "One noise variance for each level of a column."),
     option("--noise-kernel", "KERNEL", "The noise varies with the inputs, its log by this kernel."),
     option("--transform", "NAME", "log or boxcox, for positive data."):choices{"log", "boxcox"},
-    option("--power", "P", "Of boxcox: a starting value, 'fixed(0.5)' or 'param{...}'."),
+    option("--power", "P", "Of boxcox or tweedie: a start, 'fixed(0.5)' or 'param{...}'."),
     option("--process", "NAME", "student integrates the overall scale out.")
       :choices{"gaussian", "student"},
-    option("--likelihood", "NAME", "bernoulli (classes), poisson (counts) or student (outliers).")
+    option("--likelihood", "NAME", "How y scatters: bernoulli, poisson, negative_binomial, "
+      .. "binomial, gamma, beta, tweedie, ordinal, student (outliers), or a plugin's.")
       :choices(require("covary.likelihood.spec").NAMES),
     option("--df", "N", "The degrees of freedom of Student's t."):convert(tonumber),
     option("--classes", "A,B", "The classes, in order; needed if they are numbers but 0 and 1."),
-    option("--exposure", "COL", "What each count was gathered over, such as a time or an area."),
     option("--inference", "NAME", "With --likelihood: how the posterior is approximated."),
     option("--zeros", "KIND", "hurdle or inflated: zeros have a cause of their own.")
       :choices{"hurdle", "inflated"},
@@ -63,6 +64,7 @@ function modelling.offer_options(parser, kernel_help)
     option("--rank", "N", "For --solver inducing."):convert(arguments.whole_number(1)),
     option("--metric", "M", "lonlat: the inputs named lon and lat, or else the first two, are "
       .. "degrees on the globe."))
+  likelihoods.offer_options(parser)
   functionals.offer_observed(parser)
   arguments.offer_plugins(parser)
   option("-o --output", "MODEL.json", "Save the model, for covary predict or gp.load.")
@@ -231,7 +233,7 @@ local function needed_columns(spec, given, file)
     table.move(names, 1, #names, #columns + 1, columns)
   end
   columns[#columns + 1] = given.outputs_by
-  columns[#columns + 1] = given.exposure
+  columns[#columns + 1] = given.row_data
   columns[#columns + 1] = given.noise_by
   for _, word in ipairs(given.levels) do columns[#columns + 1] = word:match("^[^=]*") end
   for _, term in ipairs(given.trend) do add_term_columns(columns, term, file) end
@@ -255,14 +257,13 @@ end
 ---@param make function? takes the options in place of gp.model; its result has a length in rows
 ---@return model
 function modelling.model(given, make)
-  arguments.load_plugins(given)
   local more_than_values = functionals.are_observed(given, make)
   if more_than_values then make = function(spec) return functionals.model(spec, given) end end
   local spec = {
     output = given.outputs_by, fidelity = given.fidelity, levels = read_levels(given.levels),
     solver = given.solver, inference = given.inference,
-    process = given.process, df = given.df, transform = arguments.checked(read_transform, given),
-    likelihood = given.likelihood, exposure = given.exposure, classes = read_list(given.classes),
+    process = given.process, df = given.df,
+    likelihood = given.likelihood, classes = read_list(given.classes),
     neighbours = given.neighbours, rank = given.rank, tolerance = given.tolerance,
     metric = given.metric,
     zeros = arguments.checked(read_zeros, given),
@@ -271,6 +272,8 @@ function modelling.model(given, make)
     kernel = given.kernel and arguments.checked(gp.kernel, given.kernel),
     mean = arguments.checked(read_mean, given), noise = arguments.checked(read_noise, given),
   }
+  likelihoods.read_params(given, spec)
+  spec.transform = arguments.checked(read_transform, given)
   if given.output and given.output == given.plot then
     failure.usage("-o and --plot name the same file")
   end
@@ -289,6 +292,7 @@ function modelling.model(given, make)
   end
   local rest = #given.inputs == 0 or #given.inputs == 1 and given.inputs[1] == "rest"
   spec.x = not rest and read_names("-x", given.inputs, file) or given.inputs[1]
+  given.row_data = likelihoods.read_row_data(given, spec, file)
   spec.y = read_one_or_more("-y", given.response, file)
   spec.errors = read_one_or_more("--errors", given.errors, file)
   spec.below = read_one_or_more("--below", given.below, file)

@@ -22,8 +22,8 @@ end
 ---@param given table the command's options
 function outcomes.check(m, about, given)
   local family = about.likelihood or {}
-  if given.exposure and family.row_data ~= "exposure" then
-    failure.usage("--exposure is for a model of counts")
+  if given.row_data and family.row_data ~= given.row_data_name then
+    failure.usage("--%s is for a model whose likelihood has that", given.row_data_name)
   end
   if given.errors and outcomes.is_linked(about) then
     failure.usage("the model's %s likelihood takes no --errors", family.name)
@@ -31,8 +31,8 @@ function outcomes.check(m, about, given)
   if given.latent and not (state.is(m) or m.amounts) then
     failure.usage("--latent %s", outcomes.NOT_FOR_PARTS)
   end
-  if given.latent and (given.errors or given.exposure) then
-    failure.usage("the latent function has no --errors or --exposure")
+  if given.latent and (given.errors or given.row_data) then
+    failure.usage("the latent function has no --errors or --%s", family.row_data or "exposure")
   end
   if m.classes and not given.new then
     failure.usage("with more than two classes, give the points as NEW and not as a grid")
@@ -46,7 +46,8 @@ end
 ---@return table
 function outcomes.predict(m, about, at, exposure)
   if about.errors_name and not exposure then
-    arguments.note("there is no column '%s', so the exposure is 1", about.errors_name)
+    arguments.note("there is no column '%s', so the %s is 1", about.errors_name,
+                   about.likelihood.row_data:gsub("^trials$", "number of %0"))
   end
   local found = m:predict(at, exposure and {[about.likelihood.row_data] = exposure})
   local gaps = (found.mean or select(2, next(found.probability))):gaps():sum()
@@ -54,7 +55,7 @@ function outcomes.predict(m, about, at, exposure)
   local skewed = found.median and found.mean:gt(found.upper) & found.mean:gt(1)
   if skewed and skewed:sum() > 0 then
     arguments.note("at %d of %d rows the data say so little that the mean lies above `upper`; "
-                   .. "`median` is the typical count", skewed:sum(), #at)
+                   .. "`median` is the typical value", skewed:sum(), #at)
   end
   return found
 end
@@ -69,13 +70,21 @@ function outcomes.latent(m, at, asked)
   return {latent_mean = found.mean, latent_sd = found.sd}
 end
 
+--- The classes that each get a column of probabilities.
+---@param about State
+---@return string[]?
+function outcomes.classes(about)
+  local family = about.likelihood or {}
+  return (family.ordered or about.composite == "classes") and family.classes or nil
+end
+
 --- The names and columns of a prediction.
 ---@param found table
 ---@param classes string[]? those that get a column of probabilities
 ---@return string[], column[]
 function outcomes.columns(found, classes)
   local names, columns = {}, {}
-  for _, name in ipairs(classes and {"class"} or COLUMNS) do
+  for _, name in ipairs(classes and not found.mean and {"class"} or COLUMNS) do
     if found[name] then names[#names + 1], columns[#columns + 1] = name, found[name] end
   end
   for _, class in ipairs(classes or {}) do

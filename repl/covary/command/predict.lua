@@ -6,6 +6,7 @@ local failure = require "covary.failure"
 local functionals = require "covary.cli.functionals"
 local grid = require "covary.cli.grid"
 local input = require "covary.cli.input"
+local likelihoods = require "covary.cli.likelihoods"
 local options = require "covary.options"
 local outcomes = require "covary.cli.outcomes"
 local points = require "covary.points"
@@ -147,14 +148,15 @@ local function parse(words)
   arguments.option(parser, "--errors", "COL",
                    "Errors to add to sd_obs; by default the model's column, if NEW has it.")
   arguments.option(parser, "-y --response", "NAME", "Of several outputs, only this one.")
-  arguments.option(parser, "--exposure", "COL",
-                   "Of counts; by default the model's column if NEW has it, or else 1.")
+  likelihoods.offer_row_data(parser)
   parser:flag("--latent", "The function behind a likelihood, a transform or a field.")
   functionals.offer_predicted(parser)
   grid.offer_flags(parser)
   arguments.offer_plugins(parser)
   input.offer_flags(parser)
-  return arguments.parse(parser, words)
+  local given = arguments.parse(parser, words)
+  given.row_data_name, given.row_data = likelihoods.row_data(given)
+  return given
 end
 
 ---@param given table
@@ -169,7 +171,9 @@ local function check_places(given)
     failure.usage("an ESRI grid needs --grid or --cell in place of NEW; for points, write .csv")
   end
   if given.errors and not given.new then failure.usage("--errors names a column of NEW") end
-  if given.exposure and not given.new then failure.usage("--exposure names a column of NEW") end
+  if given.row_data and not given.new then
+    failure.usage("--%s names a column of NEW", given.row_data_name)
+  end
 end
 
 ---@param words string[]
@@ -183,7 +187,6 @@ function command.run(words)
   if given.output and not given.output:lower():find("%.asc$") then
     arguments.checked(tables.check_path, given.output)
   end
-  arguments.load_plugins(given)
   local m = gp.load(given.model)
   if not state.find(m) then m = m:model() end
   local about = state.of(m)
@@ -202,7 +205,7 @@ function command.run(words)
   local read = goes_by_order(about, file) and read_in_order or read_named
   if asked.to and read ~= read_named then failure.usage("--to needs a model with named inputs") end
   local names, columns, errors = read(functionals.with_corners(about, asked), file,
-                                      given.errors or given.exposure)
+                                      given.errors or given.row_data)
   local inputs = #names - (errors and 1 or 0)
   local at = tables.new(table.move(names, 1, inputs, 1, {}), table.move(columns, 1, inputs, 1, {}))
   local axes = functionals.axes(about, asked)
@@ -211,7 +214,7 @@ function command.run(words)
     local found = given.latent and outcomes.latent(m, at, asked)
       or outcomes.is_linked(about) and outcomes.predict(m, about, at, errors)
       or predict(m, about, at, errors, asked)
-    return outcomes.columns(found, m.classes)
+    return outcomes.columns(found, outcomes.classes(about))
   end)
   make_way_for_results(names, results)
   table.move(results, 1, #results, #names + 1, names)
