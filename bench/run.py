@@ -19,6 +19,7 @@ from pathlib import Path
 from classify import classify
 from cluster import cluster
 from draws import draws
+from families import families
 from jobs import BUILD, HERE, OURS, PACKAGES, PEERS, Workshop, python_of
 from kin40k import kin40k
 from minimize import minimize
@@ -30,7 +31,7 @@ from suites import SUITES as GENERAL_SUITES, Row
 from survey import survey
 from targets import Results, Target
 
-SUITES = {**GENERAL_SUITES, "classify": classify,
+SUITES = {**GENERAL_SUITES, "classify": classify, "families": families,
           "draws": draws, "survey": survey, "kin40k": kin40k, "cluster": cluster,
           "search": search, "minimize": minimize, "slopes": slopes, "posterior": posterior}
 # These print their own results, and have no rows to choose from.

@@ -59,11 +59,12 @@ static cov_status check(const likelihood_ops *family, double y, double datum, si
 /* Parameters and row data are options of a model, and flags of the program, beside these. */
 static bool is_taken(const char *name) {
   static const char *const options[] = {
-      "x",      "y",          "f",         "data",   "kernel",      "mean",   "noise",
-      "errors", "likelihood", "inference", "solver", "classes",     "output", "outputs",
-      "metric", "transform",  "process",   "rank",   "neighbours",  "name",   "zeros",
-      "below",  "above",      "terms",     "level",  "latent",      "seed",   "plugin",
-      "help",   "tolerance",  "formula",   "sample", "zero_probability", "fingerprint", "pi",     NULL};
+      "x",      "y",          "f",         "data",   "kernel",           "mean",        "noise",
+      "errors", "likelihood", "inference", "solver", "classes",          "output",      "outputs",
+      "metric", "transform",  "process",   "rank",   "neighbours",       "name",        "zeros",
+      "below",  "above",      "terms",     "level",  "latent",           "seed",        "plugin",
+      "help",   "tolerance",  "formula",   "sample", "zero_probability", "fingerprint", "pi",
+      NULL};
   return is_listed(name, options);
 }
 

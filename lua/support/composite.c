@@ -30,7 +30,8 @@ void covl_push_new_model(lua_State *L, int table, const cov_model_spec *spec,
   covl_check(L,
              of_experts ? cov_experts_new(spec, &experts, model, &error)
              : hurdle   ? cov_hurdle_new(spec, hurdle, model, &error)
-             : classes && !spec->likelihood.classes[0] ? cov_classes_new(spec, classes, count, model, &error)
+             : classes && !spec->likelihood.classes[0]
+                 ? cov_classes_new(spec, classes, count, model, &error)
                  : cov_model_new(spec, model, &error),
              &error);
 }
@@ -45,7 +46,11 @@ void covl_set_composite(lua_State *L, const cov_model *model) {
   const cov_experts_spec *experts = cov_model_experts(model);
   size_t classes = covl_class_count(model);
   bool ordered = cov_family_traits_of(cov_model_spec_of(model)->likelihood.family)->ordered;
-  covl_set_text(L, "composite", experts ? "experts" : cov_model_has_hurdle(model) ? "hurdle" : classes > 2 && !ordered ? "classes" : NULL);
+  covl_set_text(L, "composite",
+                experts                       ? "experts"
+                : cov_model_has_hurdle(model) ? "hurdle"
+                : classes > 2 && !ordered     ? "classes"
+                                              : NULL);
   if (classes) {
     lua_getfield(L, -1, "likelihood");
     lua_newtable(L);

@@ -115,14 +115,12 @@ end
 --- Puts its row data there, and gives their column. Trials may be one number for all the rows.
 ---@param given table
 ---@param spec table
----@param file Input
 ---@return string?
-function likelihoods.read_row_data(given, spec, file)
+function likelihoods.read_row_data(given, spec)
   local name = families.by_name[given.likelihood or "gaussian"].row_data
   local text = name and given["likelihood." .. name]
   if not text then return nil end
-  spec[name] = name ~= "exposure" and tonumber(text) and not file:has(text) and tonumber(text)
-    or text
+  spec[name] = name ~= "exposure" and tonumber(text) or text
   return spec[name] == text and text or nil
 end
 

@@ -292,7 +292,7 @@ function modelling.model(given, make)
   end
   local rest = #given.inputs == 0 or #given.inputs == 1 and given.inputs[1] == "rest"
   spec.x = not rest and read_names("-x", given.inputs, file) or given.inputs[1]
-  given.row_data = likelihoods.read_row_data(given, spec, file)
+  given.row_data = likelihoods.read_row_data(given, spec)
   spec.y = read_one_or_more("-y", given.response, file)
   spec.errors = read_one_or_more("--errors", given.errors, file)
   spec.below = read_one_or_more("--below", given.below, file)
