@@ -13,7 +13,8 @@ static const stopping FEW_STEPS = {6, 1e-2};
 static const stopping NEAR_MAXIMUM = {60, 1e-2};
 static const stopping AT_RIVAL = {200, 1e-4};
 static const stopping AT_MAXIMUM = {2000, 1e-6};
-static const stopping AT_DEAR_MAXIMUM = {2000, 1e-4}; /* where an evaluation is not cheap */
+static const stopping AT_COSTLY_MAXIMUM = {2000, 1e-4}; /* where an evaluation is not cheap */
+static const stopping AT_DEAR_MAXIMUM = {2000, 0.02};   /* and where it is dear */
 static const stopping WITH_INDUCING_POINTS = {2000, 0.05};
 
 /* The same for the short fits of a kernel search. */
@@ -22,20 +23,25 @@ static const stopping SCOUTING = {6, 0.1}, ADVANCING = {40, 0.05}, FINISHING = {
 /* ---- The local optimiser, whose coordinates are mostly logarithms ---- */
 
 enum {
-  FIRST_LEG = 4,              /* evaluations before the curvature is taken again */
-  LONG_LEG_PER_PARAMETER = 3, /* the same near the maximum, where it changes slowly */
-  LONGEST_IDLE_LEG = 15,      /* after a longer one that gains nothing, it gives up */
-  NOISE_RAISES = 4,           /* at a singular start, before the lengths are shortened */
+  MOST_SECANTS = 20,      /* the steps that correct the information */
+  OLDEST_INFORMATION = 4, /* in steps, near the maximum */
+  MOST_BACKTRACKS = 8,    /* in one line search */
+  MOST_IDLE_STEPS = 4,    /* in a row, that gain next to nothing */
+  NOISE_RAISES = 4,       /* at a singular start, before the lengths are shortened */
 };
-static const double NEAR_PROMISE = 0.3;        /* what a Newton step would gain near the maximum */
+static const double NEAR_GAIN = 0.3;           /* what a step gains near the maximum */
 static const double STALE_PROMISE = 4;         /* how far an old curvature may understate that */
 static const double ROUNDING_SHORTFALL = 0.02; /* what rounding may leave of a converged fit */
-static const double LONGEST_STEP = 4;          /* where the curvature is too small to trust */
-static const double LEAST_CURVATURE = 1e-3, RELATIVE_RIDGE = 1e-8; /* are added to its diagonal */
+static const double LONGEST_STEP = 4, LONGEST_SHORTENING = 1, LONGEST_PERIOD_STEP = 0.5;
+static const double LEAST_REACH = 0.25, REACH_GROWTH = 2;
+static const double SHORTEST_BACKTRACK = 0.1, BACK_FROM_AN_EDGE = 0.25; /* as shares of a step */
+static const double DISTANT_RATIO = 2; /* a change of the information that outdates a step */
+static const double RUNAWAY_SHARE =
+    0.1; /* of its slope: a coordinate with less information is flat */
+static const double POWELL_DAMPING = 0.2; /* the most that a step may lower the curvature to */
+static const double RIDGE_OVER_TOLERANCE = 4, LARGEST_RIDGE = 1e-3, RELATIVE_RIDGE = 1e-8;
 static const double FIRST_NOISE_RAISE = 2, FIRST_SHORTENING = 0.1; /* each next is twice as much */
 static const double SNAP_TO_LIMIT = 1e-7; /* a coordinate so near its limit is put on it */
-static const double LIMIT_SLACK = 1e-6;   /* by which NLopt may overstep one */
-static const double FAR_LIMIT = 1e6;      /* stands for an infinite one */
 static const double EDGE_MARGIN = 0.05;   /* lengths end so far short of a singular matrix */
 
 /* ---- Limits ---- */
@@ -54,21 +60,23 @@ static const double WIDEST_CHANGE = 0.1;  /* of the extent, for a changepoint in
 /* ---- Rungs ---- */
 
 enum {
-  FIRST_ROWS = 256,         /* of the first rung, where the cost is cubic */
-  FIRST_LINEAR_ROWS = 2048, /* and where it is linear */
-  ROWS_PER_COEFFICIENT = 4, /* of the mean, that it has besides */
-  RUN_ROWS = 16,            /* neighbours that a sample takes together, at the least */
-  ROWS_FACTOR = 4,          /* from one rung to the next */
-  PROXY_NEIGHBOURS = 10,    /* of Vecchia's approximation, where it stands in for a solver */
-  MOST_PROXY_INPUTS = 3,    /* on which it stands in for an exact one */
-  MOST_MAXIMA = 8,          /* that are remembered */
-  MOST_CONTENDERS = 3,      /* of those, that are optimised on a later rung */
+  FIRST_ROWS = 256,           /* of the first rung, where the cost is cubic */
+  FIRST_LINEAR_ROWS = 2048,   /* and where it is linear */
+  ROWS_PER_COEFFICIENT = 4,   /* of the mean, that it has besides */
+  RUN_ROWS = 16,              /* neighbours that a sample takes together, at the least */
+  ROWS_FACTOR = 4,            /* from one rung to the next */
+  PROXY_NEIGHBOURS = 10,      /* of Vecchia's approximation, where it stands in for a solver */
+  MOST_PROXY_INPUTS = 3,      /* on which it stands in for an exact one */
+  LATE_PROXY_NEIGHBOURS = 20, /* on more inputs */
+  MOST_MAXIMA = 8,            /* that are remembered */
+  MOST_CONTENDERS = 3,        /* of those, that are optimised on a later rung */
 };
 static const double NEARLY_ALL = 1.5; /* up to so many times its rows, the first rung takes all */
-static const double PROXY_SAVING = 5; /* the least factor for which it stands in */
+static const double PROXY_SAVING = 5, LATE_PROXY_SAVING = 30; /* the least factor worth that */
 static const double RUNG_TOLERANCE = 3e-5;  /* a row: smaller gains say nothing of the last rung */
 static const double CHEAP_EVALUATION = 4e6; /* up to here, each input is switched in turn */
 static const double MODERATE_EVALUATION = 1.5e7; /* up to here, each thread takes its own starts */
+static const double DEAR_EVALUATION = 2e8;       /* beyond this, each one counts */
 
 /* After the first rung, a point is dropped if it is below the incumbent by so much for each row. */
 static const double LAG_OF_A_START = 1;

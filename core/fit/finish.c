@@ -65,6 +65,10 @@ cov_status finish(objective *f, optimum *best, bool thorough, cov_error *error) 
   if (ops->takes_neighbours) return finish_with_neighbours(f, best, thorough, error);
   if (ops->takes_rank && rank_asked(&f->model->problem) < model_rows(f->model))
     return finish_with_points(f, best, error);
-  bool is_dear = evaluation_cost(f->model) > CHEAP_EVALUATION;
-  return maximise(f, best, is_dear ? AT_DEAR_MAXIMUM : AT_MAXIMUM, error);
+  double cost = evaluation_cost(f->model);
+  if (cost <= DEAR_EVALUATION)
+    return maximise(f, best, cost > CHEAP_EVALUATION ? AT_COSTLY_MAXIMUM : AT_MAXIMUM, error);
+  bool is_done =
+      isfinite(best->value) && best->converged && best->tolerance <= AT_DEAR_MAXIMUM.tolerance;
+  return is_done ? COV_OK : maximise(f, best, AT_DEAR_MAXIMUM, error);
 }

@@ -1,15 +1,12 @@
-/* NLopt's SLSQP, a bounded BFGS method, starts with the identity for its Hessian. So it is
- * restarted in short runs ("legs"), each preconditioned by the average information matrix: in the
- * coordinates z the Hessian is nearly the identity, which saves most of the steps. The bounds on u
- * are linear constraints on z. */
+/* Newton steps on the model of quadratic.h, with a backtracking line search. A step that fails
+ * costs only a value, and no gradient. */
 #include "fit/maximise.h"
 
 #include "fit/checkpoint/checkpoint.h"
 #include "fit/constants.h"
+#include "fit/quadratic.h"
+#include "fit/rungs.h"
 
-#include <float.h>
-#include <gsl/gsl_cblas.h>
-#include <lapacke.h>
 #include <string.h>
 
 void optimum_copy(optimum *to, const optimum *from, const space *sp) {
@@ -45,6 +42,7 @@ static bool raise_noise(const objective *f, double *u, double amount) {
 }
 
 cov_status evaluate_start(objective *f, optimum *at, cov_error *error) {
+  at->tolerance = INFINITY;
   for (int tries = 0, shortenings = 0;; tries++) {
     cov_progress progress = {"fitting", f->evaluations, 0, NAN};
     TRY(monitor_poll(f->model->problem.monitor, progress, error));
@@ -63,161 +61,98 @@ cov_status evaluate_start(objective *f, optimum *at, cov_error *error) {
   }
 }
 
-cov_status run_nlopt(nlopt_opt optimiser, double *z, cov_error *error) {
-  double least;
-  nlopt_result result = nlopt_optimize(optimiser, z, &least);
-  if (result == NLOPT_OUT_OF_MEMORY) return OUT_OF_MEMORY(error);
-  if (result != NLOPT_INVALID_ARGS) return COV_OK;
-  const char *why = nlopt_get_errmsg(optimiser);
-  return FAIL(error, COV_INVALID, "NLopt refused to run %s: %s",
-              nlopt_algorithm_name(nlopt_get_algorithm(optimiser)),
-              why ? why : "it may have been built without it");
-}
-
-typedef struct leg {
+typedef struct ascent {
   objective *f;
-  optimum *best;
-  size_t size;
-  double *base, base_value, *base_gradient;
-  double *steps; /* u = base + steps' z */
-  double *u, *z, *gradient;
-  nlopt_opt optimiser;
-  double tolerance;
-  cov_status status;
-  cov_error *error;
-} leg;
+  optimum *at;
+  size_t size, last; /* the count of evaluations at which it stops */
+  quadratic model;
+  double *gradient, *step, *trial, *low, *high;
+  double reach; /* the most that a coordinate may move in one step */
+  size_t age;   /* of the information, in steps */
+  bool is_dear; /* so the information costs little beside a gradient */
+} ascent;
 
-static void leg_release(leg *l) { nlopt_destroy(l->optimiser); }
-
-static void to_u(const leg *l, const double *z, double *u) {
-  memcpy(u, l->base, l->size * sizeof *u);
-  for (size_t k = 0; k < l->size; k++) add_scaled(u, z[k], l->steps + k * l->size, l->size);
+/* At the point that was evaluated last. The information goes first, as it needs the factor. */
+static cov_status differentiate(ascent *a, bool with_information, cov_error *error) {
+  if (with_information) {
+    TRY(objective_curvature(a->f, a->model.information, error));
+    a->age = 0;
+  }
+  return objective_gradient(a->f, a->gradient, error);
 }
 
-static void limits(unsigned count, double *excess, unsigned size, const double *z, double *slopes,
-                   void *context) {
-  const leg *l = context;
-  to_u(l, z, l->u);
-  for (size_t i = 0; i < count; i++) {
-    const coordinate *c = &l->f->space->coordinates[i / 2];
-    /* An infinite limit becomes one that is never near. */
-    excess[i] = fmax(i % 2 ? l->u[i / 2] - c->high : c->low - l->u[i / 2], -FAR_LIMIT);
-    for (size_t k = 0; slopes && k < size; k++)
-      slopes[i * size + k] = (i % 2 ? 1 : -1) * l->steps[k * size + i / 2];
-  }
+static cov_status restart(ascent *a, cov_error *error) {
+  double value;
+  TRY(objective_value(a->f, a->at->u, &value, error));
+  a->model.count = 0;
+  return differentiate(a, true, error);
 }
 
-static cov_status visit(leg *l, double *value, cov_error *error) {
-  cov_progress progress = {"fitting", l->f->evaluations, 0, l->best->value};
-  TRY(monitor_poll(l->f->model->problem.monitor, progress, error));
-  TRY(objective_value(l->f, l->u, value, error));
-  if (*value > l->best->value) {
-    memcpy(l->best->u, l->u, l->size * sizeof *l->u);
-    l->best->value = *value;
-    l->best->scale = l->f->scale;
-    TRY(checkpoint_note(l->f->checkpoint, l->best, error));
+/* Gives the gain that the step promises. */
+static double choose_step(ascent *a, double reach) {
+  for (size_t k = 0; k < a->size; k++) {
+    const coordinate *c = &a->f->space->coordinates[k];
+    /* The effect of a length grows as its inverse square, far faster than its curvature tells. And
+     * a long step in a period lands by chance. */
+    cov_role role = a->f->model->params.list[c->param].def.role;
+    double up = role == COV_ROLE_PERIOD ? fmin(reach, LONGEST_PERIOD_STEP) : reach;
+    double down = role == COV_ROLE_LENGTH ? fmin(reach, LONGEST_SHORTENING) : up;
+    a->low[k] = clamp(c->low - a->at->u[k], -down, 0);
+    a->high[k] = clamp(c->high - a->at->u[k], 0, up);
   }
+  return quadratic_maximise(&a->model, a->gradient, a->low, a->high, reach, a->step);
+}
+
+/* The value is -INFINITY where there is none. */
+static cov_status try_share(ascent *a, double share, double *value, cov_error *error) {
+  for (size_t k = 0; k < a->size; k++) {
+    const coordinate *c = &a->f->space->coordinates[k];
+    double u = a->at->u[k] + share * a->step[k];
+    a->trial[k] = !(u > c->low + SNAP_TO_LIMIT) ? c->low
+                  : u > c->high - SNAP_TO_LIMIT ? c->high
+                                                : u;
+  }
+  cov_progress progress = {"fitting", a->f->evaluations, 0, a->at->value};
+  TRY(monitor_poll(a->f->model->problem.monitor, progress, error));
+  cov_status status = objective_value(a->f, a->trial, value, error);
+  a->at->at_edge |= status == COV_NOT_DEFINITE;
+  if (status != COV_OK) *value = -INFINITY;
+  return is_bad_point(status) ? COV_OK : status;
+}
+
+/* Moves along the step, and gives the gain, which is 0 if less than `least` was to be had. */
+static cov_status search_line(ascent *a, double least, double *gain, cov_error *error) {
+  double slope = dot(a->gradient, a->step, a->size), share = 1, value, longest = 0;
+  a->at->at_edge = false;
+  *gain = 0;
+  for (int tries = 1;; tries++) {
+    TRY(try_share(a, share, &value, error));
+    if (value > a->at->value) break;
+    /* The top of the parabola through what is known. */
+    double expected = share * slope, top = expected / 2 / (expected + a->at->value - value);
+    share *= isinf(value) ? BACK_FROM_AN_EDGE : fmax(top, SHORTEST_BACKTRACK);
+    if (tries == MOST_BACKTRACKS || !(share * slope > least)) return COV_OK;
+  }
+  for (size_t k = 0; k < a->size; k++) {
+    a->step[k] = a->trial[k] - a->at->u[k];
+    longest = fmax(longest, fabs(a->step[k]));
+  }
+  a->reach = clamp(REACH_GROWTH * (share < 1 ? longest : a->reach), LEAST_REACH, LONGEST_STEP);
+  *gain = value - a->at->value;
+  memcpy(a->at->u, a->trial, a->size * sizeof *a->trial);
+  a->at->value = value;
+  a->at->scale = a->f->scale;
+  return checkpoint_note(a->f->checkpoint, a->at, error);
+}
+
+/* Far from the maximum the information changes fast. Near it, the corrections are enough. */
+static cov_status follow_step(ascent *a, double gain, cov_error *error) {
+  secant *s = quadratic_note(&a->model, a->step, a->gradient);
+  bool renews = ++a->age >= OLDEST_INFORMATION || gain > NEAR_GAIN || a->is_dear;
+  TRY(differentiate(a, renews, error));
+  add_scaled(s->fall, -1, a->gradient, a->size);
+  if (renews) quadratic_forget_distant(&a->model);
   return COV_OK;
-}
-
-static bool is_pinned(const leg *l, const double *u, const double *gradient, size_t k) {
-  const coordinate *c = &l->f->space->coordinates[k];
-  return gradient[k] > 0 ? u[k] >= c->high : u[k] <= c->low;
-}
-
-/* What a Newton step from u is predicted to gain, by the curvature at the start of the leg. */
-static double promise_at(const leg *l, const double *u, const double *gradient) {
-  double promise = 0;
-  for (size_t k = 0; k < l->size; k++) {
-    double slope = 0;
-    for (size_t j = 0; j < l->size; j++)
-      if (!is_pinned(l, u, gradient, j)) slope += l->steps[k * l->size + j] * gradient[j];
-    promise += square(slope) / 2;
-  }
-  return promise;
-}
-
-static double loss(unsigned size, const double *z, double *slopes, void *context) {
-  leg *l = context;
-  double value = l->base_value;
-  const double *gradient = l->base_gradient;
-  if (dot(z, z, size) != 0) {
-    to_u(l, z, l->u);
-    for (size_t k = 0; k < size; k++) {
-      const coordinate *c = &l->f->space->coordinates[k];
-      if (!(l->u[k] > c->low + SNAP_TO_LIMIT)) l->u[k] = c->low;
-      if (l->u[k] > c->high - SNAP_TO_LIMIT) l->u[k] = c->high;
-    }
-    cov_error why;
-    cov_status status = visit(l, &value, &why);
-    if (status == COV_OK && slopes) status = objective_gradient(l->f, l->gradient, &why);
-    if (status != COV_OK && !is_bad_point(status)) {
-      l->status = FAIL(l->error, status, "%s", why.message);
-      nlopt_force_stop(l->optimiser);
-    }
-    l->best->at_edge |= status == COV_NOT_DEFINITE;
-    if (status != COV_OK) return HUGE_VAL;
-    gradient = l->gradient;
-    l->best->converged = slopes && value == l->best->value &&
-                         promise_at(l, l->u, gradient) <= l->tolerance / STALE_PROMISE;
-    if (l->best->converged) nlopt_force_stop(l->optimiser);
-  }
-  for (size_t k = 0; slopes && k < size; k++) slopes[k] = -dot(l->steps + k * size, gradient, size);
-  return l->base_value - value;
-}
-
-/* Turns the curvature in `steps` into the inverse of its Cholesky factor. The slope is added to the
- * diagonal, which keeps a step short where the curvature is too small to trust. */
-static void choose_steps(leg *l) {
-  int size = (int)l->size;
-  double *matrix = l->steps;
-  for (size_t k = 0; k < l->size; k++) {
-    double own = fmax(0, matrix[k * l->size + k]);
-    for (size_t j = 0; j < l->size; j++)
-      if (j > k || is_pinned(l, l->base, l->base_gradient, k) ||
-          is_pinned(l, l->base, l->base_gradient, j))
-        matrix[k * l->size + j] = 0;
-    l->z[k] =
-        own * (1 + RELATIVE_RIDGE) + fabs(l->base_gradient[k]) / LONGEST_STEP + LEAST_CURVATURE;
-    matrix[k * l->size + k] = l->z[k];
-  }
-  if (LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'U', size, matrix, size) == 0 &&
-      LAPACKE_dtrtri_work(LAPACK_COL_MAJOR, 'U', 'N', size, matrix, size) == 0 &&
-      first_not_finite(matrix, l->size * l->size) == l->size * l->size)
-    return;
-  memset(matrix, 0, l->size * l->size * sizeof *matrix);
-  for (size_t k = 0; k < l->size; k++) matrix[k * l->size + k] = 1 / sqrt(fmin(l->z[k], DBL_MAX));
-}
-
-/* Prepares a leg from the best point, and gives what a Newton step from there would gain. */
-static cov_status start_leg(leg *l, double *promise, cov_error *error) {
-  memcpy(l->base, l->best->u, l->size * sizeof *l->base);
-  memcpy(l->u, l->base, l->size * sizeof *l->u);
-  TRY(visit(l, &l->base_value, error));
-  *promise = 0;
-  if (l->size == 0) return COV_OK;
-  TRY(objective_curvature(l->f, l->steps, error));
-  TRY(objective_gradient(l->f, l->base_gradient, error));
-  choose_steps(l);
-  *promise = promise_at(l, l->base, l->base_gradient);
-  return COV_OK;
-}
-
-static cov_status run(leg *l, size_t evaluations, cov_error *error) {
-  unsigned size = (unsigned)l->size;
-  if (!l->optimiser) {
-    l->optimiser = nlopt_create(NLOPT_LD_SLSQP, size);
-    if (!l->optimiser) return OUT_OF_MEMORY(error);
-    for (size_t i = 0; i < 2 * l->size; i++) l->gradient[i] = LIMIT_SLACK;
-    if (nlopt_add_inequality_mconstraint(l->optimiser, 2 * size, limits, l, l->gradient) < 0)
-      return OUT_OF_MEMORY(error);
-    nlopt_set_min_objective(l->optimiser, loss, l);
-    nlopt_set_ftol_abs(l->optimiser, l->tolerance);
-  }
-  nlopt_set_maxeval(l->optimiser, (int)evaluations + 1);
-  memset(l->z, 0, l->size * sizeof *l->z);
-  TRY(run_nlopt(l->optimiser, l->z, error));
-  return l->status;
 }
 
 static bool is_noiseless(const space *sp, const double *u) {
@@ -226,44 +161,53 @@ static bool is_noiseless(const space *sp, const double *u) {
   return false;
 }
 
+static cov_status ascend(ascent *a, double tolerance, cov_error *error) {
+  optimum *at = a->at;
+  TRY(restart(a, error));
+  for (int idle = 0;;) {
+    double promise = choose_step(a, LONGEST_STEP), gain;
+    bool is_fresh = a->age == 0 && a->model.count == 0;
+    at->converged = promise <= (is_fresh ? tolerance : tolerance / STALE_PROMISE);
+    if (at->converged || a->f->evaluations >= a->last) return COV_OK;
+    if (a->reach < LONGEST_STEP) choose_step(a, a->reach);
+    TRY(search_line(a, tolerance / STALE_PROMISE, &gain, error));
+    idle = gain > tolerance / STALE_PROMISE ? 0 : idle + 1;
+    if (idle == MOST_IDLE_STEPS || (gain == 0 && (is_fresh || promise <= tolerance))) {
+      /* Rounding stops an ill-conditioned model a little short of its maximum. */
+      at->converged =
+          promise <= fmax(ROUNDING_SHORTFALL, tolerance) || is_noiseless(a->f->space, at->u);
+      return COV_OK;
+    }
+    if (a->f->evaluations >= a->last) return COV_OK;
+    TRY(gain > 0 ? follow_step(a, gain, error) : restart(a, error));
+  }
+}
+
 cov_status maximise(objective *f, optimum *at, stopping limit, cov_error *error) {
   if (limit.evaluations == 0) return evaluate_start(f, at, error);
-  size_t size = f->space->size, last = f->evaluations + limit.evaluations;
+  size_t size = f->space->size;
   SCRATCH(scratch);
-  SCOPED(leg_release)
-  leg l = {.f = f,
-           .best = at,
-           .size = size,
-           .base = NUMBERS(&scratch, size),
-           .base_gradient = NUMBERS(&scratch, size),
-           .steps = NUMBERS(&scratch, size * size),
-           .u = NUMBERS(&scratch, size),
-           .z = NUMBERS(&scratch, size),
-           .gradient = NUMBERS(&scratch, 2 * size),
-           .tolerance = limit.tolerance,
-           .error = error};
+  ascent a = {
+      f,
+      at,
+      size,
+      f->evaluations + limit.evaluations,
+      quadratic_new(size, fmin(LARGEST_RIDGE, RIDGE_OVER_TOLERANCE * limit.tolerance), &scratch),
+      .gradient = NUMBERS(&scratch, size),
+      .step = NUMBERS(&scratch, size),
+      .trial = NUMBERS(&scratch, size),
+      .low = NUMBERS(&scratch, size),
+      .high = NUMBERS(&scratch, size),
+      .reach = LONGEST_STEP};
   if (scratch.failed) return OUT_OF_MEMORY(error);
   at->converged = at->at_edge = false;
   TRY(evaluate_start(f, at, error));
+  at->tolerance = limit.tolerance;
   if (isinf(at->value)) return COV_OK;
+  at->converged = size == 0;
+  a.is_dear = evaluation_cost(f->model) > DEAR_EVALUATION;
   FREEZE(f->model);
-  /* Early on the curvature changes fast; later, what BFGS learns is worth keeping. */
-  for (size_t length = FIRST_LEG; f->evaluations < last; length += length / 2) {
-    double promise = INFINITY;
-    cov_status status = start_leg(&l, &promise, error);
-    if (status != COV_OK) return is_bad_point(status) ? COV_OK : status;
-    at->converged = promise <= limit.tolerance;
-    if (at->converged || f->evaluations >= last) break;
-    at->at_edge = false;
-    if (promise < NEAR_PROMISE) length = larger(length, LONG_LEG_PER_PARAMETER * size);
-    TRY(run(&l, smaller(length, last - f->evaluations), error));
-    if (at->converged) break;
-    if (at->value - l.base_value > limit.tolerance) continue;
-    /* Rounding stops an ill-conditioned model a little short of its maximum. */
-    at->converged =
-        promise <= fmax(ROUNDING_SHORTFALL, limit.tolerance) || is_noiseless(f->space, at->u);
-    if (at->converged || length > LONGEST_IDLE_LEG) break;
-  }
+  cov_status status = size ? ascend(&a, limit.tolerance, error) : COV_OK;
   at->at_edge &= !at->converged;
-  return COV_OK;
+  return is_bad_point(status) ? COV_OK : status;
 }

@@ -4,11 +4,10 @@
 
 #include "fit/objective.h"
 
-#include <nlopt.h>
-
 typedef struct optimum {
   double *u;
   double value, scale; /* the value is -INFINITY until a point has been evaluated */
+  double tolerance;    /* that it was optimised to */
   bool converged;
   bool at_edge; /* it stopped because A is singular just beyond */
 } optimum;
@@ -29,10 +28,6 @@ bool shorten_lengths(const objective *f, double *u, double amount);
 /* Starts at at->u, and leaves the best point there, even when it fails or is cancelled. Points
  * without a value are stepped back from; if the start is one, the value becomes -INFINITY. */
 cov_status maximise(objective *f, optimum *at, stopping limit, cov_error *error);
-
-/* Fails only if NLopt cannot run. Any other way for it to stop shows in the best point, which the
- * caller keeps. */
-cov_status run_nlopt(nlopt_opt optimiser, double *z, cov_error *error);
 
 /* Whether a failure only means that this point has no value. */
 static inline bool is_bad_point(cov_status status) {

@@ -176,6 +176,18 @@ static double loss(unsigned size, const double *z, double *slopes, void *context
   return status == COV_OK ? p->start_value - value : (double)model_rows(p->f->model);
 }
 
+/* Any way for NLopt to stop but these shows in the best point, which is kept here. */
+static cov_status run_nlopt(nlopt_opt optimiser, double *z, cov_error *error) {
+  double least;
+  nlopt_result result = nlopt_optimize(optimiser, z, &least);
+  if (result == NLOPT_OUT_OF_MEMORY) return OUT_OF_MEMORY(error);
+  if (result != NLOPT_INVALID_ARGS) return COV_OK;
+  const char *why = nlopt_get_errmsg(optimiser);
+  return FAIL(error, COV_INVALID, "NLopt refused to run %s: %s",
+              nlopt_algorithm_name(nlopt_get_algorithm(optimiser)),
+              why ? why : "it may have been built without it");
+}
+
 static cov_status run(inducing_fit *p, cov_error *error) {
   p->optimiser = nlopt_create(NLOPT_LD_LBFGS, (unsigned)p->size);
   if (!p->optimiser) return OUT_OF_MEMORY(error);

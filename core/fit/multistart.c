@@ -39,8 +39,8 @@ static cov_status set_up(multistart *s, cov_error *error) {
     s->given[i] = param->spec.fixed || (picks && param->spec.has_value && !has_range);
     if (is_free_period(s->scales, i)) TRY(choose_period_range(s, i, error));
   }
-  s->has_proxy = has_proxy(s->scales);
-  return shuffle_rows(s->scales, s->generator, s->has_proxy, s->shuffled, error);
+  s->proxy = choose_proxy(s->scales);
+  return shuffle_rows(s->scales, s->generator, s->proxy.early, s->shuffled, error);
 }
 
 static bool has_chosen_values(const cov_model *m) {
@@ -52,7 +52,7 @@ static bool has_chosen_values(const cov_model *m) {
 /* In a checkpoint, a count of all the rows means the last rung, so a proxy rung stores one less. */
 static cov_status save_progress(multistart *s, cov_error *error) {
   rung at = s->workers.rung;
-  return checkpoint_reach(&s->saved, false, at.rows - at.is_proxy, s->pool, error);
+  return checkpoint_reach(&s->saved, false, at.rows - (at.proxy > 0), s->pool, error);
 }
 
 /* Ends when every kind of challenge has failed against the present incumbent. */
@@ -70,11 +70,24 @@ static cov_status challenge_incumbent(multistart *s, cov_error *error) {
   return COV_OK;
 }
 
+/* A smooth function of many inputs is learnt better from a sample than from neighbours. */
+static cov_status check_proxy(multistart *s, cov_error *error) {
+  optimum earlier = {s->before_proxy}, *incumbent = s->pool->points;
+  TRY(evaluate_start(&s->workers.each[0], &earlier, error));
+  TRY(evaluate_start(&s->workers.each[0], incumbent, error));
+  if (earlier.value > incumbent->value) optimum_copy(incumbent, &earlier, s->pool->space);
+  return COV_OK;
+}
+
 /* Moves the pool to a rung. A lone point that is already optimised on all the rows is left for the
  * final optimisation. */
 static cov_status enter_rung(multistart *s, rung to, cov_error *error) {
   pool *p = s->pool;
   bool rows_seen = s->workers.rung.rows == to.rows;
+  if (to.proxy && !s->proxy.early) {
+    s->before_proxy = arena_copy(&s->memory, p->points[0].u, p->space->size, sizeof(double));
+    if (!s->before_proxy) return OUT_OF_MEMORY(error);
+  }
   TRY(workers_open(&s->workers, s->shuffled, to, error));
   bool is_dear = s->workers.cost > MODERATE_EVALUATION || cov_model_is_approximate(fitted_model(s));
   /* The caller's start has no value yet, and stays. */
@@ -82,6 +95,7 @@ static cov_status enter_rung(multistart *s, rung to, cov_error *error) {
   for (size_t i = p->count; rows_seen && is_dear && i-- > 1;)
     if (isfinite(p->points[i].value) && p->points[i].value < least) pool_remove(p, i);
   for (size_t i = 0; i < p->count; i++) p->points[i].value = -INFINITY;
+  if (rows_seen && s->before_proxy) TRY(check_proxy(s, error));
   if (p->count > 1) {
     TRY(advance(s, 0, EVALUATE_ONLY, error));
     keep_maxima(s, MOST_CONTENDERS, LAG_ON_ARRIVAL);
@@ -93,7 +107,9 @@ static cov_status enter_rung(multistart *s, rung to, cov_error *error) {
     keep_maxima(s, MOST_CONTENDERS, LAG_OF_A_CONTENDER);
     TRY(merge_ridges(s, false, error));
   }
-  TRY(advance(s, 0, NEAR_MAXIMUM, error));
+  /* Where evaluations are dear, this is the final optimisation, unless a challenge succeeds. */
+  bool is_final = on_last_rung(s) && s->workers.cost > DEAR_EVALUATION && p->count == 1;
+  TRY(advance(s, 0, is_final ? AT_DEAR_MAXIMUM : NEAR_MAXIMUM, error));
   keep_maxima(s, MOST_CONTENDERS, INFINITY);
   return rows_seen && is_dear ? COV_OK : challenge_incumbent(s, error);
 }
@@ -146,14 +162,14 @@ static cov_status settle_rivals(multistart *s, cov_error *error) {
 static cov_status run_rungs(multistart *s, optimum *best, cov_error *error) {
   rung at = {first_sample_size(s->scales)};
   if (s->pool->count > 0) {
-    while (at.rows - at.is_proxy < s->saved.rows) next_rung(s->scales, s->has_proxy, &at);
+    while (at.rows - (at.proxy > 0) < s->saved.rows) next_rung(s->scales, s->proxy, &at);
     TRY(enter_rung(s, at, error));
   } else {
     TRY(workers_open(&s->workers, s->shuffled, at, error));
     TRY(draw_starts(s, error));
     TRY(challenge_incumbent(s, error));
   }
-  while (next_rung(s->scales, s->has_proxy, &at)) {
+  while (next_rung(s->scales, s->proxy, &at)) {
     note_incumbent(s, best);
     TRY(leave_rung(s, error));
     TRY(enter_rung(s, at, error));

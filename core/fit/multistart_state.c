@@ -12,7 +12,7 @@ bool has_all_rows(const multistart *s) {
   return s->workers.rung.rows == model_rows(fitted_model(s));
 }
 
-bool on_last_rung(const multistart *s) { return has_all_rows(s) && !s->workers.rung.is_proxy; }
+bool on_last_rung(const multistart *s) { return has_all_rows(s) && !s->workers.rung.proxy; }
 
 size_t affordable_starts(const multistart *s) {
   const double millisecond = 1e6;
@@ -46,7 +46,7 @@ cov_status add_proposal(multistart *s, proposal how, cov_error *error) {
   return pool_add(s->pool, s->values, error);
 }
 
-/* A long step may take a period below two steps of a lattice, where it is the exact alias of a
+/* A long step may take a period below two steps of a lattice, where it is the alias of a
  * longer one. This puts it back, if the kernel cannot tell the two apart. */
 static cov_status fold_period(multistart *s, optimum *at, size_t k, cov_error *error) {
   const coordinate *c = &s->pool->space->coordinates[k];
@@ -54,11 +54,11 @@ static cov_status fold_period(multistart *s, optimum *at, size_t k, cov_error *e
   const axis *a = &s->scales->axes[s->scales->ranges[c->param].columns[0]];
   periodogram_request range = s->periods[c->param].range;
   double before = at->u[k], period = c->origin + c->unit * exp(before), value;
-  double folded = a->closest / fabs(remainder(a->closest / period, 1));
-  if (!a->is_lattice || period >= range.shortest || folded < range.shortest) return COV_OK;
+  double step = s->periods[c->param].step, folded = step / fabs(remainder(step / period, 1));
+  if (step == 0 || period >= range.shortest || folded < range.shortest) return COV_OK;
   at->u[k] = clamp(log((folded - c->origin) / c->unit), c->low, c->high);
   cov_status status = objective_value(&s->workers.each[0], at->u, &value, error);
-  if (status == COV_OK && value > at->value - SAME_HEIGHT)
+  if (status == COV_OK && value > at->value - (a->is_lattice ? SAME_HEIGHT : CONTESTED_MARGIN))
     at->value = value;
   else
     at->u[k] = before;

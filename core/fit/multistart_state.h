@@ -9,6 +9,7 @@
 
 typedef struct period_scan {
   periodogram_request range; /* without a series */
+  double step;               /* of the lattice that the rows lie on, or nearly; or 0 */
   bool has_peaks;
   peaks of_data;
 } period_scan;
@@ -22,7 +23,8 @@ typedef struct multistart {
   arena memory;
   gsl_rng *generator;
   size_t *shuffled; /* the rows; each sample is the first so many */
-  bool has_proxy;
+  proxy_use proxy;
+  double *before_proxy; /* the incumbent of the last rung before a late proxy; or null */
   bool period_in_doubt; /* so later rungs try many periods too */
   workers workers;      /* on the present rung */
   checkpoint saved;

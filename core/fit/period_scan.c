@@ -6,15 +6,17 @@
 /* Uneven rows show periods down to twice their closest spacings. Those that scatter about a
  * lattice, as visits by night do, have no close spacings, and yet the scatter tells far shorter
  * periods from their aliases. */
-static cov_status shortest_shown(const multistart *s, size_t along, double *shortest,
+static cov_status shortest_shown(const multistart *s, size_t along, double *shortest, double *step,
                                  cov_error *error) {
   const axis *a = &s->scales->axes[along];
   double extent = a->high - a->low;
   *shortest = 2 * a->closest;
+  *step = a->is_lattice ? a->closest : 0;
   if (a->is_lattice || !(extent < MOST_SCATTERED_CYCLES / 2.0 * a->closest)) return COV_OK;
   const points *x = &fitted_model(s)->problem.x;
   cadence found;
   TRY(find_cadence(column(x, along), x->count, a->closest, &found, error));
+  if (found.coherence >= NEARLY_A_LATTICE) *step = found.step;
   if (found.step > 0 && found.coherence < NEARLY_A_LATTICE)
     *shortest = clamp(found.step / CYCLES_IN_A_STEP, extent / MOST_SCATTERED_CYCLES, *shortest);
   /* Among a few random times, the closest spacings may be wide by chance. */
@@ -28,7 +30,7 @@ cov_status choose_period_range(multistart *s, size_t index, cov_error *error) {
   size_t along = s->scales->ranges[index].columns[0];
   const axis *a = &s->scales->axes[along];
   double shortest, longest = INFINITY;
-  TRY(shortest_shown(s, along, &shortest, error));
+  TRY(shortest_shown(s, along, &shortest, &s->periods[index].step, error));
   if (spec->prior.kind) {
     longest = prior_quantile(spec->prior, 1 - PRIOR_LEFT_UNSCANNED);
     shortest = fmax(prior_quantile(spec->prior, PRIOR_LEFT_UNSCANNED),

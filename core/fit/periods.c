@@ -120,7 +120,7 @@ static double turns_to_fade(multistart *s, size_t index) {
 static cov_status try_autocorrelation_peaks(multistart *s, size_t index, cov_error *error) {
   size_t first = s->pool->count;
   peaks acf_peaks = {0};
-  if (!on_last_rung(s) || isinf(turns_to_fade(s, index)) || !reshape(s, index, 1)) return COV_OK;
+  if (!on_last_rung(s) || !reshape(s, index, 1)) return COV_OK;
   TRY(residual_acf_peaks(s, index, &acf_peaks, error));
   for (size_t i = 0; i < acf_peaks.count; i++)
     for (int k = 0; k < VARIANTS; k++) {

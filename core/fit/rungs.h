@@ -7,14 +7,18 @@
 
 typedef struct rung {
   size_t rows;
-  bool is_proxy; /* Vecchia's approximation with few neighbours stands in for the model's solver */
+  size_t proxy; /* the neighbours of Vecchia's approximation, where it stands in for the solver */
 } rung;
 
-/* Whether the rungs after the first use that approximation. */
-bool has_proxy(const data_scales *s);
+typedef struct proxy_use {
+  size_t neighbours; /* 0 if there is no such rung */
+  bool early;        /* on every rung after the first; otherwise only on all the rows */
+} proxy_use;
+
+proxy_use choose_proxy(const data_scales *s);
 
 /* False after the last rung, which is the model's own likelihood on all its rows. */
-bool next_rung(const data_scales *s, bool with_proxy, rung *at);
+bool next_rung(const data_scales *s, proxy_use proxy, rung *at);
 
 /* About how many nanoseconds the evidence and its gradient take. The solvers must be ranked. */
 double evaluation_cost(const cov_model *m);

@@ -58,7 +58,10 @@ static double to_coordinate(const coordinate *c, double value) {
  * must carry, or the caller's own start, may ask for more. */
 static void limit_ratio(const data_scales *s, const space *sp, const double *starts,
                         coordinate *c) {
-  double most = fmin(HIGHEST_RATIO, ROUNDING_ALLOWED / DBL_EPSILON / (double)model_rows(s->model));
+  double most = HIGHEST_RATIO;
+  /* A filter never holds the whole matrix, so its rounding does not grow with the rows. */
+  if (!solver_of(s->model)->ops || !solver_of(s->model)->ops->linear_time)
+    most = fmin(most, ROUNDING_ALLOWED / DBL_EPSILON / (double)model_rows(s->model));
   double given = starts[c->param] / c->unit / (starts[sp->held] / sp->held_value);
   c->low = log(LOWEST_RATIO * s->spread / s->variance);
   c->high = log(fmax(most * fmin(MOST_FOR_AN_OFFSET, s->variance / s->spread),

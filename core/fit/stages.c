@@ -94,6 +94,7 @@ static cov_status add_swapped(multistart *s, const leaf *a, const leaf *b, cov_e
   swap_values(s, a->variance, b->variance);
   for (size_t k = 0; k < a->setup.inputs; k++)
     if (k == 0 || a->lengths[k] != a->lengths[0]) swap_values(s, a->lengths[k], b->lengths[k]);
+  if (s->workers.cost <= CHEAP_EVALUATION) TRY(pool_add(s->pool, s->values, error));
   const leaf *fine = s->values[a->lengths[0]] < s->values[b->lengths[0]] ? a : b;
   size_t length = fine->lengths[0];
   double factor = fmin(1, FINE_SPACINGS * s->scales->ranges[length].finest / s->values[length]);
@@ -106,11 +107,10 @@ static cov_status add_swapped(multistart *s, const leaf *a, const leaf *b, cov_e
   return pool_add(s->pool, s->values, error);
 }
 
-/* Which kernel suits the finest scale shows only when there are rows enough to resolve it. */
+/* Which kernel suits the finest scale shows only with rows enough to resolve it, or all. */
 cov_status swap_terms(multistart *s, cov_error *error) {
-  if (on_first_rung(s) || s->workers.rung.rows < FIRST_LINEAR_ROWS ||
-      s->workers.cost > MODERATE_EVALUATION)
-    return COV_OK;
+  bool resolves = !on_first_rung(s) && s->workers.rung.rows >= FIRST_LINEAR_ROWS;
+  if (!(resolves || on_last_rung(s)) || s->workers.cost > MODERATE_EVALUATION) return COV_OK;
   size_t first = s->pool->count;
   for (size_t i = 0; i < varied_terms(s); i++)
     for (size_t j = 0; j < i; j++) {
@@ -118,7 +118,7 @@ cov_status swap_terms(multistart *s, cov_error *error) {
       if (a && b && a->def != b->def && a->setup.inputs == b->setup.inputs)
         TRY(add_swapped(s, a, b, error));
     }
-  return race(s, first, CHALLENGERS, 1, error);
+  return race(s, first, CHALLENGERS, on_first_rung(s) ? CHALLENGERS : 1, error);
 }
 
 /* ---- Several outputs ---- */

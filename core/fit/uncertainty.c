@@ -1,6 +1,9 @@
-/* Standard errors, from differences of the exact gradient. */
+/* Standard errors, from differences of the exact gradient. Those cost a gradient for each
+ * parameter, so where that is dear the information matrix serves, which agrees with them on many
+ * rows. */
 #include "fit/constants.h"
 #include "fit/record.h"
+#include "fit/rungs.h"
 #include "model/start/starts.h"
 
 #include <lapacke.h>
@@ -69,7 +72,10 @@ static cov_status find_errors(cov_model *m, const double *values, double *errors
   cov_status status = objective_value(&f, u, &value, error);
   FREEZE(m);
   if (status == COV_OK) status = objective_curvature(&f, estimate, error);
-  if (status == COV_OK) status = negative_hessian(&f, u, estimate, hessian, centre, error);
+  if (status == COV_OK && evaluation_cost(m) > DEAR_EVALUATION)
+    hessian = estimate;
+  else if (status == COV_OK)
+    status = negative_hessian(&f, u, estimate, hessian, centre, error);
   /* At the edge of what can be evaluated, or short of a maximum, there are no errors to give. */
   if (status != COV_OK) return is_bad_point(status) ? COV_OK : status;
   if (!invert_definite(hessian, size)) return COV_OK;

@@ -52,6 +52,26 @@ static cov_status find_way_up(const path *p, const data_scales *s, const optimum
   return COV_OK;
 }
 
+/* A term that is off may come on only at a length that another term has in the higher point, as
+ * when like terms have traded places. So each length that makes no difference is tried at the
+ * others. */
+static cov_status find_way_by_trading(const path *p, const multistart *s, const optimum *lower,
+                                      const optimum *higher, bool *found, cov_error *error) {
+  const space *sp = p->f->space;
+  for (size_t k = 0; k < sp->size && !*found; k++) {
+    const param_range *own = &s->scales->ranges[sp->coordinates[k].param];
+    if (length_power(s, sp->coordinates[k].param) != 1 || p->from[k] != higher->u[k]) continue;
+    for (size_t j = 0; j < sp->size && !*found; j++) {
+      size_t other = sp->coordinates[j].param;
+      if (length_power(s, other) != 1 || s->scales->ranges[other].leaf == own->leaf) continue;
+      p->from[k] = clamp(higher->u[j], sp->coordinates[k].low, sp->coordinates[k].high);
+      TRY(find_way_up(p, s->scales, lower, higher, found, error));
+    }
+    p->from[k] = higher->u[k];
+  }
+  return COV_OK;
+}
+
 static cov_status find_dip(const path *p, const optimum *lower, const optimum *higher, bool *found,
                            cov_error *error) {
   *found = false;
@@ -82,6 +102,7 @@ cov_status merge_ridges(multistart *s, bool may_slide, cov_error *error) {
       bool rises;
       TRY(slide(&p, lower, higher, error));
       TRY(find_way_up(&p, s->scales, lower, higher, &rises, error));
+      TRY(find_way_by_trading(&p, s, lower, higher, &rises, error));
       TRY(find_dip(&p, lower, higher, &apart, error));
       apart &= !rises;
     }

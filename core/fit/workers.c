@@ -28,8 +28,8 @@ static cov_status add_worker(workers *l, const size_t *rows, rung at, cov_error 
   const cov_model *m = l->whole->model;
   cov_model *copy;
   if (at.rows == model_rows(m)) rows = l->scales->order;
-  TRY(at.is_proxy ? model_proxy(m, rows, at.rows, PROXY_NEIGHBOURS, &copy, error)
-                  : model_subset(m, rows, at.rows, &copy, error));
+  TRY(at.proxy ? model_proxy(m, rows, at.rows, at.proxy, &copy, error)
+               : model_subset(m, rows, at.rows, &copy, error));
   cov_model_monitor(copy, (cov_monitor){l->count ? others_go_on : caller_goes_on, l});
   l->each[l->count++] = objective_new(l->whole->space, copy, &l->memory);
   return l->memory.failed ? OUT_OF_MEMORY(error) : COV_OK;
@@ -39,7 +39,7 @@ cov_status workers_open(workers *l, const size_t *rows, rung at, cov_error *erro
   workers_close(l);
   cov_model *m = l->whole->model;
   l->rung = at;
-  bool is_whole = at.rows == model_rows(m) && !at.is_proxy;
+  bool is_whole = at.rows == model_rows(m) && !at.proxy;
   l->tolerance = is_whole && !cov_model_is_approximate(m) ? 0 : RUNG_TOLERANCE * (double)at.rows;
   l->cost = evaluation_cost(m);
   if (is_whole && l->cost > MODERATE_EVALUATION) {

@@ -81,7 +81,9 @@ T.test("a checkpoint of the first release supplies its starts", function()
   local midway = stored:gsub('(searched": )true', "%1false"):gsub('"rows": 521', '"rows": 260')
   for _, text in ipairs{stored, midway} do
     local m = gp.model{data = gp.read(T.source .. "/examples/data/co2.csv"), kernel = "own + ou"}
-    T.near(m:fit{checkpoint = T.file("first.json", text)}.evidence, -821.441804, 1e-8)
+    -- From the stored point the evidence still rises a little, as the noise falls to zero.
+    local evidence = m:fit{checkpoint = T.file("first.json", text)}.evidence
+    assert(evidence > -821.441805 and evidence < -821.441752, evidence)
   end
 end)
 
@@ -102,7 +104,8 @@ T.test("the command goes on after a kill", function()
   gp.write(T.file("data.csv"), {x = x, y = y})
   local command = T.quote(T.program) .. " fit data.csv -k 'rq + ou' --json"
   T.run(command .. [[ --checkpoint state.json & id=$!
-    while kill -0 $id && ! grep -qs values state.json; do sleep 0.01; done; kill -KILL $id; wait]])
+    while kill -0 $id && ! grep -qs '"rows": 450' state.json; do sleep 0.01; done
+    kill -KILL $id; wait]])
   local got, want = T.run(command .. " --checkpoint state.json"), T.run(command)
   local function field(text, key) return tonumber(text:match('"' .. key .. '": ([^,]+)')) end
   T.near(field(got, "evidence"), field(want, "evidence"), 1e-6)

@@ -27,7 +27,7 @@ end)
 
 T.test("a seed and a count give the same bits with any number of threads", function()
   local function ranking(threads, seed)
-    local code = ([[local r = gp.search{data = gp.read "large.csv", count = 16, seed = %d}
+    local code = ([[local r = gp.search{data = gp.read "large.csv", count = 40, seed = %d}
       for _, row in ipairs(r) do print(row.kernel, ("%%a"):format(row.bic)) end]]):format(seed)
     return (T.run(("OMP_NUM_THREADS=%d %s -e %s"):format(threads, program, T.quote(code))))
   end

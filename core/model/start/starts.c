@@ -17,13 +17,14 @@ static const double NARROW_SCATTER = 0.3, WIDE_SCATTER = 1.5; /* each in half of
 static const double LEAST_SHARE = 3e-3;     /* of the variance, for the finest term */
 static const double QUIETEST = 1e-3;        /* noise, against the scatter or the variance of y */
 static const double USUAL_QUIETNESS = 0.3;  /* the place in that range of the ordinary noise */
-static const double CYCLE_SHAPE_REACH = 10; /* a cycle's shape is drawn so much further up */
+static const double CYCLE_SHAPE_REACH = 10; /* a cycle's shape is drawn so much further out */
 static const double VAGUE_GAMMA = 0.2;      /* the shape below which a gamma prior gives no start */
 static const double PRIOR_TAIL = 0.05;      /* on each side, from which no start is drawn */
 
 /* The chances of the choices of a random start. */
 static const double STOP_AT_PEAK = 0.4; /* at each peak of the periodogram in turn */
 static const double PEAK_ITSELF = 0.6, UP_TO_TWICE = 0.75, UP_TO_THRICE = 0.85;
+static const double LASTING_CYCLE = 0.7, SPIKY_CYCLE = 0.25;
 static const double NOISE_FROM_SCATTER = 0.7, SIZE_WITHOUT_SHARED = 0.7;
 
 /* A fit keeps variances between these multiples of their usual sizes. */
@@ -130,14 +131,17 @@ static void draw_kernel_param(const drawing *d, size_t index, size_t *periods) {
   }
   bool is_shape = param->def.role == COV_ROLE_SHAPE || param->def.role == COV_ROLE_CORRELATION;
   bool is_set = param->def.role == COV_ROLE_CORRELATION && finest == widest;
-  if (param->def.role == COV_ROLE_SHAPE && period_in_term(d, sc) > 0)
-    widest = fmin(CYCLE_SHAPE_REACH * widest, sc->high);
+  if (param->def.role == COV_ROLE_SHAPE && period_in_term(d, sc) > 0) {
+    bool is_spiky = uniform(d, 1) < SPIKY_CYCLE;
+    widest = is_spiky ? finest : fmin(CYCLE_SHAPE_REACH * widest, sc->high);
+    if (is_spiky) finest = fmax(sc->low, finest / CYCLE_SHAPE_REACH);
+  }
   if (is_shape && !is_set && !d->how.generator) finest = widest = param->def.initial;
   if (param->def.role == COV_ROLE_LENGTH) {
     double period = period_in_term(d, sc), own_share = sc->column_count == 1 ? d->scatter : 0;
     place =
         d->place[sc->leaf->index] + (sc->leaf->setup.inputs > 1 ? own_share * (place - 0.5) : 0);
-    if (period > 0) finest = clamp(2 * period, finest, widest);
+    if (period > 0 && uniform(d, 0) < LASTING_CYCLE) finest = clamp(2 * period, finest, widest);
     /* The lengths start unequal, since otherwise the angle would have no gradient. */
     if (leaf_is_rotated(sc->leaf) && index == sc->leaf->lengths[1]) stretch = 0.5;
   }
