@@ -1,4 +1,4 @@
-# Writes the data sets of R and of its package MASS that the study of fits uses.
+# Writes the data sets of R and of its recommended packages that the study of fits uses.
 # usage: Rscript export.R FOLDER
 folder <- commandArgs(trailingOnly = TRUE)[1]
 dir.create(folder, showWarnings = FALSE, recursive = TRUE)
@@ -38,3 +38,23 @@ save_as("SP500", data.frame(t = seq_along(MASS::SP500), y = MASS::SP500))
 save_as("state", data.frame(state.x77, state.center))
 save_as("attenu", subset(attenu, select = -station))
 save_as("Cars93", subset(MASS::Cars93, select = -Cylinders))
+
+held_out <- list(
+  boot = c("acme", "amis", "cloth", "downs.bc", "fir", "gravity", "hirose", "melanoma", "neuro",
+           "nitrofen", "nuclear", "urine"),
+  nlme = c("BodyWeight", "Cefamandole", "Dialyzer", "Fatigue", "Gasoline", "Glucose", "Glucose2",
+           "IGF", "MathAchieve", "MathAchSchool", "Milk", "Nitrendipene", "Ovary", "Oxboys", "Pixel",
+           "Relaxin", "Remifentanil", "Soybean", "Spruce", "Wafer", "Wheat2", "bdf"),
+  lattice = c("environmental", "ethanol"),
+  survival = c("lung", "pbc", "veteran", "flchain", "gbsg", "rotterdam", "nafld1"),
+  cluster = c("chorSub", "pluton", "xclara"),
+  rpart = c("car90", "kyphosis", "stagec"),
+  MASS = c("cats", "epil", "nlschools", "Rubber", "snails", "Traffic", "whiteside", "Rabbit"),
+  datasets = c("CO2", "Loblolly", "freeny", "morley", "OrchardSprays"))
+for (package in names(held_out)) {
+  for (name in held_out[[package]]) with_rows(name, getExportedValue(package, name))
+}
+save_as("melanoma_by_year", lattice::melanoma)
+save_as("coal", data.frame(t = 1851:1962, y = tabulate(floor(boot::coal$date) - 1850)))
+save_as("manaus", data.frame(t = as.numeric(time(boot::manaus)), y = as.numeric(boot::manaus)))
+save_as("wool", data.frame(t = seq_along(boot::wool), y = as.numeric(boot::wool)))

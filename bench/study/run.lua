@@ -5,6 +5,7 @@
 local gp = require "covary"
 
 local HERE, TARGET, MOST_STARTS = "bench/study/", 97, 1000
+local LISTS = {"tuning/real", "tuning/made", "tuning/made_too", "held-out/real", "held-out/made"}
 
 local function exists(path)
   local file <close> = io.open(path)
@@ -13,7 +14,7 @@ end
 
 local function choose(word)
   local chosen = {}
-  for _, list in ipairs{"tuning/real", "tuning/made", "held-out/real", "held-out/made"} do
+  for _, list in ipairs(LISTS) do
     for _, problem in ipairs(dofile(HERE .. list .. ".lua")) do
       if list:match("^[^/]*") == word or problem.name:find(word, 1, true) then
         chosen[#chosen + 1] = (not problem.path or exists(problem.path)) and problem or nil
@@ -74,8 +75,8 @@ local function judge(word, seed)
   os.exit(share >= TARGET)
 end
 
-if not exists("build/study/state.csv") then
-  assert(os.execute("Rscript bench/study/export.R build/study"), "the study needs R and MASS")
+if not exists("build/study/wool.csv") then
+  assert(os.execute("Rscript bench/study/export.R build/study"), "the study needs r-recommended")
 end
 if arg[1] == "mark" then
   mark(arg[2] or "", tonumber(arg[3]) or 30)
