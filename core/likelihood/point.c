@@ -39,7 +39,14 @@ static const double LAST_LINKED = 16, LAST_UNLINKED = 300;
 
 typedef struct knot {
   uint64_t key;
-  double mean, log_variance;
+  union {
+    struct {
+      double mean, log_variance;
+    };
+    struct {
+      double linear, quadratic; /* the terms of a variance function */
+    };
+  };
 } knot;
 
 typedef struct moment_cache {
@@ -58,20 +65,31 @@ static uint64_t key_of(const likelihood *l, cov_observation at) {
   return hash_numbers(key, &at.datum, !l->family->traits.log_link);
 }
 
-static knot knot_at(const likelihood *l, uint64_t key, cov_observation at) {
-  moment_cache *cache = l->family->hosted->cache;
-  key = hash_numbers(key, &at.f, 1) | 1;
-  knot *place = &cache->knots[(key ^ key >> 32) / 2 % CACHED];
-  pthread_mutex_lock(&cache->lock);
-  knot found = *place;
-  pthread_mutex_unlock(&cache->lock);
-  if (found.key == key) return found;
-  outcome_moments own = outcomes_moments(l, at);
-  found = (knot){key, own.mean, log(fmax(own.variance, 1e-300))};
-  pthread_mutex_lock(&cache->lock);
-  *place = found;
-  pthread_mutex_unlock(&cache->lock);
+static knot *place_of(const likelihood *l, uint64_t key) {
+  return &l->family->hosted->cache->knots[(key ^ key >> 32) / 2 % CACHED];
+}
+
+/* Says whether the key, which is odd, was found. */
+static bool recall(const likelihood *l, uint64_t key, knot *found) {
+  pthread_mutex_lock(&l->family->hosted->cache->lock);
+  *found = *place_of(l, key);
+  pthread_mutex_unlock(&l->family->hosted->cache->lock);
+  return found->key == key;
+}
+
+static knot remember(const likelihood *l, knot found) {
+  pthread_mutex_lock(&l->family->hosted->cache->lock);
+  *place_of(l, found.key) = found;
+  pthread_mutex_unlock(&l->family->hosted->cache->lock);
   return found;
+}
+
+static knot knot_at(const likelihood *l, uint64_t key, cov_observation at) {
+  knot found;
+  key = hash_numbers(key, &at.f, 1) | 1;
+  if (recall(l, key, &found)) return found;
+  outcome_moments own = outcomes_moments(l, at);
+  return remember(l, (knot){key, {{own.mean, log(fmax(own.variance, 1e-300))}}});
 }
 
 static knot interpolate(const likelihood *l, cov_observation at) {
@@ -79,7 +97,7 @@ static knot interpolate(const likelihood *l, cov_observation at) {
   uint64_t key = key_of(l, at);
   if (l->family->traits.has_noise) {
     knot standard = knot_at(l, key, (cov_observation){0, 0, 1, 1});
-    return (knot){0, at.f, standard.log_variance + log(at.noise)};
+    return (knot){0, {{at.f, standard.log_variance + log(at.noise)}}};
   }
   double f = at.f, step = LATTICE_STEP * unit_of(l->family, l->params, 0);
   double last = is_on_scale_of_y(def)         ? INFINITY
@@ -122,6 +140,30 @@ static double variance_at(const likelihood *l, cov_observation at, double mean) 
   if (def->variance) return def->variance(&setup, at);
   if (def->average_variance) return def->average_variance(&setup, at, mean, 0);
   return def->support == COV_BINARY ? mean * (1 - mean) : exp(interpolate(l, at).log_variance);
+}
+
+/* Under a log or logit link, most families have the variance a mean + b mean^2 (Morris, 1982),
+ * whose average over f has a closed form. Two values of f give a and b, and two more test them.
+ * Both are NaN if the variance is of another kind. */
+static knot variance_function(const likelihood *l, cov_observation at) {
+  static const double some_f[] = {-2, 0, -4, 2};
+  const double close = 1e-5;
+  uint64_t key = key_of(l, at) | 1;
+  knot found;
+  if (recall(l, key, &found)) return found;
+  double mean[4], ratio[4];
+  for (size_t k = 0; k < 4; k++) {
+    at.f = some_f[k];
+    mean[k] = mean_at(l, at);
+    ratio[k] = outcomes_moments(l, at).variance / mean[k];
+  }
+  double b = (ratio[1] - ratio[0]) / (mean[1] - mean[0]), a = ratio[0] - b * mean[0];
+  /* What rounding leaves of a term that is not there would rule at some mean. */
+  if (fabs(a) < close * ratio[0]) a = 0;
+  if (fabs(b) * mean[1] < close * ratio[1]) b = 0;
+  for (size_t k = 2; k < 4; k++)
+    if (!(fabs(a + b * mean[k] - ratio[k]) <= 10 * close * ratio[k])) a = b = NAN;
+  return remember(l, (knot){key, {{a, b}}});
 }
 
 /* ---- The moments of the logistic function of a Gaussian ---- */
@@ -194,26 +236,37 @@ static response_moments average_over_latent(const likelihood *l, cov_observation
                             scatter / total};
 }
 
+/* The variance of y given f, averaged over an f under which the response has these moments. */
+static double average_variance(const likelihood *l, cov_observation at, double sd,
+                               response_moments found) {
+  const cov_likelihood_def *def = def_of(l->family);
+  cov_likelihood_setup setup = setup_of(l->family, l->params);
+  if (def->average_variance) return def->average_variance(&setup, at, found.mean, found.variance);
+  if (def->link == COV_OTHER_LINK) return found.observed_variance;
+  if (def->link != COV_IDENTITY_LINK && !def->variance) {
+    knot terms = variance_function(l, at);
+    if (!isnan(terms.linear))
+      return fmax(0, terms.linear * found.mean +
+                         terms.quadratic * (square(found.mean) + found.variance));
+  }
+  return average_over_latent(l, at, sd).observed_variance;
+}
+
 static response_moments moments(const likelihood *l, row_data row, double centre, double sd) {
   if (is_empty(l, row)) return (response_moments){0, 0, 0};
   if (isnan(centre + sd + row.datum)) return (response_moments){NAN, NAN, NAN};
   const cov_likelihood_def *def = def_of(l->family);
   cov_observation at = observation_at(l, row, 0, centre);
-  response_moments found = {centre, square(sd)}, averaged = {0};
-  bool is_binary = def->support == COV_BINARY;
-  if (def->link == COV_OTHER_LINK || !(def->average_variance || is_binary))
-    averaged = average_over_latent(l, at, sd);
-  if (def->link == COV_OTHER_LINK) found = averaged;
+  response_moments found = {centre, square(sd)};
+  if (def->link == COV_OTHER_LINK) found = average_over_latent(l, at, sd);
   if (def->link == COV_LOGIT_LINK) found = logistic_moments(centre, sd, trials_of(l, row.datum));
   if (def->link == COV_LOG_LINK) {
     found.mean = response(l, row, centre + square(sd) / 2);
     found.variance = square(found.mean) * expm1(square(sd));
   }
-  cov_likelihood_setup setup = setup_of(l->family, l->params);
-  if (def->average_variance)
-    averaged.observed_variance = def->average_variance(&setup, at, found.mean, found.variance);
-  found.observed_variance =
-      is_binary ? found.mean * (1 - found.mean) : found.variance + averaged.observed_variance;
+  found.observed_variance = def->support == COV_BINARY
+                                ? found.mean * (1 - found.mean)
+                                : found.variance + average_variance(l, at, sd, found);
   return found;
 }
 

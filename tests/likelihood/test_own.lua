@@ -80,6 +80,14 @@ T.test("a scale is found in any units, and a skewed mean from the density", func
   T.near(p.sd_obs[1]^2, p.latent_sd[1]^2 + (math.pi * 4e2)^2 / 6, 1e-6)
 end)
 
+T.test("a variance that is no quadratic is found too", function()
+  gp.define_likelihood{name = "wald", params = {spread = 1},
+                       log_density = "-(y*exp(-f) - 1)^2/(2*spread*y) - log(2*pi*spread*y^3)/2"}
+  local p = model("wald", {y = "amount", spread = 0.3}):predict{3, 11}
+  local cube = (3 * p.latent_mean + 4.5 * p.latent_sd^2):exp()
+  T.near(p.sd_obs^2, p.sd^2 + 0.3 * cube, 1e-5)
+end)
+
 T.test("row data of any name are an option, in another process too", function()
   gp.define_likelihood{name = "pooled", row_data = "pool",
                        log_density = "-pool*(y - f)^2/2 + log(pool/(2*pi))/2"}

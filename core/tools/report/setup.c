@@ -57,13 +57,15 @@ static const char *describe_mean(draft *d, const cov_mean *mean) {
                                        [COV_LINEAR] = "linear",
                                        [COV_QUADRATIC] = "quadratic",
                                        [COV_NO_TREND] = ""};
-  const char *estimated = trends[mean->trend];
+  bool has_cuts = cov_family_traits_of(d->spec->likelihood.family)->ordered && !mean->by;
+  const char *estimated = has_cuts && mean->trend == COV_CONSTANT ? "" : trends[mean->trend];
   for (const cov_term *t = mean->terms; t && t < mean->terms + mean->term_count; t++)
     estimated = listed(d, estimated, " + ", t->formula ? cov_formula_text(t->formula) : t->column);
   const char *known = mean->curve.call ? "a function" : "";
   if (*estimated)
     return WORDS(d, "%s, estimated%s", listed(d, known, " + ", estimated),
                  mean->by ? " for each output" : "");
+  if (has_cuts && !*known && mean->value == 0) return "none: the cuts stand for a constant";
   return *known ? known : WORDS(d, "%s, known", cov_number_text(mean->value, NAN).text);
 }
 
