@@ -48,6 +48,8 @@ void covariance_lay_out(covariance *cov) {
 
 /* ---- Loops ---- */
 
+enum { INPUTS_A_PASS = 4 };
+
 #define EACH_PAIR(j, batch) EACH (j, (batch)->runs * COV_LANES)
 
 COV_VECTOR static void gather(const pairs *batch, size_t index, double *a, double *b) {
@@ -62,19 +64,29 @@ COV_VECTOR static void gather(const pairs *batch, size_t index, double *a, doubl
   }
 }
 
-static inline void add_input(const pairs *batch, const leaf *l, size_t input, bool zipped,
-                             bool begins, double *restrict part, double *restrict r2) {
-  const double *xa = column(batch->a, l->columns[input]), *xb = column(batch->b, l->columns[input]);
-  const double per_length = l->per_length[input];
+/* Adds `count` inputs in one pass over r2, which saves loading and storing it for each. */
+static inline void add_inputs(const pairs *batch, const leaf *l, size_t first, size_t count,
+                              bool zipped, bool begins, cov_row *restrict parts,
+                              double *restrict r2) {
+  const double *xa[INPUTS_A_PASS], *xb[INPUTS_A_PASS];
+  double per_length[INPUTS_A_PASS];
+  for (size_t i = 0; i < count; i++) {
+    xa[i] = column(batch->a, l->columns[first + i]);
+    xb[i] = column(batch->b, l->columns[first + i]);
+    per_length[i] = l->per_length[first + i];
+  }
   for (size_t k = 0; k < batch->runs; k++) {
-    const double *a = xa + batch->first[k], *b = xb + batch->second[k];
-    size_t at = k * COV_LANES;
+    size_t a = batch->first[k], b = batch->second[k], at = k * COV_LANES;
     EACH (j, COV_LANES) {
-      /* Subtracting first keeps the digits of large coordinates, and the cap keeps r2 finite. */
-      double scaled = square((a[zipped ? j : 0] - b[j]) * per_length);
-      scaled = scaled < 1e300 ? scaled : 1e300;
-      if (part) part[at + j] = scaled;
-      r2[at + j] = begins ? scaled : r2[at + j] + scaled;
+      double sum = begins ? 0 : r2[at + j];
+#pragma GCC unroll 4
+      for (size_t i = 0; i < count; i++) {
+        /* Subtracting first keeps the digits of large coordinates, and the caps keep r2 finite. */
+        double scaled = square((xa[i][a + (zipped ? j : 0)] - xb[i][b + j]) * per_length[i]);
+        if (parts) parts[first + i][at + j] = scaled < 1e300 ? scaled : 1e300;
+        sum += scaled;
+      }
+      r2[at + j] = sum < 1e300 ? sum : 1e300;
     }
   }
 }
@@ -117,19 +129,25 @@ COV_VECTOR static void turned_distances(const pairs *batch, const leaf *l, cov_r
 }
 
 /* Each call has constant arguments, and so becomes a loop of its own without branches. */
+static inline void add_pass(const pairs *batch, const leaf *l, size_t first, size_t count,
+                            cov_row *parts, double *r2) {
+  bool begins = first == 0;
+  if (batch->zipped && parts)
+    add_inputs(batch, l, first, count, true, begins, parts, r2);
+  else if (batch->zipped)
+    add_inputs(batch, l, first, count, true, begins, NULL, r2);
+  else if (parts)
+    add_inputs(batch, l, first, count, false, begins, parts, r2);
+  else
+    add_inputs(batch, l, first, count, false, begins, NULL, r2);
+}
+
 COV_VECTOR static void distances(const pairs *batch, const leaf *l, cov_row *parts, double *r2) {
-  for (size_t i = leaf_is_rotated(l) ? 2 : 0; i < l->setup.inputs; i++) {
-    if (batch->zipped)
-      add_input(batch, l, i, true, i == 0, parts ? parts[i] : NULL, r2);
-    else if (parts && i == 0)
-      add_input(batch, l, i, false, true, parts[i], r2);
-    else if (parts)
-      add_input(batch, l, i, false, false, parts[i], r2);
-    else if (i == 0)
-      add_input(batch, l, i, false, true, NULL, r2);
-    else
-      add_input(batch, l, i, false, false, NULL, r2);
-  }
+  size_t i = leaf_is_rotated(l) ? 2 : 0, inputs = l->setup.inputs;
+  for (; i + INPUTS_A_PASS <= inputs; i += INPUTS_A_PASS)
+    add_pass(batch, l, i, INPUTS_A_PASS, parts, r2);
+  if (i + 2 <= inputs) add_pass(batch, l, i, 2, parts, r2), i += 2;
+  if (i < inputs) add_pass(batch, l, i, 1, parts, r2);
 }
 
 COV_VECTOR static void accumulate(const pairs *batch, double *sum, bool begins, double factor,

@@ -97,6 +97,9 @@ static void add_trend(const cov_model *m, cov_workspace *w, bool whole, double *
   for (size_t k = 0; k < w->features.count; k++)
     for (size_t i = 0; i < count; i++)
       vector_at(w->features, k)[i] -= w->products[i * width + 1 + k];
+  const double *shifts = solver_of(m)->coefficient_shifts;
+  for (size_t k = 0; shifts && means && k < w->features.count; k++)
+    add_scaled(means, shifts[k], vector_at(w->features, k), count);
 }
 
 static double noise_at(const cov_model *m, const points *at, cov_query query, size_t i) {

@@ -5,11 +5,13 @@
 
 cov_status cov_model_quality(const cov_model *model, cov_quality *quality, cov_error *error) {
   bool tolerant = model->plan.tolerant;
-  *quality = (cov_quality){.tolerance = tolerant ? tolerance_asked(&model->problem) : 0};
+  *quality = (cov_quality){0};
   if (tolerant || asked_solver(model)->refine) TRY(model_reach(model, WEIGHTS_KNOWN, true, error));
-  if (tolerant && !cov_model_is_approximate(model)) return COV_OK;
   const solver *s = solver_of(model);
-  if (!s->ops || !s->ops->refine)
+  if (s->ops && s->ops->refine)
+    TRY(s->ops->refine(s, model->posterior.weights, quality, error));
+  else if (!tolerant || cov_model_is_approximate(model))
     return FAIL(error, COV_INVALID, "only the approximate and vecchia solvers have a quality");
-  return s->ops->refine(s, model->posterior.weights, quality, error);
+  if (tolerant) quality->tolerance = tolerance_asked(&model->problem);
+  return COV_OK;
 }

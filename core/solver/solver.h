@@ -81,6 +81,9 @@ typedef struct solver {
   size_t failed_row; /* after COV_NOT_DEFINITE */
   size_t other_bytes; /* what it holds outside its arena */
   bool outdated; /* it would have chosen otherwise at the last factoring, had it not been frozen */
+  /* After `cross`, or null: its products rest on a finer A than `whiten` does, under which the
+   * coefficients of the weights after the first are more by so much. */
+  const double *coefficient_shifts;
 } solver;
 
 /* W is any square matrix with W'W = A^-1. Operations marked "consumes" need the factor, and may

@@ -193,6 +193,17 @@ T.test("neighbours follow the lengths", function()
   T.near(model(data, settings, "vecchia", 10):evidence(), (m:evidence()), 1e-10)
 end)
 
+T.test("neighbours that are chosen again are those of a new model", function()
+  local data = scattered(400, 8)
+  local m = model(data, {kernel = "matern32{variance = 1, length = {1, 1}}"}, "vecchia", 5)
+  m:evidence()
+  for _, length in ipairs{1.18, 1.2, 30} do
+    local settings = {kernel = ("matern32{variance = 1, length = {1, %g}}"):format(length)}
+    local want = model(data, settings, "vecchia", 5):evidence()
+    T.near(m:set{["matern32.length[2]"] = length}:evidence(), want, 1e-12)
+  end
+end)
+
 T.test("neighbours follow the angle", function()
   local data = scattered(500, 8)
   local along = model(data, {kernel = "matern32{variance = 1, length = {8, 1}}"}, "vecchia", 10)
@@ -288,7 +299,7 @@ T.test("without noise, draws pass through the data and agree at a repeated point
   T.near({draw[1], draw[2], draw[4]}, {0, draw[3], 1}, 1e-7, 1)
 end)
 
-T.test("the quality is what doubling the neighbours changes", function()
+T.test("the quality has what doubling the neighbours changes in the evidence", function()
   local data, settings = scattered(400, 12), {mean = "zero"}
   local m, finer = model(data, settings, "vecchia", 4), model(data, settings, "vecchia", 8)
   local quality = m:quality()

@@ -1,5 +1,5 @@
-/* What twice the neighbours would change, from an even sample of the rows. */
-#include "solver/vecchia/vecchia.h"
+/* What twice the neighbours would change in the evidence, from an even sample of the rows. */
+#include "solver/vecchia/kriging.h"
 
 enum { MOST_SAMPLED = 4096 };
 
@@ -7,7 +7,7 @@ typedef struct comparison {
   const vecchia *v;
   const double *residual;
   size_t count;
-  double *gains, *shifts; /* by target */
+  double *gains; /* by target */
 } comparison;
 
 static size_t target_of(const comparison *c, size_t index) {
@@ -31,7 +31,6 @@ static void compare(void *context, blocks *b, size_t group) {
     for (size_t i = 0; i < b->size; i++)
       finer_miss += finer_per_sd * b->w[i][l] * c->residual[b->ranks[i][l]];
     c->gains[first + l] = log(finer_per_sd / per_sd) + (square(miss) - square(finer_miss)) / 2;
-    c->shifts[first + l] = miss * finer_per_sd / per_sd - finer_miss;
   }
 }
 
@@ -39,11 +38,14 @@ cov_status vecchia_refine(const solver *s, vectors weights, cov_quality *quality
                           cov_error *error) {
   const vecchia *v = (const vecchia *)s;
   size_t n = site_count_of(v), count = smaller(n, MOST_SAMPLED), neighbours = v->size - 1;
-  *quality = (cov_quality){.neighbours = neighbours, .rows = count};
+  TRY(vecchia_prepare(v, weights, true, error));
+  *quality = v->tuned->quality;
+  quality->neighbours = neighbours;
+  quality->rows = count;
   if (neighbours + 1 >= n) return COV_OK;
   SCRATCH(scratch);
   comparison c = {v, vecchia_multiply(v, some_of(weights, 0, 1), &scratch).data, count,
-                  NUMBERS(&scratch, padded(count)), NUMBERS(&scratch, padded(count))};
+                  NUMBERS(&scratch, padded(count))};
   if (scratch.failed) return OUT_OF_MEMORY(error);
   block_job job = vecchia_job(v, "doubling the neighbours", compare, &c);
   job.size = smaller(2 * neighbours + 1, n);
@@ -59,6 +61,5 @@ cov_status vecchia_refine(const solver *s, vectors weights, cov_quality *quality
   double share = (double)n / (double)rows_of(v);
   quality->evidence *= share;
   quality->evidence_error *= share;
-  quality->shift = sqrt(dot(c.shifts, c.shifts, count) / (double)count);
   return COV_OK;
 }

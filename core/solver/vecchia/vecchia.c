@@ -47,14 +47,9 @@ static cov_status create_tuned(const problem *p, size_t room, solver **made, cov
   return create(&approximate_solver, p, made, error);
 }
 
-static void forget_residuals(vecchia *v) {
-  v->residuals.data = NULL;
-  arena_free(&v->residual_memory);
-}
-
 static void release(solver *s) {
   vecchia *v = (vecchia *)s;
-  forget_residuals(v);
+  vecchia_forget_predictor(v);
   arena_free(&v->order_memory);
   arena_free(&v->metric_memory);
   pthread_mutex_destroy(&v->lock);
@@ -90,6 +85,20 @@ static void find_neighbours(void *context, blocks *b, size_t group) {
   const vecchia *v = context;
   for (size_t l = 0; l < COV_LANES; l++)
     vecchia_find_neighbours(v, b, group * COV_LANES + l, l, v->ranks + group * v->size);
+}
+
+cov_status vecchia_with_neighbours(const vecchia *v, const kernel_workers *workers,
+                                   size_t neighbours, arena *memory, vecchia *view,
+                                   cov_error *error) {
+  size_t groups = groups_of(site_count_of(v)), size = smaller(neighbours + 1, site_count_of(v));
+  *view = (vecchia){v->base,           .metric = v->metric,
+                    .sites = v->sites, .repeats = v->repeats,
+                    .size = size,      .ranks = NEW(memory, ranks_across, groups * size),
+                    .noise = v->noise};
+  if (memory->failed) return OUT_OF_MEMORY(error);
+  block_job job = vecchia_job(view, "finding neighbours", find_neighbours, view);
+  job.workers = workers;
+  return blocks_run(job, 0, groups, error);
 }
 
 static cov_status put_in_order(vecchia *v, cov_error *error) {
@@ -141,15 +150,12 @@ static cov_status keep_in_order(vecchia *v, cov_error *error) {
 /* ---- Factoring ---- */
 
 static void add_noise_cov(const vecchia *v, blocks *b, const ranks_across *ranks, size_t count) {
-  const problem *p = v->base.problem;
-  size_t size = p->noise_cov_size, last = rows_of(v) - 1;
+  size_t last = rows_of(v) - 1;
   for (size_t l = 0; l < COV_LANES; l++)
     for (size_t i = 0; i < count; i++)
-      for (size_t j = 0; j <= i; j++) {
-        size_t row = v->sites.row[smaller(ranks[i][l], last)];
-        size_t other = v->sites.row[smaller(ranks[j][l], last)];
-        if (row < size && other < size) row_in(b, i)[j][l] += p->noise_cov[row * size + other];
-      }
+      for (size_t j = 0; j <= i; j++)
+        row_in(b, i)[j][l] +=
+            vecchia_noise_cov(v, smaller(ranks[i][l], last), smaller(ranks[j][l], last));
 }
 
 void vecchia_fill(const vecchia *v, blocks *b, const ranks_across *ranks, size_t count) {
@@ -193,7 +199,7 @@ static void read_diagonal(vecchia *v) {
 
 static cov_status factor(vecchia *v, cov_error *error) {
   size_t n = rows_of(v);
-  forget_residuals(v);
+  vecchia_forget_predictor(v);
   TRY(keep_in_order(v, error));
   const uint32_t *row = v->sites.row;
   for (size_t r = 0; r < n; r++) v->noise[r] = v->base.problem->noise[row[r]];
@@ -234,6 +240,8 @@ static void copy_differences(const vecchia *v, const double *from, double *to) {
 
 typedef struct product {
   const vecchia *v;
+  const across *w;
+  const double *x;
   double *out;
 } product;
 
@@ -245,20 +253,40 @@ COV_VECTOR static void multiply_share(void *context, int thread, int threads) {
   for (size_t group = groups * (size_t)thread / (size_t)threads; group < end; group++) {
     across sum = {0};
     for (size_t i = group * v->size; i < (group + 1) * v->size; i++)
-      EACH_LANE (l) sum[l] += v->w[i][l] * v->spare[v->ranks[i][l]];
+      EACH_LANE (l) sum[l] += p->w[i][l] * p->x[v->ranks[i][l]];
     memcpy(p->out + group * COV_LANES, sum, sizeof sum);
   }
+}
+
+static void whiten_sites(const vecchia *v, const across *w, const double *x, double *out) {
+  int threads = threads_for((double)(site_count_of(v) * v->size), v->base.problem->workers.size);
+  run_shared(threads, multiply_share, &(product){v, w, x, out});
+}
+
+static void whiten_sites_transposed(const vecchia *v, const across *w, const double *x,
+                                    double *out) {
+  size_t groups = groups_of(site_count_of(v));
+  memset(out, 0, groups * sizeof(across));
+  for (size_t group = 0; group < groups; group++)
+    for (size_t i = group * v->size; i < (group + 1) * v->size; i++)
+      for (size_t l = 0; l < COV_LANES; l++)
+        out[v->ranks[i][l]] += w[i][l] * x[group * COV_LANES + l];
+}
+
+void vecchia_divide_sites(const vecchia *v, const across *w, const double *x, double *out,
+                          double *work) {
+  whiten_sites(v, w, x, work);
+  whiten_sites_transposed(v, w, work, out);
 }
 
 static cov_status whiten(solver *s, vectors b, double *log_det, cov_error *error) {
   vecchia *v = (vecchia *)s;
   size_t n = rows_of(v);
   if (s->factored < n || n == 0) TRY(factor(v, error));
-  int threads = threads_for((double)(site_count_of(v) * v->size), s->problem->workers.size);
   for (size_t k = 0; k < b.count; k++) {
     to_ranks(v, vector_at(b, k), v->spare);
     repeats_merge(&v->repeats, v->spare);
-    run_shared(threads, multiply_share, &(product){v, vector_at(b, k)});
+    whiten_sites(v, v->w, v->spare, vector_at(b, k));
     copy_differences(v, v->spare, vector_at(b, k));
   }
   if (!log_det) return COV_OK;
@@ -269,15 +297,9 @@ static cov_status whiten(solver *s, vectors b, double *log_det, cov_error *error
 
 static void whiten_transposed(const solver *s, vectors b) {
   vecchia *v = (vecchia *)s;
-  size_t groups = groups_of(site_count_of(v));
-  forget_residuals(v);
+  vecchia_forget_predictor(v);
   for (size_t k = 0; k < b.count; k++) {
-    const across *whitened = (const across *)vector_at(b, k);
-    memset(v->spare, 0, groups * sizeof(across));
-    for (size_t group = 0; group < groups; group++)
-      for (size_t i = group * v->size; i < (group + 1) * v->size; i++)
-        for (size_t l = 0; l < COV_LANES; l++)
-          v->spare[v->ranks[i][l]] += v->w[i][l] * whitened[group][l];
+    whiten_sites_transposed(v, v->w, vector_at(b, k), v->spare);
     copy_differences(v, vector_at(b, k), v->spare);
     repeats_merge_transposed(&v->repeats, v->spare);
     to_rows(v, v->spare, vector_at(b, k));

@@ -28,10 +28,10 @@ typedef struct vecchia {
   across *w;
   double *noise, *spare; /* by rank */
 
-  /* A times the model's weights, by rank. The first prediction makes them. */
+  /* The first prediction makes this. */
   pthread_mutex_t lock;
-  arena residual_memory;
-  vectors residuals;
+  arena tuned_memory;
+  struct tuned *tuned;
 } vecchia;
 
 static inline size_t rows_of(const vecchia *v) { return v->base.problem->x.count; }
@@ -64,6 +64,13 @@ cov_status vecchia_sum_all(const vecchia *v, block_job job, double *gradient, ve
 void vecchia_find_neighbours(const vecchia *v, blocks *b, size_t rank, size_t lane,
                              ranks_across *ranks);
 
+/* The entry of the problem's `noise_cov` for two ranks. */
+static inline double vecchia_noise_cov(const vecchia *v, size_t first, size_t second) {
+  const problem *p = v->base.problem;
+  size_t size = p->noise_cov_size, row = v->sites.row[first], other = v->sites.row[second];
+  return row < size && other < size ? p->noise_cov[row * size + other] : 0;
+}
+
 /* Fills the first `count` rows of the blocks with A at these ranks. The caller sets `least`. */
 void vecchia_fill(const vecchia *v, blocks *b, const ranks_across *ranks, size_t count);
 
@@ -78,6 +85,17 @@ void vecchia_add_up(const vecchia *v, const double *by_row, double *by_rank);
 
 /* The share of a variance that may be rounding alone. */
 double vecchia_rounding(const blocks *b);
+
+/* Makes a view of the solver with other neighbours, and without a W. */
+cov_status vecchia_with_neighbours(const vecchia *v, const kernel_workers *workers,
+                                   size_t neighbours, arena *memory, vecchia *view,
+                                   cov_error *error);
+
+/* Sets `out` to W'W x among the sites, for a W with the entries `w`. All go by rank. */
+void vecchia_divide_sites(const vecchia *v, const across *w, const double *x, double *out,
+                          double *work);
+
+void vecchia_forget_predictor(vecchia *v);
 
 /* Gives A times each u, by rank and merged. Check the arena afterwards. */
 vectors vecchia_multiply(const vecchia *v, vectors u, arena *memory);

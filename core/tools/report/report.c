@@ -124,10 +124,20 @@ static cov_status add_quality(draft *d, cov_error *error) {
   cov_quality q;
   cov_error why;
   if (cov_model_quality(d->model, &q, &why)) return excuse(d, "quality", "unknown", &why, error);
-  ADD_LINE(d, "quality",
-           "twice the neighbours would change the evidence by %+.2g (+/- %.1g) a row, and "
-           "predictions by %.2g sd",
-           q.evidence, q.evidence_error, q.shift);
+  const char *aim = q.tolerance == 0
+                        ? ""
+                        : WORDS(d, " (%s the tolerance of %g)",
+                                q.shift > q.tolerance ? "beyond" : "within", q.tolerance);
+  ADD_LINE(d, "quality", "means are about %.2g sd from the exact ones%s, and sds about %.2g%%",
+           q.shift, aim, 100 * q.sd_error);
+  if (q.more_seconds > 0)
+    ADD_LINE(
+        d, "",
+        "to come nearer would take about %.0f minutes of one processor; tolerance = %.2g allows it",
+        ceil(q.more_seconds / 60), q.more_tolerance);
+  if (q.rows)
+    ADD_LINE(d, "", "twice the neighbours would change the evidence by %+.2g (+/- %.1g) a row",
+             q.evidence, q.evidence_error);
   return COV_OK;
 }
 
