@@ -9,7 +9,7 @@ assert(#arg == 2, "usage: covary bench/heaton.lua TRAINING_FILE TEST_FILE")
 local start = gp.clock()
 local training, test = gp.read(arg[1]), gp.read(arg[2])
 local m = gp.model{data = training, x = {"lon", "lat"}, y = "temp", kernel = KERNEL, mean = MEAN,
-                   solver = "vecchia"}
+                   solver = "approximate"}
 local fit = m:fit()
 local fitted = gp.clock()
 local scores = gp.score(test.temp, m:predict{lon = test.lon, lat = test.lat})

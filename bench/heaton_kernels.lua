@@ -28,7 +28,7 @@ local mirrors = {cell(right - across, up), cell(across, top - up), cell(right - 
 
 local function model(data, kernel, mean)
   return gp.model{data = data, x = {"lon", "lat"}, y = "temp", kernel = kernel, mean = mean,
-                  solver = "vecchia"}
+                  solver = "approximate"}
 end
 
 print("| Kernel | Mean | Evidence | RMSE | CRPS | Coverage |\n" .. ("| --- "):rep(6) .. "|")

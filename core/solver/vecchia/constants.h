@@ -15,7 +15,7 @@ enum {
   CORRELATED_LEVELS = 7,  /* and over which candidates are sought under a period */
   FEW_DIMS = 3,           /* in more, points seldom share their rows, and the rows fill no box */
   ROWS_PER_CELL_ROW = 4,  /* a cell is as wide as the distance to so small a part of the rows */
-  MOST_CELL_ROWS = 64,
+  MOST_CELL_ROWS = 30,    /* the distance to more is extrapolated from that to so many */
 };
 static const double GAP_NARROWING = 0.85; /* less so much of the distance to the nearest row */
 
@@ -31,21 +31,22 @@ static const double INDUCING_NOISE = 1e-8;
 
 /* ---- Tuning ---- */
 
-/* Ever finer ways to predict. `rows` is a multiple of the usual number. */
-static const struct level {
-  double rows;
-  size_t rank;
-} LEVELS[] = {{1, 0}, {1.5, 128}, {2.5, 512}, {4, 2048}};
-
+/* The first level has the usual rows alone. The second has inducing points too, and each further
+ * one has more of one kind or of the other. */
+static const double ROWS_GROWTH_WITH_RANK = 1.5;
 enum {
-  LEVEL_COUNT = sizeof LEVELS / sizeof *LEVELS,
+  FIRST_RANK = 128,
+  RANK_GROWTH = 4,
+  HIGHEST_RANK = 2048,
+  MOST_ROWS = 2200,
+  MOST_LEVELS = 8,
   PROBES = 96, /* points at which the levels are compared */
   PROBE_TRIES = 4,
-  USUAL_POINTS = 2000, /* that a level is taken to be used for, in judging its cost */
+  USUAL_POINTS = 2000, /* the least that a level is taken to be used for, in judging its cost */
+  ROWS_OVER_CELL = 12, /* how many more rows a cell has than it covers, roughly */
 };
 static const double LEAST_VARIANCE = 1e-12; /* of the prior's; less at a probe is rounding */
-static const double SAFETY = 0.8;     /* the share of the tolerance that an estimate must meet */
-static const double SD_LEEWAY = 1.25; /* the multiple of it that the sds' estimated error must */
+static const double SAFETY = 0.8; /* the share of the tolerance that an estimate must meet */
 static const double FASTEST_DECAY = 0.3,
                     SLOWEST_DECAY = 0.75;    /* of the squared error, as the rows double */
 static const double LEAST_EXACT_SHARE = 0.2; /* of the finest level's variance */

@@ -6,6 +6,7 @@
 #include "solver/vecchia/constants.h"
 #include "solver/vecchia/nearby.h"
 
+#include <covary/system.h>
 #include <gsl/gsl_cblas.h>
 #include <lapacke.h>
 #include <string.h>
@@ -76,6 +77,8 @@ static cov_status choose_points(const vecchia *v, const kernel_workers *workers,
   rank = smaller(rank, (size_t)kept);
   size_t width = padded(rank), residuals = p->residuals.count;
   if (rank == 0) return COV_OK;
+  TRY(cov_check_memory(8 * (double)n * (double)(width + v->size), "judging the approximation",
+                       error));
   *part = (inducing_part){rank,
                           points_new(&p->memory, rank, columns),
                           broad,

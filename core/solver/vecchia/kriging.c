@@ -68,12 +68,13 @@ static void place_point(const kriging *k, nearby *near, size_t point) {
   if (nearby_most(near) == site_count_of(v)) return;
   metric_place(&v->metric, k->request->at, point, centre);
   if (near->by_correlation || dims > FEW_DIMS) return;
-  size_t count = smaller(near->by_distance / ROWS_PER_CELL_ROW, MOST_CELL_ROWS);
+  size_t wanted = larger(near->by_distance / ROWS_PER_CELL_ROW, 1),
+         count = smaller(wanted, MOST_CELL_ROWS);
   tree_nearest(&v->sites.tree, centre, site_count_of(v), count, near->found);
   double nearest = sqrt(near->found[0].distance);
   double width = sqrt(near->found[count - 1].distance) - GAP_NARROWING * nearest;
   if (!(width > 0)) return;
-  width = exp2(round(log2(width)));
+  width = exp2(round(log2(width) + log2((double)wanted / (double)count) / (double)dims));
   for (size_t d = 0; d < dims; d++) centre[d] = (floor(centre[d] / width) + 0.5) * width;
   if (nearest < width / 4) k->needed[point] = near->found[0].rank;
 }

@@ -57,11 +57,11 @@ points probes_new(arena *memory, const covariance *cov, const sites *s, const me
     if (!is_discrete(cov, &s->x, c)) move_column(s, m, c, picks + tries, &tried, generator);
   for (size_t i = 0; cov->globe.present && i < tries; i++) lift_to_surface(cov, &tried, i);
 
-  /* Errors are largest in gaps, so every second probe is the loneliest of its tries. */
+  /* Errors are largest in gaps, so every second such probe is the loneliest of its tries. */
   for (size_t i = 0; i < count; i++) {
     neighbour nearest, farthest = {0};
     picks[i] = i * PROBE_TRIES;
-    for (size_t k = picks[i]; i % 2 && k < (i + 1) * PROBE_TRIES; k++) {
+    for (size_t k = picks[i]; i % 2 && m->dims <= FEW_DIMS && k < (i + 1) * PROBE_TRIES; k++) {
       metric_place(m, &tried, k, place);
       tree_nearest(&s->tree, place, site_count, 1, &nearest);
       if (nearest.distance > farthest.distance) farthest = nearest, picks[i] = k;

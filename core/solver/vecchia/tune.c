@@ -11,7 +11,6 @@
 #include "solver/vecchia/nearby.h"
 #include "solver/vecchia/probes.h"
 
-#include <covary/system.h>
 #include <lapacke.h>
 #include <string.h>
 
@@ -19,6 +18,7 @@ typedef struct trial {
   predictor predictor;
   double means[PROBES], variances[PROBES];
   double shift, sd_error;
+  size_t rank; /* that was asked for; a level shares the inducing points of one with the same */
 } trial;
 
 typedef struct tuning {
@@ -28,17 +28,18 @@ typedef struct tuning {
   vectors residuals;
   points probes;
   double *prior, *products;
-  trial trials[LEVEL_COUNT];
+  trial trials[MOST_LEVELS];
   size_t count;       /* of those that have been made */
   bool is_stuck;      /* the next cannot be */
   double exact_share; /* of the finest one's variance, that the exact one is taken to be */
+  bool needs_rank;    /* more inducing points promise more than more rows do */
   double tolerance, budget;
   vecchia closer; /* with more neighbours */
   predictor preconditioner;
 } tuning;
 
 static void tuning_release(tuning *t) {
-  for (size_t i = 0; i < LEVEL_COUNT; i++) arena_free(&t->trials[i].predictor.memory);
+  for (size_t i = 0; i < MOST_LEVELS; i++) arena_free(&t->trials[i].predictor.memory);
   arena_free(&t->preconditioner.memory);
   arena_free(&t->memory);
 }
@@ -102,6 +103,9 @@ static cov_status extrapolate(tuning *t, double *beyond, cov_error *error) {
   TRY(probe(t, &quarter, error));
   double gained = fabs(excess(t, &half)), earlier = fabs(excess(t, &quarter)) - gained;
   double decay = clamp(gained / earlier, FASTEST_DECAY, SLOWEST_DECAY), tail = decay / (1 - decay);
+  trial bare = {{.rows = half.predictor.rows, .residuals = t->residuals}};
+  TRY(probe(t, &bare, error));
+  t->needs_rank = excess(t, &bare) > 2 * gained;
   t->exact_share = fmax(1 - tail * gained, LEAST_EXACT_SHARE);
   *beyond = tail * squared_distance(t, half.means, last->means);
   return COV_OK;
@@ -114,52 +118,80 @@ static cov_status estimate_errors(tuning *t, cov_error *error) {
   if (last->predictor.rows < site_count_of(t->v)) TRY(extrapolate(t, &beyond, error));
   for (trial *one = t->trials; one <= last; one++) {
     one->shift = sqrt((squared_distance(t, one->means, last->means) + beyond) / t->exact_share);
-    one->sd_error = fabs(sqrt((1 + excess(t, one)) / t->exact_share) - 1);
+    double sum = 0;
+    for (size_t i = 0; i < PROBES; i++)
+      if (last->variances[i] > 0)
+        sum += square(sqrt(one->variances[i] / last->variances[i] / t->exact_share) - 1);
+    one->sd_error = sqrt(sum / PROBES);
   }
   return COV_OK;
 }
 
 /* ---- Levels ---- */
 
-static size_t rows_at(const tuning *t, size_t level) {
-  size_t usual = larger(usual_rows(t->v), level ? ROWS_PER_NEIGHBOUR * USUAL_NEIGHBOURS : 0);
-  return smaller((size_t)(LEVELS[level].rows * (double)usual), site_count_of(t->v));
+typedef struct level {
+  size_t rows, rank;
+} level;
+
+/* It has no rows if there is none. */
+static level next_level(const tuning *t) {
+  size_t n = site_count_of(t->v);
+  if (t->is_stuck || t->count == MOST_LEVELS) return (level){0};
+  if (t->count == 0) return (level){usual_rows(t->v)};
+  size_t rows = larger(finest(t)->predictor.rows, (size_t)ROWS_PER_NEIGHBOUR * USUAL_NEIGHBOURS);
+  size_t rank = finest(t)->rank,
+         higher = smaller(RANK_GROWTH * rank, smaller(HIGHEST_RANK, MOST_BASIS_NUMBERS / n));
+  bool may_rise = higher >= 2 * rank && finest(t)->predictor.inducing.rank == rank;
+  bool may_widen = 2 * rows <= MOST_ROWS;
+  level next = {0};
+  if (rank == 0 || (may_rise && (t->needs_rank || !may_widen)))
+    next = (level){(size_t)(ROWS_GROWTH_WITH_RANK * (double)rows), larger(higher, FIRST_RANK)};
+  else if (may_widen)
+    next = (level){2 * rows, rank};
+  return next.rows < n ? next : (level){n};
 }
 
-static size_t rank_at_level(const tuning *t, size_t level) {
-  size_t n = site_count_of(t->v), most = larger(LEVELS[1].rank, MOST_BASIS_NUMBERS / n);
-  return rows_at(t, level) < n ? smaller(LEVELS[level].rank, most) : 0;
-}
-
-/* Of making the next level and using it; INFINITY if there is none. */
+/* Of making the next level and using it, in few dimensions for a whole map. */
 static double next_level_cost(const tuning *t) {
-  if (t->is_stuck || t->count == LEVEL_COUNT) return INFINITY;
-  size_t rank = rank_at_level(t, t->count);
-  return (double)site_count_of(t->v) * (double)rank * (60 + (double)rank / 12) +
-         USUAL_POINTS * kriging_cost(t->v, rows_at(t, t->count), rank);
+  level next = next_level(t);
+  if (next.rows == 0) return INFINITY;
+  double n = (double)site_count_of(t->v), rank = (double)next.rank;
+  double cells = t->v->metric.dims <= FEW_DIMS ? ROWS_OVER_CELL * n / (double)next.rows : 0;
+  double uses = (double)next.rows < n ? fmax(USUAL_POINTS, cells) : PROBES;
+  return (next.rank > finest(t)->rank ? n * rank * (60 + rank / 12) : 0) +
+         uses * kriging_cost(t->v, next.rows, next.rank);
 }
 
 /* A level that memory or rounding does not allow is the end of them, and no failure. */
 static cov_status add_level(tuning *t, cov_error *error) {
+  level next = next_level(t);
   trial *one = &t->trials[t->count];
-  one->predictor = (predictor){.rows = rows_at(t, t->count), .residuals = t->residuals};
-  size_t rank = rank_at_level(t, t->count);
-  cov_status status = cov_check_memory(8 * (double)(rank * site_count_of(t->v)),
-                                       "judging the approximation", error);
-  if (status == COV_OK && rank)
-    status = predictor_induce(t->v, &t->workers, &one->predictor, rank, error);
+  *one = (trial){{.rows = next.rows, .residuals = t->residuals}, .rank = next.rank};
+  cov_status status = COV_OK;
+  if (next.rank && next.rank == one[-1].rank)
+    one->predictor.inducing = one[-1].predictor.inducing;
+  else if (next.rank)
+    status = predictor_induce(t->v, &t->workers, &one->predictor, next.rank, error);
   if (status == COV_OK) status = probe(t, one, error);
-  t->is_stuck = status != COV_OK || one->predictor.rows == site_count_of(t->v);
+  t->is_stuck = status != COV_OK || next.rows == site_count_of(t->v);
   if (status != COV_OK) return status == COV_CANCELLED || t->count < 2 ? status : COV_OK;
   t->count++;
   return t->count > 1 ? estimate_errors(t, error) : COV_OK;
 }
 
+/* Has a level own the memory of its inducing points. */
+static void take_memory(tuning *t, trial *one) {
+  trial *owner = t->trials;
+  while (owner->rank != one->rank) owner++;
+  arena memory = owner->predictor.memory;
+  owner->predictor.memory = one->predictor.memory;
+  one->predictor.memory = memory;
+}
+
 /* The cheapest level whose sds, and if asked its means, are near enough; or null. */
 static trial *first_within(tuning *t, bool means) {
   for (trial *one = t->trials; one < t->trials + t->count; one++)
-    if (one->sd_error <= SD_LEEWAY * t->tolerance &&
-        (!means || one->shift <= SAFETY * t->tolerance))
+    if (one->sd_error <= t->tolerance && (!means || one->shift <= SAFETY * t->tolerance))
       return one;
   return NULL;
 }
@@ -174,7 +206,7 @@ static cov_status start_steps(tuning *t, predictor *p, conjugate *c, cov_error *
       v->size <= CLOSE_NEIGHBOURS) {
     TRY(vecchia_with_neighbours(v, &t->workers, CLOSE_NEIGHBOURS, &t->memory, &t->closer, error));
     v = &t->closer;
-    TRY(predictor_induce(v, &t->workers, &t->preconditioner, LEVELS[1].rank, error));
+    TRY(predictor_induce(v, &t->workers, &t->preconditioner, FIRST_RANK, error));
     inducing = &t->preconditioner.inducing;
   }
   vectors given = t->residuals;
@@ -260,7 +292,7 @@ static void report(const trial *one, cov_quality *quality) {
  * them, unless the sds need it, for which steps do nothing. */
 static double level_allowance(const tuning *t, bool may_step) {
   double miss = finest(t)->sd_error / t->tolerance;
-  double for_sds = miss > SD_LEEWAY ? SD_BUDGET * square(miss) : 0;
+  double for_sds = miss > 1 ? SD_BUDGET * square(miss) : 0;
   return fmin(t->budget, may_step ? fmax(FEW_STEPS * conjugate_cost(t->v), for_sds) : INFINITY);
 }
 
@@ -272,12 +304,11 @@ static cov_status tune(vecchia *v, struct tuned *out, cov_error *error) {
   bool may_step = steps_cost <= t.budget;
   while (!first_within(&t, true) && next_level_cost(&t) <= level_allowance(&t, may_step))
     TRY(add_level(&t, error));
-  trial *chosen = first_within(&t, true);
-  if (!chosen) {
-    trial *enough = may_step ? first_within(&t, false) : NULL;
-    chosen = enough ? enough : &t.trials[t.count - 1];
-    if (may_step) TRY(refine_means(&t, chosen, &out->quality.steps, error));
-  }
+  trial *within = first_within(&t, true), *chosen = within;
+  if (!chosen && may_step) chosen = first_within(&t, false);
+  if (!chosen) chosen = &t.trials[t.count - 1];
+  take_memory(&t, chosen);
+  if (!within && may_step) TRY(refine_means(&t, chosen, &out->quality.steps, error));
   TRY(correct_coefficients(&t, &chosen->predictor, error));
   report(chosen, &out->quality);
   double more = may_step ? 2 * t.budget : fmin(steps_cost, next_level_cost(&t));
