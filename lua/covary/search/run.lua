@@ -208,7 +208,7 @@ function Search:ranking(stopped)
   local used, all = #list[1].model, #self.all
   if used < all then
     notes[#notes + 1] = ("these models are fitted to a sample of %d of the %d rows%s"):format(
-      used, all, used == #self.final and '; solver "vecchia" would fit them to all' or "")
+      used, all, used == #self.final and '; solver "approximate" would fit them to all' or "")
   elseif #self.trying < all then
     notes[#notes + 1] = ("kernels were tried on %d of the rows, and the best then fitted to all")
       :format(#self.trying)
