@@ -8,6 +8,9 @@
 
 /* ---- How far a start is taken: the most evaluations, and the gain that may be left ---- */
 
+/* The error that approximate inference may leave: as a share of that gain, and where none is set.
+ */
+static const double SLACK_SHARE = 0.1, FIRST_SLACK = 1e-3;
 static const stopping EVALUATE_ONLY = {0, 0};
 static const stopping FEW_STEPS = {6, 1e-2};
 static const stopping NEAR_MAXIMUM = {60, 1e-2};

@@ -184,6 +184,7 @@ static cov_status ascend(ascent *a, double tolerance, cov_error *error) {
 }
 
 cov_status maximise(objective *f, optimum *at, stopping limit, cov_error *error) {
+  f->slack = limit.evaluations ? SLACK_SHARE * limit.tolerance : FIRST_SLACK;
   if (limit.evaluations == 0) return evaluate_start(f, at, error);
   size_t size = f->space->size;
   SCRATCH(scratch);

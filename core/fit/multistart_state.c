@@ -106,7 +106,8 @@ cov_status find_weights(multistart *s, const double *u, const double **weights, 
   objective *f = &s->workers.each[0];
   double value;
   cov_status status = objective_value(f, u, &value, error);
-  if (status == COV_OK) status = model_reach(f->model, WEIGHTS_KNOWN, false, error);
+  if (status == COV_OK)
+    status = model_reach_slopes(f->model, f->space->method == COV_REML, false, error);
   *weights = status == COV_OK ? f->model->posterior.weights.data : NULL;
   return is_bad_point(status) ? COV_OK : status;
 }

@@ -1,5 +1,6 @@
 #include "fit/objective.h"
 
+#include "fit/constants.h"
 #include "kernel/prior.h"
 
 #include <string.h>
@@ -10,7 +11,8 @@ objective objective_new(const space *sp, cov_model *m, arena *memory) {
                      .values =
                          arena_copy(memory, m->params.values, m->params.count, sizeof(double)),
                      .gradient = NUMBERS(memory, m->params.count),
-                     .scale = 1};
+                     .scale = 1,
+                     .slack = FIRST_SLACK};
 }
 
 static bool is_restricted(const objective *f) { return f->space->method == COV_REML; }
@@ -32,7 +34,7 @@ cov_status objective_value(objective *f, const double *u, double *value, cov_err
     model_set_values(m, f->values);
     f->evaluations++;
   }
-  cov_status status = model_reach(m, EVIDENCE_KNOWN, false, error);
+  cov_status status = model_reach_evidence(m, is_restricted(f), f->slack, error);
   const cov_error *obstacle = &m->plan.candidates[0].obstacle;
   if (m->plan.asked && obstacle->status == COV_DECLINED) f->declined = *obstacle;
   TRY(status);
@@ -145,7 +147,7 @@ static cov_status add_information(const objective *f, double *matrix, cov_error 
 
 cov_status objective_curvature(objective *f, double *matrix, cov_error *error) {
   size_t size = f->space->size;
-  TRY(model_reach(f->model, WEIGHTS_KNOWN, true, error));
+  TRY(model_reach_slopes(f->model, is_restricted(f), true, error));
   bool informs = solver_of(f->model)->ops->inform;
   memset(matrix, 0, size * size * sizeof *matrix);
   bool moves_residuals = f->model->spec.mean.param_count > 0 || f->model->variant.power != NO_PARAM;

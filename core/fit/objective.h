@@ -48,6 +48,7 @@ typedef struct objective {
   size_t evaluations;
   const struct checkpoint *checkpoint; /* to tell of each better point, or null */
   cov_error declined; /* why the solver that was asked for last declined a point, if it has */
+  double slack;       /* the error that approximate inference may leave in the value */
 } objective;
 
 objective objective_new(const space *sp, cov_model *m, arena *memory);

@@ -63,6 +63,7 @@ static cov_status find_errors(cov_model *m, const double *values, double *errors
   TRY(sound_space(&s, &sp, &scratch, error));
   size_t size = sp.size;
   objective f = objective_new(&sp, m, &scratch);
+  f.slack = 0;
   double *u = NUMBERS(&scratch, size), *centre = NUMBERS(&scratch, size), value;
   double *estimate = NUMBERS(&scratch, size * size), *hessian = NUMBERS(&scratch, size * size);
   if (scratch.failed) return OUT_OF_MEMORY(error);

@@ -9,6 +9,7 @@
 /* In the order of preference. */
 #define METHODS(X)                                                                                 \
   X(exact)                                                                                         \
+  X(ep)                                                                                            \
   X(laplace)
 
 #define DECLARE(name) extern const inference_ops name##_inference;
@@ -48,13 +49,15 @@ cov_status posterior_whiten(latent_posterior *p, vectors b, double *log_det, cov
   return status;
 }
 
-static cov_status solve_by_iterating(latent_posterior *p, vectors b, double *gram,
-                                     cov_error *error) {
+static cov_status solve_by_dividing(latent_posterior *p, vectors b, double *gram,
+                                    cov_error *error) {
   vectors x = some_of(b, 1, b.count - 1);
   SCRATCH(scratch);
   const double *given = arena_copy(&scratch, x.data, x.count * x.stride, sizeof *given);
   if (scratch.failed) return OUT_OF_MEMORY(error);
-  TRY(p->plan->current->ops->divide_all(p->plan->current, b, error));
+  solver *s = p->plan->current;
+  if (s->ops->divide_all) TRY(s->ops->divide_all(s, b, error));
+  for (size_t k = 0; !s->ops->divide_all && k < b.count; k++) s->ops->divide(s, vector_at(b, k));
   for (size_t k = 0; k < x.count; k++)
     for (size_t j = 0; j <= k; j++)
       gram[k * x.count + j] = dot(given + k * x.stride, vector_at(x, j), p->data.count);
@@ -63,9 +66,9 @@ static cov_status solve_by_iterating(latent_posterior *p, vectors b, double *gra
 
 cov_status posterior_solve(latent_posterior *p, vectors b, double *gram, double *log_det,
                            cov_error *error) {
-  if (p->plan->candidates[0].ops->divide_all) {
+  if (p->plan->candidates[0].ops->divide_all || problem_of(p)->negative_noise) {
     TRY(posterior_whiten(p, (vectors){0}, log_det, error));
-    return solve_by_iterating(p, b, gram, error);
+    return solve_by_dividing(p, b, gram, error);
   }
   TRY(posterior_whiten(p, b, log_det, error));
   int size = (int)b.count - 1, n = (int)p->data.count;
@@ -81,4 +84,33 @@ cov_status posterior_solve(latent_posterior *p, vectors b, double *gram, double 
 cov_status posterior_complete_log_det(latent_posterior *p, cov_error *error) {
   solver *s = p->plan->current;
   return s->ops->complete_log_det ? s->ops->complete_log_det(s, &p->log_det, error) : COV_OK;
+}
+
+cov_status posterior_refactor(latent_posterior *p, cov_error *error) {
+  p->plan->current->factored = 0;
+  return posterior_whiten(p, (vectors){0}, NULL, error);
+}
+
+cov_status posterior_of_no_rows(latent_posterior *p, cov_error *error) {
+  p->weights.count = 1;
+  p->misfit = p->log_det = p->log_det_features = 0;
+  return posterior_refactor(p, error);
+}
+
+/* The intercept is taken off first, as it would add rounding. */
+double roughness_at(const latent_posterior *p, const double *f) {
+  const double *known = known_mean(p), *alpha = p->weights.data;
+  double sum = 0, level = p->design.has_intercept ? p->beta[0] : 0;
+  for (size_t i = 0; i < p->data.count; i++) sum += alpha[i] * (f[i] - known[i] - level);
+  return sum;
+}
+
+cov_status refuse_coefficient(const latent_posterior *p, size_t k, cov_error *error) {
+  const char *name = p->design.name(p->design.context, k);
+  if (!p->family->separation)
+    return FAIL(error, COV_INVALID, "the data cannot determine the mean's coefficient of %s", name);
+  return FAIL(error, COV_INVALID,
+              "the mean has no finite estimate (see its coefficient '%s'), since %s; give a known "
+              "mean such as \"zero\", or put the effect in the kernel",
+              name, p->family->separation);
 }

@@ -23,8 +23,20 @@ typedef struct design {
   const void *context;
 } design;
 
+/* What a posterior is wanted for. Exact inference serves every aim at once, but an approximation
+ * may differ between them. All zeros is the aim of a prediction. */
+typedef struct aim {
+  bool for_evidence; /* the weights go with the evidence, as its gradient needs */
+  bool restricted;   /* the evidence integrates over the mean's coefficients */
+  double slack;      /* the error that a fit can bear in the evidence; 0 asks for all its digits */
+} aim;
+
 typedef struct latent_posterior {
   stage stage;
+  aim aim; /* of the present call */
+  /* A method may start from its last result for the sake of a fit's evidence, or if this is set. It
+   * otherwise starts afresh, so that a model's results never depend on what it was asked before. */
+  bool follows_on;
   /* Let r be the data less the known mean, and W H = Q T with Q orthonormal. Vector 0 is e, the
    * part of W r that Q does not explain, and the last are Q. At the last stage all are multiplied
    * by W': vector 0 is then alpha = A^-1 (y - m), and the last are U. Any between them add to the
@@ -33,8 +45,7 @@ typedef struct latent_posterior {
   double *triangle;                         /* T, transposed: row k holds column k */
   double *beta;                             /* the coefficients of H */
   double misfit, log_det, log_det_features; /* e'e, log det A, and log det H'A^-1 H / det H'H */
-  /* Of an approximate method, by row: the centre of f, and the precision that the row adds. */
-  const double *centre, *precision;
+  const double *centre;                     /* of f at each row, under an approximate method */
   bool singular; /* the last failure was the solver's COV_NOT_DEFINITE, which has no message yet */
 
   /* The rest describes the problem, and is all set from FEATURES_CHOSEN on. */
@@ -66,9 +77,9 @@ typedef struct inference_ops {
   size_t state_size; /* it starts as zeros */
   /* Brings the posterior up to a stage, and with `factored`, has the solver's factor ready too. */
   cov_status (*advance)(latent_posterior *p, stage wanted, bool factored, cov_error *error);
-  /* Needs the weights and the factor. Differentiates  -misfit / (2 scale) - log_det / 2,  less
-   * log_det_features / 2 if `restricted`, and adds the kernel's part to the gradient. Only an exact
-   * method is given a scale other than 1. */
+  /* Needs the weights, and in an exact method the factor. Differentiates  -misfit / (2 scale) -
+   * log_det / 2,  less log_det_features / 2 if `restricted`, and adds the kernel's part to the
+   * gradient. Only an exact method is given a scale other than 1. */
   cov_status (*gradient)(latent_posterior *p, double scale, bool restricted, double *gradient,
                          evidence_slopes *slopes, cov_error *error);
   /* alpha' K alpha. Needs the weights. */
@@ -84,8 +95,6 @@ typedef struct inference_ops {
   /* Positive where the approximate evidence has a false peak, and rising faster than the peak, so
    * that a fit can take it off. `row`, which may be null, gets the row most to blame. */
   double (*false_peak)(const latent_posterior *p, size_t *row);
-  /* Updates the mode after a small change of the offsets. The evidence is left out of date. */
-  cov_status (*resume)(latent_posterior *p, cov_error *error);
   /* These two are for memory that the state points to. */
   size_t (*bytes)(const latent_posterior *p);
   void (*release)(latent_posterior *p);
@@ -107,6 +116,20 @@ static inline const double *known_mean(const latent_posterior *p) {
 static inline void design_column(const latent_posterior *p, size_t k, double *out) {
   p->design.column(p->design.context, k, out);
 }
+
+/* The natural scale of f at a row, in which steps are measured. */
+static inline double unit_at(const latent_posterior *p, size_t row) {
+  return p->data.noise ? sqrt(p->data.noise[row]) : 1;
+}
+
+/* alpha' (f - known mean - intercept), which is the roughness if H' alpha = 0. */
+double roughness_at(const latent_posterior *p, const double *f);
+
+/* Fails, since the mean's coefficient k has no finite estimate. */
+cov_status refuse_coefficient(const latent_posterior *p, size_t k, cov_error *error);
+
+cov_status posterior_refactor(latent_posterior *p, cov_error *error);
+cov_status posterior_of_no_rows(latent_posterior *p, cov_error *error);
 
 /* As plan_whiten, and sets `singular`. */
 cov_status posterior_whiten(latent_posterior *p, vectors b, double *log_det, cov_error *error);

@@ -86,8 +86,7 @@ typedef struct likelihood_ops {
 
   bool concave;           /* the curvature is never negative */
   bool starts_from_guess; /* since a Newton step from afar would overshoot */
-  /* l is y f less the expected y, but for a constant. So averaging it over a Gaussian f does no
-   * more than to raise the offset. */
+  /* l is y f less the expected y, but for a constant. */
   bool linear_in_rate;
   /* Optional: for noise with heavy tails. The curvature of a parabola that touches l at this
    * residual y - f and lies below it, were the squared scale `noise`. */

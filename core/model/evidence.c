@@ -113,11 +113,6 @@ static cov_status advance(cov_model *m, stage wanted, bool factored, cov_error *
   }
   if (p->stage < FEATURES_CHOSEN && wanted >= FEATURES_CHOSEN) take_up_rows(m);
   bool behind = p->stage < wanted;
-  if (behind && m->observed.is_widened) {
-    cov_model_free(m->observed.widened);
-    m->observed.widened = NULL;
-    m->observed.is_widened = false;
-  }
   bool needs_factor = behind || (factored && (p->method->exact || wanted >= EVIDENCE_KNOWN));
   if (needs_factor && !plan_is_factored(&m->plan)) TRY(prepare_factor(m, error));
   cov_status status = p->method->advance(p, wanted, factored, error);
@@ -128,13 +123,32 @@ cov_status cov_model_poll(const cov_model *model, cov_progress progress, cov_err
   return monitor_poll(model->problem.monitor, progress, error);
 }
 
-cov_status model_reach(const cov_model *m, stage wanted, bool factored, cov_error *error) {
+static cov_status reach(const cov_model *m, aim purpose, stage wanted, bool factored,
+                        cov_error *error) {
   if (wanted > NOTHING_KNOWN || factored) REFUSE_COMPOSITE(m, "this", error);
   cov_model *shared = (cov_model *)m;
   pthread_mutex_lock(&shared->lock);
+  if (wanted >= EVIDENCE_KNOWN) shared->posterior.aim = purpose;
   cov_status status = advance(shared, wanted, factored, error);
   pthread_mutex_unlock(&shared->lock);
   return status;
+}
+
+cov_status model_reach(const cov_model *m, stage wanted, bool factored, cov_error *error) {
+  return reach(m, (aim){0}, wanted, factored, error);
+}
+
+cov_status model_reach_coefficients(const cov_model *m, cov_error *error) {
+  return model_reach(m, m->posterior.method->exact ? EVIDENCE_KNOWN : WEIGHTS_KNOWN, false, error);
+}
+
+cov_status model_reach_evidence(cov_model *m, bool restricted, double slack, cov_error *error) {
+  return reach(m, (aim){true, restricted, slack}, EVIDENCE_KNOWN, false, error);
+}
+
+cov_status model_reach_slopes(cov_model *m, bool restricted, bool factored, cov_error *error) {
+  aim purpose = {true, restricted, m->posterior.aim.slack};
+  return reach(m, purpose, WEIGHTS_KNOWN, factored || m->posterior.method->exact, error);
 }
 
 cov_status cov_model_evidence(const cov_model *model, cov_evidence *evidence, cov_error *error) {
@@ -240,7 +254,7 @@ static cov_status add_slopes(cov_model *m, const evidence_slopes *slopes, double
 cov_status model_gradient(cov_model *m, double scale, bool restricted, double *gradient,
                           cov_error *error) {
   memset(gradient, 0, m->params.count * sizeof *gradient);
-  TRY(model_reach(m, WEIGHTS_KNOWN, true, error));
+  TRY(model_reach_slopes(m, restricted, false, error));
   if (model_rows(m) == 0) return COV_OK;
   evidence_slopes slopes;
   TRY(m->posterior.method->gradient(&m->posterior, scale, restricted, gradient, &slopes, error));
@@ -258,6 +272,7 @@ cov_status cov_model_gradient(cov_model *model, double *gradient, cov_error *err
   if (model->composite && model->composite->ops->evidence)
     return composite_by_param(model, cov_model_gradient, gradient, error);
   REFUSE_COMPOSITE(model, "the gradient", error);
+  if (!model->posterior.method->exact) TRY(model_reach(model, EVIDENCE_KNOWN, false, error));
   return variant_gradient(model, 1, false, gradient, error);
 }
 
@@ -267,10 +282,8 @@ size_t cov_model_coefficient_count(const cov_model *model) {
   return model->composite ? model->composite->coefficient_count : model->mean.feature_count;
 }
 
-cov_status cov_model_coefficients(const cov_model *model, cov_coefficient *coefficients,
-                                  cov_error *error) {
-  if (model->composite) return composite_coefficients(model, coefficients, error);
-  TRY(model_reach(model, EVIDENCE_KNOWN, false, error));
+cov_status model_present_coefficients(const cov_model *model, cov_coefficient *coefficients,
+                                      cov_error *error) {
   const mean *trend = &model->mean;
   SCRATCH(scratch);
   double *mix = NUMBERS(&scratch, trend->rank);
@@ -289,4 +302,11 @@ cov_status cov_model_coefficients(const cov_model *model, cov_coefficient *coeff
         sqrt(dot(mix, mix, rank) * variant_widening(model));
   }
   return COV_OK;
+}
+
+cov_status cov_model_coefficients(const cov_model *model, cov_coefficient *coefficients,
+                                  cov_error *error) {
+  if (model->composite) return composite_coefficients(model, coefficients, error);
+  TRY(model_reach_coefficients(model, error));
+  return model_present_coefficients(model, coefficients, error);
 }

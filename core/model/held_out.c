@@ -59,7 +59,6 @@ static cov_status observe(const cov_model *m, cov_query query, cov_predictive *h
 }
 
 cov_status observed_loo(const cov_model *m, cov_predictive *held, cov_error *error) {
-  TRY(model_widen(&m, error));
   SCRATCH(scratch);
   cov_query query;
   TRY(query_rows(m, NULL, model_rows(m), &scratch, &query, error));

@@ -174,7 +174,6 @@ void cov_model_free(cov_model *model) {
   plan_free(&model->plan);
   const inference_ops *method = model->posterior.method;
   if (method && method->release) method->release(&model->posterior);
-  cov_model_free(model->observed.widened);
   pthread_mutex_destroy(&model->lock);
   arena_free(&model->functional_memory);
   arena_free(&model->row_memory);
@@ -297,8 +296,7 @@ bool cov_model_is_approximate(const cov_model *model) {
 
 size_t cov_model_bytes(const cov_model *model) {
   const latent_posterior *p = &model->posterior;
-  size_t inferred = (p->method->bytes ? p->method->bytes(p) : 0) +
-                    (model->observed.widened ? cov_model_bytes(model->observed.widened) : 0);
+  size_t inferred = p->method->bytes ? p->method->bytes(p) : 0;
   return composite_bytes(model) + average_bytes(model) + model->memory.bytes +
          model->row_memory.bytes + model->functional_memory.bytes + plan_bytes(&model->plan) +
          inferred;
@@ -307,7 +305,6 @@ size_t cov_model_bytes(const cov_model *model) {
 void cov_model_monitor(cov_model *model, cov_monitor monitor) {
   composite_monitor(model, monitor);
   model->problem.monitor = monitor;
-  if (model->observed.widened) model->observed.widened->problem.monitor = monitor;
 }
 
 size_t cov_model_param_count(const cov_model *model) {

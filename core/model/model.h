@@ -143,6 +143,14 @@ cov_status check_errors(const double *errors, incoming rows, cov_error *error);
 
 /* Brings the model up to a stage, and with `factored`, has the solver's factor ready too. */
 cov_status model_reach(const cov_model *m, stage wanted, bool factored, cov_error *error);
+cov_status model_reach_coefficients(const cov_model *m, cov_error *error);
+/* As cov_model_coefficients, but of the posterior as it stands, whatever its aim. */
+cov_status model_present_coefficients(const cov_model *m, cov_coefficient *coefficients,
+                                      cov_error *error);
+/* These two are for fitting and sampling parameters, with an aim as inference.h describes. The
+ * second gives the weights that go with the evidence, with the slack that the first last had. */
+cov_status model_reach_evidence(cov_model *m, bool restricted, double slack, cov_error *error);
+cov_status model_reach_slopes(cov_model *m, bool restricted, bool factored, cov_error *error);
 
 /* Says why the solver found A not to be positive definite. */
 cov_status model_explain_failure(const cov_model *m, cov_error *error);

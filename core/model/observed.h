@@ -12,9 +12,6 @@ typedef struct observed_state {
       param_count;                       /* the family's parameters in the model's list */
   double values[COV_MOST_FAMILY_PARAMS]; /* as the inference last saw them */
   size_t datum_column, offset_column;    /* either may be NO_COLUMN */
-  /* Whether model_widen has seen this posterior, and the model that it made, if any. */
-  bool is_widened;
-  cov_model *widened;
 } observed_state;
 
 static inline bool param_is_given(const cov_param *p) {
@@ -54,12 +51,6 @@ const double *model_latent_guesses(const cov_model *m, double *room);
 double model_family_information(const cov_model *m, size_t param);
 /* As the inference's `false_peak`; negative if it has none. */
 double model_false_peak(const cov_model *m, size_t *row);
-
-/* ---- widened.c ---- */
-
-/* Replaces a model by the one whose Gaussian its predictions come from. That is itself, except for
- * counts whose posterior is wide. The other lives until this one changes. */
-cov_status model_widen(const cov_model **model, cov_error *error);
 
 /* ---- held_out.c ---- */
 

@@ -200,10 +200,7 @@ cov_status model_predict_plain(const cov_model *model, cov_query query, cov_pred
                                cov_error *error) {
   if (!model_family(model)->gaussian && out.sd_obs)
     return FAIL(error, COV_INVALID, "the latent function and its components have no sd_obs");
-  const cov_model *source = model;
-  TRY(model_widen(&source, error));
-  if (source != model) query.workspace = NULL;
-  return model_predict_gaussian(source, query, out, error);
+  return model_predict_gaussian(model, query, out, error);
 }
 
 cov_status model_predict_gaussian(const cov_model *model, cov_query query, cov_prediction out,
@@ -268,7 +265,6 @@ static cov_status draw_by_solver(const cov_model *m, cov_query query, double *me
 cov_status model_sample_plain(const cov_model *model, cov_query query, bool noisy, size_t count,
                               uint64_t seed, double *draws, cov_error *error) {
   size_t size = query.count;
-  TRY(model_widen(&model, error));
   TRY(prepare(model, query, true, error));
   if (size == 0) return COV_OK;
   SCRATCH(scratch);

@@ -11,7 +11,7 @@ cov_status cov_model_residuals(const cov_model *model, double *residuals, cov_er
     return FAIL(error, COV_INVALID, "a model's residuals need the Gaussian likelihood");
   if (model_family(model)->censored)
     return FAIL(error, COV_INVALID, "a variogram needs measurements, and some rows are limits");
-  TRY(model_reach(model, EVIDENCE_KNOWN, false, error));
+  TRY(model_reach_coefficients(model, error));
   SCRATCH(scratch);
   double *values = NUMBERS(&scratch, x->stride);
   if (!values) return OUT_OF_MEMORY(error);

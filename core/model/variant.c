@@ -181,7 +181,6 @@ static bool is_free(const cov_model *m, size_t slot) {
 cov_status variant_gradient(cov_model *m, double scale, bool restricted, double *gradient,
                             cov_error *error) {
   const variant_state *r = &m->variant;
-  TRY(model_reach(m, WEIGHTS_KNOWN, true, error));
   double jacobian_by_power = 0;
   if (is_free(m, r->power)) log_jacobian(m, &jacobian_by_power);
   TRY(model_gradient(m, variant_scale(m, scale, restricted), restricted, gradient, error));

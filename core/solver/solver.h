@@ -25,6 +25,10 @@ typedef struct problem {
   bool frozen;     /* an approximate solver keeps its choices, so that the evidence stays smooth */
   bool reweighted; /* the noise comes from an approximate inference, and may be of any size at each
                       row */
+  /* Some of that noise is negative, as only a solver that takes it is asked to bear. Then A is
+   * sound if the posterior is proper, log_det is of |det A|, and `whiten` leaves the signs of the
+   * pivots to `whiten_transposed`. */
+  bool negative_noise;
 } problem;
 
 enum { USUAL_NEIGHBOURS = 30 };
@@ -98,8 +102,9 @@ typedef struct solver_ops {
   bool takes_neighbours;  /* it has that option */
   bool takes_rank;        /* and that one, for a number of inducing points that a fit may move */
   bool takes_tolerance;   /* and that one; an exact solver then serves instead where it is cheap */
-  bool never_declines;    /* it takes any parameter values */
-  bool solves_cheaply;    /* many solves with its factor cost less than a new factor */
+  bool takes_negative_noise;
+  bool never_declines; /* it takes any parameter values */
+  bool solves_cheaply; /* many solves with its factor cost less than a new factor */
   bool linear_time, distributed, predicts_locally; /* these are as in cov_solver_traits */
   double sd_cost;
   size_t fewest_rows; /* below this, a subset of the model's rows is left to the planner */

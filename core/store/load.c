@@ -4,6 +4,7 @@
 #include "model/inducing_json.h"
 #include "store/expression.h"
 #include "store/functionals.h"
+#include "store/inference.h"
 #include "store/likelihood.h"
 #include "store/variant.h"
 #include "store/words.h"
@@ -345,5 +346,5 @@ cov_status model_read(const cov_library *library, json_t *document, const cov_lo
   TRY(inducing_read(r, json_object_get(how, "places"), *model));
   if (fit) TRY(restore_fit(r, fit, &s, *model));
   if (options->skipped_rows) *options->skipped_rows = c.skipped;
-  return COV_OK;
+  return json_object_get(document, "inference") ? COV_OK : settle_unnamed_inference(model, error);
 }

@@ -63,6 +63,24 @@ def case(name: str, y: Any, new_y: list[float]) -> dict[str, Any]:
     v = optimize.minimize(loss, start, jac=gradient, hess=hessian, method="trust-exact").x
     for _ in range(3):
         v -= linalg.solve(hessian(v), gradient(v))
+
+    def with_coefficients(beta: Any) -> Any:
+        w = np.append(v[:ROWS], beta)
+        for _ in range(30):
+            w[:ROWS] -= linalg.solve(hessian(w)[:ROWS, :ROWS], gradient(w)[:ROWS])
+        return w
+
+    def evidence(w: Any) -> Any:
+        return -loss(w) - np.linalg.slogdet(hessian(w)[:ROWS, :ROWS])[1] / 2
+
+    def evidence_slopes(beta: Any) -> Any:
+        return [sum(weight * evidence(with_coefficients(beta + k * step))
+                    for k, weight in [(-2, 1), (-1, -8), (1, 8), (2, -1)]) / 12e-3
+                for step in 1e-3 * np.eye(2)]
+
+    # Under heavy tails the coefficients stay at the joint mode.
+    if name != "student":
+        v = with_coefficients(optimize.root(evidence_slopes, v[ROWS:], tol=1e-11).x)
     h, cross = hessian(v), linalg.solve(root, kernel(x, at)).T
     to_new = np.hstack([cross, np.stack([at**0, at], axis=1)])
     mean = to_new @ v
@@ -76,7 +94,7 @@ def case(name: str, y: Any, new_y: list[float]) -> dict[str, Any]:
     def log_density(seen: float, m: float, s: float, e: float) -> Any:
         return np.log(average(lambda f: np.exp(log_p(name, seen, f, e)), m, s))
 
-    return {"y": y, "evidence": -loss(v) - np.linalg.slogdet(h[:ROWS, :ROWS])[1] / 2,
+    return {"y": y, "evidence": evidence(v),
             "coefficients": v[ROWS:], "errors": np.sqrt(np.diag(linalg.inv(h))[ROWS:]),
             "latent_mean": mean, "latent_sd": sd, "mean": first, "sd": np.sqrt(second - first**2),
             "new_y": np.array(new_y), "nonconcave": (curvature < 0).sum(),

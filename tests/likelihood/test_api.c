@@ -14,7 +14,8 @@ static cov_model *make(void **state, cov_likelihood likelihood, cov_rows rows, c
                          .rows = rows,
                          .mean.trend = trend,
                          .solver = solver,
-                         .likelihood = likelihood};
+                         .likelihood = likelihood,
+                         .inference = "laplace"};
   if (likelihood.family == COV_STUDENT_NOISE) spec.noise.variance = (cov_param)COV_VALUE(0.02);
   cov_model *model = NULL;
   OK(cov_model_new(&spec, &model, NULL));

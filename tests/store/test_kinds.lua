@@ -1,4 +1,5 @@
 -- Files of every kind, from the first release: they predict as they did, and alike in Lua and C.
+-- The figures of classes and counts are with the coefficients that maximise the evidence.
 local gp = require "covary"
 local T = require "testing"
 local kinds = dofile(T.source .. "/tests/store/kinds.lua")

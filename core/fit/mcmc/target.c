@@ -85,7 +85,7 @@ static cov_status move_to(target *t, const double *u, cov_error *error) {
   }
   if (memcmp(t->values, m->params.values, m->params.count * sizeof *t->values) != 0)
     model_set_values(m, t->values);
-  return model_reach(m, EVIDENCE_KNOWN, false, error);
+  return model_reach_evidence(m, true, 0, error);
 }
 
 /* ---- The density ---- */
@@ -187,7 +187,7 @@ cov_status target_record(target *t, const double *u, gsl_rng *generator, double 
   cblas_dtrsv(CblasRowMajor, CblasLower, CblasTrans, CblasNonUnit, rank, m->posterior.triangle,
               rank, m->spare, 1);
   add_scaled(m->posterior.beta, variant_draw_scale(m, generator), m->spare, m->mean.rank);
-  TRY(cov_model_coefficients(m, t->coefficients, error));
+  TRY(model_present_coefficients(m, t->coefficients, error));
   model_set_values(m, t->values);
   for (size_t f = 0; f < m->mean.feature_count; f++) coefficients[f] = t->coefficients[f].value;
   return COV_OK;

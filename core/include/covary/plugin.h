@@ -564,7 +564,12 @@ static inline double cov_log1p(double x) {
 
 /* log(1 + exp(x)) */
 static inline double cov_softplus(double x) {
-  return (x > 0 ? x : 0) + cov_log1p(cov_exp(-fabs(x)));
+  /* log(1 + e) = 2 atanh s, whose series is short for every e up to 1. */
+  static const double series[] = {2.0 / 29, 2.0 / 27, 2.0 / 25, 2.0 / 23, 2.0 / 21,
+                                  2.0 / 19, 2.0 / 17, 2.0 / 15, 2.0 / 13, 2.0 / 11,
+                                  2.0 / 9,  2.0 / 7,  2.0 / 5,  2.0 / 3,  2};
+  double e = cov_exp(-fabs(x)), s = e / (2 + e);
+  return (x > 0 ? x : 0) + s * cov_polynomial(s * s, series, sizeof series / sizeof *series);
 }
 
 /* exp, but held from e^300 on. A trial step may overshoot by far, and sums must stay finite. */

@@ -24,21 +24,35 @@ static void find_variances(const latent_posterior *p, size_t count, double *diag
     }
 }
 
+static size_t uncertain_columns(const latent_posterior *p, bool restricted) {
+  return state_of(p)->nonconcave_count + (restricted ? p->design.rank : 0);
+}
+
+cov_status follow_determinant(latent_posterior *p, bool restricted, cov_error *error) {
+  laplace *l = state_of(p);
+  solver *s = p->plan->current;
+  double *force = l->trial;
+  if (s->factored < p->data.count) TRY(posterior_refactor(p, error));
+  TRY(s->ops->inverse_diagonal(s, l->variance, error));
+  find_variances(p, uncertain_columns(p, restricted), l->variance);
+  p->family->curvature_slopes(&p->data, l->mode.f, force);
+  EACH (i, p->data.count) force[i] *= -l->variance[i] / 2;
+  newton_step(p, force);
+  l->followed = true;
+  return COV_OK;
+}
+
 cov_status laplace_gradient(latent_posterior *p, double scale, bool restricted, double *gradient,
                             evidence_slopes *slopes, cov_error *error) {
   (void)scale;
   laplace *l = state_of(p);
   solver *s = p->plan->current;
-  size_t n = p->data.count, uncertain = l->nonconcave_count + (restricted ? p->design.rank : 0);
-  double *variances = p->spare, *force = l->trial;
-  TRY(s->ops->inverse_diagonal(s, variances, error));
-  find_variances(p, uncertain, variances);
-  p->family->curvature_slopes(&p->data, l->mode.f, force);
-  EACH (i, n) force[i] *= -variances[i] / 2;
-  newton_step(p, force);
+  size_t n = p->data.count, uncertain = uncertain_columns(p, restricted);
+  if (!l->followed) TRY(follow_determinant(p, restricted, error));
+  l->followed = false;
   *slopes = (evidence_slopes){l->trial, p->spare};
   if (p->family->gradient)
-    p->family->gradient(&p->data, l->mode.f, l->step.f, variances, p->spare, slopes->by_param);
+    p->family->gradient(&p->data, l->mode.f, l->step.f, l->variance, p->spare, slopes->by_param);
   for (size_t i = 0; p->data.noise && i < n; i++) slopes->by_all_noise += p->spare[i];
 
   /* With v the step's alpha, the effect through the mode is v' (dK alpha + d mean). */

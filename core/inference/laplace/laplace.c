@@ -19,11 +19,11 @@ static cov_status make_room(latent_posterior *p, cov_error *error) {
   l->curvature = NUMBERS(&l->memory, stride);
   l->guess = NUMBERS(&l->memory, stride);
   l->guess_precision = NUMBERS(&l->memory, stride);
+  l->variance = NUMBERS(&l->memory, stride);
   l->trial = NUMBERS(&l->memory, stride);
   l->stride = stride;
   l->revision = SIZE_MAX;
   p->centre = l->mode.f;
-  p->precision = l->curvature;
   if (!l->memory.failed) return COV_OK;
   l->trial = NULL;
   return OUT_OF_MEMORY(error);
@@ -38,39 +38,55 @@ static double log_likelihood(const latent_posterior *p) {
   return p->family->log_density(&p->data, l->mode.f) + l->log_constant;
 }
 
-/* The mean's estimated part adds nothing to alpha' f, but its level would add rounding. */
-static double roughness(const latent_posterior *p) {
-  const latent mode = state_of(p)->mode;
-  const double *known = known_mean(p);
-  double sum = 0, level = p->design.has_intercept ? p->beta[0] : 0;
-  for (size_t i = 0; i < p->data.count; i++) sum += mode.alpha[i] * (mode.f[i] - known[i] - level);
-  return sum;
+static double roughness(const latent_posterior *p) { return state_of(p)->roughness; }
+
+double laplace_height(latent_posterior *p) {
+  laplace *l = state_of(p);
+  l->roughness = roughness_at(p, l->mode.f);
+  for (size_t k = p->design.has_intercept; l->holds_coefficients && k < p->design.rank; k++) {
+    design_column(p, k, l->trial);
+    l->roughness -= p->beta[k] * dot(l->trial, l->mode.alpha, p->data.count);
+  }
+  p->misfit = l->roughness - 2 * log_likelihood(p) - (double)p->data.count * log(2 * M_PI);
+  return -p->misfit - p->log_det;
+}
+
+/* Heavy tails keep the joint mode: their evidence has false peaks, which the coefficients would
+ * climb, and noise that is symmetric leaves no bias to mend. */
+static bool has_own_coefficients(const latent_posterior *p) {
+  return p->design.rank > 0 && !has_heavy_tails(p->family);
 }
 
 static cov_status settle(latent_posterior *p, cov_error *error) {
   TRY(make_room(p, error));
-  if (p->data.count == 0) {
-    p->weights.count = 1;
-    p->misfit = p->log_det = p->log_det_features = 0;
-    return newton_refactor(p, error);
-  }
+  state_of(p)->roughness = 0;
+  if (p->data.count == 0) return posterior_of_no_rows(p, error);
   TRY(mode_start(p, error));
   TRY(mode_find(p, error));
+  if (has_own_coefficients(p) && !p->aim.restricted) TRY(maximise_coefficients(p, error));
   TRY(posterior_complete_log_det(p, error));
-  p->misfit = roughness(p) - 2 * log_likelihood(p) - (double)p->data.count * log(2 * M_PI);
-  if (isfinite(p->misfit + p->log_det)) return COV_OK;
+  if (isfinite(laplace_height(p))) return COV_OK;
   return FAIL(error, COV_INVALID, "the evidence overflows at these parameter values");
+}
+
+static bool meets_aim(const latent_posterior *p) {
+  aim met = state_of(p)->met;
+  return !has_own_coefficients(p) ||
+         (met.restricted == p->aim.restricted && (met.restricted || met.slack <= p->aim.slack));
 }
 
 /* Finding the mode gives every stage from EVIDENCE_KNOWN on at once. */
 static cov_status advance(latent_posterior *p, stage wanted, bool factored, cov_error *error) {
   if (wanted < EVIDENCE_KNOWN) return COV_OK;
-  if (p->stage < WEIGHTS_KNOWN) {
+  if (p->stage < WEIGHTS_KNOWN || !meets_aim(p)) {
+    p->stage = FEATURES_CHOSEN;
     TRY(settle(p, error));
+    state_of(p)->met = p->aim;
     p->stage = WEIGHTS_KNOWN;
   }
-  bool spent = p->plan->current->factored < p->data.count;
-  return factored && spent ? newton_refactor(p, error) : COV_OK;
+  if (!factored || p->plan->current->factored >= p->data.count) return COV_OK;
+  state_of(p)->followed = false;
+  return posterior_refactor(p, error);
 }
 
 /* The cavity distribution: a row's own Gaussian factor is divided out of the posterior, with the
@@ -114,6 +130,5 @@ const inference_ops laplace_inference = {.name = "laplace",
                                          .roughness = roughness,
                                          .leave_out = leave_out,
                                          .false_peak = laplace_false_peak,
-                                         .resume = mode_find,
                                          .bytes = bytes,
                                          .release = release};

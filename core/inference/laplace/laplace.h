@@ -5,7 +5,7 @@
 
 #include "inference/inference.h"
 
-/* f = known mean + H beta + K alpha, where H' alpha = 0. */
+/* f = known mean + H beta + K alpha. At the joint mode, H' alpha = 0. */
 typedef struct latent {
   double *f, *alpha, *beta;
 } latent;
@@ -19,12 +19,17 @@ typedef struct laplace {
   double *force;     /* the slope of the log posterior: l' - alpha */
   double *curvature; /* of the log likelihood alone */
   double *trial;
+  double *variance; /* of f, as `follow_determinant` found it */
+  double roughness;
+  aim met;                         /* what the mode was found for */
+  bool holds_coefficients;         /* steps leave them alone */
+  bool followed;                   /* the solver and `step` are as `follow_determinant` left them */
   double *guess, *guess_precision; /* from each row alone */
 
-  /* No noise can stand for a curvature that is negative or next to zero. Such a non-concave row
-   * gets ordinary noise, and a coefficient of its own whose prior precision makes up the
-   * difference. With X the indicators of those rows and then H, and X' A^-1 X plus those precisions
-   * = L L', the weights after alpha are Z = A^-1 X L^-T. */
+  /* Unless the solver takes negative noise, none can stand for a curvature that is negative or next
+   * to zero. Such a non-concave row gets ordinary noise, and a coefficient of its own whose prior
+   * precision makes up the difference. With X the indicators of those rows and then H, and X' A^-1
+   * X plus those precisions = L L', the weights after alpha are Z = A^-1 X L^-T. */
   arena system_memory;
   size_t *nonconcave, nonconcave_count, nonconcave_room;
   double *weights;
@@ -34,10 +39,8 @@ typedef struct laplace {
 
 static inline laplace *state_of(const latent_posterior *p) { return p->state; }
 
-/* The natural scale of f at a row, in which steps are measured. */
-static inline double unit_at(const latent_posterior *p, size_t row) {
-  return p->data.noise ? sqrt(p->data.noise[row]) : 1;
-}
+/* Twice the evidence at the present mode, but for a constant. */
+double laplace_height(latent_posterior *p);
 
 /* ---- mode.c ---- */
 
@@ -45,6 +48,13 @@ static inline double unit_at(const latent_posterior *p, size_t row) {
 cov_status mode_start(latent_posterior *p, cov_error *error);
 /* Goes on from there, and leaves the weights and the factor of the Gaussian at the mode. */
 cov_status mode_find(latent_posterior *p, cov_error *error);
+/* The same after a small change, whose effect on the slopes is in `force`, by the last factor. */
+cov_status mode_follow(latent_posterior *p, cov_error *error);
+
+/* ---- coefficients.c ---- */
+
+/* Goes on from the joint mode. */
+cov_status maximise_coefficients(latent_posterior *p, cov_error *error);
 
 /* ---- newton.c ---- */
 
@@ -54,11 +64,13 @@ cov_status mode_find(latent_posterior *p, cov_error *error);
 cov_status newton_factor(latent_posterior *p, bool bend, bool *definite, cov_error *error);
 /* The Newton step for another right-hand side, by the last factor. */
 void newton_step(latent_posterior *p, const double *force);
-cov_status newton_refactor(latent_posterior *p, cov_error *error);
 double laplace_false_peak(const latent_posterior *p, size_t *row);
 
 /* ---- gradient.c ---- */
 
+/* Makes `step` the mode's response to the determinant's slope. Its alpha, plus the mode's, is the
+ * slope of the evidence by each row's mean. Uses up the factor. */
+cov_status follow_determinant(latent_posterior *p, bool restricted, cov_error *error);
 cov_status laplace_gradient(latent_posterior *p, double scale, bool restricted, double *gradient,
                             evidence_slopes *slopes, cov_error *error);
 

@@ -1,9 +1,9 @@
 /* Finding the mode of the posterior. The iteration always starts afresh, so a model's results
  * depend on its rows and parameters and never on what it was asked before. */
+#include "inference/annealing.h"
 #include "inference/laplace/laplace.h"
 
 #include <float.h>
-#include <gsl/gsl_statistics.h>
 #include <string.h>
 
 /* Steps are measured in the units of unit_at. */
@@ -45,29 +45,14 @@ static double step_size(const latent_posterior *p) {
 
 /* ---- The starting point ---- */
 
-static double median(double *values, size_t count) { return gsl_stats_median(values, 1, count); }
-
 static void start_level(latent_posterior *p) {
   laplace *l = state_of(p);
   const double *known = known_mean(p);
   size_t n = p->data.count;
   clear(p, l->mode);
-  double level = 0;
-  if (p->design.has_intercept && has_heavy_tails(p->family)) {
-    EACH (i, n) l->trial[i] = p->data.y[i] - known[i];
-    level = l->mode.beta[0] = median(l->trial, n);
-  }
+  double level = has_heavy_tails(p->family) ? robust_level(p) : 0;
+  if (p->design.has_intercept) l->mode.beta[0] = level;
   EACH (i, n) l->mode.f[i] = known[i] + level;
-}
-
-/* Iteratively reweighted least squares: noise with heavy tails, of at least this scale, is replaced
- * by the Gaussian that bounds its density from below at the present f. */
-static void weigh_residuals(const latent_posterior *p, double least_scale) {
-  const observations *o = &p->data;
-  laplace *l = state_of(p);
-  for (size_t i = 0; i < o->count; i++)
-    l->curvature[i] = p->family->bounding_curvature(o, fmax(o->noise[i], square(least_scale)),
-                                                    o->y[i] - l->mode.f[i]);
 }
 
 /* Moves to the posterior mean given the guesses, with the present curvatures as their precisions.
@@ -82,32 +67,14 @@ static cov_status follow_guesses(latent_posterior *p, cov_error *error) {
   return COV_OK;
 }
 
-/* Heavy tails allow many modes. Annealing the noise down from the spread of y leads to one that
- * follows the bulk of the rows, and not those that happen to lie near the start. */
-static cov_status narrow_noise(latent_posterior *p, cov_error *error) {
-  enum { MOST_STAGES = 12 };
-  laplace *l = state_of(p);
-  size_t n = p->data.count;
-  double finest = INFINITY;
-  for (size_t i = 0; i < n; i++) {
-    l->trial[i] = fabs(p->data.y[i] - l->mode.f[i]);
-    finest = fmin(finest, unit_at(p, i));
-  }
-  double scale = median(l->trial, n), ratio = fmax(3, pow(scale / finest, 1.0 / MOST_STAGES));
-  do {
-    weigh_residuals(p, scale);
-    TRY(follow_guesses(p, error));
-    scale /= ratio;
-  } while (scale > finest);
-  return COV_OK;
-}
-
 cov_status mode_start(latent_posterior *p, cov_error *error) {
   laplace *l = state_of(p);
+  l->holds_coefficients = false;
   start_level(p);
   if (p->family->concave && !p->family->starts_from_guess) return COV_OK;
   p->family->guesses(&p->data, l->guess, l->guess_precision);
-  if (has_heavy_tails(p->family)) return narrow_noise(p, error);
+  if (has_heavy_tails(p->family))
+    return narrow_noise(p, (annealing){l->mode.f, l->curvature, follow_guesses}, error);
   if (!p->family->starts_from_guess) return COV_OK;
   memcpy(l->curvature, l->guess_precision, p->data.count * sizeof(double));
   return follow_guesses(p, error);
@@ -193,7 +160,7 @@ static void leave_saddle(latent_posterior *p) {
 static void make_curvatures_positive(const latent_posterior *p) {
   double *curvature = state_of(p)->curvature;
   if (has_heavy_tails(p->family))
-    weigh_residuals(p, 0);
+    bounding_precisions(p, state_of(p)->mode.f, 0, curvature);
   else
     EACH (i, p->data.count) curvature[i] = fabs(curvature[i]);
 }
@@ -228,4 +195,15 @@ cov_status mode_find(latent_posterior *p, cov_error *error) {
   memcpy(p->weights.data, state_of(p)->mode.alpha, p->data.count * sizeof(double));
   memcpy(p->beta, state_of(p)->mode.beta, p->design.rank * sizeof(double));
   return COV_OK;
+}
+
+cov_status mode_follow(latent_posterior *p, cov_error *error) {
+  laplace *l = state_of(p);
+  newton_step(p, l->force);
+  combine(p, l->mode, 1, 1, l->step);
+  find_force(p);
+  newton_step(p, l->force);
+  /* After a long move the factor is far out of date, and its steps would magnify rounding. */
+  if (step_size(p) < 1 && dot(l->force, l->step.f, p->data.count) < 1) conjugate_steps(p);
+  return mode_find(p, error);
 }

@@ -59,7 +59,8 @@ static inline double noise_for(double precision, double force, double unit) {
 static cov_status choose_noise(latent_posterior *p, bool bend, cov_error *error) {
   laplace *l = state_of(p);
   size_t n = p->data.count, nonconcave = 0;
-  for (size_t i = 0; bend && i < n; i++) nonconcave += is_nonconcave(p, i);
+  bool signs = bend && p->plan->settled && p->plan->current->ops->takes_negative_noise;
+  for (size_t i = 0; bend && !signs && i < n; i++) nonconcave += is_nonconcave(p, i);
   TRY(make_room(p, nonconcave, error));
   double *noise = problem_of(p)->noise;
   const double *force = l->force, *curvature = l->curvature, *scales = p->data.noise;
@@ -67,6 +68,12 @@ static cov_status choose_noise(latent_posterior *p, bool bend, cov_error *error)
     EACH (i, n) noise[i] = noise_for(curvature[i], force[i], sqrt(scales[i]));
   else
     EACH (i, n) noise[i] = noise_for(curvature[i], force[i], 1);
+  problem_of(p)->negative_noise = false;
+  for (size_t i = 0; signs && i < n; i++) {
+    if (!(curvature[i] < 0)) continue;
+    noise[i] = -noise_for(-curvature[i], force[i], unit_at(p, i));
+    problem_of(p)->negative_noise = true;
+  }
   l->nonconcave_count = 0;
   for (size_t i = 0; l->nonconcave_count < nonconcave; i++) {
     if (!is_nonconcave(p, i)) continue;
@@ -91,18 +98,14 @@ static void load_weights(latent_posterior *p) {
     design_column(p, k, vector_at(basis_of(p), l->nonconcave_count + k));
 }
 
-cov_status newton_refactor(latent_posterior *p, cov_error *error) {
-  p->plan->current->factored = 0;
-  return posterior_whiten(p, (vectors){0}, NULL, error);
-}
-
 /* Finds L from X' A^-1 X, and gives how many of its rows are sound. The log determinant
  * goes from that of A to that of I + K diag(curvature). */
 static size_t factor_columns(latent_posterior *p) {
   laplace *l = state_of(p);
   vectors x = basis_of(p);
   int size = (int)x.count;
-  p->log_det -= sum_of_logs(problem_of(p)->noise, p->data.count);
+  EACH (i, p->data.count) l->trial[i] = fabs(problem_of(p)->noise[i]);
+  p->log_det -= sum_of_logs(l->trial, p->data.count);
   if (size == 0) return 0;
   for (size_t j = 0; j < l->nonconcave_count; j++) {
     double noise = problem_of(p)->noise[l->nonconcave[j]], wanted = l->curvature[l->nonconcave[j]];
@@ -121,16 +124,8 @@ static cov_status check_coefficients(const latent_posterior *p, size_t sound, co
   for (size_t k = 0, j = l->nonconcave_count; j < size; k++, j++) {
     design_column(p, k, l->trial);
     double least = p->family->separation ? vanishing * dot(l->trial, l->trial, n) / (double)n : 0;
-    if (j < sound && square(l->root[j * size + j]) > least) continue;
-    const char *name = p->design.name(p->design.context, k);
-    if (!p->family->separation)
-      return FAIL(error, COV_INVALID, "the data cannot determine the mean's coefficient of %s",
-                  name);
-    return FAIL(
-        error, COV_INVALID,
-        "the mean has no finite estimate (see its coefficient '%s'), since %s; give a known "
-        "mean such as \"zero\", or put the effect in the kernel",
-        name, p->family->separation);
+    if (j >= sound || !(square(l->root[j * size + j]) > least))
+      return refuse_coefficient(p, k, error);
   }
   return COV_OK;
 }
@@ -153,7 +148,7 @@ static void share_out_factor(latent_posterior *p) {
 static void complete_step(latent_posterior *p, const double *force, bool mend) {
   laplace *l = state_of(p);
   vectors z = basis_of(p);
-  size_t n = p->data.count, size = z.count;
+  size_t n = p->data.count, size = l->holds_coefficients ? l->nonconcave_count : z.count;
   double *f = l->step.f, *alpha = l->step.alpha, *parts = l->parts;
   const double *noise = problem_of(p)->noise;
   for (size_t j = 0; j < size; j++)
@@ -162,20 +157,21 @@ static void complete_step(latent_posterior *p, const double *force, bool mend) {
     design_column(p, k, f);
     parts[l->nonconcave_count + k] = dot(f, l->mode.alpha, n);
   }
+  memset(l->step.beta, 0, p->design.rank * sizeof *parts);
   load_pseudo_observations(p, force, f);
   if (size > 0)
     cblas_dtrmv(CblasRowMajor, CblasLower, CblasNoTrans, CblasNonUnit, (int)size, l->root,
-                (int)size, parts, 1);
+                (int)z.count, parts, 1);
   for (size_t j = 0; j < size; j++) {
     parts[j] += dot(vector_at(z, j), f, n);
     add_scaled(alpha, -parts[j], vector_at(z, j), n);
   }
   EACH (i, n) f[i] -= noise[i] * alpha[i];
   if (size == 0) return;
-  cblas_dtrmv(CblasRowMajor, CblasLower, CblasTrans, CblasNonUnit, (int)size, l->root, (int)size,
+  cblas_dtrmv(CblasRowMajor, CblasLower, CblasTrans, CblasNonUnit, (int)size, l->root, (int)z.count,
               parts, 1);
   for (size_t j = 0; j < l->nonconcave_count; j++) f[l->nonconcave[j]] -= parts[j];
-  memcpy(l->step.beta, parts + l->nonconcave_count, p->design.rank * sizeof *parts);
+  memcpy(l->step.beta, parts + l->nonconcave_count, (size - l->nonconcave_count) * sizeof *parts);
 }
 
 /* Multiplies A^-1 X by L^-T. */
@@ -185,7 +181,7 @@ static cov_status make_basis(latent_posterior *p, bool *definite, cov_error *err
   int size = (int)z.count, n = (int)p->data.count;
   LIMIT_THREADS(threads_for(square(size) * n / 20, problem_of(p)->workers.size));
   size_t sound = factor_columns(p);
-  *definite = l->nonconcave_count == 0 || sound == z.count;
+  *definite = (l->nonconcave_count == 0 && !problem_of(p)->negative_noise) || sound == z.count;
   if (!*definite) return COV_OK;
   TRY(check_coefficients(p, sound, error));
   share_out_factor(p);
@@ -199,14 +195,18 @@ static cov_status make_basis(latent_posterior *p, bool *definite, cov_error *err
 
 cov_status newton_factor(latent_posterior *p, bool bend, bool *definite, cov_error *error) {
   laplace *l = state_of(p);
+  l->followed = false;
   TRY(choose_noise(p, bend, error));
   load_weights(p);
   p->plan->current->factored = 0;
-  TRY(posterior_solve(p, p->weights, l->root, &p->log_det, error));
+  cov_status status = posterior_solve(p, p->weights, l->root, &p->log_det, error);
+  *definite = status != COV_NOT_DEFINITE || !problem_of(p)->negative_noise;
+  if (!*definite) return COV_OK;
+  TRY(status);
   TRY(make_basis(p, definite, error));
   if (!*definite) return COV_OK;
   memcpy(l->step.alpha, p->weights.data, p->data.count * sizeof(double));
-  complete_step(p, l->force, true);
+  complete_step(p, l->force, !l->holds_coefficients);
   return COV_OK;
 }
 
@@ -223,6 +223,17 @@ double laplace_false_peak(const latent_posterior *p, size_t *row) {
   const double harmless = 4;
   const laplace *l = state_of(p);
   double greatest = 1;
+  solver *s = p->plan->current;
+  if (p->data.count > 0 && problem_of(p)->negative_noise &&
+      s->ops->inverse_diagonal(s, p->spare, NULL) == COV_OK)
+    for (size_t i = 0; i < p->data.count; i++) {
+      double ratio = problem_of(p)->noise[i] * p->spare[i];
+      if (l->curvature[i] >= 0) continue;
+      ratio *= 1 - l->curvature[i] / greatest_curvature(p, i);
+      if (ratio <= greatest) continue;
+      greatest = ratio;
+      if (row) *row = i;
+    }
   for (size_t j = 0; p->data.count > 0 && j < l->nonconcave_count; j++) {
     double variance = 0, wanted = l->curvature[l->nonconcave[j]];
     for (size_t k = j; k < l->nonconcave_count; k++)

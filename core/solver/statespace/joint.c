@@ -14,8 +14,10 @@ typedef struct merged {
 static bool merge(const series *x, stepper *s, query at, arena *memory, merged *m) {
   size_t total = x->count + at.count;
   double *time = NUMBERS(memory, total), *noise = NUMBERS(memory, total);
-  *m = (merged){
-      {total, time, noise}, at.count, NEW(memory, size_t, at.count), NEW(memory, size_t, at.count)};
+  *m = (merged){{total, time, noise, .indefinite = x->indefinite},
+                at.count,
+                NEW(memory, size_t, at.count),
+                NEW(memory, size_t, at.count)};
   sort_times(at.time, at.count, m->order, memory);
   if (memory->failed) return false;
   for (size_t row = 0, old = 0, rank = 0; row < total; row++) {
@@ -74,54 +76,136 @@ static void find_ends(const merged *m, size_t size, size_t row, strip *roots, do
     own[i] = 0;
     for (size_t k = 0; k < size; k++) own[i] += p[packed(i, k)][j] * m->weights[k];
     reader[i] = m->weights[i];
+  }
+  bool whole = m->all.indefinite;
+  for (size_t i = 0; i < size; i++) {
     double along = 0;
-    for (size_t k = 0; k <= i; k++) along += root[packed(i, k)][j] * own[k];
-    for (size_t k = 0; k <= i; k++) reader[k] -= root[packed(i, k)][j] * along;
+    for (size_t k = 0; k < (whole ? size : i + 1); k++) along += root[packed(i, k)][j] * own[k];
+    if (whole) reader[i] -= along;
+    for (size_t k = 0; !whole && k <= i; k++) reader[k] -= root[packed(i, k)][j] * along;
   }
 }
 
-/* `errors` holds the columns of F since the last new time, and `carried` each earlier F P h. */
-static void write_covariances(const merged *m, size_t size, size_t rank, strip *roots,
-                              double *errors, double *carried, matrix_view out) {
-  double reader[MOST_STATES], moved[MOST_STATES];
-  find_ends(m, size, m->row[rank], roots, carried + rank * size, reader);
-  for (size_t other = 0; other <= rank; other++) {
-    double *v = carried + other * size;
-    if (other < rank) {
-      memset(moved, 0, size * sizeof *moved);
-      for (size_t k = 0; k < size; k++) add_scaled(moved, v[k], errors + k * size, size);
-      memcpy(v, moved, size * sizeof *v);
-    }
-    size_t a = m->order[rank], b = m->order[other];
-    out.data[larger(a, b) * out.stride + smaller(a, b)] = dot(reader, v, size);
-  }
-  for (size_t i = 0; i < size * size; i++) errors[i] = i % (size + 1) == 0;
+/* What a pass knows at one of the new times. `errors` holds the columns of F since the last. */
+typedef struct stop {
+  size_t size, rank;
+  const size_t *order;
+  const double *errors;
+  double own[MOST_STATES], reader[MOST_STATES];
+} stop;
+
+static void carry(const stop *at, double *v) {
+  double moved[MOST_STATES];
+  memset(moved, 0, at->size * sizeof *moved);
+  for (size_t k = 0; k < at->size; k++)
+    add_scaled(moved, v[k], at->errors + k * at->size, at->size);
+  memcpy(v, moved, at->size * sizeof *v);
 }
 
-cov_status posterior_covariance(const series *x, stepper *s, query at, matrix_view out,
-                                cov_error *error) {
+static cov_status visit_times(const series *x, stepper *s, query at,
+                              void (*visit)(const stop *at, void *context), void *context,
+                              cov_error *error) {
   SCRATCH(scratch);
-  size_t size = s->shape.size, rank = 0;
+  size_t size = s->shape.size;
   merged m;
   if (!merge(x, s, at, &scratch, &m)) return OUT_OF_MEMORY(error);
   TRY(filter(&m.all, s, &scratch, error));
   strip *roots = NEW(&scratch, strip, strips_for(m.all.count) * triangle(size));
   double *errors = NUMBERS(&scratch, size * size);
-  double *carried = NUMBERS(&scratch, size * at.count);
   if (scratch.failed) return OUT_OF_MEMORY(error);
   series_information_roots(&m.all, s, roots);
-  for (size_t first = m.row[0] / STEPS * STEPS; rank < at.count; first += STEPS) {
+  stop here = {size, 0, m.order, errors};
+  for (size_t first = m.row[0] / STEPS * STEPS; here.rank < at.count; first += STEPS) {
     size_t count = series_enter(&m.all, s, first, ONLY_B);
     series_find_gains(&m.all, s, first);
-    for (size_t j = 0; j < count && rank < at.count; j++) {
+    for (size_t j = 0; j < count && here.rank < at.count; j++) {
       move_errors(s, j, errors);
-      if (first + j == m.row[rank])
-        write_covariances(&m, size, rank++, roots, errors, carried, out);
-      else
+      if (first + j != m.row[here.rank]) {
         observe_errors(s, j, errors);
+        continue;
+      }
+      find_ends(&m, size, first + j, roots, here.own, here.reader);
+      visit(&here, context);
+      here.rank++;
+      for (size_t i = 0; i < size * size; i++) errors[i] = i % (size + 1) == 0;
     }
   }
   return COV_OK;
+}
+
+typedef struct tabulation {
+  double *carried; /* F P h, for each earlier time */
+  matrix_view out;
+} tabulation;
+
+static void write_covariances(const stop *at, void *context) {
+  const tabulation *t = context;
+  memcpy(t->carried + at->rank * at->size, at->own, at->size * sizeof(double));
+  for (size_t other = 0; other <= at->rank; other++) {
+    double *v = t->carried + other * at->size;
+    if (other < at->rank) carry(at, v);
+    size_t a = at->order[at->rank], b = at->order[other];
+    t->out.data[larger(a, b) * t->out.stride + smaller(a, b)] = dot(at->reader, v, at->size);
+  }
+}
+
+cov_status posterior_covariance(const series *x, stepper *s, query at, matrix_view out,
+                                cov_error *error) {
+  SCRATCH(scratch);
+  tabulation t = {NUMBERS(&scratch, s->shape.size * at.count), out};
+  if (scratch.failed) return OUT_OF_MEMORY(error);
+  return visit_times(x, s, at, write_covariances, &t, error);
+}
+
+/* ---- Draws by that covariance's Cholesky factor ----
+ *
+ * Negative noise cannot be simulated. But the covariance is semiseparable, so its factor can be
+ * found and applied in one pass (Foreman-Mackey and others, 2017). */
+
+typedef struct elimination {
+  double *taken;  /* the sum of the outer products of the factor's columns so far, as states */
+  double *states; /* for each draw, those columns times its normal numbers */
+  gsl_rng *generator;
+  vectors draws;
+} elimination;
+
+static void draw_next(const stop *at, void *context) {
+  const double within_rounding = 1e-9;
+  const elimination *e = context;
+  size_t size = at->size;
+  double own[MOST_STATES];
+  for (int side = 0; side < 2; side++) {
+    for (size_t i = 0; i < size; i++) carry(at, e->taken + i * size);
+    for (size_t i = 0; side == 0 && i < size; i++)
+      for (size_t k = 0; k < i; k++) {
+        double below = e->taken[i * size + k];
+        e->taken[i * size + k] = e->taken[k * size + i];
+        e->taken[k * size + i] = below;
+      }
+  }
+  for (size_t i = 0; i < size; i++)
+    own[i] = at->own[i] - dot(e->taken + i * size, at->reader, size);
+  double pivot = dot(at->reader, own, size);
+  double scale =
+      pivot > within_rounding * fabs(dot(at->reader, at->own, size)) ? 1 / sqrt(pivot) : 0;
+  for (size_t i = 0; i < size; i++)
+    add_scaled(e->taken + i * size, square(scale) * own[i], own, size);
+  for (size_t k = 0; k < e->draws.count; k++) {
+    double *state = e->states + k * size;
+    carry(at, state);
+    add_scaled(state, scale * gsl_ran_gaussian_ziggurat(e->generator, 1), own, size);
+    vector_at(e->draws, k)[at->order[at->rank]] = dot(at->reader, state, size);
+  }
+}
+
+static cov_status draw_by_elimination(const series *x, stepper *s, query at, gsl_rng *generator,
+                                      vectors draws, cov_error *error) {
+  SCRATCH(scratch);
+  size_t size = s->shape.size;
+  elimination e = {NUMBERS(&scratch, size * size), NUMBERS(&scratch, size * draws.count), generator,
+                   draws};
+  if (scratch.failed) return OUT_OF_MEMORY(error);
+  return visit_times(x, s, at, draw_next, &e, error);
 }
 
 /* ---- Draws ----
@@ -206,7 +290,9 @@ static cov_status draw_by_simulation(const series *x, stepper *s, query at, gsl_
 /* A simulation runs over all the rows for each draw, which is not worth it for a few points. */
 cov_status posterior_draw(const series *x, stepper *s, query at, gsl_rng *generator, vectors draws,
                           cov_error *error) {
-  if (at.count > STEPS) return draw_by_simulation(x, s, at, generator, draws, error);
+  if (at.count > STEPS)
+    return (x->indefinite ? draw_by_elimination : draw_by_simulation)(x, s, at, generator, draws,
+                                                                      error);
   SCRATCH(scratch);
   matrix_view joint = {NUMBERS(&scratch, at.count * at.count), at.count};
   if (scratch.failed) return OUT_OF_MEMORY(error);

@@ -97,9 +97,9 @@ static double later_part(const series *x, size_t size, const smoothing *known, c
   double sum = 0;
   for (size_t i = 0; i < size; i++) {
     double along = 0;
-    for (size_t k = 0; k <= i; k++)
+    for (size_t k = 0; k < (x->indefinite ? size : i + 1); k++)
       along += root[packed(i, k)][p->after[j] % STEPS] * p->spread[k][j];
-    sum += square(along);
+    sum += along * (x->indefinite ? p->spread[i][j] : along);
   }
   return sum;
 }
@@ -126,7 +126,8 @@ COV_VECTOR static void strip_marginals(const series *x, stepper *s, const smooth
     for (size_t k = 0; k < known->count; k++)
       products[j * known->count + k] = mean_at(x, size, known, k, &p, j);
     if (!explained) continue;
-    explained[j] = prior[j] - clamp(variance[j] - later_part(x, size, known, &p, j), 0, prior[j]);
+    double most = x->indefinite ? INFINITY : prior[j];
+    explained[j] = prior[j] - clamp(variance[j] - later_part(x, size, known, &p, j), 0, most);
   }
 }
 

@@ -79,7 +79,7 @@ BODY filter(pattern p, const walk *w, double *covariance, double *means, strip *
     LOWER (i, k)
       if (k > 0) c[i][k] = c[k][i] = c[i][k] - gain[i] * c[k][0];
     /* The update is a product, since a difference would cancel. Infinite noise keeps P. */
-    ALL (i) c[i][0] = c[0][i] = c[i][0] * (kept < 1 ? kept : 1);
+    ALL (i) c[i][0] = c[0][i] = c[i][0] * (noise[j] < INFINITY ? kept : 1);
 #pragma GCC unroll FILTERED_TOGETHER
     for (size_t v = 0; v < FILTERED_TOGETHER; v++) {
       move(p, b, j, mean[v], ahead);

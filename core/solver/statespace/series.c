@@ -49,17 +49,19 @@ void series_find_gains(const series *x, stepper *s, size_t first) { find_gains(x
 
 /* ---- Factoring and whitening ---- */
 
-/* Sets `root` to 1 / sqrt(s) and adds up log s. Gives the first unsound step, or their count. */
+/* Sets `root` to 1 / sqrt|s| and adds up log |s|. Gives the first unsound step, or their count. */
 COV_VECTOR static size_t judge_pivots(const stepper *s, const double *predicted, double limit,
-                                      double *root, double *log_det) {
+                                      bool indefinite, double *root, double *log_det) {
   const double *noise = s->walk.noise;
   size_t count = s->walk.count;
   _Alignas(64) strip margin, logs;
   prior_variance(s, (term_range){0, SIZE_MAX}, s->steps, margin);
   int64_t unsound = 0;
+  double flip = indefinite ? -1 : 1;
 #pragma omp simd reduction(+ : unsound)
   for (size_t j = 0; j < count; j++) {
-    double pivot = predicted[j] + noise[j], least = limit * (margin[j] + noise[j]);
+    double pivot = predicted[j] + noise[j], least = limit * (margin[j] + fabs(noise[j]));
+    pivot = pivot < 0 ? flip * pivot : pivot;
     margin[j] = noise[j] < INFINITY ? pivot - least : 1;
     unsound += !(margin[j] > 0);
     root[j] = 1 / sqrt(pivot);
@@ -69,6 +71,14 @@ COV_VECTOR static size_t judge_pivots(const stepper *s, const double *predicted,
   for (size_t j = 0; unsound && j < count; j++)
     if (!(margin[j] > 0)) return j;
   return count;
+}
+
+/* By Sylvester's law of inertia, the posterior is proper just if these add up to 0. */
+static int count_excess_of_negatives(const walk *w, const double *predicted) {
+  int excess = 0;
+  for (size_t j = 0; j < w->count; j++)
+    excess += (w->noise[j] < 0) - (predicted[j] + w->noise[j] < 0);
+  return excess;
 }
 
 COV_VECTOR static void write_product(double *out, const double *a, const double *b, size_t count) {
@@ -84,6 +94,7 @@ size_t series_factor(const series *x, stepper *s, vectors b, double least, doubl
   double *root = s->free[FILTERED_TOGETHER];
   memset(values, 0, FILTERED_TOGETHER * sizeof *values);
   *log_det = 0;
+  int excess = 0;
   FORWARDS (first, x) {
     size_t count = series_enter(x, s, first, B_AND_Q);
     strip *predicted = strips_at(x->predicted, triangle(size), first);
@@ -95,17 +106,20 @@ size_t series_factor(const series *x, stepper *s, vectors b, double least, doubl
     expect_values(s, x->noise);
     expect_strips(s, x->predicted, triangle(size));
     s->run->filter(&s->walk, carried, means, predicted, values);
-    size_t sound = judge_pivots(s, *predicted, least, root, log_det);
+    size_t sound = judge_pivots(s, *predicted, least, x->indefinite, root, log_det);
     if (sound < count) return first + sound;
+    if (x->indefinite) excess += count_excess_of_negatives(&s->walk, *predicted);
     for (size_t k = 0; k < together; k++)
       write_product(vector_at(b, k) + first, values[k], root, count);
   }
+  if (excess != 0) return 0;
   if (b.count > together) series_whiten(x, s, some_of(b, together, b.count - together));
   return x->count;
 }
 
-COV_VECTOR static void find_roots(const walk *w, double *root) {
-  EACH_STEP (j, w->count) root[j] = sqrt(w->precision[j]);
+COV_VECTOR static void find_roots(const walk *w, bool with_signs, double *root) {
+  EACH_STEP (j, w->count)
+    root[j] = copysign(sqrt(fabs(w->precision[j])), with_signs ? w->precision[j] : 1);
 }
 
 /* So many vectors share the work of finding the transitions. */
@@ -118,7 +132,7 @@ static void whiten_group(const series *x, stepper *s, vectors b, bool transposed
     size_t first = STEPS * (transposed ? strips - 1 - i : i),
            count = series_enter(x, s, first, ONLY_B);
     find_gains(x, s, first);
-    find_roots(&s->walk, root);
+    find_roots(&s->walk, transposed, root);
     for (size_t k = 0; k < b.count; k++) {
       double *values = vector_at(b, k) + first;
       expect_values(s, vector_at(b, k));
@@ -207,7 +221,11 @@ void series_information_roots(const series *x, stepper *s, strip *roots) {
   BACKWARDS (first, x) {
     series_enter(x, s, first, ONLY_B);
     find_gains(x, s, first);
-    find_root(&s->walk, carried, strips_at(roots, triangle(s->shape.size), first));
+    strip *out = strips_at(roots, triangle(s->shape.size), first);
+    if (x->indefinite)
+      s->run->inform(&s->walk, *carried, out, *s->free);
+    else
+      find_root(&s->walk, carried, out);
   }
 }
 

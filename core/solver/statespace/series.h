@@ -8,6 +8,7 @@ typedef struct series {
   size_t count;
   const double *time, *noise; /* infinite noise marks a time with no observation */
   strip *predicted;           /* the factor: the state's covariance before each observation */
+  bool indefinite;            /* some noise is negative, and so are as many pivots */
 } series;
 
 /* A quantity of `width` numbers for each row lies in `width` strips for each run of STEPS rows. */
@@ -50,7 +51,8 @@ void series_filtered(const series *x, size_t size, size_t row, double *out);
 void series_inverse_diagonal(const series *x, stepper *s, double *out);
 
 /* Writes for each row a packed lower triangle R with R'R = N. Where the rows before say little and
- * those after say much, P - P N P loses twice the digits that it does by way of R. */
+ * those after say much, P - P N P loses twice the digits that it does by way of R. An
+ * indefinite series has no R, and gets N itself. */
 void series_information_roots(const series *x, stepper *s, strip *roots);
 
 /* For weights u, the adjoint at a row is the sum over the rows from there on of u times d value /

@@ -162,7 +162,8 @@ static cov_status refresh(statespace *s, cov_error *error) {
   for (size_t i = 0; i < f->part_count; i++)
     mode_prepare(&f->parts[i].mode, s->tables, &s->base.memory);
   stepper_follow(&s->stepper, f, f->blocks, f->block_count, &s->base.memory);
-  s->series = (series){p->x.count, .predicted = reserve(s, &s->predicted, triangle(f->size))};
+  s->series = (series){p->x.count, .predicted = reserve(s, &s->predicted, triangle(f->size)),
+                       .indefinite = p->negative_noise};
   TRY(check_memory(s, error));
   const double *time = column(&p->x, f->column);
   if (!s->order_known || s->revision != p->revision) TRY(find_order(s, time, error));
@@ -402,6 +403,7 @@ static cov_status draw(const solver *base, term_range terms, const points *at, g
 
 const solver_ops statespace_solver = {.name = "statespace",
                                       .summary = "exact in O(n) for these kernels on one input",
+                                      .takes_negative_noise = true,
                                       .linear_time = true,
                                       .predicts_locally = true,
                                       .assess = assess,
