@@ -53,6 +53,11 @@ do
                             kernel = "se{variance = 1, length = 0.9}", noise = 0.04,
                             mean = "linear", at = gp.rand(POINTS, 6, {seed = 2})}
 
+  local repeated = plane("matern32{variance = 1, length = 4}", 0.5)
+  local twice = gp.linspace(0, N + 199, N + 200) % N + 1
+  repeated.x, repeated.y = repeated.x[twice], repeated.y[twice] + 0.5 * gp.randn(#twice, {seed = 4})
+  problems["repeated places"] = repeated
+
   local lon, lat = 360 * uniform(N, 1) - 180, 160 * uniform(N, 2) - 80
   problems["the globe, with errors"] = {
     x = gp.stack(lon, lat), y = (lat / 30):sin() + noise(0.5), errors = 0.3 + 0.4 * uniform(N, 3),

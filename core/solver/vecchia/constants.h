@@ -10,12 +10,12 @@ static const double BETWEEN_POLLS = 5e7; /* of the monitor */
 /* ---- A point's rows ---- */
 
 enum {
-  ROWS_PER_NEIGHBOUR = 4, /* that a prediction has, for each that a row has in the evidence */
-  SPREAD_LEVELS = 5,      /* over which the half of them that are not the nearest are spread */
-  CORRELATED_LEVELS = 7,  /* and over which candidates are sought under a period */
-  FEW_DIMS = 3,           /* in more, points seldom share their rows, and the rows fill no box */
-  ROWS_PER_CELL_ROW = 4,  /* a cell is as wide as the distance to so small a part of the rows */
-  MOST_CELL_ROWS = 30,    /* the distance to more is extrapolated from that to so many */
+  USUAL_ROWS = 120,      /* that a prediction has, with the usual neighbours */
+  SPREAD_LEVELS = 5,     /* over which the half of them that are not the nearest are spread */
+  CORRELATED_LEVELS = 7, /* and over which candidates are sought under a period */
+  FEW_DIMS = 3,          /* in more, points seldom share their rows, and the rows fill no box */
+  ROWS_PER_CELL_ROW = 4, /* a cell is as wide as the distance to so small a part of the rows */
+  MOST_CELL_ROWS = 30,   /* the distance to more is extrapolated from that to so many */
 };
 static const double GAP_NARROWING = 0.85; /* less so much of the distance to the nearest row */
 

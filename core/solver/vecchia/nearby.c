@@ -6,7 +6,7 @@
 
 size_t usual_rows(const vecchia *v) {
   size_t n = site_count_of(v);
-  return v->size < n ? smaller(ROWS_PER_NEIGHBOUR * (v->size - 1), n) : n;
+  return v->size < n ? smaller(2 * (v->size - 1 + smaller(v->size - 1, USUAL_NEIGHBOURS)), n) : n;
 }
 
 void pick_sites(const vecchia *v, points *to, const uint32_t *ranks, size_t count) {
