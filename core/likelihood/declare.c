@@ -191,7 +191,7 @@ static cov_status describe(hosted *h, family_source from, likelihood_ops *ops, c
                                     .summary = def->summary ? def->summary : "",
                                     .file = arena_string(&h->memory, from.file)};
   list_params(h, &ops->traits);
-  bool gives_variance = def->average_variance || def->variance;
+  bool gives_variance = def->average_variance || def->variance || def->support == COV_BINARY;
   if (!gives_variance || (def->link == COV_OTHER_LINK && !def->mean))
     h->cache = moment_cache_new(&h->memory);
   return h->memory.failed ? OUT_OF_MEMORY(error) : COV_OK;

@@ -140,7 +140,8 @@ static cov_status find_support(cov_likelihood_def *def, draft *d, cov_error *err
 }
 
 static bool is_symmetric(const likelihood *l, cov_observation at) {
-  for (double away = 0.3; away < 3; away *= 3) { // NOLINT(cert-flp30-c): only three values
+  for (int k = 0; k < 3; k++) {
+    double away = 0.3 + k;
     cov_observation above = at, below = at;
     above.y = at.f + away, below.y = at.f - away;
     if (!are_equal(density_at(l, above), density_at(l, below))) return false;

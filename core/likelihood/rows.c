@@ -64,10 +64,9 @@ static void load_row(block *b, const observations *o, size_t row, const double *
   fill(b, b->y, o->y[row]);
   fill(b, b->noise, o->noise ? o->noise[row] : 0);
   fill(b, b->datum, o->datum ? o->datum[row] : 1);
-  copy(b, b->f, f, 0, 0);
-  if (!o->offset || !o->family->traits.log_link) return;
-  double offset = o->offset[row];
-  EACH (j, padded(b->count)) b->f[j] += offset;
+  double offset = o->offset && o->family->traits.log_link ? o->offset[row] : 0;
+  EACH (j, b->count) b->f[j] = f[j] + offset;
+  for (size_t j = b->count; j < padded(b->count); j++) b->f[j] = f[0] + offset;
 }
 
 static void store(const block *b, const double *row, double *out, size_t first) {
@@ -92,6 +91,7 @@ static void call(block *b, cov_batch_function *function, const double *f) {
 /* Steps that are exact when added to f. */
 static void choose_steps(const block *b, double share, double *step) {
   for (size_t j = 0; j < padded(b->count); j++) {
+    /* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): loading fills all the lanes */
     double wanted = share * unit_of(b->family, b->params, b->noise[j]), size = fabs(b->f[j]);
     step[j] = size + fmax(wanted, 16 * DBL_EPSILON * size) - size;
   }
@@ -244,8 +244,11 @@ COV_VECTOR static void guess_by_link(block *b) {
   size_t n = padded(b->count);
   const double *y = b->y, *trials = b->datum;
   double *f = b->f, last = (double)b->family->traits.classes - 1;
-  if (def->link == COV_IDENTITY_LINK || def->support == COV_REALS)
-    EACH (j, n) f[j] = def->link == COV_LOG_LINK ? cov_log(fmax(y[j], 0) + 0.5) : y[j];
+  bool is_plain =
+      def->link == COV_IDENTITY_LINK || (def->support == COV_REALS && def->link != COV_LOG_LINK);
+  /* NOLINTBEGIN(bugprone-branch-clone): it cannot tell loops apart behind their pragmas */
+  if (is_plain)
+    EACH (j, n) f[j] = y[j];
   else if (def->support == COV_BINARY)
     EACH (j, n) f[j] = 4 * y[j] - 2;
   else if (def->support == COV_ORDERED)
@@ -257,7 +260,8 @@ COV_VECTOR static void guess_by_link(block *b) {
   else if (def->support == COV_POSITIVE)
     EACH (j, n) f[j] = cov_log(y[j]);
   else
-    EACH (j, n) f[j] = cov_log(y[j] + 0.5);
+    EACH (j, n) f[j] = cov_log(fmax(y[j], 0) + 0.5);
+  /* NOLINTEND(bugprone-branch-clone) */
 }
 
 static void guesses(const observations *o, double *guess, double *precision) {

@@ -75,15 +75,17 @@ static double average_variance(const cov_likelihood_setup *setup, cov_observatio
 static double log_predictive(const cov_likelihood_setup *setup, cov_observation at, double sd) {
   double df = setup->p[DF], square = (at.y - at.f) * (at.y - at.f);
   double shape = df / 2, width = 1 / sqrt(fmax(1, shape + 0.5)), step = 0.3 * width;
-  double lowest = -50 * width - log1p(square / (df * at.noise)), sum = -INFINITY;
+  double lowest = -50 * width - log1p(square / (df * at.noise)), top = -INFINITY, sum = 0;
   if (!(at.noise > 0)) lowest = -50 * width / fmin(1, shape);
   double highest = width * (10 + fmax(0, -log(shape)));
   for (int k = 0; highest - k * step > fmax(lowest, -1400); k++) {
     double t = highest - k * step, total = sd * sd + at.noise * exp(-t);
     double term = shape * (t - expm1(t)) - (square / total + log(total)) / 2;
-    if (isfinite(term)) sum = term + (isinf(sum) ? 0 : cov_softplus(sum - term));
+    if (!isfinite(term)) continue;
+    sum = term > top ? sum * exp(top - term) + 1 : sum + exp(term - top);
+    top = fmax(top, term);
   }
-  return sum + log(step * sqrt(shape) / (2 * COV_PI)) - cov_stirling_error(shape);
+  return top + log(sum * step * sqrt(shape) / (2 * COV_PI)) - cov_stirling_error(shape);
 }
 
 static const cov_param_def params[] = {

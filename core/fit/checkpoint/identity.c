@@ -4,6 +4,7 @@
 #include "kernel/formula/json.h"
 #include "model/functionals.h"
 
+#include <covary/families.h>
 #include <covary/likelihood.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -55,6 +56,8 @@ static uint64_t hash_the_rest(const cov_model *m, uint64_t hash) {
     hash = hash_numbers(hash, column(&m->problem.x, m->mean.known), model_rows(m));
   if (!model_family(m)->gaussian)
     hash = hash_text(hash, cov_family_name(m->spec.likelihood.family));
+  const cov_formula *density = cov_family_formula_of(m->spec.likelihood.family);
+  if (density) hash = hash_text(hash, cov_formula_text(density));
   if (cov_model_is_approximate(m)) hash = hash_text(hash, m->spec.solver);
   return HASH_ALL(hash, m->spec.metric, (double)m->spec.neighbours, (double)m->spec.rank);
 }
