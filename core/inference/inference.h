@@ -119,7 +119,7 @@ static inline void design_column(const latent_posterior *p, size_t k, double *ou
 
 /* The natural scale of f at a row, in which steps are measured. */
 static inline double unit_at(const latent_posterior *p, size_t row) {
-  return p->data.noise ? sqrt(p->data.noise[row]) : 1;
+  return unit_of(p->family, p->data.params, p->data.noise ? p->data.noise[row] : 1);
 }
 
 /* alpha' (f - known mean - intercept), which is the roughness if H' alpha = 0. */

@@ -150,7 +150,6 @@ static void list_params(hosted *h, cov_family_traits *t) {
     cut.initial = log((double)k / (double)(t->classes - k));
     t->params[h->param_count++] = cut;
   }
-  while (h->scale < h->param_count && t->params[h->scale].role != COV_ROLE_SCALE) h->scale++;
 }
 
 static const char *separation_of(cov_support support) {
@@ -191,6 +190,8 @@ static cov_status describe(hosted *h, family_source from, likelihood_ops *ops, c
                                     .summary = def->summary ? def->summary : "",
                                     .file = arena_string(&h->memory, from.file)};
   list_params(h, &ops->traits);
+  for (size_t k = def->param_count; k > 0; k--)
+    if (def->params[k - 1].role == COV_ROLE_SCALE) ops->scale = k;
   bool gives_variance = def->average_variance || def->variance || def->support == COV_BINARY;
   if (!gives_variance || (def->link == COV_OTHER_LINK && !def->mean))
     h->cache = moment_cache_new(&h->memory);

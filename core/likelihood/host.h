@@ -13,7 +13,6 @@ typedef struct hosted {
   arena memory;
   cov_likelihood_def def;
   size_t param_count;  /* in the traits, where each cut has a place */
-  size_t scale;        /* the first parameter that is a COV_ROLE_SCALE, or `param_count` */
   uint64_t identity;   /* the same for the same plugin or formula; 0 if unknown */
   plugin_file *plugin; /* which it holds open; or null */
   struct moment_cache *cache;
@@ -28,13 +27,6 @@ static inline const cov_likelihood_def *def_of(const likelihood_ops *family) {
 
 static inline cov_likelihood_setup setup_of(const likelihood_ops *family, const double *values) {
   return (cov_likelihood_setup){values, family->traits.classes, def_of(family)->data, &host_math};
-}
-
-/* The distance in f over which the log density may bend, unless its curvature says less. */
-static inline double unit_of(const likelihood_ops *family, const double *values, double noise) {
-  const hosted *h = family->hosted;
-  if (family->traits.has_noise) return sqrt(noise);
-  return h && h->scale < h->param_count ? values[h->scale] : 1;
 }
 
 /* ---- declare.c ---- */

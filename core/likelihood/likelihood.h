@@ -84,6 +84,7 @@ typedef struct likelihood_ops {
   /* Adds those of all the rows' constants, with an entry of `by_noise` for each row. */
   void (*constant_gradient)(const observations *o, double *by_noise, double *by_param);
 
+  size_t scale;           /* the parameter, from 1, that gives f its unit; or 0 */
   bool concave;           /* the curvature is never negative */
   bool starts_from_guess; /* since a Newton step from afar would overshoot */
   /* l is y f less the expected y, but for a constant. */
@@ -118,6 +119,11 @@ cov_status family_keep(const likelihood_ops *ops, cov_family *family, cov_error 
 
 static inline bool has_heavy_tails(const likelihood_ops *family) {
   return family->bounding_curvature;
+}
+
+/* The distance in f over which the log density may bend, unless its curvature says less. */
+static inline double unit_of(const likelihood_ops *family, const double *values, double noise) {
+  return family->traits.has_noise ? sqrt(noise) : family->scale ? values[family->scale - 1] : 1;
 }
 
 /* Some of the rows. */

@@ -308,5 +308,6 @@ cov_status cov_model_coefficients(const cov_model *model, cov_coefficient *coeff
                                   cov_error *error) {
   if (model->composite) return composite_coefficients(model, coefficients, error);
   TRY(model_reach_coefficients(model, error));
-  return model_present_coefficients(model, coefficients, error);
+  TRY(model_present_coefficients(model, coefficients, error));
+  return allow_for_cuts(model, coefficients, error);
 }

@@ -52,6 +52,11 @@ double model_family_information(const cov_model *m, size_t param);
 /* As the inference's `false_peak`; negative if it has none. */
 double model_false_peak(const cov_model *m, size_t *row);
 
+/* ---- cuts.c ---- */
+
+/* Widens the standard errors of the coefficients of a model with ordered classes. */
+cov_status allow_for_cuts(const cov_model *m, cov_coefficient *coefficients, cov_error *error);
+
 /* ---- held_out.c ---- */
 
 /* Rows that are left out together, and all the others. */

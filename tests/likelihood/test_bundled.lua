@@ -134,6 +134,17 @@ T.test("ordered classes have cuts for a constant, and need their order", functio
   T.contains(tostring(gp.model(words)), "low < mid < high")
 end)
 
+T.test("a term's coefficient and error under ordered classes do not depend on its origin", function()
+  local near = model("ordinal")
+  local far = model("ordinal", {data = gp.table{x = x, z = z + 2000, grade = data.grade}})
+  T.near(far:fit().evidence, near:fit().evidence, 1e-4)
+  local values, errors = near:coefficients()
+  local shifted, shifted_errors = far:coefficients()
+  T.near(shifted.z, values.z, 0.01)
+  T.near(shifted_errors.z, errors.z, 0.03)
+  T.near(far:params()["cut[1]"] - 2000 * shifted.z, near:params()["cut[1]"], 0.02, 1)
+end)
+
 T.test("ordered classes have probabilities, and are counted from 1", function()
   local m = model("ordinal", {kernel = "se{variance = 1e-12}", mean = 0.4, cut = {-1, 0.5, 2}})
   local p, below, expected = m:predict{x = {3}}, 0, 0

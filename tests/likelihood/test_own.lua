@@ -72,12 +72,12 @@ T.test("a scale is found in any units, and a skewed mean from the density", func
   gp.define_likelihood{name = "gumbel", params = {s = 1},
                        log_density = "(f - y)/s - exp((f - y)/s) - log(s)"}
   local small = gp.model{x = x, y = level, likelihood = "gumbel", inference = "laplace"}
-  local large = gp.model{x = x, y = level * 1e3, likelihood = "gumbel", inference = "laplace"}
-  T.near(large:fit().evidence + ROWS * math.log(1e3), small:fit().evidence, 1e-5)
-  local fresh = gp.model{x = x, y = level * 1e3, likelihood = "gumbel", s = 4e2}
+  local large = gp.model{x = x, y = level * 1e9, likelihood = "gumbel", inference = "laplace"}
+  T.near(large:fit().evidence + ROWS * math.log(1e9), small:fit().evidence, 1e-5)
+  local fresh = gp.model{x = x, y = level * 1e9, likelihood = "gumbel", s = 4e8}
   local p = fresh:predict{3}
-  T.near(p.mean[1], p.latent_mean[1] + 0.5772156649 * 4e2, 1e-6)
-  T.near(p.sd_obs[1]^2, p.latent_sd[1]^2 + (math.pi * 4e2)^2 / 6, 1e-6)
+  T.near(p.mean[1], p.latent_mean[1] + 0.5772156649 * 4e8, 1e-6)
+  T.near(p.sd_obs[1]^2, p.latent_sd[1]^2 + (math.pi * 4e8)^2 / 6, 1e-6)
 end)
 
 T.test("a variance that is no quadratic is found too", function()

@@ -64,10 +64,11 @@ static cov_status choose_noise(latent_posterior *p, bool bend, cov_error *error)
   TRY(make_room(p, nonconcave, error));
   double *noise = problem_of(p)->noise;
   const double *force = l->force, *curvature = l->curvature, *scales = p->data.noise;
+  double unit = unit_of(p->family, p->data.params, 1);
   if (scales)
     EACH (i, n) noise[i] = noise_for(curvature[i], force[i], sqrt(scales[i]));
   else
-    EACH (i, n) noise[i] = noise_for(curvature[i], force[i], 1);
+    EACH (i, n) noise[i] = noise_for(curvature[i], force[i], unit);
   problem_of(p)->negative_noise = false;
   for (size_t i = 0; signs && i < n; i++) {
     if (!(curvature[i] < 0)) continue;
