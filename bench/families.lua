@@ -1,5 +1,6 @@
 -- Fits under each likelihood, as a side of the benchmark.
--- usage: covary bench/families.lua all FAMILIES.csv, or bundled|formula ROWS INPUTS, or NAME ROWS
+-- usage: covary bench/families.lua all FAMILIES.csv [RESTARTS],
+-- or bundled|formula ROWS INPUTS, or NAME ROWS
 local gp = require "covary"
 
 local SEVEN = {
@@ -10,13 +11,13 @@ local SEVEN = {
   {likelihood = "gamma", y = "amount"}, {likelihood = "beta", y = "share"},
   {likelihood = "tweedie", y = "biomass"}}
 
-local function seven_fits(data)
+local function seven_fits(data, restarts)
   local evidence = 0
   for _, spec in ipairs(SEVEN) do
     spec.data, spec.x, spec.kernel, spec.mean = data, {"east", "north"}, "ou", {terms = {"z"}}
     spec.inference = "laplace"
     local m <close> = gp.model(spec)
-    evidence = evidence + m:fit{average = false}.evidence
+    evidence = evidence + m:fit{average = false, restarts = restarts}.evidence
     m:coefficients()
   end
   return evidence, "dense"
@@ -39,7 +40,7 @@ local AS_SEEN = {
 local task, work = arg[1], nil
 if task == "all" then
   local data = gp.read(arg[2])
-  function work() return seven_fits(data) end
+  function work() return seven_fits(data, tonumber(arg[3])) end
 elseif AS_SEEN[task] then
   local x, z = made(math.tointeger(tonumber(arg[2])), 1)
   local m = gp.model{x = x, y = AS_SEEN[task](z), likelihood = task, kernel = "matern32",

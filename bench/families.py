@@ -2,6 +2,7 @@
 
 glmmTMB is Debian's r-cran-glmmtmb. Both sides fit an exponential covariance, a constant, a slope
 and the family's parameters by Laplace's method, with standard errors, and neither is given starts.
+glmmTMB climbs once, and Covary by default looks for other maxima too; "one start" does not.
 """
 import shutil
 import subprocess
@@ -33,7 +34,8 @@ def families(w: Workshop) -> Iterator[Row]:
     if data.exists():
         peer = Side(PEER, lambda: ["Rscript", str(HERE / "families_peer.R"), str(data)], peer=True)
         yield Row("the seven fits of families.csv",
-                  [ours(OURS, "all", data), *([peer] if has_peer() else [])],
+                  [ours(OURS, "all", data), ours("one start", "all", data, 0),
+                   *([peer] if has_peer() else [])],
                   [faster(30), same_as(PEER)], same_value=False, rounds=2)
     for rows, inputs, where in (w.size(500), 2, "a map"), (w.size(20000), 1, "a series"):
         yield Row(f"fit and predict by a formula for the negative binomial, {where}, n = {rows}",

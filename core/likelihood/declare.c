@@ -59,12 +59,13 @@ static cov_status check(const likelihood_ops *family, double y, double datum, si
 /* Parameters and row data are options of a model, and flags of the program, beside these. */
 static bool is_taken(const char *name) {
   static const char *const options[] = {
-      "x",      "y",          "f",         "data",   "kernel",           "mean",        "noise",
-      "errors", "likelihood", "inference", "solver", "classes",          "output",      "outputs",
-      "metric", "transform",  "process",   "rank",   "neighbours",       "name",        "zeros",
-      "below",  "above",      "terms",     "level",  "latent",           "seed",        "plugin",
-      "help",   "tolerance",  "formula",   "sample", "zero_probability", "fingerprint", "pi",
-      NULL};
+      "x",           "y",       "f",          "data",      "kernel",    "mean",
+      "noise",       "errors",  "likelihood", "inference", "solver",    "classes",
+      "output",      "outputs", "metric",     "transform", "process",   "rank",
+      "neighbours",  "name",    "zeros",      "below",     "above",     "terms",
+      "level",       "latent",  "seed",       "plugin",    "help",      "tolerance",
+      "formula",     "sample",  "levels",     "fidelity",  "noise_cov", "zero_probability",
+      "fingerprint", "pi",      NULL};
   return is_listed(name, options);
 }
 
@@ -135,7 +136,13 @@ static cov_status settle_params(hosted *h, size_t param_size, cov_error *error) 
   }
   if (ordered && def->param_count == 0)
     return FAIL(error, COV_BAD_PLUGIN, "likelihood '%s' is ordered, and so needs cuts", def->name);
-  return def->row_data ? check_name(def, def->row_data, def->param_count, error) : COV_OK;
+  if (!def->row_data) return COV_OK;
+  /* Row data are an option of predictions too. */
+  if (is_listed(def->row_data, (const char *[]){"sd", "cov", "component", "best", "field", NULL}))
+    return FAIL(error, COV_BAD_PLUGIN,
+                "likelihood '%s' cannot call its row data '%s', which is an option of predictions",
+                def->name, def->row_data);
+  return check_name(def, def->row_data, def->param_count, error);
 }
 
 /* The cuts start where the logistic distribution gives each class the same share. */

@@ -165,6 +165,28 @@ T.test("ordered classes have probabilities, and are counted from 1", function()
   end
 end)
 
+T.test("outputs in columns are outputs in rows, and may share their row data", function()
+  local function joined(a, b)
+    local all = gp.zeros(2 * ROWS)
+    for i = 1, ROWS do all[i], all[ROWS + i] = a[i], b[i] end
+    return all
+  end
+  local function twice(column) return joined(column, column) end
+  local long = gp.table{x = twice(x), z = twice(z), effort = twice(effort),
+                        which = joined(gp.zeros(ROWS), gp.zeros(ROWS) + 1)}
+  local wide = gp.table{x = x, z = z, effort = effort}
+  for name, given in pairs(OPTIONS) do
+    local y = data[given.y]
+    wide.a, wide.b = y, name == "ordinal" and 5 - y or name == "binomial" and effort - y or y
+    long.value = joined(wide.a, wide.b)
+    local by_column = model(name, {data = wide, y = {"a", "b"}})
+    local by_row = model(name, {data = long, y = "value", output = "which"})
+    T.near((by_column:evidence()), (by_row:evidence()), 1e-6)
+    T.near(by_column:predict(wide).b.mean, by_row:predict(long).mean:slice(ROWS + 1, 2 * ROWS),
+           1e-4)
+  end
+end)
+
 T.test("each runs from the command line, with its flags", function()
   local commands = dofile(T.source .. "/tests/command/commands.lua")
   gp.write(T.file "rows.csv", data)
