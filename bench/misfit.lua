@@ -47,6 +47,7 @@ end
 
 --- The total of the predicted means at new rows, over the true total.
 local function ratio(m, design)
+  math.randomseed(0)
   local x, rates = {}, {}
   for i = 1, 200 do x[i], rates[i] = design[3](i) end
   return m:predict(x).mean:sum() / gp.array(rates):sum()
@@ -66,8 +67,8 @@ for _, fault in ipairs(FAULTS) do
       local m = fitted(x, y, {likelihood = "poisson"})
       local found = m:misfit()
       if found then
-        wide, zeros = wide + (found.overdispersed and 1 or 0), zeros + (found.excess_zeros and 1 or 0)
-        either = either + 1
+        wide, either = wide + (found.overdispersed and 1 or 0), either + 1
+        zeros = zeros + (found.excess_zeros and 1 or 0)
       end
       for k, own in ipairs{m, found and fitted(x, y, found) or m} do
         local total = ratio(own, design)

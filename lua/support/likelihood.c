@@ -65,7 +65,9 @@ void covl_push_family(lua_State *L, cov_family family) {
 }
 
 void covl_set_likelihood(lua_State *L, const cov_likelihood *likelihood) {
-  if (cov_family_traits_of(likelihood->family)->gaussian) return;
-  covl_push_family(L, likelihood->family);
+  const cov_family_traits *traits = cov_family_traits_of(likelihood->family);
+  if (traits->gaussian) return;
+  /* What is made of the zeros has options of its own, apart from the family's. */
+  covl_push_family(L, traits->zeros ? traits->base : likelihood->family);
   lua_setfield(L, -2, "likelihood");
 }
