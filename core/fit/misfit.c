@@ -11,8 +11,8 @@
 #include <string.h>
 
 /* The gain in evidence that one more parameter must bring. The parameter is then at the end of its
- * range, so a right model exceeds this about once in 400 times (Self and Liang, 1987). */
-static const double DECISIVE_GAIN = 4;
+ * range, so a right model exceeds this about once in 140 times (Self and Liang, 1987). */
+static const double DECISIVE_GAIN = 3;
 /* Cause for a test: a statistic of the residuals is this many sds too high, or half of the rows'
  * predictions have this much variance from the latent function for each unit from the likelihood.
  */
