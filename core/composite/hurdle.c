@@ -3,14 +3,18 @@
 #include "composite/hurdle.h"
 
 #include "composite/fits.h"
+#include "fit/misfit.h"
 #include "likelihood/zeros.h"
 #include "model/defaults.h"
 
+#include <stdio.h>
 #include <string.h>
 
 typedef struct hurdle {
   composite base;
   summed_fit sum;
+  bool is_judged;
+  cov_misfit misfit; /* of one probability of presence, for the last fit */
 } hurdle;
 
 static const composite_ops hurdle_ops;
@@ -98,6 +102,7 @@ static cov_status sum_fits(cov_model *m, cov_error *error) {
   size_t shares;
   TRY(weigh_shares(m, &of_shares, &shares, error));
   TRY(summed_fit_update(sum_of(m), m, LABELS, error));
+  ((hurdle *)m->composite)->is_judged = false;
   cov_fit *whole = &sum_of(m)->fit;
   whole->evidence += of_shares;
   whole->objective += of_shares;
@@ -219,6 +224,66 @@ cov_status hurdle_subset(const cov_model *m, const size_t *rows, size_t count, c
   return hurdle_assemble(*subset, parts.models, error);
 }
 
+/* ---- Whether one probability will do ---- */
+
+/* A known part of the mean is on the scale of the amounts, so presence does not inherit it. */
+static cov_model_spec spec_of_presence(const cov_model_spec *whole, const cov_hurdle_spec *own) {
+  cov_model_spec spec = *whole;
+  cov_trend trend = whole->mean.trend == COV_NO_TREND ? COV_CONSTANT : whole->mean.trend;
+  spec.mean = own->mean ? *own->mean : (cov_mean){trend, whole->mean.terms, whole->mean.term_count};
+  spec.mean.by = whole->mean.by;
+  if (own->kernel) spec.kernel = own->kernel;
+  spec.likelihood = (cov_likelihood){COV_BERNOULLI};
+  spec.noise = (cov_noise){0};
+  spec.transform = (cov_transform){0};
+  spec.errors_name = NULL;
+  return spec;
+}
+
+/* Fits a process of presence to evenly spaced rows, and gives its gain over their own shares. */
+static cov_status judge_shares(const cov_model *m, cov_misfit *found, cov_error *error) {
+  size_t n = model_rows(m), count = smaller(n, MOST_TESTED_ROWS), width = model_width(m), shares;
+  SCRATCH(scratch);
+  size_t *rows = NEW(&scratch, size_t, count);
+  double *x = NUMBERS(&scratch, count * width), *y = NUMBERS(&scratch, count), plain, varying;
+  if (scratch.failed) return OUT_OF_MEMORY(error);
+  for (size_t i = 0; i < count; i++) rows[i] = i * n / count;
+  SCOPED(model_release) cov_model *some = NULL;
+  TRY(model_subset(m, rows, count, &some, error));
+  TRY(weigh_shares(some, &plain, &shares, error));
+  if (plain == 0) return COV_OK;
+  cov_model_rows(some, x, y, NULL, NULL);
+  EACH (i, count) y[i] = y[i] > 0;
+  cov_model_spec spec = spec_of_presence(&m->spec, &(cov_hurdle_spec){true});
+  spec.rows = (cov_rows){x, y, .count = count};
+  spec.solver = NULL, spec.neighbours = spec.rank = 0, spec.tolerance = 0;
+  SCOPED(model_release) cov_model *presence = NULL;
+  TRY(cov_model_new(&spec, &presence, error));
+  TRY(fit_rival(m, presence, &varying, error));
+  if (isnan(varying)) return COV_OK;
+  double added = (double)cov_model_last_fit(presence)->estimated - (double)shares;
+  if (varying - plain <= DECISIVE_GAIN + added) return COV_OK;
+  *found = (cov_misfit){false, true, m->spec.likelihood.family, varying - plain, count,
+                        .varying_zeros = true};
+  snprintf(found->message, sizeof found->message,
+           "excess zeros in some places, so the means may be far off; use zeros={\"hurdle\"}, which "
+           "gives presence a process, and whose evidence is higher by %.1f on %zu rows",
+           found->gain, count);
+  return COV_OK;
+}
+
+static cov_status misfit(cov_model *m, cov_misfit *found, cov_error *error) {
+  hurdle *own = (hurdle *)m->composite;
+  if (!last_fit(m) || model_rows(m) < FEWEST_TESTED_ROWS) return COV_OK;
+  if (!own->is_judged) {
+    own->misfit = (cov_misfit){0};
+    if (!cov_model_part(m, PRESENCE)) TRY(judge_shares(m, &own->misfit, error));
+    own->is_judged = true;
+  }
+  *found = own->misfit;
+  return found->excess_zeros ? COV_OK : cov_model_misfit(cov_model_part(m, AMOUNTS), found, error);
+}
+
 /* ---- Making one ---- */
 
 static bool is_part(const cov_model *part, const cov_model *m, const char *family) {
@@ -255,24 +320,11 @@ static const composite_ops hurdle_ops = {.name = "a hurdle",
                                          .cv = hurdle_cv,
                                          .add = add,
                                          .reserve = reserve,
-                                         .last_fit = last_fit,
+                                         .misfit = misfit,
+.last_fit = last_fit,
                                          .remove = remove_rows,
                                          .copy = copy,
                                          .release = release};
-
-/* A known part of the mean is on the scale of the amounts, so presence does not inherit it. */
-static cov_model_spec spec_of_presence(const cov_model_spec *whole, const cov_hurdle_spec *own) {
-  cov_model_spec spec = *whole;
-  cov_trend trend = whole->mean.trend == COV_NO_TREND ? COV_CONSTANT : whole->mean.trend;
-  spec.mean = own->mean ? *own->mean : (cov_mean){trend, whole->mean.terms, whole->mean.term_count};
-  spec.mean.by = whole->mean.by;
-  if (own->kernel) spec.kernel = own->kernel;
-  spec.likelihood = (cov_likelihood){COV_BERNOULLI};
-  spec.noise = (cov_noise){0};
-  spec.transform = (cov_transform){0};
-  spec.errors_name = NULL;
-  return spec;
-}
 
 cov_status cov_hurdle_new(const cov_model_spec *spec, const cov_hurdle_spec *given,
                           cov_model **model, cov_error *error) {

@@ -183,9 +183,10 @@ static void check_approximation(const cov_model *m) {
     record_warning(
         m->fit,
         arena_format(&m->fit->memory,
-                     "row %zu is on the verge of counting as an outlier or not, where Laplace's "
-                     "method overrates the evidence; a larger df would smooth that",
-                     row_number(m, row)));
+                     "row %zu is on the verge of counting as an %s or not, where Laplace's "
+                     "method overrates the evidence; %s would smooth that",
+                     row_number(m, row), model_family(m)->zeros ? "extra zero" : "outlier",
+                     model_family(m)->has_noise ? "a larger df" : "inference=\"auto\""));
 }
 
 #define AT_EDGE "the fit did not converge: it stopped where the covariance matrix turns singular"

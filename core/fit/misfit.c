@@ -3,16 +3,14 @@
  * A Gaussian process can absorb either, by a short length and a large variance, and its residuals
  * then look fair while its means are far too large. So residuals only give cause for a test. That
  * is a likelihood-ratio test against the families that have the model's own as a limit. */
+#include "fit/misfit.h"
+
 #include "fit/record.h"
 #include "likelihood/zeros.h"
 
-#include <covary/misfit.h>
 #include <stdio.h>
 #include <string.h>
 
-/* The gain in evidence that one more parameter must bring. The parameter is then at the end of its
- * range, so a right model exceeds this about once in 140 times (Self and Liang, 1987). */
-static const double DECISIVE_GAIN = 3;
 /* Cause for a test: a statistic of the residuals is this many sds too high, or half of the rows'
  * predictions have this much variance from the latent function for each unit from the likelihood.
  */
@@ -20,7 +18,7 @@ static const double SUSPICIOUS_SDS = 1.5, SUSPICIOUS_SHARE = 0.5;
 /* Gaussian noise is called into doubt by this share of exact zeros among amounts that all differ.
  */
 static const double MANY_ZEROS = 0.2;
-enum { MOST_TESTED_ROWS = 300, FEWEST_ROWS = 20, FEWEST_ZEROS = 10 };
+enum { FEWEST_ZEROS = 10 };
 
 static size_t count_zeros(const cov_model *m) {
   size_t zeros = 0;
@@ -51,29 +49,43 @@ static void judge_gaussian(const cov_model *m, cov_misfit *found) {
 
 /* ---- Whether there is cause for a test ---- */
 
-static cov_status find_cause(cov_model *m, bool *has_cause, cov_error *error) {
-  size_t n = model_rows(m), known = 0, wide = 0;
+typedef struct suspicion {
+  bool has_cause;
+  /* Neighbours tell less of a row's latent value than they leave open. The process is then mere
+   * scatter, which it fits as well as a wider family does, but takes for a part of the means. */
+  bool is_scatter;
+} suspicion;
+
+/* The variance that the likelihood itself has at a row's predicted mean. */
+static double own_variance(const likelihood *l, double expected) {
+  if (!l->family->traits.log_link) return expected;
+  return likelihood_moments(l, (row_data){0, 1}, log(expected), 0).observed_variance;
+}
+
+static cov_status screen(cov_model *m, suspicion *found, cov_error *error) {
+  size_t n = model_rows(m), wide = 0;
   SCRATCH(scratch);
   cov_held_out out = {NUMBERS(&scratch, n), NUMBERS(&scratch, n), .zero = NUMBERS(&scratch, n)};
   if (scratch.failed) return OUT_OF_MEMORY(error);
   TRY(cov_model_loo(m, out, error));
   likelihood l = model_likelihood(m);
-  double zeros = 0, zeros_variance = 0, squares = 0, squares_variance = 0;
+  mixture_sum log_rates = {0};
+  double zeros = 0, zeros_variance = 0, squares = 0, left_open = 0;
   for (size_t i = 0; i < n; i++) {
     if (!isfinite(out.sd[i] + out.zero[i])) continue;
-    double y = given_y(m)[i], excess = square((y - out.mean[i]) / out.sd[i]) - 1;
+    double y = given_y(m)[i], own = own_variance(&l, out.mean[i]), extra = square(out.sd[i]) - own;
+    double datum = m->spec.rows.row_data ? model_errors_or_row_data(m)[i] : 1;
     zeros += (y == 0) - out.zero[i], zeros_variance += out.zero[i] * (1 - out.zero[i]);
-    squares += excess, squares_variance += 2;
-    /* Under a log link, an f of log(mean) gives the likelihood's own variance at that mean. */
-    double own =
-        l.family->traits.log_link
-            ? likelihood_moments(&l, (row_data){0, 1}, log(out.mean[i]), 0).observed_variance
-            : out.mean[i];
-    wide += square(out.sd[i]) > (1 + SUSPICIOUS_SHARE) * own;
-    known++;
+    squares += square((y - out.mean[i]) / out.sd[i]) - 1;
+    wide += extra > SUSPICIOUS_SHARE * own;
+    left_open += log1p(fmax(0, extra) / square(out.mean[i]));
+    mixture_include(&log_rates, 1, log(out.mean[i] / datum));
   }
-  *has_cause = zeros > SUSPICIOUS_SDS * sqrt(zeros_variance) ||
-               squares > SUSPICIOUS_SDS * sqrt(squares_variance) || 2 * wide > known;
+  double known = log_rates.weight;
+  bool is_wide = 2 * (double)wide > known;
+  *found = (suspicion){is_wide || zeros > SUSPICIOUS_SDS * sqrt(zeros_variance) ||
+                           squares > SUSPICIOUS_SDS * sqrt(2 * known),
+                       is_wide && left_open > log_rates.scatter};
   return COV_OK;
 }
 
@@ -123,19 +135,25 @@ static cov_status choose_rows(cov_model *m, arena *memory, size_t **rows, cov_er
   return shuffle_rows(&scales, generator, true, *rows, error);
 }
 
-/* A family that cannot be fitted has no evidence, and loses. */
-static cov_status fit_family(const cov_model *m, cov_family family, const size_t *rows,
-                             size_t count, double *evidence, cov_error *error) {
-  *evidence = NAN;
-  if (family == COV_NO_FAMILY) return COV_OK;
-  SCOPED(model_release) cov_model *other = NULL;
+cov_status fit_rival(const cov_model *m, cov_model *rival, double *evidence, cov_error *error) {
+  cov_model_monitor(rival, m->problem.monitor);
   cov_error why;
-  cov_status status = model_with_family(m, family, rows, count, &other, &why);
-  if (status == COV_OK) cov_model_monitor(other, m->problem.monitor);
-  if (status == COV_OK) status = cov_model_fit(other, (cov_fit_options){.no_average = true}, &why);
-  if (status == COV_OK) *evidence = cov_model_last_fit(other)->evidence;
+  cov_status status = cov_model_fit(rival, (cov_fit_options){.no_average = true}, &why);
+  *evidence = status == COV_OK ? cov_model_last_fit(rival)->evidence : NAN;
   bool is_fatal = status == COV_CANCELLED || status == COV_NO_MEMORY;
   return is_fatal ? FAIL(error, status, "%s", why.message) : COV_OK;
+}
+
+/* The model's own fit serves for its own family, if it maximised the evidence of the same rows. */
+static cov_status fit_family(const cov_model *m, cov_family family, const size_t *rows,
+                             size_t count, double *evidence, cov_error *error) {
+  const cov_fit *own = cov_model_last_fit(m);
+  bool is_known = family == m->spec.likelihood.family && !rows && own->objective == own->evidence;
+  *evidence = is_known ? own->evidence : NAN;
+  if (is_known || family == COV_NO_FAMILY) return COV_OK;
+  SCOPED(model_release) cov_model *other = NULL;
+  TRY(model_with_family(m, family, rows, count, &other, error));
+  return fit_rival(m, other, evidence, error);
 }
 
 static void describe(const cov_model *m, cov_misfit *found) {
@@ -155,10 +173,10 @@ static void describe(const cov_model *m, cov_misfit *found) {
 static cov_status judge_by_refits(cov_model *m, cov_misfit *found, cov_error *error) {
   contest c;
   TRY(list_families(m, &c, error));
-  bool has_cause = false;
+  suspicion seen = {0};
   if (c.families[0][1] != COV_NO_FAMILY || c.families[1][0] != COV_NO_FAMILY)
-    TRY(find_cause(m, &has_cause, error));
-  if (!has_cause) return COV_OK;
+    TRY(screen(m, &seen, error));
+  if (!seen.has_cause) return COV_OK;
   SCRATCH(scratch);
   size_t *rows, count = smaller(model_rows(m), MOST_TESTED_ROWS);
   TRY(choose_rows(m, &scratch, &rows, error));
@@ -168,19 +186,24 @@ static cov_status judge_by_refits(cov_model *m, cov_misfit *found, cov_error *er
       cov_family family = c.families[wider][inflated];
       TRY(fit_family(m, family, rows, count, &c.evidence[wider][inflated], error));
       double gain = c.evidence[wider][inflated] - c.evidence[0][0];
-      if (!(gain - DECISIVE_GAIN * (wider + inflated) > best)) continue;
-      best = gain - DECISIVE_GAIN * (wider + inflated);
+      double margin = gain - DECISIVE_GAIN * (wider + inflated);
+      if (!(margin > best)) continue;
+      best = margin;
       *found = (cov_misfit){wider, inflated, family, gain, count};
     }
-  if (best > 0) describe(m, found);
+  double plain_gain = c.evidence[1][0] - c.evidence[0][0];
+  if (best == 0 && seen.is_scatter && plain_gain > 0)
+    *found = (cov_misfit){true, false, c.families[1][0], plain_gain, count};
+  if (found->overdispersed || found->excess_zeros) describe(m, found);
   return COV_OK;
 }
 
 cov_status cov_model_misfit(cov_model *model, cov_misfit *misfit, cov_error *error) {
   const cov_family_traits *family = model_family(model);
-  if (family->zeros == COV_HURDLE) return cov_model_misfit(cov_model_part(model, 0), misfit, error);
   *misfit = (cov_misfit){0};
-  if (model->composite || !model->fit || model_rows(model) < FEWEST_ROWS) return COV_OK;
+  if (model->composite && model->composite->ops->misfit)
+    return model->composite->ops->misfit(model, misfit, error);
+  if (model->composite || !model->fit || model_rows(model) < FEWEST_TESTED_ROWS) return COV_OK;
   if (family->gaussian && !family->censored) judge_gaussian(model, misfit);
   if (!has_own_zeros(family)) return COV_OK;
   if (!model->fit->misfit) {

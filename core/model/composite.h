@@ -7,6 +7,7 @@
 #include "base/arena.h"
 
 #include <covary/composite.h>
+#include <covary/misfit.h>
 #include <covary/validate.h>
 
 /* Each has the arguments of the public call of that name. A null one is refused. */
@@ -23,6 +24,7 @@ typedef struct composite_ops {
                    cov_held_out out, cov_error *error);
   cov_status (*add)(cov_model *m, cov_rows rows, cov_error *error);
   cov_status (*reserve)(cov_model *m, size_t rows, cov_error *error);
+  cov_status (*misfit)(cov_model *m, cov_misfit *misfit, cov_error *error); /* null finds none */
 
   /* Every kind has these. */
   const cov_fit *(*last_fit)(const cov_model *m);

@@ -24,12 +24,18 @@ static int misfit(lua_State *L) {
   cov_error error;
   covl_check(L, cov_model_misfit(model_of(L), &found, &error), &error);
   if (!found.overdispersed && !found.excess_zeros) return 0;
-  bool inflated = cov_family_traits_of(found.family)->zeros == COV_INFLATED;
+  cov_zeros zeros = cov_family_traits_of(found.family)->zeros;
   lua_newtable(L);
   covl_set_flag(L, "overdispersed", found.overdispersed);
   covl_set_flag(L, "excess_zeros", found.excess_zeros);
   covl_set_text(L, "likelihood", cov_family_name(found.family));
-  covl_set_text(L, "zeros", inflated ? "inflated" : NULL);
+  covl_set_text(L, "zeros", zeros == COV_INFLATED ? "inflated" : NULL);
+  if (found.varying_zeros) {
+    lua_newtable(L);
+    lua_pushliteral(L, "hurdle");
+    covl_append(L);
+    lua_setfield(L, -2, "zeros");
+  }
   covl_set_number(L, "gain", found.gain);
   covl_set_text(L, "message", found.message);
   return 1;

@@ -85,6 +85,12 @@ T.test("each of several outputs has its own limits", function()
                          above = {false, "high"}}
   T.near(by_cells:evidence(), by_flags:evidence(), 1e-9)
   T.equal(select(2, gp.limits(by_cells:data().value)):sum(), t.low:sum())
+  local late = read[x:gt(5)]
+  local function without_late(m) return m:clone():remove{numbers = x:gt(5):where()} end
+  T.near(without_late(by_cells):add{data = late}:evidence(), by_cells:evidence(), 1e-7)
+  T.near(without_late(by_flags):add{data = late, below = {false, "low"}, above = {false, "high"}}
+    :evidence(), by_flags:evidence(), 1e-7)
+  T.fails(function() by_flags:add{data = late} end, "below or above")
 end)
 
 T.test("a limit is never taken for a measurement or a category", function()

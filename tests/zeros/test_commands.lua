@@ -38,8 +38,9 @@ T.test("inflation and limits have their flags", function()
 end)
 
 T.test("the report names what is wrong, and is silent if nothing is", function()
-  local function misfit(y, likelihood)
-    local m = gp.model{data = t, x = "x", y = y, likelihood = likelihood}
+  local more = common.survey(100, 1)
+  local function misfit(y, likelihood, zeros)
+    local m = gp.model{data = more, x = "x", y = y, likelihood = likelihood, zeros = zeros}
     T.equal(m:misfit(), nil)
     m:fit{restarts = 0}
     T.equal(tostring(m):find "misfit" ~= nil, m:misfit() ~= nil)
@@ -51,6 +52,8 @@ T.test("the report names what is wrong, and is silent if nothing is", function()
   assert(clumped.overdispersed and clumped.likelihood == "negative_binomial" and not clumped.zeros)
   T.equal(misfit("amount").likelihood, "tweedie")
   T.equal(misfit("rate"), nil)
+  T.equal(misfit("amount", "gamma", "hurdle").zeros[1], "hurdle")
+  T.equal(misfit("lost", "poisson", "hurdle"), nil)
 end)
 
 T.test("every kind has its pictures", function()

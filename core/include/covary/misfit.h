@@ -18,6 +18,7 @@ typedef struct cov_misfit {
   double gain;
   size_t rows;
   char message[COV_MESSAGE_SIZE]; /* as the report gives it */
+  bool varying_zeros; /* the excess is in some places only, so a hurdle needs its own process */
 } cov_misfit;
 
 /* Looks for overdispersion and excess zeros in a fitted model; one that is not fitted has neither.

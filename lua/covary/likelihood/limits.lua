@@ -135,14 +135,15 @@ end
 ---@param name string
 ---@param y array
 ---@param place integer? of the column among several
+---@param count integer? of those
 ---@return array?
-function limits.sides(found, given, name, y, place)
+local function find_sides(found, given, name, y, place, count)
   local sides = found.sides[name]
   if sides and found.data and name ~= "" then tables.refuse_markers(found.data, name) end
   for _, side in ipairs(SIDES) do
     local what, flags = side[1], given[side[1]]
-    if place and flags ~= nil then
-      if type(flags) ~= "table" or #flags ~= #given.y then
+    if place and flags then
+      if type(flags) ~= "table" or #flags ~= count then
         options.fail("%s must list a column, or false, for each of the outputs", what)
       end
       flags = flags[place]
@@ -195,12 +196,12 @@ function limits.attach(found, given, wide, about, rows)
     local name = about.y_name or ""
     if not found.sides[name] and given.below == nil and given.above == nil then return end
     local y = about.y_name and given.data[name] or rows.numbers and array.convert(given.y, "y")
-    local sides = limits.sides(found, given, name, y or rows.y)
+    local sides = find_sides(found, given, name, y or rows.y)
     rows.censored = sides and (rows.numbers and sides[rows.numbers] or sides) or nil
     return
   end
   for k, name in ipairs(wide.names) do
-    local sides = limits.sides(found, given, name, wide.y[k], k)
+    local sides = find_sides(found, given, name, wide.y[k], k, #wide.y)
     if sides then
       local own = rows.x:column(about.output):eq(k)
       rows.censored = rows.censored or array.public.zeros(#rows.y)
@@ -209,8 +210,32 @@ function limits.attach(found, given, wide, about, rows)
   end
 end
 
---- The same for the rows of m:add. A table may have a column of flags that the call does not name,
---- so there a model with limits must be told of them, even if there are none.
+--- A table may have a column of flags that m:add does not name. So a model with limits must be told
+--- of a table's, even if it has none.
+---@param about State
+---@param found Limits
+local function expect_no_need(about, found)
+  if not (about.censored and found.data) then return end
+  options.fail("m:add: the model has censored values, so say which of the new rows are: give "
+               .. "below or above, which may be false")
+end
+
+--- The sides of the several columns that m:add is given, with gaps where they have them.
+---@param found Limits
+---@param given table
+---@param wide Wide
+---@param about State
+---@return array[]?
+function limits.of_columns(found, given, wide, about)
+  local columns, has_any = {}, false
+  for k, y in ipairs(wide.y) do
+    local sides = find_sides(found, given, wide.names[k], y, k, #wide.y)
+    columns[k], has_any = 0 * y + (sides or 0), has_any or sides ~= nil
+  end
+  return has_any and columns or expect_no_need(about, found)
+end
+
+--- Gives the rows of m:add their sides.
 ---@param found Limits
 ---@param given table
 ---@param about State
@@ -218,12 +243,9 @@ end
 function limits.attach_added(found, given, about, rows)
   local key = given.y or about.y_name or "y"
   local name = given.data and is_name(key) and select(2, tables.column(found.data, key)) or ""
-  local sides = limits.sides(found, given, name, rows.whole_y or rows.y)
-  if about.censored and given.data and not sides then
-    options.fail("m:add: the model has censored values, so say which of the new rows are: give "
-                 .. "below or above, which may be false")
-  end
-  rows.censored = sides and (rows.kept and sides[rows.kept] or sides)
+  local sides = find_sides(found, given, name, rows.whole_y or rows.y)
+  if not sides then return expect_no_need(about, found) end
+  rows.censored = rows.kept and sides[rows.kept] or sides
 end
 
 return limits

@@ -1,6 +1,7 @@
 -- Lets the methods of a model with several outputs take and give them by name.
 local native = require "covary.native.model"
 local array = require "covary.array"
+local limits = require "covary.likelihood.limits"
 local options = require "covary.options"
 local outputs = require "covary.model.outputs"
 local points = require "covary.points"
@@ -174,6 +175,7 @@ end
 ---@param given table
 ---@param data datatable?
 ---@return Wide?
+---@return array[]? sides of each column's limits, if any has some
 local function read_wide(about, given, data)
   local names, asked = about.variables[about.output].levels, given.y
   if data and asked == nil then
@@ -183,7 +185,8 @@ local function read_wide(about, given, data)
       options.fail("m:add: the data have none of the outputs %s", table.concat(names, ", "))
     end
   end
-  local y, found = outputs.columns(asked, data, "y")
+  local numeric, limited = limits.separate{data = data, y = asked}
+  local y, found = outputs.columns(asked, numeric.data, "y")
   if not y then return nil end
   local by_place = not points.as_table(asked) and type(asked[1]) ~= "string"
   if by_place and #y ~= #names then
@@ -193,7 +196,7 @@ local function read_wide(about, given, data)
   local observed = about.likelihood or {}
   local errors = given.errors or observed.row_data and data and about.errors_name or nil
   wide.errors = outputs.errors(given[observed.row_data] or errors, data, wide, observed.row_data)
-  return wide
+  return wide, limits.of_columns(limited, given, wide, about)
 end
 
 ---@param about State
@@ -213,7 +216,7 @@ local function lengthen(about, given)
     end
     return rest
   end
-  local wide, code_of = read_wide(about, given, data), {}
+  local code_of, wide, sides = {}, read_wide(about, given, data)
   if not wide then options.fail("m:add: say which output y is of, as in output = NAME") end
   for _, name in ipairs(wide.names) do code_of[name] = by_output.find(about, name, "m:add") end
   local x = points.matching(given[key], other_variables(about))
@@ -222,6 +225,11 @@ local function lengthen(about, given)
   local rows = outputs.lengthen(wide, x[kept], kept, about.output, code_of)
   rest = outputs.copy(given)
   rest.data, rest.x, rest.y, rest.errors = nil, rows.x, rows.y, rows.errors
+  if sides then
+    wide.y = sides
+    sides = outputs.lengthen(wide, x[kept], kept, about.output, code_of).y
+    rest.below, rest.above = sides:lt(0), sides:gt(0)
+  end
   local observed = about.likelihood or {}
   if observed.row_data then rest[observed.row_data], rest.errors = rows.errors, given.errors end
   return rest

@@ -53,7 +53,7 @@ function Composite.__index(m, key)
     return index_hurdle(m, about, key)
   end
   -- No class's model could observe either, and the engine says why.
-  if OF_ONE[key] and (about.composite ~= "classes" or key ~= "observe") then
+  if OF_ONE[key] and (about.experts or key ~= "observe") then
     return function() options.fail(ONE_PART[about.composite], key, key) end
   end
   if about.experts then return composite.of_experts[key] or method end
