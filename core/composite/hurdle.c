@@ -263,12 +263,13 @@ static cov_status judge_shares(const cov_model *m, cov_misfit *found, cov_error 
   if (isnan(varying)) return COV_OK;
   double added = (double)cov_model_last_fit(presence)->estimated - (double)shares;
   if (varying - plain <= DECISIVE_GAIN + added) return COV_OK;
-  *found = (cov_misfit){false, true, m->spec.likelihood.family, varying - plain, count,
-                        .varying_zeros = true};
-  snprintf(found->message, sizeof found->message,
-           "excess zeros in some places, so the means may be far off; use zeros={\"hurdle\"}, which "
-           "gives presence a process, and whose evidence is higher by %.1f on %zu rows",
-           found->gain, count);
+  *found = (cov_misfit){false,           true,  m->spec.likelihood.family,
+                        varying - plain, count, .varying_zeros = true};
+  snprintf(
+      found->message, sizeof found->message,
+      "excess zeros in some places, so the means may be far off; use zeros={\"hurdle\"}, which "
+      "gives presence a process, and whose evidence is higher by %.1f on %zu rows",
+      found->gain, count);
   return COV_OK;
 }
 
@@ -321,7 +322,7 @@ static const composite_ops hurdle_ops = {.name = "a hurdle",
                                          .add = add,
                                          .reserve = reserve,
                                          .misfit = misfit,
-.last_fit = last_fit,
+                                         .last_fit = last_fit,
                                          .remove = remove_rows,
                                          .copy = copy,
                                          .release = release};

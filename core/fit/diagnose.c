@@ -181,12 +181,11 @@ static void check_approximation(const cov_model *m) {
   size_t row = 0;
   if (model_false_peak(m, &row) > -NEAR_FALSE_PEAK)
     record_warning(
-        m->fit,
-        arena_format(&m->fit->memory,
-                     "row %zu is on the verge of counting as an %s or not, where Laplace's "
-                     "method overrates the evidence; %s would smooth that",
-                     row_number(m, row), model_family(m)->zeros ? "extra zero" : "outlier",
-                     model_family(m)->has_noise ? "a larger df" : "inference=\"auto\""));
+        m->fit, arena_format(&m->fit->memory,
+                             "row %zu is on the verge of counting as an %s or not, where Laplace's "
+                             "method overrates the evidence; %s would smooth that",
+                             row_number(m, row), model_family(m)->zeros ? "extra zero" : "outlier",
+                             model_family(m)->has_noise ? "a larger df" : "inference=\"auto\""));
 }
 
 #define AT_EDGE "the fit did not converge: it stopped where the covariance matrix turns singular"

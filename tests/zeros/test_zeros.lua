@@ -36,6 +36,17 @@ for name, log_density in pairs{
   end)
 end
 
+T.test("hurdle quantiles hold when either factor is the more uncertain", function()
+  for _, variances in ipairs{{0.001, 9}, {2, 0.01}, {1, 4}} do
+    local m = model({y = "amount", likelihood = "gamma",
+                     kernel = gp.kernels.se{variance = variances[1]},
+                     zeros = {"hurdle", kernel = gp.kernels.se{variance = variances[2]}}}, few)
+    local p, draws = m:predict({15}, {level = 0.8}), m:sample({15}, 40000, {seed = 3}):column(1)
+    T.near({draws:lt(p.lower[1]):mean(), draws:lt(p.median[1]):mean(), draws:lt(p.upper[1]):mean()},
+           {0.1, 0.5, 0.9}, 0.012, 1)
+  end
+end)
+
 T.test("a hurdle is a model of presence and one of the rows above 0", function()
   local m = model{y = "amount", transform = "log", noise = 0.2,
                   zeros = {"hurdle", kernel = "ou{length = 3, variance = 2}", mean = "linear"}}
@@ -86,6 +97,7 @@ T.test("a fit finds the zeros' probability and the means", function()
   T.near(m:fit{restarts = 0}.evidence, m:evidence(), 1e-7)
   assert((m:predict(t).presence - t.present):abs():mean() < 0.12)
   T.contains(tostring(m), "by a hurdle", "presence/se.length")
+  T.equal(gp.compare(model{y = "amount", transform = "log", zeros = "hurdle"}, m).best, m)
 end)
 
 T.test("zeros combine with terms, categories and several outputs", function()

@@ -20,10 +20,10 @@ local function read_models(given)
     row.index = not row.name and i or nil
     if bayes.is_run(row.model) then
       row.run, row.model = row.model, nil
-    elseif (state.find(row.model) or {}).composite then
+    elseif (state.find(row.model) or {}).composite and not row.model.amounts then
       options.fail("gp.compare: %s is made of several models; compare it by m:cv",
                    row.name or "entry " .. i)
-    elseif not state.is(row.model) then
+    elseif not state.find(row.model) then
       options.fail("gp.compare: %s must be a model or a run of m:mcmc, not %s",
                    row.name or "entry " .. i, options.show(row.model))
     end
@@ -39,7 +39,14 @@ local function label(row) return row.name and ("'%s'"):format(row.name) or "mode
 ---@return boolean
 local function is_discrete(m)
   local likelihood = state.of(m).likelihood
-  return likelihood ~= nil and not likelihood.has_noise
+  return likelihood ~= nil and not likelihood.has_noise or state.of(m).zeros ~= nil
+end
+
+---@param m model
+---@return number
+local function count_limits(m)
+  local sides = models.rows(m).censored
+  return sides and sides:abs():sum() or 0
 end
 
 --- Evidence is the density of y, so only models of the same values can be ranked by it.
@@ -55,7 +62,7 @@ local function expect_same_data(list)
     elseif is_discrete(row.model) ~= is_discrete(list[1].model) then
       options.fail("gp.compare: of %s and %s, one has for its evidence a density and the other a "
                    .. "probability", label(list[1]), label(row))
-    elseif y:ne(first):sum() > 0 then
+    elseif y:ne(first):sum() > 0 or count_limits(row.model) ~= count_limits(list[1].model) then
       options.fail("gp.compare: %s and %s have different values of y, so their evidence cannot be "
                    .. "compared", label(list[1]), label(row))
     end
