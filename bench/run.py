@@ -16,6 +16,7 @@ import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from averaging import averaging
 from classify import classify
 from cluster import cluster
 from draws import draws
@@ -31,7 +32,7 @@ from suites import SUITES as GENERAL_SUITES, Row
 from survey import survey
 from targets import Results, Target
 
-SUITES = {**GENERAL_SUITES, "classify": classify, "families": families,
+SUITES = {**GENERAL_SUITES, "classify": classify, "averaging": averaging, "families": families,
           "draws": draws, "survey": survey, "kin40k": kin40k, "cluster": cluster,
           "search": search, "minimize": minimize, "slopes": slopes, "posterior": posterior}
 # These print their own results, and have no rows to choose from.

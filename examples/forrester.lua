@@ -16,8 +16,10 @@ local alone = gp.model{data = runs, x = "x", y = "costly", kernel = "se", noise 
 -- The fit still warns that a line fixes only the ratio of that kernel's variance and length.
 local both = gp.model{data = runs, x = "x", y = {"cheap", "costly"}, fidelity = true, kernel = "se",
                       noise = gp.fixed(0.01 ^ 2)}
-alone:fit()
-both:fit()
+-- Four runs cannot show that the difference is so simple, and an average over the parameters would
+-- allow for rougher ones. Here that is known, so the best values serve alone.
+alone:fit{average = false}
+both:fit{average = false}
 print(both)
 both:plot{file = arg[1] and arg[1] .. "/forrester.png"}
 

@@ -49,7 +49,7 @@ for step = 1, 30 do
     x = "rest", y = "y", mean = "zero", kernel = parameter("size") + parameter("timing"),
   }
   if earlier then m:set(earlier) end
-  m:fit{restarts = earlier and 0}
+  m:fit{restarts = earlier and 0, average = false}
   local before = gp.stack{size, timing}
   size = m:predict(asking(gp.zeros(#site) + 1, east[site], north[site])).mean
   timing = m:predict(asking(gp.zeros(#site), east[site], north[site])).mean

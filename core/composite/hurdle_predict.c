@@ -3,6 +3,7 @@
 
 #include "model/predictive.h"
 
+#include <covary/average.h>
 #include <gsl/gsl_cdf.h>
 #include <string.h>
 
@@ -26,7 +27,8 @@ static tally tally_at(tallies all, const double *point) {
 }
 
 static cov_query query_of_presence(cov_query query) {
-  return (cov_query){query.x, query.count, .skip_gaps = query.skip_gaps};
+  return (cov_query){query.x, query.count, .skip_gaps = query.skip_gaps,
+                     .no_average = query.no_average};
 }
 
 static cov_status find_chances(const cov_model *m, cov_query query, chance *chances,
@@ -348,6 +350,12 @@ cov_status hurdle_cv(const cov_model *m, const size_t *folds, const cov_fit_opti
   size_t *inside = NEW(&scratch, size_t, n), *outside = NEW(&scratch, size_t, n);
   if (scratch.failed) return OUT_OF_MEMORY(error);
   for (size_t i = 0; i < n; i++) fold_count = larger(fold_count, folds[i] + 1);
+  /* Parameters that are worth averaging over would flatter the rows that they have seen. */
+  cov_average sets = {0};
+  if (!refit) TRY(cov_model_average(m, &sets, error));
+  const cov_fit *fit = cov_model_last_fit(m);
+  cov_fit_options onwards = {fit ? fit->method : COV_ML, .has_restarts = true};
+  if (sets.outcome == COV_AVERAGING_USED) refit = &onwards;
   for (size_t fold = 0; fold < fold_count; fold++) {
     TRY(cov_model_poll(m, (cov_progress){"folds", fold, fold_count, NAN}, error));
     size_t size = 0, others = 0;

@@ -1,5 +1,6 @@
 /* Saying in plain words what is doubtful about a fit. */
 #include "base/special.h"
+#include "fit/collapse.h"
 #include "fit/constants.h"
 #include "fit/record.h"
 
@@ -16,7 +17,10 @@ static const char *listed(arena *memory, const char *list, const char *name) {
 static const char *meaning_of_limit(const data_scales *s, size_t index, bool upper) {
   const param_range *sc = &s->ranges[index];
   cov_role role = s->model->params.list[index].def.role;
-  if (sc->use == USE_NOISE && !upper) return ": the data need no noise beyond what is given";
+  if (sc->use == USE_NOISE && !upper)
+    return data_rule_out_noise(s, index)
+               ? ": the data need no noise beyond what is given"
+               : ": the rows are too few to tell noise from signal, so there may well be some";
   if (sc->use == USE_VARIANCE && !upper) return ": the data have no need of this term";
   if (sc->use == USE_VARIANCE)
     return ": the data look like a polynomial, which a trend or a smoother kernel would suit";

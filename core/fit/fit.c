@@ -6,6 +6,7 @@
 #include "fit/varying.h"
 #include "model/start/starts.h"
 
+#include <covary/average.h>
 #include <string.h>
 
 static void move_to(cov_model *m, objective *f, const optimum *top) {
@@ -104,17 +105,23 @@ cov_status model_fit_params(cov_model *model, cov_fit_options options, cov_error
   return fit_params(model, COV_WHOLE_FIT, options, error);
 }
 
-cov_status fit_with_effort(cov_model *m, cov_effort effort, cov_fit_options options,
-                           cov_error *error) {
+static cov_status fit_all(cov_model *m, cov_effort effort, cov_fit_options options,
+                          cov_error *error) {
   if (!m->spec.noise.kernel || model_rows(m) == 0) return fit_params(m, effort, options, error);
   if (effort != COV_WHOLE_FIT)
     return FAIL(error, COV_INVALID, "noise that varies needs a whole fit");
   return noise_fit(m, options, error);
 }
 
+cov_status fit_with_effort(cov_model *m, cov_effort effort, cov_fit_options options,
+                           cov_error *error) {
+  TRY(fit_all(m, effort, options, error));
+  m->spec.transform.of_median = false;
+  bool is_final = effort == COV_WHOLE_FIT || effort == COV_FINISH;
+  return cov_model_set_averaging(m, is_final && !options.no_average, error);
+}
+
 cov_status cov_model_fit(cov_model *model, cov_fit_options options, cov_error *error) {
   DELEGATE(model, fit, error, options);
-  TRY(fit_with_effort(model, COV_WHOLE_FIT, options, error));
-  model->spec.transform.of_median = false;
-  return COV_OK;
+  return fit_with_effort(model, COV_WHOLE_FIT, options, error);
 }

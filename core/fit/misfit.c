@@ -6,6 +6,7 @@
 #include "fit/misfit.h"
 
 #include "fit/record.h"
+#include "fit/validate.h"
 #include "likelihood/zeros.h"
 
 #include <stdio.h>
@@ -67,7 +68,9 @@ static cov_status screen(cov_model *m, suspicion *found, cov_error *error) {
   SCRATCH(scratch);
   cov_held_out out = {NUMBERS(&scratch, n), NUMBERS(&scratch, n), .zero = NUMBERS(&scratch, n)};
   if (scratch.failed) return OUT_OF_MEMORY(error);
-  TRY(cov_model_loo(m, out, error));
+  SCOPED(predictive_release) cov_predictive *held = NULL;
+  TRY(predict_left_out(m, &held, error));
+  TRY(held_out_judge(m, held, NULL, out, error));
   likelihood l = model_likelihood(m);
   mixture_sum log_rates = {0};
   double zeros = 0, zeros_variance = 0, squares = 0, left_open = 0;

@@ -2,6 +2,7 @@
  * the rows f given the others have covariance P[f][f]^-1 and mean y[f] - P[f][f]^-1 alpha[f]. */
 #include "fit/validate.h"
 
+#include "fit/average/average.h"
 #include "fit/varying.h"
 #include "model/inducing.h"
 
@@ -55,6 +56,9 @@ cov_status predict_left_out(cov_model *m, cov_predictive **held, cov_error *erro
 cov_status cov_model_loo(cov_model *model, cov_held_out out, cov_error *error) {
   DELEGATE(model, loo, error, out);
   if (model_rows(model) == 0) return COV_OK;
+  cov_average sets;
+  TRY(cov_model_average(model, &sets, error));
+  if (sets.count) return averaged_loo(model, out, error);
   SCOPED(predictive_release) cov_predictive *held = NULL;
   TRY(predict_left_out(model, &held, error));
   return held_out_judge(model, held, NULL, out, error);
@@ -160,16 +164,6 @@ cov_status predict_fold(const cov_model *m, split left, cov_predictive **held, c
   return make_fold(m, left, NULL, held, error);
 }
 
-static cov_status refit_without(const cov_model *m, const size_t *others, size_t count,
-                                cov_fit_options options, cov_model *whole, cov_error *error) {
-  SCOPED(model_release) cov_model *rest = NULL;
-  TRY(model_subset(m, others, count, &rest, error));
-  cov_model_monitor(rest, m->problem.monitor);
-  TRY(cov_model_fit(rest, options, error));
-  model_set_values(whole, rest->params.values);
-  return model_set_inducing(whole, &rest->problem.inducing, error);
-}
-
 cov_status cov_model_cv(const cov_model *model, const size_t *folds, const cov_fit_options *refit,
                         cov_held_out out, cov_error *error) {
   size_t n = model_rows(model), fold_count = 0;
@@ -181,8 +175,8 @@ cov_status cov_model_cv(const cov_model *model, const size_t *folds, const cov_f
   SCRATCH(scratch);
   size_t *inside = NEW(&scratch, size_t, n), *outside = NEW(&scratch, size_t, n);
   if (scratch.failed) return OUT_OF_MEMORY(error);
-  SCOPED(model_release) cov_model *refitted = NULL;
-  if (refit) TRY(cov_model_clone(model, &refitted, error));
+  bool afresh = refit && !model->spec.noise.kernel;
+  if (!refit) TRY(flatters_folds(model, &afresh, error));
   for (size_t k = 0; k < fold_count; k++) {
     TRY(monitor_poll(model->problem.monitor, (cov_progress){"folds", k, fold_count, NAN}, error));
     size_t size = 0, others = 0;
@@ -190,9 +184,8 @@ cov_status cov_model_cv(const cov_model *model, const size_t *folds, const cov_f
     if (size == 0) continue;
     if (others == 0) return FAIL(error, COV_INVALID, "cross-validation needs at least two folds");
     SCOPED(predictive_release) cov_predictive *held = NULL;
-    bool moves = refit && !model->spec.noise.kernel;
-    if (moves) TRY(refit_without(model, outside, others, *refit, refitted, error));
-    TRY(make_fold(moves ? refitted : model, (split){inside, outside, size}, refit, &held, error));
+    TRY((afresh ? predict_fold_afresh : make_fold)(model, (split){inside, outside, size}, refit,
+                                                   &held, error));
     TRY(held_out_judge(model, held, inside, out, error));
   }
   return COV_OK;

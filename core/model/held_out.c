@@ -22,9 +22,8 @@ cov_status held_out_judge(const cov_model *m, const cov_predictive *held, const 
   return predictive_judge(held, y, rows, out, error);
 }
 
-/* Some of the model's rows, or with null `rows` all, as a query of the latent function. */
-static cov_status query_rows(const cov_model *m, const size_t *rows, size_t size, arena *memory,
-                             cov_query *query, cov_error *error) {
+cov_status model_query_rows(const cov_model *m, const size_t *rows, size_t size, arena *memory,
+                            cov_query *query, cov_error *error) {
   size_t width = model_width(m);
   double *x = NUMBERS(memory, size * width), *given = NUMBERS(memory, size);
   cov_functional *functionals = m->problem.x.functionals ? NEW(memory, cov_functional, size) : NULL;
@@ -61,7 +60,7 @@ static cov_status observe(const cov_model *m, cov_query query, cov_predictive *h
 cov_status observed_loo(const cov_model *m, cov_predictive *held, cov_error *error) {
   SCRATCH(scratch);
   cov_query query;
-  TRY(query_rows(m, NULL, model_rows(m), &scratch, &query, error));
+  TRY(model_query_rows(m, NULL, model_rows(m), &scratch, &query, error));
   TRY(cov_model_predict(m, query, (cov_prediction){.sd = held->latent.sd}, error));
   TRY(m->posterior.method->leave_out(&m->posterior, held->latent.mean, held->latent.sd, error));
   return observe(m, query, held, error);
@@ -98,7 +97,7 @@ cov_status observed_hold_out(const cov_model *m, split left, cov_predictive *hel
                              cov_error *error) {
   SCRATCH(scratch);
   cov_query query;
-  TRY(query_rows(m, left.rows, left.size, &scratch, &query, error));
+  TRY(model_query_rows(m, left.rows, left.size, &scratch, &query, error));
   TRY(model_reach(m, FEATURES_CHOSEN, false, error));
   SCOPED(model_release) cov_model *rest = NULL;
   TRY(model_subset(m, left.others, model_rows(m) - left.size, &rest, error));

@@ -65,6 +65,11 @@ typedef struct split {
   size_t size;
 } split;
 
+/* Some of the model's rows, or with null `rows` all, as a query of the latent function at the
+ * model's own values. */
+cov_status model_query_rows(const cov_model *m, const size_t *rows, size_t size, arena *memory,
+                            cov_query *query, cov_error *error);
+
 /* A prediction of so many of the model's rows, for the caller to fill in and finish. Under Gaussian
  * noise, its latent `sd` and `sd_obs` are one array. Null if memory has run out. */
 cov_predictive *held_out_new(const cov_model *m, size_t count);

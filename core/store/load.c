@@ -2,6 +2,7 @@
 #include "base/cluster.h"
 #include "fit/record.h"
 #include "model/inducing_json.h"
+#include "store/average.h"
 #include "store/expression.h"
 #include "store/functionals.h"
 #include "store/inference.h"
@@ -319,12 +320,12 @@ cov_status model_read(const cov_library *library, json_t *document, const cov_lo
   SCRATCH(scratch);
   reader r = {&scratch, error};
   json_t *values, *fit = NULL, *metric = NULL, *how, *trend, *formulas, *nodes, *noise, *data;
-  json_t *family = NULL, *shape = NULL;
+  json_t *family = NULL, *shape = NULL, *sets = NULL;
   const char *inference = "laplace"; /* the only method when files did not name theirs */
-  TRY(unpack(r, document, "it", "{s?s s?o so s?o s?o so so so so so so s?o}", "inference",
+  TRY(unpack(r, document, "it", "{s?s s?o so s?o s?o so so so so so so s?o s?o}", "inference",
              &inference, "likelihood", &family, "parameters", &values, "fit", &fit, "metric",
              &metric, "solver", &how, "mean", &trend, "formulas", &formulas, "kernel", &nodes,
-             "noise", &noise, "data", &data, "response", &shape));
+             "noise", &noise, "data", &data, "response", &shape, "average", &sets));
   SCOPED(contents_release) contents c = {0};
   c.spec.inference = inference;
   TRY(read_solver(r, how, metric, &c.spec));
@@ -345,6 +346,7 @@ cov_status model_read(const cov_library *library, json_t *document, const cov_lo
   TRY(likelihood_verify(r, sample, *model));
   TRY(inducing_read(r, json_object_get(how, "places"), *model));
   if (fit) TRY(restore_fit(r, fit, &s, *model));
+  TRY(average_read(r, sets, *model));
   if (options->skipped_rows) *options->skipped_rows = c.skipped;
   return json_object_get(document, "inference") ? COV_OK : settle_unnamed_inference(model, error);
 }

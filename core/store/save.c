@@ -2,6 +2,7 @@
 #include "fit/record.h"
 #include "formula/json.h"
 #include "model/inducing_json.h"
+#include "store/average.h"
 #include "store/expression.h"
 #include "store/functionals.h"
 #include "store/likelihood.h"
@@ -152,6 +153,7 @@ cov_status model_write(const cov_model *model, cov_save_options options, json_t 
   TRY(expression_write(&w, model, document, error));
   write_noise(&w, model, put(&w, document, "noise", json_object()));
   write_data(&w, model, options.skipped_rows, put(&w, document, "data", json_object()));
+  TRY(average_write(&w, model, document, error));
   TRY(variant_write(&w, model, document, error));
   return w.failed ? OUT_OF_MEMORY(error) : COV_OK;
 }

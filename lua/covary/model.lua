@@ -148,7 +148,7 @@ function methods.coefficients(m)
 end
 
 local fit_options = {method = {"ml", "reml"}, restarts = "count", seed = "integer",
-                     checkpoint = "string"}
+                     checkpoint = "string", average = "boolean"}
 
 ---@param m model
 ---@param settings table?

@@ -3,6 +3,7 @@
 #include "support/composite.h"
 #include "support/predictive.h"
 
+#include <covary/average.h>
 #include <covary/validate.h>
 
 static cov_model *model_of(lua_State *L) { return covl_to_handle(L, 1, &covl_model_class); }
@@ -167,7 +168,10 @@ static int sample_classes(lua_State *L) {
   return 1;
 }
 
-static cov_held_out push_held_out(lua_State *L, const cov_model *model) {
+static cov_held_out push_held_out(lua_State *L, const cov_model *model, bool refits) {
+  cov_average sets = {0};
+  cov_error error;
+  if (!refits) covl_check(L, cov_model_average(model, &sets, &error), &error);
   size_t rows = rows_of(model), classes = covl_class_count(model);
   lua_newtable(L);
   cov_held_out out = {0};
@@ -175,7 +179,7 @@ static cov_held_out push_held_out(lua_State *L, const cov_model *model) {
   out.sd = covl_set_vector(L, "sd", rows);
   const cov_model_spec *spec = cov_model_spec_of(model);
   if (family_of(model)->gaussian && !spec->transform.kind && !spec->process.student &&
-      !spec->rows.censored && !cov_model_experts(model))
+      !spec->rows.censored && !cov_model_experts(model) && !refits && !sets.count)
     return out; /* the predictions are normal, so those two say all */
   out.log_density = covl_set_vector(L, "log_density", rows);
   out.crps = covl_set_vector(L, "crps", rows);
@@ -194,7 +198,7 @@ static cov_held_out push_held_out(lua_State *L, const cov_model *model) {
 static int loo(lua_State *L) {
   cov_model *model = model_of(L);
   cov_error error;
-  covl_check(L, cov_model_loo(model, push_held_out(L, model), &error), &error);
+  covl_check(L, cov_model_loo(model, push_held_out(L, model, false), &error), &error);
   return 1;
 }
 
@@ -208,7 +212,7 @@ static int cv(lua_State *L) {
     covl_fail(L, "folds has %zu entries for %zu rows", given->rows, rows_of(model));
   size_t *folds = covl_scratch(L, given->rows, sizeof *folds);
   for (size_t i = 0; i < given->rows; i++) folds[i] = (size_t)given->data[i] - 1;
-  cov_held_out out = push_held_out(L, model);
+  cov_held_out out = push_held_out(L, model, refits);
   cov_error error;
   covl_check(L, cov_model_cv(model, folds, refits ? &options : NULL, out, &error), &error);
   return 1;

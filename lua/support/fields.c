@@ -140,11 +140,14 @@ cov_points covl_points(lua_State *L, int table) {
 
 cov_fit_options covl_fit_options(lua_State *L, int table) {
   const char *method = covl_text_field(L, table, "method");
+  bool no_average = lua_getfield(L, table, "average") == LUA_TBOOLEAN && !lua_toboolean(L, -1);
+  lua_pop(L, 1);
   return (cov_fit_options){.method = method && strcmp(method, "reml") == 0 ? COV_REML : COV_ML,
                            .has_restarts = covl_flag_field(L, table, "restarts"),
                            .restarts = covl_size_field(L, table, "restarts"),
                            .seed = covl_size_field(L, table, "seed"),
-                           .checkpoint = covl_text_field(L, table, "checkpoint")};
+                           .checkpoint = covl_text_field(L, table, "checkpoint"),
+                           .no_average = no_average};
 }
 
 void covl_set_text(lua_State *L, const char *key, const char *text) {

@@ -31,7 +31,9 @@ T.test("columns go by name, and rows with gaps keep their places", function()
   T.contains(notes, "1 of 3 rows have a gap")
   local want = m:predict{{gp.days "2024-01-31", 2}, {gp.days "2024-01-03", 1}}
   T.near({t.mean[1], t.mean[3], t.sd[1]}, {want.mean[1], want.mean[2], want.sd[1]})
-  T.near(t.sd_obs[1] ^ 2, t.sd[1] ^ 2 + m:params()["noise[b]"] + 0.25)
+  local noise = 0
+  for _, set in ipairs(m:average().sets) do noise = noise + set.weight * set.params["noise[b]"] end
+  T.near(t.sd_obs[1] ^ 2, t.sd[1] ^ 2 + noise + 0.25)
   assert(t.sd_obs[3] ~= t.sd_obs[3])
 end)
 

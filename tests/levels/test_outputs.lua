@@ -150,7 +150,7 @@ T.test("a fit finds the ratio of levels whose trends differ", function()
   local m = gp.model{x = x, y = y, fidelity = true}
   T.equal(table.concat(m:fit().warnings):find("allowing noise"), nil)
   T.near(m:params()["rho[2]"], 2, 0.01)
-  T.near(m:predict({0.75}, {output = 2}).mean[1], costly(0.75), 0.05)
+  T.near(m:predict({0.75}, {output = 2, best = true}).mean[1], costly(0.75), 0.05)
 end)
 
 T.test("fidelity levels are the autoregressive model", function()

@@ -78,7 +78,7 @@ T.test("categories share a shape, however far apart their means are", function()
     local y = x:sin() + 0.1 * gp.randn(case.rows, {seed = 4})
     for i = 1, case.rows do kind[i], y[i] = "k" .. i % 3, y[i] + case.gap * (i % 3) ^ 2 end
     local m = gp.model{data = {x = x, kind = kind, y = y}, x = {"x", "kind"}, y = "y"}
-    m:fit()
+    m:fit{average = false}
     assert(m:loo().rmse < 0.2)
   end
 end)

@@ -83,7 +83,7 @@ T.test("a comparison gives Bayes factors, and names the default priors", functio
   local text = tostring(c)
   T.contains(text, "Bayes factor of smooth over rough", "default priors", "ou.length")
   T.contains(table.concat(c.notes), "se.variance")
-  assert(not text:find("se.length", 1, true))
+  assert(not text:find("default priors[^\n]*se%.length"))
   T.equal(gp.compare(rough, smooth)[1].index, 2)
   T.equal(#gp.compare({gp.model{x = x, y = y}}, {marginal = true, seed = 1}).best, 2000)
 end)

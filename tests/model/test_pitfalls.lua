@@ -120,7 +120,7 @@ T.test("starts come from the data, and a parameter at a bound is named", functio
   local m = gp.model{x = {0, 1000, 2000, 3000, 4000}, y = {0, 0.8, 1, 0.4, -0.5}, kernel = K.se}
   local fit = m:fit()
   T.equal(m:params()["se.length"] > 500, true)
-  T.near(m:predict{1500}.mean[1], 1, 0.1)
+  T.near(m:predict({1500}, {best = true}).mean[1], 1, 0.1)
   T.contains(warnings(fit), "noise is", "its lower bound")
 end)
 

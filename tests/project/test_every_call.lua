@@ -36,6 +36,7 @@ local function model_of(...)
   end
   local m = F.model(F.join(table.unpack(features)), rows)
   m:fit{restarts = 0}
+  m:average() -- once, and not again for each clone
   return m
 end
 

@@ -253,7 +253,8 @@ static cov_status gather(const search *s, modes *found, arena *memory, cov_error
   t_mixture *q = &found->mixture;
   for (size_t i = 0; i < s->count; i++) {
     const mode *each = &s->list[i];
-    q->weights[i] = exp(each->log_mass - top) / total + EVEN_WEIGHT / (double)s->count;
+    found->masses[i] = exp(each->log_mass - top) / total;
+    q->weights[i] = found->masses[i] + EVEN_WEIGHT / (double)s->count;
     q->centres[i] = arena_copy(memory, each->at.centre, size, sizeof(double));
     q->shapes[i] = arena_copy(memory, each->at.shape, size * size, sizeof(double));
   }
@@ -277,5 +278,17 @@ cov_status find_modes(modes *found, target *t, const cov_fit *fit, bool copies, 
     TRY(climb_from_values(&s, fit->rivals[i].values, error));
   TRY(search_periods(&s, error));
   if (copies) TRY(swap_like_terms(&s, error));
+  return gather(&s, found, memory, error);
+}
+
+cov_status climb_to_modes(modes *found, target *t, const double *values, size_t count,
+                          arena *memory, cov_error *error) {
+  SCOPED(search_release) search s = {t, .heaviest_dropped = -INFINITY};
+  s.rugged = NEW(&s.memory, bool, t->size);
+  s.work = NUMBERS(&s.memory, t->size);
+  if (s.memory.failed) return OUT_OF_MEMORY(error);
+  TRY(climb_from_values(&s, values, error));
+  for (size_t i = 1; i < count; i++)
+    TRY(climb_from_values(&s, values + i * t->model->params.count, error));
   return gather(&s, found, memory, error);
 }

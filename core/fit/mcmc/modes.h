@@ -14,6 +14,7 @@ typedef struct modes {
   size_t count;
   bool crowded;                   /* there were more than MOST_MODES */
   const double *difference_steps; /* as the target's */
+  double masses[MOST_MODES];      /* each mode's share of the posterior, by Laplace's method */
 } modes;
 
 /* Climbs from the model's present values, from the fit's rivals, and from the peaks along each
@@ -22,5 +23,9 @@ typedef struct modes {
  * curve's other parameters. `fit` may be null. */
 cov_status find_modes(modes *found, target *t, const cov_fit *fit, bool copies, arena *memory,
                       cov_error *error);
+
+/* Climbs from `count` rows of the parameters' values, and from nowhere else. */
+cov_status climb_to_modes(modes *found, target *t, const double *values, size_t count,
+                          arena *memory, cov_error *error);
 
 #endif

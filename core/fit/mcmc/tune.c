@@ -76,11 +76,13 @@ static cov_status find_mode(approximation *o, target *t, site *at, double *move,
 }
 
 /* The mode is rounded, since a fit's last digits depend on its threads and would grow into
- * different draws. */
+ * different draws. The grid starts from the prior, and so follows the units of the data. */
 static cov_status round_centre(approximation *o, target *t, site *at, cov_error *error) {
   for (size_t k = 0; k < t->size; k++) {
     double grid = exp2(floor(log2(100 * o->difference_steps[k])));
-    at->u[k] = grid * round(o->centre[k] / grid);
+    double origin = target_coordinate(t, k, sampled_quantile(&t->sampled[k], 0.5));
+    if (!isfinite(origin)) origin = 0;
+    at->u[k] = origin + grid * round((o->centre[k] - origin) / grid);
   }
   cov_status status = target_density(t, at->u, &at->density, at->gradient, error);
   if (status == COV_OK) memcpy(o->centre, at->u, t->size * sizeof *at->u);

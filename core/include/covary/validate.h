@@ -10,7 +10,8 @@
  * a level. */
 typedef cov_pointwise cov_held_out;
 
-/* Leaves out one row at a time, in closed form. */
+/* Leaves out one row at a time, in closed form. If the model averages, draws of its parameters are
+ * reweighted as if they had not seen the row, and are made again without it where that fails. */
 COV_API cov_status cov_model_loo(cov_model *model, cov_held_out out, cov_error *error);
 
 /* Deals the rows into `count` folds of nearly one size. A count of 0 gives 10, or one for each row.
@@ -22,7 +23,8 @@ COV_API cov_status cov_folds_by_label(const double *labels, size_t rows, size_t 
                                       cov_error *error);
 
 /* Leaves out one fold at a time; folds[i] is row i's, from 0. With `refit`, the parameters are
- * fitted again without each fold. The model keeps its own. Noise that varies is learnt again in
+ * fitted again without each fold. Without it, a model that averages still draws them again, from
+ * its own maxima. The model keeps its own. Noise that varies is learnt again in
  * either case. */
 COV_API cov_status cov_model_cv(const cov_model *model, const size_t *folds,
                                 const cov_fit_options *refit, cov_held_out out, cov_error *error);

@@ -2,6 +2,7 @@
 #include "kernel/prior.h"
 #include "tools/report/parts.h"
 
+#include <covary/average.h>
 #include <covary/composite.h>
 #include <covary/levels.h>
 #include <covary/misfit.h>
@@ -11,7 +12,7 @@
 #include <string.h>
 
 /* The lines that a report may have, besides those that a fit lists. */
-enum { MOST_OTHER_LINES = 20 + COV_MOST_EXPERTS, MOST_LEVELS_SHOWN = 12 };
+enum { MOST_OTHER_LINES = 21 + COV_MOST_EXPERTS, MOST_LEVELS_SHOWN = 12 };
 
 static bool is_typed(double value) {
   char text[32];
@@ -196,6 +197,22 @@ static void add_rival(draft *d, const cov_fit *fit, const cov_rival *rival) {
            rival->objective > fit->objective ? "higher" : "lower", values);
 }
 
+static cov_status add_average(draft *d, cov_error *error) {
+  cov_average found;
+  cov_error why;
+  if (cov_model_average(d->model, &found, &why))
+    return excuse(d, "averaging", "unknown", &why, error);
+  static const char *const texts[] = {
+      [COV_AVERAGING_USED] =
+          "predictions average over what the data leave open about the parameters",
+      [COV_AVERAGING_NEGLIGIBLE] = "left out, as it would change the sds by under 2%",
+      [COV_AVERAGING_TOO_COSTLY] =
+          "left out, as it would pass its budget of 2,000 rows, 2 s or 256 MB",
+      [COV_AVERAGING_FAILED] = "left out, as the posterior cannot be evaluated around this fit"};
+  if (found.outcome) ADD_LINE(d, "averaging", "%s", texts[found.outcome]);
+  return COV_OK;
+}
+
 static void add_fit(draft *d, const cov_fit *fit) {
   bool priors = false;
   for (size_t i = 0; i < cov_model_param_count(d->model); i++)
@@ -244,6 +261,7 @@ static cov_status write_report(draft *d, size_t skipped, cov_error *error) {
        is_divided = is_mixture && cov_model_part(d->model, 0);
   if (!is_mixture) TRY(add_evidence(d, cov_solver_traits_named(solver), error));
   if (is_divided) TRY(add_coefficients(d, error));
+  TRY(add_average(d, error));
   if (fit) add_fit(d, fit);
   if (fit) TRY(add_misfit(d, error));
   if (!fit && !is_divided) ADD_LINE(d, "fit", "not fitted at these values");

@@ -161,7 +161,7 @@ function surrogate.fit(space, x, values, settings)
   end
   local function fitted(k)
     local m = model_of(space, x, self.z, {kernel = k, noise = noise})
-    return m, m:fit{restarts = settings.kernel and 2 or 0}.objective
+    return m, m:fit{restarts = settings.kernel and 2 or 0, average = false}.objective
   end
 
   local families = settings.families or {K.matern52, K.se}

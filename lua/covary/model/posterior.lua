@@ -1,4 +1,5 @@
 -- The methods that use the posterior: prediction, draws, and predictions of held-out rows.
+local average = require "covary.native.average"
 local inference = require "covary.native.inference"
 local native = require "covary.native.model"
 local native_folds = require "covary.native.folds"
@@ -17,6 +18,9 @@ local tables = require "covary.table"
 
 local methods = {}
 local posterior = {methods = methods}
+
+--- Beyond so many points, a prediction that needs no intervals keeps its averaged moments alone.
+local MOST_MIXED_POINTS = 1 << 16
 
 ---@param about State
 ---@param component integer|string|nil
@@ -65,7 +69,8 @@ function posterior.query(m, x, given)
   end
   return {x = matrix, errors = errors and points.per_row(errors, what, #matrix) or nil,
           component = find_component(about, given.component), latent = given.latent,
-          skip_gaps = tables.is(x) and not given.cov}, lacks_level
+          skip_gaps = tables.is(x) and not given.cov, no_average = given.best},
+    lacks_level
 end
 
 --- Whether a prediction is more than the moments of the latent function, perhaps with its noise.
@@ -93,8 +98,16 @@ local function predict(m, query, given, lacks_level)
     options.fail("the level of an interval is between 0 and 1, such as 0.95, not %g", level)
   end
   if level and not with_sd then options.fail("m:predict: level cannot go with sd = false") end
-  if not needs_distribution(about, given) then
-    if level then options.fail("m:predict: level goes with the response and its sd") end
+  local needed = needs_distribution(about, given)
+  if level and not needed then
+    options.fail("m:predict: level goes with the response and its sd")
+  end
+  -- An average of normal predictions has their columns, and keeps its distribution for the scores.
+  local of_normals = with_sd and not (about.composite or about.likelihood or about.student)
+    and (given.latent or given.component or not about.transform)
+  local is_mixed = of_normals and not query.no_average and #query.x <= MOST_MIXED_POINTS
+    and average.outcome(m) == "used"
+  if not (needed or is_mixed) then
     local found = inference.predict(m, query, with_sd, given.cov)
     if lacks_level then found.sd_obs = nil end
     return predictions.moments(found, not (about.likelihood or about.student))
@@ -105,14 +118,15 @@ local function predict(m, query, given, lacks_level)
   end
   local cov = given.cov and inference.predict(m, query, false, true).cov
   local found = predictions.describe(predictive.new(m, query), about,
-    {sd = with_sd, quantiles = true, level = level, lacks_level = lacks_level})
+    {sd = with_sd, quantiles = needed, level = level, lacks_level = lacks_level,
+     of_normals = of_normals})
   found.cov = cov or nil
   return found
 end
 
 local predict_options = functional.with_options(likelihood.with_row_data{
   cov = "boolean", sd = "boolean", component = "integer|string", errors = "any", level = "number",
-  latent = "boolean"})
+  latent = "boolean", best = "boolean"})
 
 ---@param m model
 ---@param x any
@@ -142,7 +156,7 @@ end
 
 local sample_options = functional.with_options(likelihood.with_row_data{
   seed = "integer", noise = "boolean", component = "integer|string", errors = "any",
-  latent = "boolean"})
+  latent = "boolean", best = "boolean"})
 
 ---@param m model
 ---@param x any
@@ -170,6 +184,20 @@ function methods.sample(m, x, count, settings)
   end
   return given.noise and inference.sample(m, query, count, seed, true) + 1
     or sample_classes(m, query, count, seed)
+end
+
+---@param m model
+---@param on boolean?
+---@return table
+function methods.average(m, on)
+  state.of(m)
+  if on ~= nil then average.set(m, options.expect("m:average: the argument", on, "boolean")) end
+  local found = average.describe(m)
+  for k, set in ipairs(found.sets) do
+    set.params = new_result(set.params)
+    found.sets[k] = new_result(set)
+  end
+  return new_result(found)
 end
 
 ---@param m model
@@ -210,7 +238,7 @@ local function assign_folds(m, rows, folds, seed)
 end
 
 local cv_options = {folds = "any", refit = "boolean", seed = "integer", method = {"ml", "reml"},
-                    restarts = "count"}
+                    restarts = "count", average = "boolean"}
 
 ---@param m model
 ---@param settings table?
@@ -218,10 +246,16 @@ local cv_options = {folds = "any", refit = "boolean", seed = "integer", method =
 function methods.cv(m, settings)
   local given, rows = options.check("m:cv", settings, cv_options), native.rows(m)
   local folds = assign_folds(m, rows, given.folds or nil, given.seed)
-  local method = given.method or (inference.last_fit(m) or {}).method
+  local fit = inference.last_fit(m)
+  local method = given.method or fit and fit.method
   local refits = given.refit or given.refit == nil and state.of(m).experts
   if given.restarts and not refits then options.fail("m:cv: restarts goes with refit = true") end
-  local refit = refits and {method = method, seed = given.seed, restarts = given.restarts} or nil
+  if given.average ~= nil and not refits then
+    options.fail("m:cv: average goes with refit = true; otherwise the folds follow m:fit")
+  end
+  local refit = refits and {method = method, seed = given.seed, restarts = given.restarts,
+                            average = given.average} or nil
+  if refit and refit.average == nil and fit then refit.average = average.outcome(m) ~= "off" end
   local results = predictions.held_out(state.of(m), rows, inference.cv(m, folds, refit))
   results.fold = folds
   return results

@@ -15,6 +15,7 @@ local predictions = {}
 ---@field normal boolean? the mean and the sd say all
 ---@field distribution userdata? the engine's; without one, the prediction cannot be scored
 ---@field family Likelihood?
+---@field nearly_normal boolean? a table that no longer matches the distribution is scored as normal
 ---@field rows table<string, array>? of m:loo or m:cv: all that is known of each row
 
 local NORMAL, UNSCORABLE, USUAL_LEVEL = {normal = true}, {}, 0.95
@@ -109,6 +110,7 @@ end
 ---@field quantiles boolean the intervals, and the median of a skewed distribution
 ---@field level number?
 ---@field lacks_level boolean? the noise at the points is not known
+---@field of_normals boolean? it is normal, but for any averaging over the parameters
 
 --- The table that describes one of the engine's distributions.
 ---@param distribution userdata
@@ -132,8 +134,10 @@ function predictions.describe(distribution, about, wanted)
     add_latent_by_class(found, distribution, names)
   end
   count_from_one(found, about.likelihood)
-  return results.new(mark(found, traits.normal and NORMAL or wanted.lacks_level and UNSCORABLE
-                          or {distribution = distribution, family = about.likelihood}))
+  local origin = (traits.normal or wanted.of_normals and wanted.lacks_level) and NORMAL
+    or wanted.lacks_level and UNSCORABLE
+    or {distribution = distribution, family = about.likelihood, nearly_normal = wanted.of_normals}
+  return results.new(mark(found, origin))
 end
 
 ---@param y array
@@ -164,7 +168,8 @@ function predictions.held_out(about, rows, judged)
                  about.likelihood.classes)
   end
   count_from_one(found, about.likelihood)
-  mark(found, {normal = not judged.log_density, rows = about.output and judged or {}})
+  local is_plain = not (about.composite or about.likelihood or about.student or about.transform)
+  mark(found, {normal = is_plain, rows = about.output and judged or {}})
   found.row = rows.numbers
   return results.new(found)
 end
@@ -192,7 +197,9 @@ function predictions.score(y, found)
   else
     sides = nil
   end
-  if origin and origin.normal or not origin and not telltale then
+  local is_altered = origin and origin.nearly_normal
+    and not (found.mean and found.sd_obs and native.describes(origin.distribution, found))
+  if origin and origin.normal or is_altered or not origin and not telltale then
     return results.new(native.score_normal(y, found.mean, found.sd_obs or found.sd, sides))
   end
   if not origin then

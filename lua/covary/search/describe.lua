@@ -257,7 +257,8 @@ return function(m)
   x = x[array.public.linspace(1, #x, math.min(#x, MOST_MEASURED)):round()]
   for i, node in ipairs(tree.parts(tree.of(m:kernel()), "sum")) do
     terms[i] = describe(node, space)
-    terms[i].sd = #x > 1 and m:predict(x, {component = i, sd = false}).mean:sd() or 0
+    terms[i].sd = #x > 1
+      and m:predict(x, {component = i, sd = false, best = true}).mean:sd() or 0
     terms[i].text = ("%s (sd %s)"):format(terms[i].text, figure(terms[i].sd, 2))
   end
   terms[#terms + 1] = describe_noise(m, #terms == 0)

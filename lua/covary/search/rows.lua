@@ -75,7 +75,8 @@ function Rows.influence(m)
       columns[j] = j == shuffled and x:column(j)[shuffle] or x:column(j)
     end
     for i = 1, terms do
-      sum = sum + m:predict(array.stack(columns), {component = i, sd = false}).mean
+      sum = sum + m:predict(array.stack(columns),
+                            {component = i, sd = false, best = true}).mean
     end
     return sum
   end

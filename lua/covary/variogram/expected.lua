@@ -15,7 +15,7 @@ local ANGLES, RAYS, NOISE_ROWS = 24, 64, 200
 ---@return number
 local function nugget(m, rows)
   local some = linspace(1, #rows.x, math.max(2, math.min(#rows.x, NOISE_ROWS))):round()
-  local p = m:predict(rows.x[some])
+  local p = m:predict(rows.x[some], {best = true})
   return (p.sd_obs ^ 2 - p.sd ^ 2):mean() + (rows.errors and (rows.errors ^ 2):mean() or 0)
 end
 

@@ -52,6 +52,7 @@ local function summary(m, fit)
   end
   if not fit then return found end
   found.misfit = m:misfit()
+  found.averaging = m:average().outcome
   found.standard_errors, found.rivals = m:standard_errors(), list{}
   for i, rival in ipairs(fit.rivals) do
     found.rivals[i] = {evidence = rival.evidence, objective = rival.objective,

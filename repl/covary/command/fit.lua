@@ -30,6 +30,7 @@ function command.run(words)
   arguments.option(parser, "--restarts", "N", "Further starts to refine; 0 refines only the first.")
     :convert(arguments.whole_number(0))
   arguments.option(parser, "--checkpoint", "FILE", "Keep progress here, and go on from it.")
+  parser:flag("--no-average", "Predict at the best parameters alone.")
   modelling.offer_options(parser)
   local given = arguments.parse(parser, words)
   if given.checkpoint and given.checkpoint == given.output then
@@ -38,7 +39,8 @@ function command.run(words)
   local m = modelling.model(given)
   local start = m:params()
   local ok, fit = pcall(m.fit, m, {method = given.method, restarts = given.restarts,
-                                   seed = given.seed, checkpoint = given.checkpoint})
+                                   seed = given.seed, checkpoint = given.checkpoint,
+                                   average = not given.no_average})
   if not ok then
     local is_interrupted = errors.status(fit) == "cancelled"
     if is_interrupted and given.output then save_progress(m, start, given.output) end

@@ -150,6 +150,7 @@ local function parse(words)
   arguments.option(parser, "-y --response", "NAME", "Of several outputs, only this one.")
   likelihoods.offer_row_data(parser)
   parser:flag("--latent", "The function behind a likelihood, a transform or a field.")
+  parser:flag("--best", "Predict at the best parameters alone.")
   functionals.offer_predicted(parser)
   grid.offer_flags(parser)
   arguments.offer_plugins(parser)
@@ -189,6 +190,7 @@ function command.run(words)
   end
   local m = gp.load(given.model)
   if not state.find(m) then m = m:model() end
+  if given.best then m:average(false) end
   local about = state.of(m)
   if about.experts and (given.errors or not given.new) then
     failure.usage("a mixture of experts takes the points as NEW, and no --errors")

@@ -47,6 +47,7 @@ local function offer_options(parser)
     option("--seconds", "S", "Search for so long."):convert(positive_number),
     count("--rows", 10, "Try kernels on a sample of so many rows."),
     count("--keep", 1, "How many of the best to rank; by default 5."),
+    parser:flag("--no-average", "Predict at the best parameters alone."),
     option("--report", "FILE.html", "Write one page, with pictures."))
   modelling.offer_options(parser, "A kernel to start from.")
   for _, shared in ipairs(parser._options) do
@@ -114,6 +115,7 @@ function command.run(words)
     spec.kernels = given.kernels and arguments.checked(read_kernels, given.kernels)
     return require("covary.search.run").new(spec)
   end):finish()
+  if given.no_average then ranking.best:average(false) end
   for _, note in ipairs(given.json and ranking.notes or {}) do arguments.note("%s", note) end
   local name = given.data == "-" and "standard input" or given.data:match("[^/]*$")
   results.deliver(ranking.best, given, inference.last_fit(ranking.best), {
