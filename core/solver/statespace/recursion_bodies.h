@@ -51,10 +51,42 @@ BODY filter_one(const walk *w, double *covariance, double *means, double *predic
   means[0] = mean[0], means[1] = mean[1];
 }
 
+/* The same for one block of two states. The update and the next step are taken together, so that
+ * all but two products are found while the divisions run. */
+BODY filter_two(const walk *w, double *covariance, double *means, strip *predicted, strip *values) {
+  const strip *b = w->b.data, *q = w->q.data;
+  const double *noise = w->noise;
+  double c00 = covariance[0], c10 = covariance[1], c11 = covariance[2], kept = 1, gain = 0;
+  double mean[FILTERED_TOGETHER][2] = {{means[0], means[1]}, {means[2], means[3]}};
+  for (size_t j = 0, count = w->count; j < count; j++) {
+    double b00 = b[0][j], b01 = b[1][j], b10 = b[2][j], b11 = b[3][j];
+    double top = b00 * c00 + b01 * c10, bottom = b10 * c00 + b11 * c10, left = b00 * c10;
+    double rest = c11 - gain * c10;
+    predicted[2][j] = c11 = b11 * b11 * rest + (q[3][j] + kept * (b10 * (bottom + b11 * c10)));
+    predicted[1][j] = c10 = b01 * b11 * rest + (q[2][j] + kept * (b10 * top + b11 * left));
+    predicted[0][j] = c00 = b01 * b01 * rest + (q[0][j] + kept * (b00 * top + b01 * left));
+    gain = c10 / (c00 + noise[j]);
+    kept = noise[j] < INFINITY ? noise[j] / (c00 + noise[j]) : 1;
+    double first_gain = c00 / (c00 + noise[j]);
+#pragma GCC unroll FILTERED_TOGETHER
+    for (size_t v = 0; v < FILTERED_TOGETHER; v++) {
+      double ahead = b00 * mean[v][0] + b01 * mean[v][1], innovation = values[v][j] -= ahead;
+      mean[v][1] = b10 * mean[v][0] + b11 * mean[v][1] + gain * innovation;
+      mean[v][0] = ahead + first_gain * innovation;
+    }
+  }
+  covariance[0] = c00 * kept, covariance[1] = c10 * kept, covariance[2] = c11 - gain * c10;
+  for (size_t i = 0; i < 2; i++) means[i] = mean[0][i], means[2 + i] = mean[1][i];
+}
+
 BODY filter(pattern p, const walk *w, double *covariance, double *means, strip *predicted,
             strip *values) {
   if (size_of(p) == 1) {
     filter_one(w, covariance, means, *predicted, values);
+    return;
+  }
+  if (size_of(p) == 2 && end_of(p, 0) == 2) {
+    filter_two(w, covariance, means, predicted, values);
     return;
   }
   const strip *b = w->b.data, *q = w->q.data;
