@@ -57,12 +57,13 @@ install(FILES README.md CHANGELOG.md DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/co
 add_custom_target(product DEPENDS program lua_module installed_module)
 include(core/cmake/packages.cmake)
 
+add_subdirectory(bench)
+
 set(COVARY_PYTHON "" CACHE FILEPATH "A Python interpreter to build the package in python/ with")
 if(COVARY_PYTHON)
   add_subdirectory(python)
 endif()
 
-add_subdirectory(bench)
 pkg_check_modules(CMOCKA IMPORTED_TARGET cmocka)
 if(BUILD_TESTING AND CMOCKA_FOUND)
   enable_testing()

@@ -17,6 +17,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from averaging import averaging
+from binding import python
 from classify import classify
 from cluster import cluster
 from draws import draws
@@ -33,7 +34,7 @@ from survey import survey
 from targets import Results, Target
 
 SUITES = {**GENERAL_SUITES, "classify": classify, "averaging": averaging, "families": families,
-          "draws": draws, "survey": survey, "kin40k": kin40k, "cluster": cluster,
+          "python": python, "draws": draws, "survey": survey, "kin40k": kin40k, "cluster": cluster,
           "search": search, "minimize": minimize, "slopes": slopes, "posterior": posterior}
 # These print their own results, and have no rows to choose from.
 SCRIPTS = {"study": [str(BUILD / "covary"), "bench/study/run.lua"],

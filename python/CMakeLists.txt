@@ -20,5 +20,6 @@ covary_embed(scripts.c python_scripts ${CMAKE_CURRENT_SOURCE_DIR}/lua ${scripts}
 add_library(python_engine MODULE ${sources} scripts.c)
 target_compile_definitions(python_engine PRIVATE Py_LIMITED_API=0x030b0000)
 target_link_libraries(python_engine PRIVATE binding PkgConfig::LUA Python3::Module)
+add_dependencies(bench python_engine)
 set_target_properties(python_engine PROPERTIES PREFIX "" OUTPUT_NAME _engine SUFFIX .abi3.so
   LIBRARY_OUTPUT_DIRECTORY ${package} BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN/lib)
