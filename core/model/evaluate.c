@@ -4,6 +4,13 @@
 #include <covary/evaluate.h>
 #include <string.h>
 
+COV_VECTOR static bool are_finite(const double *x, size_t count) {
+  int64_t others = 0;
+#pragma omp simd reduction(+ : others)
+  for (size_t i = 0; i < count; i++) others += !(fabs(x[i]) < INFINITY);
+  return others == 0;
+}
+
 static cov_status admit_rows(const cov_model *m, cov_changes changes, cov_error *error) {
   if (m->composite || !m->posterior.method->exact || m->spec.transform.kind)
     return FAIL(error, COV_INVALID,
@@ -12,7 +19,8 @@ static cov_status admit_rows(const cov_model *m, cov_changes changes, cov_error 
   if (changes.errors && !m->spec.rows.errors)
     return FAIL(error, COV_INVALID, "new errors need a model that was made with errors");
   incoming rows = {.rows = model_rows(m), .first_number = 1};
-  size_t bad = changes.y ? first_not_finite(changes.y, rows.rows) : rows.rows;
+  bool sound = !changes.y || are_finite(changes.y, rows.rows);
+  size_t bad = sound ? rows.rows : first_not_finite(changes.y, rows.rows);
   if (bad < rows.rows)
     return FAIL(error, COV_INVALID, "y is %s in row %zu", not_finite_name(changes.y[bad]), bad + 1);
   return check_errors(changes.errors, rows, error);

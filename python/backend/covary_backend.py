@@ -80,7 +80,7 @@ def binaries(build: Path) -> dict[str, bytes]:
     renamed = {name: name if name.startswith("libcovary.") else name.replace(".so", ".cv")
                for name in needed}
     paths = roots | {f"lib/{renamed[name]}": path for name, path in needed.items()} | {
-        str(path.relative_to(build)): path for path in build.glob("lib/covary/plugins/*.so")}
+        str(path.relative_to(build)): path for path in build.glob("lib/covary/plugins/**/*.so")}
     files = {place: path.read_bytes() for place, path in paths.items()}
     for old, new in renamed.items():
         files = {place: data.replace(f"{old}\0".encode(), f"{new}\0".encode())

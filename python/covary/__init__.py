@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, Any
 
 from . import kernels
 from ._functions import call as _call
-from ._functions import (compare, define, experts, fixed, gamma, half_cauchy, kernel, load,
-                         load_plugin, lognormal, loguniform, minimize, normal, optimizer, param,
-                         read, score, search, uniform)
+from ._functions import (compare, define, define_likelihood, experts, fixed, gamma, half_cauchy,
+                         kernel, load, load_plugin, lognormal, loguniform, minimize, normal,
+                         optimizer, param, read, score, search, uniform)
 from ._kernel import Constructor, Kernel, Param
-from ._model import Draws, Model
+from ._model import Draws, Model, Ranking
 from ._objects import Object, Point
 from ._sampling import Gradient, LogLikelihood
 from ._session import library as _library
@@ -32,8 +32,9 @@ if TYPE_CHECKING:
 __all__ = [
     "Constructor", "Draws", "Error", "FileError", "FitWarning", "Gradient", "InvalidError",
     "Kernel", "LogLikelihood", "Model", "NotDefiniteError", "Object", "OptionError",
-    "OutOfMemoryError", "Param", "PluginError", "Point", "Result", "Table", "changepoint",
-    "compare", "define", "experts", "fixed", "gamma", "get_include", "half_cauchy", "kernel",
+    "OutOfMemoryError", "Param", "PluginError", "Point", "Ranking", "Result", "Table",
+    "changepoint", "compare", "define", "define_likelihood",
+    "experts", "fixed", "gamma", "get_include", "half_cauchy", "kernel",
     "kernels", "load", "load_plugin", "lognormal", "loguniform", "minimize", "normal", "optimizer",
     "param", "read", "scale", "score", "search", "spectral_mixture", "uniform", "warp"]
 __version__: str = _library.session.one("constant", "version")

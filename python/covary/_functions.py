@@ -6,7 +6,7 @@ from typing import Any, cast
 from . import _options
 from ._interpreters import pool
 from ._kernel import Constructor, Kernel, Param, make
-from ._model import Model, Path, functions_of
+from ._model import Model, Path, Ranking, functions_of
 from ._objects import Object, Point, unpacked
 from ._options import keywords
 from ._session import Session, library
@@ -32,6 +32,13 @@ def define(name: str, formula: str, params: Mapping[str, Any] | None = None, *,
     """Makes a kernel from a formula, with exact derivatives, and adds it to `covary.kernels`."""
     library.define("define", keywords(locals()))
     return Constructor(name)
+
+
+def define_likelihood(name: str, log_density: str, params: Mapping[str, Any] | None = None, *,
+                      support: str | None = None, row_data: str | None = None,
+                      **options: Any) -> str:
+    """Makes a likelihood from a formula in y, f and its parameters, and gives its name."""
+    return library.define("define_likelihood", keywords(locals()))[0]
 
 
 def load_plugin(path: Path) -> list[Constructor | str]:
@@ -105,7 +112,7 @@ def score(y: Any, prediction: Mapping[str, Any]) -> Result:
 
 def search(x: Any = None, y: Any = None, *, data: Any = None, kernels: Sequence[Any] | None = None,
            count: int | None = None, seconds: float | None = None, seed: int | None = None,
-           **options: Any) -> Object:
+           **options: Any) -> Ranking:
     """Tries sums, products and changepoints of kernels, and ranks the best, with `r.best` first.
 
     Ctrl-C gives the best so far.
@@ -114,15 +121,16 @@ def search(x: Any = None, y: Any = None, *, data: Any = None, kernels: Sequence[
     terms = given.pop("terms", None)  # here a count, and no position
     session = Session()
     session.functions = functions_of(given)
-    return cast(Object, session.one("call", "search", _options.translate(given) | {"terms": terms}))
+    settings = _options.translate(given) | {"terms": terms}
+    return cast(Ranking, session.one("call", "search", settings))
 
 
 def compare(*models: Any, fit: bool | None = None, seed: int | None = None,
-            **options: Any) -> Object:
-    """Ranks models, which come one by one, in a list, or in a dict by name."""
+            marginal: bool | None = None, **options: Any) -> Ranking:
+    """Ranks models or runs of MCMC, which come one by one, in a list, or in a dict by name."""
     given = keywords(locals(), "models")
     listed = models[0] if len(models) == 1 and not isinstance(models[0], Object) else list(models)
-    return cast(Object, Session().one("call", "compare", listed, given))
+    return cast(Ranking, Session().one("call", "compare", listed, given))
 
 
 # Optimisation

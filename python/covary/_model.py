@@ -1,4 +1,5 @@
 """Models. The options and methods are those of gp.model, which docs/lua/models.md describes."""
+import functools
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from typing import Any, Literal, cast, overload
@@ -12,7 +13,7 @@ from ._kernel import Constructor, Kernel, functions_in
 from ._objects import Object, warn
 from ._options import keywords
 from ._sampling import LogLikelihood
-from ._session import WRAPPERS, Session
+from ._session import WRAPPERS, Request, Session
 from ._storage import Functions, Stored
 from .results import Result, Table
 
@@ -47,6 +48,8 @@ class Model(Stored):
     has its default, which is the same as in Lua.
     """
 
+    __getitem__ = None  # type: ignore[assignment]
+
     def __init__(self, x: Any = None, y: Any = None, *, data: Any = None,
                  kernel: Kernel | Constructor | str | None = None, mean: Any = None,
                  noise: Any = None, errors: Any = None, noise_cov: Any = None,
@@ -55,6 +58,8 @@ class Model(Stored):
                  rank: int | None = None, metric: str | None = None, process: str | None = None,
                  df: Any = None, transform: Any = None, likelihood: str | None = None,
                  classes: Any = None, exposure: Any = None, inference: str | None = None,
+                 zeros: Any = None, zero_probability: Any = None, below: Any = None,
+                 above: Any = None, tolerance: float | None = None, trials: Any = None,
                  **options: Any) -> None:
         given = keywords(locals())
         if likelihood == "ordinal" and classes is None:
@@ -67,6 +72,16 @@ class Model(Stored):
 
     def _model(self) -> "Model":
         return self
+
+    @functools.cached_property
+    def _has_categories(self) -> bool:
+        return bool(self._session.one("has_categories", self))
+
+    def _points(self, x: Any) -> Any:
+        """A category that is given by its position counts from 0."""
+        if x is None or not self._has_categories:
+            return x
+        return Request(("points", self, _options.points(x)))
 
     def _move(self, session: Session, belongings: Any, data: Any = None) -> "Model":
         """Another session's view of the same model of the engine's."""
@@ -87,12 +102,10 @@ class Model(Stored):
 
     def __copy__(self) -> "Model":
         """Unlike a clone, it keeps the record of the fit, as a file does."""
-        with self._session.lock:
-            if not self._session.one("is_fitted", self):
-                return self.clone()
-            copy = cast(Model, self._copy_in(Session()))
-            return copy._move(Session(pool.lend_for_model()),
-                              *self._session.call("belongings", self))
+        if not self._session.one("is_fitted", self):
+            return self.clone()
+        copy = cast(Model, self._copy_in(Session()))
+        return copy._move(Session(pool.lend_for_model()), *self._session.call("belongings", self))
 
     def __deepcopy__(self, memo: object) -> "Model":
         return self.__copy__()
@@ -165,6 +178,10 @@ class Model(Stored):
         """The solver's name; with `reason`, why it was chosen too."""
         return self._call("solver") if reason else self._call("solver")[0]
 
+    def inference(self) -> str:
+        """The name of the method of inference in use."""
+        return str(self._call("inference")[0])
+
     def quality(self) -> Result:
         """How far an approximate solver is from the exact answer."""
         return cast(Result, self._method("quality"))
@@ -180,11 +197,16 @@ class Model(Stored):
     # Fitting
 
     def fit(self, *, method: str | None = None, restarts: int | None = None,
-            seed: int | None = None, checkpoint: Path | None = None, **options: Any) -> Result:
+            seed: int | None = None, checkpoint: Path | None = None, average: bool | None = None,
+            **options: Any) -> Result:
         """Fits the parameters in place. After Ctrl-C the model keeps the best point so far."""
         fit: Result = self._method("fit", **keywords(locals()))
         warn(fit.get("warnings", ()))
         return fit
+
+    def average(self, on: bool | None = None) -> Result:
+        """Whether and how predictions average over the parameters; `on` first changes that."""
+        return cast(Result, self._method("average", on))
 
     def standard_errors(self) -> Result:
         """Those of the parameters, as a fit left them."""
@@ -214,10 +236,9 @@ class Model(Stored):
 
     def mcmc(self, *, draws: int | None = None, chains: int | None = None,
              warmup: int | None = None, acceptance: float | None = None, seed: int | None = None,
-             **options: Any) -> "Draws":
+             marginal: bool | None = None, **options: Any) -> "Draws":
         """Draws the free parameters from their posterior."""
         run: Draws = self._method("mcmc", **keywords(locals()))
-        run._source = self
         warn(run.warnings)
         return run
 
@@ -226,15 +247,15 @@ class Model(Stored):
     def predict(self, x: Any, *, cov: bool | None = None, sd: bool | None = None,
                 component: int | str | None = None, errors: Any = None, level: float | None = None,
                 latent: bool | None = None, output: int | str | None = None, exposure: Any = None,
-                derivative: Any = None, **options: Any) -> Result:
+                derivative: Any = None, best: bool | None = None, **options: Any) -> Result:
         """The posterior at some points: `mean`, `sd` of the function, and `sd_obs` of new data."""
-        return cast(Result, self._method("predict", x, **keywords(locals(), "x")))
+        return cast(Result, self._method("predict", self._points(x), **keywords(locals(), "x")))
 
     def sample(self, x: Any, count: int = 1, *, seed: int | None = None, noise: bool | None = None,
                component: int | str | None = None, errors: Any = None, latent: bool | None = None,
                output: int | str | None = None, **options: Any) -> Any:
         """Joint draws from the posterior, one in each row; or those of each output or class."""
-        draws = self._method("sample", x, count, **keywords(locals(), "x", "count"))
+        draws = self._method("sample", self._points(x), count, **keywords(locals(), "x", "count"))
         return draws - 1 if noise and hasattr(self, "classes") else draws
 
     def integral(self, from_: Any, to: Any, *, average: bool | None = None,
@@ -248,9 +269,19 @@ class Model(Stored):
         return _from_zero(self._method("loo"))
 
     def cv(self, folds: Any = None, *, refit: bool | None = None, seed: int | None = None,
-           method: str | None = None, restarts: int | None = None, **options: Any) -> Result:
+           method: str | None = None, restarts: int | None = None, average: bool | None = None,
+           **options: Any) -> Result:
         """The same by folds: a count, a column's name, or a label for each row."""
         return _from_zero(self._method("cv", **keywords(locals())))
+
+    def residuals(self, *, seed: int | None = None, **options: Any) -> Array:
+        """Each row's quantile residual, which is standard normal if the model is right."""
+        return self._method("residuals", **keywords(locals()))
+
+    def misfit(self) -> Result | None:
+        """What the report says of overdispersion or excess zeros, if it finds either."""
+        found = self._method("misfit")
+        return Result(found) if found else None
 
     # Rows
 
@@ -261,12 +292,14 @@ class Model(Stored):
     def add(self, x: Any = None, y: Any = None, *, data: Any = None, errors: Any = None,
             **options: Any) -> "Model":
         """Adds rows, and keeps the parameters."""
+        x = self._points(x) if data is None else x
         self._call("add", **keywords(locals()))
         return self
 
     def observe(self, x: Any = None, y: Any = None, *, derivative: Any = None, from_: Any = None,
                 to: Any = None, errors: Any = None, data: Any = None, **options: Any) -> "Model":
         """Adds observed slopes or integrals."""
+        x = self._points(x) if data is None else x
         self._call("observe", **keywords(locals()))
         return self
 
@@ -297,17 +330,42 @@ class Model(Stored):
 class Draws(Stored):
     """A run of MCMC. `r.draws[name]`, or `r[name]`, has a parameter's draws."""
 
-    _source: Model | None = None
     names: Sequence[str]
     draws: Mapping[str, Array]
     warnings: Sequence[str]
 
-    def _model(self) -> Model | None:
-        return self._source
+    def _model(self) -> Any:
+        return Request(("method", self, "model"))
 
     def predict(self, x: Any, **options: Any) -> Result:
         """The mixture of the predictions at each draw."""
-        return cast(Result, self._method("predict", x, **options))
+        points = Request(("points", self._model(), _options.points(x)))
+        return cast(Result, self._method("predict", points, **options))
+
+    def continue_(self, *, draws: int | None = None, **options: Any) -> "Draws":
+        """Adds draws to the run, by default as many again."""
+        self._call("continue", **keywords(locals()))
+        warn(self.warnings)
+        return self
+
+    def model(self) -> Model:
+        """A copy of the model that was sampled."""
+        return cast(Model, self._method("model"))
+
+    def save(self, path: Path, *, omit_functions: bool | None = None, **options: Any) -> "Draws":
+        """Writes the run with its model, for `covary.load`."""
+        self._call("save", path, **keywords(locals(), "path"))
+        return self
+
+
+class Ranking(Object):
+    """Models or runs, the best first. `r.best` is that model or run, and `r[0]` its row."""
+
+    def __getitem__(self, key: int | slice | str) -> Any:
+        row = super().__getitem__(key)
+        if isinstance(row, dict) and "index" in row:
+            row["index"] -= 1
+        return Result(row) if type(row) is dict else row
 
 
 def _model(session: Session, reference: Any) -> Model:
@@ -316,4 +374,4 @@ def _model(session: Session, reference: Any) -> Model:
     return model
 
 
-WRAPPERS.update({"model": _model, "draws": Draws})
+WRAPPERS.update({"model": _model, "draws": Draws, "ranking": Ranking, "comparison": Ranking})

@@ -74,8 +74,8 @@ class Object(Methods):
             return self._reference
         if id(self) not in session.guests:
             stand_in, address = self._visit(session)
-            session.guests[id(self)], session.known[address] = (self, stand_in), self
-        return session.guests[id(self)][1]._reference
+            session.guests[id(self)], session.known[address] = (self, stand_in._reference), self
+        return session.guests[id(self)][1]
 
     def _visit(self, session: Session) -> tuple["Object", int]:
         """One like it in another session, and its address there."""

@@ -8,6 +8,7 @@ from . import _arrays, _options
 from ._session import Session
 
 _PANEL_INCHES = 4.8, 3.6
+_MOST_FULL_COLUMNS = 2.5
 _CROWD = 3000
 
 
@@ -52,6 +53,7 @@ def _draw_layer(ax: Any, panel: dict[str, Any], layer: dict[str, Any]) -> None:
 
 
 def _draw_panel(ax: Any, panel: dict[str, Any]) -> None:
+    from matplotlib import dates
     for layer in panel["layers"]:
         _draw_layer(ax, panel, layer)
     for name in "xy":
@@ -60,6 +62,11 @@ def _draw_panel(ax: Any, panel: dict[str, Any]) -> None:
         if axis.get("is_log"):
             ax.set(**{name + "scale": "log"})
         ax.set(**{name + "lim": _place(axis, [axis["from"], axis["to"]])})
+        marks = getattr(ax, name + "axis")
+        if axis.get("is_date"):
+            marks.set_major_formatter(dates.ConciseDateFormatter(marks.get_major_locator()))
+        if axis.get("is_bare"):
+            marks.set_tick_params(which="both", label1On=False)
     ax.set_title(_text(panel.get("title")))
     if panel.get("to_scale"):
         ax.set_aspect("equal")
@@ -69,8 +76,8 @@ def _axes_for(ax: Any, count: int, columns: int) -> list[Any]:
     rows = -(-count // columns)
     if ax is None:
         from matplotlib import pyplot
-        figure = pyplot.figure(figsize=np.multiply(_PANEL_INCHES, (columns, rows)),
-                               layout="constrained")
+        inches = np.multiply(_PANEL_INCHES, (columns, rows)) * min(1, _MOST_FULL_COLUMNS / columns)
+        figure = pyplot.figure(figsize=inches, layout="constrained")
         return [figure.add_subplot(rows, columns, i + 1) for i in range(count)]
     axes = list(np.ravel(ax))
     if len(axes) < count:
@@ -87,13 +94,18 @@ def plot(session: Session, subject: Any, kind: str | None, ax: Any, options: dic
         raise ValueError("give ax or file, not both; to keep an axis, use ax.figure.savefig")
     if ax is None and ("file" in options or not importlib.util.find_spec("matplotlib")):
         return session.one(*request)
+    request[-1]["file"] = "unwritten.png"  # which asks for a picture's layout, not a terminal's
     panels, columns, title, note = session.call("figure", *request)
     axes = _axes_for(ax, len(panels), columns or 1)
     for own, panel in zip(axes, panels):
-        if panel is not None:
+        if panel.get("is_blank"):
+            own.set_axis_off()
+        else:
             _draw_panel(own, panel)
-    if axes[0].get_legend_handles_labels()[0]:
-        axes[0].legend(fontsize="small")
+    handles, labels = axes[0].get_legend_handles_labels()
+    if labels:
+        entries = dict(zip(labels, handles))
+        axes[0].legend(entries.values(), entries.keys(), fontsize="small")
     if title:
         (axes[0].set_title if len(axes) == 1 else axes[0].figure.suptitle)(_text(title))
     if note and ax is None:

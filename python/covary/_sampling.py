@@ -75,4 +75,4 @@ class LogLikelihood:
     def __reduce__(self) -> tuple[Any, ...]:
         with self._session.lock:
             self()  # which brings back the model's own values
-            return LogLikelihood, (self._model.clone(),)
+            return LogLikelihood, (self._model._method("clone"),)

@@ -10,6 +10,7 @@ import os
 import random
 import shutil
 import sys
+import warnings
 import weakref
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
@@ -74,8 +75,9 @@ class Session:
             results, caught = (self._call_with_guests(lowered) if self.guests
                                else self.interpreter.state.call(self, lowered))
         # A search takes Ctrl-C to mean "enough". Other signals, such as alarms, must get through.
-        if caught is not None and not isinstance(caught, KeyboardInterrupt) and (
-                not hasattr(caught, "_was_answered")):
+        if isinstance(caught, KeyboardInterrupt):
+            warnings.warn("interrupted; this is the result so far", errors.FitWarning, stacklevel=4)
+        elif caught is not None and not hasattr(caught, "_was_answered"):
             raise caught
         return results
 

@@ -15,6 +15,8 @@ Functions = dict[str, Any]
 class Stored(Object):
     """An object that has a file."""
 
+    __iter__ = None  # type: ignore[assignment]
+
     @property
     def _functions(self) -> Functions:
         return self._session.functions

@@ -36,6 +36,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     random_state: Any
     average: bool | None
     options: dict[str, Any] | None
+    _source: Translation | None
 
     def _validate(self, *data: Any, **checks: Any) -> Any:
         if hasattr(validation, "validate_data"):  # from scikit-learn 1.6 on
@@ -62,7 +63,9 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         model = Model(X if names is None else dict(zip(names, X.T)), y,
                       **options | (self.options or {}))
         if self.optimizer:
-            model.fit(restarts=self.n_restarts_optimizer,
+            # scikit-learn predicts at the best parameters alone.
+            average = False if self._source and self.average is None else self.average
+            model.fit(restarts=self.n_restarts_optimizer, average=average,
                       seed=None if self.random_state is None else _seed(self.random_state))
         return model
 
@@ -143,8 +146,8 @@ class GPRegressor(MultiOutputMixin, RegressorMixin, _Estimator):  # type: ignore
                         for column in targets.T]
         fitted = [source.with_values(model.params()) if source else model.kernel()
                   for model in self._models]
-        self.model_ = self._models if len(fitted) > 1 else self._models[0]
-        self.kernel_ = fitted if len(fitted) > 1 else fitted[0]
+        self.model_: Any = self._models if len(fitted) > 1 else self._models[0]
+        self.kernel_: Any = fitted if len(fitted) > 1 else fitted[0]
         self.X_train_ = X.copy() if self.copy_X_train else X
         self.y_train_ = targets.reshape(np.shape(y))
         self.log_marginal_likelihood_value_ = self.log_marginal_likelihood()
@@ -227,8 +230,8 @@ class GPClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
                                                         "classes": range(self.n_classes_)})
         fitted = [source.with_values(model.params()) if source else model.kernel()
                   for model in self._binary_models()]
-        self.kernel_ = (fitted[0] if len(fitted) == 1
-                        else theirs.CompoundKernel(fitted) if source else fitted)
+        self.kernel_: Any = (fitted[0] if len(fitted) == 1
+                             else theirs.CompoundKernel(fitted) if source else fitted)
         self.log_marginal_likelihood_value_ = self.log_marginal_likelihood()
         return self
 

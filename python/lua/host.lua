@@ -187,6 +187,30 @@ local function add_models(bridge)
     return about.output and about.variables[about.output].by_value and number or number + 1
   end
 
+  function calls.has_categories(m)
+    for _, variable in ipairs(state.of(m).variables) do
+      if variable.levels and not variable.by_value then return true end
+    end
+  end
+
+  --- Points in which a category that is given by its position counts from 1.
+  function calls.points(m, x)
+    local array, points = require "covary.array", require "covary.points"
+    if points.as_table(x) or not calls.has_categories(m) then return x end
+    local about = state.of(m)
+    local variables = {table.unpack(about.variables)}
+    local columns = points.columns(x, "x", variables)
+    if about.output and #columns < #variables then table.remove(variables, about.output) end
+    local is_changed = false
+    for j, column in ipairs(columns) do
+      local variable = variables[j] or {}
+      if variable.levels and not variable.by_value and array.is(column) then
+        columns[j], is_changed = column + 1, true
+      end
+    end
+    return is_changed and calls.matrix(columns) or x
+  end
+
   --- What another interpreter needs besides the engine's model. One that has yet to learn its
   --- inputs cannot leave this one.
   function calls.belongings(m)

@@ -19,6 +19,9 @@ typedef struct loan {
   struct loan *next;
 } loan;
 
+/* Lua's collector would not run in an idle interpreter, so it is run for this much garbage. */
+enum { WORTH_COLLECTING = 1 << 24 };
+
 typedef struct state {
   PyObject base;
   lua_State *L;
@@ -26,8 +29,7 @@ typedef struct state {
   /* These are tidied away once Lua is at rest. */
   PyObject *dropped; /* a list of keys in the registry */
   loan *returned;
-  bool has_large_garbage;
-  size_t large_exports; /* how many arrays Python has been given in place */
+  size_t garbage; /* bytes */
 } state;
 
 /* Keeps a Lua value alive. That of an array also offers its memory. */
@@ -35,7 +37,7 @@ typedef struct reference {
   PyObject base;
   state *owner;
   int key;
-  bool is_large;
+  size_t bytes; /* that are garbage once it is dropped */
   covl_array *array;
 } reference;
 

@@ -18,20 +18,20 @@ static void release_loans(state *s) {
   }
 }
 
-/* Lua's collector would not run in an idle interpreter, so it is run here if there is much to free.
- * The key of a large value is negated. */
 void state_tidy(state *s) {
   if (s->session) return;
+  PyObject *type, *value, *traceback;
+  PyErr_Fetch(&type, &value, &traceback);
   Py_ssize_t count = PyList_Size(s->dropped);
-  for (Py_ssize_t i = 0; i < count; i++) {
-    int key = (int)PyLong_AsLong(PyList_GetItem(s->dropped, i));
-    s->has_large_garbage |= key < 0;
-    luaL_unref(s->L, LUA_REGISTRYINDEX, abs(key));
-  }
+  for (Py_ssize_t i = 0; i < count; i++)
+    luaL_unref(s->L, LUA_REGISTRYINDEX, (int)PyLong_AsLong(PyList_GetItem(s->dropped, i)));
   if (count) PyList_SetSlice(s->dropped, 0, count, NULL);
-  if (s->has_large_garbage) lua_gc(s->L, LUA_GCCOLLECT);
-  s->has_large_garbage = false;
+  if (s->garbage >= WORTH_COLLECTING) {
+    lua_gc(s->L, LUA_GCCOLLECT);
+    s->garbage = 0;
+  }
   release_loans(s);
+  PyErr_Restore(type, value, traceback);
 }
 
 /* ---- From Lua to Python ---- */
@@ -129,7 +129,7 @@ static PyObject *call(PyObject *self, PyObject *const *arguments, Py_ssize_t cou
   if (outer) lua_sethook(s->L, on_call, LUA_MASKCALL, 0);
   s->session = outer;
   restore_raised(outer_raised);
-  if (results) state_tidy(s);
+  state_tidy(s);
   if (results) return Py_BuildValue("NN", results, caught ? caught : Py_NewRef(Py_None));
   Py_XDECREF(caught);
   return NULL;

@@ -50,7 +50,7 @@ static void push_array(lua_State *L, PyObject *value) {
     *covl_new_vector(L, 0) = shape;
     lua_pushvalue(L, -2);
     lua_setiuservalue(L, -2, 1);
-    state_of(L)->has_large_garbage = true;
+    state_of(L)->garbage += WORTH_COLLECTING; /* so that the loan ends with the call */
   }
   lua_remove(L, -2);
 }
@@ -129,14 +129,14 @@ void push_value(lua_State *L, PyObject *value) {
 
 /* ---- References ---- */
 
-static reference *new_reference(lua_State *L, int index, bool is_large) {
+static reference *new_reference(lua_State *L, int index, size_t bytes) {
   lua_pushvalue(L, index);
   int key = luaL_ref(L, LUA_REGISTRYINDEX);
   reference *made = PyObject_New(reference, reference_type);
   if (!made) return NULL;
   made->owner = (state *)Py_NewRef(&state_of(L)->base);
   made->key = key;
-  made->is_large = is_large;
+  made->bytes = bytes;
   made->array = covl_test_array(L, index);
   return made;
 }
@@ -145,7 +145,8 @@ static void drop_reference(PyObject *self) {
   reference *r = (reference *)self;
   PyObject *type, *value, *traceback;
   PyErr_Fetch(&type, &value, &traceback);
-  PyObject *key = PyLong_FromLong(r->is_large ? -r->key : r->key);
+  r->owner->garbage += r->bytes;
+  PyObject *key = PyLong_FromLong(r->key);
   if (key) PyList_Append(r->owner->dropped, key);
   Py_XDECREF(key);
   state_tidy(r->owner);
@@ -174,9 +175,8 @@ static PyObject *pull(lua_State *L, int index, int depth);
 
 static PyObject *pull_array(lua_State *L, int index, const covl_array *array) {
   size_t count = covl_count(array);
-  state_of(L)->large_exports += count >= LARGE;
   PyObject *memory = count >= LARGE
-                         ? (PyObject *)new_reference(L, index, true)
+                         ? (PyObject *)new_reference(L, index, count * sizeof(double))
                          : PyByteArray_FromStringAndSize((const char *)array->data,
                                                          (Py_ssize_t)(count * sizeof(double)));
   return PyObject_CallMethod(
@@ -219,16 +219,16 @@ static PyObject *pull_object(lua_State *L, int index, int depth) {
   const char *kind = luaL_getmetafield(L, index, "__name") == LUA_TSTRING ? lua_tostring(L, -1)
                      : luaL_getmetafield(L, index, "__newindex")          ? "point"
                                                                           : NULL;
+  /* Any but a point may hold much of the engine's memory. */
+  bool is_point = kind && strcmp(kind, "point") == 0;
   if (kind || !lua_istable(L, index) || depth > DEEPEST)
     return PyObject_CallMethod(
-        s->session, "_object", "NsN", new_reference(L, index, !kind || strcmp(kind, "point") != 0),
+        s->session, "_object", "NsN", new_reference(L, index, is_point ? 0 : WORTH_COLLECTING),
         kind ? kind : luaL_typename(L, index), PyLong_FromVoidPtr((void *)lua_topointer(L, index)));
   if (!lua_getmetatable(L, index)) return pull_table(L, index, depth, false);
-  size_t exports = s->large_exports;
   PyObject *fields = pull_table(L, index, depth, true);
   if (!fields) return NULL;
-  return PyObject_CallMethod(s->session, "_result", "NN",
-                             new_reference(L, index, s->large_exports > exports), fields);
+  return PyObject_CallMethod(s->session, "_result", "NN", new_reference(L, index, 0), fields);
 }
 
 static PyObject *pull(lua_State *L, int index, int depth) {

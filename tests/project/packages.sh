@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs the last commit in each way that a user might, removes what it was built from, and then
-# uses each installation. It leaves the Debian package and the source archive in build/packages.
+# uses each installation. It leaves the packages and the source archive in build/packages.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 top=$PWD
@@ -24,11 +24,20 @@ install_from() {
 git clone --quiet "file://$top" clone
 install_from clone
 quietly cmake --build clone/build --target package package_source
+rm -rf "$top/build/packages"
 mkdir -p archive "$top/build/packages"
 cp clone/build/covary[-_]*.{deb,tar.gz} "$top/build/packages"
 tar --extract --file clone/build/covary-*.tar.gz --directory archive --strip-components 1
 diff --recursive --exclude build --exclude .git clone archive
 install_from archive -DCMAKE_INSTALL_LIBDIR=lib64
+
+# pip builds from the archive, with no index to fetch from.
+python=/usr/bin/python3
+export PIP_NO_INDEX=1 PIP_DISABLE_PIP_VERSION_CHECK=1 CMAKE_ARGS=-DCOVARY_WERROR=ON
+"$python" -m venv from-wheel
+mkdir pip-temporary
+TMPDIR=$work/pip-temporary CCACHE_BASEDIR=$work/pip-temporary \
+  quietly from-wheel/bin/pip wheel --no-deps --wheel-dir "$top/build/packages" clone/build/covary-*.tar.gz
 
 # Unpacked and not installed, which leaves this machine as it was.
 quietly apt-get install --simulate ./clone/build/covary_*.deb
@@ -51,3 +60,9 @@ for lib in from-clone/lib from-archive/lib64 from-deb/usr/lib; do
   COVARY_SOURCE=$top COVARY_LUA=lua5.4 COVARY_LIB=${lib##*/} LUA_PATH="$top/tests/support/?.lua" \
     lua5.4 "$top/tests/project/test_install.lua" "$work/${lib%/*}"
 done
+
+echo "the wheel"
+from-wheel/bin/pip install --quiet --no-deps "$top"/build/packages/covary-*.whl
+# NumPy is all that the environment has besides.
+ln -s "$("$python" -c 'import numpy; print(*numpy.__path__)')" from-wheel/lib/python3*/site-packages
+from-wheel/bin/python "$top/tests/python/installed.py"

@@ -31,7 +31,7 @@ def inherited(_: int) -> float:
 
 
 def endless() -> Any:
-    return Model(*surface(300)).mcmc(draws=1_000_000, chains=1)
+    return Model(*surface(300)).fit(restarts=10_000)
 
 
 class Terminal(io.StringIO):

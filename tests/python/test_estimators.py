@@ -64,9 +64,11 @@ class Regression(Case):
             near(ours.predict(AT), theirs.predict(AT), 1e-3)
 
     def test_without_a_kernel_the_sd_and_the_draws_include_the_noise(self) -> None:
-        ours = GPRegressor().fit(X, 1000 + Y)
+        ours = GPRegressor().fit(X, Y + 1000)
         mean, sd = ours.predict(AT, return_std=True)
         near(sd, ours.model_.predict(AT).sd_obs)
+        near(GPRegressor(average=False).fit(X, Y + 1000).predict(AT, return_std=True)[1],
+             ours.model_.predict(AT, best=True).sd_obs, 1e-6)
         draws = ours.sample_y(AT, 4000)
         near(draws.mean(1) - mean, np.zeros(5), 0.02)
         near(draws.std(1) / sd, np.ones(5), 0.06)

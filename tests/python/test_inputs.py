@@ -87,6 +87,17 @@ class Frames(Case):
         near(Model(data[["depth", "gears"]], data.y).predict([[1, 5]]).mean,
              named.predict({"depth": 1, "gears": 5}).mean)
 
+    def test_ordered_categories_keep_their_order(self) -> None:
+        grades = pd.cut(frame().y, [-9, 0.3, 1.2, 9], labels=["poor", "fair", "good"])
+        m = Model(data=frame().assign(y=grades), x="depth", y="y", likelihood="ordinal")
+        same = Model(X[:, 1], grades.cat.codes, likelihood="ordinal")
+        near(m.evidence(), same.evidence())
+
+    def test_a_category_is_given_by_name_or_by_position(self) -> None:
+        m = Model(frame()[["depth", "site"]].to_numpy(), Y)
+        near(m.predict([[1, 0], [2, 1]]).mean, m.predict([[1, "east"], [2, "north"]]).mean)
+        self.assertEqual(m.add(np.array([[1, 2]]), [0]).data().x2[-1], "süd")
+
     def test_a_model_does_not_follow_later_changes_to_its_frame(self) -> None:
         data = {"x": np.arange(40_000.0), "y": np.zeros(40_000), "part": np.arange(40_000.0) % 2}
         m = Model(data=data, x="x", y="y", kernel="ou{variance=1, length=1}", noise=1)
@@ -125,6 +136,8 @@ class Shown(Case):
         drawn += [Model(X, Y).plot(), m.kernel().plot(), m.plot("evidence", params="noise")]
         for axes in drawn:
             self.assertTrue(all(ax.has_data() for ax in np.ravel(axes)))
+        corner = m.mcmc(draws=40, warmup=20, seed=1).plot(params=["noise", "se.length"])
+        self.assertEqual([ax.has_data() for ax in corner], [True, False, True, True])
         pyplot.close("all")
         m.plot(file="fit.svg")
         self.assertIn("<svg", Path("fit.svg").read_text())

@@ -77,6 +77,7 @@ class Numbers(Case):
     def test_outputs_and_classes(self) -> None:
         m = Model(X, {"a": Y, "b": 2 * Y + X[:, 0]})
         near(m.predict(X, output=1).mean, m.predict(X).b.mean)
+        near(m.predict(np.c_[X, np.ones(len(X))]).mean, m.predict(X).b.mean)
         self.assertEqual(m.loo().outputs.a.row[0], 0)
         labels = np.array(["low", "mid", "top"])[np.digitize(Y, [0.3, 1.2])]
         m = Model(X, labels, likelihood="bernoulli")
@@ -110,6 +111,16 @@ class Numbers(Case):
         self.assertEqual((len(run), run["noise"].shape), (200, (200,)))
         near(np.sqrt(run.draws["noise"]).mean(), 0.1, 0.04)
         near(run.predict(X).mean, Y, 0.3)
+        near(pickle.loads(pickle.dumps(run))["noise"], run["noise"])
+        self.assertEqual(len(run.continue_(draws=100)), 300)
+
+    def test_bayes_factors(self) -> None:
+        runs = [Model(X, Y, kernel=kernel).mcmc(draws=400, marginal=True, seed=1)
+                for kernel in ("white{variance=fixed(0)}", "se")]
+        ranking = covary.compare(*runs)
+        self.assertEqual([row.index for row in ranking], [1, 0])
+        self.assertIs(ranking.best, runs[1])
+        near(ranking[1].log_bayes_factor, runs[0].log_marginal - runs[1].log_marginal)
 
 
 class Failures(Case):
@@ -186,6 +197,13 @@ class Plugins(Case):
         Path("mine.so").unlink()
         self.assertEqual([Model(X, Y, kernel=str(mine)).solver() for _ in range(2)], ["dense"] * 2)
         self.assertRaises(ImportError, covary.load_plugin, "mine.c")
+
+    def test_a_likelihood_from_a_formula(self) -> None:
+        counts = np.random.default_rng(0).poisson(np.exp(Y))
+        name = covary.define_likelihood("tally", "y * f - exp(f) - lgamma(y + 1)", support="counts")
+        ours, theirs = (Model(X, counts, likelihood=likelihood, kernel="se{variance=1, length=1}",
+                              inference="laplace") for likelihood in (name, "poisson"))
+        near(pickle.loads(pickle.dumps(ours)).evidence(), theirs.evidence(), 1e-6)
 
 
 class Searches(Case):
