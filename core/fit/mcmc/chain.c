@@ -81,8 +81,11 @@ static cov_status follow_path(chain *c, nuts *s, const tuning *tuned, cov_error 
   size_t k = c->path_component = pick_index(c->now.shares, q->count, c->generator);
   s->shape = q->shapes[k];
   s->step = c->steps[k];
+  /* Among many peaks, a long path only ends where its mode has no share, and is then refused. */
+  bool is_brief = tuned->modes.count >= MANY_MODES;
+  s->most_doublings = is_brief ? BRIEF_DOUBLINGS : MOST_DOUBLINGS;
   TRY(nuts_advance(s, error));
-  c->endings[s->ending]++;
+  c->endings[is_brief && s->ending == CUT_SHORT ? TURNED : s->ending]++;
   memcpy(c->next.u, s->now.u, bytes);
   c->next.density = s->now.density;
   position_rate(&c->next, tuned, c->work);

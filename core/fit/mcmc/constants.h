@@ -53,6 +53,8 @@ enum {
   MOST_CORRELATED = 24, /* a short warm-up cannot learn the correlations of more parameters */
   MOST_JUMPS = 5,       /* in a step */
   SPARSE_PATHS = 8,     /* the least steps for each path, where jumps do most of the work */
+  MANY_MODES = 8,
+  BRIEF_DOUBLINGS = 4, /* of a path among so many */
   SHORTEST_BLOCK = 10,  /* of draws, after which the chains wait for one another */
   STEADY_TUNING = 15    /* paths, after which the tuning of a step size starts afresh */
 };
