@@ -4,7 +4,7 @@ usage: posterior_peer.py emcee|dynesty PROCESSES FILE ROWS MIN MAX ...
 
 emcee starts at the maximum, and its time is that for 1000 effective draws of the worst parameter,
 with neither the maximising nor the burn-in counted. dynesty has as many live points as give an
-error of about 0.2.
+error of about 0.2, and walks at random, since its default of uniform draws stalls on this ridge.
 """
 import contextlib
 import multiprocessing
@@ -58,7 +58,8 @@ def ensemble(pool: Any) -> tuple[float, float, str]:
 def nested(pool: Any) -> tuple[float, float, str]:
     start = time.perf_counter()
     sampler = dynesty.NestedSampler(log_likelihood, from_cube, len(LOW), nlive=LIVE_POINTS,
-                                    pool=pool, queue_size=PROCESSES if pool else None,
+                                    sample="rwalk", pool=pool,
+                                    queue_size=PROCESSES if pool else None,
                                     rstate=np.random.default_rng(1))
     sampler.run_nested(print_progress=False)
     seconds, found = time.perf_counter() - start, sampler.results

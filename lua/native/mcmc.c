@@ -116,6 +116,14 @@ static int go_on(lua_State *L) {
   return 1;
 }
 
+/* model(run) */
+static int averaged_model(lua_State *L) {
+  const cov_draws *run = to_run(L, 1);
+  cov_error error;
+  covl_check(L, cov_draws_model(run, covl_new_handle(L, &covl_model_class), &error), &error);
+  return 1;
+}
+
 static void push_compared(lua_State *L, const cov_compared *row) {
   lua_newtable(L);
   covl_set_size(L, "index", row->index + 1);
@@ -179,7 +187,8 @@ static int means(lua_State *L) {
 int covl_open_mcmc(lua_State *L) {
   static const luaL_Reg of_models[] = {
       {"sample", sample}, {"mixture", mixture}, {"means", means}, {"go_on", go_on}, {NULL, NULL}};
-  static const luaL_Reg functions[] = {{"contents", contents}, {"compare", compare}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {
+      {"contents", contents}, {"compare", compare}, {"model", averaged_model}, {NULL, NULL}};
   luaL_newlib(L, functions);
   covl_set_model_functions(L, of_models);
   return 1;

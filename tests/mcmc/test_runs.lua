@@ -22,6 +22,11 @@ T.test("a saved run is the same run, and goes on in the same way", function()
   T.equal(#loaded, 240)
 end)
 
+T.test("a run's model averages over its draws", function()
+  local r = gp.model{x = x, y = y, kernel = K.se}:mcmc{draws = 32, seed = 1}
+  T.near(r:model():predict{3, 14}.sd, r:predict{3, 14}.sd:list(), 1e-9)
+end)
+
 T.test("a continued run keeps its draws, and adds others", function()
   local r = run(K.se)
   local first, estimate, doubt = r.noise, r.log_marginal, r.log_marginal_error

@@ -55,15 +55,16 @@ enum {
   SPARSE_PATHS = 8,     /* the least steps for each path, where jumps do most of the work */
   MANY_MODES = 8,
   BRIEF_DOUBLINGS = 4, /* of a path among so many */
-  SHORTEST_BLOCK = 10,  /* of draws, after which the chains wait for one another */
-  STEADY_TUNING = 15    /* paths, after which the tuning of a step size starts afresh */
+  SHORTEST_BLOCK = 10, /* of draws, after which the chains wait for one another */
+  STEADY_TUNING = 15   /* paths, after which the tuning of a step size starts afresh */
 };
 #define PROPOSAL_DF 4.0    /* heavier tails than the posterior's keep a jump from sticking there */
 #define EVEN_WEIGHT 0.1    /* is spread evenly among the components, so that each is proposed */
 #define GOOD_JUMPS 0.4     /* the acceptance from which jumps do most of the work */
 #define USELESS_JUMPS 0.03 /* and that below which they are not worth their cost */
-#define USUAL_EXCESS 5.0 /* of the posterior over the mixture; beyond it, paths are more frequent  \
-                          */
-#define STAYING 0.1      /* the chance that good jumps leave a chain where it was for a step */
+#define USUAL_EXCESS                                                                               \
+  5.0               /* of the posterior over the mixture; beyond it, paths are more frequent       \
+                     */
+#define STAYING 0.1 /* the chance that good jumps leave a chain where it was for a step */
 
 #endif

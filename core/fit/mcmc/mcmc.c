@@ -5,6 +5,7 @@
 #include "fit/mcmc/judge.h"
 #include "fit/mcmc/warm_up.h"
 #include "fit/mcmc/waves.h"
+#include "model/average.h"
 #include "model/inducing.h"
 
 #include <string.h>
@@ -292,7 +293,7 @@ cov_status cov_model_mcmc(const cov_model *model, cov_mcmc_options options, cov_
   int threads = threads_available();
   SCOPED(model_release) cov_model *own = NULL;
   SCOPED(run_release) run *r = NULL;
-  TRY(cov_model_clone(model, &own, error));
+  TRY(model_at_values(model, model->params.values, &own, error));
   TRY(run_new(own, options.chains, (options.draws + options.chains - 1) / options.chains, &r,
               error));
   if (r->draws.sampled_count == 0)

@@ -1,5 +1,7 @@
 #include "fit/mcmc/run.h"
 
+#include "model/average.h"
+
 #include <covary/system.h>
 #include <string.h>
 
@@ -36,6 +38,28 @@ void cov_draws_free(cov_draws *draws) {
   cov_model_free(draws->model);
   arena memory = ((run *)draws)->memory;
   arena_free(&memory);
+}
+
+cov_status cov_draws_model(const cov_draws *draws, cov_model **model, cov_error *error) {
+  const cov_model *own = draws->model;
+  size_t count = smaller(draws->count, MOST_SETS), width = own->params.count;
+  double bytes = (double)((const run *)draws)->tuned.model_bytes;
+  while (count > 1 && cov_check_memory((double)count * bytes, "", NULL) != COV_OK) count /= 2;
+  SCRATCH(scratch);
+  double *values = NUMBERS(&scratch, count * width), *weights = NUMBERS(&scratch, count);
+  if (scratch.failed) return OUT_OF_MEMORY(error);
+  for (size_t k = 0; k < count; k++) {
+    memcpy(values + k * width, draws->values + k * draws->count / count * width,
+           width * sizeof *values);
+    weights[k] = 1 / (double)count;
+  }
+  SCOPED(model_release) cov_model *copy = NULL;
+  TRY(cov_model_clone(own, &copy, error));
+  TRY(average_attach(copy, (value_rows){own->params.values, 1}, NULL,
+                     (cov_average){COV_AVERAGING_USED, NAN, count, values, weights}, error));
+  *model = copy;
+  copy = NULL;
+  return COV_OK;
 }
 
 void run_copy_draws(const run *from, size_t stride, size_t length, run *to) {

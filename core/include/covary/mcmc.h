@@ -75,6 +75,8 @@ COV_API cov_status cov_model_mcmc(const cov_model *model, cov_mcmc_options optio
  * with the draws so far. */
 COV_API cov_status cov_draws_continue(const cov_draws *draws, size_t more, cov_draws **longer,
                                       cov_error *error);
+/* A copy of the run's model, whose predictions average over up to 32 evenly spaced draws. */
+COV_API cov_status cov_draws_model(const cov_draws *draws, cov_model **model, cov_error *error);
 COV_API void cov_draws_free(cov_draws *draws);
 
 /* The summary that Lua prints, for the caller to free(). Null when out of memory. */

@@ -112,6 +112,15 @@ end
 ---@return Draws
 function draws.adopt(run, model) return fill({}, run, model) end
 
+---@param copy model which the engine has just made
+---@param original model
+---@return model
+local function adopt_copy(copy, original)
+  local extra = {}
+  for key, kept in pairs(state.of(original).extra) do extra[key] = kept end
+  return state.adopt(copy, extra)
+end
+
 local mcmc_options = {draws = "count", chains = "count", warmup = "count", acceptance = "number",
                       marginal = "boolean", seed = "integer"}
 
@@ -124,9 +133,7 @@ function draws.sample(m, settings)
     if given[name] == 0 then options.fail("m:mcmc: %s must be above 0", name) end
   end
   local run, own = native.sample(m, given, given.seed or math.random(0))
-  local extra = {}
-  for key, kept in pairs(state.of(m).extra) do extra[key] = kept end
-  return draws.adopt(run, state.adopt(own, extra))
+  return draws.adopt(run, adopt_copy(own, m))
 end
 
 ---@param r Draws
@@ -153,7 +160,7 @@ end
 
 ---@param r Draws
 ---@return model
-function methods.model(r) return behind(r).model:clone() end
+function methods.model(r) return adopt_copy(native.model(behind(r).run), behind(r).model) end
 
 ---@param r Draws
 ---@param settings table|string|nil
