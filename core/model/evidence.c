@@ -70,8 +70,8 @@ static void take_up_rows(cov_model *m) {
   latent_posterior *p = &m->posterior;
   const mean *trend = &m->mean;
   mean_choose_features(&m->mean, &m->problem.x, some_of(p->weights, 1, trend->feature_count));
-  bool has_intercept =
-      trend->rank && !m->problem.x.functionals && !trend->outputs && !trend->has_cuts;
+  bool has_intercept = trend->rank && !m->problem.x.functionals && !trend->outputs &&
+                       !trend->has_cuts && !trend->is_uncentred;
   p->design = (design){trend->rank,
                        trend->feature_count,
                        trend->log_volume,

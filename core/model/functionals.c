@@ -99,7 +99,8 @@ static bool moves_along(const points *set, size_t row, size_t input) {
 cov_status model_check_functionals(const cov_model *m, const points *set, incoming rows,
                                    cov_error *error) {
   TRY(functionals_check(&m->kernel, set, rows, error));
-  bool shaped_mean = m->mean.feature_count > 1 || m->spec.mean.curve.call;
+  bool shaped_mean =
+      m->mean.feature_count > 1 || m->spec.mean.curve.call || m->spec.mean.coefficient_count;
   for (size_t row = set->count - rows.rows; row < set->count; row++) {
     for (size_t c = 0; c < m->spec.inputs; c++)
       if (m->spec.variables[c].levels && moves_along(set, row, c))

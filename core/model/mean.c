@@ -126,17 +126,21 @@ static cov_status bind_formula(formula_column *bound, const cov_model_spec *spec
 
 static cov_status bind_curve(mean *m, params *table, cov_error *error) {
   static const cov_param_def any_number = {.min = -INFINITY, .max = INFINITY};
-  if (m->spec->param_count && !m->spec->curve.call)
+  if (curve_param_count(m->spec) && !m->spec->curve.call)
     return FAIL(error, COV_INVALID, "the mean has parameters but no function");
   for (size_t i = 0; i < m->spec->param_count; i++) {
     const cov_arg *arg = &m->spec->params[i];
-    if (!arg->name || arg->list || !arg->param.has_value)
+    cov_param given = i < curve_param_count(m->spec) ? arg->param : coefficient_start(arg->param);
+    if (!arg->name || arg->list || !given.has_value)
       return FAIL(error, COV_INVALID, "the mean's parameter '%s' needs one starting value",
                   arg->name ? arg->name : "");
     const char *name = arg->param.name;
     if (!name) name = arena_format(table->memory, "mean.%s", arg->name);
-    TRY(params_add(table, name, &arg->param, &any_number, &m->slots[i], error));
-    m->values[i] = arg->param.value;
+    if (name && !given.name && params_find(table, name) < table->count &&
+        i >= curve_param_count(m->spec))
+      return FAIL(error, COV_INVALID, "the curve and a coefficient are both called %s", name);
+    TRY(params_add(table, name, &given, &any_number, &m->slots[i], error));
+    m->values[i] = given.value;
   }
   return COV_OK;
 }
@@ -172,6 +176,7 @@ cov_status mean_bind(mean *m, const cov_model_spec *spec, const covariance *kern
     bound->formula = spec->mean.terms[t].formula;
     TRY(bind_formula(bound, spec, memory, error));
   }
+  TRY(mean_take_coefficients(m, memory, error));
   return bind_curve(m, table, error);
 }
 
@@ -194,13 +199,16 @@ cov_status mean_known(const mean *m, const points *set, size_t first, const doub
     if (count != 1) return FAIL(error, COV_INVALID, "the mean function must give one number");
     out[row] += results[0];
   }
+  mean_add_coefficients(m, set, first, values, out);
   return COV_OK;
 }
 
 cov_status mean_load(const mean *m, points *set, incoming rows, cov_error *error) {
   size_t first = set->count - rows.rows;
-  TRY(mean_known(m, set, first, m->values, column(set, m->known), error));
-  for (size_t c = m->known; c < m->end; c++) {
+  /* The known part comes last, since it may hold a formula's term. */
+  for (size_t next = m->known + 1; next <= m->end; next++) {
+    size_t c = next < m->end ? next : m->known;
+    if (c == m->known) TRY(mean_known(m, set, first, m->values, column(set, c), error));
     const char *name = "the mean function";
     double *out = column(set, c) + first;
     if (c > m->known) {
@@ -222,7 +230,7 @@ cov_status mean_load(const mean *m, points *set, incoming rows, cov_error *error
 
 /* ---- Features ---- */
 
-static void evaluate_feature(const mean *m, const feature *f, const points *set, double *out) {
+void mean_evaluate_feature(const mean *m, const feature *f, const points *set, double *out) {
   size_t count = set->count;
   EACH (i, count) out[i] = 1;
   for (size_t k = 0; k < 2 && f->factors[k] != NO_COLUMN; k++) {
@@ -239,7 +247,7 @@ static void evaluate_feature(const mean *m, const feature *f, const points *set,
 }
 
 void mean_feature(const mean *m, size_t k, const points *set, double *out) {
-  evaluate_feature(m, &m->features[m->kept[k]], set, out);
+  mean_evaluate_feature(m, &m->features[m->kept[k]], set, out);
 }
 
 /* Summed from the first value, so that a constant column is centred to exact zeros. */
@@ -270,10 +278,11 @@ void mean_choose_features(mean *m, const points *x, vectors work) {
   for (size_t k = 0; k < m->feature_count; k++) {
     const feature *f = &m->features[k];
     /* Only a constant can take up the shift. */
-    if (f->factors[0] != NO_COLUMN && f->factors[1] == NO_COLUMN && !m->has_cuts)
+    if (f->factors[0] != NO_COLUMN && f->factors[1] == NO_COLUMN && !m->has_cuts &&
+        !m->is_uncentred)
       m->centres[f->factors[0]] = centre_of(column(x, f->factors[0]), n);
     double *h = vector_at(work, m->rank);
-    evaluate_feature(m, f, x, h);
+    mean_evaluate_feature(m, f, x, h);
     double whole = sqrt(dot(h, h, n)), left = orthogonalise(h, some_of(work, 0, m->rank), n, NULL);
     if (!(left > indistinct * whole + rounding_of(m, f, x))) continue;
     EACH (i, n) h[i] /= left;

@@ -36,11 +36,18 @@ typedef struct mean {
 
   feature *features;
   size_t feature_count;
+  feature *taken;    /* those whose coefficients are parameters */
+  double *origins;   /* zeros, as their centres */
+  bool is_uncentred; /* the others lack a term that would take up the shift of centring */
   /* These depend on the rows. A feature is kept unless it is collinear with those before it. */
   double *centres;
   size_t *kept, rank;
   double log_volume; /* 1/2 log det H'H, for the kept features H */
 } mean;
+
+static inline size_t curve_param_count(const cov_mean *spec) {
+  return spec->param_count - spec->coefficient_count;
+}
 
 /* The column of that name, or an error that says who wanted it. */
 cov_status find_column(const cov_model_spec *spec, const char *name, const char *wanted_by,
@@ -59,6 +66,16 @@ cov_status mean_known(const mean *m, const points *set, size_t first, const doub
 
 /* Centres and chooses the features for these rows, and leaves an orthonormal basis in `work`. */
 void mean_choose_features(mean *m, const points *x, vectors work);
+
+void mean_evaluate_feature(const mean *m, const feature *f, const points *set, double *out);
+
+/* Moves the features whose coefficients are parameters to `taken`. */
+cov_status mean_take_coefficients(mean *m, arena *memory, cov_error *error);
+/* Such a parameter, with a value from its prior if it has none. */
+cov_param coefficient_start(cov_param given);
+/* Adds their terms to the known part. */
+void mean_add_coefficients(const mean *m, const points *set, size_t first, const double *values,
+                           double *out);
 
 /* Kept feature k at each point. */
 void mean_feature(const mean *m, size_t k, const points *set, double *out);

@@ -118,22 +118,35 @@ static cov_status read_terms(reader r, json_t *list, cov_mean *given) {
   return COV_OK;
 }
 
+/* The coefficients that have priors follow the curve's parameters. */
+static cov_status read_mean_priors(reader r, json_t *list, cov_mean *given) {
+  const cov_arg *priors = NULL;
+  TRY(read_args(r, list, "the mean's priors", &priors, &given->coefficient_count));
+  cov_arg *all = NEW(r.memory, cov_arg, given->param_count + given->coefficient_count);
+  if (!all) return OUT_OF_MEMORY(r.error);
+  for (size_t k = 0; k < given->param_count; k++) all[k] = given->params[k];
+  for (size_t k = 0; k < given->coefficient_count; k++) all[given->param_count++] = priors[k];
+  given->params = all;
+  return COV_OK;
+}
+
 static cov_status read_mean(reader r, json_t *json, const cov_load_options *options,
                             cov_mean *given) {
-  json_t *terms = NULL, *args = NULL, *function = NULL, *by = NULL;
+  json_t *terms = NULL, *args = NULL, *function = NULL, *by = NULL, *priors = NULL;
   const char *trend;
   size_t index;
-  TRY(unpack(r, json, "the mean", "{ss sF s?o s?o s?o s?o}", "trend", &trend, "value",
-             &given->value, "terms", &terms, "args", &args, "function", &function, "by", &by));
+  TRY(unpack(r, json, "the mean", "{ss sF s?o s?o s?o s?o s?o}", "trend", &trend, "value",
+             &given->value, "terms", &terms, "args", &args, "function", &function, "by", &by,
+             "priors", &priors));
   TRY(read_text(r, by, "the column of outputs", &given->by));
   TRY(read_word(r, trend, "the mean's trend", trend_words, &index));
   given->trend = (cov_trend)index;
   TRY(read_terms(r, terms, given));
   if (!args != !function) return DAMAGED(r, "the mean's \"function\" and \"args\" go together");
-  if (!function) return COV_OK;
   TRY(read_args(r, args, "the mean's arguments", &given->params, &given->param_count));
   cov_omitted omitted = {"mean", 0, given->params, given->param_count};
-  return recover_function(r, function, options, omitted, &given->curve);
+  if (function) TRY(recover_function(r, function, options, omitted, &given->curve));
+  return priors ? read_mean_priors(r, priors, given) : COV_OK;
 }
 
 static cov_status read_noise(reader r, json_t *json, contents *c) {

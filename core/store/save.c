@@ -26,13 +26,16 @@ static cov_status write_mean(writer *w, const cov_model *m, json_t *json, cov_er
     else if (entry && !put(w, entry, "formula", formula_to_json(term->formula)))
       return FAIL(error, COV_INVALID, "the formula of term %zu is not UTF-8 text", t + 1);
   }
+  size_t count = curve_param_count(given);
+  if (given->coefficient_count)
+    put(w, json, "priors", args_to_json(w, given->params + count, given->coefficient_count));
   if (!given->curve.call) return COV_OK;
-  put(w, json, "args", args_to_json(w, given->params, given->param_count));
+  put(w, json, "args", args_to_json(w, given->params, count));
   SCRATCH(scratch);
   double *values = NUMBERS(&scratch, given->param_count);
   if (!values) return OUT_OF_MEMORY(error);
   for (size_t k = 0; k < given->param_count; k++) values[k] = m->params.values[m->mean.slots[k]];
-  function_use curve = {given->curve, NULL, m->spec.inputs, values, given->param_count};
+  function_use curve = {given->curve, NULL, m->spec.inputs, values, count};
   return sample_function(w, m, curve, json, error);
 }
 

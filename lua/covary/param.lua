@@ -49,9 +49,21 @@ end
 ---@return boolean
 function param.is(value) return getmetatable(value) == Param end
 
+---@param value any
+---@return boolean
+function param.is_prior(value) return getmetatable(value) == Prior end
+
 --- A number or a parameter, as a parameter.
 ---@type fun(what: string, value: any): Param
 param.one = native.param
+
+--- The same, but a prior alone will do.
+---@param what string
+---@param value any
+---@return Param
+function param.of(what, value)
+  return param.is_prior(value) and public.param{prior = value} or param.one(what, value)
+end
 
 --- The number or parameter that text such as "fixed(2)" stands for; or nil, and any fault in it.
 ---@param text string

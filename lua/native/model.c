@@ -46,6 +46,7 @@ static cov_mean read_mean(lua_State *L, int table) {
   covl_number_field(L, table, "value", &mean.value);
   mean.terms = covl_list_field(L, table, "terms", sizeof(cov_term), read_term, &mean.term_count);
   mean.params = covl_args_field(L, table, "params", &mean.param_count);
+  mean.coefficient_count = covl_size_field(L, table, "coefficient_count");
   return mean;
 }
 

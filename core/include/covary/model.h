@@ -50,6 +50,9 @@ typedef struct cov_mean {
   const cov_arg *params; /* the curve's, each with a value, fitted as mean.NAME */
   size_t param_count;
   const char *by; /* a text input whose levels are outputs, each with coefficients of its own */
+  /* The last so many of `params` are not the curve's. Each stands for the coefficient of its name,
+   * which is then fitted as a parameter, and so can have a proper prior. It needs no value. */
+  size_t coefficient_count;
 } cov_mean;
 
 typedef enum cov_noise_use {

@@ -26,15 +26,16 @@ local model_options = likelihood.with_options{
   zeros = "string|table", zero_probability = "any", below = "any", above = "any",
   likelihood = likelihood.NAMES, inference = "string", classes = "table|boolean"}
 local mean_options = {terms = "table|string", trend = {"constant", "linear", "quadratic"},
-                      f = "function", params = "table"}
+                      f = "function", params = "table", priors = "table"}
 local noise_options = {"any", by = "string|integer", value = "any"}
 
----@param given table {terms=, trend=, f=, params=}
+---@param given table {terms=, trend=, f=, params=, priors=}
 ---@return table
 local function read_mean_table(given)
   options.check("mean", given, mean_options)
   local terms = type(given.terms) == "string" and {given.terms} or given.terms
-  local mean = {trend = given.trend or terms and "constant" or "none", terms = terms, params = {}}
+  local mean = {trend = given.trend or (terms or given.priors) and "constant" or "none",
+                terms = terms, params = {}}
   if next(given) == nil then options.fail("mean: give terms, or a function f and its params") end
   if given.params and not given.f then options.fail("mean: params need a function f(x, p)") end
   local names = options.keys(given.params or {})
@@ -43,6 +44,13 @@ local function read_mean_table(given)
   end
   for i, name in ipairs(names) do
     mean.params[i] = {name = name, param = param.one("mean." .. name, given.params[name])}
+  end
+  if given.priors and (given.priors[1] ~= nil or getmetatable(given.priors)) then
+    options.fail("mean: priors need the coefficients' names, as in {constant = gp.normal(0, 10)}")
+  end
+  for i, name in ipairs(options.keys(given.priors or {})) do
+    mean.params[#names + i] = {name = name, param = param.of("mean." .. name, given.priors[name])}
+    mean.coefficient_count = i
   end
   mean.curve = given.f and kernels.callback(given.f, names)
   return mean
@@ -53,6 +61,7 @@ end
 local function read_mean(given)
   if type(given) == "number" then return {trend = "none", value = given} end
   if type(given) == "function" then return read_mean_table{f = given} end
+  if param.is(given) or param.is_prior(given) then given = {priors = {constant = given}} end
   if type(given) == "table" then return read_mean_table(given) end
   options.expect("mean", given, {"constant", "linear", "quadratic", "zero"})
   return {trend = given == "zero" and "none" or given}
