@@ -7,6 +7,7 @@ with neither the maximising nor the burn-in counted. dynesty has as many live po
 error of about 0.2, and walks at random, since its default of uniform draws stalls on this ridge.
 """
 import contextlib
+import math
 import multiprocessing
 import sys
 import time
@@ -28,7 +29,7 @@ LOW, HIGH = np.log(np.array(sys.argv[5:], dtype=float)).reshape(-1, 2).T
 
 def log_likelihood(logs: Any) -> float:
     if np.any(logs < LOW) or np.any(logs > HIGH):
-        return -np.inf
+        return -math.inf
     variance, period, quality, rough, length, noise = np.exp(logs)
     process = celerite2.GaussianProcess(
         celerite2.terms.SHOTerm(sigma=variance**0.5, rho=period, Q=quality)
@@ -71,7 +72,8 @@ def nested(pool: Any) -> tuple[float, float, str]:
 def main() -> None:
     print("ready", flush=True)
     for _ in sys.stdin:
-        with multiprocessing.Pool(PROCESSES) if PROCESSES > 1 else contextlib.nullcontext() as pool:
+        with contextlib.ExitStack() as stack:
+            pool = stack.enter_context(multiprocessing.Pool(PROCESSES)) if PROCESSES > 1 else None
             answer = (ensemble if PEER == "emcee" else nested)(pool)
         print(*answer, flush=True)
 

@@ -43,10 +43,10 @@ local function axis_of(q)
 end
 
 ---@param q Quantity
----@param bins integer?
+---@param given table
 ---@return Panel
-local function histogram(q, bins)
-  bins = bins or math.max(5, math.min(60, math.ceil(math.sqrt(#q.values) * 0.8)))
+local function histogram(q, given)
+  local bins = given.bins or math.max(5, math.min(60, math.ceil(math.sqrt(#q.values) * 0.8)))
   local x = axis_of(q)
   local counts = native.density(axis.place(x, q.values), gp.zeros(#q.values), bins, 1)[1]
   local edges, heights = {q.from}, {0}
@@ -62,8 +62,10 @@ local function histogram(q, bins)
   -- A band joins its columns by slopes, so it is given many for each bin.
   local places = gp.linspace(0.5, FILL_PLACES - 0.5, FILL_PLACES) / FILL_PLACES
   local layers = {{kind = "band", x = q.from + (q.to - q.from) * places, low = 0 * places,
-                   high = counts[(places * bins):ceil()], colour = "band"},
-                  {kind = "line", x = edges, y = heights, colour = 1, thin = true}}
+                   high = counts[(places * bins):ceil()], colour = "band"}}
+  if given.file then
+    layers[2] = {kind = "line", x = edges, y = heights, colour = 1, thin = true}
+  end
   for _, probability in ipairs{0.025, 0.5, 0.975} do
     local at, is_median = q.values:quantile(probability), probability == 0.5
     layers[#layers + 1] = {kind = "line", x = gp.array{at, at}, y = gp.array{0, top}, thin = true,
@@ -102,7 +104,7 @@ local function corner(shown, given)
   local drawn = {shares_axes = given.file and true, columns = given.file and #shown or 2}
   for i, row in ipairs(shown) do
     for j = 1, given.file and #shown or i do
-      local panel = j < i and pair(shown[j], row) or j == i and histogram(row, given.bins)
+      local panel = j < i and pair(shown[j], row) or j == i and histogram(row, given)
         or {x = {}, y = {}, layers = {}, is_blank = true}
       if given.file and i < #shown then panel.x.label, panel.x.is_bare = nil, true end
       if given.file and (j > 1 or j == i) then panel.y.label, panel.y.is_bare = nil, true end
@@ -152,7 +154,7 @@ return function(r, coefficients, settings)
   end
   local drawn = kind == "corner" and corner(shown, given) or {in_order = true}
   for i = 1, kind == "corner" and 0 or #shown do
-    drawn[i] = kind == "trace" and trace(shown[i], r.chains) or histogram(shown[i], given.bins)
+    drawn[i] = kind == "trace" and trace(shown[i], r.chains) or histogram(shown[i], given)
   end
   drawn.columns = drawn.columns or math.min(#shown, (kind == "trace" or #shown == 4) and 2 or 3)
   if #names > #shown then
