@@ -5,6 +5,7 @@
 #include <covary/average.h>
 #include <covary/check.h>
 #include <covary/cluster.h>
+#include <covary/compare.h>
 #include <covary/composite.h>
 #include <covary/evaluate.h>
 #include <covary/experts.h>

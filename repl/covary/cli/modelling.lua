@@ -35,6 +35,8 @@ function modelling.offer_options(parser, kernel_help)
     option("--mean", "M", "constant (the default), linear, quadratic, zero or a number."),
     option("--trend", "TERM", "Add a column, or a formula of some, to the mean. May be repeated.")
       :count("*"),
+    option("--mean-prior", "NAME=PRIOR", "Of a coefficient, such as 'constant=normal(0, 10)'. May "
+      .. "be repeated."):count("*"),
     option("--noise", "V", "The noise variance: a starting value, 'fixed(0.1)', 'param{...}', "
       .. "fit, none or varying. By default it is fitted, unless there are --errors."),
     option("--noise-by", "COL", "One noise variance for each level of a column."),
@@ -75,18 +77,35 @@ function modelling.offer_options(parser, kernel_help)
   input.offer_flags(parser)
 end
 
+---@param words string[]
+---@return table?
+local function read_mean_priors(words)
+  local priors = {}
+  for _, word in ipairs(words) do
+    local name, text = word:match("^(.-)%s*=%s*(%a[%w_]*%s*[({].*)$")
+    if not name then options.fail("--mean-prior takes NAME=PRIOR, not '%s'", word) end
+    if priors[name] then options.fail("--mean-prior names '%s' twice", name) end
+    local value, fault = param.read(text)
+    if not value then value, fault = param.read(("param{prior = %s}"):format(text)) end
+    priors[name] = value or options.fail("--mean-prior: %s", fault)
+  end
+  return words[1] and priors
+end
+
 ---@param given table
 ---@return any
 local function read_mean(given)
   local word = given.mean or "constant"
   local mean = tonumber(word)
     or options.expect("--mean", word, {"constant", "linear", "quadratic", "zero"})
-  if #given.trend == 0 then return mean end
+  local priors = read_mean_priors(given.mean_prior)
+  if #given.trend == 0 and not priors then return mean end
   if mean == "zero" or type(mean) == "number" then
-    options.fail("--trend is estimated with a constant, so it cannot go with --mean %s; leave one "
-                 .. "of them out", given.mean)
+    options.fail("%s, so it cannot go with --mean %s; leave one of them out",
+                 priors and "--mean-prior is for an estimated mean"
+                   or "--trend is estimated with a constant", given.mean)
   end
-  return {trend = mean, terms = given.trend}
+  return {trend = mean, terms = given.trend, priors = priors}
 end
 
 ---@param text string
@@ -243,7 +262,7 @@ end
 
 --- A mistyped name after -o must not overwrite a file of data.
 ---@param path string?
-local function expect_model_or_nothing(path)
+function modelling.expect_model_or_nothing(path)
   local file <close> = path and path ~= "-" and native.identify(path) and io.open(path, "rb")
   local start = file and file:read(1)
   if start and not (start == "{" and file:read("a"):find('"covary-model"', 1, true)) then
@@ -279,7 +298,7 @@ function modelling.model(given, make)
   end
   if given.plot then arguments.checked(require("covary.plot.picture").format_of, given.plot) end
   arguments.expect_output(given.output, {given.data})
-  expect_model_or_nothing(given.output)
+  modelling.expect_model_or_nothing(given.output)
   arguments.expect_output(given.plot, {given.data})
   if given.fidelity and not given.outputs_by and not (given.response or ""):find(",") then
     failure.usage("--fidelity needs several outputs: -y CHEAP,COSTLY, or --outputs-by COL")

@@ -66,6 +66,7 @@ end
 
 ---@class Additions
 ---@field preface any? printed before the report
+---@field run Draws? is saved in place of the model, and reported after it
 ---@field keys (fun(): table)? more for the JSON
 ---@field write function? makes a further file
 
@@ -81,12 +82,13 @@ function results.deliver(m, given, fit, more)
     local ok, why = errors.try(body, ...)
     if not ok then failures[#failures + 1] = tostring(why) end
   end
-  if given.output then attempt(m.save, m, given.output) end
+  if given.output then attempt((more.run or m).save, more.run or m, given.output) end
   attempt(function()
     local found = given.json and summary(m, fit)
     for key, value in pairs(found and more.keys and more.keys() or {}) do found[key] = value end
     local text = found and native.json(found)
       or (more.preface and tostring(more.preface) .. "\n\n" or "") .. tostring(m)
+        .. (more.run and "\n\n" .. tostring(more.run) or "")
     if given.output == "-" then io.stderr:write(text, "\n") else print(text) end
   end)
   if given.plot then attempt(function() m:plot{file = given.plot} end) end

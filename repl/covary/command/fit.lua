@@ -3,6 +3,7 @@ local arguments = require "covary.cli.arguments"
 local errors = require "covary.errors"
 local failure = require "covary.failure"
 local modelling = require "covary.cli.modelling"
+local posterior = require "covary.cli.posterior"
 local results = require "covary.cli.results"
 
 local command = {summary = "fit a model to a data file"}
@@ -32,7 +33,10 @@ function command.run(words)
   arguments.option(parser, "--checkpoint", "FILE", "Keep progress here, and go on from it.")
   parser:flag("--no-average", "Predict at the best parameters alone.")
   modelling.offer_options(parser)
+  posterior.offer_options(parser)
   local given = arguments.parse(parser, words)
+  posterior.check(given)
+  if given.continue then return posterior.go_on(given) end
   if given.checkpoint and given.checkpoint == given.output then
     failure.usage("-o and --checkpoint name the same file")
   end
@@ -46,6 +50,7 @@ function command.run(words)
     if is_interrupted and given.output then save_progress(m, start, given.output) end
     error(fit, 0)
   end
+  if given.mcmc then return posterior.sample(m, given, fit) end
   results.deliver(m, given, fit)
 end
 
