@@ -49,6 +49,8 @@ void covl_push_family(lua_State *L, cov_family family) {
   covl_set_text(L, "row_data", traits->row_data);
   covl_set_flag(L, "gaussian", traits->gaussian);
   covl_set_flag(L, "has_noise", traits->has_noise);
+  covl_set_flag(L, "discrete", traits->discrete);
+  covl_set_flag(L, "has_atom", traits->support == COV_NONNEGATIVE);
   covl_set_flag(L, "binary", traits->binary);
   covl_set_flag(L, "log_link", traits->log_link);
   covl_set_flag(L, "holds_params", traits->holds_params);

@@ -110,6 +110,21 @@ T.test("a comparison that would mean nothing is refused", function()
   T.fails(function() gp.compare(plain, plain:model()) end, "a model among runs")
 end)
 
+T.test("densities compare with densities, whatever their families, and not with counts", function()
+  local function model(given)
+    given.x, given.y = x, (2 * y + 4):round()
+    given.kernel = K.se{length = gp.fixed(1)}
+    return gp.model(given)
+  end
+  local skewed, logged = model{likelihood = "gamma"}, model{transform = "log"}
+  local counts = model{likelihood = "poisson"}
+  T.equal(#gp.compare(skewed, logged), 2)
+  T.fails(function() gp.compare(skewed, counts) end, "a density and the other a probability")
+  local r = skewed:mcmc(few)
+  T.equal(#gp.compare(r, logged:mcmc(few)), 2)
+  T.fails(function() gp.compare(r, counts:mcmc(few)) end, "a density and the other a probability")
+end)
+
 T.test("each plot shows the parameters that were asked for", function()
   local r = run(K.se)
   for _, kind in ipairs{"corner", "trace", "histogram"} do

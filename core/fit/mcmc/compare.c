@@ -28,12 +28,23 @@ static cov_status check_marginal(entrant e, cov_error *error) {
                                  : "sample it with marginal = true, and enough draws");
 }
 
+/* How many rows have a probability for their likelihood, and not a density. */
+static size_t count_masses(const cov_model *m) {
+  if (model_family(m)->discrete) return model_rows(m);
+  const double *censored = cov_model_censored(m);
+  bool has_atom = model_family(m)->support == COV_NONNEGATIVE;
+  size_t count = 0;
+  for (size_t i = 0; i < model_rows(m); i++)
+    count += (censored && censored[i] != 0) || (has_atom && given_y(m)[i] == 0);
+  return count;
+}
+
 static cov_status check_same_data(entrant a, entrant b, cov_error *error) {
   size_t n = model_rows(a.model);
   if (model_rows(b.model) != n)
     return FAIL(error, COV_INVALID, "%s has %zu rows and %s has %zu, so they cannot be compared",
                 a.label, n, b.label, model_rows(b.model));
-  if (model_family(a.model)->discrete != model_family(b.model)->discrete)
+  if (count_masses(a.model) != count_masses(b.model))
     return FAIL(error, COV_INVALID,
                 "of %s and %s, one has for its evidence a density and the other a probability",
                 a.label, b.label);

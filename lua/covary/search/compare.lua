@@ -35,11 +35,14 @@ end
 ---@return string
 local function label(row) return row.name and ("'%s'"):format(row.name) or "model " .. row.index end
 
+--- How many rows have a probability for their likelihood, and not a density, limits apart.
 ---@param m model
----@return boolean
-local function is_discrete(m)
-  local likelihood = state.of(m).likelihood
-  return likelihood ~= nil and not likelihood.has_noise or state.of(m).zeros ~= nil
+---@param y array
+---@return number
+local function count_masses(m, y)
+  local likelihood = state.of(m).likelihood or {}
+  if likelihood.discrete then return #y end
+  return (likelihood.has_atom or state.of(m).zeros) and y:eq(0):sum() or 0
 end
 
 ---@param m model
@@ -59,7 +62,7 @@ local function expect_same_data(list)
     if #y ~= #first then
       options.fail("gp.compare: %s has %s and %s has %d, so their evidence cannot be compared",
                    label(list[1]), options.counted(#first, "row"), label(row), #y)
-    elseif is_discrete(row.model) ~= is_discrete(list[1].model) then
+    elseif count_masses(row.model, first) ~= count_masses(list[1].model, first) then
       options.fail("gp.compare: of %s and %s, one has for its evidence a density and the other a "
                    .. "probability", label(list[1]), label(row))
     elseif y:ne(first):sum() > 0 or count_limits(row.model) ~= count_limits(list[1].model) then
