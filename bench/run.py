@@ -24,6 +24,7 @@ from draws import draws
 from families import families
 from jobs import BUILD, HERE, OURS, PACKAGES, PEERS, Workshop, python_of
 from kin40k import kin40k
+from latent import latent
 from minimize import minimize
 from posterior import posterior
 from search import search
@@ -33,7 +34,8 @@ from suites import SUITES as GENERAL_SUITES, Row
 from survey import survey
 from targets import Results, Target
 
-SUITES = {**GENERAL_SUITES, "classify": classify, "averaging": averaging, "families": families,
+SUITES = {**GENERAL_SUITES, "latent": latent,
+          "classify": classify, "averaging": averaging, "families": families,
           "python": python, "draws": draws, "survey": survey, "kin40k": kin40k, "cluster": cluster,
           "search": search, "minimize": minimize, "slopes": slopes, "posterior": posterior}
 # These print their own results, and have no rows to choose from.

@@ -121,6 +121,9 @@ GUARD(int, LAPACKE_dpstrf_work,
 GUARD(int, LAPACKE_dspev_work,
       (int o, char job, char u, int n, double *a, double *w, double *z, int ldz, double *work),
       (o, job, u, n, a, w, z, ldz, work))
+GUARD(int, LAPACKE_dstev_work,
+      (int o, char job, int n, double *d, double *e, double *z, int ldz, double *work),
+      (o, job, n, d, e, z, ldz, work))
 GUARD(int, LAPACKE_dsyevd_work,
       (int o, char job, char u, int n, double *a, int lda, double *w, double *work, int lwork,
        int *iwork, int liwork),

@@ -201,8 +201,9 @@ static const double INDUCING_REACH = 4; /* the factor between a point's unit and
 
 enum { MOST_NOISE_ROUNDS = 100 };
 static const double ROUGH_LOG_NOISE = 0.1,
-                    SETTLED_LOG_NOISE = 1e-3; /* the most change in a round */
-static const double NOISE_STEP_GROWTH = 1.25; /* after a step that was not undone */
+                    SETTLED_LOG_NOISE = 1e-3;        /* the most change in a round */
+static const double NEARLY_SETTLED_LOG_NOISE = 0.03; /* the same on an approximate solver */
+static const double NOISE_STEP_GROWTH = 1.25;        /* after a step that was not undone */
 
 /* ---- Warnings and standard errors ---- */
 

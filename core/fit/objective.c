@@ -91,7 +91,8 @@ static double prior_curvature(const objective *f, const coordinate *c) {
   return fmax(0, change / step);
 }
 
-/* Half the products of the whitened effects, less what the coefficients and the scale absorb. */
+/* Half the products of the effects through A^-1, less what the coefficients and the scale absorb.
+ */
 static cov_status multiply_effects(const objective *f, double *matrix, cov_error *error) {
   cov_model *m = f->model;
   const space *sp = f->space;
@@ -112,11 +113,17 @@ static cov_status multiply_effects(const objective *f, double *matrix, cov_error
       parts[j] = dot(effect, vector_at(m->posterior.weights, j), n);
     parts[0] = sp->held == NO_PARAM ? 0 : parts[0] / sqrt(m->posterior.misfit);
   }
-  TRY(solver_of(m)->ops->whiten(solver_of(m), some_of(effects, 0, size), NULL, error));
+  solver *s = solver_of(m);
+  vectors left = some_of(effects, 0, size), right = left;
+  if (s->ops->divide_all)
+    right.data = arena_copy(&scratch, left.data, size, padded(n) * sizeof(double));
+  if (scratch.failed) return OUT_OF_MEMORY(error);
+  TRY(s->ops->divide_all ? s->ops->divide_all(s, right, error)
+                         : s->ops->whiten(s, right, NULL, error));
   for (size_t k = 0; k < size; k++)
     for (size_t j = 0; j <= k; j++)
       matrix[k * size + j] = matrix[j * size + k] =
-          dot(vector_at(effects, k), vector_at(effects, j), n) -
+          dot(vector_at(left, k), vector_at(right, j), n) -
           dot(vector_at(absorbed, k), vector_at(absorbed, j), absorbed.stride);
   return COV_OK;
 }

@@ -49,6 +49,21 @@ static bool sets_level(const learning *l) {
          !spec->prior.kind;
 }
 
+/* An approximate evidence has slopes of its own. The fit of the noise's level follows those, so the
+ * working rows must too, or the two would pull against each other for ever. */
+static cov_status follow_approximation(const learning *l, double scale, cov_error *error) {
+  cov_model *m = l->model;
+  SCRATCH(scratch);
+  double *unused = NUMBERS(&scratch, m->params.count);
+  if (!unused) return OUT_OF_MEMORY(error);
+  evidence_slopes slopes;
+  TRY(m->posterior.method->gradient(&m->posterior, scale, l->options.method == COV_REML, unused,
+                                    &slopes, error));
+  for (size_t i = 0; i < model_rows(m); i++)
+    l->working[i] = l->logs[i] + exp(l->logs[i]) * slopes.by_noise[i] * square(l->errors[i]);
+  return COV_OK;
+}
+
 static cov_status find_working_rows(const learning *l, cov_error *error) {
   const double least_information = 1e-6;
   cov_model *m = l->model;
@@ -68,7 +83,7 @@ static cov_status find_working_rows(const learning *l, cov_error *error) {
     l->working[i] = l->logs[i] + slope / information;
     l->errors[i] = 1 / sqrt(information);
   }
-  return COV_OK;
+  return cov_model_is_approximate(m) ? follow_approximation(l, scale, error) : COV_OK;
 }
 
 static cov_status make_second(const learning *l, cov_model **second, cov_error *error) {
@@ -158,6 +173,11 @@ static cov_status settle(learning *l, double tolerance, bool *settled, cov_error
   return COV_OK;
 }
 
+/* An approximate solver's choices move with the parameters, and would keep the noise from rest. */
+static double settled_tolerance(const cov_model *m) {
+  return cov_model_is_approximate(m) ? NEARLY_SETTLED_LOG_NOISE : SETTLED_LOG_NOISE;
+}
+
 static cov_status expect_from_others(const learning *l, cov_error *error) {
   const noise_process *process = l->model->variant.process;
   cov_held_out out = {.mean = l->target, .sd = l->last_change};
@@ -193,7 +213,7 @@ static cov_status fit_both(cov_model *m, cov_fit_options options, cov_error *err
   noise_process_release(&m->variant.process);
   TRY(learning_start(&l, error));
   TRY(settle(&l, ROUGH_LOG_NOISE, &settled, error));
-  TRY(settle(&l, SETTLED_LOG_NOISE, &settled, error));
+  TRY(settle(&l, settled_tolerance(m), &settled, error));
   TRY(expect_from_others(&l, error));
   conclude(&l, settled);
   return COV_OK;
@@ -230,5 +250,5 @@ cov_status noise_relearn(cov_model *m, cov_method method, cov_error *error) {
   SCOPED(learning_release) learning l = {.model = m, .options = {.method = method}};
   bool settled;
   TRY(learning_start(&l, error));
-  return settle(&l, SETTLED_LOG_NOISE, &settled, error);
+  return settle(&l, settled_tolerance(m), &settled, error);
 }

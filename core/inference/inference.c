@@ -49,6 +49,13 @@ cov_status posterior_whiten(latent_posterior *p, vectors b, double *log_det, cov
   return status;
 }
 
+static bool may_iterate(const plan *p) {
+  if (p->ranked && p->settled) return p->current->ops->divide_all;
+  for (size_t i = 0; i < p->count; i++)
+    if (p->candidates[i].ops->divide_all) return true;
+  return false;
+}
+
 static cov_status solve_by_dividing(latent_posterior *p, vectors b, double *gram,
                                     cov_error *error) {
   vectors x = some_of(b, 1, b.count - 1);
@@ -66,9 +73,11 @@ static cov_status solve_by_dividing(latent_posterior *p, vectors b, double *gram
 
 cov_status posterior_solve(latent_posterior *p, vectors b, double *gram, double *log_det,
                            cov_error *error) {
-  if (p->plan->candidates[0].ops->divide_all || problem_of(p)->negative_noise) {
+  /* Which solver accepts these parameter values shows only by trying. */
+  bool is_signed = problem_of(p)->negative_noise;
+  if (is_signed || may_iterate(p->plan)) {
     TRY(posterior_whiten(p, (vectors){0}, log_det, error));
-    return solve_by_dividing(p, b, gram, error);
+    if (is_signed || p->plan->current->ops->divide_all) return solve_by_dividing(p, b, gram, error);
   }
   TRY(posterior_whiten(p, b, log_det, error));
   int size = (int)b.count - 1, n = (int)p->data.count;

@@ -20,7 +20,7 @@ typedef enum trait {
   HURDLE,
   PLAIN_GAUSSIAN, /* Gaussian noise with no transform */
   BOUNDING_SOLVER,
-  SPECIAL_SOLVER, /* one that is approximate or distributed */
+  SPECIAL_SOLVER, /* one that gives a bound, or is distributed */
   TRAITS
 } trait;
 
@@ -66,7 +66,8 @@ static const struct conflict {
     {VARYING_NOISE, NOISE_COV,
      "it is learnt from independent rows; give noise by a column instead"},
     {VARYING_NOISE, FUNCTIONALS, "it is learnt from values; give noise by a column instead"},
-    {VARYING_NOISE, SPECIAL_SOLVER, "it is learnt exactly, on one machine; use solver=\"auto\""},
+    {VARYING_NOISE, SPECIAL_SOLVER,
+     "it is learnt on one machine, and not from a bound; use solver=\"auto\" or \"approximate\""},
 };
 
 static cov_status refuse(const cov_model *m, struct conflict c, cov_error *error) {
@@ -145,7 +146,7 @@ cov_status model_admit(const cov_model *m, cov_rows rows, cov_error *error) {
                             [HURDLE] = family->zeros == COV_HURDLE,
                             [PLAIN_GAUSSIAN] = family->gaussian && !m->spec.transform.kind,
                             [BOUNDING_SOLVER] = asked->whiten_above,
-                            [SPECIAL_SOLVER] = asked->approximate || asked->distributed};
+                            [SPECIAL_SOLVER] = asked->whiten_above || asked->distributed};
   for (size_t i = 0; i < sizeof conflicts / sizeof conflicts[0]; i++)
     if (has[conflicts[i].first] && has[conflicts[i].second]) return refuse(m, conflicts[i], error);
   return admit_options(m, rows, error);

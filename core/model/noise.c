@@ -13,6 +13,11 @@ cov_status noise_second_new(const cov_model *m, cov_rows rows, cov_mean trend, c
                          .rows = rows,
                          .mean = trend,
                          .metric = m->spec.metric};
+  if (cov_solver_traits_named(m->spec.solver).approximate) {
+    spec.solver = m->spec.solver;
+    spec.neighbours = m->spec.neighbours;
+    spec.tolerance = m->spec.tolerance;
+  }
   cov_error why;
   cov_status status = model_new(&spec, true, second, &why);
   if (status != COV_OK) return FAIL(error, status, "the noise's kernel: %s", why.message);

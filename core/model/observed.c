@@ -45,7 +45,7 @@ cov_status observed_start(cov_model *m, cov_error *error) {
   TRY(inference_choose(p, m->spec.inference, &method, error));
   m->spec.inference = arena_string(&m->memory, m->spec.inference);
   p->state = arena_alloc(&m->memory, 1, method->state_size);
-  m->problem.reweighted = !method->exact;
+  if (!method->exact) plan_reweigh(&m->plan);
   m->spec.rows = observed_sort_rows(m, m->spec.rows);
   if (m->memory.failed) return OUT_OF_MEMORY(error);
   p->method = method;

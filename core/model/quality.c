@@ -3,7 +3,19 @@
 
 #include <covary/validate.h>
 
+/* A model of models is as good as the worst of them. */
+static cov_status find_worst(const composite *c, cov_quality *quality, cov_error *error) {
+  for (size_t k = 0; k < c->count; k++) {
+    cov_quality own;
+    TRY(cov_model_quality(c->parts[k], &own, error));
+    if (k == 0 || own.shift > quality->shift) *quality = own;
+  }
+  return COV_OK;
+}
+
 cov_status cov_model_quality(const cov_model *model, cov_quality *quality, cov_error *error) {
+  if (model->composite && model->composite->count)
+    return find_worst(model->composite, quality, error);
   bool tolerant = model->plan.tolerant;
   *quality = (cov_quality){0};
   if (tolerant || asked_solver(model)->refine) TRY(model_reach(model, WEIGHTS_KNOWN, true, error));

@@ -49,6 +49,12 @@ cov_status plan_start(plan *p, problem *of, const char *name, cov_error *error) 
   return FAIL(error, COV_INVALID, "there is no solver '%s'; choose from %s", name, names);
 }
 
+void plan_reweigh(plan *p) {
+  p->problem->reweighted = true;
+  for (candidate *c = p->candidates; c < p->candidates + p->count; c++)
+    if (c->ops->if_reweighted) c->ops = c->ops->if_reweighted;
+}
+
 static void discard(plan *p, candidate *c) {
   if (!c->solver) return;
   if (p->current == c->solver) p->current = &p->none;

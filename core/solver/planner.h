@@ -32,6 +32,8 @@ typedef struct plan {
 
 /* `name` is a solver's, or null or "auto" for the cheapest exact one. */
 cov_status plan_start(plan *p, problem *of, const char *name, cov_error *error);
+/* Says that the noise will come from an approximate inference. No solver may have been made. */
+void plan_reweigh(plan *p);
 void plan_free(plan *p);
 
 /* Sets how many rows the solvers have room for, and keeps the factor where that can be done. */

@@ -184,5 +184,7 @@ typedef struct solver_ops {
 
 #define DECLARE_SOLVER(name) extern const solver_ops name##_solver;
 SOLVERS(DECLARE_SOLVER)
+DECLARE_SOLVER(latent)
+DECLARE_SOLVER(tuned_latent)
 
 #endif

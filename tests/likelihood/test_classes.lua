@@ -148,7 +148,7 @@ T.test("what does not go with a likelihood is refused by name", function()
   refused("student", {y = {1, 2, 3}, transform = "log"}, "transform")
   refused("student", {noise = "varying"}, "noise that varies")
   refused("gaussian", {classes = true}, "bernoulli")
-  for _, solver in ipairs{"lowrank", "grid", "vecchia", "inducing"} do
+  for _, solver in ipairs{"lowrank", "grid", "inducing"} do
     refused("poisson", {solver = solver}, solver, "only the Gaussian likelihood")
   end
   local m = against_rest "mud"

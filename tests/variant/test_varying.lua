@@ -117,12 +117,23 @@ T.test("data without noise, or with few rows, still fit", function()
   end
 end)
 
+T.test("the vecchia solver learns the noise that dense does", function()
+  local many, values = series(250, 3)
+  local spec = {x = many, y = values, noise = "varying", kernel = "matern32", solver = "dense"}
+  local exact = fitted(spec)
+  spec.solver = "vecchia"
+  local m, fit = fitted(spec)
+  assert(fit.converged)
+  T.equal(m:noise_process():solver(), "vecchia")
+  T.near(m:predict(at).sd_obs, exact:predict(at).sd_obs, 0.1)
+end)
+
 T.test("what it cannot go with is refused", function()
   local m = gp.model{x = x, y = y, noise = "varying"}
   T.fails(function() m:noise_process() end, "fit the model first")
   T.fails(function() m:mcmc() end, "mcmc", "varies")
   T.fails(function() m:fit{checkpoint = T.file("progress")} end, "checkpoint")
-  T.fails(function() gp.model{x = x, y = y, noise = "varying", solver = "vecchia"} end, "vecchia")
+  T.fails(function() gp.model{x = x, y = y, noise = "varying", solver = "inducing"} end, "inducing")
   T.fails(function() gp.model{x = x, y = y, noise = "varyng"} end, "did you mean 'varying'")
   T.fails(function() gp.model{x = x, y = y, noise = {kernel = "se{dims=2}"}} end, "noise's kernel")
   T.fails(function() gp.model{x = x, y = y, noise = {kernel = "se", by = "a"}} end, "not both")

@@ -70,12 +70,18 @@ void blocks_contract(blocks *b, const across *w, const across *z) {
 }
 
 /* The block's points go side by side into the spare room after all the slots. */
-void block_contract(blocks *b, size_t lane, const across *w, const across *z) {
+points block_points(blocks *b, size_t lane) {
   size_t size = b->size;
   points own = points_part(&b->x, size * COV_LANES, size);
   for (size_t c = 0; c < b->cov->columns; c++)
     for (size_t i = 0; i < size; i++) column(&own, c)[i] = column(&b->x, c)[i * COV_LANES + lane];
   points_pad(&own, b->cov->columns);
+  return own;
+}
+
+void block_contract(blocks *b, size_t lane, const across *w, const across *z) {
+  size_t size = b->size;
+  points own = block_points(b, lane);
   _Alignas(64) cov_row weights;
   pairs batch = {&own, &own};
   for (size_t i = 0; i < size; i++)

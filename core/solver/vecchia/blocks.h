@@ -56,7 +56,10 @@ void blocks_solve(blocks *b);
 /* Adds w' dK z, summed over the blocks, to the evaluator's gradient. */
 void blocks_contract(blocks *b, const across *w, const across *z);
 
-/* The same for the block in one lane. */
+/* A copy of the points of the block in one lane. It lasts until the next call. */
+points block_points(blocks *b, size_t lane);
+
+/* As blocks_contract, for the block in one lane. */
 void block_contract(blocks *b, size_t lane, const across *w, const across *z);
 
 typedef struct block_job {

@@ -63,7 +63,7 @@ static cov_status choose_points(const vecchia *v, const kernel_workers *workers,
   if (scratch.failed || !broad) return OUT_OF_MEMORY(error);
   for (size_t i = 0; i < count; i++)
     ranks[i] = (uint32_t)(i < first ? i : first + (i - first) * (n - first) / (count - first));
-  pick_sites(v, &candidates, ranks, count);
+  pick_sites(&v->sites, &v->metric, &candidates, ranks, count);
   mark_broad_terms(workers, &candidates, (matrix_view){matrix, stride}, broad);
   fill_marked(workers, all_terms(workers->cov), broad, &candidates, &candidates,
               (matrix_view){matrix, stride}, work);
@@ -92,7 +92,7 @@ static cov_status choose_points(const vecchia *v, const kernel_workers *workers,
     chosen[i] = ranks[pivots[i] - 1];
     memcpy(part->prior_factor + i * width, matrix + i * stride, (i + 1) * sizeof *matrix);
   }
-  pick_sites(v, &part->z, chosen, rank);
+  pick_sites(&v->sites, &v->metric, &part->z, chosen, rank);
   return COV_OK;
 }
 

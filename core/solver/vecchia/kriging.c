@@ -42,7 +42,8 @@ typedef struct kriging {
 
 static patch patch_new(arena *memory, const kriging *k, int thread) {
   const kernel_workers *workers = k->request->workers;
-  nearby near = nearby_new(memory, k->v, kernel_worker(workers, thread), k->p->rows);
+  nearby near = nearby_new(memory, &k->v->sites, &k->v->metric, site_count_of(k->v),
+                           kernel_worker(workers, thread), k->p->rows);
   size_t most = nearby_most(&near), stride = padded(most) + COV_LANES;
   size_t width = k->p->inducing.basis.stride, batch = smaller(BATCH, k->request->at->count);
   return (patch){.near = near,
@@ -113,7 +114,7 @@ static size_t sort_into_cells(kriging *k) {
 
 static void gather_rows(const kriging *k, patch *s) {
   const vectors basis = k->p->inducing.basis;
-  pick_sites(k->v, &s->rows, s->near.ranks, s->count);
+  pick_sites(&k->v->sites, &k->v->metric, &s->rows, s->near.ranks, s->count);
   for (size_t i = 0; basis.data && i < s->count; i++)
     memcpy(s->basis + i * basis.stride, vector_at(basis, s->near.ranks[i]),
            basis.stride * sizeof *s->basis);
@@ -253,6 +254,11 @@ static void krige_share(void *context, int thread, int threads) {
 }
 
 /* ---- All the points ---- */
+
+size_t usual_rows(const vecchia *v) {
+  size_t n = site_count_of(v);
+  return v->size < n ? smaller(2 * (v->size - 1 + smaller(v->size - 1, USUAL_NEIGHBOURS)), n) : n;
+}
 
 double kriging_cost(const vecchia *v, size_t rows, size_t rank) {
   double m = (double)rows, r = (double)rank, pair = v->base.problem->workers.cov->cost;

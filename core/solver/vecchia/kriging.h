@@ -51,6 +51,9 @@ void inducing_basis(const inducing_part *part, const kernel_workers *workers, te
 cov_status predictor_krige(const vecchia *v, const predictor *p, const cross_request *request,
                            cov_error *error);
 
+/* The rows that a prediction has unless it is tuned. */
+size_t usual_rows(const vecchia *v);
+
 /* About how many nanoseconds it takes for a point that shares its rows with no other. */
 double kriging_cost(const vecchia *v, size_t rows, size_t rank);
 

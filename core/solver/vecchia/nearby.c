@@ -4,15 +4,10 @@
 
 #include <string.h>
 
-size_t usual_rows(const vecchia *v) {
-  size_t n = site_count_of(v);
-  return v->size < n ? smaller(2 * (v->size - 1 + smaller(v->size - 1, USUAL_NEIGHBOURS)), n) : n;
-}
-
-void pick_sites(const vecchia *v, points *to, const uint32_t *ranks, size_t count) {
-  for (size_t d = 0; d < v->metric.dims; d++) {
-    const double *from = column(&v->sites.x, v->metric.columns[d]);
-    double *values = column(to, v->metric.columns[d]);
+void pick_sites(const sites *s, const metric *m, points *to, const uint32_t *ranks, size_t count) {
+  for (size_t d = 0; d < m->dims; d++) {
+    const double *from = column(&s->x, m->columns[d]);
+    double *values = column(to, m->columns[d]);
     for (size_t i = 0; i < padded(count); i++) values[i] = from[ranks[smaller(i, count - 1)]];
   }
   to->count = count;
@@ -29,12 +24,13 @@ static bool find_cycles(const covariance *cov, bool *cycles) {
   return any;
 }
 
-nearby nearby_new(arena *memory, const vecchia *v, kernel_workers worker, size_t rows) {
+nearby nearby_new(arena *memory, const sites *s, const metric *m, size_t site_count,
+                  kernel_workers worker, size_t rows) {
   const covariance *cov = worker.cov;
-  nearby n = {v, worker, smaller(rows, site_count_of(v))};
+  nearby n = {s, m, site_count, worker, smaller(rows, site_count)};
   n.cycles = NEW(memory, bool, cov->term_count);
   if (n.cycles && find_cycles(cov, n.cycles))
-    n.by_correlation = smaller(rows, site_count_of(v) - n.by_distance);
+    n.by_correlation = smaller(rows, site_count - n.by_distance);
   size_t most = nearby_most(&n);
   n.ranks = NEW(memory, uint32_t, 2 * most);
   n.place = NUMBERS(memory, cov->columns);
@@ -46,7 +42,7 @@ nearby nearby_new(arena *memory, const vecchia *v, kernel_workers worker, size_t
 
 /* The length of a prefix of the max-min order: all at depth 0, and `shortest` at depth 1. */
 static size_t prefix_length(const nearby *n, size_t shortest, double depth) {
-  double site_count = (double)site_count_of(n->v);
+  double site_count = (double)n->below;
   return (size_t)round(site_count * pow((double)shortest / site_count, depth));
 }
 
@@ -71,7 +67,7 @@ static size_t find_by_distance(nearby *n) {
     if (count == end) continue;
     size_t below = prefix_length(n, near, (double)level / SPREAD_LEVELS);
     for (size_t i = 0; i < count; i++) seen += n->ranks[i] < below;
-    size_t found = tree_nearest(&n->v->sites.tree, n->place, below, seen + end - count, n->found);
+    size_t found = tree_nearest(&n->sites->tree, n->place, below, seen + end - count, n->found);
     for (size_t k = 0, before = count; k < found && count < end; k++)
       if (!is_among(n->ranks, before, n->found[k].rank)) n->ranks[count++] = n->found[k].rank;
   }
@@ -84,7 +80,7 @@ static const double *correlate(nearby *n, const points *point, size_t found) {
   uint32_t *ranks = n->ranks + most;
   double *sum = n->strength + most, *term = sum + padded(most);
   for (size_t k = 0; k < found; k++) ranks[k] = n->found[k].rank;
-  pick_sites(n->v, &n->candidates, ranks, found);
+  pick_sites(n->sites, n->metric, &n->candidates, ranks, found);
   memset(sum, 0, found * sizeof *sum);
   for (size_t t = 0; t < n->worker.cov->term_count; t++) {
     if (!n->cycles[t]) continue;
@@ -100,7 +96,7 @@ static size_t find_by_correlation(nearby *n, const points *point, size_t first) 
   size_t most = nearby_most(n), count = first;
   for (size_t level = 0; level <= CORRELATED_LEVELS; level++) {
     size_t below = prefix_length(n, most, (double)level / CORRELATED_LEVELS);
-    size_t found = tree_nearest(&n->v->sites.tree, n->place, below, most, n->found);
+    size_t found = tree_nearest(&n->sites->tree, n->place, below, most, n->found);
     const double *values = correlate(n, point, found);
     for (size_t k = 0; k < found; k++) {
       double own = fabs(values[k]);
@@ -119,12 +115,11 @@ static size_t find_by_correlation(nearby *n, const points *point, size_t first) 
 }
 
 size_t nearby_find(nearby *n, const points *at, size_t point) {
-  size_t count = nearby_most(n);
-  if (count == site_count_of(n->v)) {
-    for (size_t i = 0; i < count; i++) n->ranks[i] = (uint32_t)i;
-    return count;
+  if (n->below <= nearby_most(n)) {
+    for (size_t i = 0; i < n->below; i++) n->ranks[i] = (uint32_t)i;
+    return n->below;
   }
-  count = find_by_distance(n);
+  size_t count = find_by_distance(n);
   points one = {at->data + point, 1, at->stride};
   return n->by_correlation ? find_by_correlation(n, &one, count) : count;
 }

@@ -77,7 +77,8 @@ static cov_status condition(forecast *f, const kernel_workers *workers, const po
   size_t neighbours = v->size < site_count ? v->size - 1 : larger(site_count, USUAL_NEIGHBOURS);
   f->searches = NEW(memory, nearby, (size_t)workers->size);
   for (int i = 0; f->searches && i < workers->size; i++)
-    f->searches[i] = nearby_new(memory, v, kernel_worker(workers, i), 2 * neighbours);
+    f->searches[i] = nearby_new(memory, &v->sites, &v->metric, site_count,
+                                kernel_worker(workers, i), 2 * neighbours);
   f->at = sites_new(memory, workers->cov, &v->metric, at, workers->cov->columns);
   f->earlier = smaller(neighbours, count - 1);
   f->ranks = NEW(memory, uint32_t, count * f->earlier);

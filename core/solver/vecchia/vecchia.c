@@ -362,6 +362,7 @@ vectors vecchia_multiply(const vecchia *v, vectors u, arena *memory) {
 const solver_ops vecchia_solver = {.name = "vecchia",
                                    .summary = "each row is conditioned on those nearest to it",
                                    .create = create_plain,
+                                   .if_reweighted = &latent_solver,
                                    SHARED_OPS};
 
 const solver_ops approximate_solver = {
@@ -369,4 +370,5 @@ const solver_ops approximate_solver = {
     .summary = "predictions are tuned to a tolerance, and the evidence is Vecchia's",
     .takes_tolerance = true,
     .create = create_tuned,
+    .if_reweighted = &tuned_latent_solver,
     SHARED_OPS};

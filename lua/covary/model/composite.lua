@@ -12,7 +12,7 @@ for event, handler in pairs(native.metatable) do Composite[event] = handler end
 
 --- The methods that look inside a single process, and how to reach one within a composite.
 local OF_ONE = {bounds = true, correlations = true, describe = true, integral = true, kernel = true,
-                mcmc = true, noise_process = true, observe = true, quality = true, rkhs_norm = true}
+                mcmc = true, noise_process = true, observe = true, rkhs_norm = true}
 local ONE_PART = {classes = "with more than two classes, call m:%s on one class's model, as in "
                     .. "m.models[1]:%s()",
                   experts = "call m:%s on one of the experts, as in e:expert(1):%s()",
