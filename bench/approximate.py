@@ -32,6 +32,6 @@ def approximate(w: Workshop) -> Iterator[Row]:
         yield Row(f"fit {rows:,} rows, and predict a tenth as many",
                   [survey(rows, OURS), survey(rows // 10, "a tenth")],
                   [within(15, "a tenth"),
-                   Target(lambda r: ("peak memory against a tenth", r[OURS].peak / r["a tenth"].peak),
+                   Target(lambda r: ("memory against a tenth", r[OURS].peak / r["a tenth"].peak),
                           "{:.1f}x", most=11)],
                   same_value=False, rounds=1)
