@@ -18,6 +18,7 @@ from pathlib import Path
 
 from averaging import averaging
 from binding import python
+from approximate import approximate
 from classify import classify
 from cluster import cluster
 from draws import draws
@@ -34,7 +35,8 @@ from suites import SUITES as GENERAL_SUITES, Row
 from survey import survey
 from targets import Results, Target
 
-SUITES = {**GENERAL_SUITES, "latent": latent,
+SUITES = {**GENERAL_SUITES, "approximate": approximate,
+          "latent": latent,
           "classify": classify, "averaging": averaging, "families": families,
           "python": python, "draws": draws, "survey": survey, "kin40k": kin40k, "cluster": cluster,
           "search": search, "minimize": minimize, "slopes": slopes, "posterior": posterior}
