@@ -103,11 +103,13 @@ static inline cov_verdict judge_normal(double centre, double sd, double y) {
 
 /* ---- mixture.c ---- */
 
+enum { RESPONSE_NODES = 19 };
+
 /* The components have one family, and their weights add up to 1. */
 typedef struct mixture {
   const marginal *components;
   size_t count;
-  marginal *spare; /* room for as many again, unless all are normal */
+  double *table; /* room for RESPONSE_NODES numbers for each, unless all are normal */
 } mixture;
 
 /* `standard` holds each component's standard_quantile at the probability. */

@@ -1,9 +1,10 @@
 /* Quantiles, scores and draws of a mixture at one point. */
 #include "model/marginal.h"
 
-#include <float.h>
 #include <gsl/gsl_cdf.h>
 #include <gsl/gsl_integration.h>
+
+static const double FARTHEST_LOG = 350;
 
 /* The value at a standardised quantile. Under Gaussian noise it is a value of y. Under another
  * likelihood it is a value of the latent variable, since the response rises with that. */
@@ -23,18 +24,37 @@ static double tail(mixture mix, double value, double side) {
   return sum;
 }
 
-/* Where the probability below a value, or with `by_log` below its exponential, is as asked. It is
- * the Illinois form of false position, and every fourth step bisects, for modes that lie apart. */
-static double invert_tail(mixture mix, double probability, double low, double high, bool by_log) {
+static double below_value(mixture mix, double value) { return tail(mix, value, 1); }
+static double below_exponential(mixture mix, double value) { return tail(mix, exp(value), 1); }
+
+/* In sds from the mean, for a node that need not be whole. */
+static double place_of(double node) { return (node - (RESPONSE_NODES - 1) / 2.0) / 2; }
+
+static double below_tabulated(mixture mix, double value) {
+  double sum = 0;
+  for (size_t k = 0; k < mix.count; k++) {
+    const double *row = mix.table + k * RESPONSE_NODES;
+    size_t j = 1;
+    while (j < RESPONSE_NODES - 1 && row[j] <= value) j++;
+    double rise = row[j] - row[j - 1], past = value - row[j - 1];
+    double node = (double)j - 1 + (rise > 0 ? past / rise : copysign(INFINITY, past));
+    sum += mix.components[k].weight * erfc(-place_of(node) * M_SQRT1_2) / 2;
+  }
+  return sum;
+}
+
+/* Where the probability `below` a value is as asked. It is the Illinois form of false position, and
+ * every fourth step bisects, for modes that lie apart. */
+static double invert_tail(mixture mix, double probability, double low, double high,
+                          double (*below)(mixture, double)) {
   enum { MOST_STEPS = 200 };
   const double resolution = 0x1p-48 * (high - low), near_enough = 0x1p-50 * probability;
   double ends[] = {low, high}, misses[2], at = low;
-  for (int e = 0; e < 2; e++)
-    misses[e] = tail(mix, by_log ? exp(ends[e]) : ends[e], 1) - probability;
+  for (int e = 0; e < 2; e++) misses[e] = below(mix, ends[e]) - probability;
   for (int step = 1, last = -1; step < MOST_STEPS && ends[1] - ends[0] > resolution; step++) {
     double share = misses[0] / (misses[0] - misses[1]);
     at = ends[0] + (ends[1] - ends[0]) * (step % 4 && share >= 0 && share <= 1 ? share : 0.5);
-    double miss = tail(mix, by_log ? exp(at) : at, 1) - probability;
+    double miss = below(mix, at) - probability;
     if (fabs(miss) <= near_enough) break;
     int moved = !(miss < 0);
     if (moved == last) misses[!moved] /= 2;
@@ -45,47 +65,31 @@ static double invert_tail(mixture mix, double probability, double low, double hi
   return at;
 }
 
-/* Where the components' responses differ, each is replaced by its tangent at the place where it
- * reaches the quantile, which makes a normal mixture whose quantile is a better guess. That is
- * Newton's method. Positive responses are taken as logarithms, in which most are nearly linear. */
+static double scaled(double response, bool by_log) {
+  return by_log ? clamp(log(fmax(0, response)), -FARTHEST_LOG, FARTHEST_LOG) : response;
+}
+
+/* Where the components' responses differ, each is tabulated every half sd and joined by straight
+ * lines. Positive ones are taken as logarithms, in which those of a log link or transform are
+ * straight already. */
 static double quantile_of_responses(mixture mix, double probability, double standard) {
-  enum { MOST_ROUNDS = 30 };
-  const double step = 1e-4, farthest = 8, longest_move = 2, close = 1e-5, least_log = -350;
-  const observation_model normal = observed_directly(INFINITY);
   double low = INFINITY, high = -INFINITY;
-  for (const marginal *at = mix.components; at < mix.components + mix.count; at++) {
-    double own = marginal_response(*at, at->mean + standard * at->sd);
+  bool by_log = true;
+  for (size_t k = 0; k < mix.count; k++) {
+    marginal at = mix.components[k];
+    double own = marginal_response(at, at.mean + standard * at.sd);
     low = fmin(low, own);
     high = fmax(high, own);
+    double *row = mix.table + k * RESPONSE_NODES;
+    for (int j = 0; j < RESPONSE_NODES; j++)
+      row[j] = marginal_response(at, at.mean + place_of(j) * at.sd);
+    by_log &= row[0] >= 0;
   }
   if (!(low < high)) return low;
-  bool by_log = low >= 0;
-  double found = NAN, unsettled = INFINITY;
-  for (int round = 0; round < MOST_ROUNDS && unsettled > close; round++) {
-    double from = INFINITY, to = -INFINITY;
-    unsettled = round ? 0 : INFINITY;
-    for (size_t k = 0; k < mix.count; k++) {
-      marginal at = mix.components[k], *tangent = &mix.spare[k];
-      /* A tangent has no row, and keeps there the place at which it touches, in sds. */
-      double place = standard, ends[2];
-      if (round) {
-        double last = tangent->row.datum, reached = (found - tangent->mean) / tangent->sd;
-        place =
-            clamp(clamp(reached, last - longest_move, last + longest_move), -farthest, farthest);
-        unsettled += at.weight * fabs(place - last) * gsl_ran_ugaussian_pdf(place);
-      }
-      for (int e = 0; e < 2; e++) {
-        ends[e] = marginal_response(at, at.mean + (place + (e - 0.5) * step) * at.sd);
-        if (by_log) ends[e] = clamp(log(fmax(0, ends[e])), least_log, -least_log);
-      }
-      double slope = fmax((ends[1] - ends[0]) / step, DBL_MIN);
-      *tangent = (marginal){
-          &normal, (ends[0] + ends[1]) / 2 - place * slope, slope, {.datum = place}, at.weight};
-      from = fmin(from, tangent->mean + standard * slope);
-      to = fmax(to, tangent->mean + standard * slope);
-    }
-    found = invert_tail((mixture){mix.spare, mix.count}, probability, from, to, false);
-  }
+  for (size_t i = 0; i < mix.count * RESPONSE_NODES; i++)
+    mix.table[i] = scaled(mix.table[i], by_log);
+  double found =
+      invert_tail(mix, probability, scaled(low, by_log), scaled(high, by_log), below_tabulated);
   return clamp(by_log ? exp(found) : found, low, high);
 }
 
@@ -98,7 +102,6 @@ static bool respond_alike(mixture mix, double latent) {
 
 /* The quantile lies among the components' own. Under a transform those may be zero or infinite. */
 double mixture_quantile(mixture mix, double probability, const double *standard) {
-  const double farthest_log = 350;
   marginal first = mix.components[0];
   if (mix.count == 1) return marginal_response(first, first.mean + standard[0] * first.sd);
   if (isnan(first.mean + first.sd + first.weight)) return NAN;
@@ -111,9 +114,9 @@ double mixture_quantile(mixture mix, double probability, const double *standard)
   }
   if (first.seen->transformed)
     return low == high ? low
-                       : exp(invert_tail(mix, probability, fmax(log(low), -farthest_log),
-                                         fmin(log(high), farthest_log), true));
-  double latent = invert_tail(mix, probability, low, high, false);
+                       : exp(invert_tail(mix, probability, fmax(log(low), -FARTHEST_LOG),
+                                         fmin(log(high), FARTHEST_LOG), below_exponential));
+  double latent = invert_tail(mix, probability, low, high, below_value);
   return respond_alike(mix, latent) ? marginal_response(first, latent)
                                     : quantile_of_responses(mix, probability, standard[0]);
 }

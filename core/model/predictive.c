@@ -256,7 +256,9 @@ cov_status predictive_room(const cov_predictive *p, const char *what, bool noisy
   if (noisy && !p->summary.sd_obs)
     return FAIL(error, COV_INVALID,
                 "the latent function and its components have no observations, and so no %s", what);
-  *room = NEW(memory, marginal, 2 * larger(1, p->part_count));
+  /* The mixture's table follows the components. */
+  *room = arena_alloc(memory, larger(1, p->part_count),
+                      sizeof(marginal) + RESPONSE_NODES * sizeof(double));
   return *room ? COV_OK : OUT_OF_MEMORY(error);
 }
 
@@ -265,7 +267,7 @@ mixture predictive_at(const cov_predictive *p, size_t point, bool noisy, margina
   for (size_t k = 0; p->parts && k < p->part_count; k++)
     room[k] = component_at(p->parts[k], point, noisy, p->weights[point * p->weight_stride + k]);
   size_t count = larger(1, p->part_count);
-  return (mixture){room, count, room + count};
+  return (mixture){room, count, (double *)(room + count)};
 }
 
 cov_status cov_predictive_quantiles(const cov_predictive *predictive, double probability,

@@ -23,7 +23,7 @@ local function over_sets(m, f)
   return sum
 end
 
-local function below(value, mean, sd) return (1 + ((value - mean) / sd / math.sqrt(2)):erf()) / 2 end
+local function below(y0, mean, sd) return (1 + ((y0 - mean) / sd / math.sqrt(2)):erf()) / 2 end
 
 T.test("moments, covariances and scores are those of the mixture of the sets", function()
   local m = fitted{kernel = "matern52 + linear"}

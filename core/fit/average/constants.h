@@ -17,7 +17,7 @@ enum {
 
 #define EVIDENCE_WORK 0.4
 #define CLIMB_WORK 30.0         /* from one of the fit's maxima to the posterior's mode */
-#define TRANSITION_WORK 11.0    /* of the chain */
+#define TRANSITION_WORK 7.0     /* of the chain */
 #define INEXACT_FACTOR 6.0      /* approximate inference iterates */
 #define INEXACT_NANOSECONDS 4e3 /* and its likelihood costs this for each row */
 #define CURVE_NANOSECONDS 100.0 /* for one row of the mean's curve */
@@ -33,10 +33,10 @@ enum {
   USUAL_TRANSITIONS = 96,
   MOST_TRANSITIONS = 256,
   TUNING_TRANSITIONS = 16,
-  PATH_DOUBLINGS = 4
+  PATH_DOUBLINGS = 3
 };
-#define GOOD_EFFICIENCY 0.4 /* effective draws for each proposal, from which no chain is needed */
-#define TRIFLING_SHARE 0.01 /* of the budget */
+#define GOOD_EFFICIENCY 0.4  /* effective draws for each proposal, from which no chain is needed */
+#define TRIFLING_SHARE 0.006 /* of the budget */
 #define FEWEST_EFFECTIVE 10.0
 #define WANTED_ACCEPTANCE 0.75
 #define STEP_NOTCHES 4.0 /* for each doubling of the step size */
