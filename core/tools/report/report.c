@@ -250,8 +250,8 @@ static cov_status write_report(draft *d, size_t skipped, cov_error *error) {
   const char *reason, *solver = cov_model_solver(d->model, &reason);
   /* The report omits why the other solvers were passed over, which cov_model_solver tells. */
   const char *others = strstr(reason, "; not ");
-  ADD_LINE(d, "solver", "%s%s (%.*s)", solver,
-           cov_model_is_approximate(d->model) ? ", approximate" : "",
+  bool needs_caveat = cov_model_is_approximate(d->model) && !strstr(solver, "approximate");
+  ADD_LINE(d, "solver", "%s%s (%.*s)", solver, needs_caveat ? ", approximate" : "",
            (int)(others ? (size_t)(others - reason) : strlen(reason)), reason);
   d->report.setup = d->lines;
   d->report.setup_count = d->line_count;
