@@ -11,12 +11,13 @@ import sklearn
 from sklearn.gaussian_process import GaussianProcessClassifier
 from sklearn.gaussian_process.kernels import RBF
 
-text = subprocess.check_output([*sys.argv[1:3], "data", sys.argv[3]], text=True)
-data = np.loadtxt(text.splitlines(), delimiter=",", skiprows=1)
+data, new = (np.loadtxt(subprocess.check_output([*sys.argv[1:3], task, sys.argv[3]], text=True)
+                        .splitlines(), delimiter=",", skiprows=1) for task in ("data", "new"))
 
 print("ready", flush=True)
 for _ in sys.stdin:
     start = time.perf_counter()
     fitted = GaussianProcessClassifier(1.0 * RBF(1.0)).fit(data[:, :2], data[:, 2])
-    print(time.perf_counter() - start, fitted.log_marginal_likelihood_value_,
-          f"{sklearn.__version__}; {fitted.kernel_}", flush=True)
+    seconds, p = time.perf_counter() - start, fitted.predict_proba(new[:, :2])[:, 1]
+    loss = -np.mean(new[:, 2] * np.log(p) + (1 - new[:, 2]) * np.log1p(-p))
+    print(seconds, loss, f"{sklearn.__version__}; {fitted.kernel_}", flush=True)

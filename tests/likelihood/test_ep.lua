@@ -63,7 +63,7 @@ for _, name in ipairs(NAMES) do
         local m = model(name, {x = x, y = observe(name, 0.5 + 2 * x:sin(), seed), solver = solver,
                                mean = ({"zero", "quadratic", curve})[seed],
                                df = name == "student" and gp.param{3} or nil,
-                               kernel = "matern52{variance=3,length=2} + ou{variance=0.1,length=5}"})
+                               kernel = "matern52{variance=3,length=2} + ou{variance=.1,length=5}"})
         local p, gradient, values = m:predict{-1, 4}, m:gradient(), m:params()
         found[i] = {m:evidence(), p.mean[1], p.sd[2], m:loo().log_score}
         for key, slope in pairs(gradient) do
