@@ -1,6 +1,7 @@
 /* More than two classes: a Bernoulli model for each, against the rest. */
 #include "composite/classes.h"
 
+#include "composite/sharpness.h"
 #include "model/model.h"
 #include "model/predictive.h"
 
@@ -10,6 +11,7 @@ typedef struct classes {
   composite base;
   arena fit_memory;
   cov_fit fit; /* the sums over the parts' fits */
+  double sharpness;
 } classes;
 
 static const composite_ops classes_ops;
@@ -25,6 +27,10 @@ static bool has_classes(const cov_model *m) {
 const char *cov_model_class(const cov_model *model, size_t index) {
   if (has_classes(model)) return index < class_count(model) ? class_of(part(model, index)) : NULL;
   return index < COV_MOST_FAMILY_CLASSES ? model->spec.likelihood.classes[index] : NULL;
+}
+
+double cov_classes_sharpness(const cov_model *model) {
+  return has_classes(model) ? classes_of(model)->sharpness : 1;
 }
 
 cov_status classes_check_rows(const cov_model *m, cov_error *error) {
@@ -79,6 +85,8 @@ static cov_status refuse_checkpoint(const cov_model *m, const cov_fit_options *o
 static cov_status fit(cov_model *m, cov_fit_options options, cov_error *error) {
   TRY(refuse_checkpoint(m, &options, error));
   for (size_t k = 0; k < class_count(m); k++) TRY(cov_model_fit(part(m, k), options, error));
+  if (classes_check_rows(m, NULL) == COV_OK)
+    TRY(find_sharpness(m, &classes_of(m)->sharpness, error));
   return sum_fits(m, error);
 }
 
@@ -119,7 +127,7 @@ static cov_status predictive(const cov_model *m, cov_query query, cov_predictive
   if (!p) return OUT_OF_MEMORY(error);
   for (size_t k = 0; k < class_count(m); k++)
     TRY(cov_model_predictive(part(m, k), query, &p->parts[k], error));
-  TRY(predictive_finish_classes(p, error));
+  TRY(predictive_finish_classes(p, classes_of(m)->sharpness, error));
   *out = p;
   p = NULL;
   return COV_OK;
@@ -131,9 +139,17 @@ cov_status cov_classes_sample(const cov_model *model, cov_query query, size_t co
     return FAIL(error, COV_INVALID, "the model does not have more than two classes");
   TRY(check_query(model, query, error));
   size_t size = count * query.count, all = class_count(model);
-  for (size_t k = 0; k < all; k++)
+  SCRATCH(scratch);
+  double *usual = NUMBERS(&scratch, query.count), extra_power = classes_of(model)->sharpness - 1;
+  if (!usual) return OUT_OF_MEMORY(error);
+  for (size_t k = 0; k < all; k++) {
     TRY(cov_model_sample(part(model, k), query, false, count, seed * COV_MOST_CLASSES + k + 1,
                          draws + k * size, error));
+    /* The draws are scaled as the sharpness scales their mean. */
+    TRY(cov_model_predict(part(model, k), query, (cov_prediction){usual}, error));
+    for (size_t i = 0; i < size; i++)
+      draws[k * size + i] *= pow(usual[i % query.count], extra_power);
+  }
   for (size_t i = 0; i < size; i++) {
     double total = 0;
     for (size_t k = 0; k < all; k++) total += draws[k * size + i];
@@ -171,7 +187,8 @@ static cov_status cv(const cov_model *m, const size_t *folds, const cov_fit_opti
   for (size_t k = 0; k < count; k++) {
     TRY(folds ? cov_model_cv(part(m, k), folds, refit, one, error)
               : cov_model_loo(part(m, k), one, error));
-    for (size_t i = 0; i < n; i++) probabilities[i * count + k] = one.mean[i];
+    for (size_t i = 0; i < n; i++)
+      probabilities[i * count + k] = pow(one.mean[i], classes_of(m)->sharpness);
   }
   for (size_t i = 0; i < n; i++) {
     share_among_classes(probabilities + i * count, count);
@@ -243,18 +260,20 @@ static cov_status reserve(cov_model *m, size_t rows, cov_error *error) {
 
 /* ---- Making one ---- */
 
-static cov_status attach(cov_model *m, cov_model *const *parts, size_t count, cov_error *error) {
+static cov_status attach(cov_model *m, cov_model *const *parts, size_t count, double sharpness,
+                         cov_error *error) {
   const char *names[COV_MOST_CLASSES] = {0};
   for (size_t k = 0; k < count; k++) names[k] = class_of(parts[k]);
   m->spec.likelihood.classes[0] = m->spec.likelihood.classes[1] = NULL;
   TRY(composite_attach(m, &classes_ops, sizeof(classes), parts, names, count, error));
+  classes_of(m)->sharpness = sharpness;
   return sum_fits(m, error);
 }
 
 static cov_status copy(const cov_model *m, cov_model *plain, cov_error *error) {
   SCOPED(model_list_release) model_list parts = {0};
   TRY(composite_clone_parts(m, &parts, error));
-  return attach(plain, parts.models, class_count(m), error);
+  return attach(plain, parts.models, class_count(m), classes_of(m)->sharpness, error);
 }
 
 static void release(cov_model *m) { arena_free(&classes_of(m)->fit_memory); }
@@ -286,8 +305,8 @@ static bool go_together(cov_model *const *parts, size_t count) {
   return true;
 }
 
-cov_status classes_assemble(cov_model *const *parts, size_t count, cov_model **model,
-                            cov_error *error) {
+cov_status classes_assemble(cov_model *const *parts, size_t count, double sharpness,
+                            cov_model **model, cov_error *error) {
   if (!go_together(parts, count))
     return FAIL(error, COV_INVALID,
                 "the models are not those of different classes on the same rows");
@@ -298,7 +317,7 @@ cov_status classes_assemble(cov_model *const *parts, size_t count, cov_model **m
     for (size_t k = 0; k < count; k++)
       if (given_y(parts[k])[i] == 1) given_y(m)[i] = (double)k;
   }
-  TRY(attach(m, parts, count, error));
+  TRY(attach(m, parts, count, sharpness, error));
   *model = m;
   m = NULL;
   return COV_OK;
@@ -324,5 +343,5 @@ cov_status cov_classes_new(const cov_model_spec *spec, const char *const *names,
     own.rows = against_rest(spec->rows, k, room);
     TRY(cov_model_new(&own, &parts.models[k], error));
   }
-  return classes_assemble(parts.models, count, model, error);
+  return classes_assemble(parts.models, count, 1, model, error);
 }

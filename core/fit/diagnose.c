@@ -22,6 +22,8 @@ static const char *meaning_of_limit(const data_scales *s, size_t index, bool upp
                ? ": the data need no noise beyond what is given"
                : ": the rows are too few to tell noise from signal, so there may well be some";
   if (sc->use == USE_VARIANCE && !upper) return ": the data have no need of this term";
+  if (sc->use == USE_VARIANCE && is_categorical(s->model->posterior.family))
+    return ": the classes hardly overlap, and a larger one would change little";
   if (sc->use == USE_VARIANCE)
     return ": the data look like a polynomial, which a trend or a smoother kernel would suit";
   if (sc->use != USE_KERNEL || role != COV_ROLE_LENGTH) return "";

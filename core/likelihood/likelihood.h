@@ -126,6 +126,10 @@ static inline double unit_of(const likelihood_ops *family, const double *values,
   return family->traits.has_noise ? sqrt(noise) : family->scale ? values[family->scale - 1] : 1;
 }
 
+static inline bool is_categorical(const likelihood_ops *family) {
+  return family->traits.support >= COV_SUCCESSES;
+}
+
 /* Some of the rows. */
 static inline observations some_rows(const observations *o, size_t first, size_t count) {
   return (observations){o->family,

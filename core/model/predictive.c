@@ -76,7 +76,8 @@ static cov_status finish(cov_predictive *p, cov_error *error) {
   for (size_t i = 0; s->classes && i < s->count; i++) {
     double *own = probabilities + i * s->classes;
     for (size_t k = 0; k < s->classes; k++)
-      own[k] = is_of_classes(p) ? p->parts[k]->summary.mean[i] : class_probability(p, i, k);
+      own[k] = is_of_classes(p) ? pow(p->parts[k]->summary.mean[i], p->sharpness)
+                                : class_probability(p, i, k);
     likeliest[i] = share_among_classes(own, s->classes);
   }
   s->probabilities = probabilities;
@@ -134,8 +135,9 @@ cov_status predictive_finish_single(cov_predictive *p, cov_error *error) {
   return finish(p, error);
 }
 
-cov_status predictive_finish_classes(cov_predictive *p, cov_error *error) {
+cov_status predictive_finish_classes(cov_predictive *p, double sharpness, cov_error *error) {
   p->summary.classes = p->part_count;
+  p->sharpness = sharpness;
   return finish(p, error);
 }
 

@@ -30,6 +30,7 @@ struct cov_predictive {
   /* A mixture has single components as its parts, and several classes have one part each. */
   cov_predictive **parts;
   size_t part_count;
+  double sharpness;      /* the power of each class's probability, before they are shared out */
   const double *weights; /* of a mixture's parts, at the first point */
   size_t weight_stride;  /* from one point's weights to the next; 0 if all share them */
   bool dropped;          /* the mixture was too large to keep its parts */
@@ -45,7 +46,7 @@ cov_predictive *predictive_new(size_t count, size_t parts);
 
 /* Each of the three that follow completes the summary, once the fields above have been filled. */
 cov_status predictive_finish_single(cov_predictive *p, cov_error *error);
-cov_status predictive_finish_classes(cov_predictive *p, cov_error *error);
+cov_status predictive_finish_classes(cov_predictive *p, double sharpness, cov_error *error);
 
 /* Asks for each part in turn. Past a limit of memory it keeps only the moments. */
 typedef cov_status part_maker(void *context, size_t k, cov_predictive **part, cov_error *error);

@@ -2,6 +2,7 @@
 #include "composite/classes.h"
 #include "composite/experts.h"
 #include "composite/hurdle.h"
+#include "composite/sharpness.h"
 #include "store/document.h"
 #include "store/draws.h"
 #include "store/variant.h"
@@ -16,6 +17,7 @@ static cov_status write_classes(writer *w, const cov_model *m, cov_save_options 
                                 json_t *document, cov_error *error) {
   TRY(classes_check_rows(m, error));
   TRY(model_write(cov_model_part(m, 0), options, document, error));
+  put(w, document, "sharpness", json_real(cov_classes_sharpness(m)));
   json_t *others = put(w, document, "other_classes", json_array());
   for (size_t k = 1; cov_model_part(m, k); k++)
     TRY(model_write(cov_model_part(m, k), options, push(w, others, json_object()), error));
@@ -78,12 +80,17 @@ static cov_status read_classes(source s, cov_model **model) {
   json_t *others = json_incref(json_object_get(s.document, "other_classes"));
   size_t count = 1 + json_array_size(others);
   if (count < 2 || count > COV_MOST_CLASSES) return DAMAGED(s.r, "it has %zu classes", count);
+  json_t *power = json_object_get(s.document, "sharpness");
+  double sharpness = power ? json_number_value(power) : 1;
+  if (!(sharpness >= LEAST_SHARPNESS && sharpness <= MOST_SHARPNESS))
+    return DAMAGED(s.r, "the sharpness is not from %g to %g", LEAST_SHARPNESS, MOST_SHARPNESS);
+  json_object_del(s.document, "sharpness");
   json_object_del(s.document, "other_classes");
   SCOPED(model_list_release) model_list parts = {0};
   for (size_t k = 0; k < count; k++)
     TRY(model_read(s.library, k ? json_array_get(others, k - 1) : s.document, s.options,
                    &parts.models[k], s.r.error));
-  return classes_assemble(parts.models, count, model, s.r.error);
+  return classes_assemble(parts.models, count, sharpness, model, s.r.error);
 }
 
 static cov_status read_experts(source s, cov_model **model) {

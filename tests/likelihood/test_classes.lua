@@ -54,6 +54,33 @@ T.test("more classes are each modelled against the rest", function()
   T.fails(function() m:mcmc() end, "m.models[1]:mcmc()")
 end)
 
+T.test("many classes are as sure as they are right, in files and draws too", function()
+  local function draw(n, seed)
+    local at, class = gp.randn(n, {seed = seed}), {}
+    for i = 1, n do at[i], class[i] = at[i] + 5 * (i % 12), "c" .. i % 12 end
+    return at, class
+  end
+  local at, class = draw(60, 1)
+  local m = gp.model{x = at, y = class, likelihood = "bernoulli",
+                     kernel = "matern52{variance = fixed(100), length = fixed(6)}"}
+  at, class = draw(600, 2)
+  local function overconfidence(p)
+    local sum = 0
+    for i, said in ipairs(p.class) do
+      sum = sum + p.probability[said][i] - (said == class[i] and 1 or 0)
+    end
+    return sum / #class
+  end
+  assert(overconfidence(m:predict(at)) < -0.08)
+  m:fit()
+  local p = m:predict(at)
+  T.near(overconfidence(p), 0, 0.03, 1)
+  m:save(T.file "many.json")
+  T.near(gp.load(T.file "many.json"):predict(at).probability.c3, p.probability.c3, 1e-9)
+  T.near(m:clone():predict(at).probability.c3, p.probability.c3, 1e-9)
+  T.near(m:sample({at[3]}, 2000, {seed = 1}).c3:mean(), p.probability.c3[3], 0.03)
+end)
+
 T.test("several classes change, save and load as one model", function()
   local m = soils{data = data[x:gt(0.5)]}
   m:add{data = data[x:le(0.5)]}

@@ -192,6 +192,7 @@ T.test("separable classes converge, however large the variance", function()
     local m = gp.model{x = x, y = y, likelihood = "bernoulli", kernel = kernel}
     T.equal(m:fit().converged, true)
     T.near(m:predict(x).class, y)
+    assert(m:predict{-0.5, 0.8}.latent_mean:abs():max() < 500)
   end
   local function evidence(solver)
     return (gp.model{x = x, y = y, likelihood = "bernoulli", solver = solver,

@@ -24,6 +24,9 @@ COV_API cov_status cov_classes_new(const cov_model_spec *spec, const char *const
 
 /* The name of a class, or null past the last, and for a model that has no named classes. */
 COV_API const char *cov_model_class(const cov_model *model, size_t index);
+/* The power to which each class's probability against the rest is raised, before they are divided
+ * by their sum. It is 1 until a fit calibrates it. */
+COV_API double cov_classes_sharpness(const cov_model *model);
 
 /* For more than two classes: joint draws of their probabilities, as one count x query.count matrix
  * for each class in turn. cov_model_sample, with `noisy`, draws the classes themselves. */

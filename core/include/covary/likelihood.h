@@ -1,7 +1,7 @@
 /* Observations that are not Gaussian: what the latent function says about them.
  *
- * With a cov_likelihood in its spec, a model's evidence and posterior are those of Laplace's
- * method: the Gaussian that has the true posterior's mode and curvature. */
+ * With a cov_likelihood in its spec, a model's evidence and posterior are those of a Gaussian
+ * approximation. The spec's `inference` may be "ep", for expectation propagation, or "laplace". */
 #ifndef COVARY_LIKELIHOOD_H
 #define COVARY_LIKELIHOOD_H
 

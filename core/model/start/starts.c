@@ -29,6 +29,9 @@ static const double NOISE_FROM_SCATTER = 0.7, SIZE_WITHOUT_SHARED = 0.7;
 
 /* A fit keeps variances between these multiples of their usual sizes. */
 static const double LOWEST_VARIANCE = 1e-12, HIGHEST_VARIANCE = 1e8;
+/* Under this variance the logistic curve is as good as a step. Classes that do not overlap would go
+ * on raising it for ever smaller gains. */
+static const double HIGHEST_LOGIT_VARIANCE = 1e4;
 
 typedef struct drawing {
   data_scales *scales;
@@ -311,7 +314,9 @@ cov_status set_variance_ranges(data_scales *s, cov_error *error) {
     if (sc->use == USE_NOISE) sc->widest *= noise_unit(s, i) * s->noise_gain;
     sc->finest = sc->widest * QUIETEST;
     sc->low = sc->widest * LOWEST_VARIANCE * (s->spread / s->variance);
-    sc->high = sc->widest * HIGHEST_VARIANCE;
+    sc->high = sc->widest * (is_categorical(s->model->posterior.family)
+                                 ? HIGHEST_LOGIT_VARIANCE / s->variance
+                                 : HIGHEST_VARIANCE);
   }
   return COV_OK;
 }

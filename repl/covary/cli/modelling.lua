@@ -50,7 +50,7 @@ function modelling.offer_options(parser, kernel_help)
       :choices(require("covary.likelihood.spec").NAMES),
     option("--df", "N", "The degrees of freedom of Student's t."):convert(tonumber),
     option("--classes", "A,B", "The classes, in order; needed if they are numbers but 0 and 1."),
-    option("--inference", "NAME", "With --likelihood: how the posterior is approximated."),
+    option("--inference", "NAME", "With --likelihood: auto, ep or laplace, for the posterior."),
     option("--zeros", "KIND", "hurdle or inflated: zeros have a cause of their own.")
       :choices{"hurdle", "inflated"},
     option("--zeros-kernel", "KERNEL", "Give the hurdle a process of its own, with this kernel."),
