@@ -179,4 +179,19 @@ T.test("zeros hold the expected count down under a huge variance", function()
   end
 end)
 
+T.test("a file that names no method keeps Laplace's, unless its zeros need more", function()
+  local x = gp.linspace(1, 100, 100)
+  local y = (30 * (-(x - 20) ^ 2 / 30):exp()):round()
+  for variance, method in pairs{[1] = "laplace", [130] = "ep"} do
+    gp.model{x = x, y = y, likelihood = "poisson", inference = "laplace",
+             kernel = gp.kernels.matern52{variance = variance, length = 30}}:save(T.file "new.json")
+    T.equal(gp.load(T.file "new.json"):inference(), "laplace")
+    local text, found = T.read(T.file "new.json"):gsub('"inference": *"laplace",', "")
+    T.equal(found, 1)
+    local m = gp.load(T.file("old.json", (text:gsub(',\n  "checksum": "%x+"', ""))))
+    T.equal(m:inference(), method)
+    T.near(m:predict(x).mean:sum(), y:sum(), 0.05)
+  end
+end)
+
 T.done()

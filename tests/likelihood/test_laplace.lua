@@ -149,6 +149,23 @@ T.test("Student-t noise with a huge df is Gaussian", function()
   T.near(m:loo().log_score, plain:loo().log_score, 1e-5)
 end)
 
+T.test("a series with many outliers has the dense covariance, and draws from it", function()
+  local x, at = 10 * gp.rand(200, {seed = 1}), gp.linspace(-1, 11, 150)
+  local far = gp.rand(200, {seed = 2}):lt(0.2):numbers()
+  local y = x:sin() + 0.1 * gp.randn(200, {seed = 3}) + 0.4 * far
+  local function make(solver)
+    return with{x = x, y = y, likelihood = "student", noise = 0.01, solver = solver,
+                kernel = "matern52{variance = 1, length = 2}"}
+  end
+  local m, joint = make "statespace", {latent = true, cov = true}
+  local p, draws = m:predict(at, joint), m:sample(at, 4000, {seed = 1})
+  T.near(p.cov, make("dense"):predict(at, joint).cov, 1e-9, 1)
+  for i = 1, 148, 7 do
+    T.near(draws:column(i):sd(), p.sd[i], 0.05)
+    T.near(draws:column(i):cor(draws:column(i + 2)), p.cov[i][i + 2] / p.sd[i] / p.sd[i + 2], 0.03)
+  end
+end)
+
 T.test("gross outliers of any size leave the same fit", function()
   local x = gp.linspace(0, 10, 80)
   local clean = x:sin() + 0.05 * gp.randn(80, {seed = 4})
