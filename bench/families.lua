@@ -37,7 +37,8 @@ local AS_SEEN = {
   tweedie = function(z) return z:exp() * z:gt(-0.5):numbers() end,
   ordinal = function(z) return z:gt(-0.6):numbers() + z:gt(0.2):numbers() + z:gt(1):numbers() end}
 
-local task, work = arg[1], nil
+local task = arg[1]
+local work
 if task == "all" then
   local data = gp.read(arg[2])
   function work() return seven_fits(data, tonumber(arg[3])) end

@@ -134,7 +134,7 @@ T.test("ordered classes have cuts for a constant, and need their order", functio
   T.contains(tostring(gp.model(words)), "low < mid < high")
 end)
 
-T.test("a term's coefficient and error under ordered classes do not depend on its origin", function()
+T.test("under ordered classes, a term's coefficient and error ignore its origin", function()
   local near = model("ordinal")
   local far = model("ordinal", {data = gp.table{x = x, z = z + 2000, grade = data.grade}})
   T.near(far:fit().evidence, near:fit().evidence, 1e-4)
