@@ -59,7 +59,7 @@ else
                 likelihood = task == "formula" and task or "negative_binomial"}
   function work()
     local m <close> = gp.model(spec)
-    local evidence = m:fit().evidence
+    local evidence = m:fit{average = false}.evidence
     m:predict(x)
     return evidence, m:solver()
   end

@@ -82,7 +82,7 @@ for name in pairs(OPTIONS) do
 
   T.test(name .. " fits, follows the field, validates and saves", function()
     local m = model(name)
-    m:fit{restarts = 0}
+    m:fit{restarts = 0, average = false}
     local latent = m:predict(data, {latent = true}).mean
     assert(((latent - latent:mean()) * (f - f:mean())):mean() > 0.8 * latent:sd() * f:sd())
     local left_out, folds = m:loo().log_score, m:cv{seed = 1}.log_score
@@ -124,7 +124,7 @@ T.test("ordered classes have cuts for a constant, and need their order", functio
   local m = model("ordinal", {cut = {-1, gp.fixed(0), 2}})
   T.equal(m:coefficients().constant, nil)
   T.equal(m:params()["cut[3]"], 2)
-  m:fit{restarts = 0}
+  m:fit{restarts = 0, average = false}
   T.equal(m:params()["cut[2]"], 0)
   T.fails(function() model("ordinal", {cut = {1, 0, 2}}) end, "rising")
   T.fails(function() model("ordinal", {cut = {1}}) end, "3 values")
@@ -143,6 +143,10 @@ T.test("under ordered classes, a term's coefficient and error ignore its origin"
   T.near(shifted.z, values.z, 0.01)
   T.near(shifted_errors.z, errors.z, 0.03)
   T.near(far:params()["cut[1]"] - 2000 * shifted.z, near:params()["cut[1]"], 0.02, 1)
+  local ends = {x = {5, 5}, z = {1998, 2002}}
+  far:fit{restarts = 0}
+  T.equal(far:average().outcome, "used")
+  T.near(far:predict(ends).mean, far:predict(ends, {best = true}).mean, 0.25, 1)
 end)
 
 T.test("ordered classes have probabilities, and are counted from 1", function()
@@ -198,7 +202,7 @@ T.test("each runs from the command line, with its flags", function()
     ordinal = {"--cut '-1,fixed(0.25),1'", "p_4", ["cut[2]"] = 0.25}} do
     local found = commands.json(
       ("fit rows.csv -x x -y %s --trend z --likelihood %s %s -o %s.json --plot fit.svg"):format(
-        OPTIONS[name].y, name, case[1], name))
+        OPTIONS[name].y, name, case[1], name) .. " --no-average")
     for key, value in pairs(case) do
       if type(key) == "string" then T.equal(found.params[key], value) end
     end

@@ -74,6 +74,7 @@ T.test("a scale is found in any units, and a skewed mean from the density", func
   local small = gp.model{x = x, y = level, likelihood = "gumbel", inference = "laplace"}
   local large = gp.model{x = x, y = level * 1e9, likelihood = "gumbel", inference = "laplace"}
   T.near(large:fit().evidence + ROWS * math.log(1e9), small:fit().evidence, 1e-5)
+  T.near(large:predict{3}.sd_obs / 1e9, small:predict{3}.sd_obs, 0.15)
   local fresh = gp.model{x = x, y = level * 1e9, likelihood = "gumbel", s = 4e8}
   local p = fresh:predict{3}
   T.near(p.mean[1], p.latent_mean[1] + 0.5772156649 * 4e8, 1e-6)

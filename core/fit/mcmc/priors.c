@@ -52,6 +52,27 @@ static cov_prior shape_prior(const cov_sampled *p, const cov_param_def *def) {
   return is_bounded(p) ? uniform : normal(p, def->initial, 3 * fmax(1, fabs(def->initial)));
 }
 
+/* The cuts move together with the origin of a term, so their prior is about the middle fitted one.
+ * A much wider one would let them and the kernel's variance grow together. */
+static cov_prior cut_prior(const cov_model *m, const cov_sampled *p) {
+  size_t last = m->observed.param_count - 1, cuts = model_family(m)->classes - 1;
+  double middle = m->params.values[m->observed.slots[last - cuts / 2]];
+  double away = fabs(m->params.values[p->index] - middle);
+  return normal(p, middle, fmax(3, fmax(fabs(middle), away)));
+}
+
+/* A likelihood's parameter may have the units of y, so its prior reaches the fitted value. */
+static cov_prior likelihood_prior(const cov_model *m, const cov_sampled *p, const param_range *sc) {
+  const cov_param_def *def = &m->params.list[p->index].def;
+  double fitted = m->params.values[p->index];
+  if (def->role == COV_ROLE_CUT) return cut_prior(m, p);
+  if (def->role == COV_ROLE_SCALE) return lognormal(p, sc->widest / 3, 1.5);
+  cov_prior prior = shape_prior(p, def);
+  if (prior.kind == COV_LOGNORMAL && !model_family(m)->has_noise)
+    prior.b = fmax(prior.b, fabs(log(fitted) - prior.a));
+  return prior;
+}
+
 /* All directions are alike, so the prior is flat over one half turn about the fitted angle. */
 static void bound_angle(cov_sampled *p, double fitted) {
   if (isinf(p->min)) p->min = isinf(p->max) ? fitted - 90 : fmin(p->max - 180, fitted);
@@ -108,7 +129,7 @@ cov_status choose_priors(cov_model *m, cov_sampled *list, size_t count, cov_erro
     switch (sc->use) {
     case USE_VARIANCE: p->prior = lognormal(p, sc->widest, 3); break;
     case USE_NOISE: p->prior = lognormal(p, sc->widest / 10, 3); break;
-    case USE_SHAPE: p->prior = shape_prior(p, &m->params.list[p->index].def); break;
+    case USE_SHAPE: p->prior = likelihood_prior(m, p, sc); break;
     case USE_KERNEL: p->prior = kernel_prior(p, &m->params.list[p->index].def, sc); break;
     default:
       if (!is_bounded(p)) TRY(curve_prior(&s, p, error));
