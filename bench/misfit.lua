@@ -53,7 +53,7 @@ local function ratio(m, design)
   return m:predict(x).mean:sum() / gp.array(rates):sum()
 end
 
-print "fault   design              overdispersed  zeros  either  worst total: Poisson  advised  CPU s"
+print "fault   design              overdispersed  zeros  either  total: Poisson  advised  CPU s"
 for _, fault in ipairs(FAULTS) do
   for d, design in ipairs((arg[3] or fault[1]) == fault[1] and DESIGNS or {}) do
     local wide, zeros, either, worst, start = 0, 0, 0, {1, 1}, os.clock()
@@ -75,7 +75,7 @@ for _, fault in ipairs(FAULTS) do
         if math.abs(math.log(total)) > math.abs(math.log(worst[k])) then worst[k] = total end
       end
     end
-    print(("%-7s %-19s %13d %6d %4d/%-2d %21.2f %8.2f %6.1f"):format(
+    print(("%-7s %-19s %13d %6d %4d/%-2d %15.2f %8.2f %6.1f"):format(
       fault[1], design[1], wide, zeros, either, SETS, worst[1], worst[2], os.clock() - start))
   end
 end

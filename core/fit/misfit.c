@@ -16,6 +16,8 @@
  * predictions have this much variance from the latent function for each unit from the likelihood.
  */
 static const double SUSPICIOUS_SDS = 1.5, SUSPICIOUS_SHARE = 0.5;
+/* Where the process is mere scatter, a gain need only show that the wider family took that over. */
+static const double SLIGHT_GAIN = 0.5;
 /* Gaussian noise is called into doubt by this share of exact zeros among amounts that all differ.
  */
 static const double MANY_ZEROS = 0.2;
@@ -195,7 +197,7 @@ static cov_status judge_by_refits(cov_model *m, cov_misfit *found, cov_error *er
       *found = (cov_misfit){wider, inflated, family, gain, count};
     }
   double plain_gain = c.evidence[1][0] - c.evidence[0][0];
-  if (best == 0 && seen.is_scatter && plain_gain > 0)
+  if (best == 0 && seen.is_scatter && plain_gain > SLIGHT_GAIN)
     *found = (cov_misfit){true, false, c.families[1][0], plain_gain, count};
   if (found->overdispersed || found->excess_zeros) describe(m, found);
   return COV_OK;

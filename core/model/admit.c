@@ -26,7 +26,8 @@ typedef enum trait {
 
 static const char OWN_SCATTER[] =
     "it has no noise; leave that out, and for more scatter in counts use negative_binomial",
-                  NEEDS_GAUSSIAN[] = "they need Gaussian noise, with or without a transform",
+                  NEEDS_GAUSSIAN[] =
+                      "they need Gaussian noise, on any scale; leave out `likelihood`",
                   NO_MEAN[] = "y would have no mean; transform y yourself",
                   OWN_UNITS[] = "they are in the units of y; transform y and its errors yourself";
 
@@ -36,9 +37,9 @@ static const struct conflict {
   const char *advice;
 } conflicts[] = {
     {NOISELESS_FAMILY, FUNCTIONALS, "its y is no sum of values; give values alone"},
-    {LIMITS, HURDLE, "a value below its limit might be a zero; leave out `zeros`"},
     {LIMITS, NOISELESS_FAMILY, NEEDS_GAUSSIAN},
     {LIMITS, OTHER_NOISE, NEEDS_GAUSSIAN},
+    {LIMITS, HURDLE, "a value below its limit might be a zero; leave out `zeros`"},
     {LIMITS, T_PROCESS, "that needs measured values; leave out `process`"},
     {LIMITS, VARYING_NOISE, "that is learnt from measured values; give noise by a column instead"},
     {LIMITS, NOISE_COV, "their rows must be independent; give errors instead"},

@@ -18,6 +18,7 @@ function F.rows(count)
       tool = i % 3 == 0 and "old" or "new", yes = f + e[i][4] > 0 and 1 or 0,
       class = ({"p", "q", "r"})[math.floor(f + e[i][4]) % 3 + 1],
       count = math.floor(math.exp(1 + f)), hours = 1 + i % 2,
+      sparse = i % 4 == 1 and 0 or math.floor(math.exp(1.5 + f)), low = i % 5 == 2 and 1 or 0,
     }
   end
   return rows
@@ -64,6 +65,9 @@ local function curve(x, p) return p.height * math.cos(type(x) == "number" and x 
 --- that depend on the rows, and `after` changes the model. Where a shift of t or a scaling of y
 --- cannot be expected to leave the answer, `shifts` or `scales` is false.
 F.list = {
+  {"censored", {below = "low"}, scales = false},
+  {"hurdle", {likelihood = "gamma", y = "sparse", zeros = {"hurdle"}}, scales = false},
+  {"inflated", {likelihood = "poisson", y = "sparse", zeros = "inflated"}, scales = false},
   {"bernoulli", {likelihood = "bernoulli", y = "yes"}, scales = false},
   {"classes", {likelihood = "bernoulli", y = "class"}, scales = false},
   {"poisson", {likelihood = "poisson", y = "count", exposure = "hours"}, scales = false},
@@ -138,6 +142,7 @@ function F.model(joint, rows, change)
   for key, value in pairs(joint.given) do p.given[key] = value end
   for key, value in pairs(change.given or {}) do p.given[key] = value or nil end
   if type(p.given.y) == "table" and p.given.errors then p.given.errors = {"sd", "sd"} end
+  if type(p.given.y) == "table" and p.given.below then p.given.below = {"low", "low"} end
   for _, feature in ipairs(joint) do
     if feature.before then feature.before(p) end
   end
@@ -165,7 +170,9 @@ end
 function F.same(got, want, tolerance)
   got, want = F.flatten(got, "", {}), F.flatten(want, "", {})
   for path, value in pairs(want) do
-    if got[path] ~= value and not pcall(T.near, got[path], value, tolerance or 1e-6, 1) then
+    local is_gap = value ~= value and got[path] ~= got[path]
+    if got[path] ~= value and not is_gap
+      and not pcall(T.near, got[path], value, tolerance or 1e-6, 1) then
       error(("%s is %s, not %s"):format(path, got[path], value), 2)
     end
   end

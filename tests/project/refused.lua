@@ -1,6 +1,12 @@
 -- The pairs of features.lua that Covary refuses, under the first of the two. test_pairs.lua fails
 -- on any other refusal, and on an entry that has begun to work, so this list can only shrink.
 return {
+  censored = {"hurdle", "inflated", "bernoulli", "classes", "poisson", "outliers", "t process",
+    "varying noise", "noise_cov", "grid", "lowrank", "inducing"},
+  hurdle = {"t process", "log", "boxcox", "varying noise", "noise by level", "errors",
+    "noise_cov", "slopes", "integrals", "grid", "lowrank", "inducing"},
+  inflated = {"t process", "log", "boxcox", "varying noise", "noise by level", "errors",
+    "noise_cov", "slopes", "integrals", "grid", "lowrank", "inducing"},
   bernoulli = {"t process", "log", "boxcox", "varying noise", "noise by level", "errors",
     "noise_cov", "slopes", "integrals", "grid", "lowrank", "inducing"},
   classes = {"t process", "log", "boxcox", "varying noise", "noise by level", "errors",

@@ -89,12 +89,13 @@ properties["rows that are removed, then added, count as any others"] = function(
   -- The noise of added rows is independent of that in noise_cov.
   if joint.name:find("noise_cov") then return end
   local errors = type(joint.given.y) == "table" and joint.given.errors and {"sd", "sd"} or nil
-  fewer:add{data = F.table_of{table.unpack(rows, #rows - 1)}, errors = errors}
+  local below = joint.given.below and (type(joint.given.y) == "table" and {"low", "low"} or "low")
+  fewer:add{data = F.table_of{table.unpack(rows, #rows - 1)}, errors = errors, below = below}
   same(answers(fewer), answers(m))
 end
 
 properties["leaving one out is cross-validation with a fold for each"] = function(joint, m)
-  if joint.given.likelihood then return end
+  if joint.given.likelihood or joint.given.below then return end
   local loo, cv = m:loo(), m:cv{folds = #m}
   same({loo.mean, loo.sd, loo.log_score}, {cv.mean, cv.sd, cv.log_score})
 end
@@ -104,7 +105,9 @@ properties["a log transform is a model of log y"] = function(joint, m)
   local logs, jacobian = F.moved(rows, 0, 1), 0
   for _, row in ipairs(logs) do
     row.y, row.z = math.log(row.y), math.log(row.z)
-    jacobian = jacobian + row.y + (#m > #rows and row.z or 0)
+    if not (joint.given.below and row.low == 1) then
+      jacobian = jacobian + row.y + (#m > #rows and row.z or 0)
+    end
   end
   local plain = F.model(joint, logs, {given = {transform = false}}):set(m:params())
   same({evidence = m:evidence()}, {evidence = plain:evidence() - jacobian})

@@ -30,6 +30,8 @@ local cures = {
   ['use solver="auto"'] = changing{solver = "auto", neighbours = false, rank = false},
   ["leave that out"] = changing({noise = false, errors = false}, "before"),
   ["leave out `process`"] = changing{process = false},
+  ["leave out `likelihood`"] =
+    changing{likelihood = false, zeros = false, exposure = false, y = "y"},
   ["leave out `transform`"] = changing{transform = false},
   ["transform y yourself"] = changing{transform = false},
   ["transform y and its errors yourself"] = changing{transform = false},
@@ -52,6 +54,7 @@ end
 
 --- The features in a user's terms.
 local SHOWN = {
+  censored = "Censored values", hurdle = "Gamma with a hurdle", inflated = "Zero inflation",
   bernoulli = "Two classes", classes = "More classes", poisson = "Counts",
   outliers = "Student-t noise", ["t process"] = "The Student-t process", log = "A log transform",
   boxcox = "A Box-Cox transform", outputs = "Several outputs", fidelity = "Levels of fidelity",

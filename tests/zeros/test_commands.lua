@@ -23,6 +23,7 @@ T.test("a hurdle is fitted, saved and predicted as in Lua", function()
   T.near(found.evidence, fit.evidence, 1e-6)
   T.equal(found.zeros, "hurdle")
   T.near(predicted(DATA).presence, m:predict(t).presence, 1e-3)
+  T.near(predicted(DATA .. " --latent").latent_mean, m:predict(t, {latent = true}).mean, 1e-3, 1)
   local grid = predicted "--grid 5 --at effort=1"
   T.near(grid.mean, grid.presence * grid.amount, 1e-9)
 end)

@@ -96,6 +96,7 @@ T.test("a fit finds the zeros' probability and the means", function()
   m = model{y = "amount", likelihood = "gamma", zeros = {"hurdle"}}
   T.near(m:fit{restarts = 0}.evidence, m:evidence(), 1e-7)
   assert((m:predict(t).presence - t.present):abs():mean() < 0.12)
+  T.near(m:predict(AT, {best = true}).presence, m.presence:predict(AT, {best = true}).mean, 1e-9)
   T.contains(tostring(m), "by a hurdle", "presence/se.length")
   T.equal(gp.compare(model{y = "amount", transform = "log", zeros = "hurdle"}, m).best, m)
 end)

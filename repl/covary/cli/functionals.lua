@@ -188,7 +188,7 @@ function functionals.asked(m, about, given)
   local flag = given.to and "--to" or given.field and "--field" or given.axis and "--axis"
     or given.derivative and "--derivative"
   if not state.is(m) then
-    if not flag then return {} end
+    if not flag then return {latent = given.latent} end
     failure.usage("%s %s", flag, require("covary.cli.outcomes").NOT_FOR_PARTS)
   end
   if flag and (about.likelihood or about.transform) and not (given.latent and given.new) then
