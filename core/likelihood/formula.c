@@ -18,27 +18,29 @@ typedef struct compiled {
   cov_formula *formula;
   size_t param_count;
   cov_link link;
+  bool uses[ROW_VARIABLES];
   program density, constant, slopes;
 } compiled;
 
 /* ---- Running ---- */
 
-static void load(const compiled *c, const program *p, const frame *at,
-                 const cov_observations *batch, size_t first) {
+COV_VECTOR static void load(const compiled *c, const program *p, const frame *at,
+                            const cov_observations *batch, size_t first) {
   const double *columns[] = {batch->y, batch->f, batch->noise, batch->datum};
-  for (size_t k = 0; k < ROW_VARIABLES; k++)
-    memcpy(frame_row(at, p->variables[k]), columns[k] + first, at->count * sizeof(double));
-  double *f = frame_row(at, p->variables[F]), *datum = frame_row(at, p->variables[DATUM]);
-  if (c->link >= COV_LOG_LINK)
-    EACH (j, at->count)
-      f[j] = f[j] > FURTHEST_F ? FURTHEST_F : f[j] < -FURTHEST_F ? -FURTHEST_F : f[j];
-  /* The host has put the exposure into f already. */
-  if (c->link == COV_LOG_LINK)
-    EACH (j, at->count) datum[j] = 1;
+  size_t count = at->count & -(size_t)COV_LANES;
+  for (size_t k = 0; k < ROW_VARIABLES; k++) {
+    if (!c->uses[k]) continue;
+    double low = -INFINITY, high = INFINITY, *row = frame_row(at, p->variables[k]);
+    if (k == F && c->link >= COV_LOG_LINK) low = -FURTHEST_F, high = FURTHEST_F;
+    /* The host has put the exposure into f already. */
+    if (k == DATUM && c->link == COV_LOG_LINK) low = high = 1;
+    const double *from = columns[k] + first;
+    EACH (j, count) row[j] = from[j] > high ? high : from[j] < low ? low : from[j];
+  }
 }
 
-static void run(const program *p, const cov_likelihood_setup *setup, const cov_observations *batch,
-                double *const *out, size_t results) {
+static inline void run(const program *p, const cov_likelihood_setup *setup,
+                       const cov_observations *batch, double *const *out, size_t results) {
   const compiled *c = setup->data;
   size_t stride = COV_LANES;
   while (stride < batch->count && 2 * stride * p->rows <= STACK_NUMBERS) stride *= 2;
@@ -104,7 +106,7 @@ static cov_status split(graph *g, node_id whole, node_id f, node_id *density, no
     for (size_t k = 0; k < operation_arity(g->nodes[id].op); k++)
       moves[id] |= moves[g->nodes[id].in[k]];
   times[whole] = 1;
-  *density = *constant = NODE_ZERO;
+  node_id sums[2][2] = {{NODE_ZERO}}; /* by whether a term moves, and whether it is added */
   for (node_id id = whole; id > NODE_ZERO; id--) {
     node n = g->nodes[id];
     if (times[id] == 0) continue;
@@ -113,10 +115,12 @@ static cov_status split(graph *g, node_id whole, node_id f, node_id *density, no
       times[n.in[1]] += n.op == OP_ADD ? times[id] : -times[id];
       continue;
     }
-    node_id *sum = moves[id] ? density : constant;
+    node_id *sum = &sums[moves[id]][times[id] > 0];
     node_id term = graph_binary(g, OP_MULTIPLY, graph_number(g, fabs(times[id])), id);
-    *sum = graph_binary(g, times[id] > 0 ? OP_ADD : OP_SUBTRACT, *sum, term);
+    *sum = graph_binary(g, OP_ADD, *sum, term);
   }
+  *constant = graph_binary(g, OP_SUBTRACT, sums[false][true], sums[false][false]);
+  *density = graph_binary(g, OP_SUBTRACT, sums[true][true], sums[true][false]);
   return COV_OK;
 }
 
@@ -133,6 +137,7 @@ static cov_status compile(compiled *c, const cov_likelihood_def *def, cov_error 
   for (size_t i = 0, k; i < formula->variable_count; i++) {
     TRY(find_variable(def, formula->variables[i], &k, error));
     used[i] = own[k];
+    if (k < ROW_VARIABLES) c->uses[k] = true;
   }
   node_id density, constant, derivatives[2];
   TRY(split(&g, formula_build(formula, &g, used, plain_node, NULL), own[F], &density, &constant,
