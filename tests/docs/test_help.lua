@@ -61,7 +61,7 @@ T.test("the words that users know lead to what Covary has for them", function()
   for word, piece in pairs{
     jitter = "adds nothing to the diagonal", nugget = "the model's noise",
     ["quasi-periodic"] = "se * periodic", forecast = "m:predict(future)",
-    ["Bayes factor"] = "computes no Bayes factor", lengthscale = "kernel's length",
+    ["Bayes factor"] = "gives Bayes factors", lengthscale = "kernel's length",
     ARD = "ard = true", kriging = "map-a-field", sill = "variance", range = "spherical",
     hyperparameters = "m:fit", ["marginal likelihood"] = "m:evidence", priors = "gp.param",
     heteroscedastic = 'noise = "varying"', ["sparse GP"] = 'solver = "inducing"',
@@ -108,7 +108,7 @@ end)
 
 T.test("the shell has the same help, and spells the ways on as commands", function()
   local function shell(words) return T.run(T.quote(T.program) .. " help " .. words) end
-  T.contains(shell("bayes factor"), "computes no Bayes factor", "\n  covary help gp.compare\n")
+  T.contains(shell("bayes factor"), "gives Bayes factors", "\n  covary help gp.compare\n")
   T.contains(shell("reference/fitting#rivals"), "fit.rivals")
   T.contains(shell("gp.help"), '    help("nugget")')
   local _, errors, status = shell("nuget")
