@@ -211,6 +211,7 @@ cov_status multistart_maximise(data_scales *scales, objective *f, const double *
   multistart s = {scales, f, start, options, maxima, .workers = {scales, f}};
   points inducing = inducing_copy(f->model, &f->model->problem.inducing, &s.memory);
   if (s.memory.failed) return OUT_OF_MEMORY(error);
+  TRY(announce(f->model, FITTING, error));
   cov_status status = explore_and_finish(&s, best, error);
   /* Where the fit will put the parameters back, the inducing points go back too. */
   if (isinf(best->value) || (status != COV_OK && status != COV_CANCELLED))

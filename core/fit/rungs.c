@@ -9,6 +9,16 @@ double evaluation_cost(const cov_model *m) {
   return c->cost;
 }
 
+/* A solver that may decline is tried first, since the next one may take far longer. */
+cov_status announce(cov_model *m, workload work, cov_error *error) {
+  TRY(model_reach(m, NOTHING_KNOWN, false, error));
+  TRY(plan_rank(&m->plan, error));
+  if (!is_long(evaluation_cost(m) * work.approximate)) return COV_OK;
+  cov_model_solver(m, NULL);
+  m->plan.announced = false;
+  return plan_announce_once(&m->plan, work, error);
+}
+
 /* Neighbours say little about a cycle, or the ties between outputs. */
 static bool neighbours_suffice(const cov_model *m) {
   for (size_t i = 0; i < m->params.count; i++) {

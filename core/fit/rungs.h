@@ -4,6 +4,7 @@
 #define COVARY_FIT_RUNGS_H
 
 #include "model/start/data_scales.h"
+#include "solver/duration.h"
 
 typedef struct rung {
   size_t rows;
@@ -22,5 +23,8 @@ bool next_rung(const data_scales *s, proxy_use proxy, rung *at);
 
 /* About how many nanoseconds the evidence and its gradient take. The solvers must be ranked. */
 double evaluation_cost(const cov_model *m);
+
+/* Tells the monitor how long the work will take, if that is long. */
+cov_status announce(cov_model *m, workload work, cov_error *error);
 
 #endif

@@ -5,6 +5,7 @@
 #include "fit/average/average.h"
 #include "fit/varying.h"
 #include "model/inducing.h"
+#include "solver/duration.h"
 
 #include <covary/validate.h>
 #include <gsl/gsl_cblas.h>
@@ -177,6 +178,10 @@ cov_status cov_model_cv(const cov_model *model, const size_t *folds, const cov_f
   if (scratch.failed) return OUT_OF_MEMORY(error);
   bool afresh = refit && !model->spec.noise.kernel;
   if (!refit) TRY(flatters_folds(model, &afresh, error));
+  workload each = afresh ? FITTING : FACTORING;
+  double count = afresh || !model->posterior.method->exact ? (double)fold_count : 1;
+  workload all = {"cross-validation", count * each.exact, count * each.approximate};
+  if (count > 1) TRY(plan_announce(&model->plan, all, error));
   for (size_t k = 0; k < fold_count; k++) {
     TRY(monitor_poll(model->problem.monitor, (cov_progress){"folds", k, fold_count, NAN}, error));
     size_t size = 0, others = 0;

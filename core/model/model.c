@@ -277,14 +277,30 @@ cov_status cov_model_clone(const cov_model *model, cov_model **clone, cov_error 
 
 const cov_model_spec *cov_model_spec_of(const cov_model *model) { return &model->spec; }
 
+/* Stops an attempt to solve once it is clear which solver will do the work. One that may decline
+ * does so early, and so is taken to accept when it has done about a second's work. */
+static bool is_undecided(void *context, const cov_progress *progress) {
+  (void)progress;
+  const double most_cost = 5e8;
+  const solver *trying = ((const plan *)context)->current;
+  if (trying->ops->never_declines) return false;
+  return !trying->ops->cost_so_far || trying->ops->cost_so_far(trying) < most_cost;
+}
+
 const char *cov_model_solver(cov_model *model, const char **reason) {
   if (model->composite && model->composite->count) model = model->composite->parts[0];
   plan *p = &model->plan;
   /* Whether a solver accepts these values shows only by trying. After a failure, the last one tried
    * is reported. */
   if (model_reach(model, NOTHING_KNOWN, false, NULL) == COV_OK && plan_rank(p, NULL) == COV_OK &&
-      !p->settled && !p->current->ops->never_declines)
+      !p->settled && !p->current->ops->never_declines) {
+    cov_monitor callers = model->problem.monitor;
+    bool announced = p->announced;
+    model->problem.monitor = (cov_monitor){is_undecided, p};
     model_reach(model, EVIDENCE_KNOWN, true, NULL);
+    model->problem.monitor = callers;
+    p->announced = announced;
+  }
   if (reason) *reason = p->current->ops ? plan_explain(p) : "no solver applies";
   return p->current->ops ? p->current->ops->name : "none";
 }

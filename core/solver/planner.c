@@ -1,5 +1,7 @@
 #include "solver/planner.h"
 
+#include "solver/duration.h"
+
 #include <stdio.h>
 #include <string.h>
 
@@ -127,6 +129,12 @@ static bool would_do(const plan *p, const solver_ops *ops) {
          (!ops->foresee || ops->foresee(p->problem, NULL) == COV_OK);
 }
 
+bool plan_approximate_cost(const plan *p, double *cost) {
+  const solver_ops *ops = &approximate_solver;
+  return find_cost(p, p->problem->reweighted ? ops->if_reweighted : ops, NULL, cost, NULL) ==
+         COV_OK;
+}
+
 static cov_status refuse(plan *p, cov_error *error) {
   const candidate *main = p->candidates;
   if (p->asked && main->obstacle.status != COV_NO_MEMORY)
@@ -140,10 +148,12 @@ static cov_status refuse(plan *p, cov_error *error) {
   for (size_t i = 0; i < SOLVER_COUNT; i++) {
     const solver_ops *other = solvers[i];
     if (!other || other == main->ops || other->named_only) continue;
-    if ((p->asked || other->approximate) && would_do(p, other))
-      APPEND(p->reason, "; solver=\"%s\" would do%s", other->name,
-             other->approximate ? ", approximately" : "");
+    if (p->asked && !other->approximate && would_do(p, other))
+      APPEND(p->reason, "; solver=\"%s\" would do", other->name);
   }
+  double cost;
+  if (!p->tolerant && plan_approximate_cost(p, &cost))
+    APPEND(p->reason, "; solver=\"approximate\" would do");
   return FAIL(error, COV_NO_MEMORY, "%s", p->reason);
 }
 
@@ -192,6 +202,7 @@ cov_status plan_whiten(plan *p, vectors b, double *log_det, cov_error *error) {
   if (p->settled) return p->current->ops->whiten(p->current, b, log_det, error);
   for (candidate *c = p->candidates, *end = c + p->count; c < end && isfinite(c->cost); c++) {
     TRY(make_current(p, c, error));
+    if (c->ops->never_declines) TRY(plan_announce_once(p, FACTORING, error));
     c->solver->budget = c + 1 < end ? c[1].cost : INFINITY;
     cov_status status = c->ops->whiten(c->solver, b, log_det, &c->obstacle);
     c->obstacle.status = status == COV_DECLINED ? status : COV_OK;

@@ -17,12 +17,13 @@ typedef struct candidate {
 typedef struct plan {
   problem *problem;
   size_t room;
-  bool asked;    /* for one solver by name */
-  bool tolerant; /* for one with a tolerance, so that exact ones compete with it */
-  bool reserved; /* rows will come and go, so the choice should not change with their number */
-  bool ranked;   /* the costs are those of the present rows and fixed parameters */
-  bool carried;  /* and one of them counts on a factor that is under way */
-  bool settled;  /* `current` has accepted the present parameter values */
+  bool asked;     /* for one solver by name */
+  bool tolerant;  /* for one with a tolerance, so that exact ones compete with it */
+  bool reserved;  /* rows will come and go, so the choice should not change with their number */
+  bool ranked;    /* the costs are those of the present rows and fixed parameters */
+  bool carried;   /* and one of them counts on a factor that is under way */
+  bool settled;   /* `current` has accepted the present parameter values */
+  bool announced; /* the monitor has been told how long work on these rows takes */
   candidate candidates[MOST_SOLVERS]; /* the cheapest first */
   size_t count;
   solver *current; /* never null: before any is made, it is `none` */
@@ -50,6 +51,9 @@ cov_status plan_whiten(plan *p, vectors b, double *log_det, cov_error *error);
 static inline bool plan_is_factored(const plan *p) {
   return p->ranked && p->settled && p->current->factored == p->problem->x.count;
 }
+
+/* Whether solver="approximate" would serve, and at what cost. */
+bool plan_approximate_cost(const plan *p, double *cost);
 
 /* Why the current solver was chosen, and what stood in the way of the others. */
 const char *plan_explain(plan *p);

@@ -145,6 +145,8 @@ typedef struct solver_ops {
   /* For a solver that often declines, whose `assess` gives only the cost of a first attempt. Fails,
    * quickly, if it would decline whatever the noise and the lengths that were not given. */
   cov_status (*foresee)(const problem *p, cov_error *error);
+  /* For such a solver too: the cost of its attempt so far, as it tells the monitor. */
+  double (*cost_so_far)(const solver *s);
   /* Needs the factor, of a solver that gives a lower bound on the evidence. As `whiten`, but such
    * that the result is an upper bound. */
   cov_status (*whiten_above)(solver *s, vectors b, double *log_det, cov_error *error);

@@ -71,9 +71,11 @@ end
 ---@param done integer
 ---@param total integer 0 where it is not known
 ---@param objective number NaN where there is none
+---@param notice string? how long the work will take, which is said even in a pipe
 ---@return Progress
-local function show_step(work, task, done, total, objective)
+local function show_step(work, task, done, total, objective, notice)
   work = work or progress.start(task)
+  if notice then io.stderr:write(work.line and ERASE or "", "note: ", notice, "\n") end
   if not work.line then return work end
   local text = total > 0 and ("%d of %d"):format(done, total)
     or done > 0 and options.counted(done, "evaluation") or nil

@@ -174,7 +174,8 @@ static int show_progress(lua_State *L) {
   lua_pushinteger(L, (lua_Integer)w->progress->done);
   lua_pushinteger(L, (lua_Integer)w->progress->total);
   lua_pushnumber(L, w->progress->objective);
-  lua_call(L, 5, 1);
+  lua_pushstring(L, w->progress->notice);
+  lua_call(L, 6, 1);
   lua_rawsetp(L, LUA_REGISTRYINDEX, w);
   w->started = true;
   return 0;

@@ -23,7 +23,7 @@ end)
 T.test("too many rows for the solver", function()
   local x = gp.linspace(1, 500000, 500000)
   write("long.csv", x, x % 7)
-  commands.refused(1, "evidence long.csv -k ou --solver dense", "--solver vecchia would do")
+  commands.refused(1, "evidence long.csv -k ou --solver dense", "--solver approximate would do")
 end)
 
 T.test("numbers that are categories of the mean and the noise", function()

@@ -5,6 +5,7 @@
 #include "fit/mcmc/judge.h"
 #include "fit/mcmc/warm_up.h"
 #include "fit/mcmc/waves.h"
+#include "fit/rungs.h"
 #include "model/average.h"
 #include "model/inducing.h"
 
@@ -301,6 +302,12 @@ cov_status cov_model_mcmc(const cov_model *model, cov_mcmc_options options, cov_
   r->draws.warmup = options.warmup;
   r->seed = options.seed;
   r->marginal = options.marginal;
+
+  const double gradients_a_draw = 7;
+  double gradients = gradients_a_draw * (double)(options.draws + options.chains * options.warmup);
+  cov_model_monitor(own, model->problem.monitor);
+  TRY(announce(own, (workload){"sampling", gradients, gradients}, error));
+  cov_model_monitor(own, (cov_monitor){0});
 
   LIMIT_THREADS(1);
   SCOPED(model_release) cov_model *fitted = NULL;

@@ -34,6 +34,7 @@ typedef struct cov_progress {
   const char *task;
   size_t done, total; /* total is 0 where it is not known */
   double objective;   /* the best of a fit so far, or NaN */
+  const char *notice; /* before long work, how long it will take, to be shown at once; or null */
 } cov_progress;
 
 /* Called between steps of the work, on the thread that asked for it. False cancels it. */

@@ -274,6 +274,10 @@ static cov_status cross(const solver *s, const cross_request *request, cov_error
   return COV_OK;
 }
 
+static double cost_so_far(const solver *s) {
+  return pivoting_cost(s->problem, ((const lowrank *)s)->f.l.count);
+}
+
 static void describe(const solver *s, char *text, size_t size) {
   snprintf(text, size, ", at rank %d", algebra(s)->rank);
 }
@@ -290,5 +294,6 @@ const solver_ops lowrank_solver = {.name = "lowrank",
                                    .multiply_derivatives = multiply,
                                    .cross = cross,
                                    .foresee = foresee,
+                                   .cost_so_far = cost_so_far,
                                    .describe = describe,
                                    .release = release};
