@@ -9,7 +9,10 @@
 /* Tolerances on the sites. */
 static const double FINE = 1e-8, FINE_IF_DEAR = 1e-6, ROUGHEST = 1e-2;
 static const double COARSE = 5e-4; /* above this, coarse quadrature serves */
-static const double DEAR = 2e7;    /* the cost of a sweep, as solvers count it */
+/* A solver that iterates only estimates the variances. Where it is very dear, no standard error
+ * comes from differences of gradients, and nothing else needs more digits. */
+static const double FINE_IF_ESTIMATED = 1e-4, VERY_DEAR = 2e8;
+static const double DEAR = 2e7; /* the cost of a sweep, as solvers count it */
 /* Where there may be several fixed points, a fit keeps to the last one only if it moves so little.
  */
 static const double SAME_FIXED_POINT = 0.5;
@@ -127,7 +130,9 @@ static double tolerance_for(const latent_posterior *p) {
   const double direct_share = 0.02;
   double share = p->aim.slack / sqrt((double)p->data.count), rough = fmin(ROUGHEST, sqrt(share));
   if (!p->family->concave) rough = fmin(rough, share / direct_share);
-  return fmax(rough, p->plan->candidates[0].cost > DEAR ? FINE_IF_DEAR : FINE);
+  const candidate *c = p->plan->candidates;
+  if (c->ops->divide_all && c->cost > VERY_DEAR) return fmax(rough, FINE_IF_ESTIMATED);
+  return fmax(rough, c->cost > DEAR ? FINE_IF_DEAR : FINE);
 }
 
 static cov_status bring_up(latent_posterior *p, stage wanted, cov_error *error) {

@@ -19,7 +19,8 @@ static cov_status assess(const problem *p, size_t room, const solver *made, doub
   double size = (double)neighbours_among(p, room) + 1, columns = (double)p->workers.cov->columns;
   if (size > MOST_NEIGHBOURS + 1)
     return FAIL(error, COV_INVALID, "it takes at most %d neighbours", MOST_NEIGHBOURS);
-  double sweeps = 60 + 4 * (double)probe_count(p->x.count, USUAL_PROBES);
+  /* The further probes of few rows are left out, as a fit scales the cost up from few to many. */
+  const double sweeps = 60 + 4 * USUAL_PROBES;
   *cost = (double)p->x.count * (sweeps * (size + 10) + size * size * p->workers.cov->cost);
   if (made) return COV_OK;
   char what[96];

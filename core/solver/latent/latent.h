@@ -14,7 +14,7 @@ typedef struct predictor {
   arena memory;
   const sparse_system *system; /* the solver's own, or one with more neighbours */
   vectors means;               /* K times each of the model's weights */
-  float *spread;               /* as from probes_spread; null until an sd is wanted */
+  double *spread;              /* as from probes_spread; null until an sd is wanted */
   size_t width;
   double log_det; /* of I + K W, by the probes of the spread */
 } predictor;

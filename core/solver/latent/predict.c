@@ -39,7 +39,7 @@ COV_VECTOR static double variance_of_sum(const kriging *job, const blocks *b, si
   size_t width = job->p->width;
   double *sums = memset(vector_at(job->sums, (size_t)b->thread), 0, width * sizeof *sums);
   for (size_t i = 0; i + 1 < b->size; i++) {
-    const float *row = job->p->spread + b->ranks[i][lane] * width;
+    const double *row = job->p->spread + b->ranks[i][lane] * width;
     double weight = b->w[i][lane];
     EACH (c, width) sums[c] += weight * row[c];
   }

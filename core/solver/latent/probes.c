@@ -29,7 +29,7 @@ static size_t least_crowded(const prior *k, const int16_t *signs, size_t site, s
   return best;
 }
 
-size_t probe_count(size_t site_count, size_t least) {
+static size_t probe_count(size_t site_count, size_t least) {
   size_t affordable = (size_t)FEW_SITES * FEW_SITES / larger(site_count, FEW_SITES);
   return smaller(site_count, larger(least, affordable));
 }
@@ -204,17 +204,16 @@ cov_status probes_differentiate(const probe_set *z, const sparse_system *s, iter
 
 typedef struct spreading {
   size_t count, width;
-  float *rows;
+  double *rows;
 } spreading;
 
 static void keep_values(void *context, const iteration *it, size_t group) {
   const spreading *s = context;
   for (size_t site = 0; site < s->count; site++)
-    EACH_LANE (l)
-      s->rows[site * s->width + group * COV_LANES + l] = (float)it->x[site * COV_LANES + l];
+    EACH_LANE (l) s->rows[site * s->width + group * COV_LANES + l] = it->x[site * COV_LANES + l];
 }
 
-cov_status probes_spread(const probe_set *z, const sparse_system *s, iterations room, float *rows,
+cov_status probes_spread(const probe_set *z, const sparse_system *s, iterations room, double *rows,
                          double *log_det, cov_error *error) {
   spreading kept = {s->prior->count, z->group_count * COV_LANES, rows};
   return run_all(z, s, room, keep_values, &kept, log_det, error);

@@ -14,10 +14,7 @@ typedef struct probe_set {
   int16_t *signs;     /* by site: its probe's number, from 1, with its sign */
 } probe_set;
 
-/* How many probes so many sites get, where large data would get `least`. */
-size_t probe_count(size_t site_count, size_t least);
-
-/* Check the arena afterwards. */
+/* Large data get `least`, and small data more. Check the arena afterwards. */
 probe_set probe_set_new(arena *memory, const prior *k, size_t least);
 
 /* Room for iterations on several threads. */
@@ -38,7 +35,7 @@ cov_status probes_differentiate(const probe_set *z, const sparse_system *s, iter
 /* Sets a row of group_count * COV_LANES numbers for each site. The products of two rows add up to
  * about the posterior covariance of two sites, if those are near each other. It gives log det M
  * too, to fewer digits. */
-cov_status probes_spread(const probe_set *z, const sparse_system *s, iterations room, float *rows,
+cov_status probes_spread(const probe_set *z, const sparse_system *s, iterations room, double *rows,
                          double *log_det, cov_error *error);
 
 #endif

@@ -47,7 +47,7 @@ static cov_status make_spread(const latent_state *s, predictor *p, cov_error *er
   SCRATCH(memory);
   probe_set z = probe_set_new(&memory, p->system->prior, SPREAD_PROBES);
   p->width = z.group_count * COV_LANES;
-  float *spread = NEW(&p->memory, float, site_count(s) * p->width);
+  double *spread = NUMBERS(&p->memory, site_count(s) * p->width);
   if (memory.failed || !spread) return OUT_OF_MEMORY(error);
   TRY(probes_spread(&z, p->system, s->room, spread, &p->log_det, error));
   p->log_det += p->system->log_det;
@@ -91,7 +91,7 @@ static size_t doubled(const predictor *p) {
 static cov_status make_finer(const latent_state *s, vectors weights, size_t neighbours,
                              predictor *p, cov_error *error) {
   size_t count = site_count(s);
-  TRY(cov_check_memory((double)count * (16 * (double)neighbours + 4 * SPREAD_PROBES + 100),
+  TRY(cov_check_memory((double)count * (16 * (double)neighbours + 8 * SPREAD_PROBES + 100),
                        "judging the approximation", error));
   prior *k = NEW(&p->memory, prior, 1);
   sparse_system *finer = NEW(&p->memory, sparse_system, 1);
