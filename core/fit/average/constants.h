@@ -50,4 +50,7 @@ enum {
 #define WORST_PARETO_SHAPE 0.7
 #define KEPT_EFFICIENCY 0.4 /* weights that keep this share of the effective draws need no test */
 
+/* An error of this much in the log density is far below that of sampling so few draws. */
+static const double DENSITY_SLACK = 1e-3;
+
 #endif

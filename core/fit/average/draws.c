@@ -180,6 +180,7 @@ cov_status draw_posterior(const cov_model *m, value_rows maxima, size_t transiti
       smaller(maxima.count, (size_t)clamp(s.work_left / 3 / CLIMB_WORK, 1, MOST_MAXIMA));
   TRY(climb_to_modes(&s.modes, &s.target, maxima.values, climbs, &scratch, error));
   s.work_left -= CLIMB_WORK * (double)climbs;
+  s.target.slack = DENSITY_SLACK;
   TRY(draw(&s, transitions, error));
   draws->has_rivals = count_heavy(&s.modes) > 1;
   for (size_t i = 0; i < draws->count; i++) {

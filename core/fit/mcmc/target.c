@@ -85,7 +85,7 @@ static cov_status move_to(target *t, const double *u, cov_error *error) {
   }
   if (memcmp(t->values, m->params.values, m->params.count * sizeof *t->values) != 0)
     model_set_values(m, t->values);
-  return model_reach_evidence(m, true, 0, error);
+  return model_reach_evidence(m, true, t->slack, error);
 }
 
 /* ---- The density ---- */

@@ -15,6 +15,7 @@ typedef struct target {
   cov_coefficient *coefficients;
   size_t evaluations;
   double log_prior_mass; /* within the bounds */
+  double slack;          /* the error that approximate inference may leave in the density */
 } target;
 
 target target_new(cov_model *m, const cov_sampled *sampled, size_t size, arena *memory);
