@@ -148,10 +148,10 @@ T.test("classes average, two or several", function()
   for i = 1, #y do names[i] = y[i] > 0.5 and "high" or y[i] > -0.3 and "middle" or "low" end
   m = fitted{y = names, likelihood = "bernoulli"}
   T.equal(m:average().outcome, "used")
-  local total = 0
-  for _, part in ipairs(m.models) do total = total + part:predict(at).mean end
-  T.near(m:predict(at).probability.low, m.models.low:predict(at).mean / total, 1e-9)
   m:save(T.file "classes.json")
+  local total, power = 0, tonumber(T.read(T.file "classes.json"):match '"sharpness": *([%d.]+)')
+  for _, part in ipairs(m.models) do total = total + part:predict(at).mean ^ power end
+  T.near(m:predict(at).probability.low, m.models.low:predict(at).mean ^ power / total, 1e-9)
   T.near(gp.load(T.file "classes.json"):predict(at).probability.low,
          m:predict(at).probability.low, 1e-9)
 end)
