@@ -30,6 +30,7 @@ local trend, turned = fitted(K.spherical, river), fitted(K.spherical{rotate = tr
 print("\n" .. tostring(turned))
 gp.variogram{turned, directions = 4, cutoff = 1200, width = 150}:plot{file = file "directions.png"}
 
+-- The parameters are learnt without the sample too, and then the anisotropy gains next to nothing.
 print("\nEach sample predicted from the others\n")
 print("  model                    rmse   within 2 sd")
 for _, row in ipairs{{"ordinary kriging", plain}, {"with the trend", trend},

@@ -16,7 +16,8 @@ bool on_last_rung(const multistart *s) { return has_all_rows(s) && !s->workers.r
 
 size_t affordable_starts(const multistart *s) {
   const double millisecond = 1e6;
-  double cost = (s->workers.cost + STEP_OVERHEAD) / millisecond;
+  double sweeps = fitted_model(s)->problem.reweighted ? USUAL_SWEEPS : 1;
+  double cost = (sweeps * s->workers.cost + STEP_OVERHEAD) / millisecond;
   return (size_t)fmax(0, EXTRA_FINISHERS / sqrt(cost) - 1);
 }
 

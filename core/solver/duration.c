@@ -5,7 +5,6 @@
 #include <stdio.h>
 
 static const double LONG_SECONDS = 60;
-static const double SWEEPS = 5; /* what approximate inference multiplies the cost by */
 static const double SPEED_OF_A_THREAD = 0.65; /* against that which the costs assume */
 static const double THREAD_EFFICIENCY = 0.85; /* the power of the threads that speed grows as */
 
@@ -19,7 +18,7 @@ static double cost_of(const plan *p, workload work) {
   const candidate *c = p->candidates;
   while (c + 1 < p->candidates + p->count && c->solver != p->current) c++;
   if (c->ops->approximate) return c->cost * work.approximate;
-  return c->cost * work.exact * (p->problem->reweighted ? SWEEPS : 1);
+  return c->cost * work.exact * (p->problem->reweighted ? USUAL_SWEEPS : 1);
 }
 
 typedef struct span {

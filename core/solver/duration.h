@@ -10,6 +10,8 @@ typedef struct workload {
   double exact, approximate;
 } workload;
 
+static const double USUAL_SWEEPS = 5; /* what approximate inference multiplies a cost by */
+
 static const workload FACTORING = {"solving", 0.35, 2}, FITTING = {"the fit", 10, 80};
 
 /* Whether work of so many nanoseconds, by those estimates, calls for a notice. */

@@ -105,15 +105,11 @@ add("shared/ionosphere", "x15", {x = numbered(7)})
 add("shared/pol_test", "y", {x = numbered(8), rows = 350, kernel = "se{ard=true}"})
 
 -- Other likelihoods.
-local function by_laplace(likelihood, options)
-  options.likelihood, options.inference = likelihood, "laplace"
-  return options
-end
-add("r/kyphosis", "Kyphosis", by_laplace("bernoulli", {x = {"Age", "Number", "Start"}}))
-add("r/coal", "y", by_laplace("poisson", {kernel = "matern32 + se"}))
-add("r/snails", "Deaths", by_laplace("poisson", {x = {"Exposure", "Rel.Hum", "Temp"}}))
-add("r/epil", "y", by_laplace("poisson", {x = {"lbase", "lage", "period"}}))
-add("r/nitrofen", "total", by_laplace("student", {x = "conc"}))
-add("r/cloth", "y", by_laplace("poisson", {x = "x", kernel = "se"}))
+add("r/kyphosis", "Kyphosis", {x = {"Age", "Number", "Start"}, likelihood = "bernoulli"})
+add("r/coal", "y", {kernel = "matern32 + se", likelihood = "poisson"})
+add("r/snails", "Deaths", {x = {"Exposure", "Rel.Hum", "Temp"}, likelihood = "poisson"})
+add("r/epil", "y", {x = {"lbase", "lage", "period"}, likelihood = "poisson"})
+add("r/nitrofen", "total", {x = "conc", likelihood = "student"})
+add("r/cloth", "y", {x = "x", kernel = "se", likelihood = "poisson"})
 
 return problems
