@@ -130,9 +130,11 @@ static cov_status bind_curve(mean *m, params *table, cov_error *error) {
     return FAIL(error, COV_INVALID, "the mean has parameters but no function");
   for (size_t i = 0; i < m->spec->param_count; i++) {
     const cov_arg *arg = &m->spec->params[i];
-    cov_param given = i < curve_param_count(m->spec) ? arg->param : coefficient_start(arg->param);
+    bool needs_value = i < curve_param_count(m->spec) && !arg->param.prior.kind;
+    cov_param given = needs_value ? arg->param : coefficient_start(arg->param);
     if (!arg->name || arg->list || !given.has_value)
-      return FAIL(error, COV_INVALID, "the mean's parameter '%s' needs one starting value",
+      return FAIL(error, COV_INVALID,
+                  "the mean's parameter '%s' needs one starting value, or a prior",
                   arg->name ? arg->name : "");
     const char *name = arg->param.name;
     if (!name) name = arena_format(table->memory, "mean.%s", arg->name);

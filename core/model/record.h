@@ -15,4 +15,7 @@ typedef struct fit_record {
   struct cov_misfit *misfit; /* likewise */
 } fit_record;
 
+/* Gives `to`, which must have the same rows and values, the record of `from`, if that has one. */
+cov_status record_copy(const cov_model *from, cov_model *to, cov_error *error);
+
 #endif

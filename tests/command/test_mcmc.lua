@@ -18,7 +18,11 @@ T.test("the shell samples, saves and continues as Lua does", function()
   local r = m:mcmc(few)
   T.near(found.log_marginal, r.log_marginal, 1e-9)
   T.near(found.params.noise.median, r.noise:median(), 1e-9)
-  T.contains(commands.output("fit shell.json --continue --draws 100 -o shell.json"), "draws: 300")
+  T.contains(commands.output("fit shell.json --continue --draws 100 -o shell.json "
+                             .. "--corner two.svg --params noise,constant"),
+             "draws: 300", "ML, converged")
+  local picture = T.run("cat two.svg")
+  assert(picture:find("constant", 1, true) and not picture:find("se.length", 1, true))
   T.contains(T.run("cat draws.csv"), "se.length", "constant,chain")
   T.contains(commands.output("predict shell.json --grid 3"), "mean")
   commands.refused(2, "fit shell.json --continue -o shell.json -k ou", "takes no --kernel")

@@ -27,6 +27,62 @@ T.test("a run's model averages over its draws", function()
   T.near(r:model():predict{3, 14}.sd, r:predict{3, 14}.sd:list(), 1e-9)
 end)
 
+T.test("a run keeps its fit, also in a file", function()
+  local m, path = gp.model{x = x, y = y, kernel = K.se}, T.file("fitted.json", "")
+  m:fit()
+  local r = m:mcmc(few):save(path)
+  for _, kept in ipairs{r, gp.load(path), run(K.se)} do
+    T.contains(tostring(kept:model()), "ML, converged")
+    T.near(kept:model():standard_errors().noise, m:standard_errors().noise, 1e-6)
+  end
+end)
+
+T.test("a run's intervals hold their share of its mixture", function()
+  local m = gp.model{x = x, y = y, kernel = K.se}
+  local r, below = m:mcmc{draws = 12, seed = 1}, 0
+  local upper = r:predict({13}, {level = 0.8}).upper_obs[1]
+  for d = 1, #r do
+    for _, name in ipairs(r.names) do m:set{[name] = r[name][d]} end
+    local p, steps = m:predict{13}, gp.linspace(-8, 8, 160001)
+    local density = (-steps ^ 2 / 2):exp()
+    below = below + (density * steps:lt((upper - p.mean[1]) / p.sd_obs[1])):sum() / density:sum()
+  end
+  T.near(below / #r, 0.9, 1e-4)
+end)
+
+T.test("far from the rows, a skewed prediction does not follow the wildest draw", function()
+  for _, given in ipairs{{y = y:exp(), transform = "log"},
+                         {y = (5 * y:exp()):round(), likelihood = "poisson"}} do
+    given.x = x
+    local m = gp.model(given)
+    m:fit()
+    local r, at = m:mcmc{draws = 32, warmup = 40, chains = 1, seed = 1}, {3, 30}
+    local p, fitted, averaged = r:predict(at), m:predict(at), r:model():predict(at)
+    T.near(p.mean / fitted.mean, {1, 1}, 1e-6)
+    T.near(p.sd_obs / fitted.sd_obs, {1, 1}, 1e-6)
+    T.near(r:predict(at, {sd = false}).mean / fitted.mean, {1, 1}, 1e-6)
+    T.near(p.median / averaged.median, {1, 1}, 1e-3)
+    T.near(p.upper / averaged.upper, {1, 1}, 1e-3)
+    T.near(gp.score({2, 3}, p).log_score, gp.score({2, 3}, averaged).log_score, 1e-3)
+    T.near(r:predict(at, {latent = true}).sd, r:model():predict(at, {latent = true}).sd, 1e-3)
+    T.contains(tostring(m), "means and sds do not")
+  end
+end)
+
+T.test("a curve's parameter starts from its prior, and a Julian date keeps its digits", function()
+  local epoch = 2458325 + 1 / 3
+  local function shifted(t, p) return math.sin(t - p.early + p.late - p.level) end
+  local m = gp.model{x = x, y = y, mean = {f = shifted, params = {
+    early = gp.param{prior = gp.normal(epoch, 0.01)},
+    late = gp.param{prior = gp.uniform(epoch, epoch + 1)},
+    level = gp.param{prior = gp.uniform(0, 1)}}}}
+  T.near(m:params()["mean.late"] - epoch, 0.5, 1e-6)
+  T.contains(tostring(m), "normal(2458325.333", "uniform(2458325.33", " 2458325.333")
+  T.fails(function()
+    gp.model{x = x, y = y, mean = {f = shifted, params = {early = gp.param{min = 0}}}}
+  end, "needs one starting value, or a prior")
+end)
+
 T.test("a continued run keeps its draws, and adds others", function()
   local r = run(K.se)
   local first, estimate, doubt = r.noise, r.log_marginal, r.log_marginal_error

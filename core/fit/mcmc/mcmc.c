@@ -8,6 +8,7 @@
 #include "fit/rungs.h"
 #include "model/average.h"
 #include "model/inducing.h"
+#include "model/record.h"
 
 #include <string.h>
 
@@ -270,6 +271,7 @@ static cov_status prepare(run *r, const cov_model *model, cov_model *fitted, tar
   model_set_values(own, fitted->params.values);
   TRY(model_set_inducing(own, &fitted->problem.inducing, error));
   for (size_t i = 0; i < own->params.count; i++) own->chosen[i] = true;
+  TRY(record_copy(cov_model_last_fit(model) ? model : fitted, own, error));
   TRY(choose_priors(fitted, r->sampled, r->draws.sampled_count, error));
   *t = target_new(fitted, r->sampled, r->draws.sampled_count, &r->memory);
   if (r->memory.failed) return OUT_OF_MEMORY(error);

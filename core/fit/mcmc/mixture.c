@@ -1,8 +1,9 @@
 /* Predictions averaged over draws of the parameters. */
-#include "model/model.h"
+#include "model/average.h"
 #include "model/predictive.h"
 
 #include <covary/mcmc.h>
+#include <covary/system.h>
 
 /* A copy of the model, which takes each draw's values in turn. */
 typedef struct averaging {
@@ -53,8 +54,29 @@ static cov_status predict_draw(void *context, size_t k, cov_predictive **part, c
   return cov_model_predictive(a->model, a->query, part, error);
 }
 
+/* The posterior mean of an exponential is infinite, so one over draws would be that of the wildest
+ * draw. A fit's moments stand in, as they do in its own averaged predictions. */
+static bool takes_fitted_moments(const cov_model *model, cov_query query) {
+  return model->fit && query_is_skewed(model, query);
+}
+
+static cov_status finish_with_fitted_moments(cov_predictive *p, averaging *a,
+                                             const cov_model *model, cov_error *error) {
+  const double bytes_of_component = 10 * sizeof(double);
+  TRY(cov_check_memory(bytes_of_component * (double)p->part_count * (double)a->query.count,
+                       "averaging over so many draws at so many points", error));
+  SCOPED(predictive_release) cov_predictive *best = NULL;
+  TRY(cov_model_predictive(model, a->query, &best, error));
+  for (size_t k = 0; k < p->part_count; k++) {
+    TRY(take_draw(a, k, error));
+    TRY(model_component(a->model, a->query, NULL, &p->parts[k], error));
+  }
+  return predictive_finish_with_moments(p, &best->summary, error);
+}
+
 cov_status cov_model_mixture(const cov_model *model, const double *values, size_t count,
                              cov_query query, cov_predictive **predictive, cov_error *error) {
+  query.no_average = true;
   SCOPED(averaging_release) averaging a = {.values = values, .query = query};
   TRY(start(&a, model, count, error));
   SCOPED(predictive_release) cov_predictive *p = predictive_new(query.count, count);
@@ -62,7 +84,8 @@ cov_status cov_model_mixture(const cov_model *model, const double *values, size_
   if (!weights) return OUT_OF_MEMORY(error);
   for (size_t k = 0; k < count; k++) weights[k] = 1 / (double)count;
   p->weights = weights;
-  TRY(predictive_finish_mixture(p, predict_draw, &a, error));
+  TRY(takes_fitted_moments(model, query) ? finish_with_fitted_moments(p, &a, model, error)
+                                         : predictive_finish_mixture(p, predict_draw, &a, error));
   *predictive = p;
   p = NULL;
   return COV_OK;
@@ -87,6 +110,7 @@ static cov_status average_means(const cov_model *model, const double *values, si
 cov_status cov_model_predict_mixture(const cov_model *model, const double *values, size_t count,
                                      cov_query query, cov_prediction out, cov_error *error) {
   if (out.cov) return FAIL(error, COV_INVALID, "a mixture gives no covariance");
+  if (takes_fitted_moments(model, query)) return cov_model_predict(model, query, out, error);
   if (out.mean && !out.sd && !out.sd_obs)
     return average_means(model, values, count, query, out.mean, error);
   SCOPED(predictive_release) cov_predictive *p = NULL;

@@ -1,6 +1,7 @@
 #include "fit/mcmc/run.h"
 
 #include "model/average.h"
+#include "model/record.h"
 
 #include <covary/system.h>
 #include <string.h>
@@ -55,6 +56,7 @@ cov_status cov_draws_model(const cov_draws *draws, cov_model **model, cov_error 
   }
   SCOPED(model_release) cov_model *copy = NULL;
   TRY(cov_model_clone(own, &copy, error));
+  TRY(record_copy(own, copy, error));
   TRY(average_attach(copy, (value_rows){own->params.values, 1}, NULL,
                      (cov_average){COV_AVERAGING_USED, NAN, count, values, weights}, error));
   *model = copy;

@@ -91,7 +91,8 @@ COV_API cov_prior_line cov_sampled_prior_text(const cov_sampled *sampled);
 
 /* The equal mixture of the predictions at `count` rows of parameter values, laid out as in
  * cov_draws. The query's workspace must be null. Beyond about two million points times rows, it
- * keeps only its summary. */
+ * keeps only its summary. Under a transform or a log link, a fitted model, such as a run's own,
+ * gives the mean and sds of its fit, and keeps the whole distribution at any size. */
 COV_API cov_status cov_model_mixture(const cov_model *model, const double *values, size_t count,
                                      cov_query query, cov_predictive **predictive,
                                      cov_error *error);

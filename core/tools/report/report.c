@@ -32,9 +32,16 @@ static cov_report_entry entry_of(draft *d, const char *name, double value, doubl
   return (cov_report_entry){WORDS(d, "%s", name), value, standard_error, shown, ""};
 }
 
-/* A number that was typed stays whole, and one that was computed gets six digits. */
-static double shortened(double value) {
-  return is_typed(value) ? value : strtod(cov_number_text(value, INFINITY).text, NULL);
+/* How far a prior of the value itself reaches, which may be little beside a Julian date. */
+static double reach_of(cov_prior prior) {
+  return prior_has_ends(prior) ? prior.b - prior.a : prior.kind == COV_NORMAL ? prior.b : INFINITY;
+}
+
+/* A first argument that was typed stays whole. One that was computed gets six digits, or as many
+ * as place the prior. */
+static double shortened(cov_prior prior) {
+  if (is_typed(prior.a)) return prior.a;
+  return strtod(cov_number_text(prior.a, reach_of(prior) / 100).text, NULL);
 }
 
 static const char *remark_on(draft *d, cov_param given) {
@@ -44,7 +51,7 @@ static const char *remark_on(draft *d, cov_param given) {
     remark = listed(d, remark, ", ", WORDS(d, "min %s", cov_number_text(given.min, NAN).text));
   if (given.has_max && !(has_ends && given.max == given.prior.b))
     remark = listed(d, remark, ", ", WORDS(d, "max %s", cov_number_text(given.max, NAN).text));
-  given.prior.a = shortened(given.prior.a);
+  given.prior.a = shortened(given.prior);
   if (given.prior.kind)
     remark = listed(d, remark, ", ", WORDS(d, "prior %s", cov_prior_text(given.prior).text));
   return remark;
@@ -68,7 +75,8 @@ static cov_status add_params(draft *d, cov_error *error) {
     if (p.implied && p.value == 1) continue;
     cov_report_entry *entry = &entries[d->report.param_count++];
     *entry = entry_of(d, p.name, p.value, is_fitted && !p.spec.fixed ? errors[i] : NAN,
-                      p.spec.has_min && p.spec.has_max ? p.spec.max - p.spec.min : 0);
+                      p.spec.has_min && p.spec.has_max ? p.spec.max - p.spec.min
+                                                       : reach_of(p.spec.prior));
     entry->remark = remark_on(d, p.spec);
   }
   return COV_OK;
@@ -209,7 +217,13 @@ static cov_status add_average(draft *d, cov_error *error) {
       [COV_AVERAGING_TOO_COSTLY] =
           "left out, as it would pass its budget of 2,000 rows, 2 s or 256 MB",
       [COV_AVERAGING_FAILED] = "left out, as the posterior cannot be evaluated around this fit"};
-  if (found.outcome) ADD_LINE(d, "averaging", "%s", texts[found.outcome]);
+  bool is_skewed =
+      d->spec->transform.kind || cov_family_traits_of(d->spec->likelihood.family)->log_link;
+  if (found.outcome == COV_AVERAGING_USED && is_skewed)
+    ADD_LINE(d, "averaging", "%s",
+             "intervals, medians and draws average over the parameters; means and sds do not");
+  else if (found.outcome)
+    ADD_LINE(d, "averaging", "%s", texts[found.outcome]);
   return COV_OK;
 }
 

@@ -170,7 +170,8 @@ function methods.plot(r, settings)
 end
 
 local predict_options = functional.with_options(likelihood.with_row_data{
-  draws = "count", sd = "boolean", component = "integer|string", errors = "any"})
+  draws = "count", sd = "boolean", component = "integer|string", errors = "any", level = "number",
+  latent = "boolean"})
 
 ---@param r Draws
 ---@param x any
@@ -183,10 +184,12 @@ local function predict_one(r, x, settings)
   local count = math.min(given.draws or PREDICTED_DRAWS, #r)
   local values = own.values[(array.public.linspace(1, count, count):round() * #r / count):ceil()]
   local query, lacks_level = posterior.query(own.model, x, given)
+  posterior.check_request("r:predict", state.of(own.model), given, lacks_level)
   local function answer()
     if given.sd == false then return results.new{mean = native.means(own.model, query, values)} end
     return predictions.describe(native.mixture(own.model, query, values), state.of(own.model),
-                                {sd = true, lacks_level = lacks_level})
+                                {sd = true, quantiles = given.level ~= nil, level = given.level,
+                                 lacks_level = lacks_level})
   end
   return functional.asked(given) and functional.predict(own.model, query, x, given, answer)
     or answer()

@@ -87,6 +87,26 @@ local function needs_distribution(about, given)
   return with_sd and (family or about.student or given.level)
 end
 
+--- Refuses a prediction that cannot be given as it is asked for.
+---@param call string
+---@param about State
+---@param given table
+---@param lacks_level boolean?
+function posterior.check_request(call, about, given, lacks_level)
+  local level = given.level
+  if level and not (level > 0 and level < 1) then
+    options.fail("the level of an interval is between 0 and 1, such as 0.95, not %g", level)
+  end
+  if level and given.sd == false then options.fail("%s: level cannot go with sd = false", call) end
+  if level and not needs_distribution(about, given) then
+    options.fail("%s: level goes with the response and its sd", call)
+  end
+  if lacks_level and about.transform and not (given.latent or given.component) then
+    options.fail("%s: with a transform the mean depends on the noise, and so needs the "
+                 .. "column '%s'", call, about.optional)
+  end
+end
+
 ---@param m model
 ---@param query table
 ---@param given table
@@ -94,14 +114,8 @@ end
 ---@return table
 local function predict(m, query, given, lacks_level)
   local about, with_sd, level = state.of(m), given.sd ~= false, given.level
-  if level and not (level > 0 and level < 1) then
-    options.fail("the level of an interval is between 0 and 1, such as 0.95, not %g", level)
-  end
-  if level and not with_sd then options.fail("m:predict: level cannot go with sd = false") end
+  posterior.check_request("m:predict", about, given, lacks_level)
   local needed = needs_distribution(about, given)
-  if level and not needed then
-    options.fail("m:predict: level goes with the response and its sd")
-  end
   -- An average of normal predictions has their columns, and keeps its distribution for the scores.
   local of_normals = with_sd and not (about.composite or about.likelihood or about.student)
     and (given.latent or given.component or not about.transform)
@@ -111,10 +125,6 @@ local function predict(m, query, given, lacks_level)
     local found = inference.predict(m, query, with_sd, given.cov)
     if lacks_level then found.sd_obs = nil end
     return predictions.moments(found, not (about.likelihood or about.student))
-  end
-  if lacks_level and about.transform and not (given.latent or given.component) then
-    options.fail("m:predict: with a transform the mean depends on the noise, and so needs the "
-                 .. "column '%s'", about.optional)
   end
   local cov = given.cov and inference.predict(m, query, false, true).cov
   local found = predictions.describe(predictive.new(m, query), about,

@@ -107,7 +107,7 @@ end
 
 ---@class Wanted
 ---@field sd boolean
----@field quantiles boolean the intervals, and the median of a skewed distribution
+---@field quantiles boolean the intervals, which a skewed distribution has anyway, with its median
 ---@field level number?
 ---@field lacks_level boolean? the noise at the points is not known
 ---@field of_normals boolean? it is normal, but for any averaging over the parameters
@@ -122,13 +122,11 @@ function predictions.describe(distribution, about, wanted)
   local names = (about.likelihood or {}).classes
   local function quantiles(...) return native.quantiles(distribution, ...) end
   if found.likeliest then name_classes(found, found, names) end
-  if wanted.quantiles and traits.skewed then
-    found.median = quantiles(0.5, traits.gaussian_noise)
-  end
+  if traits.skewed then found.median = quantiles(0.5, traits.gaussian_noise) end
   if wanted.lacks_level then found.sd_obs = nil end
   if not wanted.sd then
     found.sd, found.sd_obs, found.latent_mean, found.latent_sd = nil, nil, nil, nil
-  elseif wanted.quantiles and (found.mean or wanted.level) then
+  elseif (wanted.quantiles or traits.skewed) and (found.mean or wanted.level) then
     add_intervals(found, quantiles, wanted.level, traits.gaussian_noise and found.sd_obs ~= nil)
   elseif not found.mean then
     add_latent_by_class(found, distribution, names)

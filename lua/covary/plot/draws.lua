@@ -158,7 +158,7 @@ return function(r, coefficients, settings)
   end
   drawn.columns = drawn.columns or math.min(#shown, (kind == "trace" or #shown == 4) and 2 or 3)
   if #names > #shown then
-    drawn.note = ("The first %d of %d; choose others with params=."):format(#shown, #names)
+    drawn.note = ("The first %d of %d; the option params chooses others."):format(#shown, #names)
   end
   return drawn, given
 end

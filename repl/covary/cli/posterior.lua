@@ -10,7 +10,7 @@ local posterior = {}
 
 local PICTURES = {"corner", "trace", "histogram"}
 local OF_A_NEW_RUN = {"chains", "warmup", "acceptance", "marginal"}
-local OF_ANY_RUN = {"draws", "save_draws", table.unpack(PICTURES)}
+local OF_ANY_RUN = {"draws", "save_draws", "params", table.unpack(PICTURES)}
 local BESIDE_A_SAVED_RUN = {"data", "continue", "mcmc", "output", "plot", "json", "plugin",
                             table.unpack(OF_ANY_RUN)}
 
@@ -32,7 +32,8 @@ function posterior.offer_options(parser)
     option("--save-draws", "FILE", "Write the draws as a table."),
     option("--corner", "FILE", "Draw the pairs of parameters, as PNG, SVG or PDF."),
     option("--trace", "FILE", "Draw each chain's course."),
-    option("--histogram", "FILE", "Draw each parameter's posterior."))
+    option("--histogram", "FILE", "Draw each parameter's posterior."),
+    option("--params", "NAME,NAME", "The parameters and coefficients that those three draw."))
 end
 
 --- A saved run has its own model and settings, so an option for those would be ignored.
@@ -59,6 +60,9 @@ function posterior.check(given)
         failure.usage("%s goes with --mcmc", flag(key))
       end
     end
+  end
+  if given.params and not (given.corner or given.trace or given.histogram) then
+    failure.usage("--params goes with --corner, --trace or --histogram")
   end
   if given.acceptance and not (given.acceptance > 0 and given.acceptance < 1) then
     failure.usage("--acceptance must be between 0 and 1")
@@ -120,6 +124,19 @@ local function as_table(r)
   return require("covary.table").new(names, columns)
 end
 
+--- The names of --params. A comma in brackets is part of a name, as in noise[Kent, east].
+---@param text string?
+---@return string[]?
+local function chosen(text)
+  if not text then return nil end
+  local names = {}
+  local masked = text:gsub("%b[]", function(inner) return ("_"):rep(#inner) end)
+  for first, after in masked:gmatch("()[^,]+()") do
+    names[#names + 1] = text:sub(first, after - 1):match("^%s*(.-)%s*$")
+  end
+  return names
+end
+
 --- An interrupted run is delivered like any other, and then the command ends as interrupted.
 ---@param m model
 ---@param r Draws
@@ -130,7 +147,7 @@ local function deliver(m, r, given, fit)
                                   write = function()
     if given.save_draws then gp.write(given.save_draws, as_table(r)) end
     for _, kind in ipairs(PICTURES) do
-      if given[kind] then r:plot{kind, file = given[kind]} end
+      if given[kind] then r:plot{kind, file = given[kind], params = chosen(given.params)} end
     end
   end})
   if r.interrupted then error("interrupted", 0) end
