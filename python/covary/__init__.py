@@ -4,6 +4,7 @@
     m.fit()
     p = m.predict(X_new)      # p.mean, p.sd, p.sd_obs
 
+`covary.GPRegressor` and `covary.GPClassifier` are estimators for scikit-learn.
 `covary.help("nugget")` looks a word up in the manual.
 """
 import functools
@@ -26,6 +27,8 @@ from .kernels import changepoint, scale, spectral_mixture, warp
 from .results import Result, Table
 
 if TYPE_CHECKING:
+    from .estimators import GaussianProcessClassifier as GaussianProcessClassifier  # noqa: F401
+    from .estimators import GaussianProcessRegressor as GaussianProcessRegressor  # noqa: F401
     from .estimators import GPClassifier as GPClassifier  # noqa: F401
     from .estimators import GPRegressor as GPRegressor  # noqa: F401
 
@@ -52,7 +55,8 @@ def help(subject: str | None = None) -> None:
 
 def __getattr__(name: str) -> Any:
     """The estimators, which import scikit-learn; and the rest of gp, such as `variogram`."""
-    if name in ("GPRegressor", "GPClassifier"):
+    if name in ("GPRegressor", "GPClassifier", "GaussianProcessRegressor",
+                "GaussianProcessClassifier"):
         from . import estimators
         return getattr(estimators, name)
     if name not in _library.session.one("names", "functions"):

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
 
+DURATIONS = datetime.timedelta, np.timedelta64
 _DAY = np.timedelta64(1, "D")
 _MILLISECONDS_A_DAY = 86_400_000
 
@@ -34,11 +35,20 @@ def date_text(moment: Any) -> str:
     return str(np.datetime64(moment, "us")).removesuffix("T00:00:00.000000")
 
 
+def to_days(duration: Any) -> float:
+    return float(np.timedelta64(duration) / _DAY)
+
+
+def start_of(cell: Any) -> Any:
+    """One of pandas's periods, such as a quarter, stands for its first moment."""
+    return cell.to_timestamp() if type(cell).__name__ == "Period" else cell
+
+
 def to_dates(days: Array) -> Array:
     return np.round(days * _MILLISECONDS_A_DAY).astype("datetime64[ms]")
 
 
-def _label(cell: Any) -> str:
+def label(cell: Any) -> str:
     if is_gap(cell):
         return ""
     if isinstance(cell, float) and cell.is_integer():
@@ -48,18 +58,21 @@ def _label(cell: Any) -> str:
 
 def _from_objects(cells: list[Any]) -> Any:
     """A vector of numbers or dates if the cells allow, and otherwise a list of text."""
+    cells = list(map(start_of, cells))
     gaps = [np.ndim(cell) == 0 and is_gap(cell) for cell in cells]
     kinds = {type(cell) for cell, gap in zip(cells, gaps) if not gap}
     if kinds and all(issubclass(kind, (datetime.date, np.datetime64)) for kind in kinds):
         return lower(np.array(["NaT" if gap else date_text(cell) for cell, gap in zip(cells, gaps)],
                               "datetime64[us]"))
+    if kinds and all(issubclass(kind, DURATIONS) for kind in kinds):
+        return np.array([np.nan if gap else to_days(cell) for cell, gap in zip(cells, gaps)])
     if all(issubclass(kind, (numbers.Number, np.bool_)) for kind in kinds):
         return np.array([np.nan if gap else cell for cell, gap in zip(cells, gaps)], float)
-    return ["" if gap else _label(cell) if np.ndim(cell) == 0 else str(cell)
+    return ["" if gap else label(cell) if np.ndim(cell) == 0 else str(cell)
             for cell, gap in zip(cells, gaps)]
 
 
-def _is_categorical(column: Any) -> bool:
+def is_categorical(column: Any) -> bool:
     return str(getattr(column, "dtype", "")).lower().startswith(("categor", "enum"))
 
 
@@ -68,8 +81,8 @@ def lower(value: Any) -> Any:
     if type(value) is np.ndarray and value.dtype == np.float64 and 0 < value.ndim < 3:
         flags = value.flags
         return value if flags.c_contiguous and flags.aligned else np.array(value, order="C")
-    if _is_categorical(value):
-        return [_label(cell) for cell in np.asarray(value, object).tolist()]
+    if is_categorical(value):
+        return [label(cell) for cell in np.asarray(value, object).tolist()]
     if isinstance(value, np.ma.MaskedArray):
         value = (value.astype(float).filled(np.nan) if value.dtype.kind in "biuf"
                  else np.where(value.mask, None, value.data.astype(object)))
@@ -96,7 +109,7 @@ def _column(values: Any) -> Any:
     """A model keeps its table, so a column is a copy."""
     column = lower(np.array(values, object) if isinstance(values, (list, tuple)) else values)
     if isinstance(column, list):
-        return column if _is_categorical(values) else ("text_column", column)
+        return column if is_categorical(values) else ("text_column", column)
     return column.copy() if isinstance(column, np.ndarray) else column
 
 

@@ -3,7 +3,9 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, cast
 
-from . import _options
+import numpy as np
+
+from . import _frames, _options
 from ._interpreters import pool
 from ._kernel import Constructor, Kernel, Param, make
 from ._model import Model, Path, Ranking, functions_of
@@ -105,7 +107,10 @@ def experts(x: Any = None, y: Any = None, *, data: Any = None, count: int | None
 
 
 def score(y: Any, prediction: Mapping[str, Any]) -> Result:
-    """Scores a prediction, by its own distribution, against the values that were then observed."""
+    """Scores a prediction, by its own distribution, against the values that were then observed.
+
+    The result has `rmse`, `mae`, `log_score`, `crps` and `coverage`, or for classes `accuracy`.
+    """
     session, original = getattr(prediction, "_origin", None) or (Session(), {})
     return cast(Result, session.one("score", y, original, prediction))
 
@@ -117,7 +122,7 @@ def search(x: Any = None, y: Any = None, *, data: Any = None, kernels: Sequence[
 
     Ctrl-C gives the best so far.
     """
-    given = keywords(locals())
+    given = _frames.settle(keywords(locals()))
     terms = given.pop("terms", None)  # here a count, and no position
     session = Session()
     session.functions = functions_of(given)
@@ -135,17 +140,42 @@ def compare(*models: Any, fit: bool | None = None, seed: int | None = None,
 
 # Optimisation
 
+def _named(name: str, entry: Any) -> Any:
+    if isinstance(entry, Mapping):
+        return {"name": name, **entry}
+    if isinstance(entry, str) or not np.iterable(entry):
+        raise TypeError(f"the bounds of {name} must be (low, high) or a list of words")
+    parts = list(entry)
+    own = parts.pop() if parts and isinstance(parts[-1], dict) else {}
+    return *parts, {"name": name, **own}
+
+
+def _listed(bounds: Any) -> Any:
+    """A point has its inputs in the order of the dict, which a Lua table would lose."""
+    if isinstance(bounds, Mapping):
+        return [_named(name, entry) for name, entry in bounds.items()]
+    return bounds.tolist() if isinstance(bounds, np.ndarray) else bounds
+
+
 def minimize(f: Callable[[Point], Any], bounds: Any, *, budget: int | None = None,
              seed: int | None = None, maximize: bool | None = None, constraints: Any = None,
              noise: bool | float | None = None, log: Path | None = None,
              **options: Any) -> tuple[Point | None, float | None, Table]:
     """Minimises a costly function. Gives the best point, its value and the history.
 
-    An entry of `bounds` is like (0, 1), (1e-5, 1, {"log": True}) or ["oil", "water"].
+    f            Takes a `Point`, which has the inputs by position and by name. If it raises an
+                 exception or gives NaN, the failure is recorded and the run goes on.
+    bounds       A list, or a dict by name, of entries like (0, 1), (1e-5, 1, {"log": True}),
+                 (1, 8, {"integer": True}) or ["oil", "water"].
+    budget       Evaluations in all; by default 20, and 10 for each input.
+    constraints  A list of texts such as "a + b <= 1", and of functions of a point.
+    noise        True for a noisy f, its variance if that is known, or False for an exact one.
+    log          A file that has each result at once, and from which the run resumes.
     """
+    bounds = _listed(bounds)
     return cast(tuple[Point, float, Table], call("minimize", f, **keywords(locals(), "f")))
 
 
 def optimizer(bounds: Any, **options: Any) -> Object:
     """An object with `ask` and `tell`, for experiments that run elsewhere."""
-    return cast(Object, call("optimizer", bounds=bounds, **options))
+    return cast(Object, call("optimizer", bounds=_listed(bounds), **options))

@@ -6,7 +6,7 @@ from typing import Any, Literal, cast, overload
 
 import numpy as np
 
-from . import _display, _options
+from . import _display, _frames, _options
 from ._arrays import Array
 from ._interpreters import pool
 from ._kernel import Constructor, Kernel, functions_in
@@ -28,10 +28,17 @@ def functions_of(options: Mapping[str, Any]) -> Functions:
     return functions | ({"mean": mean} if callable(mean) else {})
 
 
-def _ordered_categories(y: Any, data: Any) -> list[Any] | None:
-    column = data[y] if isinstance(y, str) and y in getattr(data, "columns", ()) else y
-    kind: Any = getattr(column, "dtype", None)
-    return list(kind.categories) if getattr(kind, "ordered", False) else None
+def _row_as_table(model: Any, session: Session, x: Any) -> Any:
+    """A row of a data frame is one point, though a column of it has the same type."""
+    if _options.is_labelled(x) and x.keys().dtype.kind == "O":
+        if session.one("first_input", model) in list(x.keys()):
+            return {name: [cell] for name, cell in x.items()}
+    return x
+
+
+def _put_in_order(values: dict[str, Any], names: Sequence[str]) -> None:
+    for name in filter(values.__contains__, names):
+        values[name] = values.pop(name)
 
 
 def _from_zero(held_out: Result) -> Result:
@@ -44,8 +51,28 @@ def _from_zero(held_out: Result) -> Result:
 class Model(Stored):
     """A Gaussian-process model, not yet fitted. It copies the rows.
 
-    Give `x` and `y`, or a data frame as `data` and the names of its columns. An option that is None
-    has its default, which is the same as in Lua.
+        m = covary.Model(data=frame, x=["depth", "site"], y="catch", likelihood="poisson")
+        m.fit()
+        p = m.predict(new_frame)
+
+    An option that is None has its default. `covary.help("gp.model")` describes them all.
+
+    x, y        Points, one in each row, and their values; with `data`, the names of columns.
+                Several columns of y are several outputs.
+    data        A data frame or a dict of columns. Rows with a gap in a used column are skipped.
+    kernel      Such as `kernels.se(length=2) + kernels.ou`, or text. The default is a Matern 5/2
+                with a length for each input.
+    mean        "constant" (the default), "linear", "quadratic", "zero", a number, a function,
+                {"terms": ["sqrt(depth)", "site"]}, or {"f": curve, "params": {"slope": 1}}.
+    noise       True to fit a variance, False for none, a starting value, `covary.fixed(v)`,
+                {"by": "site"} or "varying". It is fitted unless `errors` or `noise_cov` is given.
+    errors      A known standard deviation for each row.
+    likelihood  "bernoulli", "ordinal", "poisson", "negative_binomial", "binomial", "gamma",
+                "tweedie", "beta", "student", or the name of your own. The default is Gaussian.
+    transform   "log" or "boxcox", for positive y.
+    levels      Columns whose numbers are categories.
+    output      The column that names each row's output.
+    solver      The default is the cheapest exact one. "approximate" suits large data.
     """
 
     __getitem__ = None  # type: ignore[assignment]
@@ -61,9 +88,10 @@ class Model(Stored):
                  zeros: Any = None, zero_probability: Any = None, below: Any = None,
                  above: Any = None, tolerance: float | None = None, trials: Any = None,
                  **options: Any) -> None:
-        given = keywords(locals())
-        if likelihood == "ordinal" and classes is None:
-            given["classes"] = _ordered_categories(y, data)
+        given = _frames.settle(keywords(locals()))
+        if type(kernel).__module__.startswith("sklearn."):
+            raise TypeError("scikit-learn's kernels are for covary.GPRegressor and GPClassifier; "
+                            "a Model takes those of covary.kernels")
         session = Session(pool.lend_for_model())
         made = session.one("call", "model", _options.translate(given))
         Object.__init__(self, session, made._reference)
@@ -79,6 +107,7 @@ class Model(Stored):
 
     def _points(self, x: Any) -> Any:
         """A category that is given by its position counts from 0."""
+        x = x if type(x) is np.ndarray else _row_as_table(self, self._session, x)
         if x is None or not self._has_categories:
             return x
         return Request(("points", self, _options.points(x)))
@@ -131,9 +160,7 @@ class Model(Stored):
     # Parameters and evidence
 
     def _in_order(self, values: Result) -> Result:
-        names = [param["name"] for param in self._session.one("params", self)]
-        for name in filter(values.__contains__, names):
-            values[name] = values.pop(name)
+        _put_in_order(values, [param["name"] for param in self._session.one("params", self)])
         return values
 
     def params(self) -> Result:
@@ -199,7 +226,15 @@ class Model(Stored):
     def fit(self, *, method: str | None = None, restarts: int | None = None,
             seed: int | None = None, checkpoint: Path | None = None, average: bool | None = None,
             **options: Any) -> Result:
-        """Fits the parameters in place. After Ctrl-C the model keeps the best point so far."""
+        """Fits the parameters in place. After Ctrl-C the model keeps the best point so far.
+
+        The result has `evidence`, `converged`, `aic`, `bic`, `rivals` and `warnings`.
+
+        method      "ml" (the default) or "reml".
+        restarts    How many random starts to try; 0 only climbs from the present values.
+        checkpoint  A file that keeps the progress, from which the same call goes on.
+        average     False predicts at the best parameters alone, not averaging over them.
+        """
         fit: Result = self._method("fit", **keywords(locals()))
         warn(fit.get("warnings", ()))
         return fit
@@ -248,8 +283,30 @@ class Model(Stored):
                 component: int | str | None = None, errors: Any = None, level: float | None = None,
                 latent: bool | None = None, output: int | str | None = None, exposure: Any = None,
                 derivative: Any = None, best: bool | None = None, **options: Any) -> Result:
-        """The posterior at some points: `mean`, `sd` of the function, and `sd_obs` of new data."""
-        return cast(Result, self._method("predict", self._points(x), **keywords(locals(), "x")))
+        """The posterior at some points: `mean`, `sd` of the function, and `sd_obs` of new data.
+
+        `x` has a point in each row; a data frame's columns are matched by name. For classes the
+        result has `class_` and `probability`, and for several outputs a prediction under each name.
+
+        cov         True adds the function's covariance matrix, as `cov`.
+        sd          False gives only the mean, which is faster.
+        level       Such as 0.95; adds `lower`, `upper`, `lower_obs` and `upper_obs`.
+        component   One term of the kernel's sum, by position or label.
+        derivative  The slope along this input, by position or name.
+        errors      Standard deviations of the new observations, for `sd_obs`.
+        latent      True stays on the scale of the transform or of the likelihood's link.
+        best        True predicts at the model's own parameters, with no averaging.
+        """
+        found: Result = self._method("predict", self._points(x), **keywords(locals(), "x"))
+        if "probability" in found:
+            self._in_order_of_classes(found)
+        return found
+
+    def _in_order_of_classes(self, prediction: Result) -> None:
+        names = self._session.one("classes", self)
+        for by_class in prediction.values():
+            if isinstance(by_class, dict):
+                _put_in_order(by_class, names)
 
     def sample(self, x: Any, count: int = 1, *, seed: int | None = None, noise: bool | None = None,
                component: int | str | None = None, errors: Any = None, latent: bool | None = None,
@@ -265,7 +322,11 @@ class Model(Stored):
                     self._method("integral", from_, to, **keywords(locals(), "from_", "to")))
 
     def loo(self) -> Result:
-        """Predicts each row from all the others, and scores that."""
+        """Predicts each row from all the others, and scores that.
+
+        The columns are `mean`, `sd`, `residual`, `z` and `row`, the position in the original data.
+        The scores are those of `covary.score`.
+        """
         return _from_zero(self._method("loo"))
 
     def cv(self, folds: Any = None, *, refit: bool | None = None, seed: int | None = None,
@@ -339,6 +400,7 @@ class Draws(Stored):
 
     def predict(self, x: Any, **options: Any) -> Result:
         """The mixture of the predictions at each draw."""
+        x = _row_as_table(self._model(), self._session, x)
         points = Request(("points", self._model(), _options.points(x)))
         return cast(Result, self._method("predict", points, **options))
 

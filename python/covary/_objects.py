@@ -1,5 +1,6 @@
 """Stand-ins for the library's objects: runs of MCMC, rankings, optimisers and so on."""
 import functools
+import operator
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -106,8 +107,26 @@ class Object(Methods):
         raise TypeError(f"cannot pickle this {type(self).__name__}")
 
 
+def _as_array(operation: Callable[..., Any], reflected: bool = False) -> Callable[..., Any]:
+    def method(point: "Point", *other: Any) -> Any:
+        values = np.asarray(point)
+        return operation(*other, values) if reflected else operation(values, *other)
+    return method
+
+
 class Point:
-    """A point of an optimiser. It has its inputs by position and by name, and `**x` works."""
+    """A point of an optimiser. It has its inputs by position and by name, and `**x` works.
+
+    In arithmetic it is an array, as the argument of a function for SciPy is.
+    """
+
+    __add__, __radd__ = _as_array(operator.add), _as_array(operator.add, True)
+    __sub__, __rsub__ = _as_array(operator.sub), _as_array(operator.sub, True)
+    __mul__, __rmul__ = _as_array(operator.mul), _as_array(operator.mul, True)
+    __truediv__, __rtruediv__ = _as_array(operator.truediv), _as_array(operator.truediv, True)
+    __pow__, __rpow__ = _as_array(operator.pow), _as_array(operator.pow, True)
+    __matmul__, __rmatmul__ = _as_array(operator.matmul), _as_array(operator.matmul, True)
+    __neg__, __abs__ = _as_array(operator.neg), _as_array(operator.abs)
 
     _session: Session
     _reference: Any
@@ -144,6 +163,8 @@ class Point:
         return np.array(self._values, dtype or (object if has_text else None))
 
     def __getitem__(self, key: int | slice | str) -> Any:
+        if isinstance(key, slice):
+            return np.array(_copied_point(self._names[key], self._values[key]))
         return self._values[self._place(key, KeyError)]
 
     def __setitem__(self, key: int | str, value: Any) -> None:

@@ -30,11 +30,17 @@ class Columns:
 def points(value: Any) -> Any:
     if type(value) is np.ndarray or not isinstance(value, Mapping):
         return value
-    if any(np.ndim(cells) for cells in value.values()):
-        return Columns(value)
+    if rows := [len(cells) for cells in value.values() if np.ndim(cells)]:
+        return Columns({name: cells if np.ndim(cells) else [cells] * rows[0]
+                        for name, cells in value.items()})
     if any(isinstance(cell, (datetime.date, np.datetime64)) for cell in value.values()):
         return Columns({name: [cell] for name, cell in value.items()})
     return value
+
+
+def is_labelled(value: Any) -> bool:
+    """Whether it is a vector with an index, as pandas's Series is."""
+    return getattr(value, "ndim", None) == 1 and hasattr(value, "keys")
 
 
 def is_whole(value: Any) -> bool:

@@ -1,9 +1,10 @@
 """The evidence as a likelihood for emcee, dynesty, PyMC and their like."""
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from . import _engine
+from . import _arrays, _engine, _options
 from ._arrays import Array
 
 if TYPE_CHECKING:
@@ -23,6 +24,11 @@ class Gradient(NamedTuple):
 
 
 def _vector(given: Any, size: int, what: str) -> Array:
+    if type(given) is not np.ndarray or given.dtype.kind != "f":
+        if isinstance(given, np.ma.MaskedArray):
+            given = _arrays.lower(given)  # in which what is masked is NaN, and so an error
+        elif np.iscomplexobj(given):
+            raise TypeError(f"{what} must be real numbers, not complex ones")
     vector = np.ascontiguousarray(given, float)
     if vector.shape != (size,):
         raise ValueError(f"{what} must have the shape ({size},), not {np.shape(given)}")
@@ -32,9 +38,10 @@ def _vector(given: Any, size: int, what: str) -> Array:
 class LogLikelihood:
     """`f(params, y, errors)` is a model's evidence with these, on the model's own inputs.
 
-    `params` has a value for each of `f.names`, in its own units. What is None stays as in the
-    model, which does not change. The result is -inf outside the parameters' bounds, and where the
-    covariance matrix is not positive definite. Priors are not included.
+    `params` has a value for each of `f.names`, in its own units: in that order, or by name in a
+    dict or a Series. `errors` may be one number. What is None stays as in the model, which does not
+    change. The result is -inf outside the parameters' bounds, and where the covariance matrix is
+    not positive definite. Priors are not included.
     """
 
     def __init__(self, model: "Model") -> None:
@@ -49,7 +56,23 @@ class LogLikelihood:
         self._own = [self.start.copy(), *own._session.call("observed", own)]
         self._changed = [False, False, False]
 
+    def __repr__(self) -> str:
+        return f"<log likelihood of {self._rows} rows, in {', '.join(self.names)}>"
+
+    def _in_order(self, params: Any) -> Any:
+        if not (isinstance(params, Mapping) or _options.is_labelled(params)
+                and any(name in params for name in self.names)):
+            return params
+        for name in self.names:
+            if name not in params:
+                raise ValueError(f"params has no {name!r}; it needs {', '.join(self.names)}")
+        return [params[name] for name in self.names]
+
     def _evaluate(self, params: Any, y: Any, errors: Any, *slopes: Array | None) -> float:
+        if hasattr(params, "keys"):
+            params = self._in_order(params)
+        if isinstance(errors, (float, int, np.number)):
+            errors = np.full(self._rows, errors)
         given = [None if params is None else _vector(params, len(self.names), "params"),
                  None if y is None else _vector(y, self._rows, "y"),
                  None if errors is None else _vector(errors, self._rows, "errors")]

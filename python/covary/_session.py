@@ -107,6 +107,9 @@ class Session:
             return self.lower(dict(enumerate(value[:-1], 1)) | value[-1])
         if isinstance(value, (list, tuple, range)):
             return [np.nan if entry is None else self.lower(entry) for entry in value]
+        if isinstance(value, _arrays.DURATIONS):
+            return _arrays.to_days(value)
+        value = _arrays.start_of(value)
         if isinstance(value, (datetime.date, np.datetime64)):
             return np.nan if _arrays.is_gap(value) else _arrays.date_text(value)
         if _arrays.is_frame(value):

@@ -134,15 +134,16 @@ class GPRegressor(MultiOutputMixin, RegressorMixin, _Estimator):  # type: ignore
         if self.n_targets not in (None, targets.shape[1]):
             raise ValueError(f"y has {targets.shape[1]} targets, but n_targets is {self.n_targets}")
         self._source = source = self._translation(X.shape[1], has_noise=True)
+        errors = self._errors(len(X))
         options = ({"kernel": source.kernel, "noise": source.noise, "mean": "zero"} if source
-                   else {"kernel": self.kernel, "noise": True})
+                   else {"kernel": self.kernel, "noise": None if errors is None else True})
         self._centres, self._scales = np.zeros(targets.shape[1]), np.ones(targets.shape[1])
         if self.normalize_y:
             self._centres, spread = targets.mean(0), targets.std(0)
             self._scales = np.where(spread > 10 * np.finfo(float).eps * abs(self._centres),
                                     spread, 1)
         targets = (targets - self._centres) / self._scales
-        self._models = [self._fitted(X, column, options | {"errors": self._errors(len(X))})
+        self._models = [self._fitted(X, column, options | {"errors": errors})
                         for column in targets.T]
         fitted = [source.with_values(model.params()) if source else model.kernel()
                   for model in self._models]
@@ -251,9 +252,33 @@ class GPClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
     def predict_proba(self, X: Any) -> Array:
         """The probability of each of `classes_`, in a column of its own."""
         validation.check_is_fitted(self, "model_")
-        probability = self.model_.predict(self._points(X), sd=False)["probability"]
+        X = self._points(X)
+        if self._source and self.n_classes_ > 2:
+            # scikit-learn shares out the plain probabilities, not a fitted power of them.
+            each = np.column_stack([model.predict(X, sd=False)["mean"]
+                                    for model in self._binary_models()])
+            return each / each.sum(1, keepdims=True)
+        probability = self.model_.predict(X, sd=False)["probability"]
         return np.column_stack([probability[str(k)] for k in range(self.n_classes_)])
+
+    def latent_mean_and_variance(self, X: Any) -> tuple[Array, Array]:
+        """Those of the log odds of the second of two classes."""
+        validation.check_is_fitted(self, "model_")
+        if self.n_classes_ > 2:
+            raise ValueError(f"there is one latent function for 2 classes, not {self.n_classes_}")
+        p = self.model_.predict(self._points(X))
+        return p["latent_mean"], p["latent_sd"] ** 2
 
     def predict(self, X: Any) -> Array:
         likeliest = self.predict_proba(X).argmax(1)
         return self.classes_[likeliest]
+
+
+# make_pipeline names a step after its class, and a grid search's parameters after the step.
+
+class GaussianProcessRegressor(GPRegressor):
+    """GPRegressor under scikit-learn's name."""
+
+
+class GaussianProcessClassifier(GPClassifier):
+    """GPClassifier under scikit-learn's name."""

@@ -187,6 +187,9 @@ local function add_models(bridge)
     return about.output and about.variables[about.output].by_value and number or number + 1
   end
 
+  function calls.classes(m) return state.of(m).likelihood.classes end
+  function calls.first_input(m) return (state.of(m).variables[1] or {}).name end
+
   function calls.has_categories(m)
     for _, variable in ipairs(state.of(m).variables) do
       if variable.levels and not variable.by_value then return true end

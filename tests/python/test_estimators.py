@@ -87,6 +87,18 @@ class Regression(Case):
         for kernel in S.PairwiseKernel(), S.RBF() ** 0.5, S.ExpSineSquared():
             self.assertRaisesRegex(ValueError, "no counterpart", GPRegressor(kernel).fit, X, Y)
 
+    def test_a_pipelines_steps_keep_their_names(self) -> None:
+        scores = [GridSearchCV(make_pipeline(StandardScaler(), kind(S.RBF(), optimizer=None)),
+                               {"gaussianprocessregressor__alpha": [0.01, 1]}, cv=2).fit(X, Y)
+                  .cv_results_["mean_test_score"]
+                  for kind in (covary.GaussianProcessRegressor, GaussianProcessRegressor)]
+        near(scores[0], scores[1], 1e-7)
+
+    def test_a_likelihood_without_noise(self) -> None:
+        counts = np.round(np.exp(Y))
+        ours = GPRegressor(optimizer=None, options={"likelihood": "poisson"}).fit(X, counts)
+        near(ours.predict(AT), covary.Model(X, counts, likelihood="poisson").predict(AT).mean)
+
     def test_pipelines_and_grid_searches(self) -> None:
         kernels = ["constant", covary.kernels.matern52(ard=True), S.DotProduct() + S.WhiteKernel()]
         search = GridSearchCV(make_pipeline(StandardScaler(), GPRegressor()), cv=3, n_jobs=2,
@@ -104,6 +116,20 @@ class Classification(Case):
             near(ours.log_marginal_likelihood_value_, theirs.log_marginal_likelihood_value_, 1e-6)
             near(ours.predict_proba(AT), theirs.predict_proba(AT), 1e-3)
             self.assertEqual(list(ours.predict(AT)), list(theirs.predict(AT)))
+
+    def test_a_fit_of_several_classes_gives_its_probabilities(self) -> None:
+        labels, kernel = np.digitize(Y, [0.3, 1.2]), S.ConstantKernel(9, "fixed") * S.RBF()
+        ours, theirs = (kind(kernel).fit(X, labels)
+                        for kind in (GPClassifier, GaussianProcessClassifier))
+        near(ours.predict_proba(AT), theirs.predict_proba(AT), 2e-3)
+
+    def test_the_latent_function_is_that_of_laplaces_approximation(self) -> None:
+        kernel, labels = 3 * S.RBF(0.8), Y > 0.8
+        fitted = GaussianProcessClassifier(kernel, optimizer=None).fit(X, labels).base_estimator_
+        cross = kernel(X, AT)
+        explained = np.linalg.solve(fitted.L_, fitted.W_sr_[:, None] * cross)
+        near(GPClassifier(kernel, optimizer=None).fit(X, labels).latent_mean_and_variance(AT),
+             [cross.T @ (labels - fitted.pi_), 3 - (explained ** 2).sum(0)], 1e-4)
 
 
 if __name__ == "__main__":

@@ -93,6 +93,54 @@ class Frames(Case):
         same = Model(X[:, 1], grades.cat.codes, likelihood="ordinal")
         near(m.evidence(), same.evidence())
 
+    def test_categories_are_in_the_order_of_their_codes(self) -> None:
+        data = frame().assign(
+            site=pd.Categorical(frame().site, ["süd", "west", "north", "east"]),
+            ill=pd.Categorical(np.where(Y > 0.8, "case", "control"), ["control", "case"]),
+            mesh=pd.Categorical(["rough", "fine"] * 15, ["rough", "fine"], ordered=True))
+        for m in (Model(data[["depth", "site"]], Y), Model(data=data, x="rest", y="y"),
+                  Model(data=data, x=[1, 2], y=3), Model(data=data[["site", "y"]]),
+                  Model(data=data.assign(k=[3, 5] * 15), x=["site", "k"], y="y", levels="k")):
+            self.assertEqual(m.correlations().site.levels, ["süd", "north", "east"])
+        m = Model(data=data, x="depth", y="y", mean={"terms": ["site"]})
+        self.assertEqual(set(m.coefficients()[0]), {"constant", "site[north]", "site[east]"})
+        m = Model(data=data.assign(y=data.y.mask(data.site == "süd")), x="site", y="y")
+        self.assertEqual(m.correlations().site.levels, ["north", "east"])
+        p = Model(data=data, x="depth", y="ill", likelihood="bernoulli").predict(data)
+        near(p.mean, Model(data.depth, Y > 0.8, likelihood="bernoulli").predict(data.depth).mean)
+        self.assertEqual(list(p.probability), ["control", "case"])
+        options: Any = {"x": "depth", "y": "y", "output": "mesh", "fidelity": True}
+        near(Model(data=data, **options).evidence(),
+             Model(data=data.assign(mesh=data.mesh.cat.codes), **options).evidence())
+        self.assertRaisesRegex(ValueError, r"levels=\{'mesh': \[CHEAP", Model, **options,
+                               data=data.assign(mesh=data.mesh.cat.as_unordered()))
+
+    def test_periods_and_durations_are_no_categories(self) -> None:
+        for step in "Q", "W", "M":
+            periods = pd.period_range("2000", periods=30, freq=step)
+            expected = Model(periods.to_timestamp(), Y).predict(periods.to_timestamp()).mean
+            near(Model(periods, Y).predict(list(periods)).mean, expected)
+        hours = pd.to_timedelta(np.arange(30), "h")
+        m = Model(hours.astype(object), Y)
+        for moment in hours[6], datetime.timedelta(hours=6), np.timedelta64(6 * 3600 * 10**9, "ns"):
+            near(m.predict([moment]).mean, Model(np.arange(30) / 24, Y).predict(0.25).mean)
+
+    def test_a_row_is_one_point_and_one_value_serves_a_column(self) -> None:
+        data = frame()
+        m = Model(data=data, x="rest", y="y")
+        near(m.predict(data.iloc[4]).mean, m.predict(data[4:5]).mean)
+        near(m.predict({"day": data.day[0], "depth": data.depth, "site": "east"}).mean,
+             m.predict(data.assign(day=data.day[0], site="east")).mean)
+        m = Model(data=data, x="depth", y="y")
+        near(m.predict(data[["y", "depth"]].iloc[4]).mean, m.predict(data[4:5]).mean)
+        near(m.predict(data.set_index("site").depth).mean, m.predict(data).mean)
+
+    def test_a_number_that_names_one_column_and_counts_to_another_is_refused(self) -> None:
+        data = pd.DataFrame(np.c_[X, Y, -Y])
+        near(Model(data=data, x=1, y=2).evidence(), Model(X[:, 1], Y).evidence())
+        self.assertRaisesRegex(ValueError, "write '1'", Model, data=data[[1, 2, 3]], x=1, y=2)
+        near(Model(data=data[[1, 2, 3]], x="1", y="2").evidence(), Model(X[:, 1], Y).evidence())
+
     def test_a_category_is_given_by_name_or_by_position(self) -> None:
         m = Model(frame()[["depth", "site"]].to_numpy(), Y)
         near(m.predict([[1, 0], [2, 1]]).mean, m.predict([[1, "east"], [2, "north"]]).mean)

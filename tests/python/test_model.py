@@ -74,6 +74,23 @@ class Numbers(Case):
         near(smooth.predict(X, operator=[(2, {"derivative": 1})]).mean, 2 * slope, 1e-6)
         self.assertEqual(Model(X, Y, kernel=K.se(dims=1)).describe()[0].inputs, [1])
 
+    def test_the_columns_of_a_matrix_are_outputs_from_zero(self) -> None:
+        values = np.c_[Y, Y + 100]
+        named = Model(X, {"a": Y, "b": Y + 100}).add(X[:1], values[:1]).predict(X)
+        for y in values, values.tolist():
+            m = Model(X, y).add(X[:1], values[:1])
+            near([m.predict(X, output=k).mean for k in (0, 1)], [named.a.mean, named.b.mean])
+
+    def test_messages_speak_python(self) -> None:
+        m = Model(X[:, 0], Y, kernel="se")
+        self.assertRaisesRegex(ValueError, r"row 2 \(index 1\)", Model, [1, 2], [1, np.nan])
+        self.assertRaisesRegex(ValueError, r"\(index 1\).*=\[0, 0\]", m.predict, 1, derivative=1)
+        self.assertRaisesRegex(ValueError, r"\[\(0, 1\)\]", covary.optimizer, (0, 1))
+        self.assertRaisesRegex(ValueError, "'row 2'", Model, data=m.data(), x="row 2", y="y")
+        self.assertRaisesRegex(ValueError, r"se\{length", covary.kernel, "se(length=2)")
+        self.assertRaises(FileNotFoundError, covary.load, "absent.json")
+        self.assertRaises(FileNotFoundError, covary.read, "absent.csv")
+
     def test_outputs_and_classes(self) -> None:
         m = Model(X, {"a": Y, "b": 2 * Y + X[:, 0]})
         near(m.predict(X, output=1).mean, m.predict(X).b.mean)
@@ -223,12 +240,19 @@ class Searches(Case):
         def loss(x: covary.Point) -> Any:
             return (math.log(x.rate) + 5) ** 2 + (x["depth"] - 3) ** 2, {"twice": 2 * x[0]}
         best, value, history = covary.minimize(loss, budget=10, bounds={
-            "rate": (1e-5, 1, {"log": True}), "depth": (1, 8, {"integer": True})})
+            "depth": (1, 8, {"integer": True}), "rate": (1e-5, 1, {"log": True})})
         near(value, float(program("-e", """print(("%.17g"):format((select(2, gp.minimize(
           function(x) return (math.log(x.rate) + 5)^2 + (x.depth - 3)^2 end, {budget = 10,
           bounds = {rate = {1e-5, 1, log = true}, depth = {1, 8, integer = true}}})))))""")))
         self.assertEqual(value, loss(pickle.loads(pickle.dumps(best)))[0])
         near(history.twice, 2 * history.depth)
+
+    def test_a_point_is_an_array_in_the_order_of_its_bounds(self) -> None:
+        bounds = {"z": (0, 1), "a": (10, 11), "k": {"levels": [20, 30]}}
+        history = covary.minimize(lambda x: np.sum((1 - x) ** 2) + (2 * x[:2])[0], bounds,
+                                  budget=4)[2]
+        near(history.y, sum((1 - history[name]) ** 2 for name in bounds) + 2 * history.z)
+        self.assertEqual(len(covary.optimizer(np.array([[0, 1], [2, 3]])).ask()), 2)
 
     def test_failures_are_recorded_unless_all_fail(self) -> None:
         history = covary.minimize(lambda x: math.sqrt(x[0]), [(-1, 1)], budget=6)[2]

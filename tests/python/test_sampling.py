@@ -4,6 +4,7 @@ import unittest
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from common import Case, log_density, near
 
 import covary
@@ -69,6 +70,15 @@ class Sampling(Case):
         self.assertRaisesRegex(ValueError, "y is NaN", f, f.start, Y * np.nan)
         self.assertRaisesRegex(ValueError, "made with errors", f, f.start, Y, ERRORS)
         near(f(), Model(T, Y, kernel="se").evidence())
+
+    def test_names_masks_and_one_error_for_all(self) -> None:
+        f = Model(T, Y, errors=ERRORS, noise=True, kernel="ou", mean="zero").log_likelihood()
+        named = {"noise": 3.0, "ou.length": 2.0, "ou.variance": 1.0}
+        for params in named, pd.Series(named), pd.Series([1, 2, 3]):
+            near(f(params, Y, 0.5), log_density(covariance([1, 2, 3], np.full(50, 0.5)), Y))
+        self.assertRaisesRegex(ValueError, "no 'ou.variance'", f, {"noise": 1})
+        self.assertRaisesRegex(ValueError, "y is NaN", f, f.start, np.ma.array(Y, mask=Y > 1))
+        self.assertRaisesRegex(TypeError, "complex", f, f.start, Y + 1j)
 
     def test_other_likelihoods_take_parameters(self) -> None:
         m = Model(T, RANDOM.poisson(3, 50), likelihood="poisson", kernel="se")
