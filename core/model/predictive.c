@@ -1,6 +1,8 @@
 /* Predictive distributions: their moments, quantiles and draws. */
 #include "model/predictive.h"
 
+#include "likelihood/ordered.h"
+
 /* A mixture keeps its components if there are at most so many over all its points. */
 enum { MOST_COMPONENTS = 1 << 21 };
 
@@ -59,12 +61,11 @@ double share_among_classes(double *probabilities, size_t classes) {
   return isnan(total) ? NAN : (double)best;
 }
 
-/* Of two classes, or of ordered ones. A mixture's have been summed already. */
+/* Of two classes, or of ordered ones, which have been found already. */
 static double class_probability(const cov_predictive *p, size_t i, size_t k) {
   const cov_summary *s = &p->summary;
   if (s->classes == 2) return k ? s->mean[i] : 1 - s->mean[i];
-  if (s->probabilities) return s->probabilities[i * s->classes + k];
-  return exp(marginal_log_density(component_at(p, i, true, 1), (double)k));
+  return s->probabilities[i * s->classes + k];
 }
 
 /* Adds the probabilities of any classes, and counts the memory. */
@@ -102,7 +103,9 @@ cov_status predictive_finish_single(cov_predictive *p, cov_error *error) {
                            NUMBERS(&p->memory, count)};
   bool has_rate = traits->row_data && (traits->log_link || traits->support == COV_SUCCESSES);
   double *rate = has_rate ? NUMBERS(&p->memory, count) : NULL;
-  if (p->memory.failed) return OUT_OF_MEMORY(error);
+  SCRATCH(scratch);
+  double *chances = traits->classes > 2 ? NUMBERS(&scratch, count * traits->classes) : NULL;
+  if (p->memory.failed || scratch.failed) return OUT_OF_MEMORY(error);
   const cov_prediction latent = p->latent;
   for (size_t i = 0; p->seen.transformed && i < count; i++) {
     cov_moments observed = transformed_moments(component_at(p, i, true, 1));
@@ -113,7 +116,10 @@ cov_status predictive_finish_single(cov_predictive *p, cov_error *error) {
   for (size_t i = 0; p->rows && i < count; i++) {
     const likelihood *l = &p->seen.likelihood;
     response_moments found = {NAN, NAN, NAN};
-    if (!isnan(latent.mean[i]))
+    if (chances)
+      found = ordered_moments(l, p->rows[i], latent.mean[i], latent.sd[i],
+                              chances + i * traits->classes);
+    else if (!isnan(latent.mean[i]))
       found = likelihood_moments(l, p->rows[i], latent.mean[i], latent.sd[i]);
     own.sd_obs[i] = sqrt(found.observed_variance);
     if (is_latent) continue;
@@ -129,6 +135,7 @@ cov_status predictive_finish_single(cov_predictive *p, cov_error *error) {
                              traits->gaussian ? NULL : p->latent.sd,
                              rate,
                              .classes = traits->binary ? 2 : traits->classes,
+                             .probabilities = chances,
                              .normal = direct && isinf(p->seen.df) && own.sd_obs,
                              .skewed = p->seen.transformed || traits->log_link,
                              .gaussian_noise = p->latent.sd_obs != NULL};

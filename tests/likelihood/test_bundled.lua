@@ -169,6 +169,30 @@ T.test("ordered classes have probabilities, and are counted from 1", function()
   end
 end)
 
+T.test("ordered classes are right however wide f is, and wherever the cuts lie", function()
+  -- Far from the rows, f has its prior. The sums here are by brute force.
+  for _, case in ipairs{{0.1, {-1, 0.5, 2}}, {3, {-1, -0.9, 8}}, {30, {-40, 25, 50}},
+                        {300, {-200, 1, 350}}} do
+    local sd, cuts = case[1], case[2]
+    local m = model("ordinal", {kernel = K.se{variance = sd ^ 2, length = 1}, mean = 0.4,
+                                cut = cuts})
+    local p, steps = m:predict{x = {1e3}}, gp.linspace(-9, 9, 20001)
+    local weight = (-steps ^ 2 / 2):exp()
+    weight = weight / weight:sum()
+    local below, expected, square = 0, 0, 0
+    for k = 1, 4 do
+      local through = 1 / (1 + (0.4 + sd * steps - (cuts[k] or math.huge)):clamp(-700, 700):exp())
+      local own = through - below
+      T.near(p.probability[tostring(k)][1], (weight * own):sum(), 1e-7)
+      below, expected, square = through, expected + k * own, square + k * k * own
+    end
+    local mean = (weight * expected):sum()
+    T.near({p.mean[1], p.sd[1] ^ 2, p.sd_obs[1] ^ 2},
+           {mean, (weight * expected ^ 2):sum() - mean ^ 2, (weight * square):sum() - mean ^ 2},
+           1e-6)
+  end
+end)
+
 T.test("outputs in columns are outputs in rows, and may share their row data", function()
   local function joined(a, b)
     local all = gp.zeros(2 * ROWS)
