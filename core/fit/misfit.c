@@ -21,7 +21,7 @@ static const double SLIGHT_GAIN = 0.5;
 /* Gaussian noise is called into doubt by this share of exact zeros among amounts that all differ.
  */
 static const double MANY_ZEROS = 0.2;
-enum { FEWEST_ZEROS = 10 };
+enum { FEWEST_ZEROS = 10, DEAR_RESTARTS = 1 };
 
 static size_t count_zeros(const cov_model *m) {
   size_t zeros = 0;
@@ -143,7 +143,11 @@ static cov_status choose_rows(cov_model *m, arena *memory, size_t **rows, cov_er
 cov_status fit_rival(const cov_model *m, cov_model *rival, double *evidence, cov_error *error) {
   cov_model_monitor(rival, m->problem.monitor);
   cov_error why;
-  cov_status status = cov_model_fit(rival, (cov_fit_options){.no_average = true}, &why);
+  /* Inference is dear where the density is not concave, so such a rival gets few starts. */
+  cov_fit_options options = {.has_restarts = !rival->posterior.family->concave,
+                             .restarts = DEAR_RESTARTS,
+                             .no_average = true};
+  cov_status status = cov_model_fit(rival, options, &why);
   *evidence = status == COV_OK ? cov_model_last_fit(rival)->evidence : NAN;
   bool is_fatal = status == COV_CANCELLED || status == COV_NO_MEMORY;
   return is_fatal ? FAIL(error, status, "%s", why.message) : COV_OK;
