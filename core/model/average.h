@@ -64,4 +64,10 @@ bool query_is_skewed(const cov_model *m, cov_query query);
 cov_status model_component(const cov_model *m, cov_query query, double *cov,
                            cov_predictive **predictive, cov_error *error);
 
+/* ---- held_out.c ---- */
+
+/* As observed_hold_out, for a caller that keeps `rest`, the model of the other rows. */
+cov_status observed_from_others(const cov_model *m, const cov_model *rest, split left,
+                                cov_predictive *held, cov_error *error);
+
 #endif

@@ -1,5 +1,5 @@
 /* Predicting a model's own rows from the others. */
-#include "model/model.h"
+#include "model/average.h"
 #include "model/predictive.h"
 
 cov_predictive *held_out_new(const cov_model *m, size_t count) {
@@ -93,14 +93,12 @@ static cov_status mark_unknown(const cov_model *m, const cov_model *rest, split 
   return COV_OK;
 }
 
-cov_status observed_hold_out(const cov_model *m, split left, cov_predictive *held,
-                             cov_error *error) {
+cov_status observed_from_others(const cov_model *m, const cov_model *rest, split left,
+                                cov_predictive *held, cov_error *error) {
   SCRATCH(scratch);
   cov_query query;
   TRY(model_query_rows(m, left.rows, left.size, &scratch, &query, error));
   TRY(model_reach(m, FEATURES_CHOSEN, false, error));
-  SCOPED(model_release) cov_model *rest = NULL;
-  TRY(model_subset(m, left.others, model_rows(m) - left.size, &rest, error));
   cov_error cause;
   cov_status status =
       cov_model_predict(rest, query, (cov_prediction){held->latent.mean, held->latent.sd}, &cause);
@@ -109,4 +107,12 @@ cov_status observed_hold_out(const cov_model *m, split left, cov_predictive *hel
                 cause.message);
   if (rest->mean.rank < m->mean.rank) TRY(mark_unknown(m, rest, left, held->latent, error));
   return observe(m, query, held, error);
+}
+
+cov_status observed_hold_out(const cov_model *m, split left, cov_predictive *held,
+                             cov_error *error) {
+  TRY(model_reach(m, FEATURES_CHOSEN, false, error));
+  SCOPED(model_release) cov_model *rest = NULL;
+  TRY(model_subset(m, left.others, model_rows(m) - left.size, &rest, error));
+  return observed_from_others(m, rest, left, held, error);
 }

@@ -6,7 +6,7 @@
 
 /* ---- choose.c ---- */
 
-set_chooser choose_sets;
+set_chooser choose_sets, choose_sets_of_fold;
 
 /* ---- validate.c ---- */
 

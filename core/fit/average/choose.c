@@ -77,15 +77,15 @@ static cov_status measure_change(const cov_model *m, cov_average *sets, cov_erro
   return COV_OK;
 }
 
-static cov_status decide(const cov_model *m, value_rows maxima, arena *memory, cov_average *chosen,
-                         cov_error *error) {
+static cov_status decide(const cov_model *m, value_rows maxima, size_t transitions, arena *memory,
+                         cov_average *chosen, cov_error *error) {
   SCRATCH(scratch);
   cov_sampled *sampled = NEW(&scratch, cov_sampled, m->params.count);
   if (!sampled) return OUT_OF_MEMORY(error);
   *chosen = (cov_average){COV_AVERAGING_NEGLIGIBLE, 0};
   if (list_sampled(m, sampled) == 0) return COV_OK;
   weighted_draws draws;
-  TRY(draw_posterior(m, maxima, USUAL_TRANSITIONS, &scratch, &draws, error));
+  TRY(draw_posterior(m, maxima, transitions, &scratch, &draws, error));
   *chosen = (cov_average){COV_AVERAGING_TOO_COSTLY, NAN};
   if (draws.count == 0) return COV_OK;
   TRY(thin(&draws, m->params.count, memory, chosen, error));
@@ -97,11 +97,21 @@ static cov_status decide(const cov_model *m, value_rows maxima, arena *memory, c
   return COV_OK;
 }
 
-cov_status choose_sets(const cov_model *m, value_rows maxima, arena *memory, cov_average *chosen,
-                       cov_error *error) {
-  cov_status status = decide(m, maxima, memory, chosen, error);
+static cov_status note_failure(cov_status status, cov_average *chosen) {
   if (status != COV_OK) *chosen = (cov_average){COV_AVERAGING_FAILED, NAN};
   return is_bad_point(status) ? COV_OK : status;
+}
+
+cov_status choose_sets(const cov_model *m, value_rows maxima, arena *memory, cov_average *chosen,
+                       cov_error *error) {
+  return note_failure(decide(m, maxima, USUAL_TRANSITIONS, memory, chosen, error), chosen);
+}
+
+/* The folds' errors of sampling cancel in the scores, so where a chain is dear, it is short. */
+cov_status choose_sets_of_fold(const cov_model *m, value_rows maxima, arena *memory,
+                               cov_average *chosen, cov_error *error) {
+  size_t transitions = m->posterior.method->exact ? USUAL_TRANSITIONS : FEWEST_TRANSITIONS;
+  return note_failure(decide(m, maxima, transitions, memory, chosen, error), chosen);
 }
 
 cov_status cov_model_set_averaging(cov_model *model, bool on, cov_error *error) {

@@ -58,12 +58,25 @@ static cov_status learn_from(cov_model *rest, const cov_model *m, const cov_fit_
   if (refit) TRY(cov_model_fit(rest, *refit, error));
   if (!refit) TRY(model_set_inducing(rest, &m->problem.inducing, error));
   if (!refit && m->average->chosen.count)
-    TRY(average_attach(rest, m->average->maxima, choose_sets, (cov_average){0}, error));
+    TRY(average_attach(rest, m->average->maxima, choose_sets_of_fold, (cov_average){0}, error));
   TRY(cov_model_average(rest, sets, error));
   if (refit || sets->count) return COV_OK;
   const cov_fit *fit = cov_model_last_fit(m);
   cov_fit_options onwards = {fit ? fit->method : COV_ML, .has_restarts = true, .no_average = true};
   return cov_model_fit(rest, onwards, error);
+}
+
+/* Approximate inference goes on from where the last set left `follower`, a model of the other rows.
+ */
+static cov_status predict_at_set(cov_model *whole, cov_model *follower, const double *values,
+                                 split left, cov_predictive **held, cov_error *error) {
+  model_set_values(whole, values);
+  if (whole->posterior.method->exact) return predict_fold(whole, left, held, error);
+  model_set_values(follower, values);
+  *held = held_out_new(whole, left.size);
+  if (!*held) return OUT_OF_MEMORY(error);
+  TRY(observed_from_others(whole, follower, left, *held, error));
+  return predictive_finish_single(*held, error);
 }
 
 cov_status predict_fold_afresh(const cov_model *m, split left, const cov_fit_options *refit,
@@ -81,9 +94,12 @@ cov_status predict_fold_afresh(const cov_model *m, split left, const cov_fit_opt
   cov_predictive *p = *held = predictive_new(left.size, sets.count);
   if (p) p->weights = arena_copy(&p->memory, sets.weights, sets.count, sizeof(double));
   if (!p || !p->weights) return OUT_OF_MEMORY(error);
+  SCOPED(model_release) cov_model *follower = NULL;
+  TRY(model_at_values(rest, sets.values, &follower, error));
+  follower->posterior.follows_on = true;
   for (size_t k = 0; k < sets.count; k++) {
-    model_set_values(whole, sets.values + k * m->params.count);
-    cov_status status = predict_fold(whole, left, &p->parts[k], error);
+    const double *values = sets.values + k * m->params.count;
+    cov_status status = predict_at_set(whole, follower, values, left, &p->parts[k], error);
     if (is_bad_point(status)) {
       /* Values that suit the other rows can make the covariance of all of them singular. */
       cov_predictive_free(p->parts[k]);

@@ -8,6 +8,8 @@
 
 /* Tolerances on the sites. */
 static const double FINE = 1e-8, FINE_IF_DEAR = 1e-6, ROUGHEST = 1e-2;
+/* One of many draws of the parameters may err by a small part of their own scatter. */
+static const double FINE_IF_FOLLOWING = 2e-3;
 static const double COARSE = 5e-4; /* above this, coarse quadrature serves */
 /* A solver that iterates only estimates the variances. Where it is very dear, no standard error
  * comes from differences of gradients, and nothing else needs more digits. */
@@ -99,7 +101,7 @@ static double roughness(const latent_posterior *p) { return roughness_at(p, ep_o
 
 /* Only a log-concave likelihood is sure to lead to one fixed point from any start. */
 static bool may_follow_on(const latent_posterior *p) {
-  return p->aim.slack > 0 || (p->family->concave && (p->aim.for_evidence || p->follows_on));
+  return p->aim.slack > 0 || p->follows_on || (p->family->concave && p->aim.for_evidence);
 }
 
 static cov_status find_evidence(latent_posterior *p, double tolerance, cov_error *error) {
@@ -130,6 +132,7 @@ static double tolerance_for(const latent_posterior *p) {
   const double direct_share = 0.02;
   double share = p->aim.slack / sqrt((double)p->data.count), rough = fmin(ROUGHEST, sqrt(share));
   if (!p->family->concave) rough = fmin(rough, share / direct_share);
+  if (p->follows_on) return fmax(rough, FINE_IF_FOLLOWING);
   const candidate *c = p->plan->candidates;
   if (c->ops->divide_all && c->cost > VERY_DEAR) return fmax(rough, FINE_IF_ESTIMATED);
   return fmax(rough, c->cost > DEAR ? FINE_IF_DEAR : FINE);
