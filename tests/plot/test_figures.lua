@@ -97,6 +97,15 @@ T.test("components are centred, and their bands lose the doubt about a constant"
   T.equal(drawn[2].title, "2: linear")
 end)
 
+T.test("without an input of numbers, residuals are drawn against the prediction", function()
+  local data = {site = {"a", "a", "a", "b", "b", "b"}, count = {1, 0, 2, 9, 7, 12}}
+  for _, likelihood in ipairs{"gaussian", "poisson"} do
+    local m = gp.model{data = data, x = "site", y = "count", likelihood = likelihood}
+    local layers = of_model(m, "residuals")[1].layers
+    T.near(layers[#layers].x, m:loo().mean[gp.array{1, 2, 3}])
+  end
+end)
+
 T.test("residuals of independent rows are y over its sd", function()
   local m = gp.model{x = {1, 2, 3}, y = {2, -6, 1}, kernel = K.white{variance = 3}, noise = 1,
                      mean = "zero"}

@@ -23,9 +23,10 @@ local function extend(list, more) return table.move(more, 1, #more, #list + 1, l
 
 --- The columns that `x` names, or else the inputs that are not held and do not number outputs.
 ---@param s Section
+---@param may_be_none boolean?
 ---@return integer[] varied
 ---@return integer? output
-function posterior.inputs(s)
+function posterior.inputs(s, may_be_none)
   local varied, output = {}, s.about.output
   for j = 1, s.about.inputs do
     if not output and s.about.inputs > 1 and s:is_whole(j) then
@@ -44,7 +45,9 @@ function posterior.inputs(s)
       if varied[i] == output then output = nil end
     end
   end
-  if #varied == 0 then options.fail("m:plot: no input of numbers is left to plot against") end
+  if #varied == 0 and not may_be_none then
+    options.fail("m:plot: no input of numbers is left to plot against")
+  end
   return varied, output
 end
 
@@ -268,14 +271,17 @@ function posterior.components(s)
   return drawn
 end
 
---- Leave-one-out z-scores along the input or, with several, against the prediction.
+--- Leave-one-out z-scores along the one input of numbers, or else against the prediction.
 ---@param s Section
 ---@return Figure
 function posterior.residuals(s)
   if #s.rows.y < 2 then options.fail("m:plot: leaving one row out takes at least two rows") end
-  local held_out, varied = s.m:loo(), posterior.inputs(s)
-  local z, x, range = held_out.z, s.columns[varied[1]], s:axis(varied[1], 1)
-  if #varied > 1 then
+  local held_out, varied = s.m:loo(), posterior.inputs(s, true)
+  local z = held_out.z
+  local x, range
+  if #varied == 1 then
+    x, range = s.columns[varied[1]], s:axis(varied[1], 1)
+  else
     x, range = held_out.median or held_out.mean, {label = "predicted " .. s.y_name}
     range.from, range.to = figure.ends(s.given, 1, false, axis.open(native.range(x)))
   end

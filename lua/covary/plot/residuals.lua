@@ -1,4 +1,5 @@
 -- The picture of quantile residuals: against the input or the prediction, and against the normal.
+local average = require "covary.native.average"
 local native = require "covary.native.plot"
 local misfit = require "covary.native.misfit"
 local array = require "covary.array"
@@ -23,18 +24,31 @@ local function against_normal(residuals)
                     {kind = "points", x = normal[kept], y = sorted[kept]}}}
 end
 
+--- What the residuals are drawn against: the one input of numbers, or else the prediction.
+---@param s Section
+---@return array
+---@return Axis
+local function choose_axis(s)
+  local varied = posterior.inputs(s, s.about.composite ~= "classes")
+  if #varied == 1 or s.about.composite == "classes" then
+    return s.columns[varied[1]], s:axis(varied[1], 1)
+  end
+  -- The best parameters place the rows well enough, and averaging would double the time.
+  local best = s.model:clone()
+  average.set(best, false)
+  local held_out, range = best:loo(), {label = "prediction from the other rows"}
+  local x = held_out.median or held_out.mean
+  range.from, range.to = figure.ends(s.given, 1, false, axis.open(native.range(x)))
+  return x, range
+end
+
 ---@param s Section
 ---@return Figure
 return function(s)
-  local z, varied = s.model:residuals{seed = s.given.seed}, posterior.inputs(s)
+  local z = s.model:residuals{seed = s.given.seed}
   local known = z[~z:gaps()]
   if #known < 2 then options.fail("m:plot: fewer than two rows can be predicted from others") end
-  local x, range = s.columns[varied[1]], s:axis(varied[1], 1)
-  local held_out = #varied > 1 and s.model:loo()
-  if held_out and held_out.mean then
-    x, range = held_out.median or held_out.mean, {label = "prediction from the other rows"}
-    range.from, range.to = figure.ends(s.given, 1, false, axis.open(native.range(x)))
-  end
+  local x, range = choose_axis(s)
   range.margin = SIDE_ROOM
   local ends, level = array.public.array{range.from, range.to}, array.public.zeros(2)
   local layers = {{kind = "band", x = ends, low = level - 2, high = level + 2, colour = "wide",
