@@ -53,6 +53,7 @@ local function whole(v) return type(v) == "number" and math.tointeger(v) end
 local kinds = {
   any = {"anything", function() return true end},
   boolean = {"true or false", function(v) return type(v) == "boolean" end},
+  ["false"] = {"false", function(v) return v == false end},
   number = {"a number", function(v) return type(v) == "number" and v == v end},
   integer = {"a whole number", whole},
   count = {"a whole number, 0 or more", function(v) return whole(v) and v >= 0 end},

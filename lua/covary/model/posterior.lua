@@ -135,8 +135,8 @@ local function predict(m, query, given, lacks_level)
 end
 
 local predict_options = functional.with_options(likelihood.with_row_data{
-  cov = "boolean", sd = "boolean", component = "integer|string", errors = "any", level = "number",
-  latent = "boolean", best = "boolean"})
+  cov = "boolean", sd = "boolean", component = "integer|string", errors = "any",
+  level = "number|false", latent = "boolean", best = "boolean"})
 
 ---@param m model
 ---@param x any

@@ -76,9 +76,10 @@ end
 
 ---@param found table
 ---@param quantiles fun(probability: number, noisy: boolean): array
----@param level number?
+---@param level number|false|nil
 ---@param noisy boolean? for a new observation too
 local function add_intervals(found, quantiles, level, noisy)
+  if level == false then return end
   local tail = (1 - (level or USUAL_LEVEL)) / 2
   found.lower, found.upper = quantiles(tail, false), quantiles(1 - tail, false)
   if not noisy then return end
@@ -108,7 +109,7 @@ end
 ---@class Wanted
 ---@field sd boolean
 ---@field quantiles boolean the intervals, which a skewed distribution has anyway, with its median
----@field level number?
+---@field level number|false|nil
 ---@field lacks_level boolean? the noise at the points is not known
 ---@field of_normals boolean? it is normal, but for any averaging over the parameters
 

@@ -56,14 +56,20 @@ end
 ---@param settings table|string|nil
 ---@return Figure
 local function side_by_side(c, settings)
-  local drawn, wanted = {}, 0
+  local drawn, wanted, shares = {}, 0, nil
   for k, m in ipairs(c.models) do
     local class, s, kind = c.classes[k], plot.section(m, settings)
     local is_share = kind == "map" and not s.given.show
     if is_share then
       s.given.show = "mean"
       s.m = {kernel = function() return m:kernel() end, solver = function() return m:solver() end}
-      function s.m.predict(_, x) return {mean = c:predict(x, {sd = false}).probability[class]} end
+      function s.m.predict(_, x)
+        -- The maps have the same cells, unless the classes' solvers afford different numbers.
+        if not shares or #shares[class] ~= #x then
+          shares = c:predict(x, {sd = false}).probability
+        end
+        return {mean = shares[class]}
+      end
     else
       s.y_name = "P(class)"
     end

@@ -139,7 +139,8 @@ local function map(s, show)
   local across, up, output = choose_axes(s)
   local y_name = s.about.output and s.about.variables[output].levels[s.held[output]] or s.y_name
   local cells = (s.given.grid and given_grid or whole_box)(s, across, up)
-  local x, y, p = cells.x, cells.y, s.m:predict(cells.at, {sd = #show > 1 or show[1] ~= "mean"})
+  local x, y = cells.x, cells.y
+  local p = s.m:predict(cells.at, {sd = #show > 1 or show[1] ~= "mean", level = false})
   local shape = (y.to - y.from) / (x.to - x.from)
   local drawn = {columns = shape > 1 / 4 and shape < 0.51 and 1 or #show,
                  note = not cells.places and posterior.held_note(s, {[across] = true, [up] = true})

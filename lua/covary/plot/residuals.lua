@@ -1,5 +1,4 @@
 -- The picture of quantile residuals: against the input or the prediction, and against the normal.
-local average = require "covary.native.average"
 local native = require "covary.native.plot"
 local misfit = require "covary.native.misfit"
 local array = require "covary.array"
@@ -33,10 +32,7 @@ local function choose_axis(s)
   if #varied == 1 or s.about.composite == "classes" then
     return s.columns[varied[1]], s:axis(varied[1], 1)
   end
-  -- The best parameters place the rows well enough, and averaging would double the time.
-  local best = s.model:clone()
-  average.set(best, false)
-  local held_out, range = best:loo(), {label = "prediction from the other rows"}
+  local held_out, range = s:loo_at_best(), {label = "prediction from the other rows"}
   local x = held_out.median or held_out.mean
   range.from, range.to = figure.ends(s.given, 1, false, axis.open(native.range(x)))
   return x, range

@@ -1,4 +1,5 @@
 -- A section through a model: one or two of its columns vary, and the others are held still.
+local average = require "covary.native.average"
 local kernels = require "covary.native.kernel"
 local models = require "covary.native.model"
 local native = require "covary.native.plot"
@@ -285,6 +286,16 @@ end
 ---@return array
 function Section:residual(y, p) return self.about.transform and y / p.median or y - p.mean end
 
+--- Leave-one-out predictions at the best parameters. They place rows in a picture well enough,
+--- where averaging would take seconds.
+---@return table
+function Section:loo_at_best()
+  if self.m ~= self.model or average.outcome(self.m) ~= "used" then return self.m:loo() end
+  local best = self.m:clone()
+  average.set(best, false)
+  return best:loo()
+end
+
 --- The residuals of some rows. With few enough rows and an input held, they are leave-one-out
 --- residuals, since a row that has pulled the function towards itself would make a slice look too
 --- good.
@@ -295,7 +306,7 @@ function Section:residual(y, p) return self.about.transform and y / p.median or 
 function Section:residuals(rows, moves_input)
   local x, y = self.rows.x, self.rows.y
   if moves_input and #y > 1 and #y <= MOST_ADJUSTED then
-    self.left_out = self.left_out or self:residual(y, self.m:loo())
+    self.left_out = self.left_out or self:residual(y, self:loo_at_best())
     return rows and self.left_out[rows] or self.left_out, true
   end
   return self:residual(rows and y[rows] or y,
