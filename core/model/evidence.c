@@ -272,7 +272,8 @@ cov_status cov_model_gradient(cov_model *model, double *gradient, cov_error *err
   if (model->composite && model->composite->ops->evidence)
     return composite_by_param(model, cov_model_gradient, gradient, error);
   REFUSE_COMPOSITE(model, "the gradient", error);
-  if (!model->posterior.method->exact) TRY(model_reach(model, EVIDENCE_KNOWN, false, error));
+  /* The scale of a Student-t process depends on the misfit. */
+  TRY(model_reach(model, EVIDENCE_KNOWN, false, error));
   return variant_gradient(model, 1, false, gradient, error);
 }
 

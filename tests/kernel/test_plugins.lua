@@ -56,7 +56,7 @@ T.test("a plugin with only its value fits and predicts as its twin does", functi
   local y = line:sin() + gp.randn(40, {seed = 3}) / 5
   local m, exact = gp.model{x = line, y = y, kernel = K.smooth},
     gp.model{x = line, y = y, kernel = K.matern52}
-  T.near(m:fit().evidence, exact:fit().evidence, 1e-6)
+  T.near(m:fit{average = false}.evidence, exact:fit{average = false}.evidence, 1e-6)
   B.agree(m, exact, {1, 7}, 1e-3)
 end)
 

@@ -25,7 +25,9 @@ local function answers_on(threads)
     threads, T.quote(T.program), T.quote(T.source .. "/tests/project/test_thread_count.lua")))
   if status ~= 0 then error(errors, 0) end
   local values = {}
-  for path, text in output:gmatch("([^\n]*)=([^\n]*)") do values[path] = assert(tonumber(text)) end
+  for path, text in output:gmatch("([^\n]*)=([^\n]*)") do
+    values[path] = text:find "nan" and 0 / 0 or assert(tonumber(text)) -- as of a censored row
+  end
   return values
 end
 
