@@ -179,7 +179,9 @@ cov_status cov_model_cv(const cov_model *model, const size_t *folds, const cov_f
   bool afresh = refit && !model->spec.noise.kernel;
   if (!refit) TRY(flatters_folds(model, &afresh, error));
   workload each = afresh ? FITTING : FACTORING;
-  double count = afresh || !model->posterior.method->exact ? (double)fold_count : 1;
+  if (model->spec.noise.kernel) each = refit ? FITTING_NOISE : LEARNING_NOISE;
+  bool repeats = afresh || model->spec.noise.kernel || !model->posterior.method->exact;
+  double count = repeats ? (double)fold_count : 1;
   workload all = {"cross-validation", count * each.exact, count * each.approximate};
   if (count > 1) TRY(plan_announce(&model->plan, all, error));
   for (size_t k = 0; k < fold_count; k++) {

@@ -6,6 +6,7 @@
 #include "fit/varying.h"
 #include "fit/constants.h"
 #include "fit/record.h"
+#include "fit/rungs.h"
 
 #include <string.h>
 
@@ -228,13 +229,19 @@ static void swap_fits(cov_model *a, cov_model *b) {
   b->fit = record;
 }
 
+/* The rounds' own notices would each tell of a small part of the work. */
+static bool pass_on_progress(void *owner, const cov_progress *progress) {
+  return progress->notice || cov_model_poll(owner, *progress, NULL) == COV_OK;
+}
+
 /* The work is done on a copy, since the two processes suit each other only at the end. */
 cov_status noise_fit(cov_model *m, cov_fit_options options, cov_error *error) {
   if (options.checkpoint)
     return FAIL(error, COV_INVALID, "a fit of noise that varies cannot keep a checkpoint");
+  TRY(announce(m, FITTING_NOISE, error));
   SCOPED(model_release) cov_model *copy = NULL;
   TRY(cov_model_clone(m, &copy, error));
-  cov_model_monitor(copy, m->problem.monitor);
+  cov_model_monitor(copy, (cov_monitor){pass_on_progress, m});
   TRY(fit_both(copy, options, error));
   size_t bytes = model_rows(m) * sizeof(double);
   memcpy(noise_factor(m), noise_factor(copy), bytes);

@@ -13,6 +13,8 @@ typedef struct workload {
 static const double USUAL_SWEEPS = 5; /* what approximate inference multiplies a cost by */
 
 static const workload FACTORING = {"solving", 0.35, 2}, FITTING = {"the fit", 10, 80};
+/* Noise that varies is learnt in some tens of rounds, each with two short fits or two solutions. */
+static const workload FITTING_NOISE = {"the fit", 150, 450}, LEARNING_NOISE = {"learning", 40, 150};
 
 /* Whether work of so many nanoseconds, by those estimates, calls for a notice. */
 bool is_long(double cost);

@@ -21,6 +21,11 @@ T.test("a long fit says how long it will take, and how long an approximation wou
              "by the dense solver on 10000 rows", 'with solver="approximate", about')
 end)
 
+T.test("noise that varies counts all its rounds, though one would be short", function()
+  T.contains(first_note(4000, "gp.model{x = x, y = y, noise = 'varying'}:fit()"),
+             "note: the fit will take about", "minutes, by the dense solver on 4000 rows")
+end)
+
 T.test("so does long sampling", function()
   T.contains(first_note(1500, "m:mcmc()"), "note: sampling will take about")
 end)
