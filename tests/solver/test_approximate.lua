@@ -89,6 +89,50 @@ for name, problem in pairs(problems) do
   end)
 end
 
+local function true_shift(problem, m)
+  local exact = model(problem, "dense"):predict(problem.at)
+  return rms((m:predict(problem.at, {sd = false}).mean - exact.mean) / exact.sd)
+end
+
+T.test("errors that gather round one peak are found", function()
+  local problem = plane("se{variance = 1, length = 0.3}", 0.1)
+  local a, b, smooth = problem.x:column(1), problem.x:column(2), problem.y
+  problem.at = 10 * gp.rand(2000, 2, {seed = 3})
+  for _, centre in ipairs{{2, 2}, {5, 5}, {8, 8}} do
+    problem.y = smooth + 40 * (-((a - centre[1]) ^ 2 + (b - centre[2]) ^ 2) / 0.02):exp()
+    local m = model(problem, "vecchia")
+    is_honest(m:quality().shift, true_shift(problem, m))
+  end
+end)
+
+T.test("whole days under a period are not taken for levels, with nothing between them", function()
+  local days = gp.linspace(1, N, N)
+  local problem = {x = days, y = (2 * math.pi * days / 7):sin() + noise(0.3), noise = false,
+                   kernel = "matern32{variance = 0.5, length = 45} + "
+                     .. "periodic{variance = 1, period = 7, length = 0.3} * se{length = 1500}",
+                   mean = "zero", at = 1 + (N - 1) * uniform(POINTS, 1)}
+  local m = model(problem, "vecchia")
+  assert(m:quality().shift > true_shift(problem, m) / 2)
+end)
+
+T.test("under a period, the inducing values' own error is not overlooked", function()
+  local days = 2 * gp.linspace(1, N, N)
+  local holidays = 8 * (days % 365):lt(3):numbers()
+  local problem = {x = days, y = (2 * math.pi * days / 7):sin() + holidays + noise(0.25),
+                   kernel = "matern32{variance = 0.35, length = 600} + "
+                     .. "periodic{variance = 4, period = 7, length = 1.7} + "
+                     .. "periodic{variance = 0.1, period = 365.25, length = 0.4}",
+                   noise = 0.03, at = gp.linspace(1, 2 * N, POINTS):round()}
+  local m = model(problem, "approximate")
+  assert(m:quality().rank > 0 and true_shift(problem, m) < 0.005)
+end)
+
+T.test("no time goes on tuning sets of parameters to average over", function()
+  local m = model(plane("matern32", 0.3), "approximate")
+  m:fit()
+  T.equal(m:average().outcome, "too costly")
+end)
+
 T.test("a lower tolerance is met too, and is saved", function()
   local problem = problems.stations
   local exact, m = model(problem, "dense"):predict(problem.at), model(problem, "approximate", 0.01)

@@ -142,6 +142,8 @@ static cov_status count_work(cov_model *m, double *work, cov_error *error) {
   if (*work < CLIMB_WORK + FEWEST_PROPOSALS * EVIDENCE_WORK) *work = 0;
   if (*work > 0) TRY(model_reach(m, EVIDENCE_KNOWN, false, error));
   if ((double)(MOST_SETS * cov_model_bytes(m)) > MOST_BYTES) *work = 0;
+  /* Tuning an approximation for each of the sets would alone pass the budget. */
+  if (*work > 0 && solver_of(m)->ops->takes_tolerance) *work = 0;
   return COV_OK;
 }
 

@@ -45,7 +45,7 @@ static cov_status refine_means(tuning *t, trial *chosen, size_t *steps, cov_erro
   predictor *p = &chosen->predictor;
   conjugate c;
   TRY(start_steps(t, p, &c, error));
-  double norm = sqrt(c.squared_norm), ratio = chosen->shift / norm, means[PROBES];
+  double norm = sqrt(c.squared_norm), ratio = chosen->shift / norm, means[MOST_PROBES];
   double most = fmin(MOST_STEPS, t->budget / conjugate_cost(t->v));
   for (int findings = 0; (double)*steps < most && c.squared_norm > 0;) {
     bool is_trusted = findings >= (*steps < FEW_STEPS ? 2 : 1);
@@ -115,19 +115,41 @@ static double level_allowance(const tuning *t, bool may_step) {
   return fmin(t->budget, may_step ? fmax(FEW_STEPS * conjugate_cost(t->v), for_sds) : INFINITY);
 }
 
+static cov_status add_levels(tuning *t, bool may_step, cov_error *error) {
+  while (!first_within(t, true) && tuning_next_cost(t) <= level_allowance(t, may_step))
+    TRY(tuning_add_level(t, error));
+  return COV_OK;
+}
+
+static bool is_sure(const tuning *t, const trial *one) {
+  return one && one->shift <= SURE_SHARE * t->tolerance;
+}
+
+/* The inducing values are learnt with the evidence's neighbours, which go by distance. Under a
+ * period that leaves an error which all the levels share, and which only steps can show. */
+static bool needs_steps(const tuning *t, const trial *one) {
+  const covariance *cov = t->workers.cov;
+  for (size_t i = 0; one->predictor.inducing.rank && i < cov->leaf_count; i++)
+    if (leaf_has_period(cov->leaves[i])) return true;
+  return one->shift > SAFETY * t->tolerance;
+}
+
 static cov_status tune(vecchia *v, struct tuned *out, cov_error *error) {
   SCOPED(tuning_release) tuning t = {v};
   TRY(tuning_start(&t, out->predictor.residuals, error));
   while (t.count < 2) TRY(tuning_add_level(&t, error));
   double steps_cost = ENOUGH_STEPS * conjugate_cost(v);
   bool may_step = steps_cost <= t.budget;
-  while (!first_within(&t, true) && tuning_next_cost(&t) <= level_allowance(&t, may_step))
-    TRY(tuning_add_level(&t, error));
+  TRY(add_levels(&t, may_step, error));
+  if (!is_sure(&t, first_within(&t, true))) {
+    TRY(tuning_add_probes(&t, error));
+    TRY(add_levels(&t, may_step, error));
+  }
   trial *chosen = first_within(&t, true);
   if (!chosen && may_step) chosen = first_within(&t, false);
   if (!chosen) chosen = &t.trials[t.count - 1];
   tuning_take_memory(&t, chosen);
-  if (may_step && chosen->shift > SAFETY * t.tolerance)
+  if (may_step && needs_steps(&t, chosen))
     TRY(refine_means(&t, chosen, &out->quality.steps, error));
   TRY(correct_coefficients(&t, &chosen->predictor, error));
   report(chosen, &out->quality);
@@ -146,6 +168,7 @@ static cov_status judge(vecchia *v, struct tuned *out, cov_error *error) {
   SCOPED(tuning_release) tuning t = {v};
   TRY(tuning_start(&t, out->predictor.residuals, error));
   while (t.count < 2) TRY(tuning_add_level(&t, error));
+  if (!is_sure(&t, t.trials)) TRY(tuning_add_probes(&t, error));
   report(t.trials, &out->quality);
   return COV_OK;
 }

@@ -40,11 +40,14 @@ enum {
   HIGHEST_RANK = 2048,
   MOST_ROWS = 2200,
   MOST_LEVELS = 8,
-  PROBES = 96, /* points at which the levels are compared */
+  MOST_PROBES = 384, /* points at which the levels are compared */
+  FEWEST_PROBES = 96,
   PROBE_TRIES = 4,
   USUAL_POINTS = 2000, /* the least that a level is taken to be used for, in judging its cost */
   ROWS_OVER_CELL = 12, /* how many more rows a cell has than it covers, roughly */
 };
+static const double PROBING_BUDGET = 2e8;   /* for one level, beyond the fewest probes */
+static const double SURE_SHARE = 0.25;      /* of the tolerance: a lower estimate needs no more */
 static const double LEAST_VARIANCE = 1e-12; /* of the prior's; less at a probe is rounding */
 static const double SAFETY = 0.8; /* the share of the tolerance that an estimate must meet */
 static const double FASTEST_DECAY = 0.3,

@@ -13,14 +13,17 @@ void pick_sites(const sites *s, const metric *m, points *to, const uint32_t *ran
   to->count = count;
 }
 
+bool leaf_has_period(const leaf *l) {
+  for (size_t k = 0; k < l->slot_count; k++)
+    if (l->slot_defs[k]->role == COV_ROLE_PERIOD) return true;
+  return false;
+}
+
 /* Marks the terms that have a period, and says whether any has. */
 static bool find_cycles(const covariance *cov, bool *cycles) {
   bool any = false;
-  for (size_t i = 0; i < cov->leaf_count; i++) {
-    const leaf *l = cov->leaves[i];
-    for (size_t k = 0; k < l->slot_count; k++)
-      if (l->slot_defs[k]->role == COV_ROLE_PERIOD) any = cycles[l->term] = true;
-  }
+  for (size_t i = 0; i < cov->leaf_count; i++)
+    if (leaf_has_period(cov->leaves[i])) any = cycles[cov->leaves[i]->term] = true;
   return any;
 }
 

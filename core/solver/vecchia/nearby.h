@@ -35,4 +35,6 @@ bool is_among(const uint32_t *ranks, size_t count, uint32_t rank);
 /* Makes `to` a copy of the sites of these ranks. */
 void pick_sites(const sites *s, const metric *m, points *to, const uint32_t *ranks, size_t count);
 
+bool leaf_has_period(const leaf *l);
+
 #endif

@@ -1,19 +1,43 @@
 #include "solver/vecchia/probes.h"
 
 #include "base/random.h"
+#include "kernel/levels.h"
 #include "kernel/tiles.h"
 #include "solver/vecchia/constants.h"
+#include "solver/vecchia/nearby.h"
 
-/* Whether a column may stand for levels, which have nothing between them. */
-static bool is_discrete(const covariance *cov, const points *known, size_t index) {
-  bool has_no_length = false;
-  for (size_t i = 0; i < cov->leaf_count; i++)
-    for (size_t k = 0; k < cov->leaves[i]->setup.inputs; k++)
-      has_no_length |=
-          cov->leaves[i]->columns[k] == index && cov->leaves[i]->def->form != COV_PROFILE;
-  for (size_t r = 0; has_no_length && r < known->count; r++)
-    if (column(known, index)[r] != round(column(known, index)[r])) return false;
-  return has_no_length;
+static bool reads(const leaf *l, size_t index) {
+  for (size_t k = 0; k < l->setup.inputs; k++)
+    if (l->columns[k] == index) return true;
+  return false;
+}
+
+static bool measures_distance(const leaf *l) {
+  for (size_t k = 0; k < l->slot_count; k++)
+    if (role_length_power(l->slot_defs[k]->role) != 0) return true;
+  return l->def->form == COV_PROFILE || leaf_has_period(l);
+}
+
+/* Which of the probes may leave the rows' own values in a column. */
+typedef enum movers { NO_PROBES, HALF_THE_PROBES, ALL_PROBES } movers;
+
+/* Levels have nothing between them, and whole numbers may stand for levels in any kernel that is
+ * no profile. Evenly spaced rows may see only a few phases of a period, and the wide sds between
+ * those would hide the errors at them. */
+static movers find_movers(const covariance *cov, const points *known, size_t index) {
+  bool may_be_levels = false, is_measured = false, is_cyclic = false;
+  for (size_t i = 0; i < cov->leaf_count; i++) {
+    const leaf *l = cov->leaves[i];
+    if (!reads(l, index)) continue;
+    if (is_on_levels(l->def) || l->def->flags & COV_TAKES_MATRIX) return NO_PROBES;
+    may_be_levels |= l->def->form != COV_PROFILE;
+    is_measured |= measures_distance(l);
+    is_cyclic |= leaf_has_period(l);
+  }
+  for (size_t r = 0; may_be_levels && r < known->count; r++)
+    may_be_levels = column(known, index)[r] == round(column(known, index)[r]);
+  if (may_be_levels && !is_measured) return NO_PROBES;
+  return may_be_levels || is_cyclic ? HALF_THE_PROBES : ALL_PROBES;
 }
 
 /* A point between two on the globe lies under its surface. */
@@ -26,15 +50,19 @@ static void lift_to_surface(const covariance *cov, points *probes, size_t probe)
 
 /* Moves a point that is at a site part of the way to another. In few dimensions, every second one
  * goes anywhere in the sites' ranges instead. */
-static void move_column(const sites *s, const metric *m, size_t index, const size_t *towards,
-                        points *moved, gsl_rng *generator) {
+static void move_column(const covariance *cov, const sites *s, const metric *m, size_t index,
+                        const size_t *towards, points *moved, gsl_rng *generator) {
+  const double golden_ratio = (1 + sqrt(5)) / 2; /* spreads the ways evenly in every prefix */
+  movers moving = find_movers(cov, &s->x, index);
+  if (moving == NO_PROBES) return;
   const double *known = column(&s->x, index);
   double low = INFINITY, high = -INFINITY, *x = column(moved, index);
   for (size_t r = 0; r < s->x.count; r++) low = fmin(low, known[r]), high = fmax(high, known[r]);
   for (size_t i = 0; i < moved->count; i++) {
-    double way = square((double)(i + 1) / (double)moved->count) / 2, to = known[towards[i]];
-    if (i / PROBE_TRIES % 2 && m->dims <= FEW_DIMS)
-      way = gsl_rng_uniform(generator), x[i] = low, to = high;
+    size_t probe = i / PROBE_TRIES;
+    if (moving == HALF_THE_PROBES && probe % 2 == 0) continue;
+    double way = square(fmod((double)(probe + 1) * golden_ratio, 1)) / 2, to = known[towards[i]];
+    if (probe % 2 && m->dims <= FEW_DIMS) way = gsl_rng_uniform(generator), x[i] = low, to = high;
     x[i] = (1 - way) * x[i] + way * to;
   }
 }
@@ -54,7 +82,7 @@ points probes_new(arena *memory, const covariance *cov, const sites *s, const me
   for (size_t i = 0; i < 2 * tries; i++) picks[i] = gsl_rng_uniform_int(generator, site_count);
   points_pick(&tried, &s->x, picks, tries, cov->columns);
   for (size_t c = 0; c < cov->columns; c++)
-    if (!is_discrete(cov, &s->x, c)) move_column(s, m, c, picks + tries, &tried, generator);
+    move_column(cov, s, m, c, picks + tries, &tried, generator);
   for (size_t i = 0; cov->globe.present && i < tries; i++) lift_to_surface(cov, &tried, i);
 
   /* Errors are largest in gaps, so every second such probe is the loneliest of its tries. */

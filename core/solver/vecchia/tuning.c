@@ -17,11 +17,12 @@ cov_status tuning_start(tuning *t, vectors residuals, cov_error *error) {
   t->residuals = residuals;
   t->workers = kernel_workers_new(&t->memory, p->workers.cov, threads_available());
   t->probes = probes_new(&t->memory, p->workers.cov, &t->v->sites, &t->v->metric,
-                         site_count_of(t->v), PROBES);
-  t->prior = NUMBERS(&t->memory, PROBES);
-  t->products = NUMBERS(&t->memory, PROBES * residuals.count);
+                         site_count_of(t->v), MOST_PROBES);
+  t->prior = NUMBERS(&t->memory, MOST_PROBES);
+  t->products = NUMBERS(&t->memory, MOST_PROBES * residuals.count);
   if (t->memory.failed) return OUT_OF_MEMORY(error);
   fill_diagonal(&t->workers, all_terms(p->workers.cov), &t->probes, t->prior);
+  t->probes.count = FEWEST_PROBES;
   return COV_OK;
 }
 
@@ -29,7 +30,7 @@ cov_status tuning_probe(const tuning *t, trial *one, cov_error *error) {
   cross_request request = {&t->workers, all_terms(t->workers.cov), &t->probes,
                            .products = t->products, .explained = one->variances};
   TRY(predictor_krige(t->v, &one->predictor, &request, error));
-  for (size_t i = 0; i < PROBES; i++) {
+  for (size_t i = 0; i < t->probes.count; i++) {
     one->means[i] = t->products[i * t->residuals.count];
     one->variances[i] = fmax(t->prior[i] - one->variances[i], LEAST_VARIANCE * t->prior[i]);
   }
@@ -40,17 +41,17 @@ cov_status tuning_probe(const tuning *t, trial *one, cov_error *error) {
 
 double tuning_distance(const tuning *t, const double *a, const double *b) {
   double sum = 0;
-  for (size_t i = 0; i < PROBES; i++)
+  for (size_t i = 0; i < t->probes.count; i++)
     if (finest(t)->variances[i] > 0) sum += square(a[i] - b[i]) / finest(t)->variances[i];
-  return sum / PROBES;
+  return sum / (double)t->probes.count;
 }
 
 /* The mean share by which a level's variances exceed the finest one's. */
 static double excess(const tuning *t, const trial *one) {
   double sum = 0;
-  for (size_t i = 0; i < PROBES; i++)
+  for (size_t i = 0; i < t->probes.count; i++)
     if (finest(t)->variances[i] > 0) sum += one->variances[i] / finest(t)->variances[i] - 1;
-  return sum / PROBES;
+  return sum / (double)t->probes.count;
 }
 
 /* The finest level's own error is that of having too few rows. It is tried with a half and a
@@ -80,12 +81,25 @@ static cov_status estimate_errors(tuning *t, cov_error *error) {
   for (trial *one = t->trials; one <= last; one++) {
     one->shift = sqrt((tuning_distance(t, one->means, last->means) + beyond) / t->exact_share);
     double sum = 0;
-    for (size_t i = 0; i < PROBES; i++)
+    for (size_t i = 0; i < t->probes.count; i++)
       if (last->variances[i] > 0)
         sum += square(sqrt(one->variances[i] / last->variances[i] / t->exact_share) - 1);
-    one->sd_error = sqrt(sum / PROBES);
+    one->sd_error = sqrt(sum / (double)t->probes.count);
   }
   return COV_OK;
+}
+
+static size_t affordable_probes(const tuning *t, const trial *one) {
+  double cost = kriging_cost(t->v, one->predictor.rows, one->rank);
+  return (size_t)clamp(PROBING_BUDGET / cost, FEWEST_PROBES, MOST_PROBES);
+}
+
+cov_status tuning_add_probes(tuning *t, cov_error *error) {
+  size_t count = affordable_probes(t, finest(t));
+  if (count <= t->probes.count) return COV_OK;
+  t->probes.count = count;
+  for (size_t i = 0; i < t->count; i++) TRY(tuning_probe(t, &t->trials[i], error));
+  return estimate_errors(t, error);
 }
 
 /* ---- Levels ---- */
@@ -117,7 +131,7 @@ double tuning_next_cost(const tuning *t) {
   if (next.rows == 0) return INFINITY;
   double n = (double)site_count_of(t->v), rank = (double)next.rank;
   double cells = t->v->metric.dims <= FEW_DIMS ? ROWS_OVER_CELL * n / (double)next.rows : 0;
-  double uses = (double)next.rows < n ? fmax(USUAL_POINTS, cells) : PROBES;
+  double uses = (double)next.rows < n ? fmax(USUAL_POINTS, cells) : FEWEST_PROBES;
   return (next.rank > finest(t)->rank ? n * rank * (60 + rank / 12) : 0) +
          uses * kriging_cost(t->v, next.rows, next.rank);
 }
@@ -128,6 +142,7 @@ cov_status tuning_add_level(tuning *t, cov_error *error) {
   level next = next_level(t);
   trial *one = &t->trials[t->count];
   *one = (trial){{.rows = next.rows, .residuals = t->residuals}, .rank = next.rank};
+  t->probes.count = smaller(t->probes.count, affordable_probes(t, one));
   cov_status status = COV_OK;
   if (next.rank && next.rank == one[-1].rank)
     one->predictor.inducing = one[-1].predictor.inducing;

@@ -9,7 +9,7 @@
 
 typedef struct trial {
   predictor predictor;
-  double means[PROBES], variances[PROBES];
+  double means[MOST_PROBES], variances[MOST_PROBES];
   double shift, sd_error;
   size_t rank; /* that was asked for; a level shares the inducing points of one with the same */
 } trial;
@@ -19,7 +19,7 @@ typedef struct tuning {
   arena memory;
   kernel_workers workers;
   vectors residuals;
-  points probes;
+  points probes; /* there are MOST_PROBES, and the count is of those in use */
   double *prior, *products;
   trial trials[MOST_LEVELS];
   size_t count;       /* of those that have been made */
@@ -39,6 +39,10 @@ void tuning_release(tuning *t);
 
 /* Makes the next level, and from the second on, estimates the errors of all. */
 cov_status tuning_add_level(tuning *t, cov_error *error);
+
+/* Estimates the errors again from as many probes as are cheap. The errors of real data gather in a
+ * few places, which the fewest probes may miss. */
+cov_status tuning_add_probes(tuning *t, cov_error *error);
 
 /* Of making it and using it, in few dimensions for a whole map; INFINITY if there is none. */
 double tuning_next_cost(const tuning *t);
