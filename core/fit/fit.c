@@ -4,6 +4,7 @@
 #include "fit/record.h"
 #include "fit/trial.h"
 #include "fit/varying.h"
+#include "model/average.h"
 #include "model/start/starts.h"
 
 #include <covary/average.h>
@@ -121,7 +122,13 @@ cov_status fit_with_effort(cov_model *m, cov_effort effort, cov_fit_options opti
   return cov_model_set_averaging(m, is_final && !options.no_average, error);
 }
 
-cov_status cov_model_fit(cov_model *model, cov_fit_options options, cov_error *error) {
+static cov_status fit_whole(cov_model *model, cov_fit_options options, cov_error *error) {
   DELEGATE(model, fit, error, options);
   return fit_with_effort(model, COV_WHOLE_FIT, options, error);
+}
+
+cov_status cov_model_fit(cov_model *model, cov_fit_options options, cov_error *error) {
+  cov_status status = fit_whole(model, options, error);
+  average_share_budget(model);
+  return status;
 }

@@ -27,7 +27,7 @@ cov_status average_attach(cov_model *m, value_rows maxima, set_chooser *choose, 
   chosen.values = arena_copy(&memory, chosen.values, chosen.count, row);
   chosen.weights = arena_copy(&memory, chosen.weights, chosen.count, sizeof(double));
   if (memory.failed) return OUT_OF_MEMORY(error);
-  *a = (average){memory, maxima, .choose = choose, .chosen = chosen};
+  *a = (average){memory, maxima, .choose = choose, .chosen = chosen, .sharers = 1};
   memory = (arena){0};
   pthread_mutex_init(&a->lock, NULL);
   average_detach(m);
@@ -48,7 +48,14 @@ cov_status average_copy(const cov_model *from, cov_model *to, cov_error *error) 
   pthread_mutex_lock(&a->lock);
   cov_status status = average_attach(to, a->maxima, a->choose, a->chosen, error);
   pthread_mutex_unlock(&a->lock);
+  if (status == COV_OK) to->average->sharers = a->sharers;
   return status;
+}
+
+void average_share_budget(cov_model *whole) {
+  const composite *c = whole->composite;
+  for (size_t k = 0; c && k < c->count; k++)
+    if (c->parts[k]->average) c->parts[k]->average->sharers = c->count;
 }
 
 size_t average_bytes(const cov_model *m) {

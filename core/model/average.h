@@ -25,6 +25,7 @@ typedef struct average {
   pthread_mutex_t lock;
   set_chooser *choose; /* null once `chosen` is known */
   cov_average chosen;
+  size_t sharers;                /* of the budget: the parts of a whole, or else 1 */
   cov_model *members[MOST_SETS]; /* the model at each set, once a prediction has needed them */
 } average;
 
@@ -35,6 +36,8 @@ typedef struct average {
 cov_status average_attach(cov_model *m, value_rows maxima, set_chooser *choose, cov_average chosen,
                           cov_error *error);
 cov_status average_copy(const cov_model *from, cov_model *to, cov_error *error);
+/* Makes the parts of a model that has any share one budget. */
+void average_share_budget(cov_model *whole);
 void average_detach(cov_model *m);
 size_t average_bytes(const cov_model *m);
 

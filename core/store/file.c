@@ -3,6 +3,7 @@
 #include "composite/experts.h"
 #include "composite/hurdle.h"
 #include "composite/sharpness.h"
+#include "model/average.h"
 #include "store/document.h"
 #include "store/draws.h"
 #include "store/variant.h"
@@ -159,6 +160,7 @@ cov_status cov_model_load(const cov_library *library, const char *path, cov_load
   cov_error cause = {0};
   cov_status status = load(library, path, &options, &made, &cause);
   if (status == COV_OK) {
+    average_share_budget(made);
     *model = made;
     return COV_OK;
   }

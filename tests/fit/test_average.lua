@@ -156,6 +156,19 @@ T.test("classes average, two or several", function()
          m:predict(at).probability.low, 1e-9)
 end)
 
+T.test("many classes share one budget", function()
+  local places, names = gp.linspace(0, 30, 180), {}
+  for i = 1, #places do names[i] = "c" .. (i - 1) // 3 end
+  local kernel = "ou{length = fixed(2)}"
+  local m = gp.model{x = places, y = names, likelihood = "bernoulli", kernel = kernel}
+  m:fit{restarts = 0}
+  T.equal(m:clone():average().outcome, "too costly")
+  local one = gp.model{x = places, y = gp.equals(names, "c9"), likelihood = "bernoulli",
+                       kernel = kernel}
+  one:fit{restarts = 0}
+  T.equal(one:average().outcome, "used")
+end)
+
 T.test("the sets repeat, and survive a clone and a file", function()
   local m, p = fitted(), fitted():predict(at)
   T.near(m:clone():predict(at).sd, p.sd, 0)

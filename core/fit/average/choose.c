@@ -119,6 +119,7 @@ cov_status cov_model_set_averaging(cov_model *model, bool on, cov_error *error) 
   const composite *c = model->composite;
   for (size_t k = 0; c && k < c->count; k++)
     TRY(cov_model_set_averaging(c->parts[k], on && c->ops->evidence, error));
+  average_share_budget(model);
   /* Noise that varies was learnt for the best values, and suits no others. */
   on = on && !model->plan.reserved && !model->spec.noise.kernel;
   if (!on) average_detach(model);

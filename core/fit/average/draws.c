@@ -131,17 +131,17 @@ static cov_status draw(sampler *s, size_t transitions, cov_error *error) {
 }
 
 /* How many gradients the budget allows, once the final sets have been solved. */
-static cov_status count_work(cov_model *m, double *work, cov_error *error) {
+static cov_status count_work(cov_model *m, size_t sharers, double *work, cov_error *error) {
   TRY(model_reach(m, NOTHING_KNOWN, false, error));
   TRY(plan_rank(&m->plan, error));
   double calls = m->spec.mean.curve.call ? (double)m->spec.mean.param_count : 0;
   double rows = (double)model_rows(m), cost = evaluation_cost(m);
   if (!m->posterior.method->exact) cost = INEXACT_FACTOR * cost + INEXACT_NANOSECONDS * rows;
   cost += CURVE_NANOSECONDS * calls * rows;
-  *work = MOST_NANOSECONDS / cost - 2 * MOST_SETS * EVIDENCE_WORK;
+  *work = MOST_NANOSECONDS / (double)sharers / cost - 2 * MOST_SETS * EVIDENCE_WORK;
   if (*work < CLIMB_WORK + FEWEST_PROPOSALS * EVIDENCE_WORK) *work = 0;
   if (*work > 0) TRY(model_reach(m, EVIDENCE_KNOWN, false, error));
-  if ((double)(MOST_SETS * cov_model_bytes(m)) > MOST_BYTES) *work = 0;
+  if ((double)(sharers * MOST_SETS * cov_model_bytes(m)) > MOST_BYTES) *work = 0;
   /* Tuning an approximation for each of the sets would alone pass the budget. */
   if (*work > 0 && solver_of(m)->ops->takes_tolerance) *work = 0;
   return COV_OK;
@@ -162,7 +162,7 @@ cov_status draw_posterior(const cov_model *m, value_rows maxima, size_t transiti
   TRY(model_at_values(m, maxima.values, &own, error));
   cov_model_monitor(own, (cov_monitor){owner_goes_on, (cov_model *)m});
   sampler s = {.out = draws};
-  TRY(count_work(own, &s.work_left, error));
+  TRY(count_work(own, m->average->sharers, &s.work_left, error));
   if (s.work_left == 0) return COV_OK;
 
   SCRATCH(scratch);

@@ -57,8 +57,10 @@ static cov_status learn_from(cov_model *rest, const cov_model *m, const cov_fit_
                              cov_average *sets, cov_error *error) {
   if (refit) TRY(cov_model_fit(rest, *refit, error));
   if (!refit) TRY(model_set_inducing(rest, &m->problem.inducing, error));
-  if (!refit && m->average->chosen.count)
+  if (!refit && m->average->chosen.count) {
     TRY(average_attach(rest, m->average->maxima, choose_sets_of_fold, (cov_average){0}, error));
+    rest->average->sharers = m->average->sharers;
+  }
   TRY(cov_model_average(rest, sets, error));
   if (refit || sets->count) return COV_OK;
   const cov_fit *fit = cov_model_last_fit(m);
