@@ -106,6 +106,17 @@ def fits(w: Workshop) -> Iterator[Row]:
         yield row("matern52{ard = true}", concrete, one("matern52", variance=sd**2, length=lengths),
                   sd**2 / 10, -2917.4, 7)
 
+    def exact(name: str, path: Path, rows: int, task: str) -> Side:
+        return Side(name, lambda: [str(BUILD / "covary"), str(HERE / "exact.lua"), str(path),
+                                   str(w.size(rows)), task])
+
+    for name, rows in ("pol_train.csv", 3000), ("kin40k.csv", 5000):
+        path = SHARED / "data" / name
+        if path.exists():
+            yield Row(f"an exact fit and its report, {rows} rows of {name}",
+                      [exact(OURS, path, rows, "fit"), exact("a gradient", path, rows, "gradient")],
+                      [within(15, "a gradient")], same_value=False, rounds=2)
+
 
 def files(w: Workshop) -> Iterator[Row]:
     read = Job("read", Data(MILLION, 2), SE)

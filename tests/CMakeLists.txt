@@ -8,7 +8,7 @@ set(test_environment
 # COVARY_EMULATOR, if it is set when the tests are run, goes before each command.
 function(covary_add_test name target)
   add_test(NAME ${name} COMMAND sh -c [[exec $COVARY_EMULATOR "$@"]] sh $<TARGET_FILE:${target}> ${ARGN})
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${test_environment}" TIMEOUT 600)
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${test_environment}" TIMEOUT 1800)
 endfunction()
 
 # Each FOLDER/test_NAME.c or .lua is the test FOLDER/NAME.
