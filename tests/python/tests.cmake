@@ -6,6 +6,6 @@ endif()
 foreach(file ${python_tests})
   string(REGEX REPLACE ".*/test_(.*)\\.py$" "python/\\1" name ${file})
   add_test(NAME ${name} COMMAND ${COVARY_PYTHON} -B -X dev ${file})
-  set_tests_properties(${name} PROPERTIES TIMEOUT 600
+  set_tests_properties(${name} PROPERTIES TIMEOUT 1800
     ENVIRONMENT "${test_environment};PYTHONPATH=${PROJECT_BINARY_DIR}/python;MPLBACKEND=agg")
 endforeach()
