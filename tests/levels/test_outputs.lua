@@ -108,15 +108,18 @@ T.test("units do not decide the fit", function()
     data.b[7] = GAP
     local m = gp.model{data = data, x = "t", y = {"a", "b", "c"}, kernel = "se"}
     assert(m:fit().converged)
-    return m:predict{2.2}, m:correlations().coregion.cor
+    return m:predict({2.2}, {best = true}), m:predict{2.2}, m:correlations().coregion.cor
   end
-  local plain, cor = fitted{1, 1, 1}
+  local plain, averaged, cor = fitted{1, 1, 1}
   assert(cor[1][2] < -0.95)
   for _, units in ipairs{{1e6, 1, 1e-6}, {1e-9, 1e3, 1}} do
-    local p = fitted(units)
+    local p, q = fitted(units)
     for k, name in ipairs{"a", "b", "c"} do
       T.near({p[name].mean[1] / units[k], p[name].sd_obs[1] / units[k]},
              {plain[name].mean[1], plain[name].sd_obs[1]}, 1e-3)
+      -- Rounding may lead to other draws of the parameters, which agree to their sampling error.
+      T.near(q[name].mean[1] / units[k] - averaged[name].mean[1], 0, 0.3, averaged[name].sd[1])
+      T.near(q[name].sd_obs[1] / units[k], averaged[name].sd_obs[1], 0.15)
     end
   end
 end)

@@ -245,7 +245,7 @@ tree tree_new(arena *memory, const double *x, size_t count, size_t dims, uint32_
   size_t places = root_of(&t).leaves * LEAF, nodes = 2 * root_of(&t).leaves;
   ranking r = {&t, x, entries, NUMBERS(&scratch, places), NUMBERS(&scratch, nodes), order};
   memory->failed |= scratch.failed;
-  if (memory->failed || count == 0) return t;
+  if (memory->failed || !entries || count == 0) return t;
 
   for (size_t place = 0; place < places; place++) r.gap[place] = place < count ? INFINITY : TAKEN;
   for (size_t i = 0; i < nodes; i++) r.widest[i] = INFINITY;
