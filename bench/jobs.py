@@ -35,6 +35,11 @@ def python_of(peer: str) -> Path:
     return PEERS / HOMES[peer] / "bin" / "python"
 
 
+def is_installed(peer: str) -> bool:
+    """A suite adds a peer from elsewhere than conda-forge only where it finds that."""
+    return peer not in HOMES or python_of(peer).exists()
+
+
 def lua(value: Any) -> str:
     return "{" + ", ".join(map(str, value)) + "}" if isinstance(value, list) else str(value)
 

@@ -23,7 +23,7 @@ from classify import classify
 from cluster import cluster
 from draws import draws
 from families import families
-from jobs import BUILD, HERE, OURS, PACKAGES, PEERS, Workshop, python_of
+from jobs import BUILD, HERE, OURS, PACKAGES, PEERS, Workshop, is_installed
 from kin40k import kin40k
 from latent import latent
 from minimize import minimize
@@ -160,7 +160,7 @@ def run_suite(title: str, rows: list[Row], with_peers: bool) -> bool:
     for row in rows:
         print(f"bench: {row.name}", file=sys.stderr)
         sides = [side for side in row.sides
-                 if not side.peer or (with_peers and python_of(side.name).exists())]
+                 if not side.peer or (with_peers and is_installed(side.name))]
         if with_peers and len(sides) < len(row.sides):
             print("bench: peers are missing; ./dev bench --peers installs them", file=sys.stderr)
         report.add(row, measure(sides, row.rounds))
