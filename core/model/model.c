@@ -52,6 +52,7 @@ static cov_status copy_spec(cov_model *m, const cov_model_spec *spec, cov_error 
   own->variables = copy_variables(spec, memory);
   own->y_name = arena_string(memory, spec->y_name);
   own->errors_name = arena_string(memory, spec->errors_name);
+  own->crs = arena_string(memory, spec->crs);
   own->solver = arena_string(memory, spec->solver);
   own->rows = (cov_rows){.errors = spec->rows.errors ? &some : NULL,
                          .row_data = spec->rows.row_data ? &some : NULL,

@@ -333,15 +333,16 @@ cov_status model_read(const cov_library *library, json_t *document, const cov_lo
   SCRATCH(scratch);
   reader r = {&scratch, error};
   json_t *values, *fit = NULL, *metric = NULL, *how, *trend, *formulas, *nodes, *noise, *data;
-  json_t *family = NULL, *shape = NULL, *sets = NULL;
+  json_t *family = NULL, *shape = NULL, *sets = NULL, *crs = NULL;
   const char *inference = "laplace"; /* the only method when files did not name theirs */
-  TRY(unpack(r, document, "it", "{s?s s?o so s?o s?o so so so so so so s?o s?o}", "inference",
+  TRY(unpack(r, document, "it", "{s?s s?o so s?o s?o so so so so so so s?o s?o s?o}", "inference",
              &inference, "likelihood", &family, "parameters", &values, "fit", &fit, "metric",
              &metric, "solver", &how, "mean", &trend, "formulas", &formulas, "kernel", &nodes,
-             "noise", &noise, "data", &data, "response", &shape, "average", &sets));
+             "noise", &noise, "data", &data, "response", &shape, "average", &sets, "crs", &crs));
   SCOPED(contents_release) contents c = {0};
   c.spec.inference = inference;
   TRY(read_solver(r, how, metric, &c.spec));
+  TRY(read_text(r, crs, "the coordinate system", &c.spec.crs));
   SCOPED(document_release) json_t *sample = NULL;
   if (family) TRY(likelihood_read(r, library, family, &c.spec.likelihood, &sample));
   if (family) TRY(unpack(r, family, "the likelihood", "{}"));

@@ -148,6 +148,7 @@ cov_status model_write(const cov_model *model, cov_save_options options, json_t 
     write_fit(&w, &model->fit->summary, &model->params, put(&w, document, "fit", json_object()));
   write_solver(&w, model, put(&w, document, "solver", json_object()));
   if (model->spec.metric == COV_LONLAT) put_text(&w, document, "metric", "lonlat");
+  put_text(&w, document, "crs", model->spec.crs);
   if (model->spec.likelihood.family != COV_GAUSSIAN)
     likelihood_write(&w, model, put(&w, document, "likelihood", json_object()));
   if (!model->posterior.method->exact)

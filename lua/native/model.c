@@ -102,6 +102,7 @@ static int new_model(lua_State *L) {
   const char *metric = covl_text_field(L, 1, "metric");
   if (metric && strcmp(metric, "lonlat") == 0) spec.metric = COV_LONLAT;
   spec.variables = covl_variables_field(L, 1, "variables");
+  spec.crs = covl_text_field(L, 1, "crs");
   spec.library = covl_library(L);
   spec.output = covl_text_field(L, 1, "output_name");
   spec.fidelity = covl_flag_field(L, 1, "fidelity");
@@ -255,6 +256,7 @@ static int layout(lua_State *L) {
   covl_set_text(L, "optional",
                 serves_noise_alone(spec) && !cov_model_has_hurdle(model) ? spec->noise.by : NULL);
   covl_set_text(L, "metric", spec->metric == COV_LONLAT ? "lonlat" : NULL);
+  covl_set_text(L, "crs", spec->crs);
   covl_set_flag(L, "approximate", cov_model_is_approximate(model));
   covl_set_flag(L, "has_noise", spec->noise.use == COV_NOISE_PRESENT);
   covl_set_flag(L, "has_noise_cov", spec->noise.covariance != NULL);

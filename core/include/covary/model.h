@@ -127,6 +127,7 @@ typedef struct cov_model_spec {
   /* How a latent posterior that is not Gaussian is approximated, as likelihood.h lists. Null or
    * "auto" takes the method that suits the likelihood. */
   const char *inference;
+  const char *crs; /* the coordinate system of two of the inputs, as gis.h describes; or null */
 } cov_model_spec;
 
 /* Copies everything. Parameters without a value start from the data. */
@@ -270,6 +271,8 @@ COV_API size_t cov_model_component_count(const cov_model *model);
 /* The labels of the simple kernels, left to right and then null, and the component that each is in.
  */
 COV_API const char *cov_model_label(const cov_model *model, size_t index, size_t *component);
+/* Whether a component, from 1, depends on an input. */
+COV_API bool cov_model_component_uses(const cov_model *model, size_t component, size_t input);
 
 /* ---- Changing the rows ---- */
 

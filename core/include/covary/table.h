@@ -49,6 +49,7 @@ typedef struct cov_read_options {
   const char *flags;             /* characters to drop from numbers, as the * of 11.0* */
   size_t header_rows;            /* the header is so many rows, and the first holds the names */
   bool *lacks_column;            /* is set if reading fails because one of `columns` is not there */
+  const char *crs;               /* for a GIS file: the coordinate system to give its places in */
 } cov_read_options;
 
 /* How a file is spelt, for those who would add rows to it. */
@@ -76,6 +77,10 @@ typedef struct cov_column_origin {
   /* It holds numbers, and limits such as <0.4. It is text, so that no limit can pass for a
    * measurement, and cov_limit_parse reads each cell that is not a gap. */
   bool has_limits;
+  /* It holds the first or the second coordinate of a GIS file's places, in the system `crs`. That
+   * is null if the file names none. */
+  bool is_east, is_north;
+  const char *crs;
 } cov_column_origin;
 
 typedef struct cov_table cov_table;
