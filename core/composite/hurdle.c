@@ -232,6 +232,7 @@ static cov_model_spec spec_of_presence(const cov_model_spec *whole, const cov_hu
   cov_trend trend = whole->mean.trend == COV_NO_TREND ? COV_CONSTANT : whole->mean.trend;
   spec.mean = own->mean ? *own->mean : (cov_mean){trend, whole->mean.terms, whole->mean.term_count};
   spec.mean.by = whole->mean.by;
+  if (!own->mean && whole->mean.term_count) spec.mean.only = whole->mean.only;
   if (own->kernel) spec.kernel = own->kernel;
   spec.likelihood = (cov_likelihood){COV_BERNOULLI};
   spec.noise = (cov_noise){0};

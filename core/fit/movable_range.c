@@ -1,6 +1,7 @@
 /* Where an inducing point may go. The variational bound holds wherever the kernel is valid. */
 #include "fit/constants.h"
 #include "fit/move_inducing.h"
+#include "kernel/functional/mix.h"
 
 static bool is_continuous(const cov_model *m, size_t index) {
   const covariance *cov = &m->kernel;
@@ -57,6 +58,8 @@ static movable_range movable_range_of(const cov_model *m, size_t index) {
 }
 
 void find_movable_ranges(const cov_model *m, movable_range *columns) {
+  /* The gradient for the points does not reach through a mix. */
+  bool may_move = !covariance_has_mix(&m->kernel);
   for (size_t c = 0; c < m->kernel.columns; c++)
-    columns[c] = is_continuous(m, c) ? movable_range_of(m, c) : (movable_range){0};
+    columns[c] = may_move && is_continuous(m, c) ? movable_range_of(m, c) : (movable_range){0};
 }

@@ -1,6 +1,7 @@
 /* From a kernel expression to nodes, leaves and named parameters. */
 #include "kernel/covariance.h"
 #include "kernel/evaluate.h"
+#include "kernel/functional/mix.h"
 #include "kernel/levels.h"
 
 #include <string.h>
@@ -277,6 +278,7 @@ static cov_status bind_leaf(binder *b, const cov_kernel *source, const cov_kerne
       .source = source,
       .label = choose_label(b, source, def),
       .sphere = NO_INPUT,
+      .along = NO_INPUT,
       .variance = NO_PARAM,
       .angle = NO_PARAM,
       .setup = {.matrix = source->spec.matrix, .matrix_size = source->spec.matrix_size}};
@@ -287,13 +289,12 @@ static cov_status bind_leaf(binder *b, const cov_kernel *source, const cov_kerne
   return is_on_levels(def) ? bind_levels(b, l) : bind_params(b, l);
 }
 
-/* A balanced tree of products of two. */
-static node *multiply(binder *b, node **factors, size_t count) {
+node *node_product(arena *memory, node **factors, size_t count) {
   if (count == 1) return factors[0];
-  node *product = new_node(b, NODE_PRODUCT, 2);
+  node *product = new_node(&(binder){.memory = memory}, NODE_PRODUCT, 2);
   if (!product) return NULL;
-  product->parts[0] = multiply(b, factors, count / 2);
-  product->parts[1] = multiply(b, factors + count / 2, count - count / 2);
+  product->parts[0] = node_product(memory, factors, count / 2);
+  product->parts[1] = node_product(memory, factors + count / 2, count - count / 2);
   return product;
 }
 
@@ -351,8 +352,8 @@ static cov_status bind_changepoint(binder *b, const cov_kernel *kernel, view see
   leaf fading_in = *before[1]->leaf;
   fading_in.def = &fade_in_def;
   TRY(add_leaf(b, fading_in, &after[1]));
-  sides[0] = multiply(b, before, 2);
-  sides[1] = multiply(b, after, 2);
+  sides[0] = node_product(b->memory, before, 2);
+  sides[1] = node_product(b->memory, after, 2);
   return COV_OK;
 }
 
@@ -365,7 +366,9 @@ static cov_status bind(binder *b, const cov_kernel *kernel, view seen, bool carr
   case COV_KERNEL_SUM: return bind_parts(b, kernel, seen, carries_scale, bound);
   case COV_KERNEL_PRODUCT:
     TRY(bind_parts(b, kernel, seen, carries_scale, bound));
-    *bound = multiply(b, (*bound)->parts, kernel->part_count);
+    TRY(mix_bind(b->cov, b->table, seen.columns, seen.count, (*bound)->parts, &(*bound)->part_count,
+                 b->error));
+    *bound = node_product(b->memory, (*bound)->parts, (*bound)->part_count);
     break;
   case COV_KERNEL_WARP:
     TRY(derive(b, kernel, seen, &derived));
@@ -374,7 +377,7 @@ static cov_status bind(binder *b, const cov_kernel *kernel, view seen, bool carr
     TRY(derive(b, kernel, seen, &derived));
     TRY(bind(b, kernel->parts[0], seen, carries_scale, &factors[0]));
     TRY(bind_leaf(b, kernel, &outer_product_def, derived, false, &factors[1]));
-    *bound = multiply(b, factors, 2);
+    *bound = node_product(b->memory, factors, 2);
     break;
   case COV_KERNEL_CHANGEPOINT: TRY(bind_changepoint(b, kernel, seen, carries_scale, bound));
   }

@@ -2,6 +2,7 @@
 #include "kernel/covariance.h"
 
 #include "base/number.h"
+#include "kernel/functional/mix.h"
 #include "kernel/levels.h"
 
 #include <float.h>
@@ -36,7 +37,8 @@ static cov_status update_leaf(leaf *l, const double *values, cov_error *error) {
 static void update_factor(node *n, const double *values) {
   for (size_t i = 0; i < n->part_count; i++) update_factor(n->parts[i], values);
   n->factor = 1;
-  if (n->kind == NODE_PRODUCT) n->factor = n->parts[0]->factor * n->parts[1]->factor;
+  if (n->kind == NODE_PRODUCT && !node_is_mix(n))
+    n->factor = n->parts[0]->factor * n->parts[1]->factor;
   if (n->leaf && n->leaf->variance != NO_PARAM) n->factor = values[n->leaf->variance];
 }
 

@@ -23,6 +23,7 @@ typedef struct leaf {
   size_t variance, *lengths, *slots, slot_count;
   const cov_param_def **slot_defs;
   cov_entry *entries; /* by slot, for a kernel on levels */
+  size_t along;       /* for a mix: the column of its process's derivative, or NO_INPUT */
   bool isotropic;
   cov_setup setup;
   double *p, *per_length;
@@ -72,6 +73,9 @@ typedef struct node {
   size_t part_count;
   leaf *leaf;
 } node;
+
+/* A balanced tree of products of two. Check the arena afterwards. */
+node *node_product(arena *memory, node **factors, size_t count);
 
 /* Columns that a warp or a scale computes from others. */
 typedef struct derivation {

@@ -2,6 +2,7 @@
  * gradient costs about two evaluations however many parameters there are. */
 #include "kernel/evaluate.h"
 
+#include "kernel/functional/mix.h"
 #include "kernel/point_gradient.h"
 
 #include <float.h>
@@ -14,7 +15,8 @@ enum { VALUE, PRODUCT_WEIGHT, R2 = 1, SLOPE, PROFILE_DP, PAIR_DP = 1 };
 
 static bool is_profile(const leaf *l) { return l->def->form == COV_PROFILE; }
 
-static size_t own_rows(const node *n) {
+static size_t own_rows(const covariance *cov, const node *n) {
+  if (node_is_mix(n)) return mix_rows(cov, n);
   if (!n->leaf) return n->kind == NODE_PRODUCT ? 2 : 1;
   const leaf *l = n->leaf;
   if (!is_profile(l)) return PAIR_DP + l->slot_count;
@@ -27,10 +29,10 @@ static size_t numeric_rows(const leaf *l) {
   return l->def->flags & COV_GIVES_GRADIENT ? 0 : NUMERIC_ROWS + l->slot_count / COV_BATCH;
 }
 
-static size_t lay_out(node *n, size_t row) {
+static size_t lay_out(const covariance *cov, node *n, size_t row) {
   n->row = row;
-  row += own_rows(n);
-  for (size_t i = 0; i < n->part_count; i++) row = lay_out(n->parts[i], row);
+  row += own_rows(cov, n);
+  for (size_t i = 0; i < n->part_count; i++) row = lay_out(cov, n->parts[i], row);
   return row;
 }
 
@@ -42,8 +44,9 @@ void covariance_lay_out(covariance *cov) {
     cov->shared_rows = larger(cov->shared_rows, shared);
     cov->cost += 0.8 + 0.1 * (double)l->setup.inputs;
   }
+  if (covariance_has_mix(cov)) cov->cost *= MIX_COST;
   for (size_t i = 0; i < cov->term_count; i++)
-    cov->rows = larger(cov->rows, lay_out(cov->terms[i], cov->shared_rows));
+    cov->rows = larger(cov->rows, lay_out(cov, cov->terms[i], cov->shared_rows));
 }
 
 /* ---- Loops ---- */
@@ -52,7 +55,7 @@ enum { INPUTS_A_PASS = 4 };
 
 #define EACH_PAIR(j, batch) EACH (j, (batch)->runs * COV_LANES)
 
-COV_VECTOR static void gather(const pairs *batch, size_t index, double *a, double *b) {
+COV_VECTOR void pairs_gather(const pairs *batch, size_t index, double *a, double *b) {
   const double *xa = column(batch->a, index), *xb = column(batch->b, index);
   for (size_t k = 0; k < batch->runs; k++, a += COV_LANES, b += COV_LANES) {
     const double *first = xa + batch->first[k], *second = xb + batch->second[k], one = *first;
@@ -201,7 +204,7 @@ static void leaf_forward(const walk *w, const leaf *l, cov_row *own) {
     call.r2 = own[R2];
   } else {
     for (size_t i = 0; i < inputs; i++)
-      gather(w->batch, l->columns[i], shared[i], shared[inputs + i]);
+      pairs_gather(w->batch, l->columns[i], shared[i], shared[inputs + i]);
     call.a = (const cov_row *)shared;
     call.b = (const cov_row *)shared + inputs;
   }
@@ -212,6 +215,12 @@ static void leaf_forward(const walk *w, const leaf *l, cov_row *own) {
 
 static void forward(const walk *w, const node *n) {
   cov_row *rows = w->e->rows;
+  if (node_is_mix(n)) {
+    /* A contraction uses these values only if a product stands above. */
+    if (!w->gradient || w->cov->terms[n->parts[1]->leaf->term] != n)
+      mix_evaluate(w->cov, n, w->batch, w->e);
+    return;
+  }
   if (n->leaf) leaf_forward(w, n->leaf, rows + n->row);
   for (size_t i = 0; i < n->part_count; i++) {
     const node *part = n->parts[i];
@@ -256,6 +265,10 @@ static void leaf_backward(const walk *w, const node *n, const double *weights, d
 
 static void backward(const walk *w, const node *n, const double *weights, double scale) {
   cov_row *rows = w->e->rows;
+  if (node_is_mix(n)) {
+    mix_contract(w->cov, n, w->batch, weights, scale, w->e);
+    return;
+  }
   if (n->leaf) leaf_backward(w, n, weights, scale);
   for (size_t i = 0; i < n->part_count; i++) {
     if (n->kind == NODE_SUM) {
@@ -281,9 +294,19 @@ const double *evaluate_pairs(const covariance *cov, term_range terms, const pair
 
 void contract_pairs(const covariance *cov, const pairs *batch, const double *weights,
                     evaluator *e) {
+  for (size_t i = 0; i < cov->term_count; i++) contract_node(cov, cov->terms[i], batch, weights, e);
+}
+
+const double *evaluate_node(const covariance *cov, const node *n, const pairs *batch,
+                            evaluator *e) {
+  forward(&(walk){cov, batch, e, false}, n);
+  accumulate(batch, e->rows[SPARE], true, n->factor, e->rows[n->row]);
+  return e->rows[SPARE];
+}
+
+void contract_node(const covariance *cov, const node *n, const pairs *batch, const double *weights,
+                   evaluator *e) {
   walk w = {cov, batch, e, true};
-  for (size_t i = 0; i < cov->term_count; i++) {
-    forward(&w, cov->terms[i]);
-    backward(&w, cov->terms[i], weights, 1);
-  }
+  forward(&w, n);
+  backward(&w, n, weights, 1);
 }

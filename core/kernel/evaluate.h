@@ -43,6 +43,14 @@ const double *evaluate_pairs(const covariance *cov, term_range terms, const pair
 /* Adds the sum over pairs of weight times d covariance / d parameter to e->gradient. */
 void contract_pairs(const covariance *cov, const pairs *batch, const double *weights, evaluator *e);
 
+/* The same two for one node. They leave alone the scratch of the nodes above it. */
+const double *evaluate_node(const covariance *cov, const node *n, const pairs *batch, evaluator *e);
+void contract_node(const covariance *cov, const node *n, const pairs *batch, const double *weights,
+                   evaluator *e);
+
+/* One column of the two points of each pair. */
+void pairs_gather(const pairs *batch, size_t index, double *a, double *b);
+
 /* Ends a run of contractions at one set of parameters. False if memory ran out. */
 bool evaluator_finish(const covariance *cov, evaluator *e);
 

@@ -1,6 +1,7 @@
 #include "kernel/levels.h"
 
 #include "base/matrix.h"
+#include "kernel/functional/mix.h"
 
 #include <string.h>
 
@@ -132,7 +133,7 @@ static cov_status bind_places(leaf *l, const cov_param_def *def, size_t first, s
     if (!(arg->list && spec->name)) name = entry_name(name, def, l->entries[k], variable, &scratch);
     TRY(params_add(table, name, spec, def, &l->slots[k], error));
   }
-  hold_first_size(l, first, count, table);
+  if (!leaf_is_mix(l)) hold_first_size(l, first, count, table);
   return COV_OK;
 }
 
@@ -158,6 +159,9 @@ cov_status levels_bind(leaf *l, const cov_variable *variable, double highest, pa
   l->entries = NEW(memory, cov_entry, l->slot_count);
   l->setup.p = l->p = NUMBERS(memory, l->slot_count);
   if (memory->failed) return OUT_OF_MEMORY(error);
+  if (leaf_is_mix(l) && l->slot_count != MIX_WEIGHTS + 2 * l->setup.levels)
+    return FAIL(error, COV_BAD_PLUGIN, "%s has COV_MIXES, so it needs one setting and two lists",
+                def->name);
   for (size_t k = 0, slot = 0; k < def->param_count; k++) {
     const cov_param_def *param = &def->params[k];
     if (!is_list(param)) l->p[slot] = settings[k];

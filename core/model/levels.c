@@ -1,5 +1,6 @@
 /* What kernels and models tell of their levels. */
 #include "kernel/levels.h"
+#include "kernel/functional/mix.h"
 #include "model/defaults.h"
 #include "model/model.h"
 
@@ -23,8 +24,11 @@ bool cov_kernel_sees_text(const cov_kernel *kernel, size_t input, const char *na
 }
 
 static const leaf *find_leaf(const cov_model *m, size_t index) {
-  for (size_t i = 0; i < m->kernel.leaf_count; i++)
-    if (is_on_levels(m->kernel.leaves[i]->def) && index-- == 0) return m->kernel.leaves[i];
+  for (size_t i = 0; i < m->kernel.leaf_count; i++) {
+    const leaf *l = m->kernel.leaves[i];
+    /* The correlations of mixtures depend on the lag. */
+    if (is_on_levels(l->def) && !leaf_is_mix(l) && index-- == 0) return l;
+  }
   return NULL;
 }
 

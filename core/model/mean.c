@@ -2,6 +2,7 @@
 
 #include "model/functionals.h"
 
+#include <covary/spelling.h>
 #include <float.h>
 #include <string.h>
 
@@ -19,25 +20,35 @@ cov_status find_column(const cov_model_spec *spec, const char *name, const char 
 /* ---- Binding ---- */
 
 static cov_status add_feature(mean *m, const char *name, size_t first, size_t second, size_t level,
-                              cov_error *error) {
-  size_t copies = m->outputs ? m->outputs->level_count : 1;
+                              size_t only, cov_error *error) {
+  size_t copies = m->outputs && !only ? m->outputs->level_count : 1;
   if (m->feature_count + copies > MOST_FEATURES)
     return FAIL(error, COV_INVALID, "the mean can have at most %d coefficients", MOST_FEATURES);
   for (size_t k = 0; m->features && k < copies; k++)
     m->features[m->feature_count + k] =
-        (feature){name, {first, second}, level, m->outputs ? k + 1 : 0};
+        (feature){name, {first, second}, level, m->outputs ? larger(only, k + 1) : 0};
   m->feature_count += copies;
   return COV_OK;
 }
 
 static cov_status find_outputs(mean *m, const cov_model_spec *spec, cov_error *error) {
+  const char *only = spec->mean.only;
+  if (only && !spec->mean.by)
+    return FAIL(error, COV_INVALID, "the mean names the output '%s', but there is only one", only);
   if (!spec->mean.by) return COV_OK;
   TRY(find_column(spec, spec->mean.by, "the mean", &m->output_column, error));
   m->outputs = &spec->variables[m->output_column];
   if (!m->outputs->levels || m->output_column >= spec->inputs)
     return FAIL(error, COV_INVALID, "the outputs need an input with levels, and '%s' is none",
                 spec->mean.by);
-  return COV_OK;
+  if (!only) return COV_OK;
+  if (!spec->mean.term_count && !spec->mean.curve.call)
+    return FAIL(error, COV_INVALID,
+                "the mean names the output '%s', but has no terms or function to give it", only);
+  for (m->only = 1; m->only <= m->outputs->level_count; m->only++)
+    if (strcmp(m->outputs->levels[m->only - 1], only) == 0) return COV_OK;
+  return FAIL(error, COV_INVALID, "the mean names '%.100s', which is no output; %s", only,
+              cov_spelling_hint(only, m->outputs->levels, m->outputs->level_count).text);
 }
 
 static const char *input_name(const cov_model_spec *spec, size_t i, arena *memory) {
@@ -62,12 +73,12 @@ static size_t list_trend_columns(const mean *m, const cov_model_spec *spec, size
 static cov_status add_trend(mean *m, const cov_model_spec *spec, arena *memory, cov_error *error) {
   cov_trend trend = spec->mean.trend;
   if (trend == COV_NO_TREND && spec->mean.term_count == 0) return COV_OK;
-  TRY(add_feature(m, "constant", NO_COLUMN, NO_COLUMN, 0, error));
+  TRY(add_feature(m, "constant", NO_COLUMN, NO_COLUMN, 0, 0, error));
   if (m->has_cuts && --m->feature_count && m->features)
     memmove(m->features, m->features + 1, m->feature_count * sizeof *m->features);
   size_t columns[COV_MOST_INPUTS + 1], count = list_trend_columns(m, spec, columns);
   for (size_t i = 0; (trend == COV_LINEAR || trend == COV_QUADRATIC) && i < count; i++)
-    TRY(add_feature(m, input_name(spec, columns[i], memory), columns[i], NO_COLUMN, 0, error));
+    TRY(add_feature(m, input_name(spec, columns[i], memory), columns[i], NO_COLUMN, 0, 0, error));
   for (size_t i = 0; trend == COV_QUADRATIC && i < count; i++)
     for (size_t j = i; j < count; j++) {
       /* The three squares add up to a constant. */
@@ -75,7 +86,7 @@ static cov_status add_trend(mean *m, const cov_model_spec *spec, arena *memory, 
       const char *a = input_name(spec, columns[i], memory),
                  *b = input_name(spec, columns[j], memory);
       const char *name = arena_format(memory, "%s%s%s", a, i == j ? "^" : "*", i == j ? "2" : b);
-      TRY(add_feature(m, name, columns[i], columns[j], 0, error));
+      TRY(add_feature(m, name, columns[i], columns[j], 0, 0, error));
     }
   return COV_OK;
 }
@@ -88,17 +99,17 @@ static cov_status add_features(mean *m, const cov_model_spec *spec, arena *memor
   for (size_t t = 0, next = m->known + 1; t < spec->mean.term_count; t++) {
     const cov_term *term = &spec->mean.terms[t];
     if (term->formula) {
-      TRY(add_feature(m, cov_formula_text(term->formula), next++, NO_COLUMN, 0, error));
+      TRY(add_feature(m, cov_formula_text(term->formula), next++, NO_COLUMN, 0, m->only, error));
       continue;
     }
     size_t c;
     TRY(find_column(spec, term->column, "the mean", &c, error));
     const cov_variable *variable = &spec->variables[c];
-    if (!variable->levels) TRY(add_feature(m, variable->name, c, NO_COLUMN, 0, error));
+    if (!variable->levels) TRY(add_feature(m, variable->name, c, NO_COLUMN, 0, m->only, error));
     for (size_t level = 2; variable->levels && level <= variable->level_count; level++) {
       const char *name =
           arena_format(memory, "%s[%s]", variable->name, variable->levels[level - 1]);
-      TRY(add_feature(m, name, c, NO_COLUMN, level, error));
+      TRY(add_feature(m, name, c, NO_COLUMN, level, m->only, error));
     }
   }
   return COV_OK;
@@ -194,7 +205,7 @@ cov_status mean_known(const mean *m, const points *set, size_t first, const doub
       continue;
     }
     out[row] = m->spec->value;
-    if (!curve.call) continue;
+    if (!curve.call || !mean_reaches(m, set, row)) continue;
     size_t count = 1;
     for (size_t i = 0; i < m->inputs; i++) x[i] = column(set, i)[row];
     TRY(curve.call(curve.context, x, m->inputs, values, results, &count, error));

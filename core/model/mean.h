@@ -27,6 +27,7 @@ typedef struct mean {
   size_t inputs;
   const cov_variable *outputs; /* the input that tells them apart, or null */
   size_t output_column;
+  size_t only;   /* from 1, the one output that has the curve and the terms; or 0 */
   bool has_cuts; /* a likelihood's, which take the place of the constant, or the first output's */
   /* It owns the columns from `known` up to `end`: the known part, then one for each formula. */
   size_t known, end;
@@ -47,6 +48,11 @@ typedef struct mean {
 
 static inline size_t curve_param_count(const cov_mean *spec) {
   return spec->param_count - spec->coefficient_count;
+}
+
+/* Whether the curve and the terms are part of a row's mean. */
+static inline bool mean_reaches(const mean *m, const points *set, size_t row) {
+  return !m->only || column(set, m->output_column)[row] == (double)m->only;
 }
 
 /* The column of that name, or an error that says who wanted it. */

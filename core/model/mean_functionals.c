@@ -175,7 +175,7 @@ static cov_status apply(subject *s, double *out) {
 cov_status mean_known_functional(const mean *m, const points *set, size_t row, const double *values,
                                  double *out, cov_error *error) {
   *out = 0;
-  if (m->spec->curve.call)
+  if (m->spec->curve.call && mean_reaches(m, set, row))
     TRY(apply(&(subject){m, NULL, values, set, row, m->inputs, .error = error}, out));
   *out += m->spec->value * of_one(m, set, row);
   return COV_OK;

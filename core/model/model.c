@@ -29,6 +29,7 @@ static void copy_mean(cov_mean *own, arena *memory) {
   own->terms = terms;
   own->params = args;
   own->by = arena_string(memory, own->by);
+  own->only = arena_string(memory, own->only);
   if (!terms) own->term_count = 0;
   if (!args) own->param_count = 0;
   for (size_t i = 0; i < own->term_count; i++) {

@@ -132,13 +132,14 @@ static cov_status read_mean_priors(reader r, json_t *list, cov_mean *given) {
 
 static cov_status read_mean(reader r, json_t *json, const cov_load_options *options,
                             cov_mean *given) {
-  json_t *terms = NULL, *args = NULL, *function = NULL, *by = NULL, *priors = NULL;
+  json_t *terms = NULL, *args = NULL, *function = NULL, *by = NULL, *priors = NULL, *only = NULL;
   const char *trend;
   size_t index;
-  TRY(unpack(r, json, "the mean", "{ss sF s?o s?o s?o s?o s?o}", "trend", &trend, "value",
+  TRY(unpack(r, json, "the mean", "{ss sF s?o s?o s?o s?o s?o s?o}", "trend", &trend, "value",
              &given->value, "terms", &terms, "args", &args, "function", &function, "by", &by,
-             "priors", &priors));
+             "priors", &priors, "only", &only));
   TRY(read_text(r, by, "the column of outputs", &given->by));
+  TRY(read_text(r, only, "the mean's output", &given->only));
   TRY(read_word(r, trend, "the mean's trend", trend_words, &index));
   given->trend = (cov_trend)index;
   TRY(read_terms(r, terms, given));

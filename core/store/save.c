@@ -17,6 +17,7 @@ static cov_status write_mean(writer *w, const cov_model *m, json_t *json, cov_er
   put_text(w, json, "trend", trend_words[given->trend]);
   put(w, json, "value", json_real(given->value));
   put_text(w, json, "by", given->by);
+  put_text(w, json, "only", given->only);
   json_t *terms = given->term_count ? put(w, json, "terms", json_array()) : NULL;
   for (size_t t = 0; terms && t < given->term_count; t++) {
     const cov_term *term = &given->terms[t];

@@ -47,6 +47,7 @@ static cov_mean read_mean(lua_State *L, int table) {
   mean.terms = covl_list_field(L, table, "terms", sizeof(cov_term), read_term, &mean.term_count);
   mean.params = covl_args_field(L, table, "params", &mean.param_count);
   mean.coefficient_count = covl_size_field(L, table, "coefficient_count");
+  mean.only = covl_text_field(L, table, "only");
   return mean;
 }
 
@@ -221,6 +222,7 @@ static void push_mean(lua_State *L, const cov_mean *mean) {
   covl_set_text(L, "trend", trends[mean->trend]);
   covl_set_number(L, "value", mean->value);
   covl_set_text(L, "by", mean->by);
+  covl_set_text(L, "only", mean->only);
   covl_set_flag(L, "curve", mean->curve.call != NULL);
   lua_newtable(L);
   for (size_t t = 0; t < mean->term_count; t++) {

@@ -53,6 +53,7 @@ typedef struct cov_mean {
   /* The last so many of `params` are not the curve's. Each stands for the coefficient of its name,
    * which is then fitted as a parameter, and so can have a proper prior. It needs no value. */
   size_t coefficient_count;
+  const char *only; /* the one output that has the curve and the terms. Each still has the trend */
 } cov_mean;
 
 typedef enum cov_noise_use {

@@ -174,7 +174,10 @@ enum cov_kernel_flags {
   COV_ISOTROPIC = 16, /* a COV_PAIR that depends on the Euclidean distance alone */
   /* It is (|a|^2H + |b|^2H - |a - b|^2H) / 2, fractional Brownian motion, where H is its
    * `smoothness`. */
-  COV_FRACTIONAL = 32
+  COV_FRACTIONAL = 32,
+  /* As a factor, it makes each level a mixture of the other factors' process and its derivative. It
+   * declares the setting and the two lists by level that plugins/mix.c does. */
+  COV_MIXES = 64
 };
 
 typedef struct cov_kernel_def {

@@ -1,6 +1,7 @@
 /* Which functionals a kernel allows, and the messages for those that it does not. */
 #include "kernel/functional/functional.h"
 #include "kernel/functional/integrals.h"
+#include "kernel/functional/mix.h"
 
 enum { MOST_PARTIALS = 1024 };
 
@@ -116,7 +117,7 @@ cov_status functionals_check(const covariance *cov, const points *set, incoming 
 /* The highest order of derivative that any row takes of the leaf. Marks the columns. */
 static size_t order_taken(const leaf *l, const points *set, bool *moved) {
   size_t highest = 0;
-  for (const cov_functional *f = set->functionals; f < set->functionals + set->count; f++)
+  for (const cov_functional *f = set->functionals; f && f < set->functionals + set->count; f++)
     for (size_t k = 0; k < f->count; k++) {
       size_t order = 0;
       for (size_t i = 0; i < f->partials[k].order; i++) {
@@ -128,23 +129,47 @@ static size_t order_taken(const leaf *l, const points *set, bool *moved) {
   return highest;
 }
 
+static cov_status check_smoothness(const leaf *l, size_t order, cov_error *error) {
+  double nu = leaf_smoothness(l);
+  if (!(nu <= (double)order)) return COV_OK;
+  return FAIL(error, COV_INVALID, "the paths of %s have no %s%s; use a smoother kernel, such as %s",
+              l->def->name, nu <= 1 ? "derivative" : "second derivative",
+              l->slot_count ? " at these parameters" : "", order == 1 ? "matern52" : "se");
+}
+
+static cov_status check_paths(const node *n, size_t index, cov_error *error) {
+  for (size_t i = 0; i < n->part_count; i++) TRY(check_paths(n->parts[i], index, error));
+  if (!n->leaf || n->leaf->slot_count || !node_sees(n, index)) return COV_OK;
+  return check_smoothness(n->leaf, 1, error);
+}
+
+cov_status derivatives_reach(const covariance *cov, const node *n, size_t index, cov_error *error) {
+  TRY(check_paths(n, index, error));
+  covariance within = *cov;
+  const node *first = n;
+  while (!first->leaf) first = first->parts[0];
+  within.leaves += first->leaf->index;
+  within.leaf_count -= first->leaf->index;
+  bool derives = false;
+  for (size_t c = cov->width; c < cov->columns; c++) derives |= node_sees(n, c);
+  if (!derives) within.derivation_count = 0;
+  return check_column(&within, index, error);
+}
+
+/* A mix above the leaf takes one more derivative, along `mixed`. */
 static cov_status admit_leaf(const kernel_workers *c, const node *n, const points *set,
-                             cov_error *error) {
+                             size_t mixed, cov_error *error) {
   const leaf *l = n->leaf;
   bool moved[COV_MOST_INPUTS] = {0};
   size_t order = order_taken(l, set, moved);
+  if (mixed != NO_INPUT && node_sees(n, mixed)) order++, moved[mixed] = true;
   if (order == 0) return COV_OK;
-  double nu = leaf_smoothness(l);
-  if (nu <= (double)order)
-    return FAIL(error, COV_INVALID,
-                "the paths of %s have no %s%s; use a smoother kernel, such as %s", l->def->name,
-                nu <= 1 ? "derivative" : "second derivative",
-                l->slot_count ? " at these parameters" : "", order == 1 ? "matern52" : "se");
+  TRY(check_smoothness(l, order, error));
   if (order > 1 && !l->def->derivative)
     return FAIL(error, COV_INVALID,
                 "%s does not declare its derivatives, and differences give only first slopes",
                 l->def->name);
-  if (!isnan(nu)) return COV_OK;
+  if (!isnan(leaf_smoothness(l)) || set->count == 0) return COV_OK;
   SCRATCH(scratch);
   pair_work d = pair_work_new(&scratch, c->cov, c->evaluators, set);
   if (scratch.failed) return OUT_OF_MEMORY(error);
@@ -159,14 +184,23 @@ static cov_status admit_leaf(const kernel_workers *c, const node *n, const point
 }
 
 static cov_status admit_node(const kernel_workers *c, const node *n, const points *set,
-                             cov_error *error) {
-  for (size_t i = 0; i < n->part_count; i++) TRY(admit_node(c, n->parts[i], set, error));
-  return n->leaf ? admit_leaf(c, n, set, error) : COV_OK;
+                             size_t mixed, cov_error *error) {
+  if (node_is_mix(n)) {
+    mixed = n->parts[1]->leaf->along;
+    for (size_t i = 0; set->functionals && i < set->count; i++)
+      for (size_t k = 0; k < set->functionals[i].count; k++)
+        if (set->functionals[i].partials[k].order > 1)
+          return FAIL(error, COV_INVALID,
+                      "outputs that mix a process and its derivative have only first derivatives");
+  }
+  for (size_t i = 0; i < n->part_count; i++) TRY(admit_node(c, n->parts[i], set, mixed, error));
+  return n->leaf ? admit_leaf(c, n, set, mixed, error) : COV_OK;
 }
 
 cov_status functionals_admit(const kernel_workers *c, term_range terms, const points *set,
                              cov_error *error) {
-  for (size_t t = terms.first; set->functionals && t < terms.end; t++)
-    TRY(admit_node(c, c->cov->terms[t], set, error));
+  if (!set->functionals && !covariance_has_mix(c->cov)) return COV_OK;
+  for (size_t t = terms.first; t < terms.end; t++)
+    TRY(admit_node(c, c->cov->terms[t], set, NO_INPUT, error));
   return COV_OK;
 }

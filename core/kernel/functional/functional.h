@@ -54,8 +54,12 @@ double row_size(const points *set, size_t row, size_t inputs);
 cov_status functionals_check(const covariance *cov, const points *set, incoming rows,
                              cov_error *error);
 
-/* Checks that the kernel's paths have the derivatives that these rows need, at the present
- * parameters. */
+/* Checks what can be known, while the kernel is being bound, of whether the node last bound has a
+ * derivative along a column. */
+cov_status derivatives_reach(const covariance *cov, const node *n, size_t index, cov_error *error);
+
+/* Checks that the kernel's paths have the derivatives that these rows and its mixes need, at the
+ * present parameters. */
 cov_status functionals_admit(const kernel_workers *c, term_range terms, const points *set,
                              cov_error *error);
 

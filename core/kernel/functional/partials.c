@@ -2,9 +2,11 @@
  * jets of weights come down it. */
 #include "kernel/functional/partials.h"
 
+#include "kernel/functional/mix.h"
+
 #include <string.h>
 
-enum { PRODUCT_ROWS = 3 * SUBSETS };
+enum { PRODUCT_ROWS = 3 * SUBSETS }; /* a mix takes fewer */
 
 static size_t pair_rows(const leaf *l) {
   return 2 + 2 * l->setup.inputs + l->slot_count + l->def->work_rows;
@@ -17,21 +19,36 @@ static size_t stack_rows(const node *n) {
   return most + (n->kind == NODE_PRODUCT ? PRODUCT_ROWS : 0);
 }
 
+static size_t step_rows(const covariance *cov) {
+  return cov->leaf_count * cov->width / COV_BATCH + 1;
+}
+
+size_t pair_work_rows(const covariance *cov, const node *n) {
+  return 1 + step_rows(cov) + 4 * cov->columns + SUBSETS + stack_rows(n);
+}
+
+pair_work pair_work_in(cov_row *rows, const covariance *cov, evaluator *e, const points *sample) {
+  cov_row *sets = rows + 1 + step_rows(cov);
+  for (size_t j = 0; j < COV_BATCH; j++) rows[0][j] = 1;
+  memset(rows + 1, 0, cov->leaf_count * cov->width * sizeof(double));
+  return (pair_work){.a = {sets[0], 0, COV_BATCH},
+                     .b = {sets[cov->columns], 0, COV_BATCH},
+                     .cov = cov,
+                     .e = e,
+                     .sample = sample,
+                     .steps = (double *)(rows + 1),
+                     .trial_a = {sets[2 * cov->columns], 0, COV_BATCH},
+                     .trial_b = {sets[3 * cov->columns], 0, COV_BATCH},
+                     .stack = sets + 4 * cov->columns,
+                     .ones = rows};
+}
+
 pair_work pair_work_new(arena *memory, const covariance *cov, evaluator *e, const points *sample) {
-  size_t rows = 0;
-  for (size_t t = 0; t < cov->term_count; t++) rows = larger(rows, stack_rows(cov->terms[t]));
-  pair_work d = {.a = points_new(memory, COV_BATCH, cov->columns),
-                 .b = points_new(memory, COV_BATCH, cov->columns),
-                 .cov = cov,
-                 .e = e,
-                 .sample = sample,
-                 .steps = NUMBERS(memory, cov->leaf_count * cov->width),
-                 .trial_a = points_new(memory, COV_BATCH, cov->columns),
-                 .trial_b = points_new(memory, COV_BATCH, cov->columns),
-                 .stack = NEW(memory, cov_row, SUBSETS + rows),
-                 .ones = NEW(memory, cov_row, 1)};
-  for (size_t j = 0; d.ones && j < COV_BATCH; j++) d.ones[0][j] = 1;
-  return d;
+  size_t count = 0;
+  for (size_t t = 0; t < cov->term_count; t++)
+    count = larger(count, pair_work_rows(cov, cov->terms[t]));
+  cov_row *rows = NEW(memory, cov_row, count);
+  return rows ? pair_work_in(rows, cov, e, sample) : (pair_work){.cov = cov, .e = e};
 }
 
 /* ---- Loops ---- */
@@ -69,10 +86,7 @@ double leaf_smoothness(const leaf *l) {
   return l->def->smoothness ? l->def->smoothness(&setup) : NAN;
 }
 
-static void line_up(const pair_work *d, const node **n, covariance *alone, pairs *batch) {
-  *alone = *d->cov;
-  alone->terms = (node **)n;
-  alone->term_count = 1;
+static void line_up(const pair_work *d, pairs *batch) {
   batch->a = &d->a;
   batch->b = &d->b;
   batch->zipped = true;
@@ -81,17 +95,15 @@ static void line_up(const pair_work *d, const node **n, covariance *alone, pairs
 }
 
 const double *plain_values(const pair_work *d, const node *n) {
-  covariance alone;
   pairs batch;
-  line_up(d, &n, &alone, &batch);
-  return evaluate_pairs(&alone, all_terms(&alone), &batch, d->e);
+  line_up(d, &batch);
+  return evaluate_node(d->cov, n, &batch, d->e);
 }
 
 void contract_plain(const pair_work *d, const node *n, const double *weights) {
-  covariance alone;
   pairs batch;
-  line_up(d, &n, &alone, &batch);
-  contract_pairs(&alone, &batch, weights, d->e);
+  line_up(d, &batch);
+  contract_node(d->cov, n, &batch, weights, d->e);
 }
 
 static cov_derivative as_leaf_sees(const pair_work *d, const leaf *l, subset s) {
@@ -178,8 +190,6 @@ static void visit_leaf(const pair_work *d, leaf_request r) {
 
 /* ---- The tree ---- */
 
-static void visit(const pair_work *d, leaf_request r);
-
 static void visit_product(const pair_work *d, leaf_request r) {
   size_t size = (size_t)1 << d->along.order;
   cov_row *jets[] = {r.stack, r.stack + SUBSETS}, *shares = jets[1] + SUBSETS;
@@ -188,7 +198,8 @@ static void visit_product(const pair_work *d, leaf_request r) {
   EACH_SUBSET(s, r.wanted) needed |= subsets_of(s);
   for (size_t i = 0; i < 2; i++) {
     known[i] = needed & live(d, r.n->parts[i]);
-    visit(d, (leaf_request){r.n->parts[i], known[i], cleared(d, jets[i], size), NULL, stack});
+    node_partials(d,
+                  (leaf_request){r.n->parts[i], known[i], cleared(d, jets[i], size), NULL, stack});
   }
   for (size_t i = 0; i < (r.weights ? 2 : 1); i++) {
     if (r.weights) cleared(d, shares, size);
@@ -200,19 +211,20 @@ static void visit_product(const pair_work *d, leaf_request r) {
         add_product(d, r.jet[s | t], 1, jets[i][s], jets[1 - i][t]);
     }
     if (r.weights)
-      visit(d, (leaf_request){r.n->parts[i], known[i], NULL, (const cov_row *)shares, stack});
+      node_partials(d,
+                    (leaf_request){r.n->parts[i], known[i], NULL, (const cov_row *)shares, stack});
   }
 }
 
-static void visit(const pair_work *d, leaf_request r) {
+void node_partials(const pair_work *d, leaf_request r) {
   const node *n = r.n;
   r.wanted &= live(d, n);
   if (!r.wanted) return;
   if (n->leaf) visit_leaf(d, r);
-  if (n->kind == NODE_PRODUCT) visit_product(d, r);
+  if (n->kind == NODE_PRODUCT) (node_is_mix(n) ? mix_partials : visit_product)(d, r);
   for (size_t i = 0; n->kind == NODE_SUM && i < n->part_count; i++) {
     r.n = n->parts[i];
-    visit(d, r);
+    node_partials(d, r);
   }
 }
 
@@ -221,12 +233,13 @@ static subset all_directions(const pair_work *d) { return (1U << d->along.order)
 void add_partials(const pair_work *d, const node *term, double *out) {
   subset all = all_directions(d);
   cleared(d, d->stack + all, 1);
-  visit(d, (leaf_request){term, 1U << all, d->stack, NULL, d->stack + SUBSETS});
+  node_partials(d, (leaf_request){term, 1U << all, d->stack, NULL, d->stack + SUBSETS});
   add_product(d, out, 1, d->stack[all], *d->ones);
 }
 
 void contract_partials(const pair_work *d, const node *term, const double *weights) {
   subset all = all_directions(d);
   memcpy(d->stack[all], weights, d->count * sizeof *weights);
-  visit(d, (leaf_request){term, 1U << all, NULL, (const cov_row *)d->stack, d->stack + SUBSETS});
+  node_partials(
+      d, (leaf_request){term, 1U << all, NULL, (const cov_row *)d->stack, d->stack + SUBSETS});
 }

@@ -35,6 +35,10 @@ typedef struct pair_work {
 /* Check the arena afterwards. */
 pair_work pair_work_new(arena *memory, const covariance *cov, evaluator *e, const points *sample);
 
+/* The same in rows of the caller's, of which a node needs so many. */
+size_t pair_work_rows(const covariance *cov, const node *n);
+pair_work pair_work_in(cov_row *rows, const covariance *cov, evaluator *e, const points *sample);
+
 /* Gives a column one value in all the pairs. */
 void pair_work_hold(const pair_work *d, const points *side, size_t index, double x);
 
@@ -64,6 +68,9 @@ typedef struct leaf_request {
   const cov_row *weights;
   cov_row *stack;
 } leaf_request;
+
+/* Answers such a request for any node, and any subsets. */
+void node_partials(const pair_work *d, leaf_request r);
 
 size_t profile_rows(const leaf *l);
 void profile_partials(const pair_work *d, leaf_request r);

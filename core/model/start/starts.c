@@ -3,6 +3,7 @@
 #include "kernel/levels.h"
 #include "kernel/prior.h"
 #include "likelihood/host.h"
+#include "model/start/mixes.h"
 
 #include <string.h>
 
@@ -297,6 +298,7 @@ cov_status propose(data_scales *s, proposal how, double *values, cov_error *erro
   d.few = &few;
   d.scatter = m->spec.inputs > 1 && uniform(&d, 0) > 0.5 ? WIDE_SCATTER : NARROW_SCATTER;
   draw_kernel_params(&d);
+  TRY(propose_mixes(s, how, values, error));
   return draw_variances(&d, error);
 }
 
@@ -318,7 +320,7 @@ cov_status set_variance_ranges(data_scales *s, cov_error *error) {
                                  ? HIGHEST_LOGIT_VARIANCE / s->variance
                                  : HIGHEST_VARIANCE);
   }
-  return COV_OK;
+  return set_mix_ranges(s, error);
 }
 
 /* The scales of the data depend on these, so they come first. */

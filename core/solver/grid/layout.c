@@ -1,4 +1,5 @@
 #include "solver/grid/layout.h"
+#include "kernel/functional/mix.h"
 
 #include <string.h>
 
@@ -41,7 +42,7 @@ static void join_mixed(grouping *g, const leaf *l) {
 
 static void join_factors(grouping *g, const node *n) {
   size_t first = NO_AXIS;
-  if (n->kind == NODE_PRODUCT)
+  if (n->kind == NODE_PRODUCT && !node_is_mix(n))
     for (size_t i = 0; i < n->part_count; i++) join_factors(g, n->parts[i]);
   else if (!n->leaf || !(n->leaf->def->flags & COV_SEPARABLE))
     join_under(g, n, &first);

@@ -101,7 +101,8 @@ static void report_fault(checker *c, const trial *t, size_t passed) {
 static bool report_unused(checker *c) {
   for (size_t k = 0; k < c->def->param_count; k++) {
     const cov_param_def *def = &c->def->params[k];
-    if (c->matters[k] || def->flags & COV_SETTING) continue;
+    /* It is the host that uses a mix's weights of the derivative. */
+    if (c->matters[k] || def->flags & COV_SETTING || c->def->flags & COV_MIXES) continue;
     c->report.fault = COV_FAULT_UNUSED;
     c->report.text = arena_format(&c->memory,
                                   "%s: FAILED, a parameter is not used\n  %s, which is p[%zu], "

@@ -59,9 +59,14 @@ static const char *describe_mean(draft *d, const cov_mean *mean) {
                                        [COV_NO_TREND] = ""};
   bool has_cuts = cov_family_traits_of(d->spec->likelihood.family)->ordered && !mean->by;
   const char *estimated = has_cuts && mean->trend == COV_CONSTANT ? "" : trends[mean->trend];
+  const char *for_all = estimated;
+  if (mean->only) estimated = "";
   for (const cov_term *t = mean->terms; t && t < mean->terms + mean->term_count; t++)
     estimated = listed(d, estimated, " + ", t->formula ? cov_formula_text(t->formula) : t->column);
   const char *known = mean->curve.call ? "a function" : "";
+  if (mean->only)
+    return WORDS(d, "%s%s%s for %s alone", for_all, *for_all ? " for each output, and " : "",
+                 *estimated ? listed(d, known, " + ", estimated) : known, mean->only);
   if (*estimated)
     return WORDS(d, "%s, estimated%s", listed(d, known, " + ", estimated),
                  mean->by ? " for each output" : "");

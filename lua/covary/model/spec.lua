@@ -26,16 +26,17 @@ local model_options = likelihood.with_options{
   zeros = "string|table", zero_probability = "any", below = "any", above = "any",
   likelihood = likelihood.NAMES, inference = "string", classes = "table|boolean"}
 local mean_options = {terms = "table|string", trend = {"constant", "linear", "quadratic"},
-                      f = "function", params = "table", priors = "table"}
+                      f = "function", params = "table", priors = "table", output = "string"}
 local noise_options = {"any", by = "string|integer", value = "any"}
 
----@param given table {terms=, trend=, f=, params=, priors=}
+---@param given table {terms=, trend=, f=, params=, priors=, output=}
 ---@return table
 local function read_mean_table(given)
   options.check("mean", given, mean_options)
   local terms = type(given.terms) == "string" and {given.terms} or given.terms
-  local mean = {trend = given.trend or (terms or given.priors) and "constant" or "none",
-                terms = terms, params = {}}
+  local is_estimated = terms or given.priors or given.output
+  local mean = {trend = given.trend or is_estimated and "constant" or "none", terms = terms,
+                params = {}, only = given.output}
   if next(given) == nil then options.fail("mean: give terms, or a function f and its params") end
   if given.params and not given.f then options.fail("mean: params need a function f(x, p)") end
   local names = options.keys(given.params or {})

@@ -35,6 +35,7 @@ function modelling.offer_options(parser, kernel_help)
     option("--mean", "M", "constant (the default), linear, quadratic, zero or a number."),
     option("--trend", "TERM", "Add a column, or a formula of some, to the mean. May be repeated.")
       :count("*"),
+    option("--trend-output", "NAME", "Give the --trend terms to this one of the outputs alone."),
     option("--mean-prior", "NAME=PRIOR", "Of a coefficient, such as 'constant=normal(0, 10)'. May "
       .. "be repeated."):count("*"),
     option("--noise", "V", "The noise variance: a starting value, 'fixed(0.1)', 'param{...}', "
@@ -99,13 +100,14 @@ local function read_mean(given)
   local mean = tonumber(word)
     or options.expect("--mean", word, {"constant", "linear", "quadratic", "zero"})
   local priors = read_mean_priors(given.mean_prior)
+  if given.trend_output and #given.trend == 0 then options.fail("--trend-output needs --trend") end
   if #given.trend == 0 and not priors then return mean end
   if mean == "zero" or type(mean) == "number" then
     options.fail("%s, so it cannot go with --mean %s; leave one of them out",
                  priors and "--mean-prior is for an estimated mean"
                    or "--trend is estimated with a constant", given.mean)
   end
-  return {trend = mean, terms = given.trend, priors = priors}
+  return {trend = mean, terms = given.trend, priors = priors, output = given.trend_output}
 end
 
 ---@param text string
