@@ -169,6 +169,7 @@ cov_status cov_model_cv(const cov_model *model, const size_t *folds, const cov_f
                         cov_held_out out, cov_error *error) {
   size_t n = model_rows(model), fold_count = 0;
   for (size_t i = 0; i < n; i++) {
+    if (folds[i] == COV_NO_FOLD) continue;
     if (folds[i] >= n) return FAIL(error, COV_INVALID, "there are more folds than the %zu rows", n);
     fold_count = larger(fold_count, folds[i] + 1);
   }

@@ -25,6 +25,7 @@ local model = {public = public, methods = methods}
 local Model = native.metatable
 for name, method in pairs(posterior.methods) do methods[name] = method end
 for name, method in pairs(functional.methods) do methods[name] = method end
+methods.ahead = require("covary.model.ahead").methods.ahead
 for name, method in pairs(require("covary.model.misfit").methods) do methods[name] = method end
 
 Model.__index = methods

@@ -1,4 +1,5 @@
 """Models. The options and methods are those of gp.model, which docs/lua/models.md describes."""
+import datetime
 import functools
 from collections.abc import Mapping, Sequence
 from os import PathLike
@@ -18,6 +19,7 @@ from ._storage import Functions, Stored
 from .results import Result, Table
 
 Path = str | PathLike[str]
+Span = float | str | datetime.timedelta | np.timedelta64
 
 
 def functions_of(options: Mapping[str, Any]) -> Functions:
@@ -329,11 +331,23 @@ class Model(Stored):
         """
         return _from_zero(self._method("loo"))
 
-    def cv(self, folds: Any = None, *, refit: bool | None = None, seed: int | None = None,
-           method: str | None = None, restarts: int | None = None, average: bool | None = None,
-           **options: Any) -> Result:
-        """The same by folds: a count, a column's name, or a label for each row."""
-        return _from_zero(self._method("cv", **keywords(locals())))
+    def cv(self, folds: Any = None, *, refit: bool | Literal["once"] | None = None,
+           seed: int | None = None, method: str | None = None, restarts: int | None = None,
+           average: bool | None = None, horizon: Span | None = None, origins: Any = None,
+           every: Span | None = None, season: Span | Literal[False] | None = None,
+           bins: int | None = None, time: str | None = None, **options: Any) -> Any:
+        """The same by folds: a count, a column's name, or a label for each row.
+
+        With a `horizon` such as "28d", it scores forecasts from rolling `origins`, a count or a
+        list of times. That result has the tables `by_horizon` and `forecasts`, and `plot`.
+        """
+        found = self._method("cv", **keywords(locals()))
+        return _from_zero(found) if horizon is None else found
+
+    def ahead(self, span: Span, *, step: Span | None = None, time: str | None = None,
+              at: Mapping[str, float | str] | None = None, **options: Any) -> Table:
+        """The points that follow the last row, for `predict`. `at` holds other columns still."""
+        return cast(Table, self._method("ahead", span, **keywords(locals(), "span")))
 
     def residuals(self, *, seed: int | None = None, **options: Any) -> Array:
         """Each row's quantile residual, which is standard normal if the model is right."""

@@ -74,6 +74,15 @@ class Numbers(Case):
         near(smooth.predict(X, operator=[(2, {"derivative": 1})]).mean, 2 * slope, 1e-6)
         self.assertEqual(Model(X, Y, kernel=K.se(dims=1)).describe()[0].inputs, [1])
 
+    def test_forecasts_take_dates_and_durations(self) -> None:
+        days, y = np.datetime64("2024-01-01") + np.arange(40), np.arange(40.0) % 7
+        m = Model(data={"day": days, "y": y}, x="day", y="y", kernel="ou")
+        scored = m.cv(horizon=np.timedelta64(1, "W"), origins=days[[25, 32]])
+        self.assertEqual((scored.count, scored.season, scored.seasonal_rmse), (14, 7, 0))
+        near(scored.by_horizon.horizon, np.arange(1, 8))
+        near(scored.rmse, m.cv(horizon="7d", origins=2).rmse)
+        self.assertEqual(m.ahead("2d").day[-1], np.datetime64("2024-02-11"))
+
     def test_the_columns_of_a_matrix_are_outputs_from_zero(self) -> None:
         values = np.c_[Y, Y + 100]
         named = Model(X, {"a": Y, "b": Y + 100}).add(X[:1], values[:1]).predict(X)

@@ -12,6 +12,7 @@
 #include <covary/expression.h>
 #include <covary/families.h>
 #include <covary/fit.h>
+#include <covary/forecast.h>
 #include <covary/levels.h>
 #include <covary/likelihood.h>
 #include <covary/many.h>

@@ -22,6 +22,9 @@ COV_API cov_status cov_folds_at_random(size_t rows, size_t count, uint64_t seed,
 COV_API cov_status cov_folds_by_label(const double *labels, size_t rows, size_t *folds,
                                       cov_error *error);
 
+/* The fold of a row that is never left out. Its results mean nothing. */
+#define COV_NO_FOLD SIZE_MAX
+
 /* Leaves out one fold at a time; folds[i] is row i's, from 0. With `refit`, the parameters are
  * fitted again without each fold. Without it, a model that averages still draws them again, from
  * its own maxima. The model keeps its own. Noise that varies is learnt again in

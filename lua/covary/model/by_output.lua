@@ -154,7 +154,7 @@ end
 local function scorer(hold_out)
   return function(m, ...)
     local about, results = state.of(m), hold_out(m, ...)
-    if not about.output then return results end
+    if not about.output or results.outputs then return results end
     local rows, names = native.rows(m), about.variables[about.output].levels
     local codes = rows.x:column(about.output)
     results.output, results.outputs = array.select(names, codes), setmetatable({}, Each)

@@ -247,15 +247,24 @@ local function assign_folds(m, rows, folds, seed)
   return native_folds.by_label(folds)
 end
 
-local cv_options = {folds = "any", refit = "boolean", seed = "integer", method = {"ml", "reml"},
-                    restarts = "count", average = "boolean"}
+local cv_options = {folds = "any", refit = "boolean|string", seed = "integer",
+                    method = {"ml", "reml"}, restarts = "count", average = "boolean",
+                    horizon = "number|string"}
+local of_horizon = {origins = "any", every = "number|string", season = "number|string|false",
+                    bins = "count", time = "string"}
+for name, kind in pairs(of_horizon) do cv_options[name] = kind end
 
 ---@param m model
 ---@param settings table?
 ---@return table
 function methods.cv(m, settings)
   local given, rows = options.check("m:cv", settings, cv_options), native.rows(m)
-  local folds = assign_folds(m, rows, given.folds or nil, given.seed)
+  for _, name in ipairs(given.horizon and {} or options.keys(of_horizon)) do
+    if given[name] then options.fail("m:cv: %s goes with horizon", name) end
+  end
+  if type(given.refit) == "string" and not (given.horizon and given.refit == "once") then
+    options.fail("m:cv: refit must be true or false, or with a horizon 'once'")
+  end
   local fit = inference.last_fit(m)
   local method = given.method or fit and fit.method
   local refits = given.refit or given.refit == nil and state.of(m).experts
@@ -266,6 +275,8 @@ function methods.cv(m, settings)
   local refit = refits and {method = method, seed = given.seed, restarts = given.restarts,
                             average = given.average} or nil
   if refit and refit.average == nil and fit then refit.average = average.outcome(m) ~= "off" end
+  if given.horizon then return require("covary.model.backtest").run(m, given, refit, fit ~= nil) end
+  local folds = assign_folds(m, rows, given.folds or nil, given.seed)
   local results = predictions.held_out(state.of(m), rows, inference.cv(m, folds, refit))
   results.fold = folds
   return results

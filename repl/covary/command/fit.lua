@@ -2,6 +2,7 @@
 local arguments = require "covary.cli.arguments"
 local errors = require "covary.errors"
 local failure = require "covary.failure"
+local forecast = require "covary.cli.forecast"
 local modelling = require "covary.cli.modelling"
 local posterior = require "covary.cli.posterior"
 local results = require "covary.cli.results"
@@ -33,6 +34,7 @@ function command.run(words)
   arguments.option(parser, "--checkpoint", "FILE", "Keep progress here, and go on from it.")
   parser:flag("--no-average", "Predict at the best parameters alone.")
   modelling.offer_options(parser)
+  forecast.offer_scoring(parser)
   posterior.offer_options(parser)
   local given = arguments.parse(parser, words)
   posterior.check(given)
@@ -41,6 +43,7 @@ function command.run(words)
     failure.usage("-o and --checkpoint name the same file")
   end
   local m = modelling.model(given)
+  forecast.check_scoring(m, given)
   local start = m:params()
   local ok, fit = pcall(m.fit, m, {method = given.method, restarts = given.restarts,
                                    seed = given.seed, checkpoint = given.checkpoint,
@@ -51,7 +54,7 @@ function command.run(words)
     error(fit, 0)
   end
   if given.mcmc then return posterior.sample(m, given, fit) end
-  results.deliver(m, given, fit)
+  results.deliver(m, given, fit, forecast.additions(m, given))
 end
 
 return command

@@ -3,6 +3,7 @@ local gp = require "covary"
 local arguments = require "covary.cli.arguments"
 local each_output = require "covary.cli.each_output"
 local failure = require "covary.failure"
+local forecast = require "covary.cli.forecast"
 local functionals = require "covary.cli.functionals"
 local grid = require "covary.cli.grid"
 local input = require "covary.cli.input"
@@ -140,6 +141,7 @@ local function parse(words)
     "Writes CSV: the inputs, then mean, sd (of the function) and sd_obs (of a new observation).",
     "covary predict co2.json years.csv -o forecast.csv")
     :usage("Usage: covary predict MODEL.json NEW [-o OUT] [OPTIONS]\n"
+           .. "       covary predict MODEL.json --ahead SPAN [-o OUT] [OPTIONS]\n"
            .. "       covary predict MODEL.json --grid COUNTS | --cell SIZE [-o OUT] [OPTIONS]")
   parser:argument("MODEL.json", "From covary fit -o, or m:save."):target("model")
   parser:argument("NEW", "A table with the model's inputs, or - for standard input."):target("new")
@@ -152,6 +154,7 @@ local function parse(words)
   parser:flag("--latent", "The function behind a likelihood, a transform or a field.")
   parser:flag("--best", "Predict at the best parameters alone.")
   functionals.offer_predicted(parser)
+  forecast.offer_ahead(parser)
   grid.offer_flags(parser)
   arguments.offer_plugins(parser)
   input.offer_flags(parser)
@@ -163,7 +166,9 @@ end
 ---@param given table
 local function check_places(given)
   local ways = (given.new and 1 or 0) + (given.grid and 1 or 0) + (given.cell and 1 or 0)
-  if ways == 0 then failure.usage("missing argument 'NEW', or --grid or --cell; see --help") end
+  if ways == 0 then
+    failure.usage("missing argument 'NEW', or --grid or --cell, or --ahead; see --help")
+  end
   if ways > 1 then failure.usage("give only one of NEW, --grid and --cell") end
   if given.new and (given.extent or given.column or given.at[1]) then
     failure.usage("--extent, --at and --column go with --grid or --cell, not with NEW")
@@ -180,6 +185,7 @@ end
 ---@param words string[]
 function command.run(words)
   local given = parse(words)
+  forecast.check_ahead(given)
   check_places(given)
   if given.model == "-" and given.new == "-" then
     failure.usage("MODEL.json and NEW cannot both be standard input")
@@ -201,7 +207,7 @@ function command.run(words)
   if not given.new then
     return grid.write(m, given, make_way_for_results, functionals.on_grid(about, asked))
   end
-  local file = input.open(given.new, given)
+  local file = given.ahead and forecast.open(m, given) or input.open(given.new, given)
   local outputs
   about, outputs = each_output.wanted(about, given, file)
   local read = goes_by_order(about, file) and read_in_order or read_named
