@@ -45,7 +45,13 @@ static int on_tab(int count, int key) {
   int top = lua_gettop(L);
   lua_pushvalue(L, COMPLETER);
   lua_pushlstring(L, rl_line_buffer, rl_point);
-  bool answered = lua_pcall(L, 1, 2, 0) == LUA_OK;
+  bool answered = lua_pcall(L, 1, 3, 0) == LUA_OK;
+  if (answered) {
+    int erased = (int)lua_tointeger(L, -1);
+    lua_pop(L, 1);
+    rl_point -= erased;
+    if (erased) rl_delete_text(rl_point, rl_point + erased);
+  }
   if (answered && lua_rawlen(L, -2) > 0)
     rl_insert_text(lua_tostring(L, -2));
   else if (answered && lua_rawlen(L, -1) > 1)
@@ -73,7 +79,8 @@ static void handle_next_event(void) {
 }
 
 /* read(prompt, complete) gives the line, false after Ctrl-C, or nil at the end of the input.
- * complete(text before the cursor) gives the text to insert and the list of choices. */
+ * complete(text before the cursor) gives the text to insert, the list of choices, and if the text
+ * replaces some bytes, their number. */
 static int read_line(lua_State *L) {
   reader = L;
   finished = false;

@@ -264,7 +264,8 @@ multiply, as in gp.model{..., kernel = se + se * periodic}.
     help(gp.model), help("fit")   usage and an example
     help(se), help(m)             a kernel; the methods of a value
     help("nugget")                a word of the field; all are in "glossary"
-    Tab, _                        completes a name; the last value shown
+    ?fit, !ls                     the same as help("fit"); a shell command
+    Tab, _                        completes a name or option; the last value
     Ctrl-C, Ctrl-D                stop the work; leave
 
 %s, as in help("forecast")

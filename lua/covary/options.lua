@@ -102,6 +102,19 @@ function options.expect(what, value, kind)
   options.fail("%s must be %s, not %s", what, table.concat(wanted, " or "), options.show(value))
 end
 
+--- The map that last refused a name.
+local refusing
+
+--- Makes a call that has an unknown option, and gives the map that refused it, and the message.
+---@param call function
+---@return table? allowed
+---@return string message
+function options.allowed_by(call, ...)
+  refusing = nil
+  local ok, message = pcall(call, ...)
+  return refusing, ok and "" or tostring(message)
+end
+
 --- Checks a table of options, which may be nil, against a map from name to kind.
 ---@param where string the call, as the user writes it
 ---@param given table?
@@ -116,6 +129,7 @@ function options.check(where, given, allowed)
   for name, value in pairs(given) do
     if not allowed[name] then
       local names = options.keys(allowed)
+      refusing = allowed
       if type(name) ~= "string" then
         options.fail("%s: every option needs a name; choose from %s", where,
                      table.concat(names, ", "))

@@ -34,6 +34,41 @@ local function read_line(before)
   return lines[1]
 end
 
+--- The help on a word, or on the value of a name that has one.
+---@param word string
+local function ask(word)
+  local value = scope.peek(word)
+  if word == "" then return gp.help() end
+  gp.help((type(value) == "table" or type(value) == "userdata") and value or word)
+end
+
+---@param command string
+local function run_in_shell(command)
+  io.stdout:flush()
+  local ok, how, code = os.execute(command)
+  if ok then return end
+  error(("the command ended with %s %s"):format(how == "exit" and "status" or how, code), 0)
+end
+
+--- No Lua starts with these signs.
+local SHORTCUTS = {["?"] = ask, ["!"] = run_in_shell}
+
+--- An entry as a function; or nil, a message, and whether more lines could finish it.
+---@param text string
+---@return function?
+---@return string?
+---@return boolean?
+local function compile(text)
+  local sign, rest = text:match("^%s*(%S)%s*(.-)%s*$")
+  if SHORTCUTS[sign] then return function() SHORTCUTS[sign](rest) end end
+  local entry, message = scope.compile(text)
+  if entry or not message:find("<eof>$") then return entry, message end
+  -- The end of the line ends a quote, unless a backslash comes before it.
+  local _, after_line = scope.compile(text .. "\n")
+  if after_line:find("<eof>$") then return nil, message, true end
+  return nil, after_line
+end
+
 --- Reads lines until they make a whole entry. Nil at the end of the input.
 ---@return function? entry
 local function read_entry()
@@ -43,8 +78,8 @@ local function read_entry()
     if line == false then return function() end end
     if not line and not unfinished then return nil end
     local text = line and before .. line or before:sub(1, -2)
-    local entry, message = scope.compile(text)
-    unfinished = line and not entry and message:find("<eof>$")
+    local entry, message, may_go_on = compile(text)
+    unfinished = line and may_go_on
     if not unfinished then
       if on_terminal then history.add(text) end
       return entry or function() error(message, 0) end

@@ -65,6 +65,51 @@ T.test("a kernel's options complete, and a model's parameters", function()
   completes('wells:set{["se.len', "")
 end)
 
+T.test("options complete in any call, and so do the words that they take", function()
+  t:enter("one = gp.model{x = {1, 2, 3}, y = {1, 3, 2}, kernel = se, noise = 0.1}")
+  completes("gp.model{ker", "nel")
+  completes("gp.model{x = {1, 2}, y = f(1, '}'), likel", "ihood")
+  completes("gp.model{mean = {ter", "ms")
+  completes("one:fit{rest", "arts")
+  completes("one:predict(gp.linspace(0, 1), {lev", "el")
+  completes("gp.read('a, b.csv', {sepa", "rator")
+  completes("se{length = gp.param{pri", "or")
+  completes("one:plot{'resid", "uals")
+  completes("gp.model{metric = 'lon", "lat")
+  completes("gp.compare({collectg", "arbage")
+  completes("one:fit{seed = collectg", "arbage")
+end)
+
+T.test("a parameter's name gets the brackets that it needs", function()
+  T.equal(t:tab("one:set{se.l"), 'one:set{["se.length"]')
+  T.equal(t:tab("one:set{noise = 1, s"), 'one:set{noise = 1, ["se.')
+  completes("one:set{no", "ise")
+  completes("?coregio", "n")
+end)
+
+T.test("every option that a call's usage shows completes, and asking changes nothing", function()
+  local gp, call = require "covary", require "covary.prompt.call"
+  local m = gp.model{x = {1, 2, 3}, y = {1, 3, 2}, kernel = "se", noise = 0.1}
+  local objects, before, missing = {m = m, k = gp.kernels.se{}, a = gp.zeros(2)}, tostring(m), {}
+  local asked = 0
+  for _, section in ipairs(require("covary.help.manual").sections) do
+    local usage = section.page:find("^lua/") and section.body:match("^\n*(`[^\n]*)") or ""
+    for owner, name, rest in usage:gmatch("`(%a+)[.:]([%w_]+)([({][^`]*)`") do
+      local head, names = rest:match("^([^{]*)(%b{})")
+      local f = names and (owner == "gp" and gp or objects[owner] or {})[name]
+      local site = f and names:find("%w=") and call.site(name .. head .. "{")
+      local allowed = site and (call.options(f, objects[owner], site) or {})
+      for option in (allowed and names or ""):gmatch("([%l_]+)=") do
+        asked = asked + 1
+        missing[#missing + 1] = not allowed[option] and name .. "." .. option or nil
+      end
+    end
+  end
+  T.equal(table.concat(missing, " "), "")
+  assert(asked > 100)
+  T.equal(tostring(m), before)
+end)
+
 T.test("completion runs none of the user's code", function()
   t:enter("calls = 0; function count() calls = calls + 1; return {} end")
   t:enter("spy = setmetatable({}, {__index = count, __pairs = count, __len = count, __eq = count})")

@@ -119,4 +119,32 @@ T.test("a name that was never assigned cannot pass for an option's default", fun
   T.contains(t:enter("quit"), "Ctrl-D")
 end)
 
+T.test("an unclosed quote is an error at once", function()
+  local t <close> = Terminal.prompt()
+  T.contains(t:enter('x = "abc'), "unfinished string")
+  T.contains(t:enter("print('abc"), "unfinished string")
+  T.equal(t:enter("1 + 1"), "2")
+  t:type('#"a\\\r')
+  t:expect("    ... ")
+  T.equal(t:enter('b"'), "3")
+end)
+
+T.test("? is help, and ! runs the shell", function()
+  local t <close> = Terminal.prompt()
+  t:enter("m = gp.model{x = {1, 2}, y = {1, 3}}")
+  for word, same in pairs{fit = '"fit"', ["m:plot"] = '"m:plot"', ["gp.read"] = "gp.read", m = "m",
+                          se = "se", [""] = ""} do
+    T.equal(t:enter("?" .. word), t:enter("help(" .. same .. ")"))
+  end
+  T.contains(t:enter("?clokc"), "did you mean 'clock'")
+  T.equal(t:enter("!echo it\\'s | tr i o"), "ot's")
+  T.equal(t:enter("!exit 3"), "error: the command ended with status 3")
+end)
+
+T.test("a command's help into a closed pipe is one line of error", function()
+  local said = T.run(("mkfifo gone && (exec 4<>gone 5>gone 4<&-; %s fit --help 2>&1 >&5)"):format(
+    T.quote(T.program)))
+  T.equal(said, "covary: cannot write to standard output: Broken pipe\n")
+end)
+
 T.done()

@@ -73,7 +73,11 @@ end
 function arguments.parse(parser, words)
   if late_offers[parser] then make_late_offers(parser, words) end
   failure.flags = takes_value[parser] or {}
-  local ok, given = parser:pparse(join_values(words, failure.flags))
+  local ran, ok, given = pcall(parser.pparse, parser, join_values(words, failure.flags))
+  -- argparse adds its stack to an error that is not its own, such as a failed write of the help.
+  if not ran then
+    error((ok:gsub("^[^\n]*argparse%.lua:%d+: ", ""):gsub("\noriginal stack.*", "")), 0)
+  end
   if ok then return given end
   if given:find("^too many arguments") then
     failure.usage("%s; a value with spaces or * needs quotes, as in -k 'se + ou'", given)

@@ -1,4 +1,5 @@
 -- Tab completion. It looks at values but never calls the user's code, metamethods included.
+local call = require "covary.prompt.call"
 local editor = require "covary.native.editor"
 local failure = require "covary.failure"
 local kernel = require "covary.kernel"
@@ -135,6 +136,33 @@ local function parameter_names(value)
   return ok and options.keys(values) or {}
 end
 
+--- The options of the call in whose table the code ends, each with its kind.
+---@param code string
+---@return table<string|integer, any>?
+local function options_at(code)
+  local site = call.site(code)
+  if not site then return nil end
+  local owner, method = site.callee:match("^(.*):([%a_][%w_]*)$")
+  local object = owner and resolve(owner)
+  local f = owner and field(object, method) or not owner and resolve(site.callee)
+  local own, allowed = not site.keys[1] and kernel.option_names(f), {}
+  for _, name in ipairs(own or {}) do allowed[name] = "any" end
+  return own and allowed or call.options(f, object, site)
+end
+
+--- The part of a path that is being completed, and the files that it could be.
+---@param typed string
+---@return string word
+---@return string[] choices
+local function in_path(typed)
+  local folder, word = typed:match("^(.-)([^/]*)$")
+  local names = {}
+  for _, name in ipairs(editor.list_folder(folder == "" and "." or folder)) do
+    if word:find("^%.") or not name:find("^%.") then names[#names + 1] = name end
+  end
+  return word, names
+end
+
 --- The part of a string that is being completed, and what it could be.
 ---@param code string all that comes before the string
 ---@param typed string the string so far
@@ -152,12 +180,10 @@ local function in_string(code, typed)
   end
   local data = COLUMN_OPTIONS[option] and code:match(".*data%s*=%s*([%w_.]+)")
   if data then return typed, columns(resolve(data)) or {} end
-  local folder, word = typed:match("^(.-)([^/]*)$")
-  local names = {}
-  for _, name in ipairs(editor.list_folder(folder == "" and "." or folder)) do
-    if word:find("^%.") or not name:find("^%.") then names[#names + 1] = name end
-  end
-  return word, names
+  local key = code:match("([%w_]+)%s*=%s*$") or code:find("{%s*$") and 1
+  local kind = key and (options_at(code) or {})[key]
+  if type(kind) == "table" then return typed, kind end
+  return in_path(typed)
 end
 
 ---@param text string
@@ -168,10 +194,12 @@ local function in_code(text)
   code, word = code or text, word or ""
   local separator = code:match("[^.]([.:])$")
   if separator then return word, after(resolve(code:sub(1, -2)), separator) end
-  local constructor = code:gsub("%b{}", "0"):match("^(.*[%w_])%s*%(?%s*{[^{}]*$")
-  local own = constructor and code:find("[{,]%s*$") and kernel.option_names(resolve(constructor))
-  if own then return word, own end
-  local names = scope.names()
+  local names = code:find("[{,]%s*$") and options.keys(options_at(code) or {}) or {}
+  -- A table of options may also hold values without names.
+  for _, name in ipairs(names) do
+    if name:sub(1, #word) == word then return word, names end
+  end
+  names = scope.names()
   for keyword in pairs(scope.KEYWORDS) do names[#names + 1] = keyword end
   return word, names
 end
@@ -188,25 +216,57 @@ local function shared_start(words)
   return first:sub(1, length)
 end
 
---- Completes the text before the cursor.
----@param text string
----@return string insertion
----@return string[] choices
-return function(text)
-  if ("\n" .. text):find("\n[ \t]*$") then return "  ", {} end
-  local start = open_quote(text)
-  local word, choices
-  if start then
-    word, choices = in_string(text:sub(1, start - 1), text:sub(start + 1):gsub("\\(.)", "%1"))
-  else
-    word, choices = in_code(text)
-  end
+---@param word string
+---@param choices string[]
+---@return string[] those that start with the word, sorted
+local function matching(word, choices)
   local matches = {}
   for _, choice in ipairs(choices) do
     if choice:sub(1, #word) == word and not choice:find("%c") then table.insert(matches, choice) end
   end
-  if #matches == 0 then return "", matches end
   table.sort(matches)
+  return matches
+end
+
+--- Completes a parameter's bare name in m:set{, and puts it in the brackets that most need.
+---@param text string
+---@return string? insertion
+---@return string[]? choices
+---@return integer? erased
+local function as_parameter(text)
+  local code, word = text:match("^(.*[{,]%s*)([%w_.]*)$")
+  local site = code and call.site(code)
+  local model = site and not site.keys[1] and site.callee:match("^(.*):set$")
+  local matches = model and matching(word, parameter_names(resolve(model))) or {}
+  if not matches[1] then return nil end
+  local start, all_plain = shared_start(matches), true
+  for _, name in ipairs(matches) do all_plain = all_plain and name:find(NAME) end
+  if all_plain or start == word and matches[2] then return start:sub(#word + 1), matches end
+  return '["' .. start:gsub('[\\"]', "\\%0") .. (matches[2] and "" or '"]'), matches, #word
+end
+
+--- Completes the text before the cursor.
+---@param text string
+---@return string insertion
+---@return string[] choices
+---@return integer? erased the bytes before the cursor that the insertion replaces
+return function(text)
+  local start, word, choices = not text:find("^%s*[!?]") and open_quote(text)
+  if start then
+    word, choices = in_string(text:sub(1, start - 1), text:sub(start + 1):gsub("\\(.)", "%1"))
+  elseif text:find("^%s*!") then
+    word, choices = in_path(text:match("[^%s!]*$"))
+  elseif text:find("^%s*%?[^.:]*$") then
+    word, choices = text:match("%?%s*(.*)"), require("covary.help").words()
+  elseif ("\n" .. text):find("\n[ \t]*$") then
+    return "  ", {}
+  elseif as_parameter(text) then
+    return as_parameter(text)
+  else
+    word, choices = in_code(text)
+  end
+  local matches = matching(word, choices)
+  if #matches == 0 then return "", matches end
   local insertion = shared_start(matches):sub(#word + 1)
   if start then insertion = insertion:gsub("[\\" .. text:sub(start, start) .. "]", "\\%0") end
   return insertion, matches
