@@ -81,8 +81,9 @@ T.test("options complete in any call, and so do the words that they take", funct
 end)
 
 T.test("a parameter's name gets the brackets that it needs", function()
-  T.equal(t:tab("one:set{se.l"), 'one:set{["se.length"]')
-  T.equal(t:tab("one:set{noise = 1, s"), 'one:set{noise = 1, ["se.')
+  t:enter("one:set{se.l\t = 2.5}")
+  t:enter("one:set{noise = 1, s\tv\t\"] = 3.5}")
+  T.equal(t:enter("one:params()['se.length'], one:params()['se.variance']"), "2.5\t3.5")
   completes("one:set{no", "ise")
   completes("?coregio", "n")
 end)
