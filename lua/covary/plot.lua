@@ -1,4 +1,4 @@
--- The entry points for plotting. The work is in covary/plot, which loads on first use.
+-- The entry points for plots and periodograms. The modules that do the work load on first use.
 local model = require "covary.model"
 local state = require "covary.model.state"
 local value = require "covary.kernel.value"
@@ -20,5 +20,9 @@ local public = {}
 
 ---@param ... any
 function public.plot(...) require("covary.plot.figure").show(require "covary.plot.columns"(...)) end
+
+---@param settings table|model
+---@return Periodogram
+function public.periodogram(settings) return require "covary.periodogram"(settings) end
 
 return {public = public}

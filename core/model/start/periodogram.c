@@ -154,6 +154,35 @@ static fftw_plan plan_transform(double *grid, size_t cells) {
   return plan;
 }
 
+/* Lagrange's weights on the cells about a place, which share out a value so that its sum against
+ * any smooth function stays the same. */
+static void spread_finely(double *grid, size_t cells, double place, double value) {
+  enum { ORDER = 12, BEFORE = ORDER / 2 - 1 };
+  double beyond = place - floor(place) + BEFORE, weights[ORDER], product = value;
+  for (int k = 0; k < ORDER; k++) weights[k] = product, product *= (beyond - k) / (k + 1);
+  product = 1;
+  for (int k = ORDER - 1; k >= 0; k--) {
+    grid[((size_t)place + cells + (size_t)k - BEFORE) & (cells - 1)] += weights[k] * product;
+    product *= (k - beyond) / (ORDER - k);
+  }
+}
+
+cov_status fourier_sums(const double *x, const double *values, size_t count, double span,
+                        size_t frequencies, double *sums, cov_error *error) {
+  enum { FINE_CELLS_PER_CYCLE = 8 };
+  size_t cells = 64;
+  while (cells < FINE_CELLS_PER_CYCLE * frequencies) cells *= 2;
+  SCRATCH(scratch);
+  double *grid = NUMBERS(&scratch, cells + 2);
+  if (!grid) return OUT_OF_MEMORY(error);
+  SCOPED(fft_release) fftw_plan plan = plan_transform(grid, cells);
+  for (size_t i = 0; i < count; i++)
+    spread_finely(grid, cells, fmod(x[i] / span, 1) * (double)cells, values[i]);
+  fftw_execute(plan);
+  memcpy(sums, grid, 2 * frequencies * sizeof *sums);
+  return COV_OK;
+}
+
 cov_status find_peaks(periodogram_request request, peaks *found, cov_error *error) {
   size_t count = request.count;
   found->count = 0;

@@ -22,6 +22,11 @@ typedef struct periodogram_request {
 /* Periods below a millionth of the extent of x are not considered. */
 cov_status find_peaks(periodogram_request request, peaks *found, cov_error *error);
 
+/* The real and imaginary parts of the sums of values times exp(-2 pi i k x / span), for each k
+ * below `frequencies`, to about a millionth of the sum of their sizes. No x is negative. */
+cov_status fourier_sums(const double *x, const double *values, size_t count, double span,
+                        size_t frequencies, double *sums, cov_error *error);
+
 /* A lattice that times favour. */
 typedef struct cadence {
   double step;      /* 0 if there is none */

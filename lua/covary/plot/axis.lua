@@ -7,6 +7,8 @@ local array = require "covary.array"
 ---@field label string?
 ---@field is_date boolean?
 ---@field is_log boolean? its values are logarithms to base 10
+---@field wants_log boolean? they are to become so
+---@field floor number? values below it do not set the range
 ---@field is_whole boolean? it numbers things
 ---@field is_bare boolean? in a file, its marks have no numbers
 ---@field from number?
@@ -37,12 +39,21 @@ end
 local function cover(a, values)
   local low, high
   for _, some in ipairs(values) do
-    local least, most = native.range(some)
+    local least, most = native.range(a.floor and some[some:gt(a.floor)] or some)
     if least then low, high = math.min(low or least, least), math.max(high or most, most) end
   end
   low, high = axis.open(a.from or low, a.to or high, a.is_date)
   local margin = (high / 2 - low / 2) * 2 * (a.margin or 0)
   a.from, a.to, a.margin = math.max(low - margin, -1.79e308), math.min(high + margin, 1.79e308), 0
+end
+
+--- The ends of a layer's error bars, if it has any.
+---@param layer Layer
+---@return array? low
+---@return array? high
+function axis.bar_ends(layer)
+  if not layer.errors then return nil end
+  return layer.bar_low or layer.y - layer.errors, layer.bar_high or layer.y + layer.errors
 end
 
 --- Gives each axis of a panel the ends that it lacks, from what lies within the range of x.
@@ -53,8 +64,7 @@ function axis.settle(panel)
   cover(panel.x, xs)
   for _, layer in ipairs(panel.layers) do
     local inside = layer.x and layer.x:ge(panel.x.from) & layer.x:le(panel.x.to)
-    for _, edge in pairs{layer.y, layer.low, layer.high, layer.errors and layer.y - layer.errors,
-                         layer.errors and layer.y + layer.errors} do
+    for _, edge in pairs{layer.y, layer.low, layer.high, axis.bar_ends(layer)} do
       ys[#ys + 1] = inside:min() == 1 and edge or edge[inside]
     end
   end
@@ -114,6 +124,12 @@ end
 
 ---@type Marker
 local function mark_powers(from, to, count, mark)
+  -- So short a range may hold no round power.
+  if to - from < 1 then
+    return mark_numbers(10 ^ from, 10 ^ to, count, function(value, text)
+      mark(math.log(value, 10), text)
+    end)
+  end
   local factors = (to - from) * 3 <= count and {1, 2, 5} or (to - from) * 2 <= count and {1, 3}
     or {1}
   for power in multiples(from - 1, to, math.ceil((to - from) / count)) do

@@ -3,7 +3,8 @@ local native = require "covary.native.plot"
 local array = require "covary.array"
 
 local linspace = array.public.linspace
-local curve = {}
+--- A logarithmic axis that would start at 0 starts at this share of its end.
+local curve = {LEAST_SHARE = 1e-3}
 
 local FIRST_COUNT, TRIALS, TOLERANCE = 500, 200, 0.004
 
@@ -42,6 +43,24 @@ function curve.follow(f, from, to, most, knots)
     end
     count = math.min(most, 4 * count)
   end
+end
+
+--- The same, but for a logarithmic axis the points are spread evenly along that.
+---@param is_log boolean?
+---@param f fun(x: array): array
+---@param from number
+---@param to number
+---@param most integer
+---@param knots array?
+---@return array x
+---@return array y
+function curve.follow_on(is_log, f, from, to, most, knots)
+  if not is_log or to <= 0 then return curve.follow(f, from, to, most, knots) end
+  if from <= 0 then from = to * curve.LEAST_SHARE end
+  local function undo(x) return x:exp():clamp(from, to) end
+  local x, y = curve.follow(function(at) return f(undo(at)) end, math.log(from), math.log(to), most,
+                            knots and knots[knots:gt(from)]:log())
+  return undo(x), y
 end
 
 return curve

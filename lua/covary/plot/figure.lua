@@ -8,6 +8,8 @@ local options = require "covary.options"
 ---@field x array? ascending, for a band
 ---@field y array?
 ---@field errors array? of points
+---@field bar_low array? with `bar_high`, the ends of bars that are not alike on both sides
+---@field bar_high array?
 ---@field low array?
 ---@field high array?
 ---@field values array? an image's, bottom row first; the outer ones lie on the panel's edges
@@ -42,7 +44,7 @@ local LIMITS = {file = {200, 8000}, terminal = {8, 250}}
 ---@return table
 function figure.options(own)
   local all = {file = "string", title = "string", xlabel = "string", ylabel = "string",
-               width = "count", height = "count"}
+               width = "count", height = "count", logx = "boolean", logy = "boolean"}
   for name, kind in pairs(own) do all[name] = kind end
   return all
 end
@@ -133,6 +135,8 @@ function figure.settle(drawn, given)
   drawn.title = given.title or drawn.title
   for _, panel in ipairs(drawn) do
     panel.x.label, panel.y.label = given.xlabel or panel.x.label, given.ylabel or panel.y.label
+    if given.logx or panel.x.wants_log then require "covary.plot.logarithms"(panel, "x") end
+    if given.logy then require "covary.plot.logarithms"(panel, "y") end
     require("covary.plot.axis").settle(panel)
   end
   return drawn

@@ -115,9 +115,9 @@ end
 ---@param kept array a mask
 ---@return string
 function Script:bars(panel, layer, kept)
-  local y, errors = layer.y[kept], layer.errors[kept]
-  return self:places(axis.place(panel.x, layer.x[kept]), axis.place(panel.y, y - errors),
-                     axis.place(panel.y, y + errors))
+  local low, high = axis.bar_ends(layer)
+  return self:places(axis.place(panel.x, layer.x[kept]), axis.place(panel.y, low[kept]):clamp(0),
+                     axis.place(panel.y, high[kept]))
     .. " using 1:2:(0):($3-$2) with vectors nohead"
 end
 

@@ -4,17 +4,20 @@ local options = require "covary.options"
 local posterior = require "covary.plot.posterior"
 local Section = require "covary.plot.section"
 
-local KINDS = {"fit", "samples", "components", "residuals", "kernel", "evidence", "map", "slices"}
+local KINDS = {"fit", "samples", "components", "residuals", "kernel", "evidence", "map", "slices",
+               "fold", "periodogram"}
 local allowed = figure.options{
   KINDS, kind = KINDS, from = "any", to = "any", x = "string|integer|table", at = "table",
   count = "count", seed = "integer", params = "string|table", show = "string|table", grid = "any",
-  output = "string|number",
+  output = "string|number", period = "number|string", epoch = "number|string",
+  component = "integer|string",
   derivative = "integer|string|table", operator = "table", axis = "integer|string", space = "table",
   field = require("covary.functional.kinds").options.field,
 }
 
 --- The options that only one kind has, and which therefore imply it.
-local OWNERS = {count = "samples", seed = "samples", params = "evidence", show = "map",
+local OWNERS = {period = "fold", epoch = "fold",
+                count = "samples", seed = "samples", params = "evidence", show = "map",
                 grid = "map"}
 
 local plot = {}
@@ -54,6 +57,8 @@ function plot.draw(s, kind)
   if kind == "residuals" and (s.about.likelihood or s.about.censored) then
     return require "covary.plot.residuals"(s)
   end
+  if kind == "fold" then return require "covary.plot.fold"(s) end
+  if kind == "periodogram" then return require "covary.plot.periods"(s) end
   if kind == "kernel" then return require("covary.plot.kernel").of_model(s) end
   return (kind == "map" and require "covary.plot.map" or posterior[kind])(s)
 end

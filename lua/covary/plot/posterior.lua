@@ -170,6 +170,7 @@ function posterior.fit(s)
       s.held[output] = tonumber(values[i])
       drawn[i] = fit_panel(s, varied[1], output)
       drawn[i].title = s:describe{output}
+      if #values <= 4 and i < #values then drawn[i].x.label = nil end
     end
     drawn.note = held_note(s, {[varied[1]] = true, [output] = true}, true)
     drawn.columns = #drawn > 4 and 2 or 1

@@ -214,8 +214,8 @@ function Section:along(j, range, component)
     x = curve.places(range.from, range.to, most)
   else
     local knots = column[column:gt(range.from) & column:lt(range.to)]
-    x, mean = curve.follow(centre, range.from, range.to, most,
-                           self.about.inputs == 1 and #knots <= MOST_KNOTS and knots or nil)
+    x, mean = curve.follow_on(self.given.logx, centre, range.from, range.to, most,
+                              self.about.inputs == 1 and #knots <= MOST_KNOTS and knots or nil)
   end
   local few = #x <= most_sd and x or x[linspace(1, #x, most_sd):round()]
   local result = predict(few, true)

@@ -107,7 +107,9 @@ end
 ---@type KernelPanel
 function plots.spectrum(k, inputs, distance, given)
   local from, to = figure.ends(given, 1, false, 0, (given.from or 0) + 20 / distance)
-  local f = linspace(from, to, PLACES)
+  if given.logx and from <= 0 then from = to * curve.LEAST_SHARE end
+  local f = given.logx and from > 0 and from * (to / from) ^ linspace(0, 1, PLACES)
+    or linspace(from, to, PLACES)
   local density, errors = k:spectrum(f, along_first(inputs))
   local known = density:gt(10 * errors) * density:lt(math.huge)
   if known:sum() == 0 then options.fail("k:plot: the spectral density is 0 here, to rounding") end

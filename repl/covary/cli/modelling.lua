@@ -72,6 +72,7 @@ function modelling.offer_options(parser, kernel_help)
   arguments.offer_plugins(parser)
   option("-o --output", "MODEL.json", "Save the model, for covary predict or gp.load.")
   option("--plot", "FILE", "Draw the model, as PNG, SVG or PDF.")
+  option("--fold", "PERIOD", "Fold that picture on a period: a number, or a parameter's name.")
   option("--seed", "N", "For the random starts of a fit.")
     :convert(arguments.whole_number(math.mininteger))
   parser:flag("--json", "Print one JSON object in place of the report.")
@@ -298,6 +299,7 @@ function modelling.model(given, make)
   if given.output and given.output == given.plot then
     failure.usage("-o and --plot name the same file")
   end
+  if given.fold and not given.plot then failure.usage("--fold needs --plot FILE") end
   if given.plot then arguments.checked(require("covary.plot.picture").format_of, given.plot) end
   arguments.expect_output(given.output, {given.data})
   modelling.expect_model_or_nothing(given.output)

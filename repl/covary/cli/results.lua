@@ -91,7 +91,9 @@ function results.deliver(m, given, fit, more)
         .. (more.run and "\n\n" .. tostring(more.run) or "")
     if given.output == "-" then io.stderr:write(text, "\n") else print(text) end
   end)
-  if given.plot then attempt(function() m:plot{file = given.plot} end) end
+  if given.plot then
+    attempt(m.plot, m, {file = given.plot, period = tonumber(given.fold) or given.fold})
+  end
   if more.write then attempt(more.write) end
   if failures[1] then error(table.concat(failures, "; "), 0) end
 end
