@@ -55,7 +55,8 @@ static cov_status new_expert(const task *t, size_t k, cov_rows rows, cov_model *
   cov_model_spec spec = t->whole->spec;
   spec.kernel = t->spec->kernels[k];
   spec.rows = rows;
-  if (!spec.noise.variance.prior.kind && !spec.noise.variance.fixed) {
+  if (!spec.noise.variance.prior.kind && !spec.noise.variance.fixed &&
+      !spec.noise.variance.formula) {
     SCOPED(model_release) cov_model *plain = NULL;
     TRY(model_new(&spec, false, &plain, error));
     double mode = plain->params.values[plain->noise_slots[0]];

@@ -53,11 +53,12 @@ cov_status check_cycles(const data_scales *s, cov_error *error) {
   const cov_model *m = s->model;
   fit_record *record = m->fit;
   for (size_t i = 0; i < m->params.count; i++) {
-    if (!is_free_period(s, i) || record->doubtful[i]) continue;
-    const char *name = m->params.list[i].name;
+    size_t named = param_fitted_for(&m->params, i);
+    if (!is_free_period(s, i) || record->doubtful[named]) continue;
+    const char *name = m->params.list[named].name;
     double alias, correlation;
     const cov_rival *rival = find_alias(s, i, &alias);
-    record->doubtful[i] = rival != NULL;
+    record->doubtful[named] = rival != NULL;
     if (rival)
       record_warning(
           record, arena_format(&record->memory,

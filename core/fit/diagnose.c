@@ -123,7 +123,7 @@ static void check_mean(const data_scales *s) {
 static void warn_of_flat_data(const cov_model *m) {
   const char *names = NULL;
   for (size_t i = 0; i < m->params.count; i++) {
-    m->fit->doubtful[i] = !m->params.list[i].spec.fixed;
+    m->fit->doubtful[i] = param_is_fitted(&m->params.list[i]);
     if (m->fit->doubtful[i]) names = listed(&m->fit->memory, names, m->params.list[i].name);
   }
   const char *cause =

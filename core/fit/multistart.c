@@ -36,7 +36,7 @@ static cov_status set_up(multistart *s, cov_error *error) {
     const parameter *param = param_of(s, i);
     bool picks = param->def.role == COV_ROLE_PERIOD || param->def.role == COV_ROLE_POSITION;
     bool has_range = param->spec.has_min && param->spec.has_max;
-    s->given[i] = param->spec.fixed || (picks && param->spec.has_value && !has_range);
+    s->given[i] = !param_takes_starts(param) || (picks && param->spec.has_value && !has_range);
     if (is_free_period(s->scales, i)) TRY(choose_period_range(s, i, error));
   }
   s->proxy = choose_proxy(s->scales);
@@ -45,7 +45,7 @@ static cov_status set_up(multistart *s, cov_error *error) {
 
 static bool has_chosen_values(const cov_model *m) {
   for (size_t i = 0; i < m->params.count; i++)
-    if (m->chosen[i] && !m->params.list[i].spec.fixed) return true;
+    if (m->chosen[i] && param_is_fitted(&m->params.list[i])) return true;
   return false;
 }
 

@@ -1,6 +1,7 @@
 #include "fit/objective.h"
 
 #include "fit/constants.h"
+#include "kernel/derived.h"
 #include "kernel/prior.h"
 
 #include <string.h>
@@ -103,6 +104,7 @@ static cov_status multiply_effects(const objective *f, double *matrix, cov_error
                       m->posterior.weights.count};
   if (scratch.failed) return OUT_OF_MEMORY(error);
   TRY(find_effects(f, effects, error));
+  params_chain(&m->params, effects, n);
   for (size_t k = 0; k < size; k++) {
     const coordinate *c = &sp->coordinates[k];
     const double *from = vector_at(effects, c->param);
@@ -142,6 +144,7 @@ static cov_status add_information(const objective *f, double *matrix, cov_error 
       .matrix = NUMBERS(&scratch, count * count)};
   if (scratch.failed) return OUT_OF_MEMORY(error);
   TRY(solver_of(m)->ops->inform(solver_of(m), &request, error));
+  params_chain_matrix(&m->params, request.matrix);
   for (size_t k = 0; k < size; k++)
     for (size_t j = 0; j < size; j++) {
       const coordinate *a = &f->space->coordinates[k], *b = &f->space->coordinates[j];

@@ -72,7 +72,8 @@ cov_status find_residual_cycles(multistart *s, size_t index, bool with_own, peak
   double *u = arena_copy(&scratch, s->pool->points[0].u, sp->size, sizeof *u);
   if (!u) return OUT_OF_MEMORY(error);
   for (size_t k = 0; with_own && k < sp->size; k++)
-    if (sp->coordinates[k].param == index) u[k] = sp->coordinates[k].high;
+    if (sp->coordinates[k].param == param_fitted_for(s->pool->table, index))
+      u[k] = sp->coordinates[k].high;
   const double *weights;
   TRY(find_weights(s, u, &weights, error));
   const points *x = &s->workers.each[0].model->problem.x;

@@ -1,6 +1,7 @@
 #include "fit/pool.h"
 
 #include "fit/constants.h"
+#include "kernel/sources.h"
 
 #include <string.h>
 
@@ -21,8 +22,11 @@ static optimum *append(pool *p) {
 
 cov_status pool_add(pool *p, const double *values, cov_error *error) {
   optimum *added = append(p);
-  if (!added) return OUT_OF_MEMORY(error);
-  space_point(p->space, values, added->u);
+  SCRATCH(scratch);
+  double *start = arena_copy(&scratch, values, p->table->count, sizeof *start);
+  if (!added || !start) return OUT_OF_MEMORY(error);
+  params_follow(p->table, start);
+  space_point(p->space, start, added->u);
   return COV_OK;
 }
 

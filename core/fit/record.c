@@ -34,7 +34,8 @@ cov_status record_start(cov_model *m, cov_fit summary, arena *memory, cov_error 
   bool *doubtful = NEW(memory, bool, m->params.count);
   if (memory->failed) return OUT_OF_MEMORY(error);
   summary.estimated = m->mean.rank;
-  for (size_t i = 0; i < m->params.count; i++) summary.estimated += !m->params.list[i].spec.fixed;
+  for (size_t i = 0; i < m->params.count; i++)
+    summary.estimated += param_is_fitted(&m->params.list[i]);
   summary.evidence = evidence.value;
   summary.aic = 2 * (double)summary.estimated - 2 * evidence.value;
   summary.bic = log((double)model_rows(m)) * (double)summary.estimated - 2 * evidence.value;

@@ -1,6 +1,7 @@
 /* The coordinates of a fit, and their limits. */
 #include "fit/constants.h"
 #include "fit/objective.h"
+#include "kernel/derived.h"
 #include "kernel/prior.h"
 
 #include <float.h>
@@ -11,7 +12,7 @@
 static bool may_scale(const data_scales *s, size_t index) {
   if (index == NO_PARAM) return false;
   const parameter *param = &s->model->params.list[index];
-  return !param->spec.fixed && !param->spec.has_min && !param->spec.has_max &&
+  return param_is_fitted(param) && !param->spec.has_min && !param->spec.has_max &&
          !param->spec.prior.kind && param->uses == 1;
 }
 
@@ -127,7 +128,7 @@ cov_status space_new(space *sp, const data_scales *s, cov_method method, bool pr
   if (memory->failed) return OUT_OF_MEMORY(error);
   if (profile) find_scale(s, sp);
   for (size_t i = 0; i < table->count; i++)
-    if (!table->list[i].spec.fixed && i != sp->held)
+    if (param_is_fitted(&table->list[i]) && i != sp->held)
       sp->coordinates[sp->size++] = make_coordinate(s, sp, i, start);
   return COV_OK;
 }
@@ -149,8 +150,8 @@ void space_point(const space *sp, const double *values, double *u) {
 
 static bool is_unsaid(const parameter *param) {
   const cov_param *spec = &param->spec;
-  return param->uses == 1 && !spec->has_value && !spec->fixed && !spec->has_min && !spec->has_max &&
-         !spec->prior.kind;
+  return param->uses == 1 && !spec->has_value && param_is_fitted(param) && !spec->has_min &&
+         !spec->has_max && !spec->prior.kind;
 }
 
 void space_orient(const space *sp, const cov_model *m, double *u) {
@@ -184,4 +185,5 @@ void space_values(const space *sp, const params *table, const double *u, double 
     if (param->spec.has_max && u[k] >= to_coordinate(c, param->spec.max)) value = param->spec.max;
     values[c->param] = param_confine(param, c->relative ? scale * value : value);
   }
+  params_derive(table, values);
 }

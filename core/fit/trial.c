@@ -1,6 +1,7 @@
 #include "fit/trial.h"
 
 #include "fit/constants.h"
+#include "kernel/sources.h"
 #include "model/start/starts.h"
 
 #include <string.h>
@@ -44,6 +45,7 @@ static cov_status find_cycles_left(const data_scales *s, size_t index, double *v
   cov_model *m = s->model;
   const param_range *sc = &s->ranges[index];
   values[index] = param_confine(&m->params.list[index], sc->high);
+  params_follow(&m->params, values);
   model_set_values(m, values);
   cov_status status = model_reach(m, WEIGHTS_KNOWN, false, error);
   if (status != COV_OK) return is_bad_point(status) ? COV_OK : status;

@@ -46,8 +46,8 @@ static double *noise_value(const cov_model *m) { return &m->params.values[m->noi
 static bool sets_level(const learning *l) {
   const parameter *noise = &l->model->params.list[l->model->noise_slots[0]];
   const cov_param *spec = &noise->spec;
-  return l->fits && noise->uses == 1 && !spec->fixed && !spec->has_min && !spec->has_max &&
-         !spec->prior.kind;
+  return l->fits && noise->uses == 1 && param_is_fitted(noise) && !spec->has_min &&
+         !spec->has_max && !spec->prior.kind;
 }
 
 /* An approximate evidence has slopes of its own. The fit of the noise's level follows those, so the
@@ -196,7 +196,8 @@ static void conclude(const learning *l, bool settled) {
   cov_fit *fit = &m->fit->summary;
   const cov_model *second = cov_model_noise_process(m);
   size_t more = 0;
-  for (size_t i = 0; i < second->params.count; i++) more += !second->params.list[i].spec.fixed;
+  for (size_t i = 0; i < second->params.count; i++)
+    more += param_is_fitted(&second->params.list[i]);
   fit->estimated += more;
   fit->aic += 2 * (double)more;
   fit->bic += log((double)model_rows(m)) * (double)more;

@@ -55,7 +55,7 @@ node_id formula_build(const cov_formula *formula, graph *g, const node_id *varia
   return last;
 }
 
-static node_id plain_node(graph *g, operation op, node_id x, node_id y, void *context) {
+node_id formula_plain_node(graph *g, operation op, node_id x, node_id y, void *context) {
   (void)context;
   return graph_binary(g, op, x, y);
 }
@@ -66,7 +66,7 @@ static cov_status compile_for_columns(cov_formula *f, cov_error *error) {
   node_id *variables = NEW(&scratch, node_id, f->variable_count);
   TRY(graph_start(&g, NODES_PER_STEP * f->step_count, &scratch, error));
   for (size_t i = 0; i < f->variable_count; i++) variables[i] = graph_variable(&g, i, true, 1);
-  node_id result = formula_build(f, &g, variables, plain_node, NULL);
+  node_id result = formula_build(f, &g, variables, formula_plain_node, NULL);
   TRY(program_compile(&f->columns, &g, f->variable_count, &result, 1, &f->memory, error));
   f->uniforms = NEW(&f->memory, uniform, f->columns.uniforms);
   if (!f->uniforms) return OUT_OF_MEMORY(error);

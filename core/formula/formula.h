@@ -28,6 +28,9 @@ cov_status formula_check_size(size_t count, cov_error *error);
 
 typedef node_id node_maker(graph *g, operation op, node_id x, node_id y, void *context);
 
+/* Makes each operation in its fastest form, and needs no context. */
+node_maker formula_plain_node;
+
 /* Adds the steps to a graph that has a node for each variable, and gives the result's node. */
 node_id formula_build(const cov_formula *formula, graph *g, const node_id *variables,
                       node_maker *make, void *context);

@@ -152,9 +152,7 @@ static cov_status fitted_spec(const covariance *cov, const leaf *l, arena *memor
     for (size_t input = 0; input < (listed ? l->setup.inputs : 1); input++) {
       const parameter *param = &cov->params->list[slots[input]];
       size_t i = leaf_entry(l, input);
-      list[i] = param->spec;
-      list[i].value = cov->params->values[slots[input]];
-      list[i].has_value = true;
+      list[i] = param_as_fitted(cov->params, slots[input], memory);
       if (given && (given->list ? given->list[i] : given->param).name) list[i].name = param->name;
     }
     args[spec->arg_count++] = (cov_arg){def->name, list[0], listed ? list : NULL, count};
@@ -171,6 +169,7 @@ static cov_status to_kernel(const covariance *cov, const cov_kernel *kernel, siz
     TRY(to_kernel(cov, kernel->parts[i], next_leaf, &parts.items[i], error));
   cov_kernel_spec spec = {0};
   if (kernel->def) TRY(fitted_spec(cov, cov->leaves[(*next_leaf)++], &parts.memory, &spec, error));
+  if (parts.memory.failed) return OUT_OF_MEMORY(error);
   if (kernel->kind == COV_KERNEL_CHANGEPOINT || kernel->kind == COV_KERNEL_SCALE) ++*next_leaf;
   return kernel_rebuild(kernel, parts.items, &spec, fitted, error);
 }

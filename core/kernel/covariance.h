@@ -7,7 +7,6 @@
 #include "kernel/params.h"
 #include "kernel/points.h"
 
-#define NO_PARAM SIZE_MAX
 #define NO_INPUT SIZE_MAX
 
 /* One plugin's kernel on some columns. */

@@ -43,6 +43,27 @@ static void adopt(cov_kernel *kernel, const cov_kernel *part) {
     kernel->gives_scale |= part->gives_scale;
 }
 
+void kernel_mark_unnamed(const cov_kernel *kernel, const char *word) {
+  ((cov_kernel *)kernel)->unnamed[0] = word;
+}
+
+/* Two compositions of one kind would tie their parameters by accident, unless they have names. */
+static cov_status inherit_unnamed(cov_kernel *made, const cov_kernel *const *parts, size_t count,
+                                  cov_error *error) {
+  for (size_t i = 0, held = 0; i < count; i++)
+    for (size_t k = 0; k < KINDS_OF_COMPOSITION && parts[i]->unnamed[k]; k++) {
+      const char *word = parts[i]->unnamed[k];
+      for (size_t j = 0; j < held; j++)
+        if (strcmp(made->unnamed[j], word) == 0)
+          return FAIL(error, COV_INVALID,
+                      "there are two %s kernels, so name one, as in %s{name = \"second\"}; those "
+                      "of one name share their parameters",
+                      word, word);
+      made->unnamed[held++] = word;
+    }
+  return COV_OK;
+}
+
 /* `shape` gives the kind, the type and the function. */
 static cov_status build(const cov_kernel *shape, const cov_kernel *const *parts, size_t part_count,
                         const cov_kernel_spec *spec, cov_kernel **kernel, cov_error *error) {
@@ -64,6 +85,7 @@ static cov_status build(const cov_kernel *shape, const cov_kernel *const *parts,
   made->parts = NEW(&made->memory, cov_kernel *, room);
   if (!made->parts) return OUT_OF_MEMORY(error);
 
+  TRY(inherit_unnamed(made, parts, part_count, error));
   bool associative = made->kind == COV_KERNEL_SUM || made->kind == COV_KERNEL_PRODUCT;
   for (size_t i = 0; i < part_count; i++) {
     if (!associative || parts[i]->kind != made->kind)
@@ -139,7 +161,7 @@ static cov_status leaf_times(double factor, const cov_kernel *leaf, cov_kernel *
                              cov_error *error) {
   const cov_arg *given = kernel_arg(leaf, variance_def.name);
   cov_param variance = given ? given->param : (cov_param){0};
-  if (variance.name || variance.prior.kind)
+  if (variance.name || variance.prior.kind || variance.formula)
     return FAIL(error, COV_INVALID,
                 "the variance of %s is tied or has a prior, so a number cannot scale it",
                 leaf->def->name);

@@ -6,6 +6,8 @@
 
 #include <covary/kernel.h>
 
+enum { KINDS_OF_COMPOSITION = 2 };
+
 struct cov_kernel {
   arena memory;
   atomic_size_t holders;
@@ -13,6 +15,7 @@ struct cov_kernel {
   size_t leaves, depth;
   bool gives_variance; /* in some leaf */
   bool gives_scale;    /* where it would be held at 1 if another factor carried the scale */
+  const char *unnamed[KINDS_OF_COMPOSITION]; /* the words of those in it that have no name */
 
   cov_kernel **parts; /* no sum stands directly in a sum, nor a product in a product */
   size_t part_count;
@@ -42,6 +45,10 @@ size_t kernel_carrier(const cov_kernel *product);
 /* A kernel like `original`, with other parts and, for a leaf or changepoint, another spec. */
 cov_status kernel_rebuild(const cov_kernel *original, cov_kernel *const *parts,
                           const cov_kernel_spec *spec, cov_kernel **kernel, cov_error *error);
+
+/* Notes that a kernel just made is a composition whose parameters are named after `word`, which
+ * must last for ever. */
+void kernel_mark_unnamed(const cov_kernel *kernel, const char *word);
 
 void kernel_release(cov_kernel **kernel);
 

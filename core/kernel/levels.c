@@ -104,6 +104,7 @@ static void hold_first_size(const leaf *l, size_t first, size_t count, params *t
   for (size_t k = first; k < first + count; k++) {
     size_t index = l->slots[k];
     if (l->slot_defs[k]->role != COV_ROLE_RATIO || l->entries[k].partner) return;
+    if (table->list[index].derived) return;
     if (table->values[index] == 0) continue;
     if (table->list[index].spec.fixed) return;
     if (held == NO_PARAM) held = index;
@@ -184,9 +185,7 @@ cov_status levels_fitted(const covariance *cov, const leaf *l, arena *memory, co
     const cov_arg *given = kernel_arg(l->source, def->name);
     const parameter *param = &cov->params->list[l->slots[k]];
     cov_arg *arg = &args[*count - 1];
-    list[k] = param->spec;
-    list[k].value = cov->params->values[l->slots[k]];
-    list[k].has_value = true;
+    list[k] = param_as_fitted(cov->params, l->slots[k], memory);
     list[k].fixed &= !param->implied;
     if (given && (given->list ? given->list[arg->count] : given->param).name)
       list[k].name = param->name;

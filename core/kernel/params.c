@@ -2,7 +2,9 @@
 
 #include "base/number.h"
 #include "base/vector.h"
+#include "kernel/derived.h"
 #include "kernel/prior.h"
+#include "kernel/substitute.h"
 #include "kernel/type.h"
 
 #include <covary/kernel.h>
@@ -17,6 +19,8 @@ const cov_param_def length_def = {.name = "length",
                                   .role = COV_ROLE_LENGTH,
                                   .flags = COV_PER_INPUT};
 const cov_param_def angle_def = {.name = "angle", .min = -INFINITY, .max = INFINITY};
+const cov_param_def source_def = {
+    .name = "source", .initial = 1, .min = -INFINITY, .max = INFINITY};
 
 static cov_status outside_domain(const char *name, const cov_param_def *def, double value,
                                  cov_error *error) {
@@ -51,8 +55,26 @@ cov_status param_check_value(const char *name, const cov_param *spec, const cov_
   return COV_OK;
 }
 
+static cov_status check_derived(const char *name, const cov_param *spec, cov_error *error) {
+  cov_param rest = *spec;
+  rest.formula = NULL;
+  if (rest.has_value || rest.fixed || !param_is_plain(&rest))
+    return FAIL(error, COV_INVALID,
+                "%s is a formula, so give values, bounds and priors to the parameters in it", name);
+  if (spec->source_count > COV_MOST_PARAMS || (spec->source_count && !spec->sources))
+    return FAIL(error, COV_INVALID, "%s needs a list of at most %d sources", name, COV_MOST_PARAMS);
+  for (size_t i = 0; i < spec->source_count; i++) {
+    const cov_param *source = &spec->sources[i];
+    if (!source->name || source->formula)
+      return FAIL(error, COV_INVALID, "each source of %s needs a name, and no formula", name);
+    TRY(param_check(source->name, source, &source_def, error));
+  }
+  return COV_OK;
+}
+
 cov_status param_check(const char *name, const cov_param *spec, const cov_param_def *def,
                        cov_error *error) {
+  if (spec->formula && !(def->flags & COV_SETTING)) return check_derived(name, spec, error);
   if ((spec->has_min && !isfinite(spec->min)) || (spec->has_max && !isfinite(spec->max)))
     return FAIL(error, COV_INVALID, "a bound of %s is not finite; leave it out for none", name);
   if (spec->has_min && spec->has_max && spec->min > spec->max)
@@ -63,8 +85,7 @@ cov_status param_check(const char *name, const cov_param *spec, const cov_param_
   if (spec->has_max && spec->max <= def->min && !param_def_admits(def, spec->max))
     return outside_domain(name, def, spec->max, error);
   if (spec->name && !*spec->name) return FAIL(error, COV_INVALID, "%s has an empty name", name);
-  if (def->flags & COV_SETTING &&
-      (!spec->has_value || spec->has_min || spec->has_max || spec->name || spec->prior.kind))
+  if (def->flags & COV_SETTING && (!spec->has_value || !param_is_plain(spec)))
     return FAIL(error, COV_INVALID, "%s is a setting and is never fitted: give a plain number",
                 name);
   if (spec->fixed && !spec->has_value)
@@ -82,7 +103,8 @@ cov_status param_check(const char *name, const cov_param *spec, const cov_param_
 /* Whether it is an angle that wraps around, as nothing tells one half turn from the next. */
 static bool param_wraps(const parameter *param) {
   const cov_param *spec = &param->spec;
-  return is_angle(&param->def) && !spec->has_min && !spec->has_max && !spec->prior.kind;
+  return is_angle(&param->def) && !param->in_formula && !spec->has_min && !spec->has_max &&
+         !spec->prior.kind;
 }
 
 double param_confine(const parameter *param, double value) {
@@ -110,6 +132,9 @@ static void intersect(cov_param_def *def, const cov_param_def *other) {
 static cov_status tie(parameter *param, const cov_param *more, const cov_param_def *def,
                       cov_error *error) {
   cov_param *spec = &param->spec;
+  if (param->derived || more->formula)
+    return FAIL(error, COV_INVALID, "'%s' is a formula, so no other parameter can have that name",
+                param->name);
   if (spec->has_value && more->has_value && spec->value != more->value)
     return FAIL(error, COV_INVALID, "the tied parameter '%s' is given two values, %.15g and %.15g",
                 param->name, spec->value, more->value);
@@ -125,6 +150,8 @@ static cov_status tie(parameter *param, const cov_param *more, const cov_param_d
   spec->has_min |= more->has_min;
   spec->has_max |= more->has_max;
   spec->fixed |= more->fixed;
+  if (def == &source_def) return COV_OK;
+  if (param_is_source(param)) param->def = *def;
   if (is_angle(&param->def) != is_angle(def))
     return FAIL(error, COV_INVALID, "'%s' ties an angle to something that is not one", param->name);
   intersect(&param->def, def);
@@ -146,11 +173,16 @@ static cov_status append(params *table, parameter param, cov_error *error) {
       list[i] = table->list[i];
       values[i] = table->values[i];
     }
-    *table = (params){table->memory, list, values, table->count, capacity};
+    table->list = list;
+    table->values = values;
+    table->capacity = capacity;
   }
   param.name = arena_string(table->memory, param.name);
-  if (!param.name) return OUT_OF_MEMORY(error);
   param.spec.name = NULL;
+  param.spec = param_copy(param.spec, table->memory);
+  if (table->memory->failed) return OUT_OF_MEMORY(error);
+  param.partner = NO_PARAM;
+  table->has_derived |= param.derived != NULL;
   table->list[table->count++] = param;
   return COV_OK;
 }
@@ -166,13 +198,20 @@ static void bound_by_prior(cov_param *spec) {
 cov_status params_add(params *table, const char *name, const cov_param *spec,
                       const cov_param_def *def, size_t *index, cov_error *error) {
   if (!name) return OUT_OF_MEMORY(error);
+  derived_param *derived = NULL;
+  if (spec->formula) {
+    TRY(param_check(name, spec, def, error));
+    TRY(derived_new(table, name, spec, &derived, error));
+  }
   *index = params_find(table, name);
   if (*index < table->count)
     TRY(tie(&table->list[*index], spec, def, error));
   else
-    TRY(append(table, (parameter){.name = name, .spec = *spec, .def = *def}, error));
+    TRY(append(table, (parameter){.name = name, .spec = *spec, .def = *def, .derived = derived},
+               error));
   parameter *param = &table->list[*index];
   param->uses++;
+  param->in_formula |= def == &source_def;
   TRY(param_check(name, &param->spec, &param->def, error));
   bound_by_prior(&param->spec);
   table->values[*index] =
@@ -184,4 +223,36 @@ size_t params_find(const params *table, const char *name) {
   size_t i = 0;
   while (i < table->count && strcmp(table->list[i].name, name) != 0) i++;
   return i;
+}
+
+cov_param param_copy(cov_param param, arena *memory) {
+  param.name = arena_string(memory, param.name);
+  param.formula = arena_string(memory, param.formula);
+  cov_param *sources =
+      arena_copy(memory, param.formula ? param.sources : NULL, param.source_count, sizeof *sources);
+  param.sources = sources;
+  if (!sources) param.source_count = 0;
+  for (size_t i = 0; i < param.source_count; i++)
+    sources[i].name = arena_string(memory, sources[i].name);
+  return param;
+}
+
+cov_param formula_as_fitted(const params *table, cov_param formula, arena *memory) {
+  cov_param *sources = NEW(memory, cov_param, formula.source_count);
+  size_t count = 0;
+  for (size_t i = 0; sources && i < formula.source_count; i++) {
+    const char *name = formula.sources[i].name;
+    if (param_source(&formula, name) != &formula.sources[i]) continue;
+    sources[count] = param_as_fitted(table, params_find(table, name), memory);
+    sources[count++].name = name;
+  }
+  return (cov_param){.formula = formula.formula, .sources = sources, .source_count = count};
+}
+
+cov_param param_as_fitted(const params *table, size_t index, arena *memory) {
+  cov_param spec = table->list[index].spec;
+  if (table->list[index].derived) return formula_as_fitted(table, spec, memory);
+  spec.value = table->values[index];
+  spec.has_value = true;
+  return spec;
 }

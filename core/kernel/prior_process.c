@@ -1,6 +1,7 @@
 #include "kernel/prior_process.h"
 
 #include "base/parallel.h"
+#include "kernel/sources.h"
 
 #include <string.h>
 
@@ -8,6 +9,8 @@ cov_status process_open(prior_process *p, const cov_kernel *kernel, cov_points l
                         cov_error *error) {
   p->table.memory = &p->memory;
   TRY(covariance_bind(&p->cov, kernel, like, like.inputs, &p->table, error));
+  params_pair_sources(&p->table);
+  TRY(params_check_derived(&p->table, p->table.values, error));
   TRY(covariance_update(&p->cov, error));
   p->workers = kernel_workers_new(&p->memory, &p->cov, threads_available());
   return p->memory.failed ? OUT_OF_MEMORY(error) : COV_OK;

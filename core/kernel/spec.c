@@ -54,7 +54,7 @@ static cov_status take_arg(cov_kernel *kernel, const cov_arg *arg, const cov_par
   for (size_t i = 0; i < copy->count; i++) {
     cov_param *param = list ? &list[i] : &copy->param;
     TRY(param_check(name, param, def, error));
-    param->name = arena_string(&kernel->memory, param->name);
+    *param = param_copy(*param, &kernel->memory);
   }
   return COV_OK;
 }

@@ -58,7 +58,7 @@ static cov_status settle(cov_type *type, size_t param_size, cov_error *error) {
                 "'%s' cannot name a kernel: use up to %d letters, digits and underscores, not "
                 "starting with a digit and not a Lua keyword",
                 def->name ? def->name : "", LONGEST_NAME);
-  if (is_word(def->name))
+  if (is_reserved_word(def->name))
     return FAIL(error, COV_BAD_PLUGIN, "'%s' cannot name a kernel: kernel text uses that name",
                 def->name);
   if (def->form != COV_PROFILE && def->form != COV_PAIR)

@@ -205,7 +205,7 @@ static cov_status complete_kernel(completed_spec *c, size_t output, size_t texts
 
 static bool is_noise_asked_for(const cov_noise *noise) {
   return noise->use == COV_NOISE_BY_DEFAULT
-             ? noise->by || noise->kernel || noise->variance.has_value
+             ? noise->by || noise->kernel || noise->variance.has_value || noise->variance.formula
              : noise->use == COV_NOISE_PRESENT;
 }
 

@@ -1,5 +1,6 @@
 /* Conditioning on the data: the evidence, its gradient, and the mean's coefficients. */
 #include "base/differences.h"
+#include "kernel/derived.h"
 #include "model/functionals.h"
 #include "model/model.h"
 
@@ -105,6 +106,7 @@ static cov_status prepare_factor(cov_model *m, cov_error *error) {
 static cov_status advance(cov_model *m, stage wanted, bool factored, cov_error *error) {
   latent_posterior *p = &m->posterior;
   if (m->params_stale) {
+    TRY(params_check_derived(&m->params, m->params.values, error));
     TRY(covariance_update(&m->kernel, error));
     TRY(update_curve(m, error));
     variant_update(m, model_rows(m));
@@ -259,6 +261,7 @@ cov_status model_gradient(cov_model *m, double scale, bool restricted, double *g
   evidence_slopes slopes;
   TRY(m->posterior.method->gradient(&m->posterior, scale, restricted, gradient, &slopes, error));
   TRY(add_slopes(m, &slopes, scale, gradient, error));
+  params_chain(&m->params, (vectors){gradient, m->params.count, 1}, 1);
   for (size_t i = 0; i < m->params.count; i++) {
     if (m->params.list[i].spec.fixed) gradient[i] = 0;
     if (!isfinite(gradient[i]))

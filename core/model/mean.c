@@ -1,5 +1,6 @@
 #include "model/mean.h"
 
+#include "kernel/derived.h"
 #include "model/functionals.h"
 
 #include <covary/spelling.h>
@@ -143,7 +144,7 @@ static cov_status bind_curve(mean *m, params *table, cov_error *error) {
     const cov_arg *arg = &m->spec->params[i];
     bool needs_value = i < curve_param_count(m->spec) && !arg->param.prior.kind;
     cov_param given = needs_value ? arg->param : coefficient_start(arg->param);
-    if (!arg->name || arg->list || !given.has_value)
+    if (!arg->name || arg->list || !(given.has_value || given.formula))
       return FAIL(error, COV_INVALID,
                   "the mean's parameter '%s' needs one starting value, or a prior",
                   arg->name ? arg->name : "");
@@ -153,7 +154,7 @@ static cov_status bind_curve(mean *m, params *table, cov_error *error) {
         i >= curve_param_count(m->spec))
       return FAIL(error, COV_INVALID, "the curve and a coefficient are both called %s", name);
     TRY(params_add(table, name, &given, &any_number, &m->slots[i], error));
-    m->values[i] = given.value;
+    m->values[i] = given.formula ? derived_value(table, m->slots[i], table->values) : given.value;
   }
   return COV_OK;
 }

@@ -41,7 +41,7 @@ cov_status mean_take_coefficients(mean *m, arena *memory, cov_error *error) {
 }
 
 cov_param coefficient_start(cov_param given) {
-  if (given.has_value || given.fixed) return given;
+  if (given.has_value || given.fixed || given.formula) return given;
   double value = given.prior.kind ? prior_quantile(given.prior, 0.5) : 0;
   given.value =
       clamp(value, given.has_min ? given.min : -INFINITY, given.has_max ? given.max : INFINITY);

@@ -5,6 +5,7 @@
 #include "base/matrix.h"
 #include "base/parallel.h"
 #include "kernel/levels.h"
+#include "kernel/sources.h"
 #include "model/average.h"
 
 #include <string.h>
@@ -38,7 +39,7 @@ static void copy_mean(cov_mean *own, arena *memory) {
   }
   for (size_t i = 0; args && i < own->param_count; i++) {
     args[i].name = arena_string(memory, args[i].name);
-    args[i].param.name = arena_string(memory, args[i].param.name);
+    args[i].param = param_copy(args[i].param, memory);
   }
 }
 
@@ -59,7 +60,7 @@ static cov_status copy_spec(cov_model *m, const cov_model_spec *spec, cov_error 
                          .row_data = spec->rows.row_data ? &some : NULL,
                          .censored = spec->rows.censored ? &some : NULL};
   own->noise.by = arena_string(memory, spec->noise.by);
-  own->noise.variance.name = arena_string(memory, spec->noise.variance.name);
+  own->noise.variance = param_copy(spec->noise.variance, memory);
   size_t size = spec->noise.covariance ? spec->rows.count : 0;
   m->problem.noise_cov = arena_copy(memory, spec->noise.covariance, size * size, sizeof(double));
   m->problem.noise_cov_size = size;
@@ -72,7 +73,7 @@ static cov_status copy_spec(cov_model *m, const cov_model_spec *spec, cov_error 
 static cov_status bind_noise(cov_model *m, cov_error *error) {
   cov_noise *noise = &m->spec.noise;
   if (noise->use == COV_NOISE_BY_DEFAULT) {
-    bool asked = noise->by || noise->kernel || noise->variance.has_value;
+    bool asked = noise->by || noise->kernel || noise->variance.has_value || noise->variance.formula;
     bool otherwise_given = m->spec.rows.errors || noise->covariance || !model_family(m)->has_noise;
     noise->use = asked || !otherwise_given ? COV_NOISE_PRESENT : COV_NOISE_ABSENT;
   }
@@ -115,6 +116,7 @@ static cov_status assemble(cov_model *m, const cov_model_spec *spec, cov_error *
   m->columns = m->mean.end + OWN_COLUMNS;
   observed_bind_columns(m);
   TRY(variant_bind(m, spec->rows, error));
+  params_pair_sources(&m->params);
   m->problem.key_columns = m->mean.end + COLUMN_NUMBER;
   m->problem.y_column = m->mean.end + COLUMN_Y;
   m->problem.error_column = m->mean.end + COLUMN_ERROR;
@@ -333,7 +335,13 @@ cov_param_info cov_model_param(const cov_model *model, size_t index) {
   if (model->composite) return composite_param(model, index);
   if (index >= model->params.count) return (cov_param_info){.value = NAN};
   const parameter *param = &model->params.list[index];
-  return (cov_param_info){param->name, model->params.values[index], param->spec, param->def.role,
+  cov_param spec = param->spec;
+  if (param->derived)
+    spec = (cov_param){.fixed = true,
+                       .formula = spec.formula,
+                       .sources = spec.sources,
+                       .source_count = spec.source_count};
+  return (cov_param_info){param->name, model->params.values[index], spec, param->def.role,
                           param->implied};
 }
 
@@ -344,6 +352,7 @@ size_t cov_model_find_param(const cov_model *model, const char *name) {
 
 void model_set_values(cov_model *m, const double *values) {
   memmove(m->params.values, values, m->params.count * sizeof *values);
+  params_derive(&m->params, m->params.values);
   m->params_stale = true;
   /* A factor that could be extended made its solver look cheap, so the ranking is now void. */
   if (m->plan.carried) m->plan.ranked = false;
@@ -363,6 +372,24 @@ void model_thaw(cov_model **frozen) {
   if (solver_of(m)->outdated) model_set_values(m, m->params.values);
 }
 
+/* A derived parameter may be given its old value or its new one, so that all can be copied. */
+static cov_status check_derived(const params *table, const size_t *indices, const double *values,
+                                size_t count, cov_error *error) {
+  SCRATCH(scratch);
+  double *next = arena_copy(&scratch, table->values, table->count, sizeof *next);
+  if (!next) return OUT_OF_MEMORY(error);
+  for (size_t i = 0; i < count; i++) next[indices[i]] = values[i];
+  TRY(params_check_derived(table, next, error));
+  params_derive(table, next);
+  for (size_t i = 0; i < count; i++) {
+    const parameter *param = &table->list[indices[i]];
+    if (param->derived && values[i] != next[indices[i]] && values[i] != table->values[indices[i]])
+      return FAIL(error, COV_INVALID, "%s is %.80s, so set the parameters in that", param->name,
+                  param->spec.formula);
+  }
+  return COV_OK;
+}
+
 cov_status cov_model_set(cov_model *model, const size_t *indices, const double *values,
                          size_t count, cov_error *error) {
   if (model->composite) return composite_set(model, indices, values, count, error);
@@ -371,11 +398,15 @@ cov_status cov_model_set(cov_model *model, const size_t *indices, const double *
       return FAIL(error, COV_INVALID, "there is no parameter at index %zu", indices[i]);
     const parameter *param = &model->params.list[indices[i]];
     cov_param settable = variant_settable(model, indices[i]);
-    TRY(param_check_value(param->name, &settable, &param->def, values[i], error));
+    if (!param->derived)
+      TRY(param_check_value(param->name, &settable, &param->def, values[i], error));
   }
+  if (model->params.has_derived) TRY(check_derived(&model->params, indices, values, count, error));
   for (size_t i = 0; i < count; i++) {
     model->params.values[indices[i]] = values[i];
     model->chosen[indices[i]] = true;
+    size_t partner = model->params.list[indices[i]].partner;
+    if (partner != NO_PARAM) model->chosen[partner] = true;
     if (model->params.list[indices[i]].spec.fixed) model->plan.ranked = false;
   }
   model_set_values(model, model->params.values);

@@ -1,3 +1,4 @@
+#include "kernel/derived.h"
 #include "likelihood/censored.h"
 #include "likelihood/host.h"
 #include "model/model.h"
@@ -62,7 +63,7 @@ cov_status observed_bind_params(cov_model *m, cov_error *error) {
     bool is_df = strcmp(def->name, "df") == 0;
     if (is_df && stray_df) *param = given->df;
     if (family->holds_params && !param_is_given(param)) *param = (cov_param)COV_FIXED(def->initial);
-    param->name = arena_string(&m->memory, param->name);
+    *param = param_copy(*param, &m->memory);
     if (is_df) given->df = *param, stray_df = false;
     TRY(params_add(&m->params, param->name ? param->name : def->name, param, def,
                    &m->observed.slots[m->observed.param_count++], error));
@@ -216,9 +217,12 @@ const double *model_latent_guesses(const cov_model *m, double *room) {
 
 double model_family_information(const cov_model *m, size_t param) {
   const latent_posterior *p = &m->posterior;
-  for (size_t k = 0; k < m->observed.param_count; k++)
-    if (m->observed.slots[k] == param) return p->family->information(&p->data, p->centre, k);
-  return 0;
+  double sum = 0;
+  for (size_t k = 0; k < m->observed.param_count; k++) {
+    double slope = derived_slope(&m->params, m->observed.slots[k], param, m->params.values);
+    if (slope != 0) sum += square(slope) * p->family->information(&p->data, p->centre, k);
+  }
+  return sum;
 }
 
 double model_false_peak(const cov_model *m, size_t *row) {

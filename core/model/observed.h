@@ -15,7 +15,7 @@ typedef struct observed_state {
 } observed_state;
 
 static inline bool param_is_given(const cov_param *p) {
-  return p->has_value || p->has_min || p->has_max || p->fixed || p->prior.kind || p->name;
+  return p->has_value || p->fixed || !param_is_plain(p);
 }
 
 /* ---- observed.c ---- */

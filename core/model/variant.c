@@ -21,7 +21,8 @@ static cov_status check_transform(const cov_transform *transform, cov_error *err
  * value. */
 static cov_status add_param(cov_model *m, cov_param *given, const cov_param_def *def, double low,
                             double high, size_t *slot, cov_error *error) {
-  if (given->name) return FAIL(error, COV_INVALID, "%s cannot be given a name, or tied", def->name);
+  if (given->name || given->formula)
+    return FAIL(error, COV_INVALID, "%s cannot be given a name, or tied", def->name);
   if (params_find(&m->params, def->name) < m->params.count)
     return FAIL(error, COV_INVALID, "the model has a parameter '%s' of its own, so rename yours",
                 def->name);

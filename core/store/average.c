@@ -1,5 +1,6 @@
 #include "store/average.h"
 
+#include "kernel/derived.h"
 #include "model/average.h"
 
 #include <string.h>
@@ -56,6 +57,7 @@ static cov_status read_rows(reader r, json_t *json, const char *what, const cov_
       values[k * table->count + i] = own[k];
     }
   }
+  for (size_t k = 0; k < count; k++) params_derive(table, values + k * table->count);
   *rows = (value_rows){values, count};
   return COV_OK;
 }

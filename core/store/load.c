@@ -1,6 +1,7 @@
 /* From a file to its model. The engine checks what is read, as it would any caller's arguments. */
 #include "base/cluster.h"
 #include "fit/record.h"
+#include "kernel/derived.h"
 #include "model/inducing_json.h"
 #include "store/average.h"
 #include "store/expression.h"
@@ -235,6 +236,7 @@ static cov_status restore_parameters(reader r, json_t *list, cov_model *m, state
       return FAIL(r.error, COV_INVALID,
                   "it has no value for '%.100s': a plugin has changed, or the file is damaged",
                   m->params.list[i].name);
+  params_derive(&m->params, s->values);
   TRY(cov_model_set(m, s->indices, s->values, count, r.error));
   memcpy(m->chosen, s->chosen, count * sizeof *m->chosen);
   return COV_OK;

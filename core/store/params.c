@@ -9,6 +9,10 @@ json_t *param_to_json(writer *w, const cov_param *param) {
   if (param->has_max) put(w, json, "max", json_real(param->max));
   put_flag(w, json, "fixed", param->fixed);
   put_text(w, json, "tie", param->name);
+  put_text(w, json, "formula", param->formula);
+  json_t *sources = param->formula ? put(w, json, "sources", json_array()) : NULL;
+  for (size_t i = 0; sources && i < param->source_count; i++)
+    push(w, sources, param_to_json(w, &param->sources[i]));
   cov_prior prior = param->prior;
   if (prior.kind)
     put(w, json, "prior",
@@ -39,8 +43,22 @@ static cov_status read_prior(reader r, json_t *json, cov_prior *prior) {
   return COV_OK;
 }
 
+static cov_status source_entry(reader r, json_t *json, const char *what, void *entry) {
+  if (json_object_get(json, "formula")) return DAMAGED(r, "%s has a formula in a formula", what);
+  return read_param(r, json, what, entry);
+}
+
+static cov_status read_derived(reader r, json_t *json, const char *what, cov_param *param) {
+  json_t *formula, *sources;
+  TRY(unpack(r, json, what, "{so so}", "formula", &formula, "sources", &sources));
+  TRY(read_text(r, formula, "a parameter's formula", &param->formula));
+  return read_list(r, sources, what, source_entry, sizeof(cov_param), &param->sources,
+                   &param->source_count);
+}
+
 cov_status read_param(reader r, json_t *json, const char *what, cov_param *param) {
   if (!json) return COV_OK;
+  if (json_object_get(json, "formula")) return read_derived(r, json, what, param);
   json_t *tie = NULL, *prior = NULL;
   int fixed = 0;
   TRY(unpack(r, json, what, "{s?F s?F s?F s?b s?o s?o}", "value", &param->value, "min", &param->min,

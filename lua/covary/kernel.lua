@@ -98,6 +98,11 @@ for _, words in ipairs{combinators, param.public} do
   for name, made in pairs(words) do public[name] = made end
 end
 
+for _, name in ipairs{"rotation", "quasiperiodic"} do
+  combinators[name] = setmetatable({}, value.Constructor)
+  name_of[combinators[name]], public[name] = name, combinators[name]
+end
+
 --- What a name means in kernel text and at the prompt.
 ---@param name string
 ---@return any

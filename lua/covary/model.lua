@@ -95,6 +95,19 @@ for name, compute in pairs{params = native.values, gradient = inference.gradient
   end
 end
 
+local named_params = methods.params
+
+---@param m model
+---@param settings {derived: boolean?}?
+---@return table<string, number>
+function methods.params(m, settings)
+  if not (settings and options.check("m:params", settings, {derived = "boolean"}).derived) then
+    return named_params(m)
+  end
+  local values = native.values(m, true)
+  return setmetatable(values, results.among(values))
+end
+
 --- The names that stand for a parameter, from the most particular. One without an index stands for
 --- all that have one, and one without a class or an expert for that of each.
 ---@param name string

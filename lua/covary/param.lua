@@ -14,6 +14,8 @@ local errors = require "covary.errors"
 ---@field fixed boolean?
 ---@field prior Prior?
 ---@field name string?
+---@field formula string? of a derived parameter
+---@field sources Param[]? the named parameters in that
 
 local public = {}
 local param = {public = public}
@@ -26,7 +28,7 @@ local Param, Prior = native.Param, native.Prior
 local function word(name) return function(...) return native.call(name, ...) end end
 
 for _, name in ipairs{"param", "fixed", "normal", "lognormal", "gamma", "half_cauchy", "uniform",
-                      "loguniform"} do
+                      "loguniform", "formula"} do
   public[name] = word(name)
 end
 
@@ -37,6 +39,11 @@ Prior.__tostring = param.prior_text
 ---@param p Param
 ---@return string
 function Param.__tostring(p)
+  if p.formula then
+    local sources = {}
+    for i, source in ipairs(p.sources) do sources[i] = tostring(source) end
+    return ("formula(%q, {%s})"):format(p.formula, table.concat(sources, ", "))
+  end
   local parts = {p.value and tostring(p.value)}
   for _, key in ipairs{"fixed", "min", "max", "prior", "name"} do
     local format = key == "name" and "%s=%q" or "%s=%s"
@@ -44,6 +51,16 @@ function Param.__tostring(p)
   end
   return "param{" .. table.concat(parts, ", ") .. "}"
 end
+
+--- Arithmetic means what it does in kernel text. With a kernel, it is the kernel's to do.
+for event, sign in pairs{__add = "+", __sub = "-", __mul = "*", __div = "/", __pow = "^"} do
+  Param[event] = function(a, b)
+    local other = getmetatable(b)
+    if type(other) == "table" and other.__name == "kernel" then return other[event](a, b) end
+    return native.call(sign, a, b)
+  end
+end
+function Param.__unm(p) return native.call("-", p) end
 
 ---@param value any
 ---@return boolean

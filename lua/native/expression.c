@@ -96,7 +96,8 @@ static void push_entry(lua_State *L, const cov_param *p) {
 
 static void set_arg(lua_State *L, const cov_arg *arg, bool is_angle) {
   const cov_param *p = &arg->param;
-  if (is_angle && !(p->has_value || p->has_min || p->has_max || p->prior.kind || p->name)) {
+  if (is_angle &&
+      !(p->has_value || p->has_min || p->has_max || p->prior.kind || p->name || p->formula)) {
     covl_set_flag(L, "rotate", true);
     return;
   }

@@ -312,12 +312,14 @@ static int rows(lua_State *L) {
   return 1;
 }
 
+/* values(model, with_derived) */
 static int values(lua_State *L) {
   const cov_model *model = model_of(L);
+  bool with_derived = lua_toboolean(L, 2);
   lua_createtable(L, 0, (int)cov_model_param_count(model));
   for (size_t i = 0; i < cov_model_param_count(model); i++) {
     cov_param_info param = cov_model_param(model, i);
-    covl_set_number(L, param.name, param.value);
+    if (with_derived || !param.spec.formula) covl_set_number(L, param.name, param.value);
   }
   return 1;
 }

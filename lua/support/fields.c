@@ -67,7 +67,7 @@ cov_prior covl_to_prior(lua_State *L, int table) {
   return prior;
 }
 
-cov_param covl_to_param(lua_State *L, int table) {
+static cov_param to_plain_param(lua_State *L, int table) {
   cov_param param = {.fixed = covl_flag_field(L, table, "fixed"),
                      .name = covl_text_field(L, table, "name")};
   param.has_value = covl_number_field(L, table, "value", &param.value);
@@ -75,6 +75,36 @@ cov_param covl_to_param(lua_State *L, int table) {
   param.has_max = covl_number_field(L, table, "max", &param.max);
   if (lua_getfield(L, table, "prior") == LUA_TTABLE) param.prior = covl_to_prior(L, lua_gettop(L));
   lua_pop(L, 1);
+  return param;
+}
+
+/* The engine's copy of the sources is kept in their list, so that it lasts as long as they do. */
+static void read_sources(lua_State *L, int list, cov_param *param) {
+  size_t count = lua_rawlen(L, list), bytes = count * sizeof(cov_param);
+  if (lua_rawgeti(L, list, 0) != LUA_TUSERDATA || lua_rawlen(L, -1) != bytes ||
+      lua_getmetatable(L, -1)) {
+    lua_newuserdatauv(L, bytes, 0);
+    lua_pushvalue(L, -1);
+    lua_rawseti(L, list, 0);
+  }
+  cov_param *sources = lua_touserdata(L, -1);
+  for (size_t i = 0; i < count; i++) {
+    bool is_table = lua_rawgeti(L, list, (lua_Integer)i + 1) == LUA_TTABLE;
+    sources[i] = is_table ? to_plain_param(L, lua_gettop(L)) : (cov_param){0};
+    if (!sources[i].name) covl_fail(L, "each parameter in a formula needs a name");
+    lua_pop(L, 1);
+  }
+  param->sources = sources;
+  param->source_count = count;
+}
+
+cov_param covl_to_param(lua_State *L, int table) {
+  luaL_checkstack(L, LUA_MINSTACK, NULL);
+  int top = lua_gettop(L);
+  cov_param param = to_plain_param(L, table);
+  param.formula = covl_text_field(L, table, "formula");
+  if (lua_getfield(L, table, "sources") == LUA_TTABLE) read_sources(L, lua_gettop(L), &param);
+  lua_settop(L, top);
   return param;
 }
 

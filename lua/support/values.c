@@ -148,6 +148,16 @@ void covl_push_param(lua_State *L, const cov_param *param) {
   set_number(L, "max", param->has_max, param->max);
   covl_set_text(L, "name", param->name);
   if (param->fixed) covl_set_flag(L, "fixed", true);
+  covl_set_text(L, "formula", param->formula);
+  if (param->formula) {
+    luaL_checkstack(L, LUA_MINSTACK, NULL);
+    lua_newtable(L);
+    for (size_t i = 0; i < param->source_count; i++) {
+      covl_push_param(L, &param->sources[i]);
+      covl_append(L);
+    }
+    lua_setfield(L, -2, "sources");
+  }
   if (!param->prior.kind) return;
   push_prior(L, param->prior);
   lua_setfield(L, -2, "prior");

@@ -63,6 +63,11 @@ def param(value: Any = None, *, min: float | None = None, max: float | None = No
     return Param("call", "param", given if value is None else (value, given))
 
 
+def formula(text: str, params: Mapping[str, Any] | None = None) -> Param:
+    """A parameter derived from others, as in `formula("exp(a)", {"a": 0})`."""
+    return Param("call", "formula", text, params)
+
+
 def normal(mean: float, sd: float) -> Param:
     return Param("call", "normal", mean, sd)
 

@@ -49,7 +49,12 @@ def _operate(name: str, a: Any, b: Any) -> "Kernel":
 
 
 class Param:
-    """What is said of a parameter, or a prior. `covary.param` and its like make these."""
+    """What is said of a parameter, or a prior. `covary.param` and its like make these.
+
+    Arithmetic on named parameters gives a derived one.
+    """
+
+    __array_ufunc__ = None  # so that a NumPy number on the left gives way
 
     def __init__(self, *request: Any) -> None:
         self._request = Request(request)
@@ -60,6 +65,42 @@ class Param:
 
     def __repr__(self) -> str:
         return self._text
+
+    def _operate(self, name: str, a: Any, b: Any) -> Any:
+        return NotImplemented if isinstance(b, Operators) else Param(name, a, b)
+
+    def __add__(self, other: Any) -> "Param":
+        return cast(Param, self._operate("add", self, other))
+
+    def __radd__(self, other: Any) -> "Param":
+        return Param("add", other, self)
+
+    def __sub__(self, other: Any) -> "Param":
+        return cast(Param, self._operate("subtract", self, other))
+
+    def __rsub__(self, other: Any) -> "Param":
+        return Param("subtract", other, self)
+
+    def __mul__(self, other: Any) -> "Param":
+        return cast(Param, self._operate("multiply", self, other))
+
+    def __rmul__(self, other: Any) -> "Param":
+        return Param("multiply", other, self)
+
+    def __truediv__(self, other: Any) -> "Param":
+        return cast(Param, self._operate("divide", self, other))
+
+    def __rtruediv__(self, other: Any) -> "Param":
+        return Param("divide", other, self)
+
+    def __pow__(self, other: Any) -> "Param":
+        return cast(Param, self._operate("power", self, other))
+
+    def __rpow__(self, other: Any) -> "Param":
+        return Param("power", other, self)
+
+    def __neg__(self) -> "Param":
+        return Param("negate", self)
 
 
 class Kernel(Operators, Methods):

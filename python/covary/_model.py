@@ -165,9 +165,9 @@ class Model(Stored):
         _put_in_order(values, [param["name"] for param in self._session.one("params", self)])
         return values
 
-    def params(self) -> Result:
-        """Each parameter's value by its name, fixed ones included."""
-        return self._in_order(self._method("params"))
+    def params(self, *, derived: bool | None = None) -> Result:
+        """Each parameter's value by its name, with fixed ones, and if asked, derived ones."""
+        return self._in_order(self._method("params", derived=derived))
 
     def set(self, values: Mapping[str, float] | None = None, /, **more: float) -> "Model":
         """Changes parameters, as in `m.set({"se.length": 2}, noise=0.1)`."""

@@ -41,4 +41,4 @@ def __getattr__(name: str) -> Constructor:
 
 def __dir__() -> list[str]:
     return [*library.session.one("names", "kernels"), "warp", "scale", "changepoint",
-            "spectral_mixture"]
+            "spectral_mixture", "rotation", "quasiperiodic"]

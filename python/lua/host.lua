@@ -109,6 +109,8 @@ local function add_objects(gp)
   function calls.method(object, name, ...) return object[name](object, ...) end
   function calls.length(object) return #object end
   function calls.add(a, b) return a + b end
+  function calls.subtract(a, b) return a - b end
+  function calls.negate(a) return -a end
   function calls.multiply(a, b) return a * b end
   function calls.divide(a, b) return a / b end
   function calls.power(a, b) return a ^ b end

@@ -93,6 +93,7 @@ local usual = {
   optimizer = {{{bounds = {{0, 1}}}}}, tell = {{{0.5}, 1}}, kernel = {{"se"}},
   days = {{"2020-01-01"}},
   warp = {{K.se, math.sin}}, scale = {{K.se, math.sin}}, changepoint = {{K.se, K.ou}},
+  formula = {{"exp(a)", {a = 1}}},
   driscoll = {{K.ou, {points = 9}}}, table = {{{a = x}}}, map = {{math.sin}},
   fit = {{{restarts = 0}}}, cv = {{{folds = 2}}, {{horizon = 1}}},
   set = {{{noise = 1}}, {{}}},

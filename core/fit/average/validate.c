@@ -116,7 +116,7 @@ cov_status flatters_folds(const cov_model *m, bool *flatters, cov_error *error) 
   cov_average sets;
   TRY(cov_model_average(m, &sets, error));
   size_t fitted = 0;
-  for (size_t i = 0; i < m->params.count; i++) fitted += !m->params.list[i].spec.fixed;
+  for (size_t i = 0; i < m->params.count; i++) fitted += param_is_fitted(&m->params.list[i]);
   bool is_wanted = sets.outcome == COV_AVERAGING_TOO_COSTLY || sets.outcome == COV_AVERAGING_FAILED;
   *flatters = sets.count || (is_wanted && model_rows(m) < ROWS_TO_TRUST * fitted);
   return COV_OK;

@@ -49,6 +49,7 @@ static uint64_t hash_the_rest(const cov_model *m, uint64_t hash) {
                     said->fixed ? m->params.values[i] : 0, said->has_min ? said->min : -INFINITY,
                     said->has_max ? said->max : INFINITY, said->prior.kind, said->prior.a,
                     said->prior.b);
+    if (said->formula) hash = hash_text(hash, said->formula);
   }
   for (size_t k = 0; k < m->mean.feature_count; k++)
     hash = hash_text(hash, m->mean.features[k].name);

@@ -2,6 +2,7 @@
 
 #include "fit/maximise.h"
 #include "fit/mcmc/scan.h"
+#include "kernel/derived.h"
 
 #include <string.h>
 
@@ -105,7 +106,7 @@ static bool is_curve_range(const search *s, size_t k) {
   const cov_sampled *p = &s->t->sampled[k];
   if (!m->spec.mean.curve.call || !(s->copies || !p->default_prior || !p->prior.kind)) return false;
   for (size_t j = 0; j < m->spec.mean.param_count; j++)
-    if (m->mean.slots[j] == p->index) return true;
+    if (param_depends_on(&m->params, m->mean.slots[j], p->index)) return true;
   return false;
 }
 

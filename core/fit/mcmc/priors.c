@@ -1,6 +1,7 @@
 #include "fit/mcmc/priors.h"
 
 #include "kernel/prior.h"
+#include "kernel/sources.h"
 #include "model/start/starts.h"
 
 #include <gsl/gsl_statistics.h>
@@ -16,7 +17,7 @@ size_t list_sampled(const cov_model *m, cov_sampled *list) {
     if (spec->has_min) p.min = fmax(p.min, spec->min);
     if (spec->has_max) p.max = fmin(p.max, spec->max);
     if (prior_is_positive(spec->prior)) p.min = fmax(p.min, 0);
-    if (!spec->fixed && p.min < p.max) list[count++] = p;
+    if (param_is_fitted(param) && p.min < p.max) list[count++] = p;
   }
   return count;
 }
@@ -101,14 +102,64 @@ static cov_prior kernel_prior(const cov_sampled *p, const cov_param_def *def,
 static cov_status curve_prior(const data_scales *s, cov_sampled *p, cov_error *error) {
   const cov_model *m = s->model;
   size_t n = model_rows(m), k = 0;
-  while (m->mean.slots[k] != p->index) k++;
+  while (!param_depends_on(&m->params, m->mean.slots[k], p->index)) k++;
   TRY(model_curve_slope(m, k, m->spare, error));
   const double *curve = column(&m->problem.x, m->mean.known);
   double squares = gsl_stats_tss(curve, 1, n) + (double)n * s->variance;
   double start = m->params.list[p->index].spec.value;
-  double unit = sqrt(squares / dot(m->spare, m->spare, n));
+  double unit = sqrt(squares / dot(m->spare, m->spare, n)) /
+                fabs(derived_slope(&m->params, m->mean.slots[k], p->index, m->params.values));
   if (!(unit > 0 && isfinite(unit))) unit = start != 0 ? fabs(start) : 1;
   p->prior = normal(p, start, 10 * fmax(unit, fabs(m->params.values[p->index] - start)));
+  return COV_OK;
+}
+
+static cov_status choose_prior(const data_scales *s, cov_sampled *p, double *fitted,
+                               cov_error *error);
+
+/* A parameter that stands only in formulas takes its partner's prior back through the formula. The
+ * median and a point one sd to either side of it give a normal or lognormal one. */
+static cov_status source_prior(const data_scales *s, cov_sampled *p, double *fitted,
+                               cov_error *error) {
+  static const double probabilities[] = {0.5, 0.1587, 0.8413};
+  const params *table = &s->model->params;
+  const param_range *sc = &s->ranges[p->index];
+  size_t partner = table->list[p->index].partner;
+  if (is_bounded(p)) return COV_OK;
+  bool is_positive = table->list[p->index].def.min >= 0 && sc->finest > 0;
+  p->prior = is_positive
+                 ? spanning(p, sc->finest, sc->widest)
+                 : normal(p, (sc->finest + sc->widest) / 2, 1.5 * (sc->widest - sc->finest));
+  if (partner == NO_PARAM || s->ranges[partner].use == USE_CURVE) return COV_OK;
+  const parameter *derived = &table->list[partner];
+  cov_sampled own = {derived->name, partner, uniform, derived->def.min, derived->def.max, true};
+  TRY(choose_prior(s, &own, fitted, error));
+  double at[3];
+  for (size_t k = 0; k < 3; k++) {
+    at[k] = params_solve(table, partner, sampled_quantile(&own, probabilities[k]), fitted);
+    if (is_positive) at[k] = log(at[k]);
+  }
+  double sd = fmax(fabs(at[1] - at[0]), fabs(at[2] - at[0]));
+  if (sd > 0 && isfinite(sd))
+    p->prior = is_positive ? lognormal(p, exp(at[0]), sd) : normal(p, at[0], sd);
+  return COV_OK;
+}
+
+static cov_status choose_prior(const data_scales *s, cov_sampled *p, double *fitted,
+                               cov_error *error) {
+  const cov_model *m = s->model;
+  const param_range *sc = &s->ranges[p->index];
+  if (is_angle(&m->params.list[p->index].def)) bound_angle(p, fitted[p->index]);
+  if (is_free_period(s, p->index)) bound_period(p, &s->axes[sc->columns[0]], fitted[p->index]);
+  switch (sc->use) {
+  case USE_VARIANCE: p->prior = lognormal(p, sc->widest, 3); break;
+  case USE_NOISE: p->prior = lognormal(p, sc->widest / 10, 3); break;
+  case USE_SHAPE: p->prior = likelihood_prior(m, p, sc); break;
+  case USE_KERNEL: p->prior = kernel_prior(p, &m->params.list[p->index].def, sc); break;
+  case USE_SOURCE: return source_prior(s, p, fitted, error);
+  default:
+    if (!is_bounded(p)) TRY(curve_prior(s, p, error));
+  }
   return COV_OK;
 }
 
@@ -121,19 +172,7 @@ cov_status choose_priors(cov_model *m, cov_sampled *list, size_t count, cov_erro
   TRY(set_variance_ranges(&s, error));
   model_set_values(m, fitted);
   TRY(model_reach(m, NOTHING_KNOWN, false, error));
-  for (cov_sampled *p = list; p < list + count; p++) {
-    if (!p->default_prior) continue;
-    const param_range *sc = &s.ranges[p->index];
-    if (is_angle(&m->params.list[p->index].def)) bound_angle(p, fitted[p->index]);
-    if (is_free_period(&s, p->index)) bound_period(p, &s.axes[sc->columns[0]], fitted[p->index]);
-    switch (sc->use) {
-    case USE_VARIANCE: p->prior = lognormal(p, sc->widest, 3); break;
-    case USE_NOISE: p->prior = lognormal(p, sc->widest / 10, 3); break;
-    case USE_SHAPE: p->prior = likelihood_prior(m, p, sc); break;
-    case USE_KERNEL: p->prior = kernel_prior(p, &m->params.list[p->index].def, sc); break;
-    default:
-      if (!is_bounded(p)) TRY(curve_prior(&s, p, error));
-    }
-  }
+  for (cov_sampled *p = list; p < list + count; p++)
+    if (p->default_prior) TRY(choose_prior(&s, p, fitted, error));
   return COV_OK;
 }

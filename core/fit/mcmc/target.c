@@ -1,6 +1,7 @@
 #include "fit/mcmc/target.h"
 
 #include "fit/maximise.h"
+#include "kernel/derived.h"
 #include "kernel/prior.h"
 #include "kernel/type.h"
 
@@ -73,6 +74,7 @@ double target_value(const target *t, size_t k, double u) { return map(&t->sample
 void target_values(const target *t, const double *u, double *values) {
   memcpy(values, t->values, t->model->params.count * sizeof *values);
   for (size_t k = 0; k < t->size; k++) values[t->sampled[k].index] = target_value(t, k, u[k]);
+  params_derive(&t->model->params, values);
 }
 
 static cov_status move_to(target *t, const double *u, cov_error *error) {
@@ -83,6 +85,7 @@ static cov_status move_to(target *t, const double *u, cov_error *error) {
     if (!param_def_admits(&m->params.list[i].def, t->values[i]))
       return FAIL(error, COV_INVALID, "%s is at the very end of its range", t->sampled[k].name);
   }
+  params_derive(&m->params, t->values);
   if (memcmp(t->values, m->params.values, m->params.count * sizeof *t->values) != 0)
     model_set_values(m, t->values);
   return model_reach_evidence(m, true, t->slack, error);
@@ -95,7 +98,7 @@ void target_use_differences(target *t, const double *difference_steps) {
   t->difference_steps = difference_steps;
   for (size_t j = 0; j < t->model->spec.mean.param_count; j++) {
     parameter *param = &t->model->params.list[t->model->mean.slots[j]];
-    param->spec.fixed |= param->uses == 1;
+    param->spec.fixed |= param->uses == 1 && !param->derived;
   }
 }
 

@@ -175,7 +175,7 @@ COV_API cov_status cov_model_poll(const cov_model *model, cov_progress progress,
 typedef struct cov_param_info {
   const char *name;
   double value;
-  cov_param spec; /* as given */
+  cov_param spec; /* as given; but one that has a formula is `fixed`, as no fit moves it directly */
   cov_role role;
   bool implied; /* a variance held at 1 because its product has another */
 } cov_param_info;

@@ -27,6 +27,11 @@ typedef struct cov_param {
   bool fixed;
   cov_prior prior;
   const char *name; /* parameters with one name are one parameter */
+  /* A derived parameter has only these: a formula, such as "P / 2", and the named parameters that
+   * it uses, none of which is derived itself. Those are what a fit moves. */
+  const char *formula;
+  const struct cov_param *sources;
+  size_t source_count;
 } cov_param;
 
 #define COV_VALUE(v)                                                                               \

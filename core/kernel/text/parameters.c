@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-static cov_status give(interpreter *in, cov_value_kind kind, cov_param param, cov_value *out) {
+cov_status value_give_param(interpreter *in, cov_value_kind kind, cov_param param, cov_value *out) {
   *out = (cov_value){kind, .param = arena_copy(&in->memory, &param, 1, sizeof param)};
   return out->param ? COV_OK : OUT_OF_MEMORY(in->error);
 }
@@ -23,7 +23,8 @@ cov_status word_prior(interpreter *in, const char *name, cov_value arguments, co
     TRY(value_expect(in, (place){name, ": ", keys[i]}, v, COV_IS_NUMBER, false));
     numbers[i] = v.number;
   }
-  return give(in, COV_IS_PRIOR, (cov_param){.prior = {kind, numbers[0], numbers[1]}}, out);
+  return value_give_param(in, COV_IS_PRIOR, (cov_param){.prior = {kind, numbers[0], numbers[1]}},
+                          out);
 }
 
 /* With a list for its value, a list of parameters that share the rest. */
@@ -33,7 +34,7 @@ static cov_status make(interpreter *in, cov_param param, cov_value v, bool may_b
     TRY(value_expect(in, (place){"a parameter's value"}, v, COV_IS_NUMBER, true));
     param.has_value = v.kind;
     param.value = v.kind ? v.number : 0;
-    return give(in, COV_IS_PARAM, param, out);
+    return value_give_param(in, COV_IS_PARAM, param, out);
   }
   if (v.count == 0) return REFUSE(in, "a parameter's value must be a number, or a list of them");
   cov_value *items = NEW(&in->memory, cov_value, v.count);

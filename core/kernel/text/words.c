@@ -19,6 +19,7 @@ typedef struct word {
   const char *name;
   word_function *call;
   size_t most_arguments;
+  bool gives_way; /* to a user's type of its name */
 } word;
 
 static const word words[] = {{"changepoint", word_changepoint, 3},
@@ -32,7 +33,10 @@ static const word words[] = {{"changepoint", word_changepoint, 3},
                              {"loguniform", word_prior, 2},
                              {"normal", word_prior, 2},
                              {"param", word_param, 1},
-                             {"uniform", word_prior, 2}};
+                             {"uniform", word_prior, 2},
+                             {"formula", word_formula, 2, true},
+                             {"quasiperiodic", word_quasiperiodic, 1, true},
+                             {"rotation", word_rotation, 1, true}};
 enum { WORDS = sizeof words / sizeof *words };
 
 const char *cov_kernel_word(size_t index) { return index < WORDS ? words[index].name : NULL; }
@@ -44,6 +48,8 @@ static const word *find_word(const char *name) {
 }
 
 bool is_word(const char *name) { return find_word(name); }
+
+bool is_reserved_word(const char *name) { return is_word(name) && !find_word(name)->gives_way; }
 
 cov_status word_unknown(interpreter *in, const char *name) {
   size_t types = 0;
@@ -57,6 +63,17 @@ cov_status word_unknown(interpreter *in, const char *name) {
                 cov_spelling_hint(name, known, types + WORDS).text);
 }
 
+static cov_status times_constant(interpreter *in, cov_param factor, const cov_kernel *k,
+                                 cov_value *out) {
+  cov_kernel *made;
+  cov_arg variance = {"variance", factor};
+  TRY(cov_kernel_new(cov_library_find(in->library, "constant"), &(cov_kernel_spec){&variance, 1},
+                     &made, in->error));
+  TRY(interpreter_keep(in, made, out));
+  TRY(cov_kernel_product(k, out->kernel, &made, in->error));
+  return interpreter_keep(in, made, out);
+}
+
 /* A number scales the kernel's own variances. Tied ones and those with priors keep their meaning,
  * so there it becomes a fixed factor. */
 static cov_status times(interpreter *in, cov_value factor, const cov_kernel *k, cov_value *out) {
@@ -64,13 +81,8 @@ static cov_status times(interpreter *in, cov_value factor, const cov_kernel *k, 
     return REFUSE(in, "a kernel can be multiplied only by a positive number, not %s",
                   value_shown(in, factor));
   cov_kernel *made;
-  if (cov_kernel_times(factor.number, k, &made, NULL) != COV_OK) {
-    cov_arg variance = {"variance", COV_FIXED(factor.number)};
-    TRY(cov_kernel_new(cov_library_find(in->library, "constant"), &(cov_kernel_spec){&variance, 1},
-                       &made, in->error));
-    TRY(interpreter_keep(in, made, out));
-    TRY(cov_kernel_product(k, out->kernel, &made, in->error));
-  }
+  if (cov_kernel_times(factor.number, k, &made, NULL) != COV_OK)
+    return times_constant(in, (cov_param)COV_FIXED(factor.number), k, out);
   return interpreter_keep(in, made, out);
 }
 
@@ -86,6 +98,8 @@ static cov_status combine(interpreter *in, char sign, cov_value a, cov_value b, 
                     "a number cannot be added to a kernel; use constant{variance = ...} or a mean");
     return a.kind == COV_IS_NUMBER ? times(in, a, b.kernel, out) : times(in, b, a.kernel, out);
   }
+  if (sign == '*' && a.kind == COV_IS_PARAM) return times_constant(in, *a.param, b.kernel, out);
+  if (sign == '*' && b.kind == COV_IS_PARAM) return times_constant(in, *b.param, a.kernel, out);
   place at = {sign == '+' ? "a term of a sum" : "a factor of a product"};
   TRY(value_expect(in, at, a.kind == COV_IS_KERNEL ? b : a, COV_IS_KERNEL, false));
   cov_kernel *made;
@@ -99,6 +113,8 @@ static cov_status operate(interpreter *in, const char *name, cov_value arguments
   cov_value a = negates ? value_number(-0.0) : value_item(arguments, 0);
   cov_value b = value_item(arguments, negates ? 0 : 1);
   if (a.kind == COV_IS_KERNEL || b.kind == COV_IS_KERNEL) return combine(in, *name, a, b, out);
+  if (a.kind == COV_IS_PARAM || b.kind == COV_IS_PARAM)
+    return operate_on_params(in, name, arguments, out);
   if (a.kind != COV_IS_NUMBER || b.kind != COV_IS_NUMBER)
     return REFUSE(in, "%s works on numbers and kernels, not on %s", name,
                   value_shown(in, a.kind == COV_IS_NUMBER ? b : a));
@@ -116,9 +132,10 @@ static cov_status operate(interpreter *in, const char *name, cov_value arguments
 cov_status word_call(interpreter *in, const char *name, cov_value arguments, cov_value *out) {
   if (*name && strchr("+-*/^", *name)) return operate(in, name, arguments, out);
   const word *found = find_word(name);
-  if (!found) return word_type(in, name, arguments, out);
+  if (!found || (found->gives_way && cov_library_find(in->library, name)))
+    return word_type(in, name, arguments, out);
   TRY(value_check_count(in, name, arguments, found->most_arguments));
-  return found->call(in, name, arguments, out);
+  return found->call(in, found->name, arguments, out);
 }
 
 cov_status cov_value_call(const cov_library *library, const char *name, const cov_value *arguments,

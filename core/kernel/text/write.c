@@ -46,7 +46,23 @@ static void write_prior(FILE *out, cov_prior prior) {
   fputc(')', out);
 }
 
+static void write_param(FILE *out, const cov_param *param);
+
+static void write_formula(FILE *out, const cov_param *param) {
+  fputs("formula(", out);
+  write_string(out, param->formula);
+  entries sources = {out, ", {"};
+  for (size_t i = 0; i < param->source_count; i++)
+    write_param(entry(&sources, NULL), &param->sources[i]);
+  finish(&sources);
+  fputc(')', out);
+}
+
 static void write_param(FILE *out, const cov_param *param) {
+  if (param->formula) {
+    write_formula(out, param);
+    return;
+  }
   if (param->has_value && param_is_plain(param)) {
     fprintf(out, param->fixed ? "fixed(%s)" : "%s", number_exact(param->value).text);
     return;

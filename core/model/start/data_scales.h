@@ -19,7 +19,15 @@ typedef struct axis {
   size_t size_count;
 } axis;
 
-typedef enum use { USE_UNSEEN, USE_VARIANCE, USE_NOISE, USE_KERNEL, USE_SHAPE, USE_CURVE } use;
+typedef enum use {
+  USE_UNSEEN,
+  USE_VARIANCE,
+  USE_NOISE,
+  USE_KERNEL,
+  USE_SHAPE,
+  USE_CURVE,
+  USE_SOURCE
+} use;
 
 /* One parameter. A tied one is judged by its first use. */
 typedef struct param_range {
@@ -59,7 +67,7 @@ static inline double size_at_level(const data_scales *s, size_t column, size_t l
 
 static inline bool is_free_period(const data_scales *s, size_t index) {
   const parameter *param = &s->model->params.list[index];
-  return param->def.role == COV_ROLE_PERIOD && !param->spec.fixed &&
+  return param->def.role == COV_ROLE_PERIOD && param_takes_starts(param) &&
          s->ranges[index].use == USE_KERNEL;
 }
 

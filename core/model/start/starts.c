@@ -2,6 +2,7 @@
 
 #include "kernel/levels.h"
 #include "kernel/prior.h"
+#include "kernel/sources.h"
 #include "likelihood/host.h"
 #include "model/start/mixes.h"
 
@@ -55,11 +56,18 @@ static double between(double low, double high, double place) {
 }
 
 static bool is_open(const drawing *d, size_t index) {
-  return index != NO_PARAM && !d->how.kept[index] && !model_of(d)->params.list[index].spec.fixed;
+  return index != NO_PARAM && !d->how.kept[index] &&
+         param_takes_starts(&model_of(d)->params.list[index]);
 }
 
 static void assign(const drawing *d, size_t index, double value) {
-  const parameter *param = &model_of(d)->params.list[index];
+  const params *table = &model_of(d)->params;
+  const parameter *param = &table->list[index];
+  if (param->derived) {
+    double solved = params_solve(table, index, value, d->values);
+    assign(d, param->partner, isnan(solved) ? d->values[param->partner] : solved);
+    return;
+  }
   /* A gamma prior of small shape is meant to be vague, and yet its quantiles are next to 0. */
   bool vague = param->spec.prior.kind == COV_GAMMA && param->spec.prior.a < VAGUE_GAMMA;
   if (param->spec.prior.kind && !vague && uniform(d, 0) < 0.5)
@@ -67,6 +75,7 @@ static void assign(const drawing *d, size_t index, double value) {
   if (prior_is_positive(param->spec.prior) && value <= 0)
     value = prior_quantile(param->spec.prior, 0.5);
   d->values[index] = param_confine(param, value);
+  params_derive(table, d->values);
 }
 
 /* ---- Lengths, periods and shapes ---- */
@@ -286,6 +295,14 @@ static cov_status draw_variances(const drawing *d, cov_error *error) {
   return COV_OK;
 }
 
+/* A derived value that is kept stays as it was when its other sources are drawn again. */
+static void keep_derived(const drawing *d, const double *before) {
+  const cov_model *m = model_of(d);
+  for (size_t i = 0; i < m->params.count; i++)
+    if (m->params.list[i].derived && d->how.kept[i] && !m->chosen[i]) d->values[i] = before[i];
+  params_follow(&m->params, d->values);
+}
+
 cov_status propose(data_scales *s, proposal how, double *values, cov_error *error) {
   SCRATCH(scratch);
   drawing d = {s, how, values, NUMBERS(&scratch, s->model->kernel.leaf_count)};
@@ -297,8 +314,13 @@ cov_status propose(data_scales *s, proposal how, double *values, cov_error *erro
       column(&few, c)[i] = column(&m->problem.x, c)[s->order[(model_rows(m) - 1) * i / (FEW - 1)]];
   d.few = &few;
   d.scatter = m->spec.inputs > 1 && uniform(&d, 0) > 0.5 ? WIDE_SCATTER : NARROW_SCATTER;
+  params_follow(&m->params, values);
+  const double *before = arena_copy(&scratch, values, m->params.count, sizeof *values);
+  if (!before) return OUT_OF_MEMORY(error);
   draw_kernel_params(&d);
+  keep_derived(&d, before);
   TRY(propose_mixes(s, how, values, error));
+  params_follow(&m->params, values);
   return draw_variances(&d, error);
 }
 
@@ -320,6 +342,7 @@ cov_status set_variance_ranges(data_scales *s, cov_error *error) {
                                  ? HIGHEST_LOGIT_VARIANCE / s->variance
                                  : HIGHEST_VARIANCE);
   }
+  set_source_ranges(s, values);
   return set_mix_ranges(s, error);
 }
 
@@ -339,6 +362,7 @@ static cov_status start_likelihood(cov_model *m, cov_error *error) {
   TRY(likelihood_start(m->posterior.data, open, l.params, error));
   for (size_t k = 0; k < m->observed.param_count; k++)
     if (open[k]) m->params.values[slots[k]] = param_confine(&m->params.list[slots[k]], l.params[k]);
+  params_follow(&m->params, m->params.values);
   model_set_values(m, m->params.values);
   return COV_OK;
 }

@@ -18,4 +18,7 @@ cov_status propose(data_scales *s, proposal how, double *values, cov_error *erro
 /* Sets the ranges of the variances, from the most ordinary start. */
 cov_status set_variance_ranges(data_scales *s, cov_error *error);
 
+/* The last part of that: the ranges of parameters that stand only in formulas, about a start. */
+void set_source_ranges(data_scales *s, double *values);
+
 #endif

@@ -45,6 +45,7 @@ static double shortened(cov_prior prior) {
 }
 
 static const char *remark_on(draft *d, cov_param given) {
+  if (given.formula) return WORDS(d, "= %s", given.formula);
   const char *remark = given.fixed ? "fixed" : "";
   bool has_ends = prior_has_ends(given.prior);
   if (given.has_min && !(has_ends && given.min == given.prior.a))
@@ -180,6 +181,7 @@ static const double SAME_PERIOD_SHARE = 1e-5;
 
 /* How far apart two values of a parameter are, for choosing the few to show. Periods come first. */
 static double contrast(cov_param_info param, double other) {
+  if (param.spec.formula) return 0;
   double share = fabs(other - param.value) / fmax(fabs(other), fabs(param.value));
   return param.role == COV_ROLE_PERIOD && share > SAME_PERIOD_SHARE ? 1 + share : share;
 }
