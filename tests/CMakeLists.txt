@@ -16,6 +16,9 @@ file(GLOB_RECURSE tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} t
 if(NOT TARGET cluster)
   list(FILTER tests EXCLUDE REGEX ^mpi/)
 endif()
+if(NOT TARGET gis)
+  list(FILTER tests EXCLUDE REGEX ^gis/)
+endif()
 if(COVARY_SANITIZE)
   # Programs built without the sanitizers cannot load a library built with them.
   list(REMOVE_ITEM tests project/test_install.lua)

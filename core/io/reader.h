@@ -5,7 +5,7 @@
 #include "base/arena.h"
 #include "io/source.h"
 
-#include <covary/table.h>
+#include <covary/gis.h>
 
 enum { MOST_NOTES = 40 };
 
@@ -55,6 +55,10 @@ cov_status find_asked(const cov_column *all, size_t width, const char *name, siz
 
 /* Gives each of the table's columns its cells as `texts`, and the table its rows and lines. */
 cov_status collect_rows(reader *in, cov_error *error);
+
+/* The same two stages for a GIS file. Its coordinates need no converting. */
+cov_status find_gis_layout(reader *in, cov_gis_file *file, cov_error *error);
+cov_status collect_gis_rows(reader *in, const cov_gis_file *file, cov_error *error);
 
 /* How many columns at the start hold the labels of the rows. */
 size_t count_index_columns(const layout *shape);

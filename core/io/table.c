@@ -1,5 +1,6 @@
 /* Reading a table, stage by stage. */
 #include "io/cells.h"
+#include "io/gis.h"
 #include "io/reader.h"
 
 #include <math.h>
@@ -61,7 +62,8 @@ static void drop_empty_columns(reader *in) {
   }
 }
 
-static cov_status read_table(reader *in, const char *path, cov_error *error) {
+static cov_status read_table(reader *in, const char *path, cov_gis_file *gis_file,
+                             cov_error *error) {
   cov_table *table = in->table;
   const cov_read_options *options = &in->options;
   if (options->decimal && options->decimal != '.' && options->decimal != ',')
@@ -74,19 +76,22 @@ static cov_status read_table(reader *in, const char *path, cov_error *error) {
     if (isnan(number_in_option(*word)))
       return FAIL(error, COV_INVALID, "keep_value= takes numbers, not '%s'",
                   excerpt_of(*word).text);
-  TRY(source_load(&table->file, path, options, error));
-  TRY(find_layout(in, error));
+  if (options->crs && !gis_file)
+    return FAIL(error, COV_INVALID, "crs= is for a GIS file; for a table, give it to the model");
+  if (!gis_file) TRY(source_load(&table->file, path, options, error));
+  TRY(gis_file ? find_gis_layout(in, gis_file, error) : find_layout(in, error));
   const layout *shape = &in->layout;
   table->dialect = (cov_dialect){shape->separator, shape->has_decimal_point,
                                  shape->has_decimal_comma, shape->width};
   column_wishes *wishes = NEW(&in->scratch, column_wishes, shape->width);
   if (!wishes) return OUT_OF_MEMORY(error);
   TRY(choose_columns(in, wishes, error));
-  TRY(collect_rows(in, error));
+  TRY(gis_file ? collect_gis_rows(in, gis_file, error) : collect_rows(in, error));
   drop_empty_columns(in);
   size_t index_columns = count_index_columns(shape);
   for (size_t j = 0; j < table->width; j++) {
     size_t position = table->columns[j].position;
+    if (table->origins[j].is_east || table->origins[j].is_north) continue;
     table->origins[j].is_index = position <= index_columns;
     if (table->origins[j].is_index && !options->columns)
       note(in, "column %zu has no name, so it is an index, and no input unless it is asked for",
@@ -100,18 +105,23 @@ static cov_status read_table(reader *in, const char *path, cov_error *error) {
 cov_status cov_table_read(const char *path, const cov_read_options *options, cov_table **table,
                           cov_error *error) {
   *table = NULL;
+  SCOPED(gis_release) cov_gis_file *gis_file = NULL;
+  if (cov_is_gis_table(path) && !(options && options->contents))
+    TRY(cov_gis_open(path, &gis_file, error));
   reader in = {.table = calloc(1, sizeof *in.table)};
   if (!in.table) return OUT_OF_MEMORY(error);
   if (options) in.options = *options;
   in.comment = in.options.comment ? in.options.comment : "#";
   cov_error cause = {0};
-  cov_status status = read_table(&in, path, &cause);
+  cov_status status = read_table(&in, path, gis_file, &cause);
   arena_free(&in.scratch);
   if (status == COV_OK) {
     *table = in.table;
     return COV_OK;
   }
   cov_table_free(in.table);
+  if (gis_file && strncmp(cause.message, path, strlen(path)) == 0)
+    return FAIL(error, status, "%s", cause.message);
   return FAIL(error, status, "%s: %s", strcmp(path, "-") ? path : "standard input", cause.message);
 }
 

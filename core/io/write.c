@@ -98,8 +98,7 @@ cov_status cov_table_check_path(const char *path, cov_error *error) {
   return FAIL(error, COV_INVALID,
               "cannot write %s: a table is written as CSV, not .%s, so name the file .csv%s", path,
               ending,
-              is_raster    ? "; for a raster, covary predict --grid writes an .asc, which "
-                             "gdal_translate converts"
+              is_raster    ? "; a raster is a .tif, or with covary predict --grid, an .asc"
               : is_picture ? "; pictures are drawn by plot"
                            : "");
 }

@@ -1,37 +1,18 @@
 #include "kernel/globe.h"
 
+#include "base/name_words.h"
 #include "base/number.h"
 
-static bool is_letter(char c) { return (c | 32) >= 'a' && (c | 32) <= 'z'; }
+#include <covary/gis.h>
 
-/* A word ends with its letters, or where a capital follows a small one. */
-static size_t word_length(const char *text) {
-  size_t length = 0;
-  while (is_letter(text[length]) && !(length && text[length - 1] >= 'a' && text[length] < 'a'))
-    length++;
-  return length;
-}
-
-static bool spells(const char *text, size_t length, const char *word) {
-  size_t same = 0;
-  while (same < length && (text[same] | 32) == word[same]) same++;
-  return same == length && !word[same];
-}
-
-static bool has_word(const char *name, const char *const *words) {
-  while (name && *name) {
-    size_t length = word_length(name);
-    for (const char *const *word = words; *word; word++)
-      if (spells(name, length, *word)) return true;
-    name += length ? length : 1;
-  }
-  return false;
-}
+static const char *const east[] = {"lon",  "long",      "lng",        "lons",
+                                   "xlon", "longitude", "longitudes", NULL};
+static const char *const north[] = {"lat", "lats", "xlat", "latitude", "latitudes", NULL};
 
 /* The first input with one of the words in its name, or else the number of inputs. */
 static size_t find_named(cov_points sample, const char *const *words) {
   for (size_t i = 0; sample.variables && i < sample.inputs; i++)
-    if (has_word(sample.variables[i].name, words)) return i;
+    if (name_has_word(sample.variables[i].name, words)) return i;
   return sample.inputs;
 }
 
@@ -41,9 +22,6 @@ static size_t next_numeric(cov_points sample, size_t i) {
 }
 
 cov_status globe_find(globe *g, cov_points sample, cov_error *error) {
-  static const char *const east[] = {"lon",  "long",      "lng",        "lons",
-                                     "xlon", "longitude", "longitudes", NULL};
-  static const char *const north[] = {"lat", "lats", "xlat", "latitude", "latitudes", NULL};
   *g = (globe){0};
   if (sample.metric == COV_EUCLIDEAN) return COV_OK;
   if (sample.metric != COV_LONLAT) return FAIL(error, COV_INVALID, "unknown metric");
@@ -68,6 +46,13 @@ cov_status globe_find(globe *g, cov_points sample, cov_error *error) {
       return FAIL(error, COV_INVALID, "the lonlat metric needs degrees in input %zu, not %s", i + 1,
                   sample.variables[i].is_date ? "dates" : "levels");
   return COV_OK;
+}
+
+bool cov_names_lonlat(cov_points at, size_t *lon, size_t *lat) {
+  *lon = find_named(at, east);
+  *lat = find_named(at, north);
+  return *lon < at.inputs && *lat < at.inputs && *lon != *lat && !at.variables[*lon].levels &&
+         !at.variables[*lat].levels;
 }
 
 cov_status cov_find_lonlat(cov_points at, size_t *lon, size_t *lat, cov_error *error) {

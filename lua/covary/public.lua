@@ -13,6 +13,7 @@ local parts = {
   require("covary.store").public,
   require("covary.mcmc").public,
   require("covary.plot").public,
+  require("covary.gis").public,
   require("covary.variogram").public,
   require("covary.study").public,
   require("covary.search").public,

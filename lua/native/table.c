@@ -58,6 +58,7 @@ static cov_read_options to_options(lua_State *L) {
                               .keep_value = list_option(L, "keep_value"),
                               .numbers = list_option(L, "numbers"),
                               .flags = string_option(L, "flags"),
+                              .crs = string_option(L, "crs"),
                               .names = list_option(L, "names"),
                               .encoding = string_option(L, "encoding"),
                               .comment = string_option(L, "comment"),
@@ -111,13 +112,17 @@ static void push_dialect(lua_State *L, cov_dialect dialect) {
 
 /* Pushes false for a column of which there is nothing to tell. */
 static void push_origin(lua_State *L, const cov_column_origin *origin, size_t rows) {
-  if (!origin->is_index && !origin->undated && !origin->marker_count && !origin->has_limits) {
+  const char *axis = origin->is_east ? "east" : origin->is_north ? "north" : NULL;
+  if (!origin->is_index && !origin->undated && !origin->marker_count && !origin->has_limits &&
+      !axis) {
     lua_pushboolean(L, false);
     return;
   }
   lua_newtable(L);
   covl_set_flag(L, "is_index", origin->is_index);
   covl_set_flag(L, "has_limits", origin->has_limits);
+  covl_set_text(L, "axis", axis);
+  covl_set_text(L, "crs", origin->crs);
   if (origin->undated) {
     push_column(L, origin->undated, rows);
     lua_setfield(L, -2, "undated");

@@ -71,6 +71,7 @@ def binaries(build: Path) -> dict[str, bytes]:
 
     Each library gets a name of its own, so that it can neither stand in for the copy that NumPy or
     PyTorch needs, nor give way to that. The name is as long as before, so nothing in a file moves.
+    GDAL is left to the system, so the module that needs it is no root.
     """
     roots = {"_engine.abi3.so": build / "python/covary/_engine.abi3.so",
              "bin/covary": build / "bin/covary"}
@@ -80,7 +81,7 @@ def binaries(build: Path) -> dict[str, bytes]:
     renamed = {name: name if name.startswith("libcovary.") else name.replace(".so", ".cv")
                for name in needed}
     paths = roots | {f"lib/{renamed[name]}": path for name, path in needed.items()} | {
-        str(path.relative_to(build)): path for path in build.glob("lib/covary/plugins/**/*.so")}
+        str(path.relative_to(build)): path for path in build.glob("lib/covary/**/*.so")}
     files = {place: path.read_bytes() for place, path in paths.items()}
     for old, new in renamed.items():
         files = {place: data.replace(f"{old}\0".encode(), f"{new}\0".encode())

@@ -16,6 +16,7 @@ from ._functions import call as _call
 from ._functions import (compare, define, define_likelihood, experts, fixed, formula, gamma,
                          half_cauchy, kernel, load, load_plugin, lognormal, loguniform, minimize,
                          normal, optimizer, param, read, score, search, uniform)
+from ._functions import extract, reproject
 from ._kernel import Constructor, Kernel, Param
 from ._model import Draws, Model, Ranking
 from ._objects import Object, Point
@@ -36,7 +37,7 @@ __all__ = [
     "Constructor", "Draws", "Error", "FileError", "FitWarning", "Gradient", "InvalidError",
     "Kernel", "LogLikelihood", "Model", "NotDefiniteError", "Object", "OptionError",
     "OutOfMemoryError", "Param", "PluginError", "Point", "Ranking", "Result", "Table",
-    "changepoint", "compare", "define", "define_likelihood",
+    "changepoint", "compare", "define", "define_likelihood", "extract", "reproject",
     "experts", "fixed", "formula", "gamma", "get_include", "half_cauchy", "kernel",
     "kernels", "load", "load_plugin", "lognormal", "loguniform", "minimize", "normal", "optimizer",
     "param", "read", "scale", "score", "search", "spectral_mixture", "uniform", "warp"]

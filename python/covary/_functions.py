@@ -101,8 +101,19 @@ def load(path: Path, *, mean: Any = None, warp: Any = None, scale: Any = None,
 
 
 def read(path: Path, **options: Any) -> Table:
-    """Reads a text file of columns, as the command line does."""
+    """Reads a text file of columns, or a GIS file, as the command line does."""
     return cast(Table, Session().one("read", path, options))
+
+
+def extract(points: Any, path: Path, *, crs: str | None = None, attribute: str | None = None,
+            **options: Any) -> Any:
+    """A raster's value at each point, or an attribute of the polygon that holds it."""
+    return call("extract", _options.points(points), path, **keywords(locals(), "points", "path"))
+
+
+def reproject(x: Any, y: Any, from_: str, to: str) -> tuple[Any, Any]:
+    """The coordinates in another system. Each is named as in "EPSG:28992" or "EPSG:32609 km"."""
+    return cast(tuple[Any, Any], call("reproject", x, y, from_, to))
 
 
 def experts(x: Any = None, y: Any = None, *, data: Any = None, count: int | None = None,

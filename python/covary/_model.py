@@ -74,6 +74,8 @@ class Model(Stored):
     transform   "log" or "boxcox", for positive y.
     levels      Columns whose numbers are categories.
     output      The column that names each row's output.
+    crs         The coordinates' system, such as "EPSG:28992" or "EPSG:32609 km".
+    rasters     Files to take further columns from, such as {"depth": "bathymetry.tif"}.
     solver      The default is the cheapest exact one. "approximate" suits large data.
     """
 
@@ -89,6 +91,7 @@ class Model(Stored):
                  classes: Any = None, exposure: Any = None, inference: str | None = None,
                  zeros: Any = None, zero_probability: Any = None, below: Any = None,
                  above: Any = None, tolerance: float | None = None, trials: Any = None,
+                 crs: str | None = None, rasters: Any = None,
                  **options: Any) -> None:
         given = _frames.settle(keywords(locals()))
         if type(kernel).__module__.startswith("sklearn."):
@@ -309,6 +312,18 @@ class Model(Stored):
         for by_class in prediction.values():
             if isinstance(by_class, dict):
                 _put_in_order(by_class, names)
+
+    def crs(self) -> str | None:
+        """The system of the model's coordinates, if it has one."""
+        return cast(str | None, self._method("crs"))
+
+    def raster(self, path: Path, *, like: Path | None = None, grid: Any = None, cell: Any = None,
+               extent: Any = None, at: Mapping[str, Any] | None = None, rasters: Any = None,
+               mask: Path | None = None, crs: str | None = None, column: str | None = None,
+               **options: Any) -> "Model":
+        """Writes predictions as a GeoTIFF, on the cells of the raster `like` or on a new grid."""
+        self._call("raster", path, **keywords(locals(), "path"))
+        return self
 
     def sample(self, x: Any, count: int = 1, *, seed: int | None = None, noise: bool | None = None,
                component: int | str | None = None, errors: Any = None, latent: bool | None = None,

@@ -192,8 +192,11 @@ def _copied_point(names: list[str], values: list[Any]) -> Point:
 
 
 def _table(session: Session, reference: Any) -> Table:
-    names, columns = session.call("columns", reference)
-    return Table((name, np.array(column)) for name, column in zip(names, columns))
+    names, columns, located = session.call("columns", reference)
+    table = Table((name, np.array(column)) for name, column in zip(names, columns))
+    if located:
+        table._located = list(located), [table[name].copy() for name in located[:2]]
+    return table
 
 
 WRAPPERS.update({"": Object, "point": Point, "table of columns": _table})

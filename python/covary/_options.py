@@ -28,7 +28,7 @@ class Columns:
 
 
 def points(value: Any) -> Any:
-    if type(value) is np.ndarray or not isinstance(value, Mapping):
+    if type(value) is np.ndarray or not isinstance(value, Mapping) or hasattr(value, "_located"):
         return value
     if rows := [len(cells) for cells in value.values() if np.ndim(cells)]:
         return Columns({name: cells if np.ndim(cells) else [cells] * rows[0]
@@ -83,7 +83,7 @@ def translate(keywords: Mapping[str, Any], model: Any = None) -> dict[str, Any]:
             value = from_one(value)
         elif name in NESTED:
             value = _nested(value)
-        elif name in ("data", "x", "y", "grid"):
+        elif name in ("data", "x", "y", "grid", "outline"):
             value = points(value)
         options[name.removesuffix("_")] = value
     return options

@@ -28,8 +28,10 @@ def _draw_image(ax: Any, panel: dict[str, Any], values: Any) -> None:
     x, y, z = panel["x"], panel["y"], panel["z"]
     across = np.linspace(x["from"], x["to"], values.shape[1])
     up = np.linspace(y["from"], y["to"], values.shape[0])
-    mesh = ax.pcolormesh(_place(x, across), _place(y, up), values, shading="nearest",
-                         vmin=z["from"], vmax=z["to"], rasterized=True)
+    low, high = _place(z, [z["from"], z["to"]])
+    mesh = ax.pcolormesh(_place(x, across), _place(y, up), _place(z, values), shading="nearest",
+                         norm="log" if z.get("is_log") else None, vmin=low, vmax=high,
+                         rasterized=True)
     ax.figure.colorbar(mesh, ax=ax, label=_text(z.get("label")))
 
 
@@ -69,7 +71,7 @@ def _draw_panel(ax: Any, panel: dict[str, Any]) -> None:
             marks.set_tick_params(which="both", label1On=False)
     ax.set_title(_text(panel.get("title")))
     if panel.get("to_scale"):
-        ax.set_aspect("equal")
+        ax.set_aspect(panel.get("stretch", "equal"))
 
 
 def _axes_for(ax: Any, count: int, columns: int) -> list[Any]:

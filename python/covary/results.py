@@ -1,6 +1,8 @@
 """Named results, and tables."""
 from typing import Any
 
+import numpy as np
+
 from . import _arrays, errors
 
 
@@ -40,7 +42,17 @@ class Result(dict[str, Any]):
 class Table(Result):
     """Columns by name, in order. `pandas.DataFrame(table)` makes a data frame of it."""
 
-    __slots__ = ()
+    __slots__ = ("_located",)
+    #: From a GIS file: the names of its coordinates and their system, and their values as read.
+    _located: tuple[list[str], list[Any]]
 
     def _lower(self, session: object) -> Any:
+        about, read = getattr(self, "_located", ((), ()))
+        if about and all(name in self and np.array_equal(self[name], values, equal_nan=True)
+                         for name, values in zip(about, read)):
+            return "located", _arrays.lower_frame(self), *about
         return _arrays.lower_frame(self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        state = (None, {"_located": self._located}) if hasattr(self, "_located") else None
+        return type(self), (dict(self),), state

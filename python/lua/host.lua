@@ -42,6 +42,7 @@ end
 ---@param gp table
 local function add_values(gp)
   local array, tables = require "covary.array", require "covary.table"
+  local places = require "covary.gis.places"
   calls.frame = tables.new
   function calls.dates(days) return days:dates() end
   function calls.mask(flags) return flags:eq(1) end
@@ -72,7 +73,13 @@ local function add_values(gp)
   function calls.columns(t)
     local names, columns = tables.names(t), {}
     for j, name in ipairs(names) do columns[j] = t[name] end
-    return names, columns
+    local located = places.located(t)
+    return names, columns, located and {located.names[1], located.names[2], located.crs}
+  end
+
+  --- A table whose coordinates are still those of the GIS file that it came from.
+  function calls.located(t, east, north, crs)
+    return places.moved(t, {x = t[east], y = t[north], crs = crs, names = {east, north}})
   end
 
   --- A model cannot learn later that a column came from a file, so markers are refused now.

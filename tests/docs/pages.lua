@@ -29,7 +29,7 @@ local STEPS = {
 
 --- Runs a page's listings from top to bottom, in a scratch folder that has the page's name.
 ---@param page {name: string, text: string}
----@return string output
+---@return string? output nil if the page needs GDAL, and this build has none
 function pages.follow(page)
   local steps = {}
   for language, code in page.text:gmatch("\n```(%a+)\n(.-\n)```") do
@@ -39,6 +39,7 @@ function pages.follow(page)
     ("mkdir %s && cd %s && ln -s %s . && PATH=%s:$PATH covary -e %s </dev/null"):format(
       page.name, page.name, T.quote(T.source .. "/examples"), T.quote(T.program:match("^(.*)/")),
       T.quote(table.concat(steps, "\n"))))
+  if T.lacks_gdal(errors) then return nil end
   if status ~= 0 or errors:find("warning:") then error(output .. errors, 0) end
   return output
 end

@@ -10,7 +10,7 @@ for _, page in ipairs(dofile(T.source .. "/tests/docs/pages.lua").under("docs/lu
       local _, errors, status = T.run(
         ("mkdir %s && cd %s && cp -R %s . && %s -e %s </dev/null"):format(
           page.name .. line, page.name .. line, examples, T.quote(T.program), T.quote(code)))
-      if status ~= 0 then error(errors, 0) end
+      if status ~= 0 and not T.lacks_gdal(errors) then error(errors, 0) end
     end)
   end
 end

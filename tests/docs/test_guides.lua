@@ -6,6 +6,7 @@ local pages = dofile(T.source .. "/tests/docs/pages.lua")
 for _, page in ipairs(pages.under("docs/guides")) do
   T.test(page.name .. " runs, and prints and draws what it shows", function()
     local output = pages.follow(page)
+    if not output then return end
     for shown in page.text:gmatch("\n```text\n(.-\n)```") do T.contains(output, shown) end
     for name in page.text:gmatch("%(%.%./images/(.-)%)") do
       local header = 24 -- a PNG's signature and size

@@ -103,7 +103,7 @@ end)
 
 T.test("any other word leads to the calls and pages that mention it", function()
   T.contains(help.text("divergences"), "m:mcmc")
-  T.contains(help.text("gdal_translate"), "reference/geostatistics")
+  T.contains(help.text("ESRI"), "reference/geostatistics")
 end)
 
 T.test("the shell has the same help, and spells the ways on as commands", function()

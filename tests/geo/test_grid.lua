@@ -157,7 +157,7 @@ T.test("wrong usage is named", function()
     ["--grid 2 --extent 1,0,0,1"] = "low edge of x", ["--cell 1x2 -o g.asc"] = "square",
     ["--grid 2 --column var"] = "sd_obs", ["--grid 2 --at z=1"] = "no column 'z'",
     ["--grid 2 --at x=1 -o g.asc"] = "two axes", ["g.csv --column sd"] = "not with NEW",
-    ["--grid 2 -o z.TIF"] = "gdal_translate", ["g.csv -o z.xlsx"] = "not .xlsx",
+    ["--grid 2 -o z.NC"] = "is a .tif", ["g.csv -o z.xlsx"] = "not .xlsx",
   } do
     refused(2, "predict m.json " .. words, message)
   end

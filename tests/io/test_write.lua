@@ -45,7 +45,7 @@ T.test("a number is no formula, even as text", function()
 end)
 
 T.test("an ending that promises another format is refused, and .tsv has tabs", function()
-  for _, name in ipairs{"p.tif", "p.XLSX", "p.csv.gz", "p.json", "p.asc", "p.png"} do
+  for _, name in ipairs{"p.nc", "p.XLSX", "p.csv.gz", "p.json", "p.asc", "p.png"} do
     T.fails(function() gp.write(T.file(name), {a = {1}}) end, name, "name the file .csv")
     T.equal(io.open(T.file(name)), nil)
   end

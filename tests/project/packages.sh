@@ -29,7 +29,7 @@ mkdir -p archive "$top/build/packages"
 cp clone/build/covary[-_]*.{deb,tar.gz} "$top/build/packages"
 tar --extract --file clone/build/covary-*.tar.gz --directory archive --strip-components 1
 diff --recursive --exclude build --exclude .git clone archive
-install_from archive -DCMAKE_INSTALL_LIBDIR=lib64
+install_from archive -DCMAKE_INSTALL_LIBDIR=lib64 -DCOVARY_GDAL=OFF
 
 # pip builds from the archive, with no index to fetch from.
 python=/usr/bin/python3
@@ -41,6 +41,7 @@ TMPDIR=$work/pip-temporary CCACHE_BASEDIR=$work/pip-temporary \
 
 # Unpacked and not installed, which leaves this machine as it was.
 quietly apt-get install --simulate ./clone/build/covary_*.deb
+if dpkg-deb --field clone/build/covary_*.deb Depends | grep gdal; then exit 1; fi
 dpkg-deb --extract clone/build/covary_*.deb from-deb
 rm -rf clone archive
 
@@ -61,8 +62,14 @@ for lib in from-clone/lib from-archive/lib64 from-deb/usr/lib; do
     lua5.4 "$top/tests/project/test_install.lua" "$work/${lib%/*}"
 done
 
+echo "with and without GDAL"
+printf 'print(gp.reproject(155, 463, "EPSG:28992 km", "EPSG:28992"))' >project.lua
+from-deb/usr/bin/covary project.lua | grep -q 463000
+(from-archive/bin/covary project.lua || true) 2>&1 | grep -q 'install libgdal-dev'
+
 echo "the wheel"
 from-wheel/bin/pip install --quiet --no-deps "$top"/build/packages/covary-*.whl
 # NumPy is all that the environment has besides.
 ln -s "$("$python" -c 'import numpy; print(*numpy.__path__)')" from-wheel/lib/python3*/site-packages
 from-wheel/bin/python "$top/tests/python/installed.py"
+from-wheel/bin/covary project.lua | grep -q 463000

@@ -49,6 +49,7 @@ local plain, experts = model_of(), gp.experts(xy)
 experts:fit{restarts = 0}
 plain:save("saved.json")
 gp.write("saved.csv", data)
+local has_gdal = pcall(gp.write, "cells.tif", {x = x, y = x, v = x})
 
 --- One object of each kind, or what makes it if its methods change it.
 local subjects = {
@@ -91,6 +92,9 @@ local usual = {
   define_likelihood = {{{name = "own", log_density = "y * f - softplus(f)"}}},
   minimize = {{function(p) return p[1] end, {bounds = {{0, 1}}, budget = 2}}},
   optimizer = {{{bounds = {{0, 1}}}}}, tell = {{{0.5}, 1}}, kernel = {{"se"}},
+  raster = {{"grid.csv", {grid = 3}}}, crs = {{data}, {}},
+  extract = {{{x = x, y = x}, "cells.tif"}},
+  reproject = {{x, x, "EPSG:4326", "EPSG:4326"}},
   days = {{"2020-01-01"}},
   warp = {{K.se, math.sin}}, scale = {{K.se, math.sin}}, changepoint = {{K.se, K.ou}},
   formula = {{"exp(a)", {a = 1}}},
@@ -112,7 +116,7 @@ function options.check(where, given, allowed) -- luacheck: ignore 122
   return check(where, given, allowed)
 end
 
-local faults, covered, tried = {}, {}, {}
+local faults, covered, tried = {}, {extract = not has_gdal}, {}
 
 local function judge(what, ok, why)
   if ok then return end

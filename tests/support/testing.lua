@@ -73,6 +73,11 @@ end
 --- Sanitizers hold on to freed memory, and the stock lua cannot load a module built with them.
 T.sanitized = T.read("/proc/self/maps"):find("san%.so") ~= nil
 
+--- Whether a command failed only because this build has no GDAL.
+function T.lacks_gdal(errors)
+  return errors:find("need GDAL") and not io.open(("%s/%s/covary/gis.so"):format(T.build, T.lib))
+end
+
 -- What Covary leaves in a temporary file for its user goes with the scratch folder.
 local temporaries = 0
 function os.tmpname() -- luacheck: ignore 122

@@ -1,7 +1,9 @@
 #include "io/atomic_file.h"
 #include "io/decimal.h"
+#include "io/gis.h"
 #include "io/write.h"
 #include "model/predictive.h"
+#include "tools/geo/sweep.h"
 
 #include <covary/composite.h>
 #include <covary/raster.h>
@@ -9,31 +11,13 @@
 #include <string.h>
 
 /* Large, because an approximate solver does best on points that it is given together. */
-enum { PIECE = 1 << 18, MOST_NUMBERS = 1 << 22, VALUES = COV_RASTER_VALUES };
+enum { PIECE = 1 << 18, MOST_NUMBERS = 1 << 22 };
 
 const char *cov_raster_value_name(cov_raster_value value) {
   static const char *const names[VALUES] = {"mean",        "sd",        "sd_obs",    "median",
                                             "lower",       "upper",     "lower_obs", "upper_obs",
                                             "latent_mean", "latent_sd", "presence",  "amount"};
   return value < COV_RASTER_VALUES ? names[value] : NULL;
-}
-
-typedef struct sweep {
-  const cov_model *model;
-  const cov_raster *raster;
-  size_t cells, piece;
-  double *x, *centres[COV_MOST_RASTER_AXES], *values[VALUES];
-  cov_functional *functionals;
-  bool beyond_moments; /* then all the values are found */
-  char separator;
-} sweep;
-
-static size_t width_of(const cov_model *model) {
-  return cov_model_spec_of(model)->inputs + cov_model_spec_of(model)->covariates;
-}
-
-static double centre(const cov_raster_axis *axis, size_t index) {
-  return axis->edge + ((double)index + 0.5) * axis->step;
 }
 
 static bool is_wanted(const cov_raster *r, cov_raster_value value) {
@@ -69,33 +53,40 @@ static cov_status predict_all(const sweep *s, cov_query query, cov_prediction mo
   return COV_OK;
 }
 
-static cov_status predict_piece(const sweep *s, size_t first, size_t count, cov_error *error) {
-  const cov_raster *r = s->raster;
-  size_t width = width_of(s->model);
-  for (size_t i = 0; i < count; i++) {
-    double *point = s->x + i * width;
-    if (r->held) memcpy(point, r->held, width * sizeof *point);
-    for (size_t a = 0, rest = first + i; a < r->axis_count; rest /= r->axes[a++].count) {
-      size_t index = rest % r->axes[a].count;
-      /* An ESRI grid begins with its top row. */
-      if (r->esri && a == 1) index = r->axes[a].count - 1 - index;
-      point[r->axes[a].column] = s->centres[a][i] = centre(&r->axes[a], index);
-    }
-  }
+/* Leaves the values of the cells that have any at the start of each array. */
+static cov_status predict_piece(sweep *s, size_t first, size_t count, cov_error *error) {
+  cov_progress progress = {"writing the grid", first, s->cells, NAN};
+  TRY(cov_model_poll(s->model, progress, error));
+  TRY(sweep_points(s, first, count, error));
+  s->all_kept += s->kept;
+  if (first + count == s->cells && s->all_kept == 0)
+    return FAIL(error, COV_INVALID,
+                "no cell of the grid is inside its mask and its rasters; are they of the same "
+                "place, and does each have the right coordinate system?");
+  if (s->kept == 0) return COV_OK;
   cov_prediction out = {s->values[COV_RASTER_MEAN], s->values[COV_RASTER_SD],
                         s->values[COV_RASTER_SD_OBS]};
-  cov_query query = {s->x, count, .functionals = s->functionals};
+  cov_query query = {s->x, s->kept, .functionals = s->functionals};
   return s->beyond_moments ? predict_all(s, query, out, error)
                            : cov_model_predict(s->model, query, out, error);
 }
 
+/* Moves those values out to their cells, with NaN between. */
+static const double *spread(const sweep *s, cov_raster_value value, size_t count) {
+  double *values = s->values[value];
+  for (size_t i = count, k = s->kept; i-- > 0;) values[i] = s->inside[i] ? values[--k] : NAN;
+  return values;
+}
+
 static void write_csv(FILE *stream, const sweep *s, size_t first, size_t count) {
+  (void)count;
   const cov_raster *r = s->raster;
   cov_column columns[COV_MOST_RASTER_AXES + VALUES];
   bool with_time[COV_MOST_RASTER_AXES + VALUES] = {false};
   for (size_t a = 0; a < r->axis_count; a++) {
     const cov_raster_axis *axis = &r->axes[a];
-    bool is_date = cov_model_spec_of(s->model)->variables[axis->column].is_date;
+    bool is_date = axis->column != COV_NO_COLUMN &&
+                   cov_model_spec_of(s->model)->variables[axis->column].is_date;
     columns[a] =
         (cov_column){axis->name, is_date ? COV_COLUMN_DATES : COV_COLUMN_NUMBERS, s->centres[a]};
     with_time[a] = fmod(centre(axis, 0), 1) != 0 || fmod(axis->step, 1) != 0;
@@ -104,7 +95,7 @@ static void write_csv(FILE *stream, const sweep *s, size_t first, size_t count) 
     columns[r->axis_count + v] = (cov_column){cov_raster_value_name(r->values[v]),
                                               COV_COLUMN_NUMBERS, s->values[r->values[v]]};
   if (first > 0) columns[0].name = NULL;
-  csv_table_write(stream, &(csv_table){columns, r->axis_count + r->value_count, count, with_time,
+  csv_table_write(stream, &(csv_table){columns, r->axis_count + r->value_count, s->kept, with_time,
                                        s->separator});
 }
 
@@ -116,7 +107,7 @@ static void write_esri(FILE *stream, const sweep *s, size_t first, size_t count)
             "ncols %zu\nnrows %zu\nxllcorner %s\nyllcorner %s\ncellsize %s\nNODATA_value -9999\n",
             axes[0].count, axes[1].count, decimal_format(axes[0].edge).text,
             decimal_format(axes[1].edge).text, decimal_format(axes[0].step).text);
-  const double *values = s->values[s->raster->values[0]];
+  const double *values = spread(s, s->raster->values[0], count);
   for (size_t i = 0; i < count; i++) {
     fputs(isfinite(values[i]) ? decimal_format(values[i]).text : "-9999", stream);
     fputc((first + i + 1) % axes[0].count ? ' ' : '\n', stream);
@@ -124,26 +115,48 @@ static void write_esri(FILE *stream, const sweep *s, size_t first, size_t count)
 }
 
 static cov_status write_pieces(FILE *stream, const void *context, cov_error *error) {
-  const sweep *s = context;
+  sweep *s = *(sweep *const *)context;
   for (size_t first = 0; first < s->cells && !(stream && ferror(stream)); first += s->piece) {
     size_t count = smaller(s->piece, s->cells - first);
-    cov_progress progress = {"writing the grid", first, s->cells, NAN};
-    TRY(cov_model_poll(s->model, progress, error));
     TRY(predict_piece(s, first, count, error));
     if (stream) (s->raster->esri ? write_esri : write_csv)(stream, s, first, count);
   }
   return COV_OK;
 }
 
+static cov_status next_rows(void *context, size_t first, size_t *count, const double **bands,
+                            cov_error *error) {
+  sweep *s = context;
+  const cov_raster *r = s->raster;
+  size_t columns = r->axes[0].count;
+  *count = smaller(s->piece / columns, r->axes[1].count - first);
+  TRY(predict_piece(s, first * columns, *count * columns, error));
+  for (size_t v = 0; v < r->value_count; v++) bands[v] = spread(s, r->values[v], *count * columns);
+  return COV_OK;
+}
+
+static cov_status write_geotiff(sweep *s, const char *path, cov_error *error) {
+  const cov_raster *r = s->raster;
+  const cov_raster_axis *x = &r->axes[0], *y = &r->axes[1];
+  const char *names[VALUES];
+  for (size_t v = 0; v < r->value_count; v++) names[v] = cov_raster_value_name(r->values[v]);
+  cov_gis_grid grid = {x->count, y->count, x->edge, y->edge + (double)y->count * y->step,
+                       x->step,  y->step};
+  return geotiff_write(path, &(gis_layout){grid, s->crs, names, r->value_count}, next_rows, s,
+                       error);
+}
+
 static cov_status check_axes(const cov_raster *r, size_t width, size_t *cells, cov_error *error) {
   if (r->axis_count == 0 || r->axis_count > COV_MOST_RASTER_AXES)
     return FAIL(error, COV_INVALID, "a grid has from 1 to %d axes", COV_MOST_RASTER_AXES);
   double product = 1;
+  size_t given = 0;
   for (size_t a = 0; a < r->axis_count; a++) {
     const cov_raster_axis *axis = &r->axes[a];
     bool repeated = false;
     for (size_t b = 0; b < a; b++) repeated |= r->axes[b].column == axis->column;
-    if (axis->column >= width || repeated || !axis->name)
+    given += axis->column < width;
+    if ((axis->column != COV_NO_COLUMN && (axis->column >= width || repeated)) || !axis->name)
       return FAIL(error, COV_INVALID, "each axis of a grid needs a name and a column of its own");
     if (axis->count == 0 || !(axis->step > 0) || !isfinite(centre(axis, axis->count)))
       return FAIL(error, COV_INVALID, "the grid needs cells of a finite size along %s", axis->name);
@@ -153,7 +166,7 @@ static cov_status check_axes(const cov_raster *r, size_t width, size_t *cells, c
     return FAIL(error, COV_INVALID, "a grid can have at most %g cells, not %.3g", COV_MOST_CELLS,
                 product);
   *cells = (size_t)product;
-  if (r->held || r->axis_count == width) return COV_OK;
+  if (r->held || given == width) return COV_OK;
   return FAIL(error, COV_INVALID, "the columns that are not axes of the grid need values");
 }
 
@@ -163,7 +176,10 @@ static cov_status check_values(const cov_model *m, const cov_raster *r, cov_erro
                 "a grid needs a single process, so ask it of one of the model's parts");
   bool known = r->value_count > 0 && r->value_count <= VALUES;
   for (size_t v = 0; known && v < r->value_count; v++) known = r->values[v] < COV_RASTER_VALUES;
-  if (!known) return FAIL(error, COV_INVALID, "a grid holds from 1 to %d known values", VALUES);
+  for (size_t v = 0; known && v < r->value_count; v++)
+    for (size_t w = 0; w < v; w++) known &= r->values[v] != r->values[w];
+  if (!known)
+    return FAIL(error, COV_INVALID, "a grid holds from 1 to %d known values, each once", VALUES);
   for (const cov_raster_value *v = r->values; v < r->values + r->value_count; v++) {
     if (!cov_family_traits_of(cov_model_spec_of(m)->likelihood.family)->gaussian &&
         (*v == COV_RASTER_LOWER_OBS || *v == COV_RASTER_UPPER_OBS))
@@ -184,15 +200,19 @@ cov_status cov_raster_write(const cov_model *model, const cov_raster *raster, co
                             cov_error *error) {
   size_t width = width_of(model);
   sweep s = {model, raster, .separator = separator_for(path)};
+  bool as_geotiff = is_geotiff(path) && !raster->esri;
+  s.from_top = raster->esri || as_geotiff;
   TRY(check_axes(raster, width, &s.cells, error));
   TRY(check_values(model, raster, error));
+  if (as_geotiff && raster->axis_count != 2)
+    return FAIL(error, COV_INVALID, "a GeoTIFF has two axes, not %zu", raster->axis_count);
   s.piece = smaller(s.cells, smaller(PIECE, MOST_NUMBERS / width));
+  if (as_geotiff) s.piece = larger(s.piece, raster->axes[0].count);
   SCRATCH(scratch);
-  s.x = NUMBERS(&scratch, s.piece * width);
+  TRY(sweep_start(&s, &scratch, error));
   if (raster->functional) s.functionals = NEW(&scratch, cov_functional, s.piece);
   for (size_t i = 0; raster->functional && s.functionals && i < s.piece; i++)
     s.functionals[i] = *raster->functional;
-  for (size_t a = 0; a < raster->axis_count; a++) s.centres[a] = NUMBERS(&scratch, s.piece);
   for (size_t v = 0; v < raster->value_count; v++) {
     s.values[raster->values[v]] = NUMBERS(&scratch, s.piece);
     s.beyond_moments |= raster->values[v] > COV_RASTER_SD_OBS;
@@ -200,5 +220,6 @@ cov_status cov_raster_write(const cov_model *model, const cov_raster *raster, co
   for (size_t v = 0; s.beyond_moments && v < VALUES; v++)
     if (!s.values[v]) s.values[v] = NUMBERS(&scratch, s.piece);
   if (scratch.failed) return OUT_OF_MEMORY(error);
-  return atomic_file_compute(path, write_pieces, &s, error);
+  return as_geotiff ? write_geotiff(&s, path, error)
+                    : atomic_file_compute(path, write_pieces, &(sweep *){&s}, error);
 }

@@ -2,7 +2,7 @@
 #include "tools/report/parts.h"
 
 #include <covary/composite.h>
-#include <covary/table.h>
+#include <covary/gis.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -186,6 +186,17 @@ static const char *describe_zeros(draft *d, cov_zeros zeros) {
                outline_of(d, presence->kernel), describe_mean(d, &presence->mean));
 }
 
+/* WKT runs to a page, and has the system's name as its first quotation. */
+static const char *describe_places(draft *d) {
+  const cov_model_spec *spec = d->spec;
+  const char *name = spec->crs ? strchr(spec->crs, '"') : NULL;
+  name = name ? WORDS(d, "%.*s", (int)strcspn(name + 1, "\""), name + 1) : or_empty(spec->crs);
+  size_t lon, lat;
+  bool is_flat = spec->metric != COV_LONLAT && !spec->crs &&
+                 cov_names_lonlat((cov_points){NULL, 0, spec->inputs, spec->variables}, &lon, &lat);
+  return is_flat ? "degrees, taken as flat; the metric lonlat measures on the globe" : name;
+}
+
 void report_setup(draft *d, size_t skipped) {
   const cov_model_spec *spec = d->spec;
   const cov_family_traits *family = cov_family_traits_of(spec->likelihood.family);
@@ -217,6 +228,8 @@ void report_setup(draft *d, size_t skipped) {
     ADD_LINE(d, "gate", "%s", experts->quadratic ? "quadratic" : "linear");
   else
     ADD_LINE(d, "kernel", "%s", outline_of(d, spec->kernel));
+  const char *places = describe_places(d);
+  if (*places) ADD_LINE(d, "places", "%s", places);
   ADD_LINE(d, "mean", "%s", describe_mean(d, &spec->mean));
   if (family->has_noise) ADD_LINE(d, "noise", "%s", describe_noise(d));
 }

@@ -5,6 +5,7 @@ local native = require "covary.native.model"
 local native_folds = require "covary.native.folds"
 local predictive = require "covary.native.predictive"
 local array = require "covary.array"
+local coordinates = require "covary.gis.system"
 local empty = require "covary.model.empty"
 local functional = require "covary.functional"
 local likelihood = require "covary.likelihood.spec"
@@ -60,7 +61,8 @@ end
 ---@return boolean? lacks_level the noise at these points is not known
 function posterior.query(m, x, given)
   local about = state.of(m)
-  local matrix, lacks_level = points.matching(x, about.variables, about.optional)
+  local matrix, lacks_level = points.matching(coordinates.points(m, x), about.variables,
+                                              about.optional)
   local errors = errors_of(about, x, given)
   local what = about.likelihood and about.likelihood.row_data or "errors"
   if type(errors) == "string" then

@@ -1,6 +1,7 @@
 -- Reads the options of gp.model into what the engine takes.
 local kernels = require "covary.native.kernel"
 local array = require "covary.array"
+local coordinates = require "covary.gis.system"
 local formula = require "covary.formula"
 local kernel = require "covary.kernel"
 local levels = require "covary.model.levels"
@@ -19,6 +20,7 @@ local zeros = require "covary.likelihood.zeros"
 local spec = {OBSERVED_Y = "observed_y"}
 
 local model_options = likelihood.with_options{
+  crs = "string", rasters = "string|table",
   x = "any", y = "any", data = "table", kernel = "any", mean = "any", noise = "any", errors = "any",
   noise_cov = "any", solver = "string", levels = "table|string|integer", output = "string|integer",
   fidelity = "boolean", neighbours = "count", rank = "count", metric = {"euclidean", "lonlat"},
@@ -301,7 +303,7 @@ end
 ---@return table mean
 ---@return table noise
 function spec.read(given)
-  spec.check(given)
+  given = coordinates.gather(spec.check(given))
   local mean = read_mean(given.mean == nil and "constant" or given.mean)
   local level, noise_kernel = variant.split_noise(given.noise)
   local noise = read_noise(level)
@@ -320,6 +322,7 @@ function spec.read(given)
   end
   if given.tolerance == 0 then options.fail("gp.model: tolerance must be a positive number") end
   about.tolerance = given.tolerance
+  coordinates.settle(about, rows.x, given)
   noise.covariance = given.noise_cov
     and read_noise_cov(given.noise_cov, rows, #rows.y + about.skipped)
   return about, rows, mean, noise

@@ -20,6 +20,7 @@ require "covary.progress"
 ---@field noise_by string?
 ---@field optional string? a column that only the noise needs
 ---@field metric "lonlat"?
+---@field crs string?
 ---@field approximate boolean
 ---@field has_noise boolean
 ---@field has_noise_cov boolean

@@ -24,6 +24,7 @@ local options = require "covary.options"
 ---@field y Axis
 ---@field z Axis? the colours of an image
 ---@field to_scale boolean? a unit is as long in x as in y
+---@field stretch number? or so many times as long in y, as for degrees of latitude
 ---@field is_blank boolean? in a file, it only takes up a place
 ---@field layers Layer[]
 
@@ -32,6 +33,7 @@ local options = require "covary.options"
 ---@field note string?
 ---@field columns integer? of panels
 ---@field shares_axes boolean? in a file, only the left and bottom panels have room for labels
+---@field shares_colours boolean? its panels are maps of one region, with one colour bar in a file
 ---@field in_order boolean? the legend starts with the bottom layer, not the top one
 ---@field [integer] Panel
 

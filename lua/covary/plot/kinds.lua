@@ -10,7 +10,9 @@ local allowed = figure.options{
   KINDS, kind = KINDS, from = "any", to = "any", x = "string|integer|table", at = "table",
   count = "count", seed = "integer", params = "string|table", show = "string|table", grid = "any",
   output = "string|number", period = "number|string", epoch = "number|string",
-  component = "integer|string",
+  component = "integer|string", by = "string|integer", exceeds = "number", log = "boolean",
+  limits = "any", outline = "string|table", mask = "string", reach = "number|false",
+  points = "boolean",
   derivative = "integer|string|table", operator = "table", axis = "integer|string", space = "table",
   field = require("covary.functional.kinds").options.field,
 }
@@ -18,7 +20,11 @@ local allowed = figure.options{
 --- The options that only one kind has, and which therefore imply it.
 local OWNERS = {period = "fold", epoch = "fold",
                 count = "samples", seed = "samples", params = "evidence", show = "map",
-                grid = "map"}
+                grid = "map", by = "map", exceeds = "map", log = "map", limits = "map",
+                outline = "map", mask = "map", reach = "map", points = "map"}
+--- Those that serve another kind too.
+local SHARED = {seed = "residuals", grid = "components", outline = "components",
+                mask = "components", reach = "components"}
 
 local plot = {}
 
@@ -37,12 +43,16 @@ function plot.section(m, settings)
   local given = plot.check(settings)
   local kind = given[1] or given.kind
   for _, name in ipairs(options.keys(OWNERS)) do
-    if given[name] and not (name == "seed" and kind == "residuals") then
+    if given[name] and not (kind and kind == SHARED[name]) then
       kind = kind or OWNERS[name]
       if kind ~= OWNERS[name] then
         options.fail("m:plot: %s goes with '%s', not '%s'", name, OWNERS[name], kind)
       end
     end
+  end
+  kind = kind or given.component and "map"
+  if given.component and kind ~= "map" and kind ~= "fold" then
+    options.fail("m:plot: component goes with 'map' or 'fold', not '%s'", kind)
   end
   local section = Section.new(m, given)
   require "covary.plot.functional"(section, kind)
@@ -60,7 +70,11 @@ function plot.draw(s, kind)
   if kind == "fold" then return require "covary.plot.fold"(s) end
   if kind == "periodogram" then return require "covary.plot.periods"(s) end
   if kind == "kernel" then return require("covary.plot.kernel").of_model(s) end
-  return (kind == "map" and require "covary.plot.map" or posterior[kind])(s)
+  if kind == "map" then return require("covary.plot.map").draw(s) end
+  if kind == "components" then
+    return posterior.components(s, require("covary.plot.map").component)
+  end
+  return posterior[kind](s)
 end
 
 return plot

@@ -1,112 +1,23 @@
--- Maps of a model's predictions over two inputs.
+-- Maps of a model's predictions over two inputs, with a panel for each result, year or level.
+local native = require "covary.native.plot"
 local array = require "covary.array"
-local by_output = require "covary.model.by_output"
+local axis = require "covary.plot.axis"
+local Cells = require "covary.plot.cells"
 local figure = require "covary.plot.figure"
-local globe = require "covary.kernel.globe"
 local options = require "covary.options"
+local places = require "covary.gis.places"
 local points = require "covary.points"
 local posterior = require "covary.plot.posterior"
+local tables = require "covary.table"
 
-local zeros, linspace = array.public.zeros, array.public.linspace
+local map = {}
 
-local CROWD, SIDE, MOST_CELLS = 3000, 160, 4e6
+local CROWD, MOST_SHOWN, MOST_MAPS = 3000, 4, 36
 local TITLES = {mean = "mean of %s", sd = "sd of %s (the function)",
                 sd_obs = "sd_obs of %s (a new observation)", median = "median of %s",
-                latent_sd = "latent_sd of %s", presence = "P(%s > 0)", amount = "%s where above 0"}
-
---- A map's cells. Without `places`, the points fill them all, bottom row first.
----@class Cells
----@field at array|datatable the points to predict at
----@field x Axis
----@field y Axis
----@field columns integer
----@field rows integer
----@field places array? each point's cell
-
----@param x Axis
----@param y Axis
----@return boolean
-local function is_to_scale(x, y)
-  local shape = (y.to - y.from) / (x.to - x.from)
-  return shape > 1 / 4 and shape < 2 and x.is_date == y.is_date
-end
-
----@param s Section
----@param across integer
----@param up integer
----@return Cells
-local function whole_box(s, across, up)
-  local side = math.floor(math.max(40, math.min(SIDE, math.sqrt(select(2, s:affordable())))))
-  local x, y = s:axis(across, 1), s:axis(up, 2)
-  -- Cells are nearly square where the map is drawn to scale.
-  local shape = (y.to - y.from) / (x.to - x.from)
-  local rows = is_to_scale(x, y) and math.floor(side * math.sqrt(shape)) or side
-  local columns = side * side // rows
-  local grid = array.public.grid(linspace(y.from, y.to, rows), linspace(x.from, x.to, columns))
-  return {at = s:points{[up] = grid:column(1), [across] = grid:column(2)}, x = x, y = y,
-          columns = columns, rows = rows}
-end
-
---- The lattice that a column's values lie on.
----@param s Section
----@param j integer
----@param column array
----@return Axis
----@return array places from 0
----@return integer count
-local function lattice(s, j, column)
-  local from, to = column:min(), column:max()
-  local gaps = column:sort():diff()
-  local spread = column:gaps():sum() == 0 and to > from
-  local steps = spread and math.floor((to - from) / gaps[gaps:gt(1e-6 * (to - from))]:min() + 0.5)
-  local places = spread and (column - from) * (steps / (to - from))
-  if not spread or (places - places:round()):abs():max() > 0.05 then
-    options.fail("m:plot: the grid's values of %s are not evenly spaced", s.names[j])
-  end
-  return {label = s.names[j], is_date = s.about.variables[j].is_date, from = from, to = to},
-    places:round(), steps + 1
-end
-
---- The user's own cells, which may fill any shape and bring the columns of the mean's terms.
----@param s Section
----@param across integer
----@param up integer
----@return Cells
-local function given_grid(s, across, up)
-  local grid = s.about.output and by_output.points(s.about, s.given.grid, s.held[s.about.output])
-    or s.given.grid
-  for _, name in ipairs{"from", "to", "at"} do
-    if s.given[name] then options.fail("m:plot: %s does not go with grid", name) end
-  end
-  local at = points.matching(grid, s.about.variables, s.about.optional)
-  if #at < 2 then options.fail("m:plot: the grid needs at least two points") end
-  local east = globe.inputs(s.about) == across and globe.unwrap(at:column(across))
-  local x, column, columns = lattice(s, across, east or at:column(across))
-  local y, row, rows = lattice(s, up, at:column(up))
-  if columns * rows > MOST_CELLS then
-    options.fail("m:plot: a map holds %d cells, but the grid spans %d x %d", MOST_CELLS, columns,
-                 rows)
-  end
-  local places = row * columns + column + 1
-  if places:sort():diff():min() == 0 then options.fail("m:plot: the grid has a place twice") end
-  return {at = grid, x = x, y = y, columns = columns, rows = rows, places = places}
-end
-
----@param cells Cells
----@param values array
----@return Layer
-local function image(cells, values)
-  if cells.places then
-    local all = zeros(cells.rows * cells.columns) + 0 / 0
-    all:assign(cells.places, values)
-    values = all
-  end
-  local matrix = zeros(cells.rows, cells.columns)
-  for row = 1, cells.rows do
-    matrix[row] = values:slice((row - 1) * cells.columns + 1, row * cells.columns)
-  end
-  return {kind = "image", values = matrix}
-end
+                lower = "2.5%% quantile of %s", upper = "97.5%% quantile of %s",
+                presence = "P(%s > 0)", amount = "%s where above 0"}
+local INTERVALS = {lower = true, upper = true, lower_obs = true, upper_obs = true}
 
 ---@param s Section
 ---@return integer across
@@ -114,82 +25,275 @@ end
 ---@return integer? output
 local function choose_axes(s)
   local varied, output = posterior.inputs(s)
-  local lon, lat = globe.inputs(s.about)
-  if lon and not (s.given.x or s.chosen[lon] or s.chosen[lat]) then return lon, lat, output end
+  local east, north = places.inputs(s.about)
+  if east and not (s.given.x or s.chosen[east] or s.chosen[north] or output == east
+                   or output == north) then
+    return east, north, output
+  end
   if #varied < 2 then options.fail("m:plot: a map needs two inputs") end
   if varied[1] == varied[2] then options.fail("m:plot: a map needs two different inputs") end
   return varied[1], varied[2], output
 end
 
----@param show string|string[]
----@return string[]
-local function choose_panels(show)
-  show = type(show) == "string" and {show} or show
-  if #show < 1 or #show > 3 then
-    options.fail("m:plot: show lists up to 3 of %s", table.concat(options.keys(TITLES), ", "))
+--- The values of a column that get a panel each.
+---@param s Section
+---@param j integer
+---@return number[]
+local function panel_values(s, j)
+  if s.listed then return s.listed end
+  local values, levels = {}, s.about.variables[j].levels
+  for k, name in ipairs(levels or points.levels(s.columns[j])) do
+    values[k] = levels and k or tonumber(name)
   end
-  for _, name in ipairs(show) do options.expect("m:plot: show", name, options.keys(TITLES)) end
-  return show
+  return values
 end
 
+--- A mask of the rows that belong on a map: those of its own year or level.
 ---@param s Section
----@param show string[]
----@return Figure
-local function map(s, show)
-  local across, up, output = choose_axes(s)
-  local y_name = s.about.output and s.about.variables[output].levels[s.held[output]] or s.y_name
-  local cells = (s.given.grid and given_grid or whole_box)(s, across, up)
-  local x, y = cells.x, cells.y
-  local p = s.m:predict(cells.at, {sd = #show > 1 or show[1] ~= "mean", level = false})
-  local shape = (y.to - y.from) / (x.to - x.from)
-  local drawn = {columns = shape > 1 / 4 and shape < 0.51 and 1 or #show,
-                 note = not cells.places and posterior.held_note(s, {[across] = true, [up] = true})
-                   or nil}
-  local places = {kind = "points", x = s.columns[across], y = s.columns[up], colour = "marker",
-                  label = "data"}
-  if globe.inputs(s.about) == across then places.x = (places.x - x.from) % 360 + x.from end
-  if output then
-    local own = s.columns[output]:eq(s.held[output])
-    places.x, places.y = places.x[own], places.y[own]
-  end
-  local marks = {places}
-  if s.about.likelihood and s.about.likelihood.binary then
-    local ones = (output and s.rows.y[s.columns[output]:eq(s.held[output])] or s.rows.y):eq(1)
-    marks = {{kind = "points", x = places.x[~ones], y = places.y[~ones], colour = "marker",
-              label = "other rows", crowd = #ones},
-             {kind = "points", x = places.x[ones], y = places.y[ones], colour = 2,
-              label = "rows of the class", crowd = #ones}}
-  end
-  for i, name in ipairs(show) do
-    if not p[name] then
-      options.fail(name == "sd_obs" and "m:plot: %s needs the column '%s'"
-                   or "m:plot: this model's predictions have no %s", name, s.about.optional)
+---@param fixed table<integer, any> the columns that have one value on it
+---@return array
+local function own_rows(s, fixed)
+  local own = s.rows.y:eq(s.rows.y) | s.rows.y:gaps()
+  for j in pairs(fixed) do
+    local same = s.columns[j]:eq(s.held[j])
+    if j == s.by or s:is_whole(j) or j <= s.about.inputs and same:sum() > 1
+      and #points.levels(s.columns[j]) <= MOST_MAPS then
+      own = own & same
     end
-    local shows_places = #places.x > 0 and #places.x <= (name:find "sd" and CROWD or CROWD / 3)
-    drawn[i] = {title = TITLES[name]:format(y_name), z = {},
-                x = setmetatable({}, {__index = x}), y = setmetatable({}, {__index = y}),
-                to_scale = is_to_scale(x, y),
-                layers = {image(cells, p[name]), table.unpack(shows_places and marks or {})}}
   end
-  return drawn
+  return own
 end
 
---- Unless one output is chosen, each gets its panels, by default the mean alone.
+---@param cells Cells
+---@param fixed table<integer, any>
+---@param most integer
+---@return Layer[]
+local function marks(cells, fixed, most)
+  local s = cells.s
+  if s.given.points == false or #s.rows.y == 0 then return {} end
+  local own, x, y = own_rows(s, fixed), cells:data()
+  local count = own:sum()
+  if count == 0 or count > most and not s.given.points then return {} end
+  x, y = x[own], y[own]
+  if not (s.about.likelihood and s.about.likelihood.binary) then
+    return {{kind = "points", x = x, y = y, colour = "marker", label = "data"}}
+  end
+  local ones = s.rows.y[own]:eq(1)
+  return {{kind = "points", x = x[~ones], y = y[~ones], colour = "marker", label = "other rows",
+           crowd = #ones},
+          {kind = "points", x = x[ones], y = y[ones], colour = 2, label = "rows of the class",
+           crowd = #ones}}
+end
+
+---@param cells Cells
+---@param values array
+---@param outline Layer?
+---@param layers Layer[] to go on top
+---@return Panel
+local function panel_of(cells, values, outline, layers)
+  table.insert(layers, 1, cells:image(values))
+  if outline then table.insert(layers, 2, outline) end
+  local function copy(a) return require("covary.model.outputs").copy(a) end
+  return {x = copy(cells.x), y = copy(cells.y), z = {}, to_scale = cells.to_scale,
+          stretch = cells.stretch, layers = layers}
+end
+
+--- A prediction, by the names that `show` takes. A class's probability goes by the class.
+---@param s Section
+---@param at array|datatable
+---@param show string[]
+---@param grid datatable? whose own columns may be shown too
+---@return table<string, array>
+local function results(s, at, show, grid)
+  local asked = {sd = false, level = false, component = s.given.component,
+                 exceeds = s.given.exceeds}
+  for _, name in ipairs(show) do
+    asked.sd = asked.sd or name ~= "mean" or asked.exceeds ~= nil
+    asked.level = asked.level or INTERVALS[name] and 0.95 or false
+  end
+  local found, p = {}, s.m:predict(at, asked)
+  for name, values in pairs(grid or {}) do
+    found[name] = array.is(values) and values or nil
+  end
+  for name, values in pairs(rawget(p, "probability") or {}) do found["p_" .. name] = values end
+  for name, values in pairs(p) do
+    if array.is(values) and not select(2, values:shape()) then found[name] = values end
+  end
+  return found
+end
+
+---@param s Section
+---@param name string
+---@param y_name string
+---@return string
+local function title_of(s, name, y_name)
+  if name == "exceeds" then
+    return ("P(%s > %s)"):format(y_name, axis.number(s.given.exceeds, 7))
+  end
+  if name:find("^p_") then return ("P(%s)"):format(name:sub(3)) end
+  if s.given.component then y_name = "component " .. s.given.component end
+  if TITLES[name] then return TITLES[name]:format(y_name) end
+  return name:find("^latent_") and name .. " of " .. y_name or name
+end
+
+---@param s Section
+---@param name string
+---@param found table<string, array>
+local function refuse_result(s, name, found)
+  if name == "exceeds" then
+    options.fail("m:plot: exceeds needs a threshold, as in exceeds = 10")
+  end
+  if name == "sd_obs" and s.about.optional then
+    options.fail("m:plot: sd_obs needs the column '%s'", s.about.optional)
+  end
+  if not (INTERVALS[name] or s.given.component) then found.lower, found.upper = true, true end
+  options.fail("m:plot: this model's predictions have no %s; %s", name,
+               options.suggest(name, options.keys(found)))
+end
+
+---@param s Section
+---@param cells Cells
+---@param show string[]
+---@param fixed table<integer, any>
+---@param outline Layer?
+---@return Panel[]
+local function panels_at(s, cells, show, fixed, outline)
+  local own, at = cells:at(fixed)
+  local found = results(s, at, show, tables.is(own.grid) and own.grid or nil)
+  local panels, output = {}, s.about.output
+  for i, name in ipairs(show) do
+    if not found[name] then refuse_result(s, name, found) end
+    panels[i] = panel_of(own, found[name], outline,
+                         marks(own, fixed, name:find "sd" and CROWD or CROWD // 3))
+    panels[i].title = title_of(s, name, output and s.about.variables[output].levels[s.held[output]]
+                                        or s.y_name)
+  end
+  return panels
+end
+
+--- Turns an image's values into logarithms. Zeros take the lowest colour.
+---@param image Layer
+---@param name string
+---@param least number
+local function take_logs(image, name, least)
+  if (native.range(image.values) or 0) < 0 or least == math.huge then
+    options.fail("m:plot: log needs positive values, but %s is %s", name,
+                 least == math.huge and "nowhere above 0" or "below 0 in places")
+  end
+  image.values = image.values:clamp(least):log10()
+end
+
+--- Gives some panels one colour scale.
+---@param given table
+---@param panels Panel[]
+---@param name string what they show
+local function share_colours(given, panels, name)
+  local is_log, low, high = given.log and not name:find("^latent"), math.huge, -math.huge
+  for _, panel in ipairs(panels) do
+    local values = panel.layers[1].values
+    local least, most = native.range(is_log and values:log10() or values)
+    low, high = math.min(low, least or low), math.max(high, most or high)
+  end
+  for _, panel in ipairs(is_log and panels or {}) do take_logs(panel.layers[1], name, 10 ^ low) end
+  if given.limits then
+    local limits = array.convert(given.limits, "m:plot: limits")
+    if is_log then limits = limits:log10() end
+    if not (#limits == 2 and limits[1] < limits[2] and limits[2] - limits[1] < math.huge) then
+      options.fail("m:plot: limits are a low and a high value%s", is_log and ", both above 0" or "")
+    end
+    low, high = limits[1], limits[2]
+  elseif name == "exceeds" and not is_log then
+    low, high = 0, 1
+  end
+  low, high = axis.open(low <= high and low or nil, high)
+  for _, panel in ipairs(panels) do panel.z = {from = low, to = high, is_log = is_log or nil} end
+end
+
+---@param s Section
+---@param is_one_of_many boolean
+---@return string[]
+local function choose_results(s, is_one_of_many)
+  local given = s.given
+  local show = given.show or given.exceeds and "exceeds"
+    or s.is_count and not given.component and {"median", "latent_sd"} or {"mean", "sd"}
+  if type(show) == "string" then return {show} end
+  if #show < 1 or #show > MOST_SHOWN then
+    options.fail("m:plot: show lists from 1 to %d results", MOST_SHOWN)
+  end
+  for _, name in ipairs(show) do options.expect("m:plot: an entry of show", name, "string") end
+  if given.show or not is_one_of_many then return show end
+  return {s.about.output and not s.by and "mean" or show[1]}
+end
+
+--- A map of one component, as one of the panels of m:plot "components".
+---@param s Section
+---@param component integer
+---@param across integer
+---@param up integer
+---@param used table<integer, boolean> its inputs
+---@param is_centred boolean
+---@return Panel
+function map.component(s, component, across, up, used, is_centred)
+  local fixed = {}
+  for j in ipairs(s.columns) do
+    -- The component is the same whatever the others are, so the cells need not have them.
+    fixed[j] = (s.chosen[j] or not used[j] or s:is_whole(j)) and j ~= across and j ~= up or nil
+  end
+  local cells, at = Cells.new(s, across, up):at(fixed)
+  local values = s.m:predict(at, {component = component, sd = false}).mean
+  return panel_of(cells, is_centred and values - values:mean() or values, cells:outline(), {})
+end
+
+--- Sets the maps of each year or level side by side, under one heading and with one colour bar.
+---@param drawn Figure which changes
+---@param shape number of a map
+local function as_atlas(drawn, shape)
+  drawn.columns = math.min(#drawn, 6, math.ceil(math.sqrt(#drawn * math.max(0.25, shape)) - 0.25))
+  drawn.columns = math.ceil(#drawn / math.ceil(#drawn / math.max(1, drawn.columns)))
+  drawn.shares_colours = true
+end
+
 ---@param s Section
 ---@return Figure
-return function(s)
-  local output = s.about.output
-  local usual = s.is_count and {"median", "latent_sd"} or {"mean", "sd"}
-  if not output or s.chosen[output] then return map(s, choose_panels(s.given.show or usual)) end
-  local show, drawn = choose_panels(s.given.show or "mean"), {}
-  local count = #s.about.variables[output].levels
-  for code = 1, math.min(count, figure.MOST_PANELS // #show) do
-    s.held[output] = code
-    table.move(map(s, show), 1, #show, #drawn + 1, drawn)
+function map.draw(s)
+  local across, up, output = choose_axes(s)
+  local by = s.by or s.about.output and not s.chosen[output] and output or nil
+  if by == across or by == up then options.fail("m:plot: by cannot be an axis of the map") end
+  local show, fixed = choose_results(s, by ~= nil), {}
+  for j in ipairs(s.columns) do
+    local is_fixed = s.chosen[j] or j == by or j == s.about.output
+      or j == output and not s.given.grid
+    fixed[j] = is_fixed and j ~= across and j ~= up or nil
   end
-  local across, up = choose_axes(s)
-  drawn.columns = #show > 1 and #show or math.min(count, count == 4 and 2 or 3)
-  drawn.note = not s.given.grid
-    and posterior.held_note(s, {[across] = true, [up] = true, [output] = true}) or nil
-  return figure.arrange(drawn, count * #show, "output")
+  local cells, values = Cells.new(s, across, up), by and panel_values(s, by) or {false}
+  local drawn, groups, outline = {}, {}, cells:outline()
+  for k = 1, math.min(#values, (s.by and MOST_MAPS or figure.MOST_PANELS) // #show) do
+    if by then s.held[by] = values[k] end
+    for i, panel in ipairs(panels_at(s, cells, show, fixed, outline)) do
+      if s.by then
+        drawn.title = #show == 1 and by ~= s.about.output and panel.title or nil
+        panel.title = drawn.title and s:describe{by} or s:describe{by} .. ": " .. panel.title
+      end
+      -- Outputs may differ in their units, so each has its own colours.
+      local key = by == s.about.output and #drawn + 1 or i
+      groups[key] = groups[key] or {name = show[i]}
+      drawn[#drawn + 1] = panel
+      table.insert(groups[key], panel)
+    end
+  end
+  for _, group in ipairs(groups) do share_colours(s.given, group, group.name) end
+  local varied = {[across] = true, [up] = true, [by or up] = true}
+  for j in ipairs(cells.grid and s.columns or {}) do
+    varied[j] = varied[j] or not s.chosen[j] or j == s.about.output
+  end
+  drawn.note = posterior.held_note(s, varied)
+  if not by then
+    drawn.columns = cells.shape > 1 / 4 and cells.shape < 0.51 and 1 or #show == 4 and 2 or #show
+    return drawn
+  end
+  if drawn.title then as_atlas(drawn, cells.to_scale and cells.shape or 1) end
+  drawn.columns = drawn.columns or #show > 1 and #show or nil
+  return figure.arrange(drawn, #values * #show, s.by and "at" or "output")
 end
+
+return map

@@ -9,6 +9,8 @@ local picture = {}
 
 local SPAN = gnuplot.SPAN
 local LETTER, LINE, EDGE = 8.4, 20, 14
+local NOTE_LETTER, MOST_NOTE_LINES = 7.4, 4
+local FULL_MAP = 500 * 500 -- on a smaller one, marks shrink as if there were more
 local RING, DISC = 6, 7
 local MOST_SYMBOLS, THICK_CLOUD, MOST_CELLS = 3000, 30000, 450
 
@@ -97,10 +99,13 @@ local function add_points(page, panel, layer, box, clauses)
       clauses[#clauses + 1] = page.script:bars(panel, layer, kept) .. " linecolor "
         .. rgb(layer.colour or "guide")
     end
+    local function crowded(number)
+      return math.max(number, panel.z and math.min(1000, number * FULL_MAP / (width * height)) or 0)
+    end
     local points = page.script:places(u[kept], v[kept]) .. " using 1:2 with points "
-    clauses[#clauses + 1] = points .. symbol(page, layer, layer.crowd or count)
+    clauses[#clauses + 1] = points .. symbol(page, layer, crowded(layer.crowd or count))
     if layer.colour == "marker" then
-      clauses[#clauses + 1] = points .. symbol(page, layer, count, true)
+      clauses[#clauses + 1] = points .. symbol(page, layer, crowded(count), true)
     end
   end
 end
@@ -151,6 +156,13 @@ local function set_ticks(page, name, ticks, is_bare)
                   table.concat(marks, ", "))
 end
 
+--- The height of a panel that is drawn to scale, over its width.
+---@param panel Panel
+---@return number
+local function shape_of(panel)
+  return (panel.y.to - panel.y.from) / (panel.x.to - panel.x.from) * (panel.stretch or 1)
+end
+
 --- The part of a panel's space that is left inside its axes.
 ---@param panel Panel
 ---@param space Box
@@ -165,7 +177,7 @@ local function frame(panel, space, widest)
   if panel.z then box.right = box.right - 26 - select(2, axis.ticks(panel.z, 16, true)) * LETTER end
   box.right, box.bottom = math.max(box.right, box.left + 10), math.max(box.bottom, box.top + 10)
   if panel.to_scale then
-    local shape = (panel.y.to - panel.y.from) / (panel.x.to - panel.x.from)
+    local shape = shape_of(panel)
     local width = math.min(box.right - box.left, (box.bottom - box.top) / shape)
     local spare = (box.right - box.left - width) / 2
     box.left, box.right, box.bottom = box.left + spare, box.right - spare, box.top + width * shape
@@ -178,7 +190,8 @@ end
 ---@param space Box
 ---@param widest integer
 ---@param is_framed boolean? the space is that inside the axes
-local function draw_panel(page, panel, space, widest, is_framed)
+---@param bar Box? where the colour bar goes, if not beside the panel
+local function draw_panel(page, panel, space, widest, is_framed, bar)
   local script, box = page.script, is_framed and space or frame(panel, space, widest)
   local width, height = box.right - box.left, box.bottom - box.top
   script:add("set lmargin at screen %d./%d; set rmargin at screen %d./%d", box.left // 1,
@@ -188,9 +201,12 @@ local function draw_panel(page, panel, space, widest, is_framed)
   set_ticks(page, "x", (axis.ticks(panel.x, width / LETTER)), panel.x.is_bare)
   set_ticks(page, "y", (axis.ticks(panel.y, height / LINE, true)), panel.y.is_bare)
   if panel.z then
-    set_ticks(page, "cb", (axis.ticks(panel.z, height / LINE, true)))
-    script:add("set colorbox user origin %s size screen 14./%d, %d./%d",
-               at(page, box.right + 10, box.bottom), page.width, height // 1, page.height)
+    bar = bar or {left = box.right + 10, top = box.top, bottom = box.bottom}
+    set_ticks(page, "cb", (axis.ticks(panel.z, (bar.bottom - bar.top) / LINE, true)))
+    script:add(bar.is_drawn and "unset colorbox"
+               or "set colorbox user origin %s size screen 14./%d, %d./%d",
+               at(page, bar.left, bar.bottom), page.width, (bar.bottom - bar.top) // 1, page.height)
+    bar.is_drawn = true
   end
   write(page, panel.title, space.right - box.left, box.left, box.top - 13, "left")
   write(page, panel.x.label, width, box.left + width / 2, box.bottom + 2 * LINE - 2, "center")
@@ -198,6 +214,21 @@ local function draw_panel(page, panel, space, widest, is_framed)
         box.top + height / 2, "center rotate by 90")
   script:add("plot %s\nunset label; unset arrow",
              table.concat(clauses_of(page, panel, box), ", "))
+end
+
+--- A note as lines of at most so many characters. A name stays with its value.
+---@param note string?
+---@param most number
+---@return string[]
+local function wrapped(note, most)
+  local lines = {}
+  for piece in style.text(note or "", MOST_NOTE_LINES * most):gsub(" = ", "\0"):gmatch("[^ ]+") do
+    local word = piece:gsub("\0", " = ")
+    local joined = lines[1] and lines[#lines] .. " " .. word
+    local fits = joined and (utf8.len(joined) <= most or #lines == MOST_NOTE_LINES)
+    lines[fits and #lines or #lines + 1] = fits and joined or word
+  end
+  return lines
 end
 
 --- Writes the title, the note and the legend, and gives the height that they take.
@@ -211,8 +242,8 @@ local function draw_heading(page, drawn)
           page.format == FORMATS.svg and "left font ',17'" or "left font ',13'")
     y = y + LINE + 10
   end
-  if drawn.note then
-    write(page, drawn.note, room, EDGE, y + LINE / 2, "left textcolor rgb '#595959'")
+  for _, line in ipairs(wrapped(drawn.note, room / NOTE_LETTER)) do
+    write(page, line, room, EDGE, y + LINE / 2, "left textcolor rgb '#595959'")
     y = y + LINE + 2
   end
   local x = math.huge
@@ -234,28 +265,54 @@ local function draw_heading(page, drawn)
   return y + 4
 end
 
+--- Round the maps of an atlas: the room at the foot, and between them.
+local ATLAS = {foot = 2 * LINE + 8, across = LINE, down = LINE + 8}
+
+--- Where an atlas's maps start, and the size at which they fill the page's width.
 ---@param drawn Figure
----@param path string whose ending gives the format
----@param size {width: integer?, height: integer?}
----@return string bytes
-function picture.draw(drawn, path, size)
-  local format, columns = picture.format_of(path), drawn.columns or 1
-  local rows = math.ceil(#drawn / columns)
-  local page = {format = format, width = size.width or columns > 1 and 1000 or 900,
-                height = size.height or math.max(540, 60 + (columns > 1 and 250 or 190) * rows)}
-  if drawn.shares_axes then
-    page.width = size.width or math.max(640, 100 + 200 * columns)
-    page.height = size.height or page.width
+---@param page {width: number}
+---@return number left
+---@return number width
+---@return number height
+local function measure_atlas(drawn, page)
+  local first = drawn[1]
+  local left = LINE + EDGE + 6 + select(2, axis.ticks(first.y, 10, true)) * LETTER
+  local right = 2 * EDGE + 6 + select(2, axis.ticks(first.z, 16, true)) * LETTER
+  local width = math.max(10, (page.width - left - right) / drawn.columns - ATLAS.across)
+  return left, width, width * (first.to_scale and shape_of(first) or 1)
+end
+
+--- Maps of one region. Only the outer ones have numbers and labels, and one colour bar serves all.
+---@param page Page
+---@param drawn Figure
+---@param top number
+local function draw_atlas(page, drawn, top)
+  local columns, rows = drawn.columns, math.ceil(#drawn / drawn.columns)
+  local left, width, height = measure_atlas(drawn, page)
+  local fitting = math.max(10,
+                           math.min(height, (page.height - top - ATLAS.foot) / rows - ATLAS.down))
+  width, height = drawn[1].to_scale and width * fitting / height or width, fitting
+  local widest = select(2, axis.ticks(drawn[1].y, height / LINE, true))
+  local bar = {left = left + columns * (width + ATLAS.across), top = top + ATLAS.down}
+  bar.bottom = bar.top + math.min(rows * (height + ATLAS.down) - ATLAS.down,
+                                  math.max(height, 16 * LINE))
+  for i, panel in ipairs(drawn) do
+    local x, y = left + (i - 1) % columns * (width + ATLAS.across),
+      bar.top + (i - 1) // columns * (height + ATLAS.down)
+    panel.x.is_bare, panel.y.is_bare = i + columns <= #drawn, (i - 1) % columns > 0
+    if panel.x.is_bare then panel.x.label = nil end
+    if panel.y.is_bare then panel.y.label = nil end
+    draw_panel(page, panel, {left = x, top = y, right = x + width, bottom = y + height}, widest,
+               true, bar)
   end
-  local script = gnuplot.script(format.terminal:format(page.width, page.height)
-                                .. " noenhanced background 'white'")
-  page.script = script
-  local stops = {}
-  for i, colour in ipairs(style.PALETTE) do stops[i] = ("%d '#%06x'"):format(i, colour) end
-  script:add("set palette defined (%s); set cbrange [0:%d]", table.concat(stops, ", "), SPAN)
-  script:add("set border 3 linecolor rgb '#595959'; set tics textcolor rgb '#404040'")
-  script:add("set grid back linetype 1 linecolor rgb '#ececec'; set multiplot")
-  local top = draw_heading(page, drawn)
+end
+
+---@param page Page
+---@param drawn Figure
+---@param top number
+local function draw_panels(page, drawn, top)
+  local columns = drawn.columns or 1
+  local rows = math.ceil(#drawn / columns)
   local width, height, widest = page.width / columns, (page.height - top) / rows, 0
   for _, panel in ipairs(drawn) do
     widest = math.max(widest, (select(2, axis.ticks(panel.y, height / LINE, true))))
@@ -271,6 +328,39 @@ function picture.draw(drawn, path, size)
                    bottom = upper + math.max(10, height - gap)}
     if not panel.is_blank then draw_panel(page, panel, space, widest, drawn.shares_axes) end
   end
+end
+
+---@param drawn Figure
+---@param path string whose ending gives the format
+---@param size {width: integer?, height: integer?}
+---@return string bytes
+function picture.draw(drawn, path, size)
+  local format, columns = picture.format_of(path), drawn.columns or 1
+  local rows = math.ceil(#drawn / columns)
+  local page = {format = format, width = size.width or columns > 1 and 1000 or 900,
+                height = size.height or math.max(540, 60 + (columns > 1 and 250 or 190) * rows)}
+  for _, panel in ipairs(rows > 1 and drawn or {}) do
+    if panel.to_scale then page.height = size.height or math.min(8000, 60 + 340 * rows) end
+  end
+  if drawn.shares_colours then
+    local heading = (drawn.note and 5 or 4) * LINE
+    local tall = heading + ATLAS.foot + rows * (select(3, measure_atlas(drawn, page)) + ATLAS.down)
+    page.height = size.height or math.ceil(math.min(tall, 2 * page.width))
+  elseif drawn.shares_axes then
+    page.width = size.width or math.max(640, 100 + 200 * columns)
+    page.height = size.height or page.width
+  end
+  local script = gnuplot.script(format.terminal:format(page.width, page.height)
+                                .. " noenhanced background 'white'")
+  page.script = script
+  local stops = {}
+  for i, colour in ipairs(style.PALETTE) do stops[i] = ("%d '#%06x'"):format(i, colour) end
+  script:add("set palette defined (%s); set cbrange [0:%d]", table.concat(stops, ", "), SPAN)
+  script:add("set border 3 linecolor rgb '#595959'; set tics textcolor rgb '#404040'")
+  script:add("set grid back linetype 1 linecolor rgb '#ececec'; set multiplot")
+  script:add("set clip two")
+  local lay_out = drawn.shares_colours and draw_atlas or draw_panels
+  lay_out(page, drawn, draw_heading(page, drawn))
   script:add("unset multiplot")
   return script:run(function(bytes) return bytes:find(format.ending, -16, true) end)
 end

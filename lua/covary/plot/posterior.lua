@@ -1,10 +1,12 @@
 -- Pictures of a model's posterior: the fit, slices, samples, components and residuals.
+local maps = require "covary.native.map"
 local native = require "covary.native.plot"
 local array = require "covary.array"
 local axis = require "covary.plot.axis"
 local curve = require "covary.plot.curve"
 local figure = require "covary.plot.figure"
 local options = require "covary.options"
+local places = require "covary.gis.places"
 local style = require "covary.plot.style"
 
 local zeros, linspace = array.public.zeros, array.public.linspace
@@ -245,29 +247,82 @@ local function centre(s, j, component, p)
   p.sd = native.interpolate(x, variance:clamp(0):sqrt(), p.x)
 end
 
+--- The inputs to draw a component against: two for a map, one, or none if it has only categories.
 ---@param s Section
+---@param used table<integer, boolean>
+---@return integer[]
+local function own_axes(s, used)
+  local varied, own = posterior.inputs(s), {}
+  for _, j in ipairs(varied) do own[#own + 1] = used[j] and j or nil end
+  if s.given.x and not own[1] or not next(used) then return {varied[1]} end
+  local east, north = places.inputs(s.about)
+  if used[east] and used[north] and not (s.given.x or s.chosen[east] or s.chosen[north]) then
+    return {east, north}
+  end
+  return #own > 2 and {own[1]} or own
+end
+
+--- A component of categories alone, as a point and its 2 sd for each level.
+---@param s Section
+---@param j integer
+---@param component integer
+---@return Panel
+local function level_panel(s, j, component)
+  local variable = s.about.variables[j]
+  local codes = linspace(1, #variable.levels, #variable.levels):round()
+  local p = s.m:predict(s:points{[j] = codes}, {component = component})
+  local x = codes:copy()
+  for k, name in ipairs(variable.by_value and variable.levels or {}) do x[k] = tonumber(name) end
+  return {x = {label = s.names[j] .. (variable.by_value and "" or " (number of the level)"),
+               is_whole = true, margin = 3 * SIDE_ROOM}, y = {label = s.y_name},
+          layers = {{kind = "points", x = x, y = p.mean, errors = 2 * p.sd, colour = 1}}}
+end
+
+--- Each term of the kernel's sum, against its own inputs.
+---@param s Section
+---@param map_panel function as `component` in covary.plot.map
 ---@return Figure
-function posterior.components(s)
-  local j, count = posterior.inputs(s)[1], s.about.components
+function posterior.components(s, map_panel)
+  local count, unheld, has_maps = s.about.components, {}, false
   if count > MOST_PANELS then
     options.fail("m:plot: the kernel has %d components, and a picture holds %d", count, MOST_PANELS)
   end
-  local drawn = {note = held_note(s, {[j] = true}), columns = count > 5 and 2 or 1}
-  local is_centred = #s.rows.y > 1 and #s.rows.y <= MOST_CENTRED_ROWS
-  if is_centred then
-    drawn.note = "Each about its own average" .. (drawn.note and ". " .. drawn.note or "")
-  end
+  local drawn, is_centred = {}, #s.rows.y > 1 and #s.rows.y <= MOST_CENTRED_ROWS
+  for j in ipairs(s.columns) do unheld[j] = true end
   for c = 1, count do
-    local p, labels = s:along(j, s:axis(j, 1), c), {}
-    if is_centred then centre(s, j, c, p) end
+    local used, labels, category = {}, {}, nil
+    for j = s.about.inputs, 1, -1 do
+      used[j] = maps.uses(s.model, c, j) or nil
+      if used[j] and s.about.variables[j].levels and not s.chosen[j] then category = j end
+    end
+    local own = own_axes(s, used)
+    local j = own[1] or category or posterior.inputs(s)[1]
+    if own[2] then
+      drawn[c], has_maps = map_panel(s, c, j, own[2], used, is_centred), true
+    else
+      if j == category then
+        drawn[c] = level_panel(s, j, c)
+      else
+        local p = s:along(j, s:axis(j, 1), c)
+        if is_centred then centre(s, j, c, p) end
+        drawn[c] = panel(s, j, {band(p, p.sd, "band", "± 2 sd of the component"), mean_line(p)})
+      end
+      if s.is_linked then drawn[c].y.label = "latent function" end
+      if s.about.transform then drawn[c].y.label = s.about.transform .. " of " .. s.y_name end
+    end
+    for k in pairs(used) do unheld[k] = unheld[k] and (k == j or k == own[2]) end
     for _, label in ipairs(options.keys(s.about.labels)) do
       if s.about.labels[label] == c then labels[#labels + 1] = label end
     end
-    drawn[c] = panel(s, j, {band(p, p.sd, "band", "± 2 sd of the component"), mean_line(p)})
-    if s.is_linked then drawn[c].y.label = "latent function" end
-    if s.about.transform then drawn[c].y.label = s.about.transform .. " of " .. s.y_name end
     drawn[c].title = ("%d: %s"):format(c, table.concat(labels, ", "))
-    if c <= count - drawn.columns then drawn[c].x.label = nil end
+  end
+  drawn.columns = (count > 5 or has_maps and count > 1) and 2 or 1
+  drawn.note = held_note(s, unheld)
+  if is_centred then
+    drawn.note = "Each about its own average" .. (drawn.note and ". " .. drawn.note or "")
+  end
+  for c = 1, has_maps and 0 or count - drawn.columns do
+    if drawn[c].x.label == drawn[c + drawn.columns].x.label then drawn[c].x.label = nil end
   end
   return drawn
 end

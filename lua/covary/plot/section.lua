@@ -32,6 +32,8 @@ local zeros, linspace = array.public.zeros, array.public.linspace
 ---@field is_count boolean? the curve is then the median, since a wide posterior's mean is all tail
 ---@field left_out array? residuals, once they are needed
 ---@field chosen table<integer, boolean> the columns that `at` names
+---@field by integer? the column whose values get a panel each
+---@field listed number[]? those values, if `at` lists them
 local Section = {}
 Section.__index = Section
 
@@ -105,15 +107,30 @@ function Section.new(m, given)
                                 "m:plot")
     self.held[about.output], self.chosen[about.output] = code, given.output and true
   end
+  self.by = given.by and self:find(given.by, "by")
   for key, value in pairs(given.at or {}) do
     local j = self:find(key, "at")
-    local variable, what = about.variables[j], "m:plot: at " .. self.names[j]
+    if j == self.by then
+      value, self.listed = (type(value) == "table" or array.is(value)) and value or {value}, {}
+      for k = 1, math.max(1, #value) do self.listed[k] = self:value_of(j, value[k] or {}) end
+    else
+      self.held[j] = self:value_of(j, value)
+    end
     self.chosen[j] = true
-    self.held[j] = variable.levels
-      and points.codes({options.expect(what, value, "string|number")}, variable)[1]
-      or figure.place(what, value, variable.is_date)
   end
+  if self.by then self.chosen[self.by] = true end
   return self
+end
+
+--- A value that the user gives for a column, as the model holds it.
+---@param j integer
+---@param value any
+---@return number
+function Section:value_of(j, value)
+  local variable, what = self.about.variables[j], "m:plot: at " .. self.names[j]
+  return variable.levels
+    and points.codes({options.expect(what, value, "string|number")}, variable)[1]
+    or figure.place(what, value, variable.is_date)
 end
 
 --- Points with these columns, and the held values in the rest.
@@ -244,6 +261,19 @@ function Section:others(varied)
   return others
 end
 
+--- The digits that place a held value within a hundredth of its column's range. One that the user
+--- chose keeps its own.
+---@param j integer
+---@return integer
+function Section:digits(j)
+  local low, high = native.range(self.columns[j])
+  local size = math.abs(self.held[j])
+  if self.chosen[j] or not low or low == high or size == 0 then return 7 end
+  local first = math.floor(math.log(size, 10))
+  local digits = first - math.floor(math.log(high - low, 10)) + 3
+  return math.min(15, math.max(3, digits, size < 1e7 and first + 1 or 0))
+end
+
 --- Says where the columns are held, as in "depth = 3, site = A".
 ---@param columns integer[]
 ---@return string
@@ -252,8 +282,7 @@ function Section:describe(columns)
   for i, j in ipairs(columns) do
     local variable, value = self.about.variables[j], self.held[j]
     parts[i] = ("%s = %s"):format(self.names[j], variable.levels and variable.levels[value]
-      or variable.is_date and array.date_text(value)
-      or axis.number(value, math.abs(value) < 1e3 and 4 or 10))
+      or variable.is_date and array.date_text(value) or axis.number(value, self:digits(j)))
   end
   return table.concat(parts, ", ")
 end

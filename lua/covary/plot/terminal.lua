@@ -215,8 +215,9 @@ local function colour_scale(screen, z)
     steps[i] = screen.has_colour and paint(screen, {paper = step}) or step
   end
   digits = math.floor(math.max(3, math.min(16, digits)))
-  return ("%s %s %s"):format(axis.number(z.from, digits), table.concat(steps),
-                             axis.number(z.to, digits))
+  local function shown(value) return axis.number(z.is_log and 10 ^ value or value, digits) end
+  return ("%s %s %s%s"):format(shown(z.from), table.concat(steps), shown(z.to),
+                               z.is_log and " (log)" or "")
 end
 
 ---@param screen Screen
@@ -229,6 +230,7 @@ local function draw_panel(screen, panel, room, height, indent)
   local glyphs, width = screen.glyphs, math.max(4, room - indent - 2)
   if panel.to_scale then
     local shape = (panel.y.to - panel.y.from) / (panel.x.to - panel.x.from) / 2
+      * (panel.stretch or 1)
     width = math.max(4, math.min(width, math.floor(height / shape)))
     height = math.max(3, math.min(height, math.ceil(width * shape)))
   end

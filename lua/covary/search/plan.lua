@@ -20,7 +20,7 @@ local own_options = {kernels = "table", kernel = "any", changepoints = "boolean"
 local model_options = {"x", "y", "data", "mean", "noise", "errors", "noise_cov", "solver",
                        "neighbours", "rank", "metric", "process", "df", "transform", "likelihood",
                        "inference", "levels", "zeros", "zero_probability",
-                       "below", "above", "tolerance"}
+                       "below", "above", "tolerance", "crs", "rasters"}
 local allowed = likelihood.with_options(tree.copy(own_options))
 for _, name in ipairs(model_options) do allowed[name] = "any" end
 
@@ -125,6 +125,8 @@ return function(settings)
   end
   for _, name in ipairs(model_options) do spec[name] = given[name] end
   for name in pairs(likelihood.with_options{}) do spec[name] = given[name] end
+  spec = require("covary.gis.system").gather(spec)
+  spec.rasters = nil
   local bases = given.kernels and pieces.given_bases(given.kernels)
   local plan = {given = given, all = Rows.new(spec), notes = {},
                 start = given.kernel and pieces.read(given.kernel, "the kernel to start from")}

@@ -7,6 +7,8 @@ local array = require "covary.array"
 ---@field is_index boolean
 ---@field has_limits boolean? it is text only since it holds the likes of <0.4 among its numbers
 ---@field undated column? dates such as 20231231, as numbers or text
+---@field axis "east"|"north"|nil it holds that coordinate of a GIS file's places
+---@field crs string? their system
 ---@field markers {value: number, message: string}[] numbers such as -999 that may stand for gaps
 
 local origin = {}
@@ -29,7 +31,8 @@ function origin.select(column, rows)
   local selected, found = array.select(column, rows), origins[column]
   origins[selected] = found and {name = found.name, is_index = found.is_index,
                                  undated = found.undated and array.select(found.undated, rows),
-                                 markers = found.markers, has_limits = found.has_limits}
+                                 markers = found.markers, has_limits = found.has_limits,
+                                 axis = found.axis, crs = found.crs}
   return selected
 end
 
@@ -49,6 +52,14 @@ function origin.undated(column) return origins[column] and origins[column].undat
 ---@param column any
 ---@return boolean?
 function origin.has_limits(column) return origins[column] and origins[column].has_limits end
+
+---@param column any
+---@return string? axis
+---@return string? crs
+function origin.coordinate(column)
+  local found = origins[column] or {}
+  return found.axis, found.crs
+end
 
 --- What to say of a marker that the column still holds, if it does.
 ---@param column column

@@ -8,7 +8,7 @@ local ALLOWED = {
   columns = LISTS, text = LISTS .. "|boolean", missing = LISTS, names = LISTS,
   keep_value = LISTS, numbers = LISTS, flags = "string", header_rows = "count",
   encoding = "string", comment = "string", separator = "string", decimal = "string",
-  contents = "string",
+  contents = "string", crs = "string",
   header = "boolean", fill = "boolean", dates = {"dmy", "mdy"}, century = "count", skip = "count",
 }
 

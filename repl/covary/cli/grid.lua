@@ -1,345 +1,159 @@
--- covary predict onto a regular grid: from the options to its axes and values.
-local models = require "covary.native.model"
-local raster = require "covary.native.raster"
+-- covary predict for maps: on a grid, on a raster's cells, or at places from a GIS file.
+local native = require "covary.native.gis"
 local arguments = require "covary.cli.arguments"
 local array = require "covary.array"
+local errors = require "covary.errors"
 local failure = require "covary.failure"
-local globe = require "covary.kernel.globe"
-local options = require "covary.options"
-local points = require "covary.points"
+local gis = require "covary.gis"
+local grids = require "covary.gis.grid"
+local places = require "covary.gis.places"
 local state = require "covary.model.state"
+local system = require "covary.gis.system"
+local tables = require "covary.table"
 
-local grid = {}
+local grid = {is_raster = grids.is_raster}
 
-local MOST_AXES, MOST_CELLS = 3, 1e10
-
-local EAST = {"x", "east", "easting", "eastings", "lon", "long", "lng", "longitude"}
-local NORTH = {"y", "north", "northing", "northings", "lat", "latitude"}
+---@param parser table
+---@return table option
+function grid.offer_rasters(parser)
+  return arguments.option(parser, "--raster", "[COL=]FILE",
+                          "Take a column from a raster. May be repeated."):count("*")
+end
 
 ---@param parser table
 function grid.offer_flags(parser)
   local function option(...) return arguments.option(parser, ...) end
   option("--grid", "COUNTS", "In place of NEW, a grid: 200x100 cells, or 200 square ones along the "
-         .. "longer side. An OUT that ends in .asc is an ESRI ASCII grid.")
+         .. "longer side. An OUT that ends in .tif is a GeoTIFF, and in .asc an ESRI grid.")
   option("--cell", "SIZE", "The same, by the size of a cell: 40, or 40x20.")
   option("--extent", "LIST", "The grid's edges, XMIN,XMAX,YMIN,YMAX; by default the data's.")
-  option("--at", "COL=VALUE", "Hold a column still over the grid. May be repeated.")
+  option("--at", "COL=VALUE", "Hold a column still. May be repeated.")
     :count("*"):overwrite(true)
   option("--column", "NAME",
          "Write only this result, such as sd or median. An ESRI grid has the mean by default.")
+  option("--mask", "FILE", "Predict only inside this raster or these polygons.")
+  option("--crs", "SYSTEM", "That of the cells or points, such as EPSG:28992 or 'EPSG:32609 km'; "
+         .. "and the model's, if it has none.")
+  grid.offer_rasters(parser)
 end
 
----@param text string
----@param separator string
----@return string[]
-local function split(text, separator)
-  local parts = {}
-  for part in (text .. separator):gmatch("(.-)" .. separator) do parts[#parts + 1] = part end
-  return parts
-end
-
----@param flag string
----@param word string
----@param is_date boolean?
----@return number
-local function read_number(flag, word, is_date)
-  local number = is_date and array.days(word) or not is_date and tonumber(word)
-  if number and math.abs(number) < math.huge then return number + 0.0 end
-  failure.usage("%s: '%s' is not %s", flag, word, is_date and "a date" or "a number")
-end
-
----@param about State
----@return string[]
-local function column_names(about)
-  local names = {}
-  for j, variable in ipairs(about.variables) do
-    names[j] = variable.name or #about.variables == 1 and "x" or "x" .. j
+--- The words of --raster as the option `rasters`.
+---@param words string[]
+---@return table?
+function grid.read_rasters(words)
+  local rasters = {}
+  for _, word in ipairs(words) do
+    local name, path = word:match("^([^/=]+)=(.+)$")
+    if rasters[name] then failure.usage("--raster gives '%s' twice", name) end
+    rasters[name or #rasters + 1] = path or word
   end
-  return names
+  return words[1] and rasters
 end
 
---- The values of --at, by column.
+--- The files that a command reads, without the names of their layers and bands.
+---@param given table
+---@return string[]
+function grid.files(given, ...)
+  local files = {}
+  for _, entry in ipairs(places.rasters(grid.read_rasters(given.raster))) do
+    files[#files + 1] = entry.path
+  end
+  for _, path in pairs{given.mask, ...} do files[#files + 1] = path end
+  for i, path in ipairs(files) do
+    files[i] = native.kind(path) and path:match("^(.*%.%a+):[^/]*$") or path
+  end
+  return files
+end
+
+--- Makes a raster that is given as NEW the grid.
+---@param given table which changes
+function grid.take_raster(given)
+  local kind, is_table = native.kind(given.new or "")
+  if kind == "raster" and (is_table or grid.is_raster(given.output))
+    and not (given.errors or given.row_data) then
+    given.like, given.new = given.new, nil
+  end
+end
+
+--- A grid holds one process. So for classes, experts or all outputs, a raster is NEW after all.
 ---@param about State
+---@param given table which changes
+function grid.settle_raster(about, given)
+  local has_parts = about.composite and about.composite ~= "hurdle"
+    or about.output and not (given.response or given.at[1])
+  if has_parts and gis.is_geotiff(given.like)
+    and not (given.output or ""):lower():find("%.asc$") then
+    given.new, given.like = given.like, nil
+  end
+end
+
+---@param m model
+---@param given table
+---@param ... any as covary.gis.grid takes them
+function grid.write(m, given, ...)
+  given.note, given.rasters = arguments.note, grid.read_rasters(given.raster)
+  local ok, why, status = errors.try(grids.write, m, given, ...)
+  if status == "usage" then failure.usage("%s", why) end
+  if not ok then error(why, 0) end
+end
+
+--- Adds the columns of --at.
+---@param about State
+---@param t datatable which changes
 ---@param entries string[]
----@return table<integer, number>
-local function read_held(about, entries)
-  local names, place, held = column_names(about), {}, {}
-  for j, name in ipairs(names) do place[name] = j end
-  for _, entry in ipairs(entries) do
-    local name, word = entry:match("^(.-)=(.*)$")
-    if not name then failure.usage("--at takes COL=VALUE, not '%s'", entry) end
-    local j = place[name]
-      or failure.usage("--at: the model has no column '%s'; %s", name, options.suggest(name, names))
-    if held[j] then failure.usage("--at gives '%s' twice", name) end
-    local variable = about.variables[j]
-    held[j] = variable.levels and points.codes({word}, variable)[1]
-      or read_number("--at " .. name, word, variable.is_date)
+local function hold(about, t, entries)
+  local ok, held = errors.try(grids.read_held, about, entries)
+  if not ok then failure.usage("%s", held) end
+  for j, value in pairs(held) do
+    local variable, column = about.variables[j], array.public.zeros(#t) + value
+    if not variable.name then failure.usage("with NEW, --at needs a model with named inputs") end
+    t[variable.name] = variable.levels and array.select(variable.levels, column)
+      or variable.is_date and column:dates() or column
   end
-  for j, variable in ipairs(about.variables) do
-    if (j > about.inputs or variable.levels) and not held[j] and names[j] ~= about.optional then
-      failure.usage("the model needs '%s' in each cell: give a file of points, or --at %s=VALUE",
-                    names[j], names[j])
-    end
-  end
-  return held
 end
 
---- The axis with one of these words in its name, if there is just one.
----@param axes table[]
----@param words string[]
----@return integer?
-local function find_axis(axes, words)
-  local found
-  for a, axis in ipairs(axes) do
-    local name = axis.name:gsub("(%l)(%u)", "%1 %2"):lower()
-    for _, word in ipairs(words) do
-      if name:find("%f[%w]" .. word .. "%f[%W]") then
-        if found and found ~= a then return nil end
-        found = a
-      end
-    end
-  end
-  return found
-end
-
---- The inputs that are not held, with longitude and latitude first, and east before north.
----@param about State
----@param held table<integer, number>
----@return table[]
-local function choose_axes(about, held)
-  local names, order, axes = column_names(about), {globe.inputs(about)}, {}
-  local lon, lat = order[1], order[2]
-  for j = 1, about.inputs do order[#order + 1] = j ~= lon and j ~= lat and j or nil end
-  for _, j in ipairs(order) do
-    axes[#axes + 1] = not held[j] and {column = j, name = names[j], is_lon = j == lon,
-      is_lat = j == lat, is_date = about.variables[j].is_date} or nil
-  end
-  if #axes == 0 or #axes > MOST_AXES then
-    failure.usage("a grid has from 1 to %d axes, not %d; --at holds inputs still", MOST_AXES, #axes)
-  end
-  local east, north = find_axis(axes, EAST), find_axis(axes, NORTH)
-  if not lon and east and north and north < east then
-    axes[east], axes[north] = axes[north], axes[east]
-  end
-  return axes
-end
-
---- Gives each axis the `least` and the `most` of the data, if there are any.
+--- Gives NEW the columns and rows that the options ask for, in the model's system.
 ---@param m model
----@param axes table[]
-local function measure_data(m, axes)
-  local x = models.rows(m).x
-  for _, axis in ipairs(#x > 0 and axes or {}) do
-    local column = axis.is_lon and globe.unwrap(x:column(axis.column)) or x:column(axis.column)
-    axis.least, axis.most = column:min(), column:max()
-  end
-end
-
---- The overlap of a span with the data's, as intersection over union.
----@param axis table
----@param low number
----@param high number
----@return number
-local function overlap(axis, low, high)
-  if not axis.least or axis.least == axis.most then return low < high and 1 or 0 end
-  local turns = axis.is_lon and ((low + high - axis.least - axis.most) / 720 + 0.5) // 1 or 0
-  low, high = low - 360 * turns, high - 360 * turns
-  return math.max(0, math.min(high, axis.most) - math.max(low, axis.least))
-    / (math.max(high, axis.most) - math.min(low, axis.least))
-end
-
---- Advice, if the edges fit the data far better in the order that GDAL takes them.
----@param axes table[]
----@param words string[]
----@return string?
-local function other_order(axes, words)
-  local x, y = axes[1], axes[2]
-  if #axes ~= 2 or x.is_date ~= y.is_date then return nil end
-  local as_given = overlap(x, x.low, x.high) * overlap(y, y.low, y.high)
-  if overlap(x, x.low, y.low) * overlap(y, x.high, y.high) <= 10 * as_given then return nil end
-  return ("the order is XMIN,XMAX,YMIN,YMAX, so did you mean %s,%s,%s,%s?")
-    :format(words[1], words[3], words[2], words[4])
-end
-
---- Gives each axis its `low` and `high`.
----@param axes table[]
----@param extent string
-local function read_extent(axes, extent)
-  local words, missed = split(extent, ","), nil
-  if #words ~= 2 * #axes then
-    failure.usage("--extent needs %d values, the low and high edge of each axis", 2 * #axes)
-  end
-  for a, axis in ipairs(axes) do
-    axis.low = read_number("--extent", words[2 * a - 1], axis.is_date)
-    axis.high = read_number("--extent", words[2 * a], axis.is_date)
-  end
-  local advice = other_order(axes, words)
-  local ending = advice and "; " .. advice or ""
-  for _, axis in ipairs(axes) do
-    if axis.low >= axis.high then
-      failure.usage("--extent: the low edge of %s must be below the high one%s", axis.name, ending)
-    end
-    if axis.is_lat and math.max(-axis.low, axis.high) > 90 then
-      failure.usage("--extent: %s is a latitude, from -90 to 90%s", axis.name, ending)
-    end
-    -- Along a single axis or a date, a grid beyond the data is a forecast, and no mistake.
-    if #axes > 1 and not axis.is_date and overlap(axis, axis.low, axis.high) == 0 then
-      missed = missed or axis
-    end
-  end
-  if missed then
-    arguments.note("--extent lies outside the data, whose %s runs from %.10g to %.10g%s",
-                   missed.name, missed.least, missed.most, ending)
-  elseif advice then
-    arguments.note("--extent fits the data badly%s", ending)
-  end
-end
-
----@param axes table[]
-local function cover_data(axes)
-  for _, axis in ipairs(axes) do
-    if axis.least == axis.most then
-      failure.usage("the data have no width along %s, so give --extent", axis.name)
-    end
-    axis.low, axis.high = axis.least, axis.most
-  end
-end
-
---- Fails with the ways to square cells, as fine as the finer side of those that were asked for.
----@param axes table[]
----@param longest number
-local function refuse_oblong(axes, longest)
-  local finer = math.min(axes[1].step, axes[2].step)
-  failure.usage("the cells of an ESRI grid are square, but these would be %.6g by %.6g: give one "
-                .. "number, as in --grid %.0f or --cell %.6g, or an --extent of the grid's shape, "
-                .. "or write CSV", axes[1].step, axes[2].step, math.max(1, longest / finer), finer)
-end
-
---- Gives each axis the `step` that the options ask for.
----@param axes table[]
+---@param file Input which changes
 ---@param given table
----@param square boolean
-local function set_steps(axes, given, square)
-  local flag, longest, largest = given.cell and "--cell" or "--grid", 0, 0
-  local words = split(given.cell or given.grid, "x")
-  if #words ~= 1 and #words ~= #axes then
-    failure.usage("%s gives %d numbers for %d axes", flag, #words, #axes)
-  end
-  for _, axis in ipairs(axes) do longest = math.max(longest, axis.high - axis.low) end
-  for a, axis in ipairs(axes) do
-    local number = read_number(flag, words[a] or words[1])
-    if number <= 0 or given.grid and number % 1 ~= 0 then
-      failure.usage("%s takes positive %snumbers", flag, given.grid and "whole " or "")
+---@return Places? cells the rows' own places, if a raster is to be written
+function grid.prepare(m, file, given)
+  local is_map = given.raster[1] or given.mask or given.crs or gis.is_geotiff(given.output)
+  if not (is_map or given.at[1] or select(2, native.kind(given.new or ""))) then return nil end
+  local about = state.of(m)
+  for _, variable in ipairs(about.variables) do
+    if variable.levels and not variable.by_value and file.path ~= "-"
+      and file:has(variable.name) then
+      file:keep_text(variable.name)
     end
-    axis.step = given.cell and number or (words[2] and axis.high - axis.low or longest) / number
-    axis.count = given.grid and words[2] and number or nil
-    largest = math.max(largest, axis.step)
   end
-  for _, axis in ipairs(square and axes or {}) do
-    if axis.step < largest * (1 - 1e-9) then refuse_oblong(axes, longest) end
-    axis.step = largest
+  local t = tables.without(file:read(), {})
+  hold(about, t, given.at)
+  local at = is_map and system.places_of(m, t)
+  if at and given.crs and not (places.located(t) or {}).crs then
+    at.crs, at.names = given.crs, at.names or places.of(t).names
+    t = places.moved(t, at)
   end
+  if given.mask then
+    local inside = places.inside(given.mask, at)
+    t, at.x, at.y = t[inside], at.x[inside], at.y[inside]
+  end
+  if given.raster[1] then t = places.with_rasters(t, at, grid.read_rasters(given.raster)) end
+  file.whole = system.points(m, t, given.crs)
+  return gis.is_geotiff(given.output) and at or nil
 end
 
---- Gives each axis the cells that cover it. Those of a given size lie on multiples of it, unless
---- the extent is given too, so that the grids of different models line up.
----@param axes table[]
+--- Writes the results at a table's cells as a GeoTIFF.
 ---@param given table
-local function set_cells(axes, given)
-  local cells = 1.0
-  for _, axis in ipairs(axes) do
-    axis.edge = given.cell and not given.extent and axis.low // axis.step * axis.step or axis.low
-    axis.count = axis.count or math.max(1.0, math.ceil((axis.high - axis.edge) / axis.step - 1e-9))
-    if axis.is_lat then
-      axis.count = math.max(1, math.min(axis.count, (180 / axis.step + 1e-9) // 1))
-      axis.edge = math.max(-90, math.min(axis.edge, 90 - axis.count * axis.step))
-    end
-    cells = cells * axis.count
+---@param cells Places
+---@param names string[]
+---@param columns column[]
+function grid.write_cells(given, cells, names, columns)
+  local results = tables.without(tables.new(names, columns), {class = true})
+  if given.column then
+    results = arguments.checked(tables.public.table, results, {columns = {given.column}})
   end
-  if cells > MOST_CELLS or cells ~= cells then
-    failure.usage("a grid can have at most %g cells, not %.3g", MOST_CELLS, cells)
-  end
-end
-
---- The values that a file of points would get, but for those that follow from the mean.
----@param about State
----@return string[]
-local function offered_values(about)
-  local family = about.likelihood
-  return split(
-    (about.zeros == "hurdle" and "mean sd sd_obs median lower upper presence amount")
-    or family and family.log_link and "mean sd sd_obs median lower upper latent_mean latent_sd"
-    or family and family.ordered and "latent_mean latent_sd"
-    or family and "mean sd sd_obs lower upper latent_mean latent_sd"
-    or about.transform and "mean sd sd_obs median lower upper lower_obs upper_obs"
-    or about.student and "mean sd sd_obs lower upper lower_obs upper_obs" or "mean sd sd_obs", " ")
-end
-
---- Under a transform, the mean of y depends on the noise too.
----@param about State
----@param value string
----@return boolean
-local function needs_noise(about, value)
-  return value:find("_obs$") ~= nil or value == "mean" and about.transform ~= nil
-end
-
----@param about State
----@param offered string[]
----@param column string?
----@param has_level boolean the noise's level is known, or not needed
----@return string[]
-local function choose_values(about, offered, column, has_level)
-  local values, left_out = {}, {}
-  for _, value in ipairs(offered) do
-    local list = not has_level and needs_noise(about, value) and left_out or values
-    list[#list + 1] = (not column or value == column) and value or nil
-  end
-  if #values + #left_out == 0 then
-    failure.usage("--column: a grid of this model has %s, but not '%s'",
-                  table.concat(offered, ", "), column)
-  elseif #values == 0 then
-    failure.usage("%s needs the noise's level: give --at %s=LEVEL", column, about.optional)
-  elseif #left_out > 0 then
-    arguments.note("%s %s left out, for want of --at %s=LEVEL", table.concat(left_out, ", "),
-                   #left_out == 1 and "is" or "are", about.optional)
-  end
-  if about.errors_name and about.likelihood and about.likelihood.row_data
-    and offered[1] == "mean" then
-    arguments.note("the values are for %s", about.likelihood.log_link and "an exposure of 1"
-                   or about.likelihood.row_data .. " = 1")
-  elseif about.errors_name and table.concat(values):find("_obs") then
-    arguments.note("sd_obs leaves the errors out")
-  end
-  return values
-end
-
----@param m model
----@param given table
----@param rename fun(names: string[], results: string[]) moves names out of the way of the results
----@param of Kind[]? what to predict, in place of values
-function grid.write(m, given, rename, of)
-  local about, path = state.of(m), given.output or "-"
-  local esri, held = path:lower():find("%.asc$") ~= nil, read_held(about, given.at)
-  local axes, point, names, has_level = choose_axes(about, held), {}, {}, true
-  if esri and #axes ~= 2 then
-    failure.usage("an ESRI grid has two axes, not %d; --at holds inputs still", #axes)
-  end
-  measure_data(m, axes)
-  if given.extent then read_extent(axes, given.extent) else cover_data(axes) end
-  set_steps(axes, given, esri)
-  set_cells(axes, given)
-  for j, variable in ipairs(about.variables) do
-    point[j] = held[j] or 1
-    if about.optional and variable.name == about.optional then has_level = held[j] ~= nil end
-  end
-  for a, axis in ipairs(axes) do names[a] = axis.name end
-  local offered = given.latent and {"latent_mean", "latent_sd"} or offered_values(about)
-  local column = given.column or esri and offered[1] or nil
-  local values = choose_values(about, offered, column, has_level)
-  if not esri then rename(names, offered) end
-  for a, axis in ipairs(axes) do axis.name = names[a] end
-  raster.write(m, {axes = axes, held = array.public.array(point), values = values, esri = esri,
-                   of = of}, path)
+  gis.write_cells(given.output, cells, results)
 end
 
 return grid

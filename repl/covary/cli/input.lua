@@ -64,7 +64,7 @@ end
 ---@class Input
 ---@field path string
 ---@field settings table the options of gp.read
----@field whole datatable? all of a stream, which can be read only once
+---@field whole datatable? all of a stream, which can be read only once, or what stands for it
 local Input = {}
 Input.__index = Input
 
@@ -117,7 +117,7 @@ function Input:assume_names(names) self.settings.names = names end
 ---@param name string
 ---@return boolean
 function Input:has(name)
-  if self.path ~= "-" and native.identify(self.path) then
+  if not self.whole and self.path ~= "-" and native.identify(self.path) then
     return (attempt(self, {columns = {name}, text = {name}}))
   end
   self.whole = self:read()

@@ -7,6 +7,7 @@ local arguments = require "covary.cli.arguments"
 local array = require "covary.array"
 local failure = require "covary.failure"
 local functionals = require "covary.cli.functionals"
+local grid = require "covary.cli.grid"
 local input = require "covary.cli.input"
 local likelihoods = require "covary.cli.likelihoods"
 local options = require "covary.options"
@@ -66,7 +67,9 @@ function modelling.offer_options(parser, kernel_help)
     option("--neighbours", "N", "For --solver vecchia."):convert(arguments.whole_number(1)),
     option("--rank", "N", "For --solver inducing."):convert(arguments.whole_number(1)),
     option("--metric", "M", "lonlat: the inputs named lon and lat, or else the first two, are "
-      .. "degrees on the globe."))
+      .. "degrees on the globe."),
+    option("--crs", "SYSTEM", "That of the coordinates, such as EPSG:28992 or 'EPSG:32609 km'."),
+    grid.offer_rasters(parser))
   likelihoods.offer_options(parser)
   functionals.offer_observed(parser)
   arguments.offer_plugins(parser)
@@ -248,7 +251,7 @@ end
 ---@param file Input
 ---@return string[]?
 local function needed_columns(spec, given, file)
-  if type(spec.x) ~= "table" or not spec.y then return nil end
+  if type(spec.x) ~= "table" or not spec.y or spec.rasters then return nil end
   local columns = {}
   for _, key in ipairs{"y", "x", "errors", "below", "above"} do
     local names = type(spec[key]) == "table" and spec[key] or {spec[key]}
@@ -287,7 +290,7 @@ function modelling.model(given, make)
     process = given.process, df = given.df,
     likelihood = given.likelihood, classes = read_list(given.classes),
     neighbours = given.neighbours, rank = given.rank, tolerance = given.tolerance,
-    metric = given.metric,
+    metric = given.metric, crs = given.crs, rasters = grid.read_rasters(given.raster),
     zeros = arguments.checked(read_zeros, given),
     zero_probability = given.zero_probability and arguments.checked(
       read_param, given.zero_probability, "--zero-probability must be a number or 'fixed(P)'"),
@@ -301,7 +304,7 @@ function modelling.model(given, make)
   end
   if given.fold and not given.plot then failure.usage("--fold needs --plot FILE") end
   if given.plot then arguments.checked(require("covary.plot.picture").format_of, given.plot) end
-  arguments.expect_output(given.output, {given.data})
+  arguments.expect_output(given.output, grid.files(given, given.data))
   modelling.expect_model_or_nothing(given.output)
   arguments.expect_output(given.plot, {given.data})
   if given.fidelity and not given.outputs_by and not (given.response or ""):find(",") then

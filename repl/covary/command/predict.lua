@@ -144,8 +144,8 @@ local function parse(words)
            .. "       covary predict MODEL.json --ahead SPAN [-o OUT] [OPTIONS]\n"
            .. "       covary predict MODEL.json --grid COUNTS | --cell SIZE [-o OUT] [OPTIONS]")
   parser:argument("MODEL.json", "From covary fit -o, or m:save."):target("model")
-  parser:argument("NEW", "A table with the model's inputs, or - for standard input."):target("new")
-    :args("?")
+  parser:argument("NEW", "A table with the model's inputs, - for standard input, a GIS file of "
+                  .. "points, or a raster whose cells to predict."):target("new"):args("?")
   arguments.option(parser, "-o --output", "OUT", "Write here, in place of standard output.")
   arguments.option(parser, "--errors", "COL",
                    "Errors to add to sd_obs; by default the model's column, if NEW has it.")
@@ -165,16 +165,18 @@ end
 
 ---@param given table
 local function check_places(given)
-  local ways = (given.new and 1 or 0) + (given.grid and 1 or 0) + (given.cell and 1 or 0)
+  local ways = ((given.new or given.like) and 1 or 0) + (given.grid and 1 or 0)
+    + (given.cell and 1 or 0)
   if ways == 0 then
     failure.usage("missing argument 'NEW', or --grid or --cell, or --ahead; see --help")
   end
   if ways > 1 then failure.usage("give only one of NEW, --grid and --cell") end
-  if given.new and (given.extent or given.column or given.at[1]) then
-    failure.usage("--extent, --at and --column go with --grid or --cell, not with NEW")
+  if given.new and (given.extent or given.column and not grid.is_raster(given.output)) then
+    failure.usage("--extent and --column go with --grid or --cell, not with NEW")
   end
   if given.new and (given.output or ""):lower():find("%.asc$") then
-    failure.usage("an ESRI grid needs --grid or --cell in place of NEW; for points, write .csv")
+    failure.usage("an ESRI grid needs --grid, --cell or a raster as NEW; for a table, write .csv "
+                  .. "or .tif")
   end
   if given.errors and not given.new then failure.usage("--errors names a column of NEW") end
   if given.row_data and not given.new then
@@ -186,18 +188,20 @@ end
 function command.run(words)
   local given = parse(words)
   forecast.check_ahead(given)
+  grid.take_raster(given)
   check_places(given)
   if given.model == "-" and given.new == "-" then
     failure.usage("MODEL.json and NEW cannot both be standard input")
   end
-  arguments.expect_output(given.output, {given.model, given.new})
-  if given.output and not given.output:lower():find("%.asc$") then
+  arguments.expect_output(given.output, grid.files(given, given.model, given.new, given.like))
+  if given.output and not grid.is_raster(given.output) then
     arguments.checked(tables.check_path, given.output)
   end
   local m = gp.load(given.model)
   if not state.find(m) then m = m:model() end
   if given.best then m:average(false) end
   local about = state.of(m)
+  grid.settle_raster(about, given)
   if about.experts and (given.errors or not given.new) then
     failure.usage("a mixture of experts takes the points as NEW, and no --errors")
   end
@@ -208,6 +212,7 @@ function command.run(words)
     return grid.write(m, given, make_way_for_results, functionals.on_grid(about, asked))
   end
   local file = given.ahead and forecast.open(m, given) or input.open(given.new, given)
+  local cells = not given.ahead and grid.prepare(m, file, given)
   local outputs
   about, outputs = each_output.wanted(about, given, file)
   local read = goes_by_order(about, file) and read_in_order or read_named
@@ -224,6 +229,7 @@ function command.run(words)
       or predict(m, about, at, errors, asked)
     return outcomes.columns(found, outcomes.classes(about))
   end)
+  if cells then return grid.write_cells(given, cells, results, values) end
   make_way_for_results(names, results)
   table.move(results, 1, #results, #names + 1, names)
   table.move(values, 1, #values, #columns + 1, columns)
