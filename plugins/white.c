@@ -16,6 +16,6 @@ COV_PLUGIN(
      .summary = "White, 1 where the two inputs are equal and 0 elsewhere: variation too fine "
                 "to resolve. Unlike noise, it is part of the function.",
      .form = COV_PAIR,
-     .flags = COV_GIVES_GRADIENT | COV_STATIONARY | COV_SEPARABLE | COV_ISOTROPIC,
+     .flags = COV_GIVES_GRADIENT | COV_STATIONARY | COV_SEPARABLE | COV_ISOTROPIC | COV_DIAGONAL,
      .evaluate = evaluate,
      .smoothness = smoothness});

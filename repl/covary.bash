@@ -8,7 +8,7 @@ _covary() {
     command=("${COMP_WORDS[1]}")
   fi
   case $before:$word in
-  --solver:*) words="auto dense statespace grid lowrank distributed approximate vecchia inducing" ;;
+  --solver:*) words="auto dense statespace grid lowrank groups distributed approximate vecchia inducing" ;;
   -k:*) words=$("$1" plugin list | grep -v ' ') ;;
   --likelihood:*) words=$("$1" plugin list | sed -n 's/ (a likelihood)$//p') ;;
   *:-*) words=$("$1" "${command[@]}" --help | grep -oE '^ +(-[a-z], )?--?[a-z][a-z-]*' | tr -d ,) ;;

@@ -67,6 +67,7 @@ enum {
   FIRST_LINEAR_ROWS = 2048,   /* and where it is linear */
   ROWS_PER_COEFFICIENT = 4,   /* of the mean, that it has besides */
   RUN_ROWS = 16,              /* neighbours that a sample takes together, at the least */
+  FEWEST_SAMPLED_GROUPS = 16, /* for a sample to take whole groups */
   ROWS_FACTOR = 4,            /* from one rung to the next */
   PROXY_NEIGHBOURS = 10,      /* of Vecchia's approximation, where it stands in for a solver */
   MOST_PROXY_INPUTS = 3,      /* on which it stands in for an exact one */

@@ -1,6 +1,7 @@
 #include "fit/subsample.h"
 
 #include "fit/constants.h"
+#include "kernel/grouping.h"
 
 #include <gsl/gsl_statistics.h>
 #include <stdlib.h>
@@ -76,6 +77,38 @@ static cov_status take_patches(const data_scales *s, gsl_rng *generator, bool *t
   return COV_OK;
 }
 
+/* Of the kernel's ways of grouping the rows, the one with the largest groups that are still small
+ * beside a first sample; or one with no groups. */
+static partition small_groups(const data_scales *s, arena *memory) {
+  const covariance *kernel = &s->model->kernel;
+  size_t n = model_rows(s->model), most_rows = first_sample_size(s) / FEWEST_SAMPLED_GROUPS;
+  partition best = {0};
+  for (size_t k = 0; k < kernel->term_count; k++) {
+    column_set by = grouping_columns(kernel, kernel->terms[k], memory);
+    partition own = by.count ? partition_rows(&s->model->problem.x, by, memory) : best;
+    if (own.count < n && n <= own.count * most_rows && (!best.count || own.count < best.count))
+      best = own;
+  }
+  return best;
+}
+
+/* Scattered rows of many small groups would each be alone in theirs, and could not tell a group's
+ * effect from noise. So the rows of each group are moved up to its first. */
+static cov_status keep_groups_whole(const data_scales *s, size_t *rows, cov_error *error) {
+  size_t n = model_rows(s->model), seen = 0;
+  SCRATCH(scratch);
+  partition groups = small_groups(s, &scratch);
+  size_t *turn = NEW(&scratch, size_t, groups.count);
+  if (scratch.failed) return OUT_OF_MEMORY(error);
+  if (groups.count == 0) return COV_OK;
+  for (size_t i = 0; i < n; i++) {
+    size_t *own = &turn[groups.of_row[rows[i]]];
+    if (*own == 0) *own = ++seen;
+    groups.of_row[rows[i]] = *own;
+  }
+  return sort_by_key(rows, n, groups.of_row, seen + 1, &scratch) ? COV_OK : OUT_OF_MEMORY(error);
+}
+
 /* The rows are drawn from their sorted order, so the order that they came in does not matter.
  * Scattered rows of a long series would all be far apart, so those come in runs, fine and coarse.
  */
@@ -101,5 +134,5 @@ cov_status shuffle_rows(const data_scales *s, gsl_rng *generator, bool in_patche
   for (size_t i = 0; i < n; i++)
     if (!taken[i]) rows[count++] = s->order[i];
   gsl_ran_shuffle(generator, rows + in_order, n - in_order, sizeof *rows);
-  return COV_OK;
+  return keep_groups_whole(s, rows, error);
 }

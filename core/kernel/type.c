@@ -42,11 +42,11 @@ static cov_status settle_param(const cov_kernel_def *kernel, cov_param_def *def,
     return FAIL(error, COV_BAD_PLUGIN,
                 "%s.%s: a kernel with .entries, and no other, fits lists that are COV_BY_LEVEL",
                 kernel->name, def->name);
-  if (def->flags & COV_BY_LEVEL && def->role != COV_ROLE_RATIO &&
-      (def->role != COV_ROLE_CORRELATION || !isfinite(def->max - def->min)))
+  bool is_correlation = def->role == COV_ROLE_CORRELATION && isfinite(def->max - def->min);
+  if (def->flags & COV_BY_LEVEL && def->role != COV_ROLE_RATIO && !is_correlation)
     return FAIL(error, COV_BAD_PLUGIN, "%s.%s must be a ratio, or a correlation with two ends",
                 kernel->name, def->name);
-  if (def->role > COV_ROLE_SQUARED_RATE && !(def->flags & COV_BY_LEVEL))
+  if (def->role > COV_ROLE_SQUARED_RATE && !(def->flags & COV_BY_LEVEL) && !is_correlation)
     return FAIL(error, COV_BAD_PLUGIN, "%s.%s has an unknown role", kernel->name, def->name);
   return COV_OK;
 }

@@ -179,6 +179,7 @@ typedef struct solver_ops {
   X(statespace)                                                                                    \
   X(grid)                                                                                          \
   X(lowrank)                                                                                       \
+  X(groups)                                                                                        \
   X(distributed)                                                                                   \
   X(approximate)                                                                                   \
   X(vecchia)                                                                                       \

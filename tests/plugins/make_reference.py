@@ -56,6 +56,23 @@ def nngp(a: Numbers, b: Numbers, weight: mpf, bias: mpf, depth: mpf) -> mpf:
     return k
 
 
+def random_effects(a: Numbers, b: Numbers, *p: mpf) -> mpf:
+    """By the Cholesky factor of the correlations, which has a row for each coefficient."""
+    n = len(a)
+    given = [[], *([c] for c in p[n:2 * n])]
+    for slope, partial in zip([2, 3, 3], p[2 * n:2 * n + n * (n - 1) // 2]):
+        given[slope].append(partial)
+    root = []
+    for partials in given:
+        row, rest = [], mpf(1)
+        for partial in partials:
+            row.append(partial * rest)
+            rest *= sqrt(1 - partial**2)
+        root.append([*row, rest] + [0] * (n - len(row)))
+    za, zb = ([1, *(r * v for r, v in zip(p, x))] for x in (a, b))
+    return sum(fdot(za, factor) * fdot(zb, factor) for factor in zip(*root))
+
+
 def slopes(f: Formula, at: Numbers, count: int) -> list[mpf]:
     """The value, then derivatives for the first `count` arguments, by tiny forward steps."""
     found = [f(*at)]
@@ -112,3 +129,7 @@ pair("fbm", fbm, [(0.01,), (0.5,), (0.93,)], PLANE + ORIGIN)
 pair("nngp", nngp, [(1.7, 0.3, 0), (1.7, 0.3, 1), (2.2, 0.01, 5)], PLANE + ORIGIN, 2)
 pair("nngp", nngp, [(1.7, 0, 1), (0.8, 0, 3)], [*PLANE[:2], PLANE[3]], 2)
 pair("nngp", nngp, [(1.7, 0, 1), (0.8, 0, 3)], [PLANE[2], *ORIGIN], 1)
+pair("random_line", random_effects, [(0.7, -0.4), (3, 0.999)], WITHIN)
+pair("random_plane", random_effects, [(0.7, 2, -0.4, 0.6, 0.3, 0.3)], PLANE)
+SPACE = [((0.3, -1.2, 2), (2.5, 0.4, -1)), ((1, 2, 3), (1, 2, 3))]
+pair("random_plane", random_effects, [(0.7, 2, 1.1, -0.4, 0.6, 0.1, 0.3, -0.8, 0.5)], SPACE)

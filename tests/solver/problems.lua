@@ -114,6 +114,38 @@ problems.inducing = {
   make = problems.lowrank.make,
 }
 
+--- x1 is a number, x2 and x3 are crossed groups, and x4 has groups within those of x2.
+local function grouped(count, first, second)
+  local rows = scattered(count, 1, 0, 6)
+  for _, row in ipairs(rows) do
+    row[2], row[3] = math.random(first), math.random(second)
+    row[4] = row[2] + math.random(3) / 4
+  end
+  return rows
+end
+
+problems.groups = {
+  {"white{variance=V, dims=2}", 60, 25, 1},
+  {"white{variance=V, dims=2} * random_line{ratio=L, cor=-0.4, dims=1} + white{variance=V, dims=4}",
+   90, 9, 1},
+  {"white{variance=V, dims=2} + white{variance=V, dims=3} * linear{dims=1}", 150, 60, 40},
+  {"se{variance=V, length=P, dims=1} + white{variance=V, dims={2, 3}} + white{variance=V, dims=3}",
+   120, 8, 4},
+  {"matern32{variance=V, length=L, dims={3, 4}} + ou{variance=V, length=L, dims=1} * white{dims=2}",
+   150, 3, 7},
+  {"white{variance=V, dims=3} * random_plane{ratio={L, L}, cor=0.3, partial=0.5, dims={1, 2}}",
+   70, 5, 6},
+  make = function(case)
+    local rows = grouped(table.unpack(case, 2))
+    local p = problem(with_repeats(rows), case[1], any_noise)
+    -- Some points are in groups that have rows, in combinations that may have none.
+    for i = 1, 6 do
+      for j = 2, 4 do p.at["x" .. j][i] = pick(rows)[j] end
+    end
+    return p
+  end,
+}
+
 --- Each axis is {levels, inputs}.
 local function shuffled_grid(axes)
   local rows = {{}}

@@ -109,7 +109,8 @@ for _, method in ipairs{"ml", "reml"} do
 end
 
 -- An argument draws other models, and a second names the one solver to test.
-for _, solver in ipairs(arg[2] and {arg[2]} or {"statespace", "grid", "lowrank", "inducing"}) do
+local solvers = {"statespace", "grid", "lowrank", "groups", "inducing"}
+for _, solver in ipairs(arg[2] and {arg[2]} or solvers) do
   for index, case in ipairs(problems[solver]) do
     math.randomseed(index + 100 * (tonumber(arg[1]) or 0))
     local p = problems[solver].make(case)

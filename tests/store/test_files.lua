@@ -79,7 +79,8 @@ end)
 
 T.test("every bundled kernel, no rows, and the deepest kernel", function()
   for _, name in ipairs(require("covary.options").keys(K)) do
-    local m = gp.model{x = name == "bridge" and {0.2, 0.5} or {1, 2}, y = {1, 3},
+    local x = ({bridge = {0.2, 0.5}, random_plane = {{1, 2}, {2, 0}}})[name]
+    local m = gp.model{x = x or {1, 2}, y = {1, 3},
                        kernel = K[name]{matrix = name == "gram" and {{1, 0}, {0, 2}} or nil}}
     T.equal(again(m):evidence(), m:evidence())
   end

@@ -28,7 +28,8 @@ typedef enum cov_fault {
   COV_FAULT_MOMENTS,      /* the link, or a declared moment, disagrees with it */
   COV_FAULT_DISTRIBUTION, /* or the distribution function or the predictive density does */
   COV_FAULT_DRAWS,        /* or the draws do */
-  COV_FAULT_NOT_CONCAVE   /* though declared so */
+  COV_FAULT_NOT_CONCAVE,  /* though declared so */
+  COV_FAULT_NOT_DIAGONAL  /* a kernel, though declared so */
 } cov_fault;
 
 typedef struct cov_check_report {

@@ -39,9 +39,9 @@ typedef enum cov_role {
   COV_ROLE_RATE,           /* 1 / length */
   COV_ROLE_SQUARED_LENGTH, /* length^2 */
   COV_ROLE_SQUARED_RATE,   /* 1 / length^2 */
-  /* These two are for lists by level. */
-  COV_ROLE_CORRELATION, /* lies between two finite ends, and may come very near either */
-  COV_ROLE_RATIO,       /* the size of y at a level, over that at its partner or at the others */
+  COV_ROLE_CORRELATION,    /* lies between two finite ends, and may come very near either */
+  /* For lists by level: the size of y at a level, over that at its partner or at the others. */
+  COV_ROLE_RATIO,
   /* These two are for likelihoods. */
   COV_ROLE_SCALE, /* a spread of y about f, in their common unit */
   COV_ROLE_CUT    /* a rising list of the values of f that part ordered classes; declare it last */
@@ -177,7 +177,9 @@ enum cov_kernel_flags {
   COV_FRACTIONAL = 32,
   /* As a factor, it makes each level a mixture of the other factors' process and its derivative. It
    * declares the setting and the two lists by level that plugins/mix.c does. */
-  COV_MIXES = 64
+  COV_MIXES = 64,
+  /* It is 0 unless the two points are equal, so a product with it is independent between groups. */
+  COV_DIAGONAL = 128
 };
 
 typedef struct cov_kernel_def {

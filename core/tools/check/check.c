@@ -74,6 +74,7 @@ static void report_fault(checker *c, const trial *t, size_t passed) {
       [COV_FAULT_MODES] = "wrong state-space form",
       [COV_FAULT_NOT_SEPARABLE] = "declared separable, but is not",
       [COV_FAULT_NOT_ISOTROPIC] = "declared isotropic, but is not",
+      [COV_FAULT_NOT_DIAGONAL] = "declared diagonal, but is not",
       [COV_FAULT_NOT_FRACTIONAL] = "declared fractional Brownian motion, but is not"};
   arena *memory = &c->memory;
   const finding *found = &t->found;
@@ -159,21 +160,11 @@ static cov_status find_effects(checker *c, trial *t, cov_error *error) {
 
 static cov_status examine(checker *c, trial *t, cov_error *error) {
   /* The test of batches is repeated last, to find state that the other setups have overwritten. */
-  static property *const properties[] = {check_finite,
-                                         check_batches,
-                                         check_threads,
-                                         check_symmetry,
-                                         check_stationary,
-                                         check_definite,
-                                         check_derivatives,
-                                         check_modes,
-                                         check_separable,
-                                         check_isotropic,
-                                         check_fractional,
-                                         check_smoothness,
-                                         check_input_derivatives,
-                                         check_tails,
-                                         check_batches};
+  static property *const properties[] = {
+      check_finite,     check_batches,           check_threads,     check_symmetry,
+      check_stationary, check_definite,          check_derivatives, check_modes,
+      check_separable,  check_isotropic,         check_fractional,  check_diagonal,
+      check_smoothness, check_input_derivatives, check_tails,       check_batches};
   take_reference(t);
   if (t->number == 0) t->usual_size = t->sizes[VALUE];
   /* A kernel that grows with its inputs, as exp(x . x') does, may overflow without being wrong. */

@@ -139,3 +139,15 @@ cov_status check_fractional(trial *t, cov_error *error) {
   compare(t, COV_FAULT_NOT_FRACTIONAL, implied, "its smoothness gives");
   return COV_OK;
 }
+
+/* ---- Groups ---- */
+
+cov_status check_diagonal(trial *t, cov_error *error) {
+  (void)error;
+  if (!(t->def->flags & COV_DIAGONAL)) return COV_OK;
+  double implied[PAIRS];
+  for (size_t pair = 0; pair < PAIRS; pair++)
+    implied[pair] = squared_distance(t, pair) > 0 ? 0 : t->reference[VALUE][pair];
+  compare(t, COV_FAULT_NOT_DIAGONAL, implied, "between different points it must be");
+  return COV_OK;
+}

@@ -100,7 +100,7 @@ static inline double term_size(const trial *t) { return fmax(t->sizes[VALUE], t-
 typedef cov_status property(trial *t, cov_error *error);
 property check_finite, check_batches, check_threads, check_symmetry, check_definite,
     check_stationary, check_derivatives, check_smoothness, check_input_derivatives, check_tails,
-    check_modes, check_separable, check_isotropic, check_fractional;
+    check_modes, check_separable, check_isotropic, check_fractional, check_diagonal;
 
 /* An empty report, and the memory that is freed with it. Null if there is no room. */
 cov_check_report *report_new(arena **memory);
