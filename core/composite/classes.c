@@ -100,19 +100,6 @@ static const cov_fit *last_fit(const cov_model *m) {
   return evidence == classes_of(m)->fit.evidence ? &classes_of(m)->fit : NULL;
 }
 
-static cov_status evidence(const cov_model *m, cov_evidence *sum, cov_error *error) {
-  *sum = (cov_evidence){0};
-  for (size_t k = 0; k < class_count(m); k++) {
-    cov_evidence one;
-    TRY(cov_model_evidence(part(m, k), &one, error));
-    sum->fit += one.fit;
-    sum->complexity += one.complexity;
-    sum->constant += one.constant;
-  }
-  sum->value = sum->fit + sum->complexity + sum->constant;
-  return COV_OK;
-}
-
 /* ---- Predicting ---- */
 
 static cov_status check_query(const cov_model *m, cov_query query, cov_error *error) {
@@ -280,7 +267,7 @@ static void release(cov_model *m) { arena_free(&classes_of(m)->fit_memory); }
 
 static const composite_ops classes_ops = {.name = "a model of more than two classes",
                                           .part_name = "class",
-                                          .evidence = evidence,
+                                          .evidence = composite_sum_evidence,
                                           .predictive = predictive,
                                           .sample = sample,
                                           .fit = fit,

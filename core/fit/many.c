@@ -51,7 +51,7 @@ static void work_through(void *context, int thread, int threads) {
 }
 
 static bool needs_callers_thread(const cov_model *m) {
-  return m->spec.mean.curve.call || m->kernel.derivation_count > 0 || !allows_workers(&m->spec);
+  return model_calls_back(m) || !allows_workers(&m->spec);
 }
 
 cov_status cov_fit_many(cov_model *const *models, size_t count, cov_many_options options,

@@ -37,8 +37,7 @@ static void find_scale(const data_scales *s, space *sp) {
   size_t noise = m->noise_count == 1 ? m->noise_slots[0] : NO_PARAM;
   bool noiseless = m->noise_count == 0 || (noise != NO_PARAM && m->params.list[noise].spec.fixed &&
                                            !m->params.values[noise]);
-  if (s->flat || !m->posterior.method->exact || m->spec.rows.errors || m->spec.noise.covariance)
-    return;
+  if (s->flat || !m->posterior.method->exact || m->spec.rows.errors || m->problem.noise_cov) return;
   if (!noiseless && !may_scale(s, noise)) return;
   for (size_t t = 0; t < m->kernel.term_count; t++)
     if (!can_scale(s, m->kernel.terms[t])) return;

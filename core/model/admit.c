@@ -14,6 +14,7 @@ typedef enum trait {
   VARYING_NOISE,
   ERRORS,
   NOISE_COV,
+  EMULATOR,
   FUNCTIONALS,
   OUTPUTS,
   LIMITS, /* censored values */
@@ -28,6 +29,7 @@ static const char OWN_SCATTER[] =
     "it has no noise; leave that out, and for more scatter in counts use negative_binomial",
                   NEEDS_GAUSSIAN[] =
                       "they need Gaussian noise, on any scale; leave out `likelihood`",
+                  PLAIN_NOISE[] = "its observations take errors, or a fitted variance",
                   NO_MEAN[] = "y would have no mean; transform y yourself",
                   OWN_UNITS[] = "they are in the units of y; transform y and its errors yourself";
 
@@ -43,6 +45,11 @@ static const struct conflict {
     {LIMITS, T_PROCESS, "that needs measured values; leave out `process`"},
     {LIMITS, VARYING_NOISE, "that is learnt from measured values; give noise by a column instead"},
     {LIMITS, NOISE_COV, "their rows must be independent; give errors instead"},
+    {EMULATOR, NOISELESS_FAMILY, PLAIN_NOISE},
+    {EMULATOR, OTHER_NOISE, PLAIN_NOISE},
+    {EMULATOR, LIMITS, PLAIN_NOISE},
+    {EMULATOR, VARYING_NOISE, PLAIN_NOISE},
+    {EMULATOR, NOISE_COV, PLAIN_NOISE},
     {HURDLE, PLAIN_GAUSSIAN,
      "its amounts are positive; give transform=\"log\", or a likelihood such as gamma"},
     {NOISELESS_FAMILY, T_PROCESS, "it has no scale to integrate out; leave out `process`"},
@@ -89,6 +96,7 @@ static cov_status refuse(const cov_model *m, struct conflict c, cov_error *error
                                [VARYING_NOISE] = "noise that varies",
                                [ERRORS] = "errors",
                                [NOISE_COV] = "noise_cov",
+                               [EMULATOR] = "calibration",
                                [FUNCTIONALS] = "observed slopes and integrals",
                                [BOUNDING_SOLVER] = solver_name,
                                [SPECIAL_SOLVER] = solver_name};
@@ -141,6 +149,7 @@ cov_status model_admit(const cov_model *m, cov_rows rows, cov_error *error) {
                             [VARYING_NOISE] = noise->kernel,
                             [ERRORS] = rows.errors,
                             [NOISE_COV] = noise->covariance,
+                            [EMULATOR] = m->spec.mean.emulator,
                             [FUNCTIONALS] = rows.functionals,
                             [OUTPUTS] = m->spec.mean.by,
                             [LIMITS] = m->spec.rows.censored,

@@ -147,3 +147,16 @@ void composite_monitor(cov_model *m, cov_monitor monitor) {
   for (size_t k = 0; m->composite && k < m->composite->count; k++)
     cov_model_monitor(m->composite->parts[k], monitor);
 }
+
+cov_status composite_sum_evidence(const cov_model *m, cov_evidence *sum, cov_error *error) {
+  *sum = (cov_evidence){0};
+  for (size_t k = 0; k < m->composite->count; k++) {
+    cov_evidence one;
+    TRY(cov_model_evidence(m->composite->parts[k], &one, error));
+    sum->fit += one.fit;
+    sum->complexity += one.complexity;
+    sum->constant += one.constant;
+  }
+  sum->value = sum->fit + sum->complexity + sum->constant;
+  return COV_OK;
+}

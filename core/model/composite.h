@@ -14,6 +14,8 @@
 typedef struct composite_ops {
   const char *name, *part_name; /* for messages */
   cov_status (*evidence)(const cov_model *m, cov_evidence *evidence, cov_error *error);
+  /* As cov_model_predict, for a kind that has a covariance. Others go by `predictive`. */
+  cov_status (*moments)(const cov_model *m, cov_query query, cov_prediction out, cov_error *error);
   cov_status (*predictive)(const cov_model *m, cov_query query, cov_predictive **predictive,
                            cov_error *error);
   cov_status (*sample)(const cov_model *m, cov_query query, bool noisy, size_t count, uint64_t seed,
@@ -87,6 +89,9 @@ cov_status composite_coefficients(const cov_model *m, cov_coefficient *coefficie
                                   cov_error *error);
 size_t composite_bytes(const cov_model *m);
 void composite_monitor(cov_model *m, cov_monitor monitor);
+
+/* Adds up the parts' evidences. */
+cov_status composite_sum_evidence(const cov_model *m, cov_evidence *sum, cov_error *error);
 
 /* Joins the results of a call that gives one number for each parameter. */
 cov_status composite_by_param(cov_model *m, cov_status (*call)(cov_model *, double *, cov_error *),

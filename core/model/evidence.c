@@ -1,6 +1,7 @@
 /* Conditioning on the data: the evidence, its gradient, and the mean's coefficients. */
 #include "base/differences.h"
 #include "kernel/derived.h"
+#include "model/emulator.h"
 #include "model/functionals.h"
 #include "model/model.h"
 
@@ -93,6 +94,8 @@ static void take_up_rows(cov_model *m) {
 /* What has to be in place before the solver factors anew. */
 static cov_status prepare_factor(cov_model *m, cov_error *error) {
   TRY(functionals_admit(&m->problem.workers, all_terms(&m->kernel), &m->problem.x, error));
+  if (m->spec.mean.emulator)
+    TRY(emulator_covariance(m, m->mean.values, m->problem.noise_cov, error));
   if (!m->noise) return COV_OK;
   update_noise(m);
   for (size_t i = 0; m->problem.reweighted && i < model_rows(m); i++)
@@ -245,7 +248,7 @@ static cov_status add_slopes(cov_model *m, const evidence_slopes *slopes, double
     variant_power_slope(m, m->spare);
     gradient[m->variant.power] -= dot(slopes->by_mean, m->spare, n) / sqrt(scale);
   }
-  for (size_t k = 0; k < m->spec.mean.param_count; k++) {
+  for (size_t k = 0; !m->spec.mean.emulator && k < m->spec.mean.param_count; k++) {
     if (m->params.list[m->mean.slots[k]].spec.fixed) continue;
     TRY(model_curve_slope(m, k, m->spare, error));
     gradient[m->mean.slots[k]] += dot(slopes->by_mean, m->spare, n) / sqrt(scale);
@@ -258,6 +261,7 @@ cov_status model_gradient(cov_model *m, double scale, bool restricted, double *g
   memset(gradient, 0, m->params.count * sizeof *gradient);
   TRY(model_reach_slopes(m, restricted, false, error));
   if (model_rows(m) == 0) return COV_OK;
+  if (m->spec.mean.emulator) TRY(emulator_add_gradient(m, scale, restricted, gradient, error));
   evidence_slopes slopes;
   TRY(m->posterior.method->gradient(&m->posterior, scale, restricted, gradient, &slopes, error));
   TRY(add_slopes(m, &slopes, scale, gradient, error));

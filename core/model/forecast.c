@@ -197,6 +197,8 @@ cov_status cov_model_predictive(const cov_model *model, cov_query query,
 
 cov_status cov_model_predict(const cov_model *model, cov_query query, cov_prediction out,
                              cov_error *error) {
+  if (model->composite && model->composite->ops->moments)
+    return model->composite->ops->moments(model, query, out, error);
   const average *sets = NULL;
   if (!query_is_skewed(model, query)) TRY(average_for(model, query, &sets, error));
   if (sets) return averaged_predict(model, sets, query, out, error);

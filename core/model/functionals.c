@@ -157,11 +157,9 @@ cov_status model_admit_query(const cov_model *m, cov_query query, cov_error *err
 }
 
 /* The fast solvers' own predictions rest on their structure, but each can whiten a vector. */
-static cov_status cross_some(const cov_model *m, const cross_request *r, size_t first, vectors c,
+cov_status model_cross_given(const cov_model *m, const cross_request *r, size_t first, vectors c,
                              cov_error *error) {
   size_t n = model_rows(m);
-  points at = points_part(r->at, first, c.count);
-  fill_cross(r->workers, r->terms, &at, &m->problem.x, (matrix_view){c.data, c.stride});
   for (size_t i = 0; i < c.count; i++)
     for (size_t k = 0; k < r->weights.count; k++)
       r->products[(first + i) * r->weights.count + k] =
@@ -198,7 +196,9 @@ cov_status model_cross_functionals(const cov_model *m, const cross_request *r, c
   for (size_t first = 0; first < count; first += at_once) {
     if (first > 0)
       TRY(monitor_poll(m->problem.monitor, (cov_progress){"predicting", first, count, NAN}, error));
-    TRY(cross_some(m, r, first, (vectors){work, smaller(at_once, count - first), stride}, error));
+    points at = points_part(r->at, first, smaller(at_once, count - first));
+    fill_cross(r->workers, r->terms, &at, &m->problem.x, (matrix_view){work, stride});
+    TRY(model_cross_given(m, r, first, (vectors){work, at.count, stride}, error));
   }
   return COV_OK;
 }

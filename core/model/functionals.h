@@ -23,6 +23,10 @@ void model_show_functionals(cov_model *m);
 cov_status model_check_functionals(const cov_model *m, const points *set, incoming rows,
                                    cov_error *error);
 
+/* Answers a request for the points from `first` on, given their covariances with the rows. */
+cov_status model_cross_given(const cov_model *m, const cross_request *r, size_t first, vectors c,
+                             cov_error *error);
+
 /* Replaces the solver's `cross` when the points have functionals. */
 cov_status model_cross_functionals(const cov_model *m, const cross_request *request,
                                    cov_error *error);

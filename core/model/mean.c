@@ -1,6 +1,7 @@
 #include "model/mean.h"
 
 #include "kernel/derived.h"
+#include "model/emulator.h"
 #include "model/functionals.h"
 
 #include <covary/spelling.h>
@@ -138,7 +139,7 @@ static cov_status bind_formula(formula_column *bound, const cov_model_spec *spec
 
 static cov_status bind_curve(mean *m, params *table, cov_error *error) {
   static const cov_param_def any_number = {.min = -INFINITY, .max = INFINITY};
-  if (curve_param_count(m->spec) && !m->spec->curve.call)
+  if (curve_param_count(m->spec) && !mean_has_curve(m->spec))
     return FAIL(error, COV_INVALID, "the mean has parameters but no function");
   for (size_t i = 0; i < m->spec->param_count; i++) {
     const cov_arg *arg = &m->spec->params[i];
@@ -191,6 +192,7 @@ cov_status mean_bind(mean *m, const cov_model_spec *spec, const covariance *kern
     TRY(bind_formula(bound, spec, memory, error));
   }
   TRY(mean_take_coefficients(m, memory, error));
+  if (spec->mean.emulator) TRY(emulator_bind(m, spec, memory, error));
   return bind_curve(m, table, error);
 }
 
@@ -214,7 +216,7 @@ cov_status mean_known(const mean *m, const points *set, size_t first, const doub
     out[row] += results[0];
   }
   mean_add_coefficients(m, set, first, values, out);
-  return COV_OK;
+  return m->spec->emulator ? emulator_add_mean(m, set, first, values, out, error) : COV_OK;
 }
 
 cov_status mean_load(const mean *m, points *set, incoming rows, cov_error *error) {

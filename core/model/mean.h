@@ -35,6 +35,8 @@ typedef struct mean {
   size_t *slots;  /* the curve's parameters in the model's list */
   double *values; /* those that the known column was computed with, in the curve's order */
 
+  struct emulator_input *emulated; /* by column of the emulator, if there is one */
+
   feature *features;
   size_t feature_count;
   feature *taken;    /* those whose coefficients are parameters */
@@ -45,6 +47,10 @@ typedef struct mean {
   size_t *kept, rank;
   double log_volume; /* 1/2 log det H'H, for the kept features H */
 } mean;
+
+static inline bool mean_has_curve(const cov_mean *spec) {
+  return spec->curve.call || spec->emulator;
+}
 
 static inline size_t curve_param_count(const cov_mean *spec) {
   return spec->param_count - spec->coefficient_count;

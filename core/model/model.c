@@ -31,6 +31,7 @@ static void copy_mean(cov_mean *own, arena *memory) {
   own->params = args;
   own->by = arena_string(memory, own->by);
   own->only = arena_string(memory, own->only);
+  if (own->emulator) cov_model_retain((cov_model *)own->emulator);
   if (!terms) own->term_count = 0;
   if (!args) own->param_count = 0;
   for (size_t i = 0; i < own->term_count; i++) {
@@ -67,7 +68,10 @@ static cov_status copy_spec(cov_model *m, const cov_model_spec *spec, cov_error 
   own->noise.covariance = m->problem.noise_cov;
   if (memory->failed) return OUT_OF_MEMORY(error);
   matrix_mirror(m->problem.noise_cov, size);
-  return COV_OK;
+  if (!spec->mean.emulator) return COV_OK;
+  m->problem.noise_cov_size = spec->rows.count;
+  m->problem.noise_cov = arena_alloc(memory, spec->rows.count, spec->rows.count * sizeof(double));
+  return memory->failed ? OUT_OF_MEMORY(error) : COV_OK;
 }
 
 static cov_status bind_noise(cov_model *m, cov_error *error) {
@@ -172,6 +176,7 @@ void cov_model_free(cov_model *model) {
   covariance_release(&model->kernel);
   cov_kernel_free((cov_kernel *)model->spec.kernel);
   cov_kernel_free((cov_kernel *)model->spec.noise.kernel);
+  cov_model_free((cov_model *)model->spec.mean.emulator);
   noise_process_release(&model->variant.process);
   for (size_t i = 0; i < model->spec.mean.term_count; i++)
     cov_formula_free((cov_formula *)model->spec.mean.terms[i].formula);

@@ -61,6 +61,11 @@ static inline const cov_family_traits *model_family(const cov_model *m) {
   return &m->posterior.family->traits;
 }
 
+/* Whether it holds a function of the caller's, which only the caller's thread may run. */
+static inline bool model_calls_back(const cov_model *m) {
+  return m->spec.mean.curve.call || m->kernel.derivation_count > 0;
+}
+
 /* MPI ranks keep in step only while each works on one model at a time. */
 static inline bool allows_workers(const cov_model_spec *spec) {
   return !cov_solver_traits_named(spec->solver).distributed && cov_cluster_size() == 1;

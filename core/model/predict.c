@@ -1,6 +1,7 @@
 /* The posterior at new points, worked through in blocks so that memory does not grow with them. */
 #include "base/matrix.h"
 #include "base/parallel.h"
+#include "model/emulator.h"
 #include "model/functionals.h"
 #include "model/model.h"
 
@@ -14,7 +15,7 @@ struct cov_workspace {
   size_t block, work_per_point, weight_count;
   kernel_workers workers;
   points at;
-  double *work, *products, *prior, *explained;
+  double *work, *products, *prior, *explained, *emulated;
   vectors features; /* one vector over the points for each feature */
 };
 
@@ -50,6 +51,7 @@ cov_status cov_workspace_new(const cov_model *model, size_t points_at_a_time,
   w->at = points_new(memory, block, model->mean.end);
   w->prior = NUMBERS(memory, padded(block));
   w->explained = NUMBERS(memory, block);
+  w->emulated = model->spec.mean.emulator ? NUMBERS(memory, block) : NULL;
   if (memory->failed) return OUT_OF_MEMORY(error);
   pthread_mutex_lock((pthread_mutex_t *)&model->lock);
   cov_status status = fit_work(w, error);
@@ -112,6 +114,7 @@ static cov_status write_deviations(const cov_model *m, cov_workspace *w, cov_que
                                    size_t first, cov_prediction out, cov_error *error) {
   const double beyond_rounding = 1e-3;
   fill_diagonal(&w->workers, terms_of(m, query), &w->at, w->prior);
+  if (w->emulated && !query.component) add_scaled(w->prior, 1, w->emulated, query.count);
   for (size_t i = 0; i < query.count; i++) {
     double variance = w->prior[i] - w->explained[i];
     if (!(variance >= -beyond_rounding * w->prior[i] && isfinite(variance)))
@@ -145,8 +148,9 @@ static cov_status predict_block(const cov_model *m, cov_workspace *w, cov_query 
                            .explained = deviations ? w->explained : NULL,
                            .posterior = joint,
                            .work = w->work};
-  TRY(query.functionals ? model_cross_functionals(m, &request, error)
-                        : solver_of(m)->ops->cross(solver_of(m), &request, error));
+  TRY(query.functionals                 ? model_cross_functionals(m, &request, error)
+      : w->emulated && !query.component ? emulator_cross(m, &request, w->emulated, error)
+                                        : solver_of(m)->ops->cross(solver_of(m), &request, error));
   size_t bad = first_not_finite(w->products, query.count * m->posterior.weights.count);
   if (bad < query.count * m->posterior.weights.count)
     return FAIL(error, COV_INVALID, "the kernel%s is not finite at point %zu",

@@ -120,7 +120,7 @@ void model_rows_changed(cov_model *m) {
   points_pad(&m->problem.x, m->kernel.columns);
   m->problem.revision++;
   model_show_functionals(m);
-  bool alike = !m->problem.reweighted && !m->problem.x.functionals && !m->spec.noise.covariance &&
+  bool alike = !m->problem.reweighted && !m->problem.x.functionals && !m->problem.noise_cov &&
                !m->spec.noise.kernel;
   const double *errors = own_column(m, COLUMN_ERROR);
   for (size_t i = 1; i < model_rows(m); i++) alike &= errors[i] == errors[0];
@@ -162,6 +162,8 @@ cov_status cov_model_add(cov_model *model, cov_rows rows, cov_error *error) {
   static const double some = 0;
   size_t before = model_rows(model), after = before + rows.count, last_number = model->last_number;
   if (rows.count == 0) return COV_OK;
+  if (model->spec.mean.emulator)
+    return FAIL(error, COV_INVALID, "for more observations, calibrate again with all of them");
   rows = observed_sort_rows(model, rows);
   if (model->spec.rows.errors && !rows.errors && !rows.functionals &&
       model->spec.noise.use != COV_NOISE_PRESENT)

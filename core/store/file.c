@@ -4,10 +4,12 @@
 #include "composite/hurdle.h"
 #include "composite/sharpness.h"
 #include "model/average.h"
+#include "store/curves.h"
 #include "store/document.h"
 #include "store/draws.h"
 #include "store/variant.h"
 
+#include <covary/curves.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -56,15 +58,22 @@ static cov_status write_hurdle(writer *w, const cov_model *m, cov_save_options o
   return COV_OK;
 }
 
-cov_status cov_model_save(const cov_model *model, const char *path, cov_save_options options,
-                          cov_error *error) {
-  SCOPED(document_release) json_t *document = document_new();
+cov_status any_model_write(const cov_model *model, cov_save_options options, json_t *document,
+                           cov_error *error) {
   writer w = {0};
   TRY(cov_model_experts(model)      ? write_experts(&w, model, options, document, error)
       : cov_model_has_hurdle(model) ? write_hurdle(&w, model, options, document, error)
+      : cov_model_curves(model)     ? curves_write(&w, model, options, document, error)
       : model->composite            ? write_classes(&w, model, options, document, error)
                                     : model_write(model, options, document, error));
-  return w.failed ? OUT_OF_MEMORY(error) : document_write(document, path, error);
+  return w.failed ? OUT_OF_MEMORY(error) : COV_OK;
+}
+
+cov_status cov_model_save(const cov_model *model, const char *path, cov_save_options options,
+                          cov_error *error) {
+  SCOPED(document_release) json_t *document = document_new();
+  TRY(any_model_write(model, options, document, error));
+  return document_write(document, path, error);
 }
 
 /* ---- Loading ---- */
@@ -140,10 +149,8 @@ static cov_status read_hurdle(source s, cov_model **model) {
   return hurdle_assemble(*model, parts.models, s.r.error);
 }
 
-static cov_status load(const cov_library *library, const char *path,
-                       const cov_load_options *options, cov_model **model, cov_error *error) {
-  SCOPED(document_release) json_t *document = NULL;
-  TRY(document_read(path, &document, error));
+cov_status any_model_read(const cov_library *library, json_t *document,
+                          const cov_load_options *options, cov_model **model, cov_error *error) {
   SCRATCH(scratch);
   source s = {{&scratch, error}, library, options, document};
   if (options->draws) *options->draws = NULL;
@@ -151,7 +158,16 @@ static cov_status load(const cov_library *library, const char *path,
   if (json_object_get(document, "experts")) return read_experts(s, model);
   if (json_object_get(document, "other_classes")) return read_classes(s, model);
   if (json_object_get(document, "hurdle")) return read_hurdle(s, model);
+  if (json_object_get(document, "curves"))
+    return curves_read(s.r, library, document, options, model);
   return read_single(s, model);
+}
+
+static cov_status load(const cov_library *library, const char *path,
+                       const cov_load_options *options, cov_model **model, cov_error *error) {
+  SCOPED(document_release) json_t *document = NULL;
+  TRY(document_read(path, &document, error));
+  return any_model_read(library, document, options, model, error);
 }
 
 cov_status cov_model_load(const cov_library *library, const char *path, cov_load_options options,

@@ -23,6 +23,7 @@ typedef struct contents {
 
 static void contents_release(contents *c) {
   cov_kernel_free((cov_kernel *)c->spec.kernel);
+  cov_model_free((cov_model *)c->spec.mean.emulator);
   for (size_t t = 0; t < c->spec.mean.term_count; t++)
     cov_formula_free((cov_formula *)c->spec.mean.terms[t].formula);
 }
@@ -131,6 +132,21 @@ static cov_status read_mean_priors(reader r, json_t *list, cov_mean *given) {
   return COV_OK;
 }
 
+/* Takes the emulator out of the mean's entry, if it has one. */
+static cov_status read_emulator(reader r, json_t *trend, const cov_library *library,
+                                cov_mean *given) {
+  SCOPED(document_release) json_t *json = json_incref(json_object_get(trend, "emulator"));
+  json_t *model;
+  if (!json) return COV_OK;
+  json_object_del(trend, "emulator");
+  TRY(unpack(r, json, "the emulator", "{sF so}", "excess", &given->emulator_excess, "model",
+             &model));
+  if (json_object_get(json_object_get(model, "mean"), "emulator") || given->emulator_excess < 0)
+    return DAMAGED(r, "its emulator is not one");
+  return any_model_read(library, model, &(cov_load_options){0}, (cov_model **)&given->emulator,
+                        r.error);
+}
+
 static cov_status read_mean(reader r, json_t *json, const cov_load_options *options,
                             cov_mean *given) {
   json_t *terms = NULL, *args = NULL, *function = NULL, *by = NULL, *priors = NULL, *only = NULL;
@@ -144,7 +160,8 @@ static cov_status read_mean(reader r, json_t *json, const cov_load_options *opti
   TRY(read_word(r, trend, "the mean's trend", trend_words, &index));
   given->trend = (cov_trend)index;
   TRY(read_terms(r, terms, given));
-  if (!args != !function) return DAMAGED(r, "the mean's \"function\" and \"args\" go together");
+  if (!args != !(function || given->emulator))
+    return DAMAGED(r, "the mean's \"function\" and \"args\" go together");
   TRY(read_args(r, args, "the mean's arguments", &given->params, &given->param_count));
   cov_omitted omitted = {"mean", 0, given->params, given->param_count};
   if (function) TRY(recover_function(r, function, options, omitted, &given->curve));
@@ -353,6 +370,7 @@ cov_status model_read(const cov_library *library, json_t *document, const cov_lo
   TRY(read_noise(r, noise, &c));
   SCOPED(stored_variant_release) stored_variant stored = {0};
   TRY(variant_read(r, library, shape, &c.spec, &stored));
+  TRY(read_emulator(r, trend, library, &c.spec.mean));
   TRY(read_mean(r, trend, options, &c.spec.mean));
   TRY(expression_read(r, nodes, formulas, library, options, (cov_kernel **)&c.spec.kernel));
   TRY(build(&c, model, error));

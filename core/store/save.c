@@ -30,8 +30,14 @@ static cov_status write_mean(writer *w, const cov_model *m, json_t *json, cov_er
   size_t count = curve_param_count(given);
   if (given->coefficient_count)
     put(w, json, "priors", args_to_json(w, given->params + count, given->coefficient_count));
-  if (!given->curve.call) return COV_OK;
+  if (!mean_has_curve(given)) return COV_OK;
   put(w, json, "args", args_to_json(w, given->params, count));
+  if (given->emulator) {
+    json_t *emulator = put(w, json, "emulator", json_object());
+    put(w, emulator, "excess", json_real(given->emulator_excess));
+    return any_model_write(given->emulator, (cov_save_options){0},
+                           put(w, emulator, "model", json_object()), error);
+  }
   SCRATCH(scratch);
   double *values = NUMBERS(&scratch, given->param_count);
   if (!values) return OUT_OF_MEMORY(error);

@@ -14,6 +14,12 @@ cov_status model_write(const cov_model *model, cov_save_options options, json_t 
 cov_status model_read(const cov_library *library, json_t *document, const cov_load_options *options,
                       cov_model **model, cov_error *error);
 
+/* The same for a model that may be made of models. These two are in file.c. */
+cov_status any_model_write(const cov_model *model, cov_save_options options, json_t *document,
+                           cov_error *error);
+cov_status any_model_read(const cov_library *library, json_t *document,
+                          const cov_load_options *options, cov_model **model, cov_error *error);
+
 /* Adds "response" to the document, if there is anything to say. */
 cov_status variant_write(writer *w, const cov_model *m, json_t *document, cov_error *error);
 

@@ -184,6 +184,8 @@ local function named_variables(about)
   return named
 end
 
+model.named_variables = named_variables
+
 --- The rows, as a table with the model's names for its columns.
 ---@param m model
 ---@return datatable
@@ -302,8 +304,8 @@ end
 ---@param m model
 ---@param rows integer|numbers|{numbers: numbers} positions among the present rows, a mask over
 --- them, or the rows' original numbers
----@return model
-function methods.remove(m, rows)
+---@return array positions
+function model.positions(m, rows)
   state.of(m)
   if type(rows) == "table" and options.keys(rows)[1] then rows = positions_of(m, rows) end
   rows = points.as_array(rows, "m:remove: the rows")
@@ -311,7 +313,14 @@ function methods.remove(m, rows)
     if #rows ~= #m then options.fail("m:remove: the mask has %d entries for %d rows", #rows, #m) end
     rows = rows:where()
   end
-  native.remove(m, rows)
+  return rows
+end
+
+---@param m model
+---@param rows any as for model.positions
+---@return model
+function methods.remove(m, rows)
+  native.remove(m, model.positions(m, rows))
   return m
 end
 

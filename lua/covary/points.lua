@@ -43,9 +43,34 @@ end
 ---@return datatable?
 function points.as_table(value)
   if tables.is(value) then return value end
+  if (getmetatable(value) or {}).__columns then return tables.public.table(value) end
   if type(value) == "table" and value[1] == nil and next(value) then
     return tables.public.table(single_row(value) or value)
   end
+end
+
+--- Makes a list of named points serve as a table too. Any other field that it is given is a column.
+---@param list point[]
+---@param names string[]
+---@return point[]
+function points.listed(list, names)
+  local function columns()
+    local all, values = {table.unpack(names)}, {}
+    for j in ipairs(names) do
+      values[j] = {}
+      for i, point in ipairs(list) do values[j][i] = point[j] end
+    end
+    for _, name in ipairs(options.keys(list)) do
+      all[#all + 1], values[#all + 1] = name, list[name]
+    end
+    return all, values
+  end
+  return setmetatable(list, {
+    __columns = columns,
+    __index = function(_, key)
+      return type(key) == "string" and tables.new(columns())[key] or nil
+    end,
+    __tostring = function() return tostring(tables.new(columns())) end})
 end
 
 --- A number, a date, a list or an array, as an array.

@@ -18,6 +18,8 @@ local parts = {
   require("covary.study").public,
   require("covary.search").public,
   require("covary.minimize").public,
+  require("covary.design").public,
+  require("covary.calibrate").public,
   require("covary.experts").public,
   require("covary.system").public,
 }

@@ -2,6 +2,7 @@
 #include "support/predictive.h"
 #include "support/callback.h"
 
+#include <covary/law.h>
 #include <string.h>
 
 static cov_model *model_of(lua_State *L) { return covl_to_handle(L, 1, &covl_model_class); }
@@ -152,11 +153,19 @@ static int score_rows(lua_State *L) {
   return push_scores(L, cov_pointwise_score(y->data, judged, y->rows), y->rows);
 }
 
+static int normal_quantile(lua_State *L) {
+  double z;
+  cov_law_quantiles((cov_law){INFINITY}, luaL_checknumber(L, 1), &(double){0}, &(double){1}, 1, &z);
+  lua_pushnumber(L, z);
+  return 1;
+}
+
 int covl_open_predictive(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"summary", summary}, {"describes", describes},       {"quantiles", quantiles},
-      {"score", score},     {"score_normal", score_normal}, {"score_rows", score_rows},
-      {NULL, NULL}};
+      {"summary", summary},       {"normal_quantile", normal_quantile},
+      {"describes", describes},   {"quantiles", quantiles},
+      {"score", score},           {"score_normal", score_normal},
+      {"score_rows", score_rows}, {NULL, NULL}};
   static const luaL_Reg of_models[] = {{"new", new_predictive}, {NULL, NULL}};
   luaL_newlib(L, functions);
   covl_set_model_functions(L, of_models);

@@ -2,7 +2,7 @@
 #include "support/callback.h"
 #include "support/formula.h"
 
-#include <covary/suggest.h>
+#include <covary/design.h>
 #include <math.h>
 #include <string.h>
 
@@ -18,6 +18,8 @@ static void read_axis(lua_State *L, int entry, void *out) {
   axis->name = covl_text_field(L, entry, "name");
   const covl_array *values = covl_array_field(L, entry, "values");
   axis->values = values ? values->data : NULL;
+  const covl_array *codes = covl_array_field(L, entry, "codes_seen");
+  axis->codes = codes ? codes->data : NULL;
 }
 
 static void read_constraint(lua_State *L, int entry, void *out) {
@@ -106,13 +108,42 @@ static int suggest(lua_State *L) {
   return utility > -INFINITY ? 2 : 0;
 }
 
+/* design(goal, count), or next(model, goal, count, {threshold =, over =, output =}): a matrix of up
+ * to so many points. */
+static int choose_runs(lua_State *L) {
+  const cov_model *model = lua_istable(L, 1) ? NULL : covl_to_handle(L, 1, &covl_model_class);
+  int table = model ? 2 : 1;
+  size_t count = (size_t)luaL_checkinteger(L, table + 1), found = 0;
+  cov_goal goal = read_region(L, table);
+  goal.taken = points_field(L, table, "taken", &goal.taken_count);
+  goal.pending_count = covl_size_field(L, table, "pending_count");
+  lua_getfield(L, table, "seed");
+  goal.seed = (uint64_t)lua_tointeger(L, -1);
+  lua_getfield(L, table, "rule");
+  goal.rule = covl_to_function(L, -1);
+  cov_purpose purpose = {0};
+  if (model) {
+    purpose.has_threshold = covl_number_field(L, 4, "threshold", &purpose.threshold);
+    purpose.over = points_field(L, 4, "over", &purpose.over_count);
+    purpose.output = covl_size_field(L, 4, "output");
+  }
+  /* The engine refuses a larger count before it writes a point. */
+  covl_array *x = covl_new_matrix(L, count > COV_MOST_DESIGNED ? 0 : count, goal.inputs);
+  cov_error error;
+  covl_check(L,
+             model ? cov_model_next(model, &goal, purpose, count, x->data, &found, &error)
+                   : cov_goal_design(&goal, count, x->data, &found, &error),
+             &error);
+  x->rows = found;
+  return 1;
+}
+
 int covl_open_suggest(lua_State *L) {
-  static const luaL_Reg functions[] = {{"without_models", suggest},
-                                       {"check", check},
-                                       {"allows", allows},
-                                       {"repair", repair},
-                                       {NULL, NULL}};
-  static const luaL_Reg of_models[] = {{"with_models", suggest}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {
+      {"without_models", suggest}, {"design", choose_runs}, {"check", check},
+      {"allows", allows},          {"repair", repair},      {NULL, NULL}};
+  static const luaL_Reg of_models[] = {
+      {"with_models", suggest}, {"next", choose_runs}, {NULL, NULL}};
   luaL_newlib(L, functions);
   covl_set_model_functions(L, of_models);
   return 1;

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from . import kernels
 from ._functions import call as _call
-from ._functions import (compare, define, define_likelihood, experts, fixed, formula, gamma,
+from ._functions import (compare, define, define_likelihood, design, experts, fixed, formula, gamma,
                          half_cauchy, kernel, load, load_plugin, lognormal, loguniform, minimize,
                          normal, optimizer, param, read, score, search, uniform)
 from ._functions import extract, reproject
@@ -37,7 +37,7 @@ __all__ = [
     "Constructor", "Draws", "Error", "FileError", "FitWarning", "Gradient", "InvalidError",
     "Kernel", "LogLikelihood", "Model", "NotDefiniteError", "Object", "OptionError",
     "OutOfMemoryError", "Param", "PluginError", "Point", "Ranking", "Result", "Table",
-    "changepoint", "compare", "define", "define_likelihood", "extract", "reproject",
+    "changepoint", "compare", "define", "define_likelihood", "extract", "reproject", "design",
     "experts", "fixed", "formula", "gamma", "get_include", "half_cauchy", "kernel",
     "kernels", "load", "load_plugin", "lognormal", "loguniform", "minimize", "normal", "optimizer",
     "param", "read", "scale", "score", "search", "spectral_mixture", "uniform", "warp"]

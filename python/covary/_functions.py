@@ -3,15 +3,13 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, cast
 
-import numpy as np
-
 from . import _frames, _options
 from ._interpreters import pool
 from ._kernel import Constructor, Kernel, Param, make
 from ._model import Model, Path, Ranking, functions_of
 from ._objects import Object, Point, unpacked
 from ._options import keywords
-from ._session import Session, library
+from ._session import Request, Session, library
 from ._storage import load_in
 from .results import Result, Table
 
@@ -156,23 +154,6 @@ def compare(*models: Any, fit: bool | None = None, seed: int | None = None,
 
 # Optimisation
 
-def _named(name: str, entry: Any) -> Any:
-    if isinstance(entry, Mapping):
-        return {"name": name, **entry}
-    if isinstance(entry, str) or not np.iterable(entry):
-        raise TypeError(f"the bounds of {name} must be (low, high) or a list of words")
-    parts = list(entry)
-    own = parts.pop() if parts and isinstance(parts[-1], dict) else {}
-    return *parts, {"name": name, **own}
-
-
-def _listed(bounds: Any) -> Any:
-    """A point has its inputs in the order of the dict, which a Lua table would lose."""
-    if isinstance(bounds, Mapping):
-        return [_named(name, entry) for name, entry in bounds.items()]
-    return bounds.tolist() if isinstance(bounds, np.ndarray) else bounds
-
-
 def minimize(f: Callable[[Point], Any], bounds: Any, *, budget: int | None = None,
              seed: int | None = None, maximize: bool | None = None, constraints: Any = None,
              noise: bool | float | None = None, log: Path | None = None,
@@ -188,10 +169,21 @@ def minimize(f: Callable[[Point], Any], bounds: Any, *, budget: int | None = Non
     noise        True for a noisy f, its variance if that is known, or False for an exact one.
     log          A file that has each result at once, and from which the run resumes.
     """
-    bounds = _listed(bounds)
+    bounds = _options.listed(bounds)
     return cast(tuple[Point, float, Table], call("minimize", f, **keywords(locals(), "f")))
+
+
+def design(count: int, bounds: Any, *, constraints: Any = None, existing: Any = None,
+           seed: int | None = None, **options: Any) -> Any:
+    """Runs that fill the space: a matrix, or if the inputs have names or levels, a `Table`.
+
+    `bounds` and `constraints` are as for `minimize`. The runs keep away from `existing` ones.
+    """
+    bounds, existing = _options.listed(bounds), _options.points(existing)
+    given = _options.translate(keywords(locals(), "count"))
+    return Session().one("as_table", Request(("call", "design", count, given)))
 
 
 def optimizer(bounds: Any, **options: Any) -> Object:
     """An object with `ask` and `tell`, for experiments that run elsewhere."""
-    return cast(Object, call("optimizer", bounds=_listed(bounds), **options))
+    return cast(Object, call("optimizer", bounds=_options.listed(bounds), **options))

@@ -76,6 +76,8 @@ class Model(Stored):
     output      The column that names each row's output.
     crs         The coordinates' system, such as "EPSG:28992" or "EPSG:32609 km".
     rasters     Files to take further columns from, such as {"depth": "bathymetry.tif"}.
+    curves      True, or the outputs' positions, if each row of y is a whole curve or field. Over 20
+                outputs are that by default.
     solver      The default is the cheapest exact one. "approximate" suits large data.
     """
 
@@ -91,7 +93,7 @@ class Model(Stored):
                  classes: Any = None, exposure: Any = None, inference: str | None = None,
                  zeros: Any = None, zero_probability: Any = None, below: Any = None,
                  above: Any = None, tolerance: float | None = None, trials: Any = None,
-                 crs: str | None = None, rasters: Any = None,
+                 crs: str | None = None, rasters: Any = None, curves: Any = None,
                  **options: Any) -> None:
         given = _frames.settle(keywords(locals()))
         if type(kernel).__module__.startswith("sklearn."):
@@ -328,8 +330,13 @@ class Model(Stored):
     def sample(self, x: Any, count: int = 1, *, seed: int | None = None, noise: bool | None = None,
                component: int | str | None = None, errors: Any = None, latent: bool | None = None,
                output: int | str | None = None, **options: Any) -> Any:
-        """Joint draws from the posterior, one in each row; or those of each output or class."""
+        """Joint draws from the posterior, one in each row; or those of each output or class.
+
+        For curves they are an array by draw, point and output.
+        """
         draws = self._method("sample", self._points(x), count, **keywords(locals(), "x", "count"))
+        if isinstance(draws, Object):
+            return np.array(list(draws))
         return draws - 1 if noise and hasattr(self, "classes") else draws
 
     def integral(self, from_: Any, to: Any, *, average: bool | None = None,
@@ -363,6 +370,32 @@ class Model(Stored):
               at: Mapping[str, float | str] | None = None, **options: Any) -> Table:
         """The points that follow the last row, for `predict`. `at` holds other columns still."""
         return cast(Table, self._method("ahead", span, **keywords(locals(), "span")))
+
+    def next(self, count: int | None = None, *, bounds: Any = None,
+             goal: Literal["error", "boundary"] | None = None, threshold: float | None = None,
+             over: Any = None, pending: Any = None, output: str | int | None = None,
+             constraints: Any = None, seed: int | None = None, **options: Any) -> Any:
+        """The runs that most reduce the error, or that sharpen the boundary at `threshold`.
+
+        They are a matrix, or if the inputs have names, a `Table`. `bounds` are as for `minimize`.
+        """
+        bounds, over, pending = _options.listed(bounds), *map(_options.points, (over, pending))
+        given = _options.translate(keywords(locals()), self)
+        return self._session.one("as_table", Request(("method", self, "next", given)))
+
+    def calibrate(self, x: Any = None, y: Any = None, *, data: Any = None, errors: Any = None,
+                  noise: Any = None, position: Any = None, unknown: Mapping[str, Any] | None = None,
+                  discrepancy: bool | Kernel | str | None = None, **options: Any) -> "Model":
+        """A model of observations, whose parameters include this emulator's inputs that they lack.
+
+        Its `mcmc` gives their posterior. `unknown` has priors by name, which are otherwise uniform.
+        """
+        x, data = map(_options.points, (x, data))
+        return cast(Model, self._method("calibrate", **keywords(locals())))
+
+    def output(self, name: str | int) -> "Model":
+        """Of curves: an ordinary, fitted model of one output."""
+        return cast(Model, self._method("output", _options.from_one(name)))
 
     def residuals(self, *, seed: int | None = None, **options: Any) -> Array:
         """Each row's quantile residual, which is standard normal if the model is right."""

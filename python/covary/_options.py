@@ -95,3 +95,20 @@ def keywords(scope: dict[str, Any], *positional: str) -> dict[str, Any]:
              if value is not None and name != "self" and name not in positional}
     given.update(given.pop("options"))
     return given
+
+
+def _named(name: str, entry: Any) -> Any:
+    if isinstance(entry, Mapping):
+        return {"name": name, **entry}
+    if isinstance(entry, str) or not np.iterable(entry):
+        raise TypeError(f"the bounds of {name} must be (low, high) or a list of words")
+    parts = list(entry)
+    own = parts.pop() if parts and isinstance(parts[-1], dict) else {}
+    return *parts, {"name": name, **own}
+
+
+def listed(bounds: Any) -> Any:
+    """A point has its inputs in the order of the dict, which a Lua table would lose."""
+    if isinstance(bounds, Mapping):
+        return [_named(name, entry) for name, entry in bounds.items()]
+    return bounds.tolist() if isinstance(bounds, np.ndarray) else bounds

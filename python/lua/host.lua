@@ -70,6 +70,9 @@ local function add_values(gp)
     return rows
   end
 
+  --- A list of runs as a table. A matrix stays one.
+  function calls.as_table(runs) return array.is(runs) and runs or gp.table(runs) end
+
   function calls.columns(t)
     local names, columns = tables.names(t), {}
     for j, name in ipairs(names) do columns[j] = t[name] end

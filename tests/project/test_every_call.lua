@@ -95,7 +95,7 @@ local usual = {
   raster = {{"grid.csv", {grid = 3}}}, crs = {{data}, {}},
   extract = {{{x = x, y = x}, "cells.tif"}},
   reproject = {{x, x, "EPSG:4326", "EPSG:4326"}},
-  days = {{"2020-01-01"}},
+  days = {{"2020-01-01"}}, design = {{3, {bounds = {{0, 1}}}}}, calibrate = {{{y = {1, 2}}}},
   warp = {{K.se, math.sin}}, scale = {{K.se, math.sin}}, changepoint = {{K.se, K.ou}},
   formula = {{"exp(a)", {a = 1}}},
   driscoll = {{K.ou, {points = 9}}}, table = {{{a = x}}}, map = {{math.sin}},

@@ -16,11 +16,12 @@ enum {
 /* ---- What things cost ---- */
 
 #define EVIDENCE_WORK 0.4
-#define CLIMB_WORK 30.0         /* from one of the fit's maxima to the posterior's mode */
-#define TRANSITION_WORK 7.0     /* of the chain */
-#define INEXACT_FACTOR 6.0      /* approximate inference iterates */
-#define INEXACT_NANOSECONDS 4e3 /* and its likelihood costs this for each row */
-#define CURVE_NANOSECONDS 100.0 /* for one row of the mean's curve */
+#define CLIMB_WORK 30.0            /* from one of the fit's maxima to the posterior's mode */
+#define TRANSITION_WORK 7.0        /* of the chain */
+#define INEXACT_FACTOR 6.0         /* approximate inference iterates */
+#define INEXACT_NANOSECONDS 4e3    /* and its likelihood costs this for each row */
+#define CURVE_NANOSECONDS 100.0    /* for one row of the mean's curve */
+#define EMULATOR_NANOSECONDS 100.0 /* for a row, an unknown input, and another row or a run */
 
 /* ---- Drawing ---- */
 

@@ -138,6 +138,9 @@ static cov_status count_work(cov_model *m, size_t sharers, double *work, cov_err
   double rows = (double)model_rows(m), cost = evaluation_cost(m);
   if (!m->posterior.method->exact) cost = INEXACT_FACTOR * cost + INEXACT_NANOSECONDS * rows;
   cost += CURVE_NANOSECONDS * calls * rows;
+  if (m->spec.mean.emulator)
+    cost += EMULATOR_NANOSECONDS * (double)m->spec.mean.param_count * rows *
+            (rows + (double)model_rows(m->spec.mean.emulator));
   *work = MOST_NANOSECONDS / (double)sharers / cost - 2 * MOST_SETS * EVIDENCE_WORK;
   if (*work < CLIMB_WORK + FEWEST_PROPOSALS * EVIDENCE_WORK) *work = 0;
   if (*work > 0) TRY(model_reach(m, EVIDENCE_KNOWN, false, error));

@@ -20,6 +20,7 @@ static uint64_t hash_data(const cov_model *m) {
   hash = hash_numbers(hash, &m->spec.transform.reference, 1);
   hash = hash_numbers(hash, model_errors_or_row_data(m), model_rows(m));
   if (cov_model_censored(m)) hash = hash_numbers(hash, cov_model_censored(m), model_rows(m));
+  if (m->spec.mean.emulator) return hash_numbers(hash, &m->spec.mean.emulator_excess, 1);
   return hash_numbers(hash, p->noise_cov, p->noise_cov_size * p->noise_cov_size);
 }
 

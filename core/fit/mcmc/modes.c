@@ -104,7 +104,8 @@ static bool is_period(const search *s, size_t k) {
 static bool is_curve_range(const search *s, size_t k) {
   const cov_model *m = s->t->model;
   const cov_sampled *p = &s->t->sampled[k];
-  if (!m->spec.mean.curve.call || !(s->copies || !p->default_prior || !p->prior.kind)) return false;
+  if (!mean_has_curve(&m->spec.mean) || !(s->copies || !p->default_prior || !p->prior.kind))
+    return false;
   for (size_t j = 0; j < m->spec.mean.param_count; j++)
     if (param_depends_on(&m->params, m->mean.slots[j], p->index)) return true;
   return false;

@@ -96,6 +96,7 @@ static cov_status move_to(target *t, const double *u, cov_error *error) {
 /* The model leaves the fixed parameters out of its gradient. */
 void target_use_differences(target *t, const double *difference_steps) {
   t->difference_steps = difference_steps;
+  if (t->model->spec.mean.emulator) return;
   for (size_t j = 0; j < t->model->spec.mean.param_count; j++) {
     parameter *param = &t->model->params.list[t->model->mean.slots[j]];
     param->spec.fixed |= param->uses == 1 && !param->derived;

@@ -3,10 +3,13 @@
 #define COVARY_COVARY_H
 
 #include <covary/average.h>
+#include <covary/calibrate.h>
 #include <covary/check.h>
 #include <covary/cluster.h>
 #include <covary/compare.h>
 #include <covary/composite.h>
+#include <covary/curves.h>
+#include <covary/design.h>
 #include <covary/evaluate.h>
 #include <covary/experts.h>
 #include <covary/expression.h>

@@ -54,6 +54,9 @@ typedef struct cov_mean {
    * which is then fitted as a parameter, and so can have a proper prior. It needs no value. */
   size_t coefficient_count;
   const char *only; /* the one output that has the curve and the terms. Each still has the trend */
+  /* cov_calibration_new sets these. The emulator takes the place of the curve. */
+  const cov_model *emulator;
+  double emulator_excess; /* its covariance is more by this share */
 } cov_mean;
 
 typedef enum cov_noise_use {

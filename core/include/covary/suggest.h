@@ -20,6 +20,7 @@ typedef struct cov_axis {
   double step;          /* unless 0, an ordered input is `low` plus a multiple of this */
   const char *name;     /* by which constraints know it */
   const double *values; /* for levels, what constraints see in place of each number; may be null */
+  const double *codes;  /* and what cov_model_next's model sees, if not those; may be null */
 } cov_axis;
 
 typedef enum cov_relation { COV_AT_MOST_ZERO, COV_BELOW_ZERO, COV_EQUAL_TO_ZERO } cov_relation;

@@ -36,4 +36,7 @@ static inline const char *counted(draft *d, size_t count, const char *noun) {
 /* Writes the heading, and the lines of the setup but for the solver's. */
 void report_setup(draft *d, size_t skipped);
 
+/* The results of a model of curves. */
+cov_status report_curves(draft *d, cov_error *error);
+
 #endif

@@ -4,6 +4,7 @@
 
 #include <covary/average.h>
 #include <covary/composite.h>
+#include <covary/curves.h>
 #include <covary/levels.h>
 #include <covary/misfit.h>
 #include <covary/validate.h>
@@ -255,6 +256,23 @@ static const cov_fit *expert_fit(const draft *d, size_t k) {
   return expert ? cov_model_last_fit(expert) : NULL;
 }
 
+static cov_status add_results(draft *d, const cov_fit *fit, const char *solver, cov_error *error) {
+  TRY(add_params(d, error));
+  /* A mixture has no evidence, and has its experts only through a fit. */
+  bool is_mixture = cov_model_experts(d->model),
+       is_divided = is_mixture && cov_model_part(d->model, 0);
+  if (!is_mixture) TRY(add_evidence(d, cov_solver_traits_named(solver), error));
+  if (is_divided) TRY(add_coefficients(d, error));
+  TRY(add_average(d, error));
+  if (fit) add_fit(d, fit);
+  if (fit) TRY(add_misfit(d, error));
+  if (!fit && !is_divided) ADD_LINE(d, "fit", "not fitted at these values");
+  for (size_t k = 0; k < COV_MOST_EXPERTS; k++)
+    for (size_t i = 0; expert_fit(d, k) && i < expert_fit(d, k)->warning_count; i++)
+      ADD_LINE(d, "warning", "expert %zu: %s", k + 1, expert_fit(d, k)->warnings[i]);
+  return COV_OK;
+}
+
 static cov_status write_report(draft *d, size_t skipped, cov_error *error) {
   const cov_fit *fit = whole_fit(d);
   size_t room = MOST_OTHER_LINES + (fit ? fit->warning_count + fit->rival_count : 0);
@@ -271,19 +289,7 @@ static cov_status write_report(draft *d, size_t skipped, cov_error *error) {
            (int)(others ? (size_t)(others - reason) : strlen(reason)), reason);
   d->report.setup = d->lines;
   d->report.setup_count = d->line_count;
-  TRY(add_params(d, error));
-  /* A mixture has no evidence, and has its experts only through a fit. */
-  bool is_mixture = cov_model_experts(d->model),
-       is_divided = is_mixture && cov_model_part(d->model, 0);
-  if (!is_mixture) TRY(add_evidence(d, cov_solver_traits_named(solver), error));
-  if (is_divided) TRY(add_coefficients(d, error));
-  TRY(add_average(d, error));
-  if (fit) add_fit(d, fit);
-  if (fit) TRY(add_misfit(d, error));
-  if (!fit && !is_divided) ADD_LINE(d, "fit", "not fitted at these values");
-  for (size_t k = 0; k < COV_MOST_EXPERTS; k++)
-    for (size_t i = 0; expert_fit(d, k) && i < expert_fit(d, k)->warning_count; i++)
-      ADD_LINE(d, "warning", "expert %zu: %s", k + 1, expert_fit(d, k)->warnings[i]);
+  TRY(cov_model_curves(d->model) ? report_curves(d, error) : add_results(d, fit, solver, error));
   d->report.results = d->lines + d->report.setup_count;
   d->report.result_count = d->line_count - d->report.setup_count;
   return d->memory.failed ? OUT_OF_MEMORY(error) : COV_OK;

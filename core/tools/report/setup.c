@@ -2,7 +2,9 @@
 #include "tools/report/parts.h"
 
 #include <covary/composite.h>
+#include <covary/curves.h>
 #include <covary/gis.h>
+#include <covary/table.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -30,13 +32,16 @@ static const char *describe_heading(draft *d, bool is_field, size_t skipped) {
   }
   size_t count = spec->inputs - (outputs != NULL);
   if (named < count) inputs = counted(d, count, "input");
+  if (cov_model_curves(d->model))
+    y = WORDS(d, "curves of %zu outputs", cov_model_curves(d->model)->outputs);
   if (is_field) y = "a field's potential";
   if (outputs)
     y = outputs->level_count > MOST_NAMES ? counted(d, outputs->level_count, "output") : "";
   for (size_t k = 0; outputs && outputs->level_count <= MOST_NAMES && k < outputs->level_count; k++)
     y = listed(d, y, ", ", outputs->levels[k]);
   const cov_experts_spec *experts = cov_model_experts(d->model);
-  const char *kind = experts ? WORDS(d, "Mixture of %zu experts for", experts->count)
+  const char *kind = spec->mean.emulator ? "Calibration to"
+                     : experts           ? WORDS(d, "Mixture of %zu experts for", experts->count)
                      : spec->process.student ? "Student-t process of"
                                              : "Gaussian process of";
   return WORDS(d, "%s %s on %s: %s%s", kind, y, inputs, counted(d, spec->rows.count, "row"),
@@ -63,7 +68,7 @@ static const char *describe_mean(draft *d, const cov_mean *mean) {
   if (mean->only) estimated = "";
   for (const cov_term *t = mean->terms; t && t < mean->terms + mean->term_count; t++)
     estimated = listed(d, estimated, " + ", t->formula ? cov_formula_text(t->formula) : t->column);
-  const char *known = mean->curve.call ? "a function" : "";
+  const char *known = mean->emulator ? "an emulator" : mean->curve.call ? "a function" : "";
   if (mean->only)
     return WORDS(d, "%s%s%s for %s alone", for_all, *for_all ? " for each output, and " : "",
                  *estimated ? listed(d, known, " + ", estimated) : known, mean->only);
@@ -101,6 +106,7 @@ static const char *describe_noise(draft *d) {
                                       : "one variance";
   parts = listed(d, parts, " + ", d->spec->rows.errors ? "known errors" : NULL);
   parts = listed(d, parts, " + ", noise->covariance ? "a known covariance" : NULL);
+  parts = listed(d, parts, " + ", d->spec->mean.emulator ? "the emulator's covariance" : NULL);
   return *parts ? parts : "none";
 }
 

@@ -15,6 +15,7 @@ local MOST_INPUTS, LARGEST_INTEGER, FINEST_STEP = 200, 2^51, 1e-13
 ---@field levels (string|number)[]?
 ---@field codes table<string|number, integer>? each level's number
 ---@field values array? the levels, if they are numbers
+---@field codes_seen array? the numbers that a model of the user's has for the levels
 ---@field is_constrained boolean? by a formula
 
 ---@alias coordinates number[] one for each input, with a level's number for the level
@@ -22,6 +23,7 @@ local MOST_INPUTS, LARGEST_INTEGER, FINEST_STEP = 200, 2^51, 1e-13
 
 ---@class Space
 ---@field axes Axis[]
+---@field is_named boolean? by the user
 ---@field Point table the metatable of its points
 local Space = {}
 Space.__index = Space
@@ -146,7 +148,8 @@ function space.new(bounds)
   if #axes == 0 or #axes > MOST_INPUTS then
     options.fail("bounds must have 1 to %d inputs, not %d", MOST_INPUTS, #axes)
   end
-  return setmetatable({axes = axes, Point = point_metatable(axes, named)}, Space)
+  return setmetatable({axes = axes, Point = point_metatable(axes, named),
+                       is_named = named and true}, Space)
 end
 
 ---@param x coordinates|array

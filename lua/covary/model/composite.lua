@@ -1,5 +1,6 @@
--- The methods and fields of a model of several classes, of experts, or with a hurdle. Such a model
--- has a metatable of its own, so that a plain model finds its methods without a call.
+-- The methods and fields of a model of several classes, experts or curves, or with a hurdle. Such a
+-- model has its own metatable, so that a plain model finds its methods without a call.
+local curves = require "covary.model.curves"
 local model = require "covary.model"
 local native = require "covary.native.model"
 local options = require "covary.options"
@@ -49,6 +50,7 @@ end
 ---@return any
 function Composite.__index(m, key)
   local about, method = state.of(m), model.methods[key]
+  if about.composite == "curves" then return curves.index(m, key) end
   if about.composite == "hurdle" and (OF_AMOUNTS[key] or not method) then
     return index_hurdle(m, about, key)
   end

@@ -136,12 +136,31 @@ local function with_output_column(given, data)
   return plain
 end
 
+---@param given table
+---@param data datatable
+---@return table
+local function with_rest_as_y(given, data)
+  if given.x == nil or given.x == "rest" then
+    options.fail('with y = "rest", say which columns are x')
+  end
+  local plain, inputs = outputs.copy(given), {}
+  for _, key in ipairs(type(given.x) == "table" and given.x or {given.x}) do
+    inputs[select(2, tables.column(data, key))] = true
+  end
+  plain.y = tables.less_index(data, tables.names(tables.without(data, inputs)))
+  if not plain.y[2] then plain.y = plain.y[1] or options.fail("there is no column left for y") end
+  return plain
+end
+
 --- The options of gp.model as if there were one output, and the values that this leaves out.
 ---@param given table
 ---@return table
 ---@return Wide?
 function outputs.separate(given)
   local data = given.data and points.as_table(given.data)
+  if data and given.y == "rest" and not tables.has(data, "rest") then
+    given = with_rest_as_y(given, data)
+  end
   local y, names = outputs.columns(given.y, data, "y")
   if not y then
     if given.fidelity and not given.output then

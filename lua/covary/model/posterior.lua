@@ -258,8 +258,9 @@ for name, kind in pairs(of_horizon) do cv_options[name] = kind end
 
 ---@param m model
 ---@param settings table?
+---@param hold_out fun(folds: array, refit: table?, rows: table): table
 ---@return table
-function methods.cv(m, settings)
+function posterior.cv(m, settings, hold_out)
   local given, rows = options.check("m:cv", settings, cv_options), native.rows(m)
   for _, name in ipairs(given.horizon and {} or options.keys(of_horizon)) do
     if given[name] then options.fail("m:cv: %s goes with horizon", name) end
@@ -279,9 +280,18 @@ function methods.cv(m, settings)
   if refit and refit.average == nil and fit then refit.average = average.outcome(m) ~= "off" end
   if given.horizon then return require("covary.model.backtest").run(m, given, refit, fit ~= nil) end
   local folds = assign_folds(m, rows, given.folds or nil, given.seed)
-  local results = predictions.held_out(state.of(m), rows, inference.cv(m, folds, refit))
+  local results = hold_out(folds, refit, rows)
   results.fold = folds
   return results
+end
+
+---@param m model
+---@param settings table?
+---@return table
+function methods.cv(m, settings)
+  return posterior.cv(m, settings, function(folds, refit, rows)
+    return predictions.held_out(state.of(m), rows, inference.cv(m, folds, refit))
+  end)
 end
 
 return posterior

@@ -3,6 +3,7 @@
 -- Each array of a prediction carries the origin of the whole, as its user value. So a table stays
 -- a plain set of columns, and a copy of it is still scored by the right distribution.
 local native = require "covary.native.predictive"
+local flatten = require("covary.native.curves").reshape
 local array = require "covary.array"
 local likelihood = require "covary.likelihood.spec"
 local limits = require "covary.likelihood.limits"
@@ -190,6 +191,10 @@ end
 ---@return table<string, number>
 function predictions.score(y, found)
   local origin, telltale = origin_of(options.expect("gp.score: the prediction", found, "table"))
+  if array.is(found.mean) and (select(2, found.mean:shape()) or 1) > 1 then
+    local sd = found.sd_obs or found.sd or options.fail("gp.score: the prediction has no sd")
+    return results.new(native.score_normal(flatten(y), flatten(found.mean), flatten(sd)))
+  end
   local values, sides = limits.split(y)
   if values and not (origin and origin.family and origin.family.classes) then
     y = values

@@ -14,6 +14,7 @@ local points = require "covary.points"
 local variant = require "covary.model.variant"
 local raise = require("covary.errors").raise
 local tables = require "covary.table"
+local wide_y = require "covary.model.wide"
 local zeros = require "covary.likelihood.zeros"
 
 --- The column of m:data() that has every row's number, whatever the row is of.
@@ -26,7 +27,7 @@ local model_options = likelihood.with_options{
   fidelity = "boolean", neighbours = "count", rank = "count", metric = {"euclidean", "lonlat"},
   process = {"gaussian", "student"}, df = "any", transform = "string|table", tolerance = "number",
   zeros = "string|table", zero_probability = "any", below = "any", above = "any",
-  likelihood = likelihood.NAMES, inference = "string", classes = "table|boolean"}
+  likelihood = likelihood.NAMES, inference = "string", classes = "table|boolean", curves = "any"}
 local mean_options = {terms = "table|string", trend = {"constant", "linear", "quadratic"},
                       f = "function", params = "table", priors = "table", output = "string"}
 local noise_options = {"any", by = "string|integer", value = "any"}
@@ -311,7 +312,7 @@ function spec.read(given)
   local plain, wide = outputs.separate(numeric)
   local about, rows = (given.data and from_data or from_arrays)(plain, mean, noise,
                                                                 of_zeros and of_zeros.mean)
-  outputs.join(plain, wide, about, rows)
+  wide_y.join(plain, wide, about, rows)
   limits.attach(limited, numeric, wide, about, rows)
   about.zeros = of_zeros
   about.kernel = given.kernel and kernel.public.kernel(given.kernel) or nil

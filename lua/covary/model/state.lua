@@ -31,7 +31,8 @@ require "covary.progress"
 ---@field likelihood Likelihood? unless it is Gaussian
 ---@field censored boolean? its rows may be limits
 ---@field zeros "hurdle"|"inflated"|"truncated"|nil
----@field composite "classes"|"experts"|"hurdle"|nil for a model that is made of models
+---@field composite "classes"|"experts"|"hurdle"|"curves"|nil for a model that is made of models
+---@field curves CurveLayout? once it has been asked for
 ---@field experts {kernels: kernel[], quadratic: boolean}?
 ---@field models table<integer|string, model>? of the classes, once they have been asked for
 ---@field spelling table? the metatable of results by parameter, once there has been one

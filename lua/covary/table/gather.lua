@@ -30,6 +30,8 @@ end
 ---@param source table|numbers
 ---@return string[] names, column[] columns
 return function(where, source)
+  local meta = getmetatable(source)
+  if meta and meta.__columns then return meta.__columns() end
   local names, columns = {}, {}
 
   ---@param name string?
