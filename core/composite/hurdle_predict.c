@@ -28,7 +28,7 @@ static tally tally_at(tallies all, const double *point) {
 
 static cov_query query_of_presence(cov_query query) {
   return (cov_query){query.x, query.count, .skip_gaps = query.skip_gaps,
-                     .no_average = query.no_average};
+                     .no_average = query.no_average, .stream = query.stream};
 }
 
 static cov_status find_chances(const cov_model *m, cov_query query, chance *chances,
@@ -169,6 +169,29 @@ static cov_status quantiles(const cov_predictive *p, double probability, bool no
   return COV_OK;
 }
 
+/* The log of the amount is taken as normal, as it is for quantiles. */
+static cov_status exceedance(const cov_predictive *p, double threshold, double *out,
+                             cov_error *error) {
+  size_t count = p->summary.count;
+  SCRATCH(scratch);
+  double *medians = NUMBERS(&scratch, count), *lower = NUMBERS(&scratch, count);
+  if (scratch.failed) return OUT_OF_MEMORY(error);
+  const product *own = product_of(p);
+  TRY(cov_predictive_quantiles(own->amounts, 0.5, false, medians, error));
+  TRY(cov_predictive_quantiles(own->amounts, gsl_cdf_ugaussian_P(-1), false, lower, error));
+  TRY(cov_predictive_quantiles(own->amounts, gsl_cdf_ugaussian_P(1), false, out, error));
+  for (size_t i = 0; i < count; i++) {
+    chance c = own->chances[i];
+    double t = log(threshold / medians[i]), typical = medians[i] * c.mean;
+    double sd = log(threshold > typical ? out[i] / medians[i] : medians[i] / lower[i]);
+    bool is_certain = !isfinite(t + sd) || c.mean == 0 || (sd <= 0 && c.logit_sd == 0);
+    out[i] = isnan(typical) ? NAN
+             : is_certain   ? typical > threshold
+                            : 1 - product_cdf(c, fmax(sd, 0), t);
+  }
+  return COV_OK;
+}
+
 static double draw_chance(chance c, gsl_rng *generator) {
   return logistic(c.logit + c.logit_sd * gsl_ran_gaussian_ziggurat(generator, 1));
 }
@@ -196,7 +219,7 @@ static cov_status sample(const cov_predictive *p, bool noisy, size_t count, uint
 
 static void release(cov_predictive *p) { cov_predictive_free(product_of(p)->amounts); }
 
-static const predictive_ops product_ops = {quantiles, sample, judge, release};
+static const predictive_ops product_ops = {quantiles, sample, judge, release, exceedance};
 
 static cov_status summarise(cov_predictive *p, cov_error *error) {
   const product *own = product_of(p);

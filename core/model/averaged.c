@@ -3,6 +3,7 @@
  * Where one set cannot answer, as when rounding spoils a nearly singular covariance, the best
  * values take its place. If the query itself is at fault, they then give the error. */
 #include "model/average.h"
+#include "model/draws/draws.h"
 #include "model/predictive.h"
 
 #include <covary/system.h>
@@ -140,6 +141,13 @@ cov_status averaged_predictive(const cov_model *m, const average *sets, cov_quer
 
 /* ---- Draws ---- */
 
+/* The set whose share of the weights, laid end to end, holds this position. */
+static size_t set_at(const average *sets, double position) {
+  size_t k = 0;
+  while (k + 1 < sets->chosen.count && (position -= sets->chosen.weights[k]) >= 0) k++;
+  return k;
+}
+
 /* Each draw picks its set first, and each set then makes all of its draws together. */
 cov_status averaged_sample(const cov_model *m, const average *sets, cov_query query, bool noisy,
                            size_t count, uint64_t seed, double *draws, cov_error *error) {
@@ -151,7 +159,9 @@ cov_status averaged_sample(const cov_model *m, const average *sets, cov_query qu
   if (scratch.failed) return OUT_OF_MEMORY(error);
   uint64_t first_seed = (uint64_t)gsl_rng_get(generator) << 32 | gsl_rng_get(generator);
   for (size_t j = 0; j < count; j++) {
-    picks[j] = draw_index(sets->chosen.weights, sets->chosen.count, sizeof(double), generator);
+    picks[j] = query.stream ? set_at(sets, stream_position(query.stream, j))
+                            : draw_index(sets->chosen.weights, sets->chosen.count, sizeof(double),
+                                         generator);
     most = larger(most, ++totals[picks[j]]);
   }
   double *own = NUMBERS(&scratch, most * size);

@@ -1,9 +1,10 @@
 /* The posterior at new points, worked through in blocks so that memory does not grow with them. */
 #include "base/matrix.h"
 #include "base/parallel.h"
+#include "model/draws/constants.h"
+#include "model/draws/draws.h"
 #include "model/emulator.h"
 #include "model/functionals.h"
-#include "model/model.h"
 
 #include <covary/system.h>
 #include <gsl/gsl_cblas.h>
@@ -200,6 +201,14 @@ static double *from(const double *array, size_t first) {
   return array ? (double *)array + first : NULL;
 }
 
+static cov_query block_of(const cov_model *m, cov_query query, size_t first, size_t most) {
+  query.x = from(query.x, first * model_width(m));
+  query.errors = from(query.errors, first);
+  if (query.functionals) query.functionals += first;
+  query.count = smaller(most, query.count - first);
+  return query;
+}
+
 cov_status model_predict_plain(const cov_model *model, cov_query query, cov_prediction out,
                                cov_error *error) {
   if (!model_family(model)->gaussian && out.sd_obs)
@@ -225,13 +234,28 @@ cov_status model_predict_gaussian(const cov_model *model, cov_query query, cov_p
   for (size_t first = 0; first < query.count; first += w->block) {
     cov_progress progress = {"predicting", first, query.count, NAN};
     if (first > 0) TRY(monitor_poll(model->problem.monitor, progress, error));
-    cov_query block = query;
-    block.x = from(query.x, first * model_width(model));
-    block.errors = from(query.errors, first);
-    if (query.functionals) block.functionals += first;
-    block.count = smaller(w->block, query.count - first);
+    cov_query block = block_of(model, query, first, w->block);
     cov_prediction part = {from(out.mean, first), from(out.sd, first), from(out.sd_obs, first)};
     TRY(predict_block(model, w, block, first, part, (matrix_view){0}, error));
+  }
+  return COV_OK;
+}
+
+cov_status model_predict_trend(const cov_model *m, cov_query query, arena *memory, double *means,
+                               vectors *trend, cov_error *error) {
+  SCOPED(workspace_release) cov_workspace *w = NULL;
+  TRY(cov_workspace_new(m, block_size(m, query.count), &w, error));
+  size_t rank = m->posterior.weights.count - 1;
+  *trend = (vectors){NUMBERS(memory, rank * query.count), rank, query.count};
+  if (!trend->data) return OUT_OF_MEMORY(error);
+  for (size_t first = 0; first < query.count; first += w->block) {
+    if (first > 0)
+      TRY(cov_model_poll(m, (cov_progress){"drawing", first, query.count, NAN}, error));
+    cov_query block = block_of(m, query, first, w->block);
+    TRY(predict_block(m, w, block, first, (cov_prediction){means + first}, (matrix_view){0},
+                      error));
+    for (size_t k = 0; k < rank; k++)
+      memcpy(vector_at(*trend, k) + first, vector_at(w->features, k), block.count * sizeof *means);
   }
   return COV_OK;
 }
@@ -276,12 +300,19 @@ cov_status model_sample_plain(const cov_model *model, cov_query query, bool nois
   gsl_rng *generator = random_new(&scratch, seed, 0);
   if (scratch.failed) return OUT_OF_MEMORY(error);
   SCOPED(workspace_release) cov_workspace *w = NULL;
-  TRY((solver_of(model)->ops->draw && !query.functionals ? draw_by_solver : draw_from_covariance)(
-      model, query, means, generator, (vectors){draws, count, size}, &w, error));
+  vectors all = {draws, count, size};
+  bool by_solver = solver_of(model)->ops->draw && !query.functionals, drawn = false;
+  draw_target target = {model, query, terms_of(model, query)};
+  if (!by_solver && size > MOST_EXACT_POINTS)
+    TRY(draw_at_many_points(&target, &scratch, seed, all, &drawn, error));
+  if (!drawn)
+    TRY((by_solver ? draw_by_solver : draw_from_covariance)(model, query, means, generator, all, &w,
+                                                            error));
+  const points *at = drawn ? &target.at : &w->at;
   for (double *draw = draws; count-- > 0; draw += size) {
-    add_scaled(draw, 1, means, size);
+    if (!drawn) add_scaled(draw, 1, means, size);
     for (size_t i = 0; noisy && i < size; i++)
-      draw[i] += gsl_ran_gaussian_ziggurat(generator, sqrt(noise_at(model, &w->at, query, i)));
+      draw[i] += gsl_ran_gaussian_ziggurat(generator, sqrt(noise_at(model, at, query, i)));
   }
   return COV_OK;
 }

@@ -13,6 +13,8 @@ typedef struct predictive_ops {
   cov_status (*judge)(const cov_predictive *p, const double *y, const size_t *rows,
                       cov_pointwise out, cov_error *error);
   void (*release)(cov_predictive *p);
+  cov_status (*exceedance)(const cov_predictive *p, double threshold, double *probabilities,
+                           cov_error *error); /* optional */
 } predictive_ops;
 
 struct cov_predictive {

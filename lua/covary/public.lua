@@ -12,6 +12,7 @@ local parts = {
   require("covary.model").public,
   require("covary.store").public,
   require("covary.mcmc").public,
+  require("covary.total").public,
   require("covary.plot").public,
   require("covary.gis").public,
   require("covary.variogram").public,

@@ -8,7 +8,7 @@ local results = {}
 local OPTIONAL = {}
 for name in ([[mean median sd sd_obs cov lower upper lower_obs upper_obs z fold row output outputs
                noise direction directions model name note log_density
-               presence amount zeros gain]]):gmatch("%S+") do
+               exceeds area group presence amount zeros gain]]):gmatch("%S+") do
   OPTIONAL[name] = true
 end
 

@@ -1,6 +1,7 @@
 /* Predictive distributions, and scores. */
 #include "support/predictive.h"
 #include "support/callback.h"
+#include "support/estimates.h"
 
 #include <covary/law.h>
 #include <string.h>
@@ -22,15 +23,6 @@ static int new_predictive(lua_State *L) {
   return 1;
 }
 
-/* Copies a vector, or with `columns` a matrix, into the table on top of the stack. */
-static void set_copy(lua_State *L, const char *key, const double *values, size_t rows,
-                     size_t columns) {
-  if (!values) return;
-  covl_array *copy = columns ? covl_new_matrix(L, rows, columns) : covl_new_vector(L, rows);
-  memcpy(copy->data, values, covl_count(copy) * sizeof *values);
-  lua_setfield(L, -2, key);
-}
-
 /* summary(predictive, class from 1 or nil): a table of its arrays, and one of its flags. */
 static int summary(lua_State *L) {
   const cov_predictive *p = predictive_of(L);
@@ -40,17 +32,17 @@ static int summary(lua_State *L) {
     p = cov_predictive_of_class(p, (size_t)luaL_checkinteger(L, 2) - 1);
   const cov_summary *s = cov_predictive_summary(p);
   lua_newtable(L);
-  set_copy(L, "mean", s->mean, s->count, 0);
-  set_copy(L, "sd", s->sd, s->count, 0);
-  set_copy(L, "sd_obs", s->sd_obs, s->count, 0);
-  set_copy(L, "latent_mean", s->latent_mean, s->count, 0);
-  set_copy(L, "latent_sd", s->latent_sd, s->count, 0);
-  set_copy(L, "rate", s->rate, s->count, 0);
-  set_copy(L, "presence", s->presence, s->count, 0);
-  set_copy(L, "amount", s->amount, s->count, 0);
-  set_copy(L, "probabilities", s->probabilities, s->count, s->classes);
-  set_copy(L, "likeliest", s->likeliest, s->count, 0);
-  set_copy(L, "weights", s->weights, s->count, s->experts);
+  covl_set_copy(L, "mean", s->mean, s->count, 0);
+  covl_set_copy(L, "sd", s->sd, s->count, 0);
+  covl_set_copy(L, "sd_obs", s->sd_obs, s->count, 0);
+  covl_set_copy(L, "latent_mean", s->latent_mean, s->count, 0);
+  covl_set_copy(L, "latent_sd", s->latent_sd, s->count, 0);
+  covl_set_copy(L, "rate", s->rate, s->count, 0);
+  covl_set_copy(L, "presence", s->presence, s->count, 0);
+  covl_set_copy(L, "amount", s->amount, s->count, 0);
+  covl_set_copy(L, "probabilities", s->probabilities, s->count, s->classes);
+  covl_set_copy(L, "likeliest", s->likeliest, s->count, 0);
+  covl_set_copy(L, "weights", s->weights, s->count, s->experts);
   lua_newtable(L);
   covl_set_flag(L, "normal", s->normal);
   covl_set_flag(L, "skewed", s->skewed);

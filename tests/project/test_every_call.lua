@@ -62,6 +62,9 @@ local subjects = {
   draws = plain:mcmc{draws = 8, chains = 1, warmup = 10, seed = 1},
   ranking = gp.compare{plain, model_of "trend"}, expansion = K.ou:expansion{count = 4},
   traces = K.se:driscoll(K.ou, {points = 9}), variogram = gp.variogram(xy),
+  indices = plain:sobol{draws = 2, points = 16},
+  distribution = plain:propagate{draws = 2, points = 16},
+  totals = plain:total(ahead, {by = {1, 1, 2, 2}, draws = 4}),
   optimizer = function() return gp.optimizer{bounds = {{0, 1}}, seed = 1} end,
   ["optimizer that waits"] = function()
     local o = gp.optimizer{bounds = {{0, 1}}, seed = 1}
@@ -105,6 +108,9 @@ local usual = {
   predict = {{ahead}}, sample = {{ahead, 1}, {x, 1}}, add = {{{data = ahead}}, {{x = x, y = x}}},
   observe = {{{x = x, y = x, derivative = 1, errors = 1}}}, integral = {{1, 2}},
   param = {{{1}}}, load_plugin = {{T.build .. "/" .. T.lib .. "/covary/plugins/se.so"}},
+  sobol = {{{draws = 2, points = 16}}}, propagate = {{{draws = 2, points = 16}}},
+  failure = {{{above = 0, draws = 2, points = 16}}},
+  total = {{ahead, {draws = 4}}}, ratio = {{1, 2}}, difference = {{1, 2}},
   cancel = {{subjects.optimizer():ask()}},
 }
 local common = {{}, {1}, {x}, {1, 2}, {x, x}, {data}, {{x, x}}}

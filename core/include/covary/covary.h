@@ -25,12 +25,14 @@
 #include <covary/random.h>
 #include <covary/raster.h>
 #include <covary/report.h>
+#include <covary/sensitivity.h>
 #include <covary/spelling.h>
 #include <covary/store.h>
 #include <covary/study.h>
 #include <covary/suggest.h>
 #include <covary/system.h>
 #include <covary/table.h>
+#include <covary/total.h>
 #include <covary/validate.h>
 #include <covary/variogram.h>
 #include <covary/zeros.h>

@@ -243,6 +243,8 @@ COV_API cov_status cov_workspace_new(const cov_model *model, size_t points_at_a_
                                      cov_workspace **workspace, cov_error *error);
 COV_API void cov_workspace_free(cov_workspace *workspace);
 
+typedef struct cov_stream cov_stream;
+
 typedef struct cov_query {
   const double *x; /* count x (inputs + covariates), row-major */
   size_t count;
@@ -254,6 +256,7 @@ typedef struct cov_query {
   const double *row_data;            /* as in cov_rows; null gives 1 */
   bool skip_gaps;  /* a point with a NaN is no error, and its predictions are NaN; not with `cov` */
   bool no_average; /* at the model's own values, even if it averages over others; see average.h */
+  cov_stream *stream; /* null; cov_stream_next sets it for its own calls */
 } cov_query;
 
 /* Where the results go. What is null is not computed. */

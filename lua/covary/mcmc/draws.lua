@@ -171,7 +171,7 @@ end
 
 local predict_options = functional.with_options(likelihood.with_row_data{
   draws = "count", sd = "boolean", component = "integer|string", errors = "any", level = "number",
-  latent = "boolean"})
+  latent = "boolean", exceeds = "number"})
 
 ---@param r Draws
 ---@param x any
@@ -186,10 +186,12 @@ local function predict_one(r, x, settings)
   local query, lacks_level = posterior.query(own.model, x, given)
   posterior.check_request("r:predict", state.of(own.model), given, lacks_level)
   local function answer()
-    if given.sd == false then return results.new{mean = native.means(own.model, query, values)} end
+    if given.sd == false and not given.exceeds then
+      return results.new{mean = native.means(own.model, query, values)}
+    end
     return predictions.describe(native.mixture(own.model, query, values), state.of(own.model),
                                 {sd = true, quantiles = given.level ~= nil, level = given.level,
-                                 lacks_level = lacks_level})
+                                 lacks_level = lacks_level, exceeds = given.exceeds})
   end
   return functional.asked(given) and functional.predict(own.model, query, x, given, answer)
     or answer()

@@ -123,7 +123,7 @@ local function predict(m, query, given, lacks_level)
     and (given.latent or given.component or not about.transform)
   local is_mixed = of_normals and not query.no_average and #query.x <= MOST_MIXED_POINTS
     and average.outcome(m) == "used"
-  if not (needed or is_mixed) then
+  if not (needed or is_mixed or given.exceeds) then
     local found = inference.predict(m, query, with_sd, given.cov)
     if lacks_level then found.sd_obs = nil end
     return predictions.moments(found, not (about.likelihood or about.student))
@@ -131,14 +131,14 @@ local function predict(m, query, given, lacks_level)
   local cov = given.cov and inference.predict(m, query, false, true).cov
   local found = predictions.describe(predictive.new(m, query), about,
     {sd = with_sd, quantiles = needed, level = level, lacks_level = lacks_level,
-     of_normals = of_normals})
+     of_normals = of_normals, exceeds = given.exceeds})
   found.cov = cov or nil
   return found
 end
 
 local predict_options = functional.with_options(likelihood.with_row_data{
   cov = "boolean", sd = "boolean", component = "integer|string", errors = "any",
-  level = "number|false", latent = "boolean", best = "boolean"})
+  level = "number|false", latent = "boolean", best = "boolean", exceeds = "number"})
 
 ---@param m model
 ---@param x any

@@ -4,6 +4,7 @@
 -- a plain set of columns, and a copy of it is still scored by the right distribution.
 local native = require "covary.native.predictive"
 local flatten = require("covary.native.curves").reshape
+local exceedance = require("covary.native.total").exceedance
 local array = require "covary.array"
 local likelihood = require "covary.likelihood.spec"
 local limits = require "covary.likelihood.limits"
@@ -111,6 +112,7 @@ end
 ---@field sd boolean
 ---@field quantiles boolean the intervals, which a skewed distribution has anyway, with its median
 ---@field level number|false|nil
+---@field exceeds number? a threshold for the function
 ---@field lacks_level boolean? the noise at the points is not known
 ---@field of_normals boolean? it is normal, but for any averaging over the parameters
 
@@ -132,6 +134,10 @@ function predictions.describe(distribution, about, wanted)
     add_intervals(found, quantiles, wanted.level, traits.gaussian_noise and found.sd_obs ~= nil)
   elseif not found.mean then
     add_latent_by_class(found, distribution, names)
+  end
+  if wanted.exceeds then
+    local first_class = (about.likelihood or {}).ordered and found.class and 1 or 0
+    found.exceeds = exceedance(distribution, wanted.exceeds - first_class)
   end
   count_from_one(found, about.likelihood)
   local origin = (traits.normal or wanted.of_normals and wanted.lacks_level) and NORMAL
