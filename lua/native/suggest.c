@@ -125,6 +125,7 @@ static int choose_runs(lua_State *L) {
   if (model) {
     purpose.has_threshold = covl_number_field(L, 4, "threshold", &purpose.threshold);
     purpose.over = points_field(L, 4, "over", &purpose.over_count);
+    purpose.sees_logarithms = covl_flag_field(L, 4, "sees_logarithms");
     purpose.output = covl_size_field(L, 4, "output");
   }
   /* The engine refuses a larger count before it writes a point. */

@@ -21,7 +21,8 @@ typedef struct cov_purpose {
   double threshold;
   const double *over; /* points that stand for where the answer matters, or null for everywhere */
   size_t over_count;
-  size_t output; /* of several, from 1; or 0 for all, which a threshold does not allow */
+  size_t output;        /* of several, from 1; or 0 for all, which a threshold does not allow */
+  bool sees_logarithms; /* the model does on a logarithmic axis, as those of a goal do */
 } cov_purpose;
 
 /* The runs that serve the purpose best, given the model's rows and the goal's pending points, the

@@ -36,6 +36,7 @@ typedef struct planner {
   size_t response_count;
   vectors points;
   size_t references;
+  bool sees_logarithms;
   double *importance; /* by reference */
 } planner;
 
@@ -71,7 +72,8 @@ static cov_status list_responses(planner *p, const cov_model *m, cov_purpose pur
   return COV_OK;
 }
 
-static cov_query query_at(const cov_goal *goal, const response *r, vectors points, arena *memory) {
+static cov_query query_at(const planner *p, const response *r, vectors points, arena *memory) {
+  const cov_goal *goal = p->scatterer.goal;
   size_t width = goal->inputs + (r->held != SIZE_MAX);
   double *x = NUMBERS(memory, points.count * width), *to = x;
   for (size_t i = 0; x && i < points.count; i++)
@@ -83,6 +85,7 @@ static cov_query query_at(const cov_goal *goal, const response *r, vectors point
       const cov_axis *axis = &goal->axes[j];
       double value = vector_at(points, i)[j++];
       const double *seen = axis->codes ? axis->codes : axis->values;
+      if (axis->logarithmic && p->sees_logarithms) value = log(value);
       *to++ = seen ? seen[(size_t)axis_place(axis, value)] : value;
     }
   return (cov_query){x, points.count};
@@ -93,7 +96,7 @@ static cov_status find_doubt(const planner *p, vectors points, double threshold,
                              cov_error *error) {
   const double farthest = 1e6;
   SCRATCH(scratch);
-  cov_query query = query_at(p->scatterer.goal, p->responses, points, &scratch);
+  cov_query query = query_at(p, p->responses, points, &scratch);
   cov_prediction at = {NUMBERS(&scratch, points.count), NUMBERS(&scratch, points.count)};
   if (scratch.failed) return OUT_OF_MEMORY(error);
   TRY(cov_model_predict(p->responses->model, query, at, error));
@@ -160,7 +163,7 @@ static cov_status describe(planner *p, response *r, bool is_relative, cov_error 
   size_t n = p->points.count;
   arena *memory = &p->scatterer.memory;
   SCRATCH(scratch);
-  cov_query query = query_at(p->scatterer.goal, r, p->points, &scratch);
+  cov_query query = query_at(p, r, p->points, &scratch);
   cov_prediction y = {NUMBERS(&scratch, n), NUMBERS(&scratch, n), NUMBERS(&scratch, n)};
   r->covariance = (vectors){NUMBERS(memory, n * n), n, n};
   r->weights = NUMBERS(memory, n);
@@ -243,7 +246,7 @@ static cov_status choose_runs(planner *p, size_t count, double *x, size_t *found
 
 cov_status cov_model_next(const cov_model *model, const cov_goal *goal, cov_purpose purpose,
                           size_t count, double *x, size_t *found, cov_error *error) {
-  SCOPED(planner_close) planner p = {0};
+  SCOPED(planner_close) planner p = {.sees_logarithms = purpose.sees_logarithms};
   TRY(scatterer_open(&p.scatterer, goal, error));
   if (count > COV_MOST_NEXT || goal->pending_count > COV_MOST_NEXT)
     return FAIL(error, COV_INVALID, "at most %d runs can be chosen, or be pending", COV_MOST_NEXT);

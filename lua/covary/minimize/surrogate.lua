@@ -70,6 +70,8 @@ local function model_of(space, list, y, settings)
   return model.public.model(settings)
 end
 
+surrogate.model_of = model_of
+
 ---@class Scale
 ---@field to fun(y: array): array rises with y
 ---@field log_slope number summed over the data

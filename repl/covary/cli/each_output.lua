@@ -1,7 +1,9 @@
 -- What `covary predict` does about a model with several outputs.
 local arguments = require "covary.cli.arguments"
 local by_output = require "covary.model.by_output"
+local curves = require "covary.model.curves"
 local failure = require "covary.failure"
+local state = require "covary.model.state"
 
 local each_output = {}
 
@@ -9,6 +11,9 @@ local each_output = {}
 ---@param about State
 ---@param given table the command's options
 function each_output.check(about, given)
+  if about.composite == "curves" and not given.new then
+    failure.usage("for curves, give the points as NEW; for a grid, save m:output(NAME) in Lua")
+  end
   if not about.output then return end
   if given.response then arguments.checked(by_output.find, about, given.response, "-y") end
   if given.new then return end
@@ -22,12 +27,18 @@ end
 
 --- The outputs to predict at each row of NEW, and the model's layout without their column. Where
 --- NEW says which output each row is of, that is an input like any other.
----@param about State
+---@param m model
 ---@param given table
 ---@param file Input
 ---@return State
 ---@return string[]?
-function each_output.wanted(about, given, file)
+function each_output.wanted(m, given, file)
+  local about = state.of(m)
+  if about.composite == "curves" and (given.response or not file:has("position")) then
+    return setmetatable({variables = {table.unpack(about.variables, 1, #about.variables - 1)}},
+                        {__index = about}),
+      given.response and {given.response} or curves.layout(m).names
+  end
   local variable = about.variables[about.output]
   if not variable or not given.response and file:has(variable.name) then return about end
   if given.errors and not given.response then failure.usage("--errors needs one output: -y") end
@@ -36,6 +47,18 @@ function each_output.wanted(about, given, file)
   local errors_name = given.response and about.errors_name or false
   return setmetatable({variables = variables, errors_name = errors_name}, {__index = about}),
     given.response and {given.response} or variable.levels
+end
+
+--- What predicts one output of curves at a time, from a single prediction of them all.
+---@param m model
+---@param at datatable
+---@return fun(output: string): table<string, array>
+function each_output.of_curves(m, at)
+  local all = m:predict(at)
+  return function(output)
+    curves.find(m, output, "-y")
+    return all[output]
+  end
 end
 
 --- The columns of the predictions, which for several outputs end in their names.

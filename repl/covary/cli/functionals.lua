@@ -184,7 +184,9 @@ end
 function functionals.asked(m, about, given)
   if given.average and not given.to then failure.usage("--average goes with --to") end
   if given.to and not given.new then failure.usage("--to names columns of NEW") end
-  if given.response and not about.output then expect_response(m, about, given.response) end
+  if given.response and not about.output and about.composite ~= "curves" then
+    expect_response(m, about, given.response)
+  end
   local flag = given.to and "--to" or given.field and "--field" or given.axis and "--axis"
     or given.derivative and "--derivative"
   if not state.is(m) then

@@ -25,9 +25,12 @@ function modelling.offer_options(parser, kernel_help)
   parser:group("The model",
     option("-x --inputs", "COL,COL", "The inputs, by name or number; rest means all the others.")
       :count("*"),
-    option("-y --response", "COL,COL", "The column to model, or several outputs."),
+    option("-y --response", "COL,COL", "The column to model, or several outputs; rest means all "
+      .. "that are not -x."),
     option("--outputs-by", "COL", "A column that says which output each row is of."),
     parser:flag("--fidelity", "The outputs are simulations of one thing, from cheap to costly."),
+    parser:flag("--curves", "Each row's outputs are one curve or field, as over 20 usually are."),
+    parser:flag("--no-curves", "Model many outputs separately."),
     option("--levels", "COL[=A,B]", "A column whose numbers are categories, or a column's levels "
       .. "in order. May be repeated."):count("*"),
     option("--errors", "COL,COL", "The known standard deviation of each row, for each -y."),
@@ -82,17 +85,18 @@ function modelling.offer_options(parser, kernel_help)
   input.offer_flags(parser)
 end
 
----@param words string[]
+---@param flag string
+---@param words string[] each NAME=PRIOR
 ---@return table?
-local function read_mean_priors(words)
+local function read_priors(flag, words)
   local priors = {}
   for _, word in ipairs(words) do
     local name, text = word:match("^(.-)%s*=%s*(%a[%w_]*%s*[({].*)$")
-    if not name then options.fail("--mean-prior takes NAME=PRIOR, not '%s'", word) end
-    if priors[name] then options.fail("--mean-prior names '%s' twice", name) end
+    if not name then options.fail("%s takes NAME=PRIOR, not '%s'", flag, word) end
+    if priors[name] then options.fail("%s names '%s' twice", flag, name) end
     local value, fault = param.read(text)
     if not value then value, fault = param.read(("param{prior = %s}"):format(text)) end
-    priors[name] = value or options.fail("--mean-prior: %s", fault)
+    priors[name] = value or options.fail("%s: %s", flag, fault)
   end
   return words[1] and priors
 end
@@ -103,7 +107,7 @@ local function read_mean(given)
   local word = given.mean or "constant"
   local mean = tonumber(word)
     or options.expect("--mean", word, {"constant", "linear", "quadratic", "zero"})
-  local priors = read_mean_priors(given.mean_prior)
+  local priors = read_priors("--mean-prior", given.mean_prior)
   if given.trend_output and #given.trend == 0 then options.fail("--trend-output needs --trend") end
   if #given.trend == 0 and not priors then return mean end
   if mean == "zero" or type(mean) == "number" then
@@ -251,7 +255,7 @@ end
 ---@param file Input
 ---@return string[]?
 local function needed_columns(spec, given, file)
-  if type(spec.x) ~= "table" or not spec.y or spec.rasters then return nil end
+  if type(spec.x) ~= "table" or not spec.y or spec.y == "rest" or spec.rasters then return nil end
   local columns = {}
   for _, key in ipairs{"y", "x", "errors", "below", "above"} do
     local names = type(spec[key]) == "table" and spec[key] or {spec[key]}
@@ -265,6 +269,8 @@ local function needed_columns(spec, given, file)
   for _, term in ipairs(given.zeros_trend) do add_term_columns(columns, term, file) end
   return columns
 end
+
+modelling.read_priors, modelling.read_noise = read_priors, read_noise_text
 
 --- A mistyped name after -o must not overwrite a file of data.
 ---@param path string?
@@ -286,7 +292,7 @@ function modelling.model(given, make)
   if more_than_values then make = function(spec) return functionals.model(spec, given) end end
   local spec = {
     output = given.outputs_by, fidelity = given.fidelity, levels = read_levels(given.levels),
-    solver = given.solver, inference = given.inference,
+    solver = given.solver, inference = given.inference, curves = given.curves,
     process = given.process, df = given.df,
     likelihood = given.likelihood, classes = read_list(given.classes),
     neighbours = given.neighbours, rank = given.rank, tolerance = given.tolerance,
@@ -297,6 +303,7 @@ function modelling.model(given, make)
     kernel = given.kernel and arguments.checked(gp.kernel, given.kernel),
     mean = arguments.checked(read_mean, given), noise = arguments.checked(read_noise, given),
   }
+  if given.no_curves then spec.curves = false end
   likelihoods.read_params(given, spec)
   spec.transform = arguments.checked(read_transform, given)
   if given.output and given.output == given.plot then
@@ -336,7 +343,8 @@ function modelling.model(given, make)
     and (y:eq(0) | y:eq(1) | y:gaps()):min() == 1 then
     arguments.note("'%s' is all 0 and 1; for a probability, give --likelihood bernoulli", y_name)
   end
-  local skipped = type(spec.y) == "table" and state.of(m).extra.skipped or #spec.data - #m
+  local skipped = (type(spec.y) == "table" or spec.y == "rest") and state.of(m).extra.skipped
+    or #spec.data - #m
   if skipped > 0 then arguments.note("skipped %d of %d rows for gaps", skipped, #spec.data) end
   return m
 end

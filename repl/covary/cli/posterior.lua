@@ -19,21 +19,24 @@ local BESIDE_A_SAVED_RUN = {"data", "continue", "mcmc", "output", "plot", "json"
 local function flag(key) return "--" .. key:gsub("_", "-") end
 
 ---@param parser table
-function posterior.offer_options(parser)
+---@param always boolean? the command always makes a new run
+function posterior.offer_options(parser, always)
   local function option(...) return arguments.option(parser, ...) end
-  parser:group("The posterior",
+  local choices = always and {} or {
     parser:flag("--mcmc", "After the fit, sample the parameters. -o then saves the draws too."),
+    parser:flag("--continue", "DATA is a saved run: add --draws to it.")}
+  parser:group("The posterior",
     option("--draws", "N", "Over all chains; 2000."):convert(arguments.whole_number(1)),
     option("--chains", "N", "By default 4."):convert(arguments.whole_number(1)),
     option("--warmup", "N", "Steps of each chain; 200."):convert(arguments.whole_number(0)),
     option("--acceptance", "P", "Nearer 1 takes shorter steps; 0.95."):convert(tonumber),
     parser:flag("--marginal", "Also give the marginal likelihood, for Bayes factors."),
-    parser:flag("--continue", "DATA is a saved run: add --draws to it."),
     option("--save-draws", "FILE", "Write the draws as a table."),
     option("--corner", "FILE", "Draw the pairs of parameters, as PNG, SVG or PDF."),
     option("--trace", "FILE", "Draw each chain's course."),
     option("--histogram", "FILE", "Draw each parameter's posterior."),
-    option("--params", "NAME,NAME", "The parameters and coefficients that those three draw."))
+    option("--params", "NAME,NAME", "The parameters and coefficients that those three draw."),
+    table.unpack(choices))
 end
 
 --- A saved run has its own model and settings, so an option for those would be ignored.

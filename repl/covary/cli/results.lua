@@ -21,7 +21,8 @@ local function summary(m, fit)
   local found = {
     evidence = evidence, terms = terms, params = setmetatable(m:params(), nil), rows = #m,
     skipped = about.extra.skipped, solver = m:solver(),
-    kernel = tostring(about.composite == "classes" and about.kernel or m:kernel()),
+    kernel = tostring((about.composite == "classes" or about.composite == "curves") and about.kernel
+                      or m:kernel()),
     approximate = about.approximate,
     x = list(inputs), y = about.y_name, warnings = list(fit and fit.warnings or {}),
   }

@@ -214,7 +214,7 @@ function command.run(words)
   local file = given.ahead and forecast.open(m, given) or input.open(given.new, given)
   local cells = not given.ahead and grid.prepare(m, file, given)
   local outputs
-  about, outputs = each_output.wanted(about, given, file)
+  about, outputs = each_output.wanted(m, given, file)
   local read = goes_by_order(about, file) and read_in_order or read_named
   if asked.to and read ~= read_named then failure.usage("--to needs a model with named inputs") end
   local names, columns, errors = read(functionals.with_corners(about, asked), file,
@@ -222,9 +222,10 @@ function command.run(words)
   local inputs = #names - (errors and 1 or 0)
   local at = tables.new(table.move(names, 1, inputs, 1, {}), table.move(columns, 1, inputs, 1, {}))
   local axes = functionals.axes(about, asked)
+  local of_curves = outputs and about.composite == "curves" and each_output.of_curves(m, at)
   local results, values = each_output.columns(axes or outputs, function(output)
     asked[axes and "axis" or "output"] = output
-    local found = given.latent and outcomes.latent(m, at, asked)
+    local found = of_curves and of_curves(output) or given.latent and outcomes.latent(m, at, asked)
       or outcomes.is_linked(about) and outcomes.predict(m, about, at, errors)
       or predict(m, about, at, errors, asked)
     return outcomes.columns(found, outcomes.classes(about))

@@ -2,6 +2,7 @@
 local native = require "covary.native.command"
 local output = require "covary.native.plot_output"
 local arguments = require "covary.cli.arguments"
+local bounds = require "covary.cli.bounds"
 local choose = require "covary.minimize.choose"
 local constraints = require "covary.minimize.constraints"
 local failure = require "covary.failure"
@@ -14,51 +15,6 @@ local Sheet = require "covary.minimize.sheet"
 local tables = require "covary.table"
 
 local command = {summary = "suggest the next experiments to run"}
-
-local SCALES = {log = "log", int = "integer", integer = "integer"}
-
----@param text string
----@param separator string
----@return string[] without the spaces around them
-local function split(text, separator)
-  local parts = {}
-  for part in (text .. separator):gmatch("%s*(.-)%s*" .. separator) do parts[#parts + 1] = part end
-  return parts
-end
-
---- Levels that are all numbers match cells by value, so that 16 and 16.0 are one.
----@param words string[]
----@return table
-local function read_levels(words)
-  local numbers = {}
-  for i, word in ipairs(words) do
-    numbers[i] = tonumber(word)
-    if not numbers[i] then return {levels = words} end
-  end
-  return {levels = numbers}
-end
-
---- NAME=LOW:HIGH, perhaps with :log, :int or :step=S, or NAME=LEVEL|LEVEL.
----@param text string
----@return table
-local function read_bound(text)
-  local name, values = text:match("^([^=]-)%s*=(.*)$")
-  local parts = split(values or "", ":")
-  local bound = {tonumber(parts[1]), tonumber(parts[2] or "")}
-  if values and values:find("|") then
-    bound, parts = read_levels(split(values, "|")), {}
-  elseif not (bound[1] and bound[2]) then
-    failure.usage("cannot read the bounds '%s'; write NAME=LOW:HIGH or 'NAME=LEVEL|LEVEL'", text)
-  end
-  for i = 3, #parts do
-    local step = tonumber(parts[i]:match("^step%s*=(.*)") or "")
-    bound[step and "step" or SCALES[parts[i]]
-          or failure.usage("'%s' ends in '%s', not log, int or step=NUMBER", text, parts[i])]
-      = step or true
-  end
-  bound.name = name
-  return bound
-end
 
 ---@param word string
 ---@return boolean|number
@@ -78,14 +34,17 @@ local function parse(words)
   local function option(...) return arguments.option(parser, ...) end
   parser:argument("DATA", "The experiments so far, which may be none; - is standard input.")
     :target("data")
-  option("--bounds", "BOUNDS", "NAME=LOW:HIGH, perhaps with :log, :int or :step=S after it, or "
-         .. "'NAME=LEVEL|LEVEL'. Repeat it, or use commas."):count("+")
+  bounds.offer(parser):count("+")
   option("-y --objective", "COL", "The result; by default y, or the only other column.")
   parser:flag("--maximize", "Higher results are better.")
   option("-n --count", "COUNT", "How many rows to print."):convert(arguments.whole_number(0))
   option("--constraint", "TEXT", "On the inputs, as in 'a + b <= 1' or 'a + b == 1', or on another "
          .. "result, as in 'cost <= 5'. May be repeated."):count("*")
   option("--noise", "V", "The results' noise: fit, none, or its variance.")
+  option("--goal", "GOAL", "optimum (the default); error, to model the result well everywhere; or "
+         .. "boundary, to find where it crosses --threshold.")
+    :choices{"optimum", "error", "boundary"}
+  option("--threshold", "V", "The result at which failure begins."):convert(tonumber)
   option("-k --kernel", "KERNEL", "Your own kernel for the objective.")
   option("--initial", "N", "Experiments to spread out before a model guides them.")
     :convert(arguments.whole_number(0))
@@ -102,9 +61,7 @@ end
 local function read_problem(given)
   local settings = {bounds = {}, y = given.objective, maximize = given.maximize, seed = given.seed,
                     constraints = given.constraint, kernel = given.kernel, initial = given.initial}
-  for i, text in ipairs(split(table.concat(given.bounds, ","), ",")) do
-    settings.bounds[i] = read_bound(text)
-  end
+  settings.bounds = bounds.read(given.bounds)
   settings.noise = given.noise and read_noise(given.noise)
   return arguments.checked(problem.read, "suggest", settings)
 end
@@ -188,6 +145,19 @@ local function describe(p, rows)
     best and ("; the best %s is %.8g, at %s"):format(p.y, value, p.space:point(best.x)) or "")
 end
 
+---@param given table
+---@return boolean whether the goal is to know the function, and not its optimum
+local function check_goal(given)
+  local goal = given.goal or given.threshold and "boundary" or "optimum"
+  if (goal == "boundary") ~= (given.threshold ~= nil) then
+    failure.usage("--goal boundary and --threshold go together")
+  end
+  if goal ~= "optimum" and (given.maximize or given.objectives) then
+    failure.usage("--goal %s is for one result, which is neither minimised nor maximised", goal)
+  end
+  return goal ~= "optimum"
+end
+
 ---@param words string[]
 function command.run(words)
   local given = parse(words)
@@ -195,13 +165,16 @@ function command.run(words)
   if count == 0 or count > problem.MOST_ASKED then
     failure.usage("-n must be 1 to %d", problem.MOST_ASKED)
   end
+  local explores = check_goal(given)
   arguments.expect_output(given.output, {given.data})
   arguments.load_plugins(given)
   local p = read_problem(given)
   local sheet = read_sheet(p, given)
   local rows = sheet.rows
   describe(p, rows)
-  local chosen = choose.next(p, rows, count)
+  local chosen = explores and require "covary.minimize.explore"(p, rows, count, {
+    threshold = given.threshold, noise = given.noise and read_noise(given.noise)})
+    or choose.next(p, rows, count)
   if not chosen[1] then
     options.fail("every point within the bounds%s is in the table already; widen the bounds",
                  p.constraints[1] and " and constraints" or "")
