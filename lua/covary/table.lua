@@ -76,6 +76,11 @@ local function find(inside, key)
   if inside.found[key] then return inside.found[key] end
   if type(key) == "number" then return place_of_number(inside, math.tointeger(key)) end
   if type(key) ~= "string" then return nil end
+  -- Exact names are listed once, so that using each of thousands of columns takes linear time.
+  if next(inside.found) == nil then
+    for j = #inside.names, 1, -1 do inside.found[inside.names[j]] = j end
+    if inside.found[key] then return inside.found[key] end
+  end
   local count, place = native.find(inside.names, key)
   if count == 0 and key:find("^%d+$") then return find(inside, tonumber(key)) end
   if count ~= 1 then return nil, count end

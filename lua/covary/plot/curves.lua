@@ -46,20 +46,20 @@ return function(m, settings)
   local runs, held, x = native.runs(m).values:transpose(), m:loo(), curves.layout(m).positions
   local all = {title = "the runs", x = {label = "position"}, y = {}, layers = {}}
   for i = 1, math.min(#m, MOST_RUNS_DRAWN) do
-    all.layers[i] = {kind = "line", x = x, y = runs:column(i), colour = 1, thin = true}
+    all.layers[i] = {kind = "line", x = x, y = runs:column(i), colour = 2, thin = true}
   end
-  local errors = {title = "error of a run that is left out", x = {label = "position"}, y = {},
+  local errors = {title = "RMSE of a run that is left out", x = {label = "position"}, y = {},
                   layers = {
-    {kind = "line", x = x, y = held.output_rmse, colour = 2, label = "RMSE"},
+    {kind = "line", x = x, y = held.output_rmse, colour = 2, label = "actual"},
     {kind = "line", x = x, y = native.row_rms(held.sd:transpose()), colour = 1,
-     label = "expected"},
+     label = "predicted"},
     {kind = "line", x = x, y = array.public.zeros(#x), colour = 1, thin = true}}}
   local drawn, order = {all, errors, columns = 2}, held.run_rmse:order()
   for _, pick in ipairs{{(#m + 1) // 2, "a typical run"}, {#m, "the worst run"}} do
     local i = math.tointeger(order[pick[1]])
     local panel = band(m, held.mean:transpose():column(i), held.sd:transpose():column(i),
                        ("%s, %d, left out"):format(pick[2], held.row[i]))
-    panel.layers[3] = {kind = "line", x = x, y = runs:column(i), colour = 2, label = "simulated"}
+    panel.layers[3] = {kind = "line", x = x, y = runs:column(i), colour = 2, label = "actual"}
     drawn[#drawn + 1] = panel
   end
   return drawn, given
