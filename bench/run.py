@@ -22,6 +22,7 @@ from approximate import approximate
 from classify import classify
 from cluster import cluster
 from draws import draws
+from emulate import emulate
 from families import families
 from jobs import BUILD, HERE, OURS, PACKAGES, PEERS, Workshop, is_installed
 from kin40k import kin40k
@@ -36,7 +37,7 @@ from survey import survey
 from targets import Results, Target
 
 SUITES = {**GENERAL_SUITES, "approximate": approximate,
-          "latent": latent,
+          "latent": latent, "emulate": emulate,
           "classify": classify, "averaging": averaging, "families": families,
           "python": python, "draws": draws, "survey": survey, "kin40k": kin40k, "cluster": cluster,
           "search": search, "minimize": minimize, "slopes": slopes, "posterior": posterior}

@@ -62,13 +62,19 @@ static cov_status add_unknown(draft *d, size_t index, const char *name, cov_para
   if (!given.fixed && !given.prior.kind) {
     if (!(runs.low < runs.high))
       return FAIL(error, COV_INVALID, "every run has the same %s, so it cannot be inferred", name);
-    given.prior = (cov_prior){COV_UNIFORM, given.has_min ? given.min : runs.low,
-                              given.has_max ? given.max : runs.high};
+    if (!given.has_min) given.min = runs.low;
+    if (!given.has_max) given.max = runs.high;
+    given.has_min = given.has_max = true;
+    runs = (input_range){given.min, given.max};
   }
   if (prior_has_ends(given.prior)) runs = (input_range){given.prior.a, given.prior.b};
   if (given.has_min) runs.low = fmax(runs.low, given.min);
   if (given.has_max) runs.high = fmin(runs.high, given.max);
   if (given.has_value || !(runs.low < runs.high)) runs = (input_range){NAN, NAN};
+  if (!given.has_value && !given.prior.kind) {
+    given.value = (given.min + given.max) / 2;
+    given.has_value = !given.fixed;
+  }
   if (!given.name) given.name = name;
   d->ranges[d->spec.mean.param_count] = runs;
   d->args[d->spec.mean.param_count++] = (cov_arg){name, given};

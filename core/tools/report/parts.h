@@ -33,6 +33,13 @@ static inline const char *counted(draft *d, size_t count, const char *noun) {
   return WORDS(d, "%zu %s%s", count, noun, count == 1 ? "" : "s");
 }
 
+/* Of a calibration, whose kernel is then a constant that is fixed at zero. */
+static inline bool lacks_discrepancy(const draft *d) {
+  cov_param_info first = cov_model_param(d->model, 0);
+  return d->spec->mean.emulator && cov_model_component_count(d->model) == 1 && first.spec.fixed &&
+         first.value == 0;
+}
+
 /* Writes the heading, and the lines of the setup but for the solver's. */
 void report_setup(draft *d, size_t skipped);
 

@@ -74,7 +74,7 @@ static cov_status add_params(draft *d, cov_error *error) {
   d->report.params = entries;
   for (size_t i = 0; i < count; i++) {
     cov_param_info p = cov_model_param(d->model, i);
-    if (p.implied && p.value == 1) continue;
+    if ((p.implied && p.value == 1) || (i == 0 && lacks_discrepancy(d))) continue;
     cov_report_entry *entry = &entries[d->report.param_count++];
     *entry = entry_of(d, p.name, p.value, is_fitted && !p.spec.fixed ? errors[i] : NAN,
                       p.spec.has_min && p.spec.has_max ? p.spec.max - p.spec.min

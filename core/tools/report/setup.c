@@ -232,6 +232,11 @@ void report_setup(draft *d, size_t skipped) {
                     describe_region(d, cov_model_part(d->model, k))));
   if (experts)
     ADD_LINE(d, "gate", "%s", experts->quadratic ? "quadratic" : "linear");
+  else if (spec->mean.emulator)
+    ADD_LINE(d, "bias", "%s",
+             lacks_discrepancy(d)
+                 ? "none: the simulator is taken to be right"
+                 : WORDS(d, "a discrepancy with the kernel %s", outline_of(d, spec->kernel)));
   else
     ADD_LINE(d, "kernel", "%s", outline_of(d, spec->kernel));
   const char *places = describe_places(d);

@@ -39,7 +39,8 @@ function outputs.columns(given, data, what)
   elseif type(given) == "table" and type(given[1]) == "string" then
     if not data then options.fail("%s names columns, so it needs data", what) end
   else
-    local is_matrix = type(given) == "table" and type(given[1]) == "table" or array.is(given)
+    local is_matrix = array.is(given)
+      or type(given) == "table" and (type(given[1]) == "table" or array.is(given[1]))
     local matrix = is_matrix and array.convert(given, what)
     if not matrix or points.width(matrix) == 1 then return nil end
     for k = 1, points.width(matrix) do columns[k], names[k] = matrix:column(k), tostring(k) end

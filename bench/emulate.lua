@@ -1,0 +1,95 @@
+-- Emulating simulators, as a side of the benchmark.
+-- usage: covary bench/emulate.lua error|boundary SIMULATOR
+--        covary bench/emulate.lua curves OUTPUTS
+--        covary bench/emulate.lua calibrate values|curves exact|biased CASES
+local gp = require "covary"
+local S = dofile(arg[0]:gsub("[^/]*$", "") .. "../tests/emulate/simulators.lua")
+
+local FIRST, MORE, DESIGNS, FAILING = 40, 20, 10, 0.9
+
+local function fitted(simulator, x)
+  local m = gp.model{x = x, y = S.run(simulator, x)}
+  m:fit()
+  return m
+end
+
+--- The median, over designs, of the error after chosen runs against that after random ones. For a
+--- boundary, the error is the share on the wrong side, and the runs come in four batches.
+local function against_random(goal, simulator)
+  local test = S.random(simulator, 20000, 0)
+  local truth = S.run(simulator, test)
+  local threshold = goal == "boundary" and truth:quantile(FAILING) or nil
+  local function error_after(seed, batches, choose)
+    local m = fitted(simulator, gp.design(FIRST, {bounds = simulator.bounds, seed = seed}))
+    for batch = 1, batches do
+      local x = choose(m, MORE // batches, batches * seed + batch)
+      m:add{x = x, y = S.run(simulator, x)}:fit()
+    end
+    local mean = m:predict(test, {sd = false}).mean
+    return threshold and (mean:gt(threshold) - truth:gt(threshold)):abs():mean()
+      or math.sqrt(((mean - truth)^2):mean())
+  end
+  local ratios = {}
+  for seed = 1, DESIGNS do
+    ratios[seed] = error_after(seed, threshold and 4 or 1, function(m, count, own)
+      return m:next{bounds = simulator.bounds, count = count, threshold = threshold, seed = own}
+    end) / error_after(seed, 1, function(_, count, own) return S.random(simulator, count, own) end)
+  end
+  return gp.array(ratios):median()
+end
+
+--- The error of leaving out a run, against that of new runs.
+local function curves(outputs)
+  local s = S.epidemic
+  local x, new = gp.design(FIRST, {bounds = s.bounds}), S.random(s, 100, 1)
+  local y, truth = S.run(s, x, outputs), S.run(s, new, outputs)
+  return function()
+    local m <close> = gp.model{x = x, y = y}
+    m:fit()
+    return m:loo().rmse / math.sqrt(((m:predict(new).mean - truth)^2):mean())
+  end
+end
+
+--- The share of 95% intervals that hold the true input. A biased reality differs from the simulator
+--- by a slow sine, and is calibrated with a discrepancy.
+local function coverage(of_curves, is_biased, cases)
+  local s, width = S.oscillator, of_curves and 30 or 15
+  local times, emulator = gp.linspace(0, 6, width)
+  if of_curves then
+    local x = gp.design(FIRST, {bounds = s.bounds})
+    emulator = gp.model{x = x, y = S.run(s, x, width)}
+  else
+    local x = gp.design(2 * FIRST, {bounds = {x1 = s.bounds[1], x2 = s.bounds[2], t = {0, 6}}})
+    x.y = (-x.x1 * x.t):exp() * (x.x2 * x.t):cos()
+    emulator = gp.model{data = x, x = "rest", y = "y"}
+  end
+  emulator:fit()
+  local truths, unknowns, hits = S.random(s, cases, 7), of_curves and 3 or 2, 0
+  for case = 1, cases do
+    local truth = truths[case]
+    local y = s.f({truth[1], truth[2], of_curves and truth[3] or 1}, width)
+      + 0.02 * gp.randn(width, {seed = case}) + (is_biased and 0.07 or 0) * (times / 2 + case):sin()
+    local r = emulator:calibrate{x = not of_curves and {t = times} or nil, y = y,
+                                 discrepancy = is_biased}:mcmc{draws = 600, seed = case}
+    for j = 1, unknowns do
+      local draws = r.draws["x" .. j]
+      local is_inside = draws:quantile(0.025) < truth[j] and truth[j] < draws:quantile(0.975)
+      hits = hits + (is_inside and 1 or 0)
+    end
+  end
+  return hits / (cases * unknowns)
+end
+
+local work = arg[1] == "curves" and curves(math.tointeger(tonumber(arg[2])))
+  or arg[1] == "calibrate" and function()
+    return coverage(arg[2] == "curves", arg[3] == "biased", math.tointeger(tonumber(arg[4])))
+  end
+  or function() return against_random(arg[1], S[arg[2]]) end
+
+io.stdout:setvbuf("line")
+print("ready")
+for _ in io.lines() do
+  local start = gp.clock()
+  local value = work()
+  print(("%.9g %.17g"):format(gp.clock() - start, value))
+end
