@@ -53,6 +53,13 @@ T.test("a raster is a table of its cells that have values", function()
   local t = gp.read(depth)
   T.equal(#t, 95)
   T.near(t.depth, common.depth(t.x, t.y))
+  local masked = "gdal_translate -q -a_nodata none -mask mask,1 depth.tif --config "
+  common.sh(masked .. "GDAL_TIFF_INTERNAL_MASK YES within.tif")
+  T.near(gp.read(T.file("within.tif")).within, t.depth)
+  common.sh(masked .. "GDAL_TIFF_INTERNAL_MASK NO beside.tif")
+  T.fails(function() gp.read(T.file("beside.tif")) end, "mask or overviews in another file")
+  common.sh("gdalwarp -q -ot Float32 -dstnodata -3.4e38 depth.tif floats.tif")
+  T.equal(#gp.read(T.file("floats.tif")), 95)
   common.depth_raster("packed.tif", "-ot Int16 -scale 0 100 0 1000 -a_scale 0.1 -a_offset 2")
   T.near(gp.extract({x = 180050, y = 330150}, T.file("packed.tif")), {11.3}, 1e-12)
 end)
@@ -147,6 +154,10 @@ T.test("only local files of the plain formats are opened", function()
   T.fails(function() gp.reproject(0, 0, T.file("areas.prj"), "EPSG:4326") end,
           "no coordinate system")
   common.sh("cp depth.tif linked.tif")
+  T.file("linked.tif.msk", '<VRTDataset rasterXSize="12" rasterYSize="8"><Metadata><MDI key="'
+         .. 'INTERNAL_MASK_FLAGS_1">2</MDI></Metadata><VRTRasterBand band="1"><SimpleSource><Source'
+         .. "Filename>/vsimem/a.tif</SourceFilename></SimpleSource></VRTRasterBand></VRTDataset>")
+  T.equal(#gp.read(T.file("linked.tif")), 95)
   T.file("linked.tif.aux.xml", '<PAMDataset><Metadata domain="OVERVIEWS"><MDI key="OVERVIEW_FILE">'
          .. "/vsimem/a.tif</MDI></Metadata></PAMDataset>")
   T.fails(function() gp.read(T.file("linked.tif")) end, "need not be local")

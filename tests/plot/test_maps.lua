@@ -65,6 +65,14 @@ T.test("a map shows any result, component or column", function()
   T.fails(function() of_model(m, {grid = at_year(2005), component = 3, log = true}) end, "positive")
 end)
 
+T.test("each class has a map for each year", function()
+  local c = gp.model{data = {X = x, Y = y, year = year, kind = (x + year) // 1 % 3}, y = "kind",
+                     x = {"X", "Y", "year"}, likelihood = "bernoulli", classes = true}
+  local drawn = require "covary.plot.classes"(c, {grid = cells, by = "year"})
+  T.equal(drawn[6].title, "P(kind = 1), year = 2007")
+  T.near(painted(drawn[6]), c:predict(at_year(2007)).probability["1"], 1e-9)
+end)
+
 T.test("nothing is painted far from the data", function()
   local t = gp.linspace(0, 1, 400)
   local line = gp.model{x = gp.stack{t, t}, y = t, kernel = K.ou{length = 1}, noise = 0.1}

@@ -5,10 +5,13 @@
 #include <cpl_string.h>
 #include <pthread.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Thread_local int depth;
+
+/* With this set to a name that no address has, GDAL's network paths open nothing. */
+#define ONLY_ADDRESS "CPL_VSIL_CURL_ALLOWED_FILENAME"
+static char *hosts_address;
 
 /* A file can name an address, as GeoJSON may for its coordinate system. */
 static CPLHTTPResult *refuse_address(const char *url, CSLConstList options,
@@ -30,6 +33,9 @@ int gdal_enter(void) {
   pthread_mutex_lock(&lock);
   CPLPushErrorHandler(CPLQuietErrorHandler);
   CPLHTTPPushFetchCallback(refuse_address, NULL);
+  const char *address = CPLGetThreadLocalConfigOption(ONLY_ADDRESS, NULL);
+  hosts_address = address ? CPLStrdup(address) : NULL;
+  CPLSetThreadLocalConfigOption(ONLY_ADDRESS, "none");
   if (!is_registered) GDALAllRegister();
   is_registered = true;
   int had_network = OSRGetPROJEnableNetwork();
@@ -41,6 +47,8 @@ int gdal_enter(void) {
 void gdal_leave(const int *had_network) {
   if (--depth > 0) return;
   if (*had_network) OSRSetPROJEnableNetwork(true);
+  CPLSetThreadLocalConfigOption(ONLY_ADDRESS, hosts_address);
+  CPLFree(hosts_address);
   CPLHTTPPopFetchCallback();
   CPLPopErrorHandler();
   pthread_mutex_unlock(&lock);
@@ -51,30 +59,14 @@ cov_status fail_to_read(const cov_gis_file *file, cov_error *error) {
               *CPLGetLastErrorMsg() ? CPLGetLastErrorMsg() : "GDAL cannot read it");
 }
 
-/* The files beside a raster that GDAL may know of. It would open overviews and masks with any of
- * its drivers, so those are not among them. */
-static char **siblings_of(const char *path) {
-  static const char *const endings[] = {"tfw", "TFW", "tifw", "wld", "prj", "PRJ"};
-  const size_t count = sizeof endings / sizeof *endings;
-  char **names = CSLAddString(NULL, CPLGetFilename(path));
-  for (size_t k = 0; k <= count; k++) {
-    const char *other =
-        k < count ? CPLResetExtension(path, endings[k]) : CPLSPrintf("%s.aux.xml", path);
-    if (access(other, F_OK) == 0) names = CSLAddString(names, CPLGetFilename(other));
-  }
-  return names;
-}
-
 static cov_status describe(cov_gis_file *file, gis_source source, cov_error *error) {
   bool is_raster = source.kind == COV_GIS_RASTER;
   const char *const drivers[] = {source.driver, NULL};
   /* An ESRI grid would otherwise lose the digits beyond a float's. */
   const char *const options[] = {"@DATATYPE=Float64", NULL};
-  char **siblings = is_raster ? siblings_of(source.path) : NULL;
   file->dataset =
       GDALOpenEx(source.path, GDAL_OF_VERBOSE_ERROR | (is_raster ? GDAL_OF_RASTER : GDAL_OF_VECTOR),
-                 drivers, options, (const char *const *)siblings);
-  CSLDestroy(siblings);
+                 drivers, options, NULL);
   if (!file->dataset) return fail_to_read(file, error);
   OGRSpatialReferenceH system = NULL;
   file->names = CPLCalloc(1, sizeof *file->names);
@@ -93,6 +85,7 @@ static cov_status describe(cov_gis_file *file, gis_source source, cov_error *err
 static void close_file(cov_gis_file *file) {
   WITH_GDAL;
   vector_release(file);
+  if (file->masks) GDALClose(file->masks);
   if (file->dataset) GDALClose(file->dataset);
   CSLDestroy(file->names);
   CPLFree(file->crs);

@@ -43,6 +43,7 @@ struct cov_gis_file {
   char *path, *crs, **names;
   double west; /* in degrees, a longitude is brought into the turn that starts here */
 
+  GDALDatasetH masks; /* the raster again, if it has a mask of its own */
   int first_band;
   double to_place[6], to_cell[6]; /* affine maps, as GDAL has them */
 

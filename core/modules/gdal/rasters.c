@@ -2,12 +2,14 @@
 #include "modules/gdal/parts.h"
 
 #include <cpl_string.h>
-#include <stdlib.h>
+#include <fcntl.h>
+#include <float.h>
+#include <unistd.h>
 
 /* Places are sampled from one window of the raster if it has at most so many cells for each. */
 enum { CELLS_A_PLACE = 16 };
 
-static void free_block(void *variable) { free(*(void **)variable); }
+static void free_block(void *variable) { VSIFree(*(void **)variable); }
 
 static const char *band_name(const cov_gis_file *file, gis_source source, int band) {
   const char *own = GDALGetDescription(GDALGetRasterBand(file->dataset, band));
@@ -31,15 +33,34 @@ static cov_status name_bands(cov_gis_file *file, gis_source source, cov_error *e
               count);
 }
 
+/* Asked for a mask, GDAL opens the files beside a raster with any of its drivers, and they may name
+ * an address. So it is asked of the same raster under a name that has nothing beside it. */
+static cov_status find_masks(cov_gis_file *file, gis_source source, cov_error *error) {
+  int has_marker = false;
+  GDALGetRasterNoDataValue(GDALGetRasterBand(file->dataset, file->first_band), &has_marker);
+  if (GDALGetMetadataItem(file->dataset, "OVERVIEW_FILE", "OVERVIEWS") ||
+      (!has_marker && access(CPLSPrintf("%s.msk", source.path), F_OK) == 0))
+    return FAIL(error, COV_INVALID,
+                "%s has its mask or overviews in another file, which need not be local; copy it "
+                "with gdalwarp -dstnodata nan -ot Float32",
+                file->path);
+  int descriptor = open(source.path, O_RDONLY | O_CLOEXEC);
+  GDALDatasetH masks = GDALOpenEx(CPLSPrintf("/dev/fd/%d", descriptor), GDAL_OF_RASTER,
+                                  (const char *[]){"GTiff", NULL}, NULL, NULL);
+  if (descriptor >= 0) close(descriptor);
+  if (!masks) return COV_OK;
+  if (!GDALGetMetadataItem(masks, "OVERVIEW_FILE", "OVERVIEWS") &&
+      GDALGetMaskFlags(GDALGetRasterBand(masks, 1)) & GMF_PER_DATASET)
+    file->masks = masks;
+  else
+    GDALClose(masks);
+  return COV_OK;
+}
+
 cov_status raster_open(cov_gis_file *file, gis_source source, OGRSpatialReferenceH *system,
                        cov_error *error) {
-  /* To find the cells that have values, GDAL would open whatever this names. */
-  if (GDALGetMetadataItem(file->dataset, "OVERVIEW_FILE", "OVERVIEWS"))
-    return FAIL(error, COV_INVALID,
-                "%s names another file for its overviews, which need not be local; copy it with "
-                "gdal_translate",
-                file->path);
   TRY(name_bands(file, source, error));
+  TRY(find_masks(file, source, error));
   const double *t = file->to_place;
   if (GDALGetGeoTransform(file->dataset, file->to_place) != CE_None ||
       !GDALInvGeoTransform(file->to_place, file->to_cell))
@@ -63,22 +84,31 @@ static cov_status read_window(cov_gis_file *file, size_t index, window w, double
                               cov_error *error) {
   GDALRasterBandH band = GDALGetRasterBand(file->dataset, file->first_band + (int)index);
   size_t count = (size_t)w.columns * (size_t)w.rows;
-  SCOPED(free_block) unsigned char *valid = malloc(count);
+  SCOPED(free_block) unsigned char *valid = VSIMalloc(count);
   if (!valid) return OUT_OF_MEMORY(error);
+  GDALRasterBandH mask = file->masks ? GDALGetMaskBand(GDALGetRasterBand(file->masks, 1)) : NULL;
   if (GDALRasterIO(band, GF_Read, w.left, w.top, w.columns, w.rows, values, w.columns, w.rows,
                    GDT_Float64, 0, 0) != CE_None ||
-      GDALRasterIO(GDALGetMaskBand(band), GF_Read, w.left, w.top, w.columns, w.rows, valid,
-                   w.columns, w.rows, GDT_Byte, 0, 0) != CE_None)
+      (mask && GDALRasterIO(mask, GF_Read, w.left, w.top, w.columns, w.rows, valid, w.columns,
+                            w.rows, GDT_Byte, 0, 0) != CE_None))
     return fail_to_read(file, error);
+  int has_marker = false;
+  double marker = GDALGetRasterNoDataValue(band, &has_marker);
+  /* The marker of floats is stored as text, and may have been rounded. */
+  bool is_rounded = GDALGetRasterDataType(band) == GDT_Float32 && isfinite(marker);
+  double slack = is_rounded ? 2 * FLT_EPSILON * fabs(marker) : 0;
   double scale = GDALGetRasterScale(band, NULL), offset = GDALGetRasterOffset(band, NULL);
-  for (size_t i = 0; i < count; i++) values[i] = valid[i] ? values[i] * scale + offset : NAN;
+  for (size_t i = 0; i < count; i++) {
+    bool is_marked = has_marker && (values[i] == marker || fabs(values[i] - marker) <= slack);
+    values[i] = is_marked || (mask && !valid[i]) ? NAN : values[i] * scale + offset;
+  }
   return COV_OK;
 }
 
 cov_status raster_list(cov_gis_file *file, gis_sink *sink, cov_error *error) {
   int columns = GDALGetRasterXSize(file->dataset), rows = GDALGetRasterYSize(file->dataset);
   size_t bands = file->info.name_count, width = (size_t)columns;
-  SCOPED(free_block) double *values = calloc(bands * width, sizeof *values);
+  SCOPED(free_block) double *values = VSICalloc(bands * width, sizeof *values);
   if (!values) return OUT_OF_MEMORY(error);
   for (int row = 0; row < rows; row++) {
     for (size_t b = 0; b < bands; b++)
@@ -123,7 +153,7 @@ static cov_status read_probes(cov_gis_file *file, size_t band, probe *probes, si
     TRY(read_probes(file, band, probes, before, error));
     return read_probes(file, band, probes + before, count - before, error);
   }
-  SCOPED(free_block) double *values = calloc(cells, sizeof *values);
+  SCOPED(free_block) double *values = VSICalloc(cells, sizeof *values);
   if (!values) return OUT_OF_MEMORY(error);
   TRY(read_window(file, band, w, values, error));
   for (const probe *p = probes; p < probes + count; p++)
@@ -134,7 +164,7 @@ static cov_status read_probes(cov_gis_file *file, size_t band, probe *probes, si
 cov_status raster_sample(cov_gis_file *file, size_t band, cov_places at, double *values,
                          cov_error *error) {
   WITH_GDAL;
-  SCOPED(free_block) probe *probes = calloc(at.count + 1, sizeof *probes);
+  SCOPED(free_block) probe *probes = VSICalloc(at.count + 1, sizeof *probes);
   if (!probes) return OUT_OF_MEMORY(error);
   int columns = GDALGetRasterXSize(file->dataset), rows = GDALGetRasterYSize(file->dataset);
   size_t count = 0;
@@ -148,6 +178,7 @@ cov_status raster_sample(cov_gis_file *file, size_t band, cov_places at, double 
   if (count) TRY(read_probes(file, band, probes, count, error));
   /* So memory does not grow as a large map is swept. */
   GDALFlushCache(file->dataset);
+  if (file->masks) GDALFlushCache(file->masks);
   return COV_OK;
 }
 
@@ -209,7 +240,7 @@ static cov_status check_system_kept(const char *path, cov_error *error) {
 /* GDAL is not held while the rows are made, since that is the long work. */
 cov_status raster_write(const char *path, const gis_layout *layout, gis_rows *rows, void *context,
                         cov_error *error) {
-  SCOPED(free_block) const double **bands = calloc(layout->band_count, sizeof *bands);
+  SCOPED(free_block) const double **bands = VSICalloc(layout->band_count, sizeof *bands);
   if (!bands) return OUT_OF_MEMORY(error);
   GDALDatasetH map = NULL;
   cov_status status = create(path, layout, &map, error);

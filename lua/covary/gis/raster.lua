@@ -1,4 +1,5 @@
 -- m:raster, which takes in Lua's terms what covary predict takes for a grid.
+local array = require "covary.array"
 local by_output = require "covary.model.by_output"
 local display = require "covary.array.display"
 local errors = require "covary.errors"
@@ -25,7 +26,7 @@ end
 ---@param separator string
 ---@return string?
 local function joined(name, given, separator)
-  if type(given) ~= "table" and type(given) ~= "userdata" then
+  if type(given) ~= "table" and not array.is(given) then
     return given and word(name, given)
   end
   local words = {}
@@ -57,10 +58,13 @@ return function(m, path, settings)
   for _, name in ipairs(options.keys(given.at or {})) do
     own.at[#own.at + 1] = name .. "=" .. word("at " .. name, given.at[name])
   end
+  local outputs = about.variables[about.output]
+  if outputs and not (given.output or (given.at or {})[outputs.name]) then
+    options.fail("m:raster: a grid holds one output, so give output = NAME")
+  end
   if given.output then
     local code = by_output.find(about, given.output, "m:raster")
-    local variable = about.variables[about.output]
-    own.at[#own.at + 1] = variable.name .. "=" .. variable.levels[code]
+    own.at[#own.at + 1] = outputs.name .. "=" .. outputs.levels[code]
   end
   function own.note(...)
     io.stderr:write("note: ", display.plain(respell(string.format(...))), "\n")

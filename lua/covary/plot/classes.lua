@@ -56,27 +56,32 @@ end
 ---@param settings table|string|nil
 ---@return Figure
 local function side_by_side(c, settings)
-  local drawn, wanted, shares = {}, 0, nil
+  local drawn, wanted, shares = {}, 0, {}
   for k, m in ipairs(c.models) do
     local class, s, kind = c.classes[k], plot.section(m, settings)
-    local is_share = kind == "map" and not s.given.show
+    local is_share = kind == "map" and not (s.given.show or s.given.component or s.given.exceeds)
     if is_share then
+      local map = 0
       s.given.show = "mean"
       s.m = {kernel = function() return m:kernel() end, solver = function() return m:solver() end}
       function s.m.predict(_, x)
         -- The maps have the same cells, unless the classes' solvers afford different numbers.
-        if not shares or #shares[class] ~= #x then
-          shares = c:predict(x, {sd = false}).probability
+        map = map + 1
+        if not shares[map] or #shares[map][class] ~= #x then
+          shares[map] = c:predict(x, {sd = false}).probability
         end
-        return {mean = shares[class]}
+        return {mean = shares[map][class]}
       end
     else
       s.y_name = "P(class)"
     end
     local own = plot.draw(s, kind)
     for _, panel in ipairs(own) do
-      panel.title = is_share and s.y_name or class .. (panel.title and ": " .. panel.title or "")
-      if is_share then panel.z.from, panel.z.to = 0, 1 end
+      panel.title = is_share and (s.by and s.y_name .. ", " .. panel.title or s.y_name)
+        or class .. (panel.title and ": " .. panel.title or "")
+      if is_share and not (s.given.log or s.given.limits) then
+        panel.z.from, panel.z.to = 0, 1
+      end
       wanted = wanted + 1
       drawn[wanted] = wanted <= figure.MOST_PANELS and panel or nil
     end

@@ -330,6 +330,23 @@ local function draw_panels(page, drawn, top)
   end
 end
 
+--- Rows of maps get more height than curves do, but no more than the maps can fill.
+---@param drawn Figure
+---@param page {width: integer, height: integer}
+---@return integer
+local function height_for_maps(drawn, page)
+  local columns, filled, has_maps = drawn.columns or 1, 0, false
+  for _, panel in ipairs(drawn) do
+    has_maps = has_maps or panel.to_scale
+    filled = math.max(filled, not panel.to_scale and math.huge
+                              or (page.width / columns - 7 * LINE) * shape_of(panel) + 4 * LINE)
+  end
+  if not has_maps then return page.height end
+  local rows, heading = math.ceil(#drawn / columns), 3 * LINE + #(drawn.note or "") // 100 * LINE
+  local usual = rows > 1 and heading + 17 * LINE * rows or page.height
+  return math.floor(math.max(200, math.min(8000, usual, heading + rows * filled)))
+end
+
 ---@param drawn Figure
 ---@param path string whose ending gives the format
 ---@param size {width: integer?, height: integer?}
@@ -339,9 +356,7 @@ function picture.draw(drawn, path, size)
   local rows = math.ceil(#drawn / columns)
   local page = {format = format, width = size.width or columns > 1 and 1000 or 900,
                 height = size.height or math.max(540, 60 + (columns > 1 and 250 or 190) * rows)}
-  for _, panel in ipairs(rows > 1 and drawn or {}) do
-    if panel.to_scale then page.height = size.height or math.min(8000, 60 + 340 * rows) end
-  end
+  page.height = size.height or height_for_maps(drawn, page)
   if drawn.shares_colours then
     local heading = (drawn.note and 5 or 4) * LINE
     local tall = heading + ATLAS.foot + rows * (select(3, measure_atlas(drawn, page)) + ATLAS.down)
