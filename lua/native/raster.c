@@ -28,8 +28,8 @@ static void read_value(lua_State *L, int entry, void *out) {
   *(cov_raster_value *)out = (cov_raster_value)luaL_checkoption(L, entry, NULL, names);
 }
 
-/* write(model, {axes, held, values, esri, of, crs, model_crs, sources, mask}, path). An absent
- * column is COV_NO_COLUMN. */
+/* write(model, {axes, held, values, esri, of, threshold, crs, model_crs, sources, mask}, path). An
+ * absent column is COV_NO_COLUMN. */
 static int write_raster(lua_State *L) {
   const cov_model *model = covl_to_handle(L, 1, &covl_model_class);
   const char *path = luaL_checkstring(L, 3);
@@ -39,6 +39,7 @@ static int write_raster(lua_State *L) {
                   .crs = covl_text_field(L, 2, "crs"),
                   .model_crs = covl_text_field(L, 2, "model_crs"),
                   .mask = covl_handle_field(L, 2, "mask", &covl_gis_class)};
+  covl_number_field(L, 2, "threshold", &r.threshold);
   r.sources = covl_list_field(L, 2, "sources", sizeof *r.sources, read_source, &r.source_count);
   const void *axes = covl_list_field(L, 2, "axes", sizeof *r.axes, read_axis, &r.axis_count);
   const void *values =

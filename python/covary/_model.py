@@ -322,7 +322,7 @@ class Model(Stored):
     def raster(self, path: Path, *, like: Path | None = None, grid: Any = None, cell: Any = None,
                extent: Any = None, at: Mapping[str, Any] | None = None, rasters: Any = None,
                mask: Path | None = None, crs: str | None = None, column: str | None = None,
-               **options: Any) -> "Model":
+               exceeds: float | None = None, **options: Any) -> "Model":
         """Writes predictions as a GeoTIFF, on the cells of the raster `like` or on a new grid."""
         self._call("raster", path, **keywords(locals(), "path"))
         return self

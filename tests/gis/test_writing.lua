@@ -40,6 +40,15 @@ T.test("a raster gives the cells and the covariate, and its gaps stay", function
   refused(2, "predict deep.json depth.tif -o depth.tif", "is an input")
 end)
 
+T.test("the probability of exceeding is a band, and a column", function()
+  output "predict deep.json depth.tif --exceeds 4 -o above.tif"
+  local t = gp.read(T.file("above.tif"))
+  T.near(t.exceeds, (1 + ((t.mean - 4) / t.sd / math.sqrt(2)):erf()) / 2, 1e-9, 1)
+  gp.write(T.file("cells.csv"), gp.read(depth))
+  T.near(gp.read(T.file("t.csv", (output "predict deep.json cells.csv --exceeds 4"))).exceeds,
+         t.exceeds, 1e-9, 1)
+end)
+
 T.test("cells of another system are reprojected", function()
   local m = common.model{crs = "EPSG:28992"}
   m:raster(T.file("degrees.tif"), {grid = 6, crs = "EPSG:4326"})

@@ -59,6 +59,9 @@ T.test("a map shows any result, component or column", function()
   T.near(painted(drawn[2]), cells.depth)
   T.equal(drawn.note, "At year = 2005")
   T.equal(#drawn[1].layers[2].x, 20)
+  drawn = of_model(m, {grid = cells, at = {year = 2005}, exceeds = 5})
+  T.equal(drawn[1].title, "P(expected z > 5)")
+  T.near(painted(drawn[1]), m:predict(at_year(2005), {exceeds = 5}).exceeds, 1e-9, 1)
   drawn = of_model(m, {grid = cells, at = {year = 2005}, component = 3})
   T.near(painted(drawn[1]), m:predict(at_year(2005), {component = 3}).mean, 1e-9)
   T.fails(function() of_model(m, {grid = at_year(2005), show = "uper"}) end, "did you mean 'upper'")
@@ -95,7 +98,9 @@ T.test("each component is drawn against its own inputs", function()
   T.equal(drawn.note, "Each about its own average. At year = 2005")
   local mixed = gp.model{data = data, x = {"depth", "year"}, y = "z", levels = "year", noise = 1,
                          kernel = K.se{dims = "depth"} + K.white{dims = "year"}}
-  T.near(of_model(mixed, "components")[2].layers[1].x, {2003, 2005, 2007})
+  local levels = of_model(mixed, "components")[2].layers[1]
+  T.near(levels.x, {2003, 2005, 2007})
+  T.near(levels.y:sum(), 0, 1e-9, 1)
 end)
 
 T.test("held values are rounded to their column's range", function()

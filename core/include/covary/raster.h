@@ -29,6 +29,7 @@ typedef enum cov_raster_value {
   COV_RASTER_LATENT_SD,
   COV_RASTER_PRESENCE, /* these two are for a hurdle, which has no latent values */
   COV_RASTER_AMOUNT,
+  COV_RASTER_EXCEEDS, /* the probability that the function is above the threshold */
   COV_RASTER_VALUES
 } cov_raster_value;
 
@@ -47,6 +48,7 @@ typedef struct cov_raster {
   size_t value_count;
   bool esri; /* an ESRI ASCII grid, which has two axes with one step, and one value; or else CSV */
   const cov_functional *functional; /* a derivative to predict in every cell; null for values */
+  double threshold;
 
   /* With any of these, the first two axes are east and north. */
   const char

@@ -7,6 +7,7 @@
 
 #include <covary/composite.h>
 #include <covary/raster.h>
+#include <covary/total.h>
 #include <covary/zeros.h>
 #include <string.h>
 
@@ -14,9 +15,9 @@
 enum { PIECE = 1 << 18, MOST_NUMBERS = 1 << 22 };
 
 const char *cov_raster_value_name(cov_raster_value value) {
-  static const char *const names[VALUES] = {"mean",        "sd",        "sd_obs",    "median",
-                                            "lower",       "upper",     "lower_obs", "upper_obs",
-                                            "latent_mean", "latent_sd", "presence",  "amount"};
+  static const char *const names[VALUES] = {
+      "mean",      "sd",          "sd_obs",    "median",   "lower",  "upper",  "lower_obs",
+      "upper_obs", "latent_mean", "latent_sd", "presence", "amount", "exceeds"};
   return value < COV_RASTER_VALUES ? names[value] : NULL;
 }
 
@@ -50,6 +51,8 @@ static cov_status predict_all(const sweep *s, cov_query query, cov_prediction mo
       TRY(cov_predictive_quantiles(p, quantiles[q].probability,
                                    quantiles[q].noisy || (q == 0 && p->summary.gaussian_noise),
                                    s->values[quantiles[q].value], error));
+  if (is_wanted(s->raster, COV_RASTER_EXCEEDS))
+    TRY(cov_predictive_exceedance(p, s->raster->threshold, s->values[COV_RASTER_EXCEEDS], error));
   return COV_OK;
 }
 

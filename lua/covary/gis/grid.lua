@@ -332,7 +332,8 @@ end
 ---@param value string
 ---@return boolean
 local function needs_noise(about, value)
-  return value:find("_obs$") ~= nil or value == "mean" and about.transform ~= nil
+  return value:find("_obs$") ~= nil
+    or (value == "mean" or value == "exceeds") and about.transform ~= nil
 end
 
 ---@param about State
@@ -413,13 +414,19 @@ function grid.write(m, given, rename, of)
   end
   for a, axis in ipairs(axes) do names[a] = axis.name end
   local offered = given.latent and {"latent_mean", "latent_sd"} or offered_values(about)
-  local column = given.column or esri and offered[1] or nil
+  if given.exceeds and given.latent then
+    refuse("on a grid, --exceeds does not go with --latent")
+  end
+  offered[#offered + 1] = given.exceeds and "exceeds" or nil
+  local column = given.column or esri and (given.exceeds and "exceeds" or offered[1]) or nil
   local values = choose_values(about, offered, column, has_level, given.note)
   if rename and not grid.is_raster(path) then rename(names, offered) end
   for a, axis in ipairs(axes) do axis.name = names[a] end
+  -- The engine counts ordered classes from 0.
+  local threshold = given.exceeds and given.exceeds - ((about.likelihood or {}).ordered and 1 or 0)
   raster.write(m, {axes = axes, held = array.public.array(point), values = values, esri = esri,
-                   of = of, crs = crs, model_crs = given.crs, sources = sources,
-                   mask = given.mask and sources:open(given.mask).handle}, path)
+                   of = of, threshold = threshold, crs = crs, model_crs = given.crs,
+                   sources = sources, mask = given.mask and sources:open(given.mask).handle}, path)
 end
 
 return grid

@@ -10,7 +10,7 @@ local tables = require "covary.table"
 
 local allowed = {like = "string", grid = "any", cell = "any", extent = "any", at = "table",
                  rasters = "string|table", mask = "string", crs = "string", column = "string",
-                 latent = "boolean", output = "string|number"}
+                 latent = "boolean", exceeds = "number", output = "string|number"}
 
 ---@param name string
 ---@param value any

@@ -128,7 +128,7 @@ end
 ---@return string
 local function title_of(s, name, y_name)
   if name == "exceeds" then
-    return ("P(%s > %s)"):format(y_name, axis.number(s.given.exceeds, 7))
+    return ("P(expected %s > %s)"):format(y_name, axis.number(s.given.exceeds, 7))
   end
   if name:find("^p_") then return ("P(%s)"):format(name:sub(3)) end
   if s.given.component then y_name = "component " .. s.given.component end

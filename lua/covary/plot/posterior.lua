@@ -228,6 +228,17 @@ function posterior.samples(s)
           note = held_note(s, {[j] = true}, true)}
 end
 
+--- The average of a joint prediction over some of its points, and each point's sd about that.
+---@param joint table
+---@param among array a mask
+---@return number, array
+local function about_average(joint, among)
+  local with_average = zeros(#among)
+  for i = 1, #among do with_average[i] = joint.cov[i][among]:mean() end
+  local variance = joint.sd ^ 2 - 2 * with_average + with_average[among]:mean()
+  return joint.mean[among]:mean(), variance:clamp(0):sqrt()
+end
+
 --- Centres a component on its average over the data. The data cannot say how a constant is shared
 --- among the components, and that uncertainty would swamp every band.
 ---@param s Section
@@ -240,11 +251,8 @@ local function centre(s, j, component, p)
   local from, to = s:span(j)
   local among = x:ge(from) & x:le(to)
   if among:sum() < 2 then among = x:eq(x) end
-  local with_average = zeros(#x)
-  for i = 1, #x do with_average[i] = joint.cov[i][among]:mean() end
-  local variance = joint.sd ^ 2 - 2 * with_average + with_average[among]:mean()
-  p.mean = p.mean - joint.mean[among]:mean()
-  p.sd = native.interpolate(x, variance:clamp(0):sqrt(), p.x)
+  local average, sd = about_average(joint, among)
+  p.mean, p.sd = p.mean - average, native.interpolate(x, sd, p.x)
 end
 
 --- The inputs to draw a component against: two for a map, one, or none if it has only categories.
@@ -266,16 +274,19 @@ end
 ---@param s Section
 ---@param j integer
 ---@param component integer
+---@param is_centred boolean
 ---@return Panel
-local function level_panel(s, j, component)
+local function level_panel(s, j, component, is_centred)
   local variable = s.about.variables[j]
   local codes = linspace(1, #variable.levels, #variable.levels):round()
-  local p = s.m:predict(s:points{[j] = codes}, {component = component})
-  local x = codes:copy()
+  local is_joint = is_centred and #codes <= CENTRING_PLACES
+  local p = s.m:predict(s:points{[j] = codes}, {component = component, cov = is_joint})
+  local x, average, sd = codes:copy(), is_centred and p.mean:mean() or 0, p.sd
+  if is_joint then average, sd = about_average(p, codes:eq(codes)) end
   for k, name in ipairs(variable.by_value and variable.levels or {}) do x[k] = tonumber(name) end
   return {x = {label = s.names[j] .. (variable.by_value and "" or " (number of the level)"),
                is_whole = true, margin = 3 * SIDE_ROOM}, y = {label = s.y_name},
-          layers = {{kind = "points", x = x, y = p.mean, errors = 2 * p.sd, colour = 1}}}
+          layers = {{kind = "points", x = x, y = p.mean - average, errors = 2 * sd, colour = 1}}}
 end
 
 --- Each term of the kernel's sum, against its own inputs.
@@ -301,7 +312,7 @@ function posterior.components(s, map_panel)
       drawn[c], has_maps = map_panel(s, c, j, own[2], used, is_centred), true
     else
       if j == category then
-        drawn[c] = level_panel(s, j, c)
+        drawn[c] = level_panel(s, j, c, is_centred)
       else
         local p = s:along(j, s:axis(j, 1), c)
         if is_centred then centre(s, j, c, p) end

@@ -9,7 +9,7 @@ outcomes.NOT_FOR_PARTS = "is not for a mixture of experts, or for more than two 
   .. "part in Lua, as e:expert(1) or m.models[1], and predict with that"
 
 local COLUMNS = {"mean", "sd", "sd_obs", "median", "lower", "upper", "lower_obs", "upper_obs",
-                 "rate", "presence", "amount", "class", "latent_mean", "latent_sd"}
+                 "rate", "presence", "amount", "class", "latent_mean", "latent_sd", "exceeds"}
 
 ---@param about State
 ---@return boolean
@@ -43,13 +43,16 @@ end
 ---@param about State
 ---@param at datatable
 ---@param exposure array?
+---@param threshold number?
 ---@return table
-function outcomes.predict(m, about, at, exposure)
+function outcomes.predict(m, about, at, exposure, threshold)
   if about.errors_name and not exposure then
     arguments.note("there is no column '%s', so the %s is 1", about.errors_name,
                    about.likelihood.row_data:gsub("^trials$", "number of %0"))
   end
-  local found = m:predict(at, exposure and {[about.likelihood.row_data] = exposure})
+  local asked = {exceeds = threshold}
+  if exposure then asked[about.likelihood.row_data] = exposure end
+  local found = m:predict(at, asked)
   local gaps = (found.mean or select(2, next(found.probability))):gaps():sum()
   if gaps > 0 then arguments.note("%d of %d rows have a gap, and so no prediction", gaps, #at) end
   local skewed = found.median and found.mean:gt(found.upper) & found.mean:gt(1)
@@ -67,7 +70,7 @@ end
 ---@return table<string, array>
 function outcomes.latent(m, at, asked)
   local found = m:predict(at, asked)
-  return {latent_mean = found.mean, latent_sd = found.sd}
+  return {latent_mean = found.mean, latent_sd = found.sd, exceeds = found.exceeds}
 end
 
 --- The classes that each get a column of probabilities.
