@@ -32,12 +32,14 @@ from posterior import posterior
 from search import search
 from sides import measure
 from slopes import slopes
+from stream import stream
 from suites import SUITES as GENERAL_SUITES, Row
 from survey import survey
 from targets import Results, Target
 
 SUITES = {**GENERAL_SUITES, "approximate": approximate,
           "latent": latent, "emulate": emulate,
+          "stream": stream,
           "classify": classify, "averaging": averaging, "families": families,
           "python": python, "draws": draws, "survey": survey, "kin40k": kin40k, "cluster": cluster,
           "search": search, "minimize": minimize, "slopes": slopes, "posterior": posterior}

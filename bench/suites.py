@@ -138,7 +138,7 @@ def structured(w: Workshop) -> Iterator[Row]:
     for name, terms in ("ou", OU), ("sho", SHO), ("2 sho + ou", three):
         job = series("evidence", terms)
         yield Row(f"statespace evidence, {name}, n = 10^6",
-                  [w.ours(job), w.peer("celerite2", job)], [faster(3)])
+                  [w.ours(job), w.peer("celerite2", job)], [faster(5)])
     for name in "ou", "matern32", "matern52":
         job = series("gradient", one(name, length=5.0))
         yield Row(f"statespace gradient, {name}, n = 10^6",

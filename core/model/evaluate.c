@@ -1,5 +1,5 @@
 /* The evidence and its derivatives at new parameters, values of y and errors. */
-#include "model/model.h"
+#include "model/online.h"
 
 #include <covary/evaluate.h>
 #include <string.h>
@@ -43,6 +43,7 @@ static void replace_rows(cov_model *m, cov_changes changes) {
     model_set_values(m, m->params.values);
   }
   if (m->posterior.stage > FEATURES_CHOSEN) m->posterior.stage = FEATURES_CHOSEN;
+  online_end(m);
   model_forget_fit(m);
 }
 

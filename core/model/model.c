@@ -7,6 +7,7 @@
 #include "kernel/levels.h"
 #include "kernel/sources.h"
 #include "model/average.h"
+#include "model/online.h"
 
 #include <string.h>
 
@@ -172,6 +173,7 @@ cov_model *cov_model_retain(cov_model *model) {
 void cov_model_free(cov_model *model) {
   if (!model || model->sharers-- > 0) return;
   composite_detach(model);
+  online_end(model);
   model_forget_fit(model);
   covariance_release(&model->kernel);
   cov_kernel_free((cov_kernel *)model->spec.kernel);
@@ -324,7 +326,7 @@ size_t cov_model_bytes(const cov_model *model) {
   size_t inferred = p->method->bytes ? p->method->bytes(p) : 0;
   return composite_bytes(model) + average_bytes(model) + model->memory.bytes +
          model->row_memory.bytes + model->functional_memory.bytes + plan_bytes(&model->plan) +
-         inferred;
+         online_bytes(model) + inferred;
 }
 
 void cov_model_monitor(cov_model *model, cov_monitor monitor) {

@@ -40,6 +40,7 @@ struct cov_model {
   cov_functional *functionals; /* by row; or null */
 
   latent_posterior posterior;
+  struct online *online; /* for a series that grows at its end; or null */
   bool params_stale;
   pthread_mutex_t lock; /* for bringing a const model up to date */
 
@@ -103,6 +104,13 @@ static inline size_t noise_slot(const cov_model *m, const points *set, size_t ro
   if (m->noise_count == 0 || (f && !f->noisy && !cov_functional_is_value(f))) return NO_PARAM;
   size_t level = m->noise_column == NO_COLUMN ? 1 : (size_t)column(set, m->noise_column)[row];
   return m->noise_slots[level - 1];
+}
+
+/* R at a row that has this error, before any factor of noise that varies. */
+static inline double noise_variance(const cov_model *m, const points *set, size_t row,
+                                    double error) {
+  size_t slot = noise_slot(m, set, row);
+  return (slot == NO_PARAM ? 0 : m->params.values[slot]) + square(error);
 }
 
 /* Refuses a spec, or rows for it, whose features do not go together. */

@@ -5,6 +5,7 @@
 #include "model/draws/draws.h"
 #include "model/emulator.h"
 #include "model/functionals.h"
+#include "model/online.h"
 
 #include <covary/system.h>
 #include <gsl/gsl_cblas.h>
@@ -106,9 +107,7 @@ static void add_trend(const cov_model *m, cov_workspace *w, bool whole, double *
 }
 
 static double noise_at(const cov_model *m, const points *at, cov_query query, size_t i) {
-  size_t slot = noise_slot(m, at, i);
-  return (slot == NO_PARAM ? 0 : m->params.values[slot]) +
-         (query.errors ? square(query.errors[i]) : 0);
+  return noise_variance(m, at, i, query.errors ? query.errors[i] : 0);
 }
 
 static cov_status write_deviations(const cov_model *m, cov_workspace *w, cov_query query,
@@ -218,6 +217,7 @@ cov_status model_predict_plain(const cov_model *model, cov_query query, cov_pred
 
 cov_status model_predict_gaussian(const cov_model *model, cov_query query, cov_prediction out,
                                   cov_error *error) {
+  if (online_predict(model, query, out)) return COV_OK;
   TRY(prepare(model, query, out.sd || out.sd_obs || out.cov, error));
   if (query.count == 0) return COV_OK;
   SCOPED(workspace_release) cov_workspace *own = NULL;

@@ -2,6 +2,7 @@
 #include "base/number.h"
 #include "model/average.h"
 #include "model/functionals.h"
+#include "model/online.h"
 
 #include <string.h>
 
@@ -41,6 +42,7 @@ cov_status cov_model_reserve(cov_model *model, size_t rows, cov_error *error) {
   bool reserved = p->reserved;
   TRY(model_reach(model, NOTHING_KNOWN, false, error));
   TRY(model_make_room(model, rows, error));
+  online_end(model);
   p->reserved = true;
   p->ranked = false;
   model->posterior.stage = NOTHING_KNOWN;
@@ -115,7 +117,8 @@ cov_status check_errors(const double *errors, incoming rows, cov_error *error) {
   return COV_OK;
 }
 
-void model_rows_changed(cov_model *m) {
+/* The rows before `first` are as they were at the last call. */
+static void take_note_of_rows(cov_model *m, size_t first) {
   m->spec.rows.count = model_rows(m);
   points_pad(&m->problem.x, m->kernel.columns);
   m->problem.revision++;
@@ -123,7 +126,8 @@ void model_rows_changed(cov_model *m) {
   bool alike = !m->problem.reweighted && !m->problem.x.functionals && !m->problem.noise_cov &&
                !m->spec.noise.kernel;
   const double *errors = own_column(m, COLUMN_ERROR);
-  for (size_t i = 1; i < model_rows(m); i++) alike &= errors[i] == errors[0];
+  if (first > 0) alike &= m->problem.noise_is_uniform || m->problem.noise_column != NO_COLUMN;
+  for (size_t i = first; i < model_rows(m); i++) alike &= errors[i] == errors[0];
   m->problem.noise_is_uniform = alike && m->noise_count <= 1;
   m->problem.noise_column = alike && m->noise_count > 1 ? m->noise_column : NO_COLUMN;
   solver *s = solver_of(m);
@@ -131,6 +135,8 @@ void model_rows_changed(cov_model *m) {
   m->plan.ranked = m->plan.settled = false;
   m->posterior.stage = NOTHING_KNOWN;
 }
+
+void model_rows_changed(cov_model *m) { take_note_of_rows(m, 0); }
 
 cov_status model_append(cov_model *m, cov_rows rows, cov_error *error) {
   incoming added = {rows.x, rows.count, m->last_number + 1, rows.numbers};
@@ -153,7 +159,7 @@ cov_status model_append(cov_model *m, cov_rows rows, cov_error *error) {
     m->last_number = larger(m->last_number, number);
   }
   variant_update(m, first);
-  model_rows_changed(m);
+  take_note_of_rows(m, first);
   return COV_OK;
 }
 
@@ -170,12 +176,16 @@ cov_status cov_model_add(cov_model *model, cov_rows rows, cov_error *error) {
     return FAIL(error, COV_INVALID,
                 "this model's only noise is its errors, so the new rows need errors too");
   TRY(model_reach(model, NOTHING_KNOWN, false, error));
+  bool was_current = online_is_current(model);
   /* Growing the room geometrically keeps the copying to O(n^2) for many rows. */
   size_t room = model->plan.room;
   if (after > room) TRY(model_make_room(model, larger(after, before + before / 8 + 16), error));
   cov_status status = model_append(model, rows, error);
   if (status == COV_OK && before == 0 && rows.functionals) status = model_start(model, error);
-  if (status == COV_OK) status = model_reach(model, NOTHING_KNOWN, true, error);
+  if (status == COV_OK && !(was_current && online_extend(model, before))) {
+    status = model_reach(model, NOTHING_KNOWN, true, error);
+    if (status == COV_OK) online_restart(model, before, was_current);
+  }
   if (status != COV_OK) {
     model->problem.x.count = before;
     model->last_number = last_number;

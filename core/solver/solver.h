@@ -163,6 +163,8 @@ typedef struct solver_ops {
   cov_status (*complete_log_det)(solver *s, double *log_det, cov_error *error);
   /* The solver that goes by this one's name when the problem is reweighted. */
   const struct solver_ops *if_reweighted;
+  /* For rows that arrive in order; see online.h. */
+  const struct online_ops *online;
   /* Takes one of the factored rows out of the factor. */
   void (*remove_row)(solver *s, size_t row);
   /* Takes over the factor of a solver of the same kind that had less room. */

@@ -286,7 +286,9 @@ COV_API bool cov_model_component_uses(const cov_model *model, size_t component, 
 /* Up to this many rows, adding and removing allocate nothing. The solver `auto` then keeps to
  * `dense`, if that fits in memory. */
 COV_API cov_status cov_model_reserve(cov_model *model, size_t rows, cov_error *error);
-/* Each costs O(n^2) for a row and keeps the parameters. On failure nothing changes. */
+/* Each costs up to O(n^2) for a row and keeps the parameters. On failure nothing changes. Unless
+ * room is reserved, `statespace` adds a row at the end of a series, and predicts beyond it, in
+ * O(1). */
 COV_API cov_status cov_model_add(cov_model *model, cov_rows rows, cov_error *error);
 COV_API cov_status cov_model_remove(cov_model *model, const size_t *indices, size_t count,
                                     cov_error *error);

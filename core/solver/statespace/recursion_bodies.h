@@ -1,6 +1,8 @@
 /* The recursions, written once. The including file defines MOST, a `pattern` with size_of,
  * start_of and end_of, and the loop FOR(i, from, to) over states, for its pattern p. */
 
+#include <float.h>
+
 #define ALL(i) FOR (i, 0, size_of(p))
 #define LOWER(i, k)                                                                                \
   ALL (i)                                                                                          \
@@ -79,6 +81,42 @@ BODY filter_two(const walk *w, double *covariance, double *means, strip *predict
   for (size_t i = 0; i < 2; i++) means[i] = mean[0][i], means[2 + i] = mean[1][i];
 }
 
+BODY update_mean(pattern p, const strip *b, size_t j, const double *gain, double *mean,
+                 double *values) {
+  double ahead[MOST];
+  move(p, b, j, mean, ahead);
+  double innovation = values[j] -= ahead[0];
+  ALL (i) mean[i] = ahead[i] + gain[i] * innovation;
+}
+
+/* Step j of the filter, on the covariance c and the means after the step before. */
+BODY filter_step(pattern p, const strip *b, const strip *q, const double *noise, size_t j,
+                 double (*c)[MOST], double (*mean)[MOST], strip *predicted, strip *values) {
+  double moved[MOST][MOST], gain[MOST];
+  ALL (i) {
+    ALL (l) moved[i][l] = NOTHING;
+    IN_ROW (k, i)
+      ALL (l) moved[i][l] += AT(b, i, k) * c[k][l];
+  }
+  LOWER (i, k) {
+    double sum = k == 0 || k >= start_of(p, i) ? AT(q, i, k) : NOTHING;
+    IN_ROW (l, i) sum += AT(b, i, l) * moved[k][l];
+    predicted[packed(i, k)][j] = c[i][k] = sum;
+  }
+  /* Two divisions side by side are done sooner than one and then a product. */
+  double finite = noise[j] < DBL_MAX ? noise[j] : DBL_MAX;
+  double precision = 1 / (c[0][0] + noise[j]), kept = finite / (c[0][0] + finite);
+  ALL (i) gain[i] = c[i][0] * precision;
+  /* With one state this loop is empty, and would still keep gcc from filling the lanes. */
+  if (size_of(p) > 1)
+    LOWER (i, k)
+      if (k > 0) c[i][k] = c[k][i] = c[i][k] - gain[i] * c[k][0];
+  /* The update is a product, since a difference would cancel. Infinite noise keeps P. */
+  ALL (i) c[i][0] = c[0][i] = c[i][0] * kept;
+  update_mean(p, b, j, gain, mean[0], values[0]);
+  update_mean(p, b, j, gain, mean[1], values[1]);
+}
+
 BODY filter(pattern p, const walk *w, double *covariance, double *means, strip *predicted,
             strip *values) {
   if (size_of(p) == 1) {
@@ -91,34 +129,11 @@ BODY filter(pattern p, const walk *w, double *covariance, double *means, strip *
   }
   const strip *b = w->b.data, *q = w->q.data;
   const double *noise = w->noise;
-  double c[MOST][MOST], moved[MOST][MOST], mean[FILTERED_TOGETHER][MOST], ahead[MOST], gain[MOST];
+  double c[MOST][MOST], mean[FILTERED_TOGETHER][MOST];
   LOWER (i, k) c[i][k] = c[k][i] = covariance[packed(i, k)];
   ALL (i) mean[0][i] = means[i], mean[1][i] = means[size_of(p) + i];
-  for (size_t j = 0, count = w->count; j < count; j++) {
-    ALL (i) {
-      ALL (l) moved[i][l] = NOTHING;
-      IN_ROW (k, i)
-        ALL (l) moved[i][l] += AT(b, i, k) * c[k][l];
-    }
-    LOWER (i, k) {
-      double sum = k == 0 || k >= start_of(p, i) ? AT(q, i, k) : NOTHING;
-      IN_ROW (l, i) sum += AT(b, i, l) * moved[k][l];
-      predicted[packed(i, k)][j] = c[i][k] = sum;
-    }
-    /* Two divisions side by side are done sooner than one and then a product. */
-    double precision = 1 / (c[0][0] + noise[j]), kept = noise[j] / (c[0][0] + noise[j]);
-    ALL (i) gain[i] = c[i][0] * precision;
-    LOWER (i, k)
-      if (k > 0) c[i][k] = c[k][i] = c[i][k] - gain[i] * c[k][0];
-    /* The update is a product, since a difference would cancel. Infinite noise keeps P. */
-    ALL (i) c[i][0] = c[0][i] = c[i][0] * (noise[j] < INFINITY ? kept : 1);
-#pragma GCC unroll FILTERED_TOGETHER
-    for (size_t v = 0; v < FILTERED_TOGETHER; v++) {
-      move(p, b, j, mean[v], ahead);
-      double innovation = values[v][j] -= ahead[0];
-      ALL (i) mean[v][i] = ahead[i] + gain[i] * innovation;
-    }
-  }
+  for (size_t j = 0, count = w->count; j < count; j++)
+    filter_step(p, b, q, noise, j, c, mean, predicted, values);
   LOWER (i, k) covariance[packed(i, k)] = c[i][k];
   ALL (i) means[i] = mean[0][i], means[size_of(p) + i] = mean[1][i];
 }

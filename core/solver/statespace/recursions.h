@@ -27,7 +27,7 @@ typedef struct walk {
   strip *gain;              /* column 0 of P, over s */
 } walk;
 
-enum { FILTERED_TOGETHER = 2 };
+enum { FILTERED_TOGETHER = 2, MOST_UNROLLED = 6 };
 
 typedef struct recursions {
   /* Writes P, and replaces two series of values by their innovations. */
@@ -49,5 +49,17 @@ extern const recursions any_recursions;
 
 /* Unrolled for the shape, if it is a common one. */
 const recursions *recursions_for(const shape *s);
+
+/* What `filter` carries, for a block of rows in each lane of a vector. */
+typedef struct lane_states {
+  _Alignas(64) double covariance[MOST_UNROLLED * (MOST_UNROLLED + 1) / 2][COV_LANES];
+  double means[FILTERED_TOGETHER * MOST_UNROLLED][COV_LANES];
+} lane_states;
+
+/* As `filter`, over a whole strip whose entry j belongs to lane j % COV_LANES. */
+typedef void lane_filter(const walk *w, lane_states *carried, strip *predicted, strip *values);
+
+/* Null unless the shape is a common one. */
+lane_filter *lane_filter_for(const shape *s);
 
 #endif

@@ -1,6 +1,7 @@
 #include "solver/statespace/series.h"
 
-#include <float.h>
+#include "solver/statespace/blocks.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,7 +15,7 @@ COV_VECTOR static void load_times(const series *x, stepper *s, size_t first, siz
   double *length = s->length;
   load(s->end, time, count, time[count - 1]);
   size_t fresh = first == 0;
-  length[0] = INFINITY;
+  length[0] = x->time_before ? time[0] - *x->time_before : INFINITY;
   EACH (j, count - fresh) length[j + fresh] = time[j + fresh] - (time + fresh - 1)[j];
   for (size_t j = count; j < padded(count); j++) length[j] = 0;
 }
@@ -49,7 +50,6 @@ void series_find_gains(const series *x, stepper *s, size_t first) { find_gains(x
 
 /* ---- Factoring and whitening ---- */
 
-/* Sets `root` to 1 / sqrt|s| and adds up log |s|. Gives the first unsound step, or their count. */
 COV_VECTOR static size_t judge_pivots(const stepper *s, const double *predicted, double limit,
                                       bool indefinite, double *root, double *log_det) {
   const double *noise = s->walk.noise;
@@ -73,6 +73,11 @@ COV_VECTOR static size_t judge_pivots(const stepper *s, const double *predicted,
   return count;
 }
 
+size_t strip_judge_pivots(const stepper *s, const double *predicted, double least, bool indefinite,
+                          double *root, double *log_det) {
+  return judge_pivots(s, predicted, least, indefinite, root, log_det);
+}
+
 /* By Sylvester's law of inertia, the posterior is proper just if these add up to 0. */
 static int count_excess_of_negatives(const walk *w, const double *predicted) {
   int excess = 0;
@@ -85,36 +90,49 @@ COV_VECTOR static void write_product(double *out, const double *a, const double 
   EACH (j, count) out[j] = a[j] * b[j];
 }
 
-size_t series_factor(const series *x, stepper *s, vectors b, double least, double *log_det) {
+size_t series_resume(const series *x, stepper *s, size_t first, vectors b, double least,
+                     filter_state *state) {
   size_t size = s->shape.size, together = smaller(b.count, FILTERED_TOGETHER);
-  double carried[triangle(size)], means[FILTERED_TOGETHER * size];
-  memset(carried, 0, sizeof carried);
-  memset(means, 0, sizeof means);
   strip *values = s->free;
   double *root = s->free[FILTERED_TOGETHER];
   memset(values, 0, FILTERED_TOGETHER * sizeof *values);
-  *log_det = 0;
   int excess = 0;
-  FORWARDS (first, x) {
+  for (; first < x->count; first += STEPS) {
     size_t count = series_enter(x, s, first, B_AND_Q);
-    strip *predicted = strips_at(x->predicted, triangle(size), first);
+    strip *predicted = strips_at(x->predicted, triangle(size), x->keeps_no_factor ? 0 : first);
     memcpy(s->walk.noise, x->noise + first, count * sizeof(double));
     for (size_t k = 0; k < together; k++) {
       memcpy(values[k], vector_at(b, k) + first, count * sizeof(double));
       expect_values(s, vector_at(b, k));
     }
     expect_values(s, x->noise);
-    expect_strips(s, x->predicted, triangle(size));
-    s->run->filter(&s->walk, carried, means, predicted, values);
-    size_t sound = judge_pivots(s, *predicted, least, x->indefinite, root, log_det);
+    if (!x->keeps_no_factor) expect_strips(s, x->predicted, triangle(size));
+    s->run->filter(&s->walk, state->covariance, state->means, predicted, values);
+    size_t sound = judge_pivots(s, *predicted, least, x->indefinite, root, &state->log_det);
     if (sound < count) return first + sound;
     if (x->indefinite) excess += count_excess_of_negatives(&s->walk, *predicted);
-    for (size_t k = 0; k < together; k++)
-      write_product(vector_at(b, k) + first, values[k], root, count);
+    if (b.count > together) find_gains(x, s, first);
+    for (size_t k = 0; k < b.count; k++) {
+      double *own = vector_at(b, k) + first;
+      if (k >= together) s->run->innovate(&s->walk, state->means + k * size, own);
+      write_product(own, k < together ? values[k] : own, root, count);
+    }
   }
-  if (excess != 0) return 0;
-  if (b.count > together) series_whiten(x, s, some_of(b, together, b.count - together));
-  return x->count;
+  return excess != 0 ? 0 : x->count;
+}
+
+size_t series_factor(const series *x, stepper *s, vectors b, double least, double *log_det) {
+  size_t size = s->shape.size, together = smaller(b.count, FILTERED_TOGETHER);
+  double carried[triangle(size)], means[FILTERED_TOGETHER * size];
+  memset(carried, 0, sizeof carried);
+  memset(means, 0, sizeof means);
+  filter_state state = {carried, means};
+  size_t done = 0, sound = filter_blocks(x, s, some_of(b, 0, together), least, &state, &done);
+  if (sound == done) sound = series_resume(x, s, done, some_of(b, 0, together), least, &state);
+  *log_det = state.log_det;
+  if (sound == x->count && b.count > together)
+    series_whiten(x, s, some_of(b, together, b.count - together));
+  return sound;
 }
 
 COV_VECTOR static void find_roots(const walk *w, bool with_signs, double *root) {

@@ -4,11 +4,17 @@
 
 #include "solver/statespace/stepper.h"
 
+#include <float.h>
+
 typedef struct series {
   size_t count;
   const double *time, *noise; /* infinite noise marks a time with no observation */
   strip *predicted;           /* the factor: the state's covariance before each observation */
   bool indefinite;            /* some noise is negative, and so are as many pivots */
+  const double *time_before;  /* of the row that the first follows; null if there is none */
+  bool noise_is_uniform;
+  bool keeps_no_factor; /* series_factor spares the memory traffic, and writes only the first strips
+                         */
 } series;
 
 /* A quantity of `width` numbers for each row lies in `width` strips for each run of STEPS rows. */
@@ -38,6 +44,26 @@ static inline void expect_strips(const stepper *s, strip *all, size_t width) {
 
 /* Adds the gains, from the factor. */
 void series_find_gains(const series *x, stepper *s, size_t first);
+
+/* Sets `root` to 1 / sqrt|s| for each pivot s of the present strip, and adds up log |s|. Gives the
+ * first step whose pivot is not above the share `least` of its prior variance, or their count. */
+size_t strip_judge_pivots(const stepper *s, const double *predicted, double least, bool indefinite,
+                          double *root, double *log_det);
+
+/* The filter between two rows. */
+typedef struct filter_state {
+  double *covariance; /* packed */
+  double *means;      /* a state for each vector, and for no fewer than FILTERED_TOGETHER */
+  double log_det;
+} filter_state;
+
+/* As series_factor, but it goes on from a state at row `first`, which starts a strip. */
+size_t series_resume(const series *x, stepper *s, size_t first, vectors b, double least,
+                     filter_state *state);
+
+/* A variance below this share of the prior's may be rounding alone. The dense solver's limit goes
+ * on rising with the rows, but a filter's rounding does not. */
+static inline double least_pivot(size_t rows) { return 2 * fmin((double)rows, 1e3) * DBL_EPSILON; }
 
 /* Finds the factor and whitens b. Gives `count`, or the first row whose variance given those before
  * is not above the share `least` of its prior one. */

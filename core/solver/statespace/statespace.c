@@ -1,12 +1,11 @@
 /* A Kalman filter over the rows in order of time. W gives the innovations, each over its standard
  * deviation, and leaves them in that order. */
 #include "base/parallel.h"
-#include "solver/solver.h"
+#include "solver/online.h"
 #include "solver/statespace/gradient.h"
 #include "solver/statespace/posterior.h"
 
 #include <covary/system.h>
-#include <float.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
@@ -24,6 +23,7 @@ typedef struct statespace {
   matern_tables tables;
   series series;
   double log_det;
+  size_t unused_factors; /* in a row, up to the present one */
   stepper stepper, second_stepper;
   store predicted, adjoints, states, roots;
 
@@ -163,7 +163,7 @@ static cov_status refresh(statespace *s, cov_error *error) {
     mode_prepare(&f->parts[i].mode, s->tables, &s->base.memory);
   stepper_follow(&s->stepper, f, f->blocks, f->block_count, &s->base.memory);
   s->series = (series){p->x.count, .predicted = reserve(s, &s->predicted, triangle(f->size)),
-                       .indefinite = p->negative_noise};
+                       .indefinite = p->negative_noise, .noise_is_uniform = p->noise_is_uniform};
   TRY(check_memory(s, error));
   const double *time = column(&p->x, f->column);
   if (!s->order_known || s->revision != p->revision) TRY(find_order(s, time, error));
@@ -172,12 +172,24 @@ static cov_status refresh(statespace *s, cov_error *error) {
   return COV_OK;
 }
 
-/* A variance below this share of the prior's may be rounding alone. The dense solver's limit goes
- * on rising with the rows, but a filter's rounding does not. */
-static double least_pivot(size_t rows) { return 2 * fmin((double)rows, 1e3) * DBL_EPSILON; }
+/* A sampler asks for the evidence alone, time after time, and writing the factor to memory would
+ * take longer than finding it. It is then found again if it is needed after all. Predictions need
+ * not ask, since their weights have been through whiten_transposed. */
+enum { UNUSED_BEFORE_SPARING = 3 };
+
+static const series *factored_series(statespace *s) {
+  double same_log_det;
+  s->unused_factors = 0;
+  if (!s->series.keeps_no_factor) return &s->series;
+  s->series.keeps_no_factor = false;
+  series_factor(&s->series, &s->stepper, (vectors){0}, 0, &same_log_det);
+  return &s->series;
+}
 
 static cov_status factor(statespace *s, vectors b, cov_error *error) {
   TRY(refresh(s, error));
+  bool is_for_evidence = b.count > 0 && b.count <= FILTERED_TOGETHER;
+  s->series.keeps_no_factor = s->unused_factors++ >= UNUSED_BEFORE_SPARING && is_for_evidence;
   TRY(poll(s, "filtering", error));
   for (size_t k = 0; k < b.count; k++) to_time_order(s, vector_at(b, k));
   size_t n = s->series.count;
@@ -198,7 +210,7 @@ static cov_status whiten(solver *base, vectors b, double *log_det, cov_error *er
     /* Cross-validation comes here while other threads may be predicting. */
     pthread_mutex_lock(&s->stepper_lock);
     for (size_t k = 0; k < b.count; k++) to_time_order(s, vector_at(b, k));
-    series_whiten(&s->series, &s->stepper, b);
+    series_whiten(factored_series(s), &s->stepper, b);
     pthread_mutex_unlock(&s->stepper_lock);
   }
   if (log_det) *log_det = s->log_det;
@@ -207,14 +219,14 @@ static cov_status whiten(solver *base, vectors b, double *log_det, cov_error *er
 
 static void whiten_transposed(const solver *base, vectors b) {
   statespace *s = (statespace *)base;
-  series_whiten_transposed(&s->series, &s->stepper, b);
+  series_whiten_transposed(factored_series(s), &s->stepper, b);
   for (size_t k = 0; k < b.count; k++) to_row_order(s, vector_at(b, k));
 }
 
 static void divide(const solver *base, double *v) {
   statespace *s = (statespace *)base;
   to_time_order(s, v);
-  series_whiten(&s->series, &s->stepper, (vectors){v, 1});
+  series_whiten(factored_series(s), &s->stepper, (vectors){v, 1});
   whiten_transposed(base, (vectors){v, 1});
 }
 
@@ -260,6 +272,7 @@ static cov_status run_contraction(contraction *c, double *gradient, cov_error *e
   reserve(s, &s->adjoints, f->size);
   s->smoothing.count = 0;
   TRY(check_memory(s, error));
+  factored_series(s);
   run_shared(threads, contract_share, c);
   to_row_order(s, c->diagonal);
   for (const dependence *d = chain.list; d < chain.list + chain.count; d++)
@@ -285,7 +298,7 @@ static cov_status contract_difference(solver *base, const double *a, const doubl
 static cov_status inverse_diagonal(solver *base, double *out, cov_error *error) {
   (void)error;
   statespace *s = (statespace *)base;
-  series_inverse_diagonal(&s->series, &s->stepper, out);
+  series_inverse_diagonal(factored_series(s), &s->stepper, out);
   to_row_order(s, out);
   return COV_OK;
 }
@@ -417,5 +430,6 @@ const solver_ops statespace_solver = {.name = "statespace",
                                       .draw = draw,
                                       .divide = divide,
                                       .contract_difference = contract_difference,
+                                      .online = &statespace_online,
                                       .describe = describe,
                                       .release = release};
