@@ -63,13 +63,13 @@ for lib in from-clone/lib from-archive/lib64 from-deb/usr/lib; do
 done
 
 echo "with and without GDAL"
-printf 'print(gp.reproject(155, 463, "EPSG:28992 km", "EPSG:28992"))' >project.lua
-from-deb/usr/bin/covary project.lua | grep -q 463000
-(from-archive/bin/covary project.lua || true) 2>&1 | grep -q 'install libgdal-dev'
+project='print(gp.reproject(155, 463, "EPSG:28992 km", "EPSG:28992"))'
+from-deb/usr/bin/covary -e "$project" | grep -q 463000
+(from-archive/bin/covary -e "$project" || true) 2>&1 | grep -q 'install libgdal-dev'
 
 echo "the wheel"
 from-wheel/bin/pip install --quiet --no-deps "$top"/build/packages/covary-*.whl
 # NumPy is all that the environment has besides.
 ln -s "$("$python" -c 'import numpy; print(*numpy.__path__)')" from-wheel/lib/python3*/site-packages
 from-wheel/bin/python "$top/tests/python/installed.py"
-from-wheel/bin/covary project.lua | grep -q 463000
+from-wheel/bin/covary -e "$project" | grep -q 463000
