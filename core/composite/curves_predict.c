@@ -134,22 +134,34 @@ static cov_status locate(const cov_model *m, cov_query query, values *v, arena *
   return COV_OK;
 }
 
+/* The loadings of the points from `first` on that are of one run. */
+static vectors run_from(const values *v, size_t first) {
+  size_t end = first;
+  while (end < v->loadings.count && v->run_of[end] == v->run_of[first]) end++;
+  return some_of(v->loadings, first, end - first);
+}
+
 /* What the components leave out is shared within a run, and independent between runs. */
-COV_VECTOR static void fill_covariance(const cov_model *m, const values *v, const double *of_scores,
-                                       double *work, double *cov) {
+static void fill_covariance(const cov_model *m, const values *v, const double *of_scores,
+                            double *work, double *cov) {
   size_t count = v->loadings.count, runs = v->runs.count, components = m->composite->count;
-  size_t width = model_width(m) - 1, used = 0;
-  for (size_t i = 0; i < count; i++)
-    for (size_t j = 0, a = v->run_of[i]; j <= i; j++) {
-      size_t b = v->run_of[j];
-      if (j == 0 || b != v->run_of[j - 1]) {
-        bool same = memcmp(v->runs.x + a * width, v->runs.x + b * width, width * sizeof *work) == 0;
-        used = same ? v->loadings.stride : components;
-        memcpy(work, vector_at(v->loadings, i), used * sizeof *work);
-        for (size_t k = 0; k < components; k++) work[k] *= of_scores[(k * runs + a) * runs + b];
-      }
-      cov[i * count + j] = dot(work, vector_at(v->loadings, j), used);
+  size_t width = model_width(m) - 1, stride = v->loadings.stride;
+  for (size_t i = 0, a = 0; a < runs; a++) {
+    vectors left = run_from(v, i);
+    memcpy(work, left.data, left.count * stride * sizeof *work);
+    for (size_t j = 0, b = 0; b <= a; b++) {
+      vectors right = run_from(v, j);
+      bool same = memcmp(v->runs.x + a * width, v->runs.x + b * width, width * sizeof *work) == 0;
+      for (size_t r = 0; r < left.count; r++)
+        for (size_t k = 0; k < components; k++)
+          work[r * stride + k] = vector_at(left, r)[k] * of_scores[(k * runs + a) * runs + b];
+      cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasTrans, (int)left.count, (int)right.count,
+                  (int)(same ? stride : components), 1, work, (int)stride, right.data, (int)stride,
+                  0, cov + i * count + j, (int)count);
+      j += right.count;
     }
+    i += left.count;
+  }
   matrix_mirror(cov, count);
 }
 
@@ -168,7 +180,7 @@ cov_status curves_moments(const cov_model *m, cov_query query, cov_prediction ou
   values v;
   cov_prediction scores;
   TRY(locate(m, query, &v, &scratch, error));
-  double *work = NUMBERS(&scratch, v.loadings.stride);
+  double *work = NUMBERS(&scratch, out.cov ? query.count * v.loadings.stride : 0);
   TRY(predict_scores(m, v.runs, out, &scores, &scratch, error));
   for (size_t i = 0; i < query.count; i++) {
     double value = v.centres[i];

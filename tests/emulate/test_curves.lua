@@ -73,6 +73,13 @@ T.test("a table's names give positions, and a failed run is skipped", function()
   local p = named:predict{damping = 0.3, rate = 1.5, size = 1}
   T.near(named:predict{damping = 0.3, rate = 1.5, size = 1, position = 1.25}.mean[1],
          (p["t1.0"].mean[1] + p["t1.5"].mean[1]) / 2, 1e-9)
+  local at = {damping = {0.1, 0.1, 0.11}, rate = {1, 1, 1}, size = {1, 1, 1}, position = {9, 12, 9}}
+  local joint, draws = named:predict(at, {cov = true}), named:sample(at, 4000, {seed = 1})
+  for i = 1, 3 do
+    T.near(joint.cov[i][i], joint.sd[i]^2, 1e-6)
+    T.near(((draws:column(1) - joint.mean[1]) * (draws:column(i) - joint.mean[i])):mean(),
+           joint.cov[1][i], 0.1, joint.sd[1] * joint.sd[i])
+  end
   T.equal(#gp.names(named:data()), 3 + WIDTH)
 end)
 
