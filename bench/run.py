@@ -18,6 +18,7 @@ from pathlib import Path
 
 from averaging import averaging
 from binding import python
+from births import births
 from approximate import approximate
 from classify import classify
 from cluster import cluster
@@ -37,7 +38,7 @@ from suites import SUITES as GENERAL_SUITES, Row
 from survey import survey
 from targets import Results, Target
 
-SUITES = {**GENERAL_SUITES, "approximate": approximate,
+SUITES = {**GENERAL_SUITES, "approximate": approximate, "births": births,
           "latent": latent, "emulate": emulate,
           "stream": stream,
           "classify": classify, "averaging": averaging, "families": families,

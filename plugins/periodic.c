@@ -35,37 +35,50 @@ COV_SMOOTHNESS(smoothness, INFINITY)
 /* One input's factor is exp(w (cos t - 1)), with w = 1 / length^2 and t = 2 pi d / period. Its
  * derivatives in t are itself times the polynomials `bell`. */
 static inline void differentiate_along(const cov_setup *setup, const cov_batch *batch, size_t input,
-                                       size_t order, size_t j) {
+                                       size_t order) {
   static const double choose[][COV_MOST_DIRECTIONS + 1] = {
       {1}, {1, 1}, {1, 2, 1}, {1, 3, 3, 1}, {1, 4, 6, 4, 1}};
-  double frequency = 1 / setup->p[PERIOD], sharp = sharpness(setup->p[LENGTH + input]);
-  double turns = frequency * (batch->a[input][j] - batch->b[input][j]), w = sharp * sharp;
-  double sine = w * cov_sin_turns(turns), cosine = w * cov_cos_turns(turns);
-  double exponent[] = {cosine, -sine, -cosine, sine}; /* its derivatives, which repeat */
-  double bell[COV_MOST_DIRECTIONS + 2] = {1}, by_log_w = 0, scale = 1;
-  for (size_t n = 0; n <= order; n++)
-    for (size_t k = 0; k <= n; k++)
-      bell[n + 1] += choose[n][k] * bell[n - k] * exponent[(k + 1) % 4];
-  for (size_t k = 1; k <= order; k++) {
-    by_log_w += choose[order][k] * bell[order - k] * exponent[k % 4];
-    scale *= 2 * COV_PI * frequency;
+  const double frequency = 1 / setup->p[PERIOD], sharp = sharpness(setup->p[LENGTH + input]);
+  const double w = sharp * sharp, scale = pow(2 * COV_PI * frequency, (double)order);
+  const double *a = batch->a[input], *b = batch->b[input];
+  double *value = batch->value, *factor = batch->slope;
+  double *d_period = batch->dp[PERIOD], *d_length = batch->dp[LENGTH + input];
+  /* Under `omp simd` the small arrays would stay in memory. */
+  COV_INDEPENDENT for (size_t j = 0; j < (batch->count & -(size_t)COV_LANES); j++) {
+    double turns = frequency * (a[j] - b[j]);
+    double sine = w * cov_sin_turns(turns), cosine = w * cov_cos_turns(turns);
+    double exponent[] = {cosine, -sine, -cosine, sine}; /* its derivatives, which repeat */
+    double bell[COV_MOST_DIRECTIONS + 2] = {1}, by_log_w = 0;
+#pragma GCC unroll 8
+    for (size_t n = 0; n <= order; n++) {
+#pragma GCC unroll 8
+      for (size_t k = 0; k <= n; k++)
+        bell[n + 1] += choose[n][k] * bell[n - k] * exponent[(k + 1) % 4];
+    }
+#pragma GCC unroll 8
+    for (size_t k = 1; k <= order; k++)
+      by_log_w += choose[order][k] * bell[order - k] * exponent[k % 4];
+    double by_t = bell[order + 1] - bell[1] * bell[order], rest = scale * value[j];
+    factor[j] = scale * bell[order];
+    value[j] *= factor[j];
+    d_period[j] = d_period[j] * factor[j] -
+                  rest * frequency * ((double)order * bell[order] + 2 * COV_PI * turns * by_t);
+    d_length[j] = d_length[j] * factor[j] - 2 * rest * sharp * by_log_w;
   }
-  double by_t = bell[order + 1] - bell[1] * bell[order], rest = scale * batch->value[j];
-  batch->value[j] = rest * bell[order];
-  if (!batch->gradient) return;
-  for (size_t k = 0; k < LENGTH + setup->inputs; k++) batch->dp[k][j] *= scale * bell[order];
-  batch->dp[PERIOD][j] -=
-      rest * frequency * ((double)order * bell[order] + 2 * COV_PI * turns * by_t);
-  batch->dp[LENGTH + input][j] -= 2 * rest * sharp * by_log_w;
+  for (size_t i = 0; batch->gradient && i < setup->inputs; i++)
+    if (i != input) COV_EACH (j, batch) batch->dp[LENGTH + i][j] *= factor[j];
 }
 
-static void derivative(const cov_setup *setup, const cov_batch *batch,
-                       const cov_derivative *which) {
+/* Each call has a constant order, and so becomes a vector loop of its own. */
+COV_VECTOR static void derivative(const cov_setup *setup, const cov_batch *batch,
+                                  const cov_derivative *which) {
   evaluate(setup, batch);
   for (size_t i = 0; i < setup->inputs; i++) {
     size_t order = cov_order_along(which, i);
-    for (size_t j = 0; order && j < batch->count; j++)
-      differentiate_along(setup, batch, i, order, j);
+    if (order == 1) differentiate_along(setup, batch, i, 1);
+    if (order == 2) differentiate_along(setup, batch, i, 2);
+    if (order == 3) differentiate_along(setup, batch, i, 3);
+    if (order == 4) differentiate_along(setup, batch, i, 4);
   }
   if (cov_sign_of(which) > 0) return;
   COV_EACH (j, batch) batch->value[j] *= -1;

@@ -16,7 +16,7 @@ from ._functions import call as _call
 from ._functions import (compare, define, define_likelihood, design, experts, fixed, formula, gamma,
                          half_cauchy, kernel, load, load_plugin, lognormal, loguniform, minimize,
                          normal, optimizer, param, read, score, search, uniform)
-from ._functions import extract, reproject
+from ._functions import extract, periodogram, reproject
 from ._kernel import Constructor, Kernel, Param
 from ._model import Draws, Model, Ranking
 from ._objects import Object, Point
@@ -40,7 +40,8 @@ __all__ = [
     "changepoint", "compare", "define", "define_likelihood", "extract", "reproject", "design",
     "experts", "fixed", "formula", "gamma", "get_include", "half_cauchy", "kernel",
     "kernels", "load", "load_plugin", "lognormal", "loguniform", "minimize", "normal", "optimizer",
-    "param", "read", "scale", "score", "search", "spectral_mixture", "uniform", "warp"]
+    "param", "periodogram",
+    "read", "scale", "score", "search", "spectral_mixture", "uniform", "warp"]
 __version__: str = _library.session.one("constant", "version")
 
 

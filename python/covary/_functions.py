@@ -129,6 +129,20 @@ def score(y: Any, prediction: Mapping[str, Any]) -> Result:
     return cast(Result, session.one("score", y, original, prediction))
 
 
+def periodogram(x: Any = None, y: Any = None, *, data: Any = None, errors: Any = None,
+                model: Model | None = None, output: str | int | None = None,
+                shortest: float | None = None, longest: float | None = None,
+                oversampling: float | None = None, **options: Any) -> Object:
+    """The Lomb-Scargle periodogram of data, or of a model's residuals.
+
+    It has `frequency`, `period`, `power`, a table of the highest `peaks`, and `plot()`.
+    """
+    given = _frames.settle(keywords(locals()))
+    if model is not None and "x" in given:
+        given["x"] = _options.from_one(given["x"])
+    return cast(Object, Session().one("call", "periodogram", _options.translate(given)))
+
+
 def search(x: Any = None, y: Any = None, *, data: Any = None, kernels: Sequence[Any] | None = None,
            count: int | None = None, seconds: float | None = None, seed: int | None = None,
            **options: Any) -> Ranking:

@@ -89,6 +89,7 @@ local oddities = {
 --- suits it: those under its name, and then the common ones.
 local usual = {
   model = {{xy}}, experts = {{xy}}, search = {{with(xy, {count = 1, kernels = {"se"}})}},
+  periodogram = {{xy}},
   variogram = {{xy}}, compare = {{{plain, plain}}}, load = {{"saved.json"}}, read = {{"saved.csv"}},
   write = {{"out.csv", data}}, save = {{"out.json"}}, report = {{"out.html"}},
   score = {{ahead.y, plain:predict(ahead)}}, define = {{{name = "own", formula = "exp(-r)"}}},

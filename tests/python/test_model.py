@@ -149,6 +149,15 @@ class Numbers(Case):
         near(ranking[1].log_bayes_factor, runs[0].log_marginal - runs[1].log_marginal)
 
 
+class Periods(Case):
+    def test_the_periodogram_is_of_data_or_of_residuals(self) -> None:
+        t = np.sort(np.random.default_rng(1).uniform(0, 100, 80))
+        y = 3 * np.sin(2 * np.pi * t / 11) + np.sin(2 * np.pi * t / 3)
+        self.assertAlmostEqual(covary.periodogram(t, y).peaks["period"][0], 11, delta=0.1)
+        m = Model(x=t, y=y, kernel=K.cosine(period=11, variance=9), noise=0.5)
+        self.assertAlmostEqual(covary.periodogram(model=m, x=0).peaks["period"][0], 3, delta=0.01)
+
+
 class Failures(Case):
     def test_errors_have_fitting_types(self) -> None:
         m = Model(X, Y, kernel="se")

@@ -21,6 +21,7 @@
 #include <covary/many.h>
 #include <covary/mcmc.h>
 #include <covary/misfit.h>
+#include <covary/periodogram.h>
 #include <covary/predictive.h>
 #include <covary/random.h>
 #include <covary/raster.h>
