@@ -134,7 +134,8 @@ end
 local function fit_panel(s, j, output)
   local p, layers = s:along(j, s:axis(j, 1)), {}
   if s.about.has_noise and p.sd_obs and not s.rows.errors and not s.about.likelihood then
-    local level = s.about.noise_by and " at " .. s:describe{s:find(s.about.noise_by, "noise")} or ""
+    local by = s.about.noise_by and s:find(s.about.noise_by, "noise")
+    local level = by and by ~= output and " at " .. s:describe{by} or ""
     layers[1] = band(p, p.sd_obs, "wide", "± 2 sd of new data" .. level)
     if p.curve then
       layers[1].low, layers[1].high = p.lower_obs, p.upper_obs
