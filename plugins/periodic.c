@@ -66,7 +66,8 @@ static inline void differentiate_along(const cov_setup *setup, const cov_batch *
     d_length[j] = d_length[j] * factor[j] - 2 * rest * sharp * by_log_w;
   }
   for (size_t i = 0; batch->gradient && i < setup->inputs; i++)
-    if (i != input) COV_EACH (j, batch) batch->dp[LENGTH + i][j] *= factor[j];
+    if (i != input)
+      COV_EACH (j, batch) batch->dp[LENGTH + i][j] *= factor[j];
 }
 
 /* Each call has a constant order, and so becomes a vector loop of its own. */

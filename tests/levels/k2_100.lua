@@ -1,5 +1,5 @@
--- The planet K2-100 b under its star's activity, from the velocity and two indicators. The figures to
--- match are those of such a model written out by hand, whose other priors were not the same.
+-- The planet K2-100 b under its star's activity, from the velocity and two indicators. The figures
+-- to match are those of such a model written out by hand, whose other priors may have differed.
 local T = require "testing"
 local gp = require "covary"
 

@@ -1,12 +1,12 @@
 -- The call that is being typed, and the options that it takes. The call itself is asked: it is
 -- given an option that none has, and so stops at its own check, before it does anything.
-local calls = require "covary.calls"
 local gp = require "covary"
 local options = require "covary.options"
 
 local call = {}
 
-local UNKNOWN = "?"
+--- So unlike any name that a refusal lists them all, and suggests none.
+local UNKNOWN = ("#"):rep(16)
 
 ---@class Site
 ---@field callee string the code up to the end of the function's name
@@ -56,8 +56,9 @@ function call.site(code)
   end
 end
 
---- What stands in for the arguments before the options, in turn. None can name a file.
-local STAND_INS = table.pack(nil, 1, "", {1}, function() end, gp.kernels.constant{})
+--- What stands in for the arguments before the options, in turn. The path can be no file's, and has
+--- the ending that allows the most options.
+local STAND_INS = table.pack(nil, 1, "/dev/null/.tif", {1}, function() end, gp.kernels.constant{})
 
 --- Only a call whose usage shows options is sure to refuse an unknown one. Within an option, a
 --- method may overlook it and go on, whereas a function would lack all else that it needs.
@@ -66,7 +67,9 @@ local STAND_INS = table.pack(nil, 1, "", {1}, function() end, gp.kernels.constan
 ---@param site Site
 ---@return boolean
 local function is_safe_to_ask(f, object, site)
-  if not calls.name(f) or object ~= nil and site.keys[1] then return false end
+  local is_call = type(f) == "function"
+  for _, public in pairs(gp) do is_call = is_call or rawequal(public, f) end
+  if not is_call or object ~= nil and site.keys[1] then return false end
   local ok, text = pcall(require("covary.help").text, f)
   return ok and text:find("^[^\n]*=") ~= nil
 end
@@ -88,7 +91,7 @@ function call.options(f, object, site)
     local allowed, message = options.allowed_by(f, table.unpack(arguments, 1, last))
     if allowed then return allowed end
     -- The engine checks the words of kernel text, and lists their few options when it refuses one.
-    local listed = message:match("'%" .. UNKNOWN .. "'; choose from (.*)")
+    local listed = message:match("'" .. UNKNOWN .. "'; choose from (.*)")
     if listed then
       allowed = {}
       for name in listed:gmatch("[%w_]+") do allowed[name] = "any" end
