@@ -37,10 +37,11 @@ from stream import stream
 from suites import SUITES as GENERAL_SUITES, Row
 from survey import survey
 from targets import Results, Target
+from totals import totals
 
 SUITES = {**GENERAL_SUITES, "approximate": approximate, "births": births,
           "latent": latent, "emulate": emulate,
-          "stream": stream,
+          "stream": stream, "totals": totals,
           "classify": classify, "averaging": averaging, "families": families,
           "python": python, "draws": draws, "survey": survey, "kin40k": kin40k, "cluster": cluster,
           "search": search, "minimize": minimize, "slopes": slopes, "posterior": posterior}

@@ -1,4 +1,5 @@
 /* From the latent process's predictions and draws to those of y. */
+#include "base/parallel.h"
 #include "model/average.h"
 #include "model/functionals.h"
 #include "model/predictive.h"
@@ -247,6 +248,20 @@ static cov_status draw_scales(const cov_model *m, cov_query query, vectors draws
   return COV_OK;
 }
 
+typedef struct responses {
+  const marginal *at;
+  size_t count;
+  vectors draws;
+} responses;
+
+static void respond_share(void *context, int thread, int threads) {
+  const responses *r = context;
+  for (size_t j = (size_t)thread; j < r->draws.count; j += (size_t)threads) {
+    double *draw = vector_at(r->draws, j);
+    for (size_t i = 0; i < r->count; i++) draw[i] = marginal_response(r->at[i], draw[i]);
+  }
+}
+
 /* From draws of the latent process to those of the expected observation, or of a new one. */
 static cov_status observe_draws(const cov_model *m, cov_query query, bool noisy, vectors draws,
                                 gsl_rng *generator, cov_error *error) {
@@ -261,10 +276,14 @@ static cov_status observe_draws(const cov_model *m, cov_query query, bool noisy,
     at[i] = (marginal){&seen, .row = model_row_data(m, &query, i)};
     if (adds_noise) at[i].noise_sd = sqrt(factors[i] * at[i].row.noise);
   }
-  for (size_t j = 0; j < draws.count; j++) {
+  const double nanoseconds = 10;
+  if (!noisy)
+    run_shared(threads_for(nanoseconds * (double)(draws.count * query.count), threads_available()),
+               respond_share, &(responses){at, query.count, draws});
+  for (size_t j = 0; noisy && j < draws.count; j++) {
     double *draw = vector_at(draws, j);
     for (size_t i = 0; i < query.count; i++)
-      draw[i] = marginal_observe(at[i], draw[i], noisy, generator);
+      draw[i] = marginal_observe(at[i], draw[i], true, generator);
   }
   return COV_OK;
 }

@@ -34,15 +34,26 @@ static cov_uncertain uncertain_of(lua_State *L, size_t *width) {
   return u;
 }
 
+static void push_indices(lua_State *L, const cov_index *indices, size_t count) {
+  lua_newtable(L);
+  double *value = covl_set_vector(L, "value", count), *lower = covl_set_vector(L, "lower", count);
+  double *upper = covl_set_vector(L, "upper", count);
+  for (size_t j = 0; j < count; j++) {
+    value[j] = indices[j].value;
+    lower[j] = indices[j].posterior.lower;
+    upper[j] = indices[j].posterior.upper;
+  }
+}
+
 /* sobol(model, options): the first-order and the total indices. */
 static int sobol(lua_State *L) {
   size_t width;
   cov_uncertain u = uncertain_of(L, &width);
-  cov_estimate *found = covl_scratch(L, 2 * width, sizeof *found);
+  cov_index *found = covl_scratch(L, 2 * width, sizeof *found);
   cov_error error;
   covl_check(L, cov_model_sobol(model_of(L), u, found, found + width, &error), &error);
-  covl_push_estimates(L, found, width);
-  covl_push_estimates(L, found + width, width);
+  push_indices(L, found, width);
+  push_indices(L, found + width, width);
   return 2;
 }
 

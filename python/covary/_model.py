@@ -289,7 +289,8 @@ class Model(Stored):
     def predict(self, x: Any, *, cov: bool | None = None, sd: bool | None = None,
                 component: int | str | None = None, errors: Any = None, level: float | None = None,
                 latent: bool | None = None, output: int | str | None = None, exposure: Any = None,
-                derivative: Any = None, best: bool | None = None, **options: Any) -> Result:
+                derivative: Any = None, best: bool | None = None, exceeds: float | None = None,
+                **options: Any) -> Result:
         """The posterior at some points: `mean`, `sd` of the function, and `sd_obs` of new data.
 
         `x` has a point in each row; a data frame's columns are matched by name. For classes the
@@ -303,6 +304,7 @@ class Model(Stored):
         errors      Standard deviations of the new observations, for `sd_obs`.
         latent      True stays on the scale of the transform or of the likelihood's link.
         best        True predicts at the model's own parameters, with no averaging.
+        exceeds     Adds `exceeds`, the probability that the function is above this.
         """
         found: Result = self._method("predict", self._points(x), **keywords(locals(), "x"))
         if "probability" in found:
@@ -338,6 +340,49 @@ class Model(Stored):
         if isinstance(draws, Object):
             return np.array(list(draws))
         return draws - 1 if noise and hasattr(self, "classes") else draws
+
+    def total(self, x: Any, *, weights: Any = None, by: Any = None,
+              at: Mapping[str, Any] | None = None, average: bool | None = None,
+              exceeds: float | None = None, polygons: Path | None = None,
+              attribute: str | None = None, level: float | None = None, draws: int | None = None,
+              seed: int | None = None, output: int | str | None = None, **options: Any) -> Any:
+        """The weighted sum of the expected y: `mean`, `sd`, `lower`, `upper` and joint `draws`.
+
+        weights  A number, such as a cell's area, or one for each point, or a column's name.
+        by       A column's name, or a label for each point. The result then has `group`, and
+                 `ratio(a, b)`, `difference(a, b)` and `trend(log=)`.
+        exceeds  Adds the probability that the total is above this, and the `area` where y is.
+        """
+        given = _options.translate(keywords(locals(), "x", "by"), self)
+        return self._session.one("method", self, "total", self._points(_options.points(x)),
+                                 given | ({} if by is None else {"by": by}))
+
+    def _study(self, name: str, given: dict[str, Any]) -> Any:
+        if isinstance(given.get("bounds"), np.ndarray):
+            given["bounds"] = given["bounds"].tolist()
+        return self._method(name, **given)
+
+    def sobol(self, *, bounds: Any = None, level: float | None = None, draws: int | None = None,
+              points: int | None = None, seed: int | None = None, output: int | str | None = None,
+              **options: Any) -> Any:
+        """Sobol's indices, `first` and `total`, by position and by name, with intervals.
+
+        `bounds` are as for `minimize`, or distributions such as `covary.normal(0, 1)`. The
+        intervals are `first_lower` and so on, and `plot()` adds the main effects.
+        """
+        return self._study("sobol", keywords(locals()))
+
+    def propagate(self, *, bounds: Any = None, probabilities: Any = None,
+                  level: float | None = None, draws: int | None = None, points: int | None = None,
+                  seed: int | None = None, output: int | str | None = None, **options: Any) -> Any:
+        """The function's `mean`, `sd` and `quantiles` over uncertain inputs, with intervals."""
+        return self._study("propagate", keywords(locals()))
+
+    def failure(self, *, bounds: Any = None, above: float | None = None, below: float | None = None,
+                level: float | None = None, draws: int | None = None, points: int | None = None,
+                seed: int | None = None, output: int | str | None = None, **options: Any) -> Result:
+        """The `probability` over uncertain inputs that the function passes a threshold."""
+        return cast(Result, self._study("failure", keywords(locals())))
 
     def integral(self, from_: Any, to: Any, *, average: bool | None = None,
                  **options: Any) -> tuple[float, float]:
@@ -482,6 +527,32 @@ class Draws(Stored):
         return self
 
 
+class Indices(np.ndarray[Any, np.dtype[np.float64]]):
+    """An array with an entry for each input, which also answers to the input's name."""
+
+    names: Sequence[str] = ()
+
+    def __getitem__(self, key: Any) -> Any:
+        if isinstance(key, str) and key not in self.names:
+            raise KeyError(f"there is no input {key!r}, only {', '.join(self.names)}")
+        return np.asarray(self)[self.names.index(key) if isinstance(key, str) else key]
+
+
+class Sensitivity(Object):
+    """The result of `Model.sobol`."""
+
+    def __getattr__(self, name: str) -> Any:
+        value = super().__getattr__(name)
+        if not isinstance(value, Result):
+            return value
+        indices = np.array([value[j + 1] for j in range(len(self.names))], float).view(Indices)
+        indices.names = self.names
+        return indices
+
+    def __getitem__(self, key: int | slice | str) -> Any:
+        return getattr(self, key) if isinstance(key, str) else super().__getitem__(key)
+
+
 class Ranking(Object):
     """Models or runs, the best first. `r.best` is that model or run, and `r[0]` its row."""
 
@@ -498,4 +569,5 @@ def _model(session: Session, reference: Any) -> Model:
     return model
 
 
-WRAPPERS.update({"model": _model, "draws": Draws, "ranking": Ranking, "comparison": Ranking})
+WRAPPERS.update({"model": _model, "draws": Draws, "ranking": Ranking, "comparison": Ranking,
+                 "sensitivity": Sensitivity})

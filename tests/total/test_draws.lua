@@ -78,6 +78,16 @@ T.test("models that pathwise conditioning cannot serve", function()
   check(model(plane, "matern32{length=0.3, variance=1}", {solver = "inducing", rank = 30}), many)
 end)
 
+T.test("a calibrated model keeps its emulator's doubt", function()
+  local runs = gp.rand(8, 3, {seed = 1})
+  local emulator = gp.model{x = {a = runs:column(1), b = runs:column(2), c = runs:column(3)},
+                            y = runs:column(1), kernel = "matern52{length=0.5, variance=1}"}
+  local seen = plane:slice(1, 5)
+  local m = emulator:calibrate{x = {a = seen:column(1), b = seen:column(2)}, y = seen:column(1),
+                               noise = 0.01}
+  check(m, map)
+end)
+
 T.test("equal points get equal values, noise is added, and a seed repeats", function()
   local m, twice = model(plane, "matern32{length=0.2, variance=1}"), map:copy()
   twice[2] = twice[1]

@@ -111,6 +111,23 @@ T.test("main effects, and several outputs", function()
   T.near(curve.y:list(), (2 * curve.x):list(), 0.05, 1)
 end)
 
+T.test("curves have indices as a whole, and at each output", function()
+  local rows, times = {}, gp.linspace(0, 2 * pi, 25):slice(1, 24)
+  for i = 1, #data do rows[i] = 2 * data.a[i] * times:sin() + data.b[i] * times:cos() end
+  local curves = gp.model{x = {a = data.a, b = data.b}, y = gp.array(rows), curves = true}
+  curves:fit{average = false}
+  local asked = {bounds = {{-1, 1}, {-1, 1}}, draws = 16, points = 512}
+  local r = curves:sobol(asked)
+  -- Over a cycle, 4 sin^2 / (4 sin^2 + cos^2) averages 2 / 3.
+  T.near({r.first.a, r.total.b}, {2 / 3, 1 / 3}, 0.02, 1)
+  T.fails(function() curves:propagate(asked) end, "output = 1")
+  asked.output = 1
+  T.near(curves:sobol(asked).first.b, 1, 0.02)
+  T.near(curves:propagate(asked).sd, math.sqrt(1 / 3), 0.02)
+  T.near(curves:total({a = {1, 1}, b = {0.5, 1}}, {output = 1}).mean, 1.5, 0.01)
+  T.near(curves:total({a = 1, b = 0}, {by = "position", draws = 16}).mean[7], 2, 0.01)
+end)
+
 T.test("bounds that do not suit the model are refused", function()
   T.fails(function() m:sobol{bounds = {{0, 1}}} end, "an entry for each input", "3, not 1")
   T.fails(function() m:sobol{bounds = {d = {0, 1}}} end, "no input 'd'")

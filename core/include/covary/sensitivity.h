@@ -27,10 +27,18 @@ typedef struct cov_uncertain {
   double level; /* of the intervals; 0.95 */
 } cov_uncertain;
 
+/* The value is the index of the best parameters' prediction, kept within the interval. A draw's
+ * index is less accurate, as the draw's own roughness counts as interaction. */
+typedef struct cov_index {
+  double value;
+  cov_estimate posterior;
+} cov_index;
+
 /* Sobol's indices, with an entry for each column: the share of the function's variance that it
- * explains alone, and the share that is left when all the others are known. */
+ * explains alone, and the share that is left when all the others are known. For curves, unless
+ * their position is held, they are averages of the outputs' own. */
 COV_API cov_status cov_model_sobol(const cov_model *model, cov_uncertain uncertain,
-                                   cov_estimate *first, cov_estimate *total, cov_error *error);
+                                   cov_index *first, cov_index *total, cov_error *error);
 
 /* One column's main effect: the function's mean with that column held, less its overall mean. It is
  * given at `count` equally likely values, which go to `at` in ascending order. */

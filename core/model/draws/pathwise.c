@@ -220,11 +220,11 @@ static cov_status measure_error(const pathwise *p, const draw_target *target,
   return COV_OK;
 }
 
-/* The rule needs the true A^-1, and noise that can be drawn row by row. */
+/* The rule needs the true A^-1, all of K in the kernel, and noise that can be drawn row by row. */
 static bool applies(const draw_target *target) {
   const problem *of = &target->model->problem;
   return !solver_of(target->model)->ops->approximate && !of->noise_cov && !of->negative_noise &&
-         !of->x.functionals && !target->at.functionals;
+         !of->x.functionals && !target->at.functionals && !target->model->spec.mean.emulator;
 }
 
 cov_status pathwise_new(const draw_target *target, arena *memory, draw_method **method,

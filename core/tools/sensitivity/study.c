@@ -1,5 +1,6 @@
 #include "tools/sensitivity/study.h"
 
+#include <covary/composite.h>
 #include <covary/system.h>
 #include <gsl/gsl_cdf.h>
 #include <stdio.h>
@@ -81,6 +82,9 @@ cov_status study_open(input_study *s, const cov_model *model, cov_uncertain give
   enum { LEAST_SAMPLE = 16 };
   const cov_model_spec *spec = cov_model_spec_of(model);
   if (!given.inputs) return FAIL(error, COV_INVALID, "the inputs need distributions");
+  if (cov_model_experts(model))
+    return FAIL(error, COV_INVALID,
+                "a mixture of experts has no one function; ask one of them, as in e:expert(1)");
   if (given.draws == 0) given.draws = USUAL_DRAWS;
   TRY(cov_summarise(NULL, given.draws, 0, given.level, NULL, error));
   if (given.points == 0) {

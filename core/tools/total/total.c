@@ -32,6 +32,7 @@ typedef struct cells {
   double *weights;
   size_t *groups, group_count;
   double *divisors; /* by group */
+  size_t *run_ends; /* by point: the next one that is of another group */
 } cells;
 
 static void *pick(const void *all, size_t size, const size_t *places, size_t count, arena *memory) {
@@ -59,6 +60,7 @@ static cov_status choose_cells(const cov_model *model, cov_query query, cov_tota
   *c = (cells){query, NUMBERS(memory, query.count), NEW(memory, size_t, query.count),
                options.groups ? options.group_count : 1};
   c->divisors = NUMBERS(memory, c->group_count);
+  c->run_ends = NEW(memory, size_t, query.count);
   if (memory->failed) return OUT_OF_MEMORY(error);
   for (size_t i = 0; i < query.count; i++) {
     double weight = options.weights ? options.weights[i] : 1;
@@ -79,6 +81,8 @@ static cov_status choose_cells(const cov_model *model, cov_query query, cov_tota
   if (count == 0) return FAIL(error, COV_INVALID, "a total needs a point whose weight is not 0");
   for (size_t g = 0; g < c->group_count; g++)
     c->divisors[g] = !options.average ? 1 : c->divisors[g] != 0 ? c->divisors[g] : NAN;
+  for (size_t i = count; i-- > 0;)
+    c->run_ends[i] = i + 1 < count && c->groups[i + 1] == c->groups[i] ? c->run_ends[i + 1] : i + 1;
   size_t row = (spec->inputs + spec->covariates) * sizeof(double);
   c->query.count = count;
   c->query.x = pick(query.x, row, places, count, memory);
@@ -89,13 +93,15 @@ static cov_status choose_cells(const cov_model *model, cov_query query, cov_tota
 }
 
 static void sum_by_group(const cells *c, const double *values, double *sums) {
-  for (size_t i = 0; i < c->query.count; i++) sums[c->groups[i]] += c->weights[i] * values[i];
-  for (size_t g = 0; g < c->group_count; g++) sums[g] /= c->divisors[g];
+  for (size_t first = 0, end; first < c->query.count; first = end) {
+    end = c->run_ends[first];
+    sums[c->groups[first]] += dot(c->weights + first, values + first, end - first);
+  }
 }
 
-static void sum_above(const cells *c, const double *values, double threshold, double *sums) {
-  for (size_t i = 0; i < c->query.count; i++)
-    sums[c->groups[i]] += values[i] > threshold ? c->weights[i] : 0;
+static void total_by_group(const cells *c, const double *values, double *totals) {
+  sum_by_group(c, values, totals);
+  for (size_t g = 0; g < c->group_count; g++) totals[g] /= c->divisors[g];
 }
 
 static void stream_release(cov_stream **stream) { cov_stream_free(*stream); }
@@ -116,8 +122,11 @@ static cov_status draw_totals(const cov_model *model, const cells *c, cov_total_
     size_t count = smaller(batch, options.draws - first);
     TRY(cov_stream_next(stream, model, c->query, false, count, values, error));
     for (size_t j = 0; j < count; j++) {
-      sum_by_group(c, values + j * size, totals + (first + j) * groups);
-      if (areas) sum_above(c, values + j * size, options.threshold, areas + (first + j) * groups);
+      double *draw = values + j * size;
+      total_by_group(c, draw, totals + (first + j) * groups);
+      if (!areas) continue;
+      EACH (i, size) draw[i] = draw[i] > options.threshold ? 1 : 0;
+      sum_by_group(c, draw, areas + (first + j) * groups);
     }
   }
   return COV_OK;
@@ -136,7 +145,7 @@ static cov_status take_exact_means(const cov_model *model, const cells *c, cov_e
   double *means = NUMBERS(&scratch, c->query.count), *sums = NUMBERS(&scratch, c->group_count);
   if (scratch.failed) return OUT_OF_MEMORY(error);
   TRY(cov_model_predict(model, c->query, (cov_prediction){means}, error));
-  sum_by_group(c, means, sums);
+  total_by_group(c, means, sums);
   for (size_t g = 0; g < c->group_count; g++) estimates[g].mean = sums[g];
   return COV_OK;
 }

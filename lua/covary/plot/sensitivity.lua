@@ -53,6 +53,9 @@ end
 ---@return integer[]
 local function choose(r, study, wanted)
   local chosen, place = {}, {}
+  if study.is_of_curves then
+    return wanted and options.fail("r:plot: for main effects, give m:sobol an output") or {}
+  end
   for k, input in ipairs(study.inputs) do
     local varies = (input.values and #input.values or input.count) ~= 1
     place[k], place[input.label] = varies and k or nil, varies and k or nil

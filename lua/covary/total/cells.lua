@@ -1,5 +1,7 @@
 -- The points of a total, with their weights and groups.
 local array = require "covary.array"
+local coordinates = require "covary.gis.system"
+local curves = require "covary.model.curves"
 local options = require "covary.options"
 local outputs = require "covary.model.outputs"
 local points = require "covary.points"
@@ -70,6 +72,11 @@ local function further_columns(m, t, given)
     end
     further[name] = as_column(values, "m:total: at." .. name)
   end
+  if t and state.of(m).composite == "curves" and not tables.has(t, "position") then
+    local all = curves.layout(m).positions
+    further.position = further.position
+      or given.output and all[{curves.find(m, given.output, "m:total")}] or all
+  end
   for j, variable in ipairs(state.of(m).variables) do
     local is_output = j == state.of(m).output
     if t and variable.name and variable.name == given.by and not tables.has(t, given.by) then
@@ -78,6 +85,30 @@ local function further_columns(m, t, given)
     end
   end
   return further
+end
+
+--- Leaves out the points that no polygon holds, and divides any groups by an attribute.
+---@param found Cells which changes
+---@param labels string[] by point
+---@param divides boolean
+local function restrict(found, labels, divides)
+  local regions, places = group(labels)
+  if not divides then
+    found.groups = (found.groups or 1) + 0 * places
+  elseif not found.groups then
+    found.names, found.groups = regions, places
+  else
+    local names = found.names
+    local codes, groups = group((places - 1) * #names + found.groups - 1)
+    found.names, found.groups = {}, groups
+    for k = 1, #codes do
+      local name = names[math.tointeger(codes[k] % #names) + 1]
+      if array.is(names) then
+        name = (array.kind(names) == "dates" and array.date_text or options.digits)(name)
+      end
+      found.names[k] = regions[math.tointeger(codes[k] // #names) + 1] .. " " .. name
+    end
+  end
 end
 
 ---@class Cells
@@ -92,7 +123,12 @@ end
 ---@param given table the options of m:total
 ---@return Cells
 function cells.read(m, x, given)
-  local t, found = points.as_table(x), {}
+  if given.attribute and not given.polygons then
+    options.fail("m:total: attribute is one of the polygons', so give those too")
+  end
+  local labels = given.polygons
+    and require("covary.gis").label(m, x, given.polygons, given.attribute)
+  local t, found = points.as_table(coordinates.points(m, x)), {}
   local further, size = further_columns(m, t, given), t and #t
   for _, name in ipairs(options.keys(further)) do
     local rows
@@ -119,6 +155,10 @@ function cells.read(m, x, given)
   elseif given.by then
     found.names, found.groups = group(per_point(as_column(given.by, "m:total: by"), "by"))
   end
+  if labels and found.groups and #found.groups ~= #(found.rows or labels) then
+    options.fail("x has %s, but by has %d", options.counted(#labels, "row"), #found.groups)
+  end
+  if labels then restrict(found, per_point(labels, "polygons"), given.attribute ~= nil) end
   return found
 end
 

@@ -107,14 +107,16 @@ local function arrange(call, bounds, names, is_named)
   return arranged
 end
 
---- The columns but that of the outputs.
+--- The columns but that which tells outputs, or the positions along a curve, apart.
 ---@param call string
 ---@param m model
 ---@param bounds any
 ---@return Uncertain[]
 function inputs.read(call, m, bounds)
   local about, columns, names, found = state.of(m), {}, {}, {}
-  for j = 1, #about.variables do columns[#columns + 1] = j ~= about.output and j or nil end
+  for j = 1, #about.variables - (about.composite == "curves" and 1 or 0) do
+    columns[#columns + 1] = j ~= about.output and j or nil
+  end
   if not columns[1] then options.fail("%s: the model has no inputs yet", call) end
   for k, j in ipairs(columns) do
     names[k] = about.variables[j].name or #columns == 1 and "x" or "x" .. k

@@ -4,6 +4,7 @@ local array = require "covary.array"
 local by_output = require "covary.model.by_output"
 local calls = require "covary.calls"
 local check_request = require "covary.total.request"
+local curves = require "covary.model.curves"
 local inputs = require "covary.total.inputs"
 local options = require "covary.options"
 local outputs = require "covary.model.outputs"
@@ -20,6 +21,7 @@ local USUAL_PROBABILITIES = {0.01, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.99}
 ---@field asked table as the engine takes it
 ---@field inputs Uncertain[]
 ---@field name string of the output
+---@field is_of_curves boolean? whole ones, which have no single main effect
 
 ---@param own table?
 ---@return table
@@ -28,6 +30,24 @@ local function with_common_options(own)
                seed = "integer", output = "any", latent = "boolean", best = "boolean"}
   for name, kind in pairs(own or {}) do all[name] = kind end
   return all
+end
+
+--- That of one output, or for Sobol's indices, of the whole curve.
+---@param call string
+---@param m model
+---@param given table
+---@param columns Uncertain[]
+---@return Study
+local function study_of_curves(call, m, given, columns)
+  if given.output == nil and call ~= "m:sobol" then
+    options.fail("%s: with curves, say which value is meant, as in output = 1", call)
+  end
+  local layout, asked = curves.layout(m), outputs.copy(given)
+  local index = given.output ~= nil and curves.find(m, given.output, call)
+  asked.inputs = {table.unpack(columns)}
+  asked.inputs[#columns + 1] = index and {count = 1, min = layout.positions[index]} or {}
+  return {model = m, asked = asked, inputs = columns, is_of_curves = not index,
+          name = index and layout.names[index] or "the curve"}
 end
 
 --- Answers for the one output, or for each.
@@ -39,12 +59,9 @@ end
 local function for_each_output(call, m, given, answer)
   local about = state.of(m)
   check_request(call, about, given)
-  if about.experts then
-    options.fail("a mixture of experts has no one function; call %s on one, as in e:expert(1)",
-                 call)
-  end
   if given.points == 0 then options.fail("%s: points must be above 0", call) end
   local columns = inputs.read(call, m, given.bounds)
+  if about.composite == "curves" then return answer(study_of_curves(call, m, given, columns)) end
   local names = about.output and about.variables[about.output].levels
   local function of_output(code)
     local asked = outputs.copy(given)
@@ -123,7 +140,7 @@ function sensitivity.sobol(m, settings)
   return for_each_output("m:sobol", m, given, function(study)
     local r, first, total = {names = {}}, native.sobol(m, study.asked)
     for name, found in pairs{first = first, total = total} do
-      r[name] = by_input(found.median, study)
+      r[name] = by_input(found.value, study)
       r[name .. "_lower"] = by_input(found.lower, study)
       r[name .. "_upper"] = by_input(found.upper, study)
     end

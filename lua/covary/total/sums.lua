@@ -135,8 +135,9 @@ calls.limit(methods, "r:")
 local function adopt(found, names, given)
   found.group = names
   if not names then as_numbers(found).draws = found.draws:column(1) end
-  local by = type(given.by) == "string" and not rawget(found, given.by) and given.by
-  hidden[found] = {level = given.level, by = by or "group"}
+  local by = given.by and not given.attribute and given.by or not given.by and given.attribute
+  hidden[found] = {level = given.level,
+                   by = type(by) == "string" and not rawget(found, by) and by or "group"}
   if found.area then adopt(found.area, names, given) end
   return setmetatable(found, Totals)
 end
@@ -144,7 +145,7 @@ end
 local total_options = likelihood.with_row_data{
   weights = "any", by = "any", at = "table", average = "boolean", exceeds = "number",
   level = "number", draws = "count", seed = "integer", latent = "boolean", best = "boolean",
-  component = "integer|string", output = "any"}
+  component = "integer|string", output = "any", polygons = "string", attribute = "string"}
 
 ---@param m model
 ---@param at Cells
@@ -159,7 +160,7 @@ local function total(m, at, x, given)
   query.skip_gaps = nil
   return adopt(native.total(m, query, {
     weights = at.weights and points.per_row(at.weights, "weights", #query.x), groups = at.groups,
-    group_count = at.names and #at.names, average = given.average, exceeds = given.exceeds,
+    group_count = at.names and #at.names or 1, average = given.average, exceeds = given.exceeds,
     level = given.level, draws = given.draws, seed = given.seed}), at.names, given)
 end
 
@@ -171,6 +172,12 @@ return function(m, x, settings)
   local given = options.check("m:total", settings, total_options)
   if x == nil then options.fail("m:total needs the points to sum over") end
   local at = cells.read(m, x, given)
+  if state.of(m).composite == "curves" then
+    if given.output and (not at.rows or (given.at or {}).position) then
+      options.fail("m:total: output needs points with named columns, and without a position")
+    end
+    return total(m, at, at.x, given)
+  end
   return by_output.predict(m, "m:total", at.x, given,
                            function(own, rest) return total(m, at, own, rest) end)
 end
