@@ -329,6 +329,10 @@ static cov_status judge_by(const cov_model *other, const cov_model *m, const siz
   return predictive_judge(p, y, rows, out, error);
 }
 
+static tally tally_of_row(const cov_model *m, tallies all, size_t row) {
+  return all.by_output[all.count > 1 ? (size_t)column(&m->problem.x, all.column)[row] - 1 : 0];
+}
+
 /* The only row of its kind has no prediction, since the others would call it impossible. */
 static cov_status chances_left_out(const cov_model *m, cov_pointwise chances, cov_error *error) {
   if (cov_model_part(m, PRESENCE))
@@ -337,7 +341,7 @@ static cov_status chances_left_out(const cov_model *m, cov_pointwise chances, co
   tallies all;
   TRY(hurdle_tally(m, &scratch, &all, error));
   for (size_t i = 0; i < model_rows(m); i++) {
-    tally t = all.by_output[all.count > 1 ? (size_t)column(&m->problem.x, all.column)[i] - 1 : 0];
+    tally t = tally_of_row(m, all, i);
     double others_alike = --*(given_y(m)[i] > 0 ? &t.present : &t.absent);
     chances.mean[i] = others_alike > 0 ? chance_of(t).mean : NAN;
   }
@@ -366,6 +370,23 @@ cov_status hurdle_loo(cov_model *m, cov_held_out out, cov_error *error) {
   return COV_OK;
 }
 
+/* A fold that holds all the rows of a kind leaves them without a prediction, as above. */
+static cov_status pass_over_unseen(const cov_model *rest, const cov_model *m, const size_t *rows,
+                                   size_t count, cov_held_out out, cov_error *error) {
+  if (cov_model_part(m, PRESENCE)) return COV_OK;
+  SCRATCH(scratch);
+  tallies all;
+  TRY(hurdle_tally(rest, &scratch, &all, error));
+  double unknown = NAN;
+  cov_pointwise amounts = {&unknown, &unknown, &unknown, .below = &unknown, .through = &unknown};
+  for (const size_t *row = rows; row < rows + count; row++) {
+    tally t = tally_of_row(m, all, *row);
+    if ((given_y(m)[*row] > 0 ? t.present : t.absent) == 0)
+      judge_row(NAN, amounts, 0, given_y(m)[*row], *row, out);
+  }
+  return COV_OK;
+}
+
 cov_status hurdle_cv(const cov_model *m, const size_t *folds, const cov_fit_options *refit,
                      cov_held_out out, cov_error *error) {
   size_t n = model_rows(m), fold_count = 0;
@@ -390,6 +411,7 @@ cov_status hurdle_cv(const cov_model *m, const size_t *folds, const cov_fit_opti
     cov_model_monitor(rest, m->problem.monitor);
     if (refit) TRY(cov_model_fit(rest, *refit, error));
     TRY(judge_by(rest, m, inside, size, false, out, error));
+    TRY(pass_over_unseen(rest, m, inside, size, out, error));
   }
   return COV_OK;
 }

@@ -122,6 +122,19 @@ static cov_status check_inputs(binder *b, const leaf *l) {
   return COV_OK;
 }
 
+static cov_status bind_level_values(binder *b, const leaf *l, view seen, size_t position,
+                                    size_t *index) {
+  const level_values *found = level_values_of(
+      &b->cov->level_values, *index, &seen.variables[position], &b->cov->columns, b->memory);
+  if (b->memory->failed) return OUT_OF_MEMORY(b->error);
+  if (!found)
+    return FAIL(b->error, COV_INVALID,
+                "%s needs numbers, but input %zu is text; leave it out of dims", l->label,
+                position + 1);
+  *index = found->column;
+  return COV_OK;
+}
+
 static cov_status bind_columns(binder *b, leaf *l, view seen) {
   const cov_kernel_spec *spec = &l->source->spec;
   if (!spec->dims) {
@@ -136,11 +149,9 @@ static cov_status bind_columns(binder *b, leaf *l, view seen) {
   for (size_t i = 0; i < inputs; i++) {
     size_t position = i;
     if (spec->dims) TRY(resolve_dim(b, l, seen, spec->dims[i], &position));
-    if (is_text(seen, position) && !takes_text(l->def))
-      return FAIL(b->error, COV_INVALID,
-                  "%s needs numbers, but input %zu is text; leave it out of dims", l->label,
-                  position + 1);
     columns[i] = seen.columns[position];
+    if (is_text(seen, position) && !takes_text(l->def))
+      TRY(bind_level_values(b, l, seen, position, &columns[i]));
     for (size_t j = 0; spec->dims && j < i; j++)
       if (columns[j] == columns[i])
         return FAIL(b->error, COV_INVALID, "%s: dims has input %zu twice", l->label, position + 1);

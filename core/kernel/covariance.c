@@ -102,6 +102,7 @@ static cov_status write_rows(const covariance *cov, points *to, incoming rows, c
                     incoming_number(rows, row));
       column(to, c)[to->count + row] = x;
     }
+    level_values_write(cov->level_values, to, to->count + row);
     if (cov->globe.present) TRY(place_row(cov, to, rows, row, error));
     for (size_t i = 0; i < cov->derivation_count; i++)
       TRY(derive_row(&cov->derivations[i], to, to->count + row, incoming_number(rows, row), error));

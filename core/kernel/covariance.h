@@ -4,6 +4,7 @@
 
 #include "kernel/globe.h"
 #include "kernel/kernel.h"
+#include "kernel/level_values.h"
 #include "kernel/params.h"
 #include "kernel/points.h"
 
@@ -92,6 +93,7 @@ typedef struct covariance {
   size_t leaf_count;
   derivation *derivations;
   size_t derivation_count;
+  level_values *level_values;
   globe globe;              /* its Cartesian coordinates are the first derived columns */
   size_t inputs;            /* the leading columns, which the kernel may see */
   size_t width, columns;    /* the columns that the caller gives, and those with the derived ones */

@@ -4,6 +4,7 @@
 #include <string.h>
 
 static bool comes_from(const covariance *cov, size_t column, size_t input) {
+  column = level_values_source(cov->level_values, column);
   if (column < cov->width) return column == input;
   if (cov->globe.present && column < cov->width + GLOBE_AXES) return globe_has(cov->globe, input);
   for (const derivation *d = cov->derivations; d < cov->derivations + cov->derivation_count; d++)

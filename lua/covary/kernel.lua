@@ -93,6 +93,10 @@ function combinators.spectral_mixture(settings)
   return expression.call("spectral_mixture", settings)
 end
 
+---@param ... string|integer|table
+---@return kernel
+function combinators.group(...) return expression.call("group", ...) end
+
 for _, words in ipairs{combinators, param.public} do
   calls.limit(words, "gp.")
   for name, made in pairs(words) do public[name] = made end

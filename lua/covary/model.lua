@@ -77,6 +77,7 @@ Model.__close = methods.close
 methods.evidence, methods.bounds = inference.evidence, inference.bounds
 methods.solver, methods.inference = native.solver, native.inference
 methods.correlations = levels.methods.correlations
+methods.effects = require("covary.model.effects").methods.effects
 methods.noise_process = require("covary.model.variant").noise_process
 
 ---@param m model

@@ -8,6 +8,7 @@ local results = {}
 local OPTIONAL = {}
 for name in ([[mean median sd sd_obs cov lower upper lower_obs upper_obs z fold row output outputs
                noise direction directions model name note log_density
+               blocks block_size range space
                exceeds area group presence amount zeros gain]]):gmatch("%S+") do
   OPTIONAL[name] = true
 end

@@ -24,7 +24,7 @@ from ._sampling import Gradient, LogLikelihood
 from ._session import library as _library
 from .errors import (Error, FileError, FitWarning, InvalidError, NotDefiniteError, OptionError,
                      OutOfMemoryError, PluginError)
-from .kernels import changepoint, scale, spectral_mixture, warp
+from .kernels import changepoint, group, scale, spectral_mixture, warp
 from .results import Result, Table
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ __all__ = [
     "Kernel", "LogLikelihood", "Model", "NotDefiniteError", "Object", "OptionError",
     "OutOfMemoryError", "Param", "PluginError", "Point", "Ranking", "Result", "Table",
     "changepoint", "compare", "define", "define_likelihood", "extract", "reproject", "design",
-    "experts", "fixed", "formula", "gamma", "get_include", "half_cauchy", "kernel",
+    "experts", "fixed", "formula", "gamma", "get_include", "group", "half_cauchy", "kernel",
     "kernels", "load", "load_plugin", "lognormal", "loguniform", "minimize", "normal", "optimizer",
     "param", "periodogram",
     "read", "scale", "score", "search", "spectral_mixture", "uniform", "warp"]

@@ -258,6 +258,13 @@ class Model(Stored):
         """The estimated mean's coefficients, and their standard errors."""
         return cast(tuple[Result, Result], self._call("coefficients"))
 
+    def effects(self) -> Result:
+        """For each term of random effects: the table `groups`, and `sd` and `cor` among them."""
+        found: Result = self._method("effects")
+        for part in found.values():
+            part["component"] = part.component - 1
+        return found
+
     def correlations(self) -> Result:
         """What each kernel on categories or outputs says of its levels."""
         found: Result = self._method("correlations")
@@ -402,13 +409,18 @@ class Model(Stored):
            seed: int | None = None, method: str | None = None, restarts: int | None = None,
            average: bool | None = None, horizon: Span | None = None, origins: Any = None,
            every: Span | None = None, season: Span | Literal[False] | None = None,
-           bins: int | None = None, time: str | None = None, **options: Any) -> Any:
+           bins: int | None = None, time: str | None = None, blocks: float | bool | None = None,
+           space: Any = None, **options: Any) -> Any:
         """The same by folds: a count, a column's name, or a label for each row.
+
+        With `blocks`, a size or True for the fitted range, the folds are made of spatial blocks.
 
         With a `horizon` such as "28d", it scores forecasts from rolling `origins`, a count or a
         list of times. That result has the tables `by_horizon` and `forecasts`, and `plot`.
         """
         found = self._method("cv", **keywords(locals()))
+        if blocks:
+            found["space"] = [key if isinstance(key, str) else key - 1 for key in found.space]
         return _from_zero(found) if horizon is None else found
 
     def ahead(self, span: Span, *, step: Span | None = None, time: str | None = None,

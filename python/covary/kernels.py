@@ -33,6 +33,15 @@ def spectral_mixture(count: int | None = None, **options: Any) -> Kernel:
     return make("call", "spectral_mixture", (count, _options.translate(options)))
 
 
+def group(*by: str | int, slopes: Any = None, correlated: bool | None = None, variance: Any = None,
+          name: str | None = None, **options: Any) -> Kernel:
+    """A random intercept for each group of rows that agree in these inputs, and perhaps slopes."""
+    given = _options.translate({**_options.keywords(locals(), "by", "slopes"), "dims": by})
+    if slopes is not None:
+        given["slopes"] = _options.from_one(slopes)
+    return make("call", "group", given)
+
+
 def __getattr__(name: str) -> Constructor:
     if name not in __dir__():
         raise AttributeError(f"there is no kernel {name!r}; there are {', '.join(__dir__())}")
@@ -41,4 +50,4 @@ def __getattr__(name: str) -> Constructor:
 
 def __dir__() -> list[str]:
     return [*library.session.one("names", "kernels"), "warp", "scale", "changepoint",
-            "spectral_mixture", "rotation", "quasiperiodic"]
+            "spectral_mixture", "group", "rotation", "quasiperiodic"]

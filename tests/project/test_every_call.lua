@@ -58,6 +58,7 @@ local subjects = {
   fitted = function() return gp.load "saved.json" end,
   ["experts not fitted"] = function() return gp.experts(xy) end,
   ["closed model"] = closed(plain:clone()), ["closed classifier"] = closed(model_of "classes"),
+  groups = function() return gp.model(with(xy, {kernel = gp.group "t"})) end,
   ["empty model"] = function() return gp.model{} end,
   draws = plain:mcmc{draws = 8, chains = 1, warmup = 10, seed = 1},
   ranking = gp.compare{plain, model_of "trend"}, expansion = K.ou:expansion{count = 4},

@@ -83,6 +83,14 @@ class Numbers(Case):
         near(scored.rmse, m.cv(horizon="7d", origins=2).rmse)
         self.assertEqual(m.ahead("2d").day[-1], np.datetime64("2024-02-11"))
 
+    def test_groups_and_blocks_count_inputs_from_zero(self) -> None:
+        x = np.c_[np.arange(24) % 4, np.arange(24.0)]
+        m = Model(x, np.sin(x[:, 1]) + x[:, 0], kernel=covary.group(0, slopes=1))
+        found = m.effects().x1
+        self.assertEqual((found.component, list(found.groups.x1)), (0, [0, 1, 2, 3]))
+        near(found.groups.intercept, m.predict([[g, 0] for g in range(4)], component=0).mean)
+        self.assertEqual(m.cv(blocks=8, space=1).blocks, 3)
+
     def test_the_columns_of_a_matrix_are_outputs_from_zero(self) -> None:
         values = np.c_[Y, Y + 100]
         named = Model(X, {"a": Y, "b": Y + 100}).add(X[:1], values[:1]).predict(X)

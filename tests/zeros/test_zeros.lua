@@ -143,4 +143,13 @@ T.test("what does not suit zeros is refused, and says why", function()
           "inflated")
 end)
 
+T.test("the only zero of a hurdle has no prediction, by folds as one by one", function()
+  local x = gp.linspace(0, 5, 12)
+  local y = (x:sin() + 2) * x:gt(0):numbers()
+  local m = gp.model{x = x, y = y, likelihood = "gamma", zeros = "hurdle", kernel = "se"}
+  local by_folds, alone = m:cv{folds = 12}, m:loo()
+  T.equal(by_folds.log_density:gaps():sum(), 1)
+  T.near(by_folds.log_score, alone.log_score, 0.05)
+end)
+
 T.done()

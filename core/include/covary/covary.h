@@ -3,6 +3,7 @@
 #define COVARY_COVARY_H
 
 #include <covary/average.h>
+#include <covary/blocks.h>
 #include <covary/calibrate.h>
 #include <covary/check.h>
 #include <covary/cluster.h>
@@ -10,6 +11,7 @@
 #include <covary/composite.h>
 #include <covary/curves.h>
 #include <covary/design.h>
+#include <covary/effects.h>
 #include <covary/evaluate.h>
 #include <covary/experts.h>
 #include <covary/expression.h>

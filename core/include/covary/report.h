@@ -12,10 +12,10 @@ typedef struct cov_report_entry {
   const char *name;
   double value, standard_error; /* NaN where not known */
   const char *shown;            /* the value, with the digits that matter */
-  const char *remark;           /* such as "fixed" or "min 0.1"; may be empty */
+  const char *remark;           /* such as "fixed" or "days along date"; may be empty */
 } cov_report_entry;
 
-/* A kernel on a few levels. */
+/* A kernel on a few levels, or the random effects of some groups. */
 typedef struct cov_report_levels {
   const char *label;
   size_t count;
@@ -41,6 +41,16 @@ COV_API void cov_report_free(cov_report *report);
 
 /* For the caller to free(). Null when out of memory. */
 COV_API char *cov_report_text(const cov_report *report);
+
+/* How a parameter is measured. */
+typedef struct cov_measure {
+  int power;      /* of its inputs' unit: 1 for a length, -1 for a rate, and 0 if it has no unit */
+  bool on_sphere; /* along longitude and latitude, it is in km */
+  bool is_warped; /* the unit is that of a warp's results */
+} cov_measure;
+
+/* `inputs` has an entry for each of the model's, and gets whether the parameter lies along it. */
+COV_API cov_measure cov_model_param_measure(const cov_model *model, size_t index, bool *inputs);
 
 typedef struct cov_short_text {
   char text[80];

@@ -35,6 +35,7 @@ static const word words[] = {{"changepoint", word_changepoint, 3},
                              {"param", word_param, 1},
                              {"uniform", word_prior, 2},
                              {"formula", word_formula, 2, true},
+                             {"group", word_group, COV_MOST_INPUTS, true},
                              {"quasiperiodic", word_quasiperiodic, 1, true},
                              {"rotation", word_rotation, 1, true}};
 enum { WORDS = sizeof words / sizeof *words };

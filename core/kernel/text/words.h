@@ -11,7 +11,7 @@ typedef cov_status word_function(interpreter *in, const char *name, cov_value ar
 /* Any word, type or operator. A kernel that it gives is the last that the interpreter has made. */
 word_function word_call;
 word_function word_prior, word_param, word_fixed;
-word_function word_type, word_changepoint, word_spectral_mixture;
+word_function word_type, word_changepoint, word_spectral_mixture, word_group;
 word_function word_formula, operate_on_params, word_rotation, word_quasiperiodic;
 
 bool is_word(const char *name);

@@ -40,10 +40,19 @@ static inline bool lacks_discrepancy(const draft *d) {
          first.value == 0;
 }
 
+/* A column that is named by a number is called a column, since a bare number would puzzle. */
+const char *column_label(draft *d, const char *name);
+
 /* Writes the heading, and the lines of the setup but for the solver's. */
 void report_setup(draft *d, size_t skipped);
 
 /* The results of a model of curves. */
 cov_status report_curves(draft *d, cov_error *error);
+
+/* A parameter's unit and inputs, such as "km along lon and lat"; or null if it has none. */
+const char *report_unit(draft *d, size_t param);
+
+/* How the effects of one of the model's groupings vary among its groups. */
+cov_status report_effects(draft *d, size_t index, cov_report_levels *table, cov_error *error);
 
 #endif

@@ -5,6 +5,7 @@
 #include <covary/average.h>
 #include <covary/composite.h>
 #include <covary/curves.h>
+#include <covary/effects.h>
 #include <covary/levels.h>
 #include <covary/misfit.h>
 #include <covary/validate.h>
@@ -80,6 +81,8 @@ static cov_status add_params(draft *d, cov_error *error) {
                       p.spec.has_min && p.spec.has_max ? p.spec.max - p.spec.min
                                                        : reach_of(p.spec.prior));
     entry->remark = remark_on(d, p.spec);
+    const char *unit = report_unit(d, i);
+    if (unit) entry->remark = listed(d, unit, "; ", *entry->remark ? entry->remark : NULL);
   }
   return COV_OK;
 }
@@ -100,8 +103,13 @@ static cov_status add_coefficients(draft *d, cov_error *error) {
 static cov_status add_levels(draft *d, cov_error *error) {
   size_t kernels = 0;
   while (cov_model_levels(d->model, kernels).label) kernels++;
-  cov_report_levels *tables = NEW(&d->memory, cov_report_levels, kernels);
+  size_t groupings = 0;
+  while (cov_model_grouping(d->model, groupings).label) groupings++;
+  cov_report_levels *tables = NEW(&d->memory, cov_report_levels, kernels + groupings);
+  if (!tables) return OUT_OF_MEMORY(error);
   d->report.levels = tables;
+  for (size_t k = 0; k < groupings; k++)
+    TRY(report_effects(d, k, &tables[d->report.levels_count++], error));
   for (size_t k = 0; k < kernels; k++) {
     cov_levels found = cov_model_levels(d->model, k);
     if (found.is_offset || found.count > MOST_LEVELS_SHOWN) continue;

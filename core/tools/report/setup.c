@@ -10,8 +10,7 @@
 
 enum { MOST_NAMES = 8, MOST_RANGES = 6, MOST_NOISE_PARAMS = 6, LONGEST_KERNEL = 400 };
 
-/* A column that is named by a number is called a column, since a bare number would puzzle. */
-static const char *column_label(draft *d, const char *name) {
+const char *column_label(draft *d, const char *name) {
   bool is_number = name && *name && !name[strspn(name, "0123456789")];
   return is_number ? WORDS(d, "column %s", name) : name;
 }

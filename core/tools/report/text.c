@@ -81,7 +81,8 @@ static void write_entries(FILE *out, const char *title, const cov_report_entry *
       fprintf(out, " %11.2g", e->standard_error);
     else if (any_error && *e->remark)
       fprintf(out, " %11s", "");
-    if (*e->remark) fprintf(out, "  %s", e->remark);
+    if (*e->remark) fputs("  ", out);
+    write_plain(out, e->remark, 0);
   }
   if (count > MOST_ENTRIES) fprintf(out, "\n  and %zu more", count - MOST_ENTRIES);
 }
@@ -91,11 +92,11 @@ static void write_levels(FILE *out, const cov_report_levels *levels) {
   for (size_t i = 0; i < levels->count; i++) width = wider(width, levels->names[i]);
   fputc('\n', out);
   start_line(out, levels->label, width);
-  fprintf(out, " %11s  correlations", "sd");
+  fprintf(out, " %11s%s", "sd", levels->count > 1 ? "  correlations" : "");
   for (size_t i = 0; i < levels->count; i++) {
     start_line(out, levels->names[i], width);
-    fprintf(out, " %11.4g ", levels->sd[i]);
-    for (size_t j = 0; j <= i; j++) {
+    fprintf(out, levels->count > 1 ? " %11.4g " : " %11.4g", levels->sd[i]);
+    for (size_t j = 0; j <= i && levels->count > 1; j++) {
       double correlation = levels->correlations[i * levels->count + j];
       isnan(correlation) ? fprintf(out, " %6s", "-") : fprintf(out, " %6.3f", correlation);
     }

@@ -2,13 +2,12 @@
 local average = require "covary.native.average"
 local inference = require "covary.native.inference"
 local native = require "covary.native.model"
-local native_folds = require "covary.native.folds"
 local predictive = require "covary.native.predictive"
-local array = require "covary.array"
 local coordinates = require "covary.gis.system"
 local empty = require "covary.model.empty"
 local functional = require "covary.functional"
 local likelihood = require "covary.likelihood.spec"
+local folding = require "covary.model.folds"
 local options = require "covary.options"
 local points = require "covary.points"
 local predictions = require "covary.model.predictions"
@@ -218,40 +217,9 @@ function methods.loo(m)
   return predictions.held_out(state.of(m), native.rows(m), inference.loo(m))
 end
 
---- Each row's fold, from 1.
----@param m model
----@param rows table
----@param folds any a count, a column's name, or a label for each row
----@param seed integer?
----@return array
-local function assign_folds(m, rows, folds, seed)
-  local count = #rows.y
-  if folds == nil or type(folds) == "number" then
-    if folds and options.expect("m:cv: folds", folds, "count") == 0 then
-      options.fail("m:cv: folds cannot be 0")
-    end
-    return native_folds.at_random(count, folds, seed)
-  end
-  if type(folds) == "string" then
-    local extra = state.of(m).extra
-    if not extra.data then
-      options.fail("m:cv: the model does not have the table that its rows came from, so give the "
-                   .. "column itself as folds")
-    end
-    folds = array.select(tables.column(extra.data, folds), rows.numbers)
-  elseif type(folds) ~= "table" or type(folds[1]) ~= "string" then
-    folds = array.convert(folds, "m:cv: folds")
-  else
-    for i = 1, #folds do options.expect("m:cv: each label in folds", folds[i], "string") end
-  end
-  if #folds ~= count then options.fail("m:cv: folds has %d entries for %d rows", #folds, count) end
-  if not array.is(folds) then folds = points.codes(folds, {levels = points.levels(folds)}) end
-  return native_folds.by_label(folds)
-end
-
 local cv_options = {folds = "any", refit = "boolean|string", seed = "integer",
                     method = {"ml", "reml"}, restarts = "count", average = "boolean",
-                    horizon = "number|string"}
+                    horizon = "number|string", blocks = "number|boolean", space = "any"}
 local of_horizon = {origins = "any", every = "number|string", season = "number|string|false",
                     bins = "count", time = "string"}
 for name, kind in pairs(of_horizon) do cv_options[name] = kind end
@@ -265,6 +233,8 @@ function posterior.cv(m, settings, hold_out)
   for _, name in ipairs(given.horizon and {} or options.keys(of_horizon)) do
     if given[name] then options.fail("m:cv: %s goes with horizon", name) end
   end
+  if given.blocks and given.horizon then options.fail("m:cv: give blocks or horizon, not both") end
+  if given.space and not given.blocks then options.fail("m:cv: space goes with blocks") end
   if type(given.refit) == "string" and not (given.horizon and given.refit == "once") then
     options.fail("m:cv: refit must be true or false, or with a horizon 'once'")
   end
@@ -279,9 +249,10 @@ function posterior.cv(m, settings, hold_out)
                             average = given.average} or nil
   if refit and refit.average == nil and fit then refit.average = average.outcome(m) ~= "off" end
   if given.horizon then return require("covary.model.backtest").run(m, given, refit, fit ~= nil) end
-  local folds = assign_folds(m, rows, given.folds or nil, given.seed)
+  local folds, blocks = folding.assign(m, given)
   local results = hold_out(folds, refit, rows)
   results.fold = folds
+  for name, value in pairs(blocks or {}) do results[name] = value end
   return results
 end
 

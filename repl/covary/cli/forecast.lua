@@ -114,7 +114,8 @@ end
 ---@param given table
 function forecast.check_scoring(m, given)
   for _, name in ipairs{"origins", "every", "season", "bins", "time", "refit", "forecasts"} do
-    if given[name] and not given.horizon then failure.usage("--%s goes with --horizon", name) end
+    local has_use = given.horizon or name == "refit" and (given.blocks or given.folds)
+    if given[name] and not has_use then failure.usage("--%s goes with --horizon", name) end
   end
   if not given.horizon then return end
   if given.mcmc then failure.usage("--horizon scores the fit, and cannot go with --mcmc") end

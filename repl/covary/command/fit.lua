@@ -3,6 +3,7 @@ local arguments = require "covary.cli.arguments"
 local errors = require "covary.errors"
 local failure = require "covary.failure"
 local forecast = require "covary.cli.forecast"
+local groups = require "covary.cli.groups"
 local modelling = require "covary.cli.modelling"
 local posterior = require "covary.cli.posterior"
 local results = require "covary.cli.results"
@@ -35,6 +36,7 @@ function command.run(words)
   parser:flag("--no-average", "Predict at the best parameters alone.")
   modelling.offer_options(parser)
   forecast.offer_scoring(parser)
+  groups.offer_options(parser)
   posterior.offer_options(parser)
   local given = arguments.parse(parser, words)
   posterior.check(given)
@@ -44,6 +46,7 @@ function command.run(words)
   end
   local m = modelling.model(given)
   forecast.check_scoring(m, given)
+  groups.check(m, given)
   local start = m:params()
   local ok, fit = pcall(m.fit, m, {method = given.method, restarts = given.restarts,
                                    seed = given.seed, checkpoint = given.checkpoint,
@@ -54,7 +57,7 @@ function command.run(words)
     error(fit, 0)
   end
   if given.mcmc then return posterior.sample(m, given, fit) end
-  results.deliver(m, given, fit, forecast.additions(m, given))
+  results.deliver(m, given, fit, forecast.additions(m, given) or groups.additions(m, given))
 end
 
 return command
