@@ -121,7 +121,7 @@ T.test("a report names the inputs and the unit of each length", function()
   local report = remarks("se{ard=true} * periodic{dims=4, period=fixed(7)}", "lonlat")
   for name, unit in pairs{["se.length%[1%]"] = "km along lon and lat",
                           ["se.length%[2%]"] = "in units of depth",
-                          ["periodic.period"] = "days along day; fixed"} do
+                          ["periodic.period"] = "fixed; days along day"} do
     T.contains(report:match(name .. "[^\n]*"), unit)
   end
   T.contains(remarks(gp.warp(K.se, function(x) return x[3] end), "euclidean"), "the warp of lon")

@@ -81,8 +81,7 @@ static cov_status add_params(draft *d, cov_error *error) {
                       p.spec.has_min && p.spec.has_max ? p.spec.max - p.spec.min
                                                        : reach_of(p.spec.prior));
     entry->remark = remark_on(d, p.spec);
-    const char *unit = report_unit(d, i);
-    if (unit) entry->remark = listed(d, unit, "; ", *entry->remark ? entry->remark : NULL);
+    entry->remark = listed(d, entry->remark, "; ", report_unit(d, i));
   }
   return COV_OK;
 }
