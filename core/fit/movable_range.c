@@ -8,8 +8,7 @@ static bool is_continuous(const cov_model *m, size_t index) {
   if (index >= cov->width || m->spec.variables[index].levels || globe_has(cov->globe, index))
     return false;
   for (const derivation *d = cov->derivations; d < cov->derivations + cov->derivation_count; d++)
-    for (size_t i = 0; i < d->inputs; i++)
-      if (d->from[i] == index) return false;
+    if (derivation_depends_on(d, index)) return false;
   return true;
 }
 

@@ -3,17 +3,10 @@
 #include "kernel/evaluate.h"
 #include "kernel/functional/mix.h"
 #include "kernel/levels.h"
+#include "kernel/mapping.h"
 
 #include <string.h>
 #include <strings.h>
-
-/* The columns that a part of the expression sees. */
-typedef struct view {
-  const size_t *columns;
-  size_t count;
-  const cov_variable *variables;
-  const double *sample;
-} view;
 
 typedef struct binder {
   covariance *cov;
@@ -21,6 +14,7 @@ typedef struct binder {
   arena *memory;
   cov_error *error;
   cov_points rows;
+  mapper maps;
 } binder;
 
 static bool is_text(view seen, size_t position) {
@@ -311,6 +305,7 @@ node *node_product(arena *memory, node **factors, size_t count) {
 
 /* Gives the kernel's function new columns for its results. */
 static cov_status derive(binder *b, const cov_kernel *kernel, view seen, view *derived) {
+  if (kernel_formulas(kernel)) return mapping_derive(&b->maps, kernel, seen, derived);
   covariance *cov = b->cov;
   seen = by_default(b, seen, false);
   if (b->memory->failed) return OUT_OF_MEMORY(b->error);
@@ -318,9 +313,8 @@ static cov_status derive(binder *b, const cov_kernel *kernel, view seen, view *d
     return FAIL(b->error, COV_INVALID,
                 "a kernel's function needs numbers, but every input is text");
   derivation *d = &cov->derivations[cov->derivation_count++];
-  *d = (derivation){kernel->function, kernel->kind == COV_KERNEL_WARP ? "warp" : "scale",
-                    seen.columns,     seen.count,
-                    cov->columns,     1};
+  *d = (derivation){kernel->function, kernel_word(kernel), seen.columns,
+                    seen.count,       cov->columns,        1};
   SCRATCH(scratch);
   double *out = NUMBERS(&scratch, COV_MOST_INPUTS);
   if (!out) return OUT_OF_MEMORY(b->error);
@@ -372,7 +366,14 @@ static cov_status bind(binder *b, const cov_kernel *kernel, view seen, bool carr
                        node **bound) {
   view derived;
   node *factors[2];
+  size_t first_leaf = b->cov->leaf_count;
+  if (kernel_has_terms(kernel))
+    return FAIL(b->error, COV_INVALID,
+                "nonstationary takes its meaning from a model's rows; use that model's kernel");
   switch (kernel->kind) {
+  case COV_KERNEL_STRETCH:
+    TRY(bind(b, kernel->parts[0], seen, carries_scale, bound));
+    return mapping_stretch(&b->maps, kernel, seen, first_leaf);
   case COV_KERNEL_LEAF: return bind_leaf(b, kernel, kernel->def, seen, carries_scale, bound);
   case COV_KERNEL_SUM: return bind_parts(b, kernel, seen, carries_scale, bound);
   case COV_KERNEL_PRODUCT:
@@ -417,13 +418,14 @@ cov_status covariance_bind(covariance *cov, const cov_kernel *kernel, cov_points
   if (sample.inputs == 0 || width > COV_MOST_INPUTS)
     return FAIL(error, COV_INVALID, "a point must have from 1 to %d coordinates, not %zu",
                 COV_MOST_INPUTS, sample.inputs ? width : 0);
-  binder b = {cov, table, table->memory, error, sample};
+  binder b = {cov,   table,  table->memory,
+              error, sample, {cov, table, sample.variables, .error = error}};
   size_t terms = kernel->kind == COV_KERNEL_SUM ? kernel->part_count : 1,
          nodes = count_nodes(kernel);
   *cov = (covariance){.params = table,
                       .terms = NEW(b.memory, node *, terms),
                       .leaves = NEW(b.memory, leaf *, 2 * nodes),
-                      .derivations = NEW(b.memory, derivation, nodes),
+                      .derivations = NEW(b.memory, derivation, 3 * nodes),
                       .inputs = sample.inputs,
                       .width = width,
                       .columns = width};
@@ -445,6 +447,7 @@ cov_status covariance_bind(covariance *cov, const cov_kernel *kernel, cov_points
     const cov_kernel *term = terms > 1 ? kernel->parts[cov->term_count] : kernel;
     TRY(bind(&b, term, all, true, &cov->terms[cov->term_count]));
   }
+  TRY(mapping_finish(&b.maps));
   covariance_lay_out(cov);
   return check_globe_is_seen(cov, error);
 }

@@ -4,6 +4,7 @@
 #include "base/number.h"
 #include "kernel/functional/mix.h"
 #include "kernel/levels.h"
+#include "kernel/mapping.h"
 
 #include <float.h>
 #include <string.h>
@@ -45,6 +46,8 @@ static void update_factor(node *n, const double *values) {
 cov_status covariance_update(covariance *cov, cov_error *error) {
   const double *values = cov->params->values;
   for (size_t i = 0; i < cov->leaf_count; i++) TRY(update_leaf(cov->leaves[i], values, error));
+  for (size_t i = 0; i < cov->leaf_count; i++)
+    if (cov->leaves[i]->mapping) mapping_update(cov->leaves[i], values);
   for (size_t i = 0; i < cov->term_count; i++) update_factor(cov->terms[i], values);
   return COV_OK;
 }
@@ -104,8 +107,11 @@ static cov_status write_rows(const covariance *cov, points *to, incoming rows, c
     }
     level_values_write(cov->level_values, to, to->count + row);
     if (cov->globe.present) TRY(place_row(cov, to, rows, row, error));
-    for (size_t i = 0; i < cov->derivation_count; i++)
-      TRY(derive_row(&cov->derivations[i], to, to->count + row, incoming_number(rows, row), error));
+  }
+  for (const derivation *d = cov->derivations; d < cov->derivations + cov->derivation_count; d++) {
+    if (d->formulas) TRY(mapping_load(d, to, rows, error));
+    for (size_t row = 0; !d->formulas && row < rows.rows; row++)
+      TRY(derive_row(d, to, to->count + row, incoming_number(rows, row), error));
   }
   for (size_t i = 0; i < cov->leaf_count; i++)
     if (cov->leaves[i]->def->domain) TRY(check_domain(cov->leaves[i], to, rows, error));
@@ -161,6 +167,14 @@ static cov_status fitted_spec(const covariance *cov, const leaf *l, arena *memor
   return l->entries ? levels_fitted(cov, l, memory, args, &spec->arg_count, error) : COV_OK;
 }
 
+static cov_kernel_spec fitted_formulas(const covariance *cov, const cov_arg *given, arena *memory) {
+  cov_param *list = NEW(memory, cov_param, given->count);
+  for (size_t i = 0; list && i < given->count; i++)
+    list[i] = formula_as_fitted(cov->params, given->list[i], memory);
+  cov_arg arg = {given->name, .list = list, .count = given->count};
+  return (cov_kernel_spec){arena_copy(memory, &arg, 1, sizeof arg), 1};
+}
+
 /* Meets the leaves in the order in which they were bound: a combinator's after its parts'. */
 static cov_status to_kernel(const covariance *cov, const cov_kernel *kernel, size_t *next_leaf,
                             cov_kernel **fitted, cov_error *error) {
@@ -170,6 +184,7 @@ static cov_status to_kernel(const covariance *cov, const cov_kernel *kernel, siz
     TRY(to_kernel(cov, kernel->parts[i], next_leaf, &parts.items[i], error));
   cov_kernel_spec spec = {0};
   if (kernel->def) TRY(fitted_spec(cov, cov->leaves[(*next_leaf)++], &parts.memory, &spec, error));
+  if (kernel_formulas(kernel)) spec = fitted_formulas(cov, kernel_formulas(kernel), &parts.memory);
   if (parts.memory.failed) return OUT_OF_MEMORY(error);
   if (kernel->kind == COV_KERNEL_CHANGEPOINT || kernel->kind == COV_KERNEL_SCALE) ++*next_leaf;
   return kernel_rebuild(kernel, parts.items, &spec, fitted, error);

@@ -30,7 +30,13 @@ typedef struct leaf {
   /* With an angle, a profile's first two lengths lie along axes turned anticlockwise by it. */
   size_t angle;
   double cosine, sine;
+  /* Or null. With this, the leaf reads more than its `columns`, as mapping.h describes. */
+  struct mapping *mapping;
 } leaf;
+
+/* Whether its mapping is computed from a column, and whether a column is a feature of that. */
+bool leaf_maps_from(const leaf *l, size_t index);
+bool leaf_has_feature(const leaf *l, size_t index);
 
 static inline bool leaf_is_rotated(const leaf *l) { return l->angle != NO_PARAM; }
 
@@ -83,7 +89,12 @@ typedef struct derivation {
   const char *name;
   const size_t *from;
   size_t inputs, first, outputs;
+  const struct row_formulas *formulas; /* in place of the function */
+  const leaf *of_leaf;                 /* if the columns are the features of its mapping */
 } derivation;
+
+/* Whether a step along a column changes the kernel in a way that only the derivation knows. */
+bool derivation_depends_on(const derivation *d, size_t index);
 
 typedef struct covariance {
   const params *params;
@@ -106,6 +117,13 @@ typedef struct covariance {
  * one, to count its outputs. The kernel must outlive the result. */
 cov_status covariance_bind(covariance *cov, const cov_kernel *kernel, cov_points sample,
                            size_t width, params *table, cov_error *error);
+
+/* The first derivation that calls the user's function, or null. */
+static inline const derivation *covariance_function(const covariance *cov) {
+  for (size_t i = 0; i < cov->derivation_count; i++)
+    if (cov->derivations[i].function.call) return &cov->derivations[i];
+  return NULL;
+}
 
 /* Takes up the parameter list's present values. */
 cov_status covariance_update(covariance *cov, cov_error *error);

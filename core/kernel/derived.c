@@ -107,3 +107,12 @@ void params_chain_matrix(const params *table, double *matrix) {
   for (size_t i = 0; i < count; i++)
     params_chain(table, (vectors){matrix + i * count, count, 1}, 1);
 }
+
+cov_status cov_param_value(cov_param param, double *value, cov_error *error) {
+  SCRATCH(scratch);
+  params table = {&scratch};
+  size_t index;
+  TRY(params_add(&table, "the parameter", &param, &source_def, &index, error));
+  *value = param.formula ? derived_value(&table, index, table.values) : table.values[index];
+  return COV_OK;
+}

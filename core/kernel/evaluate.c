@@ -3,6 +3,7 @@
 #include "kernel/evaluate.h"
 
 #include "kernel/functional/mix.h"
+#include "kernel/mapping.h"
 #include "kernel/point_gradient.h"
 
 #include <float.h>
@@ -15,12 +16,15 @@ enum { VALUE, PRODUCT_WEIGHT, R2 = 1, SLOPE, PROFILE_DP, PAIR_DP = 1 };
 
 static bool is_profile(const leaf *l) { return l->def->form == COV_PROFILE; }
 
+static size_t plain_rows(const leaf *l) {
+  if (!is_profile(l)) return PAIR_DP + l->slot_count;
+  return PROFILE_DP + l->slot_count + (l->isotropic ? 0 : l->setup.inputs) + leaf_is_rotated(l);
+}
+
 static size_t own_rows(const covariance *cov, const node *n) {
   if (node_is_mix(n)) return mix_rows(cov, n);
   if (!n->leaf) return n->kind == NODE_PRODUCT ? 2 : 1;
-  const leaf *l = n->leaf;
-  if (!is_profile(l)) return PAIR_DP + l->slot_count;
-  return PROFILE_DP + l->slot_count + (l->isotropic ? 0 : l->setup.inputs) + leaf_is_rotated(l);
+  return plain_rows(n->leaf) + mapping_own_rows(n->leaf);
 }
 
 static size_t coordinate_rows(const leaf *l) { return is_profile(l) ? 0 : 2 * l->setup.inputs; }
@@ -41,6 +45,8 @@ void covariance_lay_out(covariance *cov) {
     const leaf *l = cov->leaves[i];
     size_t shared = FIRST_SHARED + coordinate_rows(l) + l->def->work_rows + numeric_rows(l);
     if (!is_profile(l)) shared = larger(shared, FIRST_SHARED + point_gradient_rows(l));
+    shared = larger(shared, FIRST_SHARED + mapping_work_rows(l));
+    if (l->mapping) cov->cost += 1 + 0.15 * (double)l->mapping->features->formulas->steps;
     cov->shared_rows = larger(cov->shared_rows, shared);
     cov->cost += 0.8 + 0.1 * (double)l->setup.inputs;
   }
@@ -213,6 +219,25 @@ static void leaf_forward(const walk *w, const leaf *l, cov_row *own) {
     leaf_differentiate(w->cov, l, &call, call.work + l->def->work_rows, w->e);
 }
 
+static void open_mapped(mapped_batch *m, const walk *w, const leaf *l, cov_row *own) {
+  m->leaf = l;
+  m->batch = w->batch;
+  m->own = own + plain_rows(l);
+  m->work = w->e->rows + FIRST_SHARED;
+  mapped_open(m);
+}
+
+/* Out of line, as is its counterpart below, to keep its batch out of the recursion's frames. */
+__attribute__((noinline)) static void mapped_forward(const walk *w, const leaf *l, cov_row *own) {
+  mapped_batch m;
+  open_mapped(&m, w, l, own);
+  mapped_points(&m);
+  leaf_forward(&(walk){w->cov, &m.seen, w->e, w->gradient}, &l->mapping->plain, own);
+  mapped_finish(&m, own[VALUE]);
+  for (size_t row = SLOPE; w->gradient && is_profile(l) && row < PROFILE_DP + l->slot_count; row++)
+    mapped_finish(&m, own[row]);
+}
+
 static void forward(const walk *w, const node *n) {
   cov_row *rows = w->e->rows;
   if (node_is_mix(n)) {
@@ -221,7 +246,7 @@ static void forward(const walk *w, const node *n) {
       mix_evaluate(w->cov, n, w->batch, w->e);
     return;
   }
-  if (n->leaf) leaf_forward(w, n->leaf, rows + n->row);
+  if (n->leaf) (n->leaf->mapping ? mapped_forward : leaf_forward)(w, n->leaf, rows + n->row);
   for (size_t i = 0; i < n->part_count; i++) {
     const node *part = n->parts[i];
     forward(w, part);
@@ -246,7 +271,7 @@ static void leaf_backward(const walk *w, const node *n, const double *weights, d
   for (size_t k = 0; k < l->slot_count; k++)
     if (is_free(w, l->slots[k]))
       gradient[l->slots[k]] += scale * weighted_sum(w->batch, weights, dp[k]);
-  point_gradient *moving = w->batch->zipped ? NULL : w->e->by_point;
+  point_gradient *moving = w->batch->zipped || l->mapping ? NULL : w->e->by_point;
   if (moving && !is_profile(l))
     point_gradient_of_pair(moving, l, w->batch, weights, scale, w->e->rows + FIRST_SHARED);
   if (!is_profile(l)) return;
@@ -263,6 +288,16 @@ static void leaf_backward(const walk *w, const node *n, const double *weights, d
                         weighted_sum(w->batch, spare, dp[l->slot_count + l->setup.inputs]);
 }
 
+/* A profile has left its weighted slope in the spare row. */
+__attribute__((noinline)) static void mapped_backward(const walk *w, const node *n,
+                                                      const double *weights, double scale) {
+  cov_row *own = w->e->rows + n->row;
+  mapped_batch m;
+  open_mapped(&m, w, n->leaf, own);
+  mapped_contract(&m, (mapped_results){weights, own[VALUE], own[R2], w->e->rows[SPARE]},
+                  scale * n->factor, w->e->gradient);
+}
+
 static void backward(const walk *w, const node *n, const double *weights, double scale) {
   cov_row *rows = w->e->rows;
   if (node_is_mix(n)) {
@@ -270,6 +305,7 @@ static void backward(const walk *w, const node *n, const double *weights, double
     return;
   }
   if (n->leaf) leaf_backward(w, n, weights, scale);
+  if (n->leaf && n->leaf->mapping) mapped_backward(w, n, weights, scale);
   for (size_t i = 0; i < n->part_count; i++) {
     if (n->kind == NODE_SUM) {
       backward(w, n->parts[i], weights, scale);

@@ -34,6 +34,8 @@ static void add_seen(const covariance *cov, const node *n, column_set *set) {
   for (size_t i = 0; i < n->part_count; i++) add_seen(cov, n->parts[i], set);
   for (size_t i = 0; n->leaf && i < n->leaf->setup.inputs; i++)
     add_column(cov, n->leaf->columns[i], set);
+  for (size_t c = 0; n->leaf && n->leaf->mapping && c < cov->columns; c++)
+    if (leaf_maps_from(n->leaf, c)) add_column(cov, c, set);
 }
 
 column_set seen_columns(const covariance *cov, const node *term, arena *memory) {

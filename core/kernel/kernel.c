@@ -98,6 +98,7 @@ static cov_status build(const cov_kernel *shape, const cov_kernel *const *parts,
   if (made->depth > COV_MOST_DEPTH)
     return FAIL(error, COV_INVALID, "kernels can nest at most %d deep", COV_MOST_DEPTH);
   if (made->def) TRY(kernel_take_spec(made, spec, error));
+  if (kernel_is_map(made) && !made->function.call) TRY(kernel_take_formulas(made, spec, error));
   if (made->type)
     made->gives_scale = made->gives_variance = kernel_arg(made, variance_def.name) != NULL;
   *kernel = cov_kernel_retain(made);

@@ -37,6 +37,26 @@ const cov_param_def *kernel_arg_def(const cov_kernel *kernel, size_t index);
 /* Null if omitted. */
 const cov_arg *kernel_arg(const cov_kernel *kernel, const char *name);
 
+/* A warp, scale or stretch without a function has a list of formulas for its argument; or until it
+ * meets a model's rows, a list of terms, and perhaps a number of knots. */
+#define FORMULAS_ARG "formulas"
+#define TERMS_ARG "terms"
+#define KNOTS_ARG "knots"
+
+static inline bool kernel_is_map(const cov_kernel *kernel) {
+  return kernel->kind == COV_KERNEL_WARP || kernel->kind == COV_KERNEL_SCALE ||
+         kernel->kind == COV_KERNEL_STRETCH;
+}
+static inline const cov_arg *kernel_formulas(const cov_kernel *kernel) {
+  return kernel_is_map(kernel) ? kernel_arg(kernel, FORMULAS_ARG) : NULL;
+}
+static inline bool kernel_has_terms(const cov_kernel *kernel) {
+  return kernel_is_map(kernel) && kernel_arg(kernel, TERMS_ARG);
+}
+/* What kernel text calls such a kernel. */
+const char *kernel_word(const cov_kernel *kernel);
+cov_status kernel_take_formulas(cov_kernel *kernel, const cov_kernel_spec *spec, cov_error *error);
+
 bool kernel_is_rotated(const cov_kernel *kernel);
 
 /* The factor of a product whose variance is free. The others' variances are held at 1. */

@@ -24,6 +24,18 @@ const char *name_in_formula(const char *name, arena *memory) {
   return NULL;
 }
 
+cov_status formula_list_variables(const char *text, arena *memory, const char ***names,
+                                  size_t *count, cov_error *error) {
+  cov_formula *formula;
+  TRY(cov_formula_parse(text, NULL, 0, NULL, &formula, error));
+  for (*count = 0; cov_formula_variable(formula, *count);) ++*count;
+  *names = NEW(memory, const char *, *count);
+  for (size_t i = 0; *names && i < *count; i++)
+    (*names)[i] = arena_string(memory, cov_formula_variable(formula, i));
+  cov_formula_free(formula);
+  return memory->failed ? OUT_OF_MEMORY(error) : COV_OK;
+}
+
 const cov_param *param_source(const cov_param *derived, const char *name) {
   for (size_t i = 0; i < derived->source_count; i++)
     if (strcmp(derived->sources[i].name, name) == 0) return &derived->sources[i];

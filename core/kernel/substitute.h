@@ -12,6 +12,10 @@
 cov_status param_substitute(const char *text, const cov_arg *meanings, size_t count, arena *memory,
                             cov_param *out, cov_error *error);
 
+/* The variables of a formula, each once. */
+cov_status formula_list_variables(const char *text, arena *memory, const char ***names,
+                                  size_t *count, cov_error *error);
+
 /* The name as a formula spells it, in quotes if it needs them. Null if no quotes can hold it. */
 const char *name_in_formula(const char *name, arena *memory);
 

@@ -21,6 +21,7 @@ bool cov_model_component_uses(const cov_model *model, size_t component, size_t i
     if (l->term + 1 != component || strcmp(l->def->name, "constant") == 0) continue;
     for (size_t i = 0; i < l->setup.inputs; i++)
       if (comes_from(cov, l->columns[i], input)) return true;
+    if (leaf_maps_from(l, input)) return true;
   }
   return false;
 }

@@ -5,6 +5,7 @@
 #include "base/matrix.h"
 #include "base/parallel.h"
 #include "kernel/levels.h"
+#include "kernel/nonstationary.h"
 #include "kernel/sources.h"
 #include "model/average.h"
 #include "model/online.h"
@@ -108,7 +109,9 @@ static cov_status assemble(cov_model *m, const cov_model_spec *spec, cov_error *
   cov_points sample = {spec->rows.x, spec->rows.x ? spec->rows.count : 0, spec->inputs,
                        m->spec.variables, spec->metric};
   cov_kernel *settled;
-  TRY(levels_settle(spec->kernel, sample, model_width(m), &settled, error));
+  SCOPED(kernel_release) cov_kernel *with_formulas = NULL;
+  TRY(nonstationary_settle(spec->kernel, sample, model_width(m), &with_formulas, error));
+  TRY(levels_settle(with_formulas, sample, model_width(m), &settled, error));
   cov_kernel_free((cov_kernel *)m->spec.kernel);
   m->spec.kernel = settled;
   TRY(covariance_bind(&m->kernel, settled, sample, model_width(m), &m->params, error));

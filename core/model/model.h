@@ -64,7 +64,7 @@ static inline const cov_family_traits *model_family(const cov_model *m) {
 
 /* Whether it holds a function of the caller's, which only the caller's thread may run. */
 static inline bool model_calls_back(const cov_model *m) {
-  return m->spec.mean.curve.call || m->kernel.derivation_count > 0;
+  return m->spec.mean.curve.call || covariance_function(&m->kernel);
 }
 
 /* MPI ranks keep in step only while each works on one model at a time. */

@@ -22,7 +22,8 @@ cov_status noise_second_new(const cov_model *m, cov_rows rows, cov_mean trend, c
   cov_status status = model_new(&spec, true, second, &why);
   if (status != COV_OK) return FAIL(error, status, "the noise's kernel: %s", why.message);
   if ((*second)->kernel.derivation_count == 0) return COV_OK;
-  return FAIL(error, COV_INVALID, "the noise's kernel cannot hold a function");
+  return FAIL(error, COV_INVALID,
+              "the noise's kernel cannot hold a function, or a formula of the inputs");
 }
 
 cov_status noise_process_new(cov_model **second, double level, double penalty,

@@ -4,13 +4,11 @@
 
 #include <string.h>
 
-static const char *const kinds[] = {[COV_KERNEL_LEAF] = "simple",
-                                    [COV_KERNEL_SUM] = "sum",
-                                    [COV_KERNEL_PRODUCT] = "product",
-                                    [COV_KERNEL_WARP] = "warp",
-                                    [COV_KERNEL_SCALE] = "scale",
-                                    [COV_KERNEL_CHANGEPOINT] = "changepoint",
-                                    NULL};
+static const char *const kinds[] = {
+    [COV_KERNEL_LEAF] = "simple",     [COV_KERNEL_SUM] = "sum",
+    [COV_KERNEL_PRODUCT] = "product", [COV_KERNEL_WARP] = "warp",
+    [COV_KERNEL_SCALE] = "scale",     [COV_KERNEL_CHANGEPOINT] = "changepoint",
+    [COV_KERNEL_STRETCH] = "stretch", NULL};
 
 /* Passes over the leaves that combinators add for their own use. */
 static const leaf *next_simple(const cov_model *m, size_t *next) {
@@ -71,7 +69,9 @@ static cov_status write_node(flattening *f, const cov_kernel *kernel) {
   put_count(f->w, json, "parts", kernel->part_count);
   write_spec(f->w, &kernel->spec, json);
   if (kernel->function.call) {
-    const derivation *d = &f->model->kernel.derivations[f->next_derivation++];
+    const derivation *all = f->model->kernel.derivations;
+    while (!all[f->next_derivation].function.call) f->next_derivation++;
+    const derivation *d = &all[f->next_derivation++];
     function_use use = {d->function, d->from, d->inputs};
     TRY(sample_function(f->w, f->model, use, json, f->error));
   }
@@ -147,10 +147,10 @@ static cov_status read_fields(reader r, json_t *json, node_fields *n) {
   TRY(read_word(r, kind, "a kind of kernel", kinds, &n->kind));
   if (n->kind == COV_KERNEL_SUM || n->kind == COV_KERNEL_PRODUCT)
     return unpack(r, json, what, "{ss so}", "kind", &kind, "parts", &n->parts);
-  if (n->kind == COV_KERNEL_WARP || n->kind == COV_KERNEL_SCALE)
+  if ((n->kind == COV_KERNEL_WARP || n->kind == COV_KERNEL_SCALE) && !json_object_get(json, "args"))
     return unpack(r, json, what, "{ss so so}", "kind", &kind, "parts", &n->parts, "function",
                   &n->function);
-  if (n->kind == COV_KERNEL_CHANGEPOINT)
+  if (n->kind != COV_KERNEL_LEAF)
     TRY(unpack(r, json, what, "{ss so s?o s?o s?o}", "kind", &kind, "parts", &n->parts, "name",
                &name, "dims", &dims, "args", &args));
   else
@@ -195,7 +195,7 @@ static cov_status read_node(assembly *a, size_t depth, cov_kernel **kernel) {
   }
   cov_kernel shape = {.kind = (cov_kernel_kind)n.kind};
   TRY(read_count(r, n.parts, "a kernel's parts", &shape.part_count));
-  size_t least = n.function ? 1 : 2;
+  size_t least = kernel_is_map(&shape) ? 1 : 2;
   size_t most = n.kind == COV_KERNEL_SUM || n.kind == COV_KERNEL_PRODUCT ? COV_MOST_LEAVES : least;
   if (shape.part_count < least || shape.part_count > most)
     return DAMAGED(r, "a %s cannot have %zu parts", kinds[n.kind], shape.part_count);
@@ -208,7 +208,7 @@ static cov_status read_node(assembly *a, size_t depth, cov_kernel **kernel) {
   for (size_t i = 0; i < parts.count; i++) TRY(read_node(a, depth + 1, &parts.items[i]));
   if (n.kind == COV_KERNEL_CHANGEPOINT)
     return cov_kernel_changepoint(parts.items[0], parts.items[1], &n.spec, kernel, r.error);
-  return kernel_rebuild(&shape, parts.items, NULL, kernel, r.error);
+  return kernel_rebuild(&shape, parts.items, &n.spec, kernel, r.error);
 }
 
 cov_status expression_read(reader r, json_t *nodes, json_t *formulas, const cov_library *library,

@@ -34,7 +34,7 @@ static cov_status write_experts(writer *w, const cov_model *m, cov_save_options 
   json_t *list = put(w, document, "experts", json_array());
   for (size_t k = 0; k < gate.experts; k++) {
     const cov_model *expert = cov_model_part(m, k);
-    if (expert->kernel.derivation_count || expert->spec.mean.curve.call)
+    if (covariance_function(&expert->kernel) || expert->spec.mean.curve.call)
       return FAIL(error, COV_INVALID, "expert %zu has a function, and a model file holds no code",
                   k + 1);
     json_t *entry = push(w, list, json_object());

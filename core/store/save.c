@@ -123,8 +123,9 @@ static void write_data(writer *w, const cov_model *m, size_t skipped, json_t *js
 }
 
 static cov_status check_storable(const cov_model *m, cov_save_options options, cov_error *error) {
-  const char *what = m->kernel.derivation_count ? m->kernel.derivations[0].name : "mean";
-  if ((m->spec.mean.curve.call || m->kernel.derivation_count) && !options.omit_functions)
+  const derivation *called = covariance_function(&m->kernel);
+  const char *what = called ? called->name : "mean";
+  if ((m->spec.mean.curve.call || called) && !options.omit_functions)
     return FAIL(error, COV_INVALID,
                 "the model's %s is a function, and a model file holds no code; to supply it again "
                 "on loading, save with omit_functions = true",

@@ -66,15 +66,37 @@ function public.load_plugin(path)
   return table.unpack(loaded)
 end
 
-for _, name in ipairs{"warp", "scale"} do
+for _, name in ipairs{"warp", "scale", "stretch"} do
   ---@param k kernel
-  ---@param f function
+  ---@param f function|string|table
+  ---@param params table? those of a formula
   ---@return kernel
-  combinators[name] = function(k, f)
+  combinators[name] = function(k, f, params)
     k = value.expect(k, name .. ": the first argument")
-    local callback = native.callback(options.expect(name .. ": the second argument", f, "function"))
-    return value.holding(expression.call(name, k, callback), k, callback)
+    local callback = type(f) == "function" and native.callback(f) or nil
+    return value.holding(expression.call(name, k, callback or f, params), k, callback)
   end
+end
+
+---@param k kernel
+---@param settings table?
+---@return kernel
+function combinators.nonstationary(k, settings)
+  k = value.expect(k, "nonstationary: the first argument")
+  return value.holding(expression.call("nonstationary", k, settings), k)
+end
+
+--- The names among these that the kernel's formulas use.
+---@param k kernel|string
+---@param names string[]
+---@return string[]
+function kernel.mentioned(k, names)
+  local found = {}
+  k = public.kernel(k)
+  for _, name in ipairs(names) do
+    found[#found + 1] = expression.mentions(k, name) and name or nil
+  end
+  return found
 end
 
 ---@param before kernel

@@ -74,7 +74,12 @@ function param.is_prior(value) return getmetatable(value) == Prior end
 ---@type fun(what: string, value: any): Param
 param.one = native.param
 
---- The same, but a prior alone will do.
+--- A parameter's value, if it has one, or its formula's.
+---@param p Param
+---@return number?
+function param.value(p) return p.formula and native.evaluate(p) or p.value end
+
+--- The same as param.one, but a prior alone will do.
 ---@param what string
 ---@param value any
 ---@return Param

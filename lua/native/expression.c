@@ -76,6 +76,23 @@ static int param(lua_State *L) {
   return 1;
 }
 
+/* evaluate(param) */
+static int evaluate(lua_State *L) {
+  double value;
+  cov_error error;
+  luaL_checktype(L, 1, LUA_TTABLE);
+  covl_check(L, cov_param_value(covl_to_param(L, 1), &value, &error), &error);
+  lua_pushnumber(L, value);
+  return 1;
+}
+
+/* mentions(kernel, name) */
+static int mentions(lua_State *L) {
+  const cov_kernel *kernel = covl_to_handle(L, 1, &covl_kernel_class);
+  lua_pushboolean(L, cov_kernel_mentions(kernel, luaL_checkstring(L, 2)));
+  return 1;
+}
+
 static int words(lua_State *L) {
   lua_newtable(L);
   for (size_t i = 0; cov_kernel_word(i); i++) {
@@ -139,7 +156,8 @@ static int root(lua_State *L) {
   static const char *const kinds[] = {
       [COV_KERNEL_LEAF] = "leaf",       [COV_KERNEL_SUM] = "sum",
       [COV_KERNEL_PRODUCT] = "product", [COV_KERNEL_WARP] = "warp",
-      [COV_KERNEL_SCALE] = "scale",     [COV_KERNEL_CHANGEPOINT] = "changepoint"};
+      [COV_KERNEL_SCALE] = "scale",     [COV_KERNEL_CHANGEPOINT] = "changepoint",
+      [COV_KERNEL_STRETCH] = "stretch"};
   cov_kernel_node node = cov_kernel_root(covl_to_handle(L, 1, &covl_kernel_class));
   lua_newtable(L);
   covl_set_text(L, "kind", kinds[node.kind]);
@@ -156,9 +174,10 @@ static int root(lua_State *L) {
 }
 
 int covl_open_expression(lua_State *L) {
-  static const luaL_Reg functions[] = {{"call", call},   {"value", parse_value},   {"words", words},
-                                       {"param", param}, {"kernel", parse_kernel}, {"root", root},
-                                       {NULL, NULL}};
+  static const luaL_Reg functions[] = {
+      {"call", call},         {"value", parse_value},   {"words", words},
+      {"param", param},       {"kernel", parse_kernel}, {"root", root},
+      {"mentions", mentions}, {"evaluate", evaluate},   {NULL, NULL}};
   luaL_newlib(L, functions);
   luaL_newmetatable(L, COVL_PARAM);
   lua_setfield(L, -2, "Param");

@@ -24,7 +24,7 @@ from ._sampling import Gradient, LogLikelihood
 from ._session import library as _library
 from .errors import (Error, FileError, FitWarning, InvalidError, NotDefiniteError, OptionError,
                      OutOfMemoryError, PluginError)
-from .kernels import changepoint, group, scale, spectral_mixture, warp
+from .kernels import changepoint, group, nonstationary, scale, spectral_mixture, stretch, warp
 from .results import Result, Table
 
 if TYPE_CHECKING:
@@ -40,8 +40,8 @@ __all__ = [
     "changepoint", "compare", "define", "define_likelihood", "extract", "reproject", "design",
     "experts", "fixed", "formula", "gamma", "get_include", "group", "half_cauchy", "kernel",
     "kernels", "load", "load_plugin", "lognormal", "loguniform", "minimize", "normal", "optimizer",
-    "param", "periodogram",
-    "read", "scale", "score", "search", "spectral_mixture", "uniform", "warp"]
+    "param", "read", "scale", "score", "search", "spectral_mixture", "uniform", "warp",
+    "nonstationary", "periodogram", "stretch"]
 __version__: str = _library.session.one("constant", "version")
 
 

@@ -170,7 +170,7 @@ def make(*request: Any) -> Kernel:
     """The kernel that a function of host.lua gives."""
     kernel: Kernel = Session().one(*request)
     kernel._request, kernel._functions = request, functions_in(request)
-    if request[0] == "call" and request[1] in ("warp", "scale"):
+    if request[0] == "call" and request[1] in ("warp", "scale") and callable(request[3]):
         kernel._functions.insert(0, (request[1], request[3]))
     return kernel
 

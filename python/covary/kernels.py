@@ -2,22 +2,41 @@
 
 `help(kernels.se)` describes one, and `dir(kernels)` lists them.
 """
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from . import _options
 from ._kernel import Constructor, Kernel, make
 from ._session import library
 
-
-def warp(kernel: Kernel | Constructor, f: Callable[[Any], Any]) -> Kernel:
-    """k(f(x), f(x')). f gets a number for one input, and an array for several."""
-    return make("call", "warp", kernel, f)
+Terms = str | Sequence[str]
 
 
-def scale(kernel: Kernel | Constructor, f: Callable[[Any], float]) -> Kernel:
-    """f(x) k(x, x') f(x')."""
-    return make("call", "scale", kernel, f)
+def warp(kernel: Kernel | Constructor, f: Callable[[Any], Any] | Terms,
+         params: Mapping[str, Any] | None = None) -> Kernel:
+    """k(f(x), f(x')). f is one formula or several, whose `params` are fitted; or a function,
+    which gets a number for one input, and an array for several."""
+    return make("call", "warp", kernel, f, params)
+
+
+def scale(kernel: Kernel | Constructor, f: Callable[[Any], float] | str,
+          params: Mapping[str, Any] | None = None) -> Kernel:
+    """f(x) k(x, x') f(x'), where f is a function, or a formula whose `params` are fitted."""
+    return make("call", "scale", kernel, f, params)
+
+
+def stretch(kernel: Kernel | Constructor, f: str,
+            params: Mapping[str, Any] | None = None) -> Kernel:
+    """The kernel with its lengths multiplied by a formula of the inputs."""
+    return make("call", "stretch", kernel, f, params)
+
+
+def nonstationary(kernel: Kernel | Constructor, *, length: Terms | None = None,
+                  variance: Terms | None = None, knots: int | None = None,
+                  name: str | None = None) -> Kernel:
+    """The kernel with a length and a variance that follow terms, or by default smooth surfaces."""
+    return make("call", "nonstationary", kernel,
+                {"length": length, "variance": variance, "knots": knots, "name": name})
 
 
 def changepoint(before: Kernel | Constructor, after: Kernel | Constructor, *, at: Any = None,
@@ -50,4 +69,4 @@ def __getattr__(name: str) -> Constructor:
 
 def __dir__() -> list[str]:
     return [*library.session.one("names", "kernels"), "warp", "scale", "changepoint",
-            "spectral_mixture", "group", "rotation", "quasiperiodic"]
+            "spectral_mixture", "group", "rotation", "quasiperiodic", "stretch", "nonstationary"]

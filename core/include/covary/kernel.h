@@ -83,8 +83,34 @@ typedef enum cov_kernel_kind {
   COV_KERNEL_PRODUCT,
   COV_KERNEL_WARP,
   COV_KERNEL_SCALE,
-  COV_KERNEL_CHANGEPOINT
+  COV_KERNEL_CHANGEPOINT,
+  COV_KERNEL_STRETCH
 } cov_kernel_kind;
+
+/* A warp, a scale or a stretch by formulas, of which only a warp takes several. Each is given as a
+ * derived parameter is, and its other names are inputs: by their own names, as x[i], or as x. A
+ * stretch multiplies the lengths of k's profiles, as Paciorek and Schervish (2006) do. */
+COV_API cov_status cov_kernel_map(cov_kernel_kind kind, const cov_kernel *k,
+                                  const cov_param *formulas, size_t count, cov_kernel **kernel,
+                                  cov_error *error);
+
+enum { COV_MOST_KNOTS = 40 };
+
+typedef struct cov_nonstationary {
+  const char *const *terms; /* formulas of the inputs, or "smooth", or such as "smooth(a, b)" */
+  size_t term_count;
+  size_t knots;     /* of each smooth surface; 0 gives the usual number */
+  const char *name; /* replaces "nonstationary" in the names of parameters */
+} cov_nonstationary;
+
+/* Makes the logarithm of k's variance (COV_KERNEL_SCALE) or lengths (COV_KERNEL_STRETCH) linear in
+ * the terms. A model standardises those over its first rows, and so makes them a formula. */
+COV_API cov_status cov_kernel_nonstationary(cov_kernel_kind kind, const cov_kernel *k,
+                                            cov_nonstationary how, cov_kernel **kernel,
+                                            cov_error *error);
+
+/* Whether a formula or a term in the kernel names a column, which a model must then have. */
+COV_API bool cov_kernel_mentions(const cov_kernel *kernel, const char *name);
 
 /* The root of a kernel's tree. The kernel owns all that it points to. */
 typedef struct cov_kernel_node {
@@ -92,7 +118,7 @@ typedef struct cov_kernel_node {
   const cov_kernel *const *parts; /* no sum stands directly in a sum, nor a product in a product */
   size_t part_count;
   const cov_type *type;        /* of a leaf; otherwise null */
-  const cov_kernel_spec *spec; /* of a leaf or a changepoint; otherwise all zero */
+  const cov_kernel_spec *spec; /* of a leaf or a changepoint; or formulas, as one list */
   cov_function function;       /* of a warp or a scale */
 } cov_kernel_node;
 

@@ -47,6 +47,10 @@ typedef struct cov_arg {
   size_t count;
 } cov_arg;
 
+/* A parameter's value, or its formula's at those of its sources. One that is left out counts as 1.
+ */
+COV_API cov_status cov_param_value(cov_param param, double *value, cov_error *error);
+
 /* The name of a kind of prior as kernel text spells it, or null past the last kind. */
 COV_API const char *cov_prior_name(cov_prior_kind kind);
 /* The name of a prior's a or b, by index; or null if it has no such argument. */

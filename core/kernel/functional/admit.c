@@ -64,12 +64,11 @@ static cov_status check_column(const covariance *cov, size_t index, cov_error *e
                 "slopes and integrals along longitude and latitude are not available; project the "
                 "points onto a plane");
   for (const derivation *d = cov->derivations; d < cov->derivations + cov->derivation_count; d++)
-    for (size_t i = 0; i < d->inputs; i++)
-      if (d->from[i] == index)
-        return FAIL(error, COV_INVALID,
-                    "slopes and integrals do not reach through the function in a %s; write the "
-                    "kernel as a formula instead",
-                    d->name);
+    if (derivation_depends_on(d, index))
+      return FAIL(error, COV_INVALID,
+                  "slopes and integrals do not reach through the function in a %s; write the "
+                  "kernel as a formula instead%s",
+                  d->name, d->formulas ? ", all of it, with gp.define" : "");
   for (size_t i = 0; i < cov->leaf_count; i++) {
     const leaf *l = cov->leaves[i];
     if (l->def->domain && leaf_input(l, index) != NO_INPUT && l->def->domain(&l->setup).integer)

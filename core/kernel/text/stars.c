@@ -70,8 +70,9 @@ cov_status word_rotation(interpreter *in, const char *name, cov_value arguments,
   TRY(read_options(&c, name, value_item(arguments, 0), keys, sizeof keys / sizeof *keys));
   for (size_t k = Q0; k <= F; k++) c.options[k].param.has_min |= !c.options[k].param.formula;
   /* A harmonic that could be the stronger would make twice the period fit as well. */
-  if (!value_field(value_item(arguments, 0), "f").kind)
-    c.options[F].param.has_max = true, c.options[F].param.max = 1;
+  cov_param *f = &c.options[F].param;
+  if (!f->has_max && !f->formula && !f->fixed && !f->prior.kind && f->value <= 1 && f->min < 1)
+    f->has_max = true, f->max = 1;
   cov_value parts[2];
   for (size_t i = 0; i < 2; i++) {
     cov_arg args[] = {{"variance"}, {"period"}, {"quality"}};

@@ -4,17 +4,6 @@
 #include <covary/spelling.h>
 #include <string.h>
 
-static cov_status with_function(interpreter *in, const char *name, cov_value arguments,
-                                cov_value *out) {
-  cov_value k = value_item(arguments, 0), f = value_item(arguments, 1);
-  TRY(value_expect(in, (place){name, ": the first argument"}, k, COV_IS_KERNEL, false));
-  TRY(value_expect(in, (place){name, ": the second argument"}, f, COV_IS_FUNCTION, false));
-  cov_kernel *made;
-  TRY((strcmp(name, "warp") == 0 ? cov_kernel_warp : cov_kernel_scale)(k.kernel, *f.function, &made,
-                                                                       in->error));
-  return interpreter_keep(in, made, out);
-}
-
 typedef struct word {
   const char *name;
   word_function *call;
@@ -23,9 +12,9 @@ typedef struct word {
 } word;
 
 static const word words[] = {{"changepoint", word_changepoint, 3},
-                             {"scale", with_function, 2},
+                             {"scale", word_map, 3},
                              {"spectral_mixture", word_spectral_mixture, 1},
-                             {"warp", with_function, 2},
+                             {"warp", word_map, 3},
                              {"fixed", word_fixed, 1},
                              {"gamma", word_prior, 2},
                              {"half_cauchy", word_prior, 1},
@@ -36,6 +25,8 @@ static const word words[] = {{"changepoint", word_changepoint, 3},
                              {"uniform", word_prior, 2},
                              {"formula", word_formula, 2, true},
                              {"group", word_group, COV_MOST_INPUTS, true},
+                             {"nonstationary", word_nonstationary, 2, true},
+                             {"stretch", word_map, 3, true},
                              {"quasiperiodic", word_quasiperiodic, 1, true},
                              {"rotation", word_rotation, 1, true}};
 enum { WORDS = sizeof words / sizeof *words };

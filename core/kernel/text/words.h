@@ -12,6 +12,7 @@ typedef cov_status word_function(interpreter *in, const char *name, cov_value ar
 word_function word_call;
 word_function word_prior, word_param, word_fixed;
 word_function word_type, word_changepoint, word_spectral_mixture, word_group;
+word_function word_map, word_nonstationary;
 word_function word_formula, operate_on_params, word_rotation, word_quasiperiodic;
 
 bool is_word(const char *name);

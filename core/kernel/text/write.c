@@ -6,6 +6,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* A table under way. Its brace opens with the first entry, so that none means no table. */
 typedef struct entries {
@@ -135,6 +136,34 @@ static void write_parts(FILE *out, const cov_kernel *kernel, const char *between
   }
 }
 
+static void write_terms(FILE *out, const cov_kernel *kernel) {
+  const cov_arg *terms = kernel_arg(kernel, TERMS_ARG), *knots = kernel_arg(kernel, KNOTS_ARG);
+  entries table = {out, "{"};
+  entries list = {entry(&table, kernel->kind == COV_KERNEL_SCALE ? "variance" : "length"), "{"};
+  for (size_t i = 0; i < terms->count; i++)
+    write_string(entry(&list, NULL), terms->list[i].formula);
+  finish(&list);
+  if (knots) write_number(entry(&table, "knots"), knots->param.value);
+  if (kernel->spec.name) write_string(entry(&table, "name"), kernel->spec.name);
+  finish(&table);
+}
+
+/* An outline leaves out a formula that would drown the rest. */
+static void write_formulas(FILE *out, const cov_arg *formulas, bool whole) {
+  enum { LONGEST_IN_OUTLINE = 60 };
+  entries list = {out, "{"};
+  for (const cov_param *f = formulas->list; f < formulas->list + formulas->count; f++) {
+    if (formulas->count > 1) entry(&list, NULL);
+    if (whole && f->source_count)
+      write_formula(out, f);
+    else if (whole || strlen(f->formula) <= LONGEST_IN_OUTLINE)
+      write_string(out, f->formula);
+    else
+      fputs("<formula>", out);
+  }
+  finish(&list);
+}
+
 static void write_kernel(FILE *out, const cov_kernel *kernel, bool whole) {
   switch (kernel->kind) {
   case COV_KERNEL_LEAF:
@@ -145,9 +174,13 @@ static void write_kernel(FILE *out, const cov_kernel *kernel, bool whole) {
   case COV_KERNEL_PRODUCT: write_parts(out, kernel, " * ", whole); break;
   case COV_KERNEL_WARP:
   case COV_KERNEL_SCALE:
-    fputs(kernel->kind == COV_KERNEL_WARP ? "warp(" : "scale(", out);
+  case COV_KERNEL_STRETCH:
+    fprintf(out, "%s(", kernel_word(kernel));
     write_parts(out, kernel, "", whole);
-    fputs(", <function>)", out);
+    fputs(kernel->function.call ? ", <function>" : ", ", out);
+    if (kernel_has_terms(kernel)) write_terms(out, kernel);
+    if (kernel_formulas(kernel)) write_formulas(out, kernel_formulas(kernel), whole);
+    fputc(')', out);
     break;
   case COV_KERNEL_CHANGEPOINT:
     fputs("changepoint(", out);

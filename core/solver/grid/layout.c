@@ -52,6 +52,9 @@ static void join_factors(grouping *g, const node *n) {
 
 static cov_status group_by_kernel(grouping *g, const covariance *cov, cov_error *error) {
   size_t groups = 0;
+  for (size_t k = 0; k < cov->leaf_count; k++)
+    if (cov->leaves[k]->mapping)
+      return FAIL(error, COV_INVALID, "a formula of the inputs changes %s", cov->leaves[k]->label);
   for (size_t c = 0; c < g->columns; c++) g->group_of[c] = NO_AXIS;
   for (size_t k = 0; k < cov->leaf_count; k++)
     for (size_t i = 0; i < cov->leaves[k]->setup.inputs; i++)

@@ -13,7 +13,7 @@ COV_VECTOR static void gather(double *restrict to, const double *from, const uin
 
 void blocks_gather(blocks *b, size_t first, size_t end, const ranks_across *ranks,
                    const points *from, const metric *m) {
-  for (size_t d = 0; d < m->dims; d++)
+  for (size_t d = 0; d < m->needed; d++)
     gather(column(&b->x, m->columns[d]) + first * COV_LANES, column(from, m->columns[d]),
            (const uint32_t *)(ranks + first), (end - first) * COV_LANES);
 }

@@ -5,7 +5,7 @@
 #include <string.h>
 
 void pick_sites(const sites *s, const metric *m, points *to, const uint32_t *ranks, size_t count) {
-  for (size_t d = 0; d < m->dims; d++) {
+  for (size_t d = 0; d < m->needed; d++) {
     const double *from = column(&s->x, m->columns[d]);
     double *values = column(to, m->columns[d]);
     for (size_t i = 0; i < padded(count); i++) values[i] = from[ranks[smaller(i, count - 1)]];

@@ -9,7 +9,7 @@
 static bool reads(const leaf *l, size_t index) {
   for (size_t k = 0; k < l->setup.inputs; k++)
     if (l->columns[k] == index) return true;
-  return false;
+  return leaf_has_feature(l, index);
 }
 
 static bool measures_distance(const leaf *l) {

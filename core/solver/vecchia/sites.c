@@ -90,6 +90,19 @@ static void normalise(metric *m, const double *half_widths) {
     m->scale[d] = ldexp(m->scale[d], -ilogb(widest));
 }
 
+/* Rows that a mapping tells apart must not count as repeats, so the columns behind it are axes,
+ * unless the sphere's already stand for them. They also stand for a mapped scale's own column. */
+static bool is_axis(const covariance *cov, size_t index) {
+  bool is_mapped = false, has_sphere = false;
+  for (size_t i = 0; i < cov->leaf_count; i++) {
+    const leaf *l = cov->leaves[i];
+    if (sees(l, index) && !(l->mapping && l->source->kind == COV_KERNEL_SCALE)) return true;
+    is_mapped |= leaf_maps_from(l, index);
+    has_sphere |= l->sphere != NO_INPUT;
+  }
+  return is_mapped && !(has_sphere && globe_has(cov->globe, index));
+}
+
 metric metric_new(arena *memory, const covariance *cov, const points *x) {
   const double steps_per_doubling = 2;
   metric m = {0, NEW(memory, size_t, cov->columns), NUMBERS(memory, cov->columns),
@@ -97,11 +110,12 @@ metric metric_new(arena *memory, const covariance *cov, const points *x) {
   double *half_widths = NUMBERS(memory, cov->columns), largest = 0;
   double *step = NUMBERS(memory, cov->columns);
   if (memory->failed) return m;
-  for (size_t c = 0; c < cov->columns; c++) {
-    bool seen = false;
-    for (size_t i = 0; i < cov->leaf_count; i++) seen = seen || sees(cov->leaves[i], c);
-    if (seen) m.columns[m.dims++] = c;
-  }
+  for (size_t c = 0; c < cov->columns; c++)
+    if (is_axis(cov, c)) m.columns[m.dims++] = c;
+  m.needed = m.dims;
+  for (size_t c = cov->width; c < cov->columns; c++)
+    for (size_t i = 0; i < cov->leaf_count; i++)
+      if (leaf_has_feature(cov->leaves[i], c)) m.columns[m.needed++] = c;
   choose_angle(&m, cov);
   for (size_t d = 0; d < m.dims; d++) {
     half_widths[d] = measure(x, m.columns[d], &m.origin[d]);

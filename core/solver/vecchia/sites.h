@@ -12,6 +12,7 @@ typedef struct metric {
   double *origin, *scale;
   size_t plane[2]; /* the two among the dims */
   double cosine, sine;
+  size_t needed; /* of `columns`, which go on past the dims with the others that the kernel reads */
 } metric;
 
 /* For these rows, at the kernel's present values. The angle and the ratios of the scales move in

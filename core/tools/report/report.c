@@ -73,9 +73,12 @@ static cov_status add_params(draft *d, cov_error *error) {
   bool is_fitted = whole_fit(d);
   if (is_fitted) TRY(cov_model_standard_errors(d->model, errors, error));
   d->report.params = entries;
-  for (size_t i = 0; i < count; i++) {
+  /* The derived ones come last, in a second pass. */
+  for (size_t place = 0; place < 2 * count; place++) {
+    size_t i = place % count;
     cov_param_info p = cov_model_param(d->model, i);
     if ((p.implied && p.value == 1) || (i == 0 && lacks_discrepancy(d))) continue;
+    if ((p.spec.formula != NULL) != (place >= count)) continue;
     cov_report_entry *entry = &entries[d->report.param_count++];
     *entry = entry_of(d, p.name, p.value, is_fitted && !p.spec.fixed ? errors[i] : NAN,
                       p.spec.has_min && p.spec.has_max ? p.spec.max - p.spec.min

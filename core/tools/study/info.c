@@ -111,7 +111,7 @@ static double measure(probe *p, bool stationary) {
 /* ---- Declarations ---- */
 
 static bool is_isotropic(const covariance *cov, const leaf *l) {
-  if (l->setup.inputs < cov->width) return false;
+  if (l->setup.inputs < cov->width || l->mapping) return false;
   if (l->def->form != COV_PROFILE) return l->def->flags & COV_ISOTROPIC;
   for (size_t i = 1; i < l->setup.inputs; i++)
     if (l->per_length[i] != l->per_length[0]) return false;

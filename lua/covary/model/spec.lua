@@ -216,6 +216,10 @@ local function from_data(given, mean, noise, presence)
   for _, name in ipairs(presence and bind_covariates(data, presence, {}, declared) or {}) do
     covariates[#covariates + 1] = name
   end
+  if given.kernel then
+    local used = kernel.mentioned(given.kernel, tables.names(data))
+    table.move(used, 1, #used, #covariates + 1, covariates)
+  end
   local taken = {[errors_name or ""] = true, [noise.by or ""] = true}
   for _, name in ipairs(covariates) do
     taken[name] = taken[name] or not array.is(data[name]) or given.x == nil and declared[name]

@@ -219,6 +219,9 @@ function describe(node, space)
     return describe_product(tree.parts(node, "product"), space)
   elseif node.kind == "warp" then
     return {kind = "other", text = "a pattern in a function of the inputs"}
+  elseif node.kind == "stretch" then
+    local inner = describe(node[1], space)
+    return tree.copy(inner, {text = inner.text .. ", whose length varies with the inputs"})
   elseif node.kind == "scale" then
     local inner = describe(node[1], space)
     return tree.copy(inner, {text = inner.text .. ", times a function of the inputs"})

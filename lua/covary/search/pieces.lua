@@ -21,10 +21,13 @@ local FAST = {"matern52", "cosine", "linear", "ou", "matern32", "sho"}
 ---@return Tree
 function pieces.read(k, what)
   local node = tree.of(k)
-  local function holds_function(part) return part.kind == "warp" or part.kind == "scale" end
+  local function holds_function(part)
+    return part.kind == "warp" or part.kind == "scale" or part.kind == "stretch"
+  end
   if tree.count(node, holds_function) > 0 then
     options.fail("gp.search: %s cannot hold a Lua function, since models are fitted on other "
-                 .. "threads; transform the column, or use gp.define", what)
+                 .. "threads, nor any other warp, scale or stretch; transform the column, or use "
+                 .. "gp.define", what)
   end
   return node
 end

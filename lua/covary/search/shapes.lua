@@ -27,7 +27,7 @@ local KM_IN_A_DEGREE = 111
 ---@return number?
 local function number_of(arg, i)
   if type(arg) == "table" and not param.is(arg) then arg = arg[math.min(i or 1, #arg)] end
-  return param.is(arg) and arg.value or arg
+  return param.is(arg) and param.value(arg) or arg
 end
 
 --- A leaf's covariances between `from` and points along its i-th input, with the others held.

@@ -7,7 +7,7 @@ local options = require "covary.options"
 local param = require "covary.param"
 
 ---@class Tree
----@field kind "leaf"|"sum"|"product"|"changepoint"|"warp"|"scale"
+---@field kind "leaf"|"sum"|"product"|"changepoint"|"warp"|"scale"|"stretch"
 ---@field name string? a leaf's type
 ---@field args table? the options of a leaf or a changepoint
 ---@field tag string? tells a leaf from others that differ only in their starting values
