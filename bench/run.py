@@ -31,6 +31,7 @@ from latent import latent
 from minimize import minimize
 from posterior import posterior
 from search import search
+from seasons import seasons
 from sides import measure
 from slopes import slopes
 from stream import stream
@@ -41,7 +42,7 @@ from totals import totals
 
 SUITES = {**GENERAL_SUITES, "approximate": approximate, "births": births,
           "latent": latent, "emulate": emulate,
-          "stream": stream, "totals": totals,
+          "stream": stream, "totals": totals, "seasons": seasons,
           "classify": classify, "averaging": averaging, "families": families,
           "python": python, "draws": draws, "survey": survey, "kin40k": kin40k, "cluster": cluster,
           "search": search, "minimize": minimize, "slopes": slopes, "posterior": posterior}

@@ -30,6 +30,30 @@ COV_VECTOR static void evaluate(const cov_setup *setup, const cov_batch *batch) 
     COV_EACH (j, batch) batch->dp[k][j] *= batch->value[j];
 }
 
+static size_t modes(const cov_setup *setup, cov_mode *list) {
+  list[0] =
+      (cov_mode){.kind = COV_MODE_PERIODIC, .variance = 1, .rate = 2 * COV_PI / setup->p[PERIOD]};
+  return 1;
+}
+
+/* With w = 1 / length^2, harmonic k has the weight 2 exp(-w) I_k(w), and harmonic 0 half of that
+ * (Solin and Sarkka, 2014). The ratios of these Bessel functions come from Miller's backward
+ * recurrence, which starts where they are far below rounding. The weights add up to 1. */
+static void harmonics(const cov_setup *setup, double *weights) {
+  const double sharp = sharpness(setup->p[LENGTH]), w = sharp * sharp;
+  const size_t start = (size_t)fmin(20 + 12 * sharp, 2 * COV_MOST_HARMONICS);
+  double ratio = 0, sum = weights[0] = 1;
+  for (size_t k = start; k > 0; k--) {
+    ratio = w / (2 * (double)k + w * ratio);
+    if (k < COV_MOST_HARMONICS) weights[k] = ratio;
+  }
+  /* Far beyond the weights that fit in the list, the recurrence has not settled. */
+  if (sharp > COV_MOST_HARMONICS)
+    for (size_t k = 1; k < COV_MOST_HARMONICS; k++) weights[k] = exp((0.5 - (double)k) / w);
+  for (size_t k = 1; k < COV_MOST_HARMONICS; k++) sum += weights[k] *= k == 1 ? 2 : weights[k - 1];
+  for (size_t k = 0; k < COV_MOST_HARMONICS; k++) weights[k] /= sum;
+}
+
 COV_SMOOTHNESS(smoothness, INFINITY)
 
 /* One input's factor is exp(w (cos t - 1)), with w = 1 / length^2 and t = 2 pi d / period. Its
@@ -106,5 +130,7 @@ COV_PLUGIN({.name = "periodic",
             .flags = COV_GIVES_GRADIENT | COV_STATIONARY | COV_SEPARABLE,
             COV_PARAMS(params),
             .evaluate = evaluate,
+            .modes = modes,
             .smoothness = smoothness,
-            .derivative = derivative});
+            .derivative = derivative,
+            .harmonics = harmonics});

@@ -146,6 +146,8 @@ static cov_status bind_columns(binder *b, leaf *l, view seen) {
     columns[i] = seen.columns[position];
     if (is_text(seen, position) && !takes_text(l->def))
       TRY(bind_level_values(b, l, seen, position, &columns[i]));
+    else if (inputs == 1 && seen.variables && is_text(seen, position) && !is_on_levels(l->def))
+      l->setup.levels = seen.variables[position].level_count;
     for (size_t j = 0; spec->dims && j < i; j++)
       if (columns[j] == columns[i])
         return FAIL(b->error, COV_INVALID, "%s: dims has input %zu twice", l->label, position + 1);

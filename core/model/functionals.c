@@ -185,7 +185,8 @@ cov_status model_cross_functionals(const cov_model *m, const cross_request *r, c
                 "make the model with solver=\"auto\"",
                 s->ops->name);
   TRY(functionals_admit(r->workers, r->terms, r->at, error));
-  if (s->ops->takes_functionals) return s->ops->cross(s, r, error);
+  cov_status status = s->ops->takes_functionals ? s->ops->cross(s, r, error) : COV_DECLINED;
+  if (status != COV_DECLINED) return status;
   size_t count = r->at->count, stride = m->posterior.weights.stride;
   size_t at_once = r->posterior.data ? count : smaller(count, padded(1 + (2 << 20) / (stride + 1)));
   TRY(cov_check_memory(8 * (double)at_once * (double)stride,

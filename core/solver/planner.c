@@ -37,7 +37,7 @@ cov_status plan_start(plan *p, problem *of, const char *name, cov_error *error) 
   p->asked = name && strcmp(name, "auto") != 0;
   char names[128] = "auto";
   for (size_t i = 0; i < SOLVER_COUNT; i++) {
-    APPEND(names, ", %s", solvers[i]->name);
+    if (!solvers[i]->shortcut) APPEND(names, ", %s", solvers[i]->name);
     bool automatic = !solvers[i]->approximate && !solvers[i]->named_only;
     if (p->asked ? strcmp(name, solvers[i]->name) == 0 : automatic)
       p->candidates[p->count++].ops = solvers[i];
@@ -106,7 +106,7 @@ static void assess(const plan *p, candidate *c) {
 static void append_obstacles(plan *p, const candidate *except) {
   for (size_t i = 1; i < SOLVER_COUNT; i++)
     for (const candidate *c = p->candidates; c < p->candidates + p->count; c++)
-      if (c->ops == solvers[i] && c != except && c->obstacle.status != COV_OK)
+      if (c->ops == solvers[i] && c != except && !c->ops->shortcut && c->obstacle.status != COV_OK)
         APPEND(p->reason, "; not %s: %s", c->ops->name, c->obstacle.message);
 }
 
@@ -137,6 +137,7 @@ bool plan_approximate_cost(const plan *p, double *cost) {
 
 static cov_status refuse(plan *p, cov_error *error) {
   const candidate *main = p->candidates;
+  if (main->ops->shortcut) main++;
   if (p->asked && main->obstacle.status != COV_NO_MEMORY)
     return FAIL(error, COV_INVALID, "the %s solver does not apply: %s; use solver=\"auto\"",
                 main->ops->name, main->obstacle.message);
@@ -147,7 +148,7 @@ static cov_status refuse(plan *p, cov_error *error) {
   append_obstacles(p, main);
   for (size_t i = 0; i < SOLVER_COUNT; i++) {
     const solver_ops *other = solvers[i];
-    if (!other || other == main->ops || other->named_only) continue;
+    if (!other || other == main->ops || other->named_only || other->shortcut) continue;
     if (p->asked && !other->approximate && would_do(p, other))
       APPEND(p->reason, "; solver=\"%s\" would do", other->name);
   }
@@ -170,18 +171,27 @@ static double burden(const candidate *c) {
   return c->ops->approximate ? least_saving * c->cost + negligible_nanoseconds : c->cost;
 }
 
-static cov_status rank(plan *p, cov_error *error) {
-  if (p->ranked) return COV_OK;
-  p->settled = false;
-  p->carried = is_under_way(p->current);
+static bool cost_varies(const plan *p, const solver_ops *ops) {
+  return ops->cost_varies && ops->cost_varies(p->problem);
+}
+
+/* Assesses all, or those whose costs follow the parameters, and puts the cheapest first. */
+static void order_by_cost(plan *p, bool all) {
   for (size_t i = 0; i < p->count; i++) {
-    assess(p, &p->candidates[i]);
+    if (all || cost_varies(p, p->candidates[i].ops)) assess(p, &p->candidates[i]);
     for (size_t j = i; j > 0 && burden(&p->candidates[j]) < burden(&p->candidates[j - 1]); j--) {
       candidate cheaper = p->candidates[j];
       p->candidates[j] = p->candidates[j - 1];
       p->candidates[j - 1] = cheaper;
     }
   }
+}
+
+static cov_status rank(plan *p, cov_error *error) {
+  if (p->ranked) return COV_OK;
+  p->settled = false;
+  p->carried = is_under_way(p->current);
+  order_by_cost(p, true);
   if (isinf(p->candidates[0].cost)) return refuse(p, error);
   TRY(make_current(p, p->candidates, error));
   p->ranked = true;
@@ -200,6 +210,7 @@ cov_status plan_rank(plan *p, cov_error *error) {
 cov_status plan_whiten(plan *p, vectors b, double *log_det, cov_error *error) {
   TRY(rank(p, error));
   if (p->settled) return p->current->ops->whiten(p->current, b, log_det, error);
+  order_by_cost(p, false);
   for (candidate *c = p->candidates, *end = c + p->count; c < end && isfinite(c->cost); c++) {
     TRY(make_current(p, c, error));
     if (c->ops->never_declines) TRY(plan_announce_once(p, FACTORING, error));

@@ -103,6 +103,7 @@ typedef struct solver_ops {
   bool takes_rank;        /* and that one, for a number of inducing points that a fit may move */
   bool takes_tolerance;   /* and that one; an exact solver then serves instead where it is cheap */
   bool takes_negative_noise;
+  bool shortcut;       /* for some models of the solver that has its name, which speaks for both */
   bool never_declines; /* it takes any parameter values */
   bool solves_cheaply; /* many solves with its factor cost less than a new factor */
   bool linear_time, distributed, predicts_locally; /* these are as in cov_solver_traits */
@@ -130,10 +131,13 @@ typedef struct solver_ops {
   /* Needs the factor. Vector p of `out` becomes (dK / d parameter p) v, for each free parameter.
    * It only steers a fit, so a few digits are enough. */
   cov_status (*multiply_derivatives)(solver *s, const double *v, vectors out, cov_error *error);
-  /* Needs the factor for `explained`, and may run on several threads at once. */
+  /* Needs the factor for `explained`, and may run on several threads at once. It may give
+   * COV_DECLINED for slopes or integrals, which the model then finds by `whiten`. */
   cov_status (*cross)(const solver *s, const cross_request *request, cov_error *error);
 
   /* The rest is optional. */
+  /* Whether `assess` depends on the free parameters too. It is then asked at each new set. */
+  bool (*cost_varies)(const problem *p);
   /* Needs the factor. Serves in place of `multiply_derivatives`. */
   cov_status (*inform)(solver *s, const information_request *request, cov_error *error);
   /* Needs the factor. Compares the approximation with finer ones. The weights are as for `cross`.
@@ -178,6 +182,7 @@ typedef struct solver_ops {
 /* The first takes any model that fits in memory. Of two that cost the same, the earlier is used. */
 #define SOLVERS(X)                                                                                 \
   X(dense)                                                                                         \
+  X(general_statespace)                                                                            \
   X(statespace)                                                                                    \
   X(grid)                                                                                          \
   X(lowrank)                                                                                       \

@@ -52,7 +52,7 @@ T.test("predicted fields keep their constraint, whatever was observed", function
   end
 end)
 
-T.test("every exact solver predicts them, and only dense observes them", function()
+T.test("every exact solver predicts them, and only dense observes integrals", function()
   local x = gp.linspace(0, 5, 60)
   local function made(solver, kernel)
     return gp.model{x = x, y = x:sin(), kernel = kernel, noise = 0.1, mean = "linear",
@@ -66,13 +66,13 @@ T.test("every exact solver predicts them, and only dense observes them", functio
       for _, name in ipairs{"mean", "sd", "cov"} do T.near(got[name], want[name], 1e-7, 1e-2) end
     end
     T.equal(#fast:sample({1, 2}, 3, {derivative = 1}), 3)
-    T.fails(function() fast:observe{x = {1}, y = 1, derivative = 1} end, solver,
-            "no observed slopes")
+    T.fails(function() fast:observe{from = {1}, to = {2}, y = 1} end, solver, "no observed",
+            "integrals")
     T.near(fast:evidence(), (dense:evidence()), 1e-9)
   end
   local m = made(nil, "matern32{variance=1, length=1}")
   T.equal(m:solver(), "statespace")
-  T.equal(m:observe{x = {1}, y = 1, derivative = 1}:solver(), "dense")
+  T.equal(m:observe{from = {1}, to = {2}, y = 1}:solver(), "dense")
   T.equal(m:remove(61):clone():solver(), "statespace")
   T.fails(function() made("vecchia", "se"):integral(0, 1) end, "vecchia", "exact solver")
 end)

@@ -129,7 +129,9 @@ T.test("shared inputs take the Kronecker solver, which agrees with the dense one
     local m = gp.model{data = three(count, units, 5), x = "t", y = {"a", "b", "c"}, solver = solver}
     return m:set{["noise[b]"] = 0.004 * units[2] ^ 2, ["coregion.cor[b,a]"] = -0.9}
   end
-  T.equal(made(200, nil, {1, 1, 1}):solver(), "grid")
+  T.equal(made(200, nil, {1, 1, 1}):solver(), "statespace")
+  T.equal(gp.model{data = three(200, {1, 1, 1}, 5), x = "t", y = {"a", "b", "c"},
+                   kernel = "rq"}:solver(), "grid")
   for _, units in ipairs{{1, 1, 1}, {1e-6, 1e6, 1}} do
     local grid, dense = made(20, "grid", units), made(20, "dense", units)
     T.near(grid:evidence(), dense:evidence(), 1e-11)

@@ -118,10 +118,11 @@ typedef enum cov_mode_kind {
   COV_MODE_MATERN,       /* exp(-z), (1 + z) exp(-z), (1 + z + z^2 / 3) exp(-z), ... by `order` */
   COV_MODE_OSCILLATOR,   /* k'' + 2 damping k' + k = 0 in z, from k = 1 and k' = 0 */
   COV_MODE_WALK,         /* min(a, b) - origin, on a domain that starts at `origin` or later */
-  COV_MODE_LINE          /* (a - origin) (b - origin) */
+  COV_MODE_LINE,         /* (a - origin) (b - origin) */
+  COV_MODE_PERIODIC      /* w[0] + w[1] cos z + w[2] cos 2z + ..., with w from `harmonics` */
 } cov_mode_kind;
 
-enum { COV_MOST_MODES = 16, COV_MOST_ORDER = 8 };
+enum { COV_MOST_MODES = 16, COV_MOST_ORDER = 8, COV_MOST_HARMONICS = 256 };
 
 typedef struct cov_mode {
   cov_mode_kind kind;
@@ -221,6 +222,9 @@ typedef struct cov_kernel_def {
    * ignored. */
   void (*derivative)(const cov_setup *setup, const cov_batch *batch, const cov_derivative *which);
   cov_tails (*tails)(const cov_setup *setup, double r); /* for a COV_PROFILE's integrals */
+  /* For a COV_MODE_PERIODIC. Fills a zeroed list of COV_MOST_HARMONICS weights, none negative. The
+   * host drops those at the end that are below rounding. May not read `state`. */
+  void (*harmonics)(const cov_setup *setup, double *weights);
 } cov_kernel_def;
 
 /* Defines the function `name`, for a smoothness that no parameter changes. */

@@ -1,6 +1,6 @@
 #include "solver/statespace/form.h"
 
-#include "base/differences.h"
+#include "kernel/functional/mix.h"
 
 #include <float.h>
 #include <string.h>
@@ -12,21 +12,42 @@ typedef struct mode_list {
   cov_mode modes[COV_MOST_MODES];
 } mode_list;
 
-static bool is_free(const covariance *cov, size_t param) {
-  return param != NO_PARAM && !cov->params->list[param].spec.fixed;
+size_t leaf_levels(const leaf *l) {
+  if (l->setup.levels || !l->def->domain) return l->setup.levels;
+  cov_domain domain = l->def->domain(&l->setup);
+  bool numbered = domain.integer && domain.min == 1 && domain.max < UINT32_MAX;
+  return numbered && l->def->form == COV_PAIR ? (size_t)domain.max : 0;
+}
+
+/* Of a leaf that has no modes. */
+static loading loading_of(const leaf *l) {
+  if (leaf_is_mix(l) && l->along != NO_INPUT) return MIXTURE;
+  if (l->def == &outer_product_def) return SCALE;
+  if (l->def == &fade_in_def || l->def == &fade_out_def) return FADE;
+  return leaf_levels(l) ? LEVELS : NO_LOADING;
+}
+
+cov_setup leaf_setup(const covariance *cov, const leaf *l, size_t varied, double x, double *p) {
+  for (size_t k = 0; k < l->slot_count; k++)
+    p[k] = k == varied ? x : l->slots[k] == NO_PARAM ? l->p[k] : cov->params->values[l->slots[k]];
+  cov_setup setup = l->setup;
+  setup.p = p;
+  setup.state = NULL;
+  return setup;
 }
 
 /* Asks for a leaf's modes, with entry `varied` of p, if there is one, replaced by x. */
 static void ask_leaf(const covariance *cov, const leaf *l, size_t varied, double x,
                      mode_list *out) {
   double p[l->slot_count + 1];
-  for (size_t k = 0; k < l->slot_count; k++)
-    p[k] = k == varied ? x : l->slots[k] == NO_PARAM ? l->p[k] : cov->params->values[l->slots[k]];
-  cov_setup setup = l->setup;
-  setup.p = p;
-  setup.state = NULL;
-  *out = (mode_list){0};
-  out->count = l->def->modes(&setup, out->modes);
+  cov_setup setup = leaf_setup(cov, l, varied, x, p);
+  *out = (mode_list){1};
+  if (l->def->modes)
+    out->count = l->def->modes(&setup, out->modes);
+  else if (loading_of(l) == FADE && l->slot_count == 2)
+    out->modes[0] = (cov_mode){COV_MODE_CONSTANT, .variance = 1, .origin = p[0], .rate = 1 / p[1]};
+  else
+    out->modes[0] = (cov_mode){COV_MODE_CONSTANT, .variance = 1};
 }
 
 static bool same_shape(const mode_list *a, const mode_list *b) {
@@ -60,6 +81,7 @@ static cov_status check_lasting(const covariance *cov, const leaf *l, const mode
 static cov_status find_modes(const covariance *cov, const leaf *l, bool lasting, mode_list *found,
                              cov_error *error) {
   ask_leaf(cov, l, NO_PARAM, 0, found);
+  if (!l->def->modes) return COV_OK;
   if (lasting) TRY(check_lasting(cov, l, found, error));
   if (found->count == 0 && l->slot_count == 1)
     return FAIL(error, COV_INVALID, "%s has no state-space form at %s = %g", l->def->name,
@@ -88,8 +110,9 @@ typedef struct expansion {
 
 static cov_status too_large(const expansion *e) {
   return FAIL(e->error, COV_INVALID,
-              "the kernel needs more than %d states, or has a product of more than %d", MOST_STATES,
-              MOST_FACTORS);
+              "multiplied out, the kernel has more than %d terms or modes, or a product of more "
+              "than %d states or %d factors",
+              MOST_BLOCKS, MOST_STATES, MOST_FACTORS);
 }
 
 static cov_status multiply_block(const expansion *e, block *b, const block *by) {
@@ -106,16 +129,39 @@ static cov_status expand_leaf(const expansion *e, const leaf *l) {
   TRY(find_modes(e->cov, l, e->lasting, &found, e->error));
   for (size_t i = 0; i < found.count; i++) {
     cov_mode m = found.modes[i];
-    if (f->part_count == MOST_PARTS || f->block_count == MOST_STATES) return too_large(e);
+    if (f->part_count == MOST_PARTS || f->block_count == MOST_BLOCKS) return too_large(e);
     if (!m.multiplies) m.variance *= leaf_variance(e->cov, l);
     if (l->def->form == COV_PROFILE) m.rate /= e->cov->params->values[l->lengths[0]];
     m.rate = fmin(m.rate, DBL_MAX);
-    block alone = {l->term, .size = mode_states(&m), 1, {(unsigned char)f->part_count}};
-    f->parts[f->part_count++] = (part){{m}, l, i};
+    loading by = l->def->modes ? NO_LOADING : loading_of(l);
+    if (by == MIXTURE && l->along != f->column)
+      return FAIL(e->error, COV_INVALID, "%s takes its slope along another input", l->label);
+    if (m.kind == COV_MODE_PERIODIC) by = HARMONICS;
+    if (m.kind == COV_MODE_LINE && l->columns[0] != f->column) by = SCALE;
+    block alone = {l->term, .size = by ? 1 : mode_states(&m), 1, {(unsigned char)f->part_count}};
+    f->parts[f->part_count++] = (part){{m}, l, i, .loading = by};
     if (m.multiplies)
       TRY(multiply_block(e, &f->blocks[f->block_count - 1], &alone));
     else
       f->blocks[f->block_count++] = alone;
+  }
+  return COV_OK;
+}
+
+static bool has_mixture(const form *f, const block *b) {
+  bool any = false;
+  for (size_t i = 0; i < b->count; i++) any |= f->parts[b->parts[i]].loading == MIXTURE;
+  return any;
+}
+
+/* A block's mixture differentiates all its other factors, so none from outside may have a slope. */
+static cov_status check_outside(const expansion *e, const block *mixed, const block *outside) {
+  for (size_t i = 0; i < outside->count && has_mixture(e->form, mixed); i++) {
+    const part *p = &e->form->parts[outside->parts[i]];
+    bool flat = p->loading ? p->loading == LEVELS : p->mode.is.kind == COV_MODE_CONSTANT;
+    if (!flat)
+      return FAIL(e->error, COV_INVALID, "%s multiplies outputs that are already mixed",
+                  p->leaf->label);
   }
   return COV_OK;
 }
@@ -130,10 +176,12 @@ static cov_status expand(const expansion *e, const node *n) {
     TRY(expand(e, n->parts[i]));
   }
   if (n->kind == NODE_SUM) return COV_OK;
-  block products[MOST_STATES];
+  block products[MOST_BLOCKS];
   for (size_t a = first; a < middle; a++)
     for (size_t b = middle; b < f->block_count; b++) {
-      if (first + count == MOST_STATES) return too_large(e);
+      if (first + count == MOST_BLOCKS) return too_large(e);
+      TRY(check_outside(e, &f->blocks[a], &f->blocks[b]));
+      if (!node_is_mix(n)) TRY(check_outside(e, &f->blocks[b], &f->blocks[a]));
       products[count] = f->blocks[a];
       TRY(multiply_block(e, &products[count++], &f->blocks[b]));
     }
@@ -142,23 +190,38 @@ static cov_status expand(const expansion *e, const node *n) {
   return COV_OK;
 }
 
-static cov_status check_leaves(const covariance *cov, cov_error *error) {
-  const leaf *first = cov->leaves[0];
+/* Constants and lines can see any column: they need no order among the rows. */
+static bool needs_time(const covariance *cov, const leaf *l) {
+  mode_list found;
+  ask_leaf(cov, l, NO_PARAM, 0, &found);
+  for (size_t i = 0; i < smaller(found.count, COV_MOST_MODES); i++)
+    if (found.modes[i].kind != COV_MODE_CONSTANT && found.modes[i].kind != COV_MODE_LINE)
+      return true;
+  return false;
+}
+
+static cov_status find_time(const covariance *cov, size_t *column, cov_error *error) {
+  const leaf *timed = NULL;
   for (size_t i = 0; i < cov->leaf_count; i++) {
     const leaf *l = cov->leaves[i];
     if (l->setup.inputs != 1)
       return FAIL(error, COV_INVALID, "%s sees %zu inputs, and not one", l->def->name,
                   l->setup.inputs);
-    if (!l->def->modes) return FAIL(error, COV_INVALID, "%s has no state-space form", l->def->name);
-    if (l->columns[0] != first->columns[0])
-      return FAIL(error, COV_INVALID, "%s and %s see different inputs", first->label, l->label);
+    if (!l->def->modes && !loading_of(l))
+      return FAIL(error, COV_INVALID, "%s has no state-space form", l->def->name);
+    if (!l->def->modes) continue;
+    if (timed && !needs_time(cov, l)) continue;
+    if (timed && l->columns[0] != timed->columns[0] && needs_time(cov, timed))
+      return FAIL(error, COV_INVALID, "%s and %s see different inputs", timed->label, l->label);
+    timed = l;
   }
+  if (!timed) return FAIL(error, COV_INVALID, "no kernel sees an input that could be time");
+  *column = timed->columns[0];
   return COV_OK;
 }
 
-cov_status form_find(form *f, const covariance *cov, bool lasting, cov_error *error) {
-  TRY(check_leaves(cov, error));
-  f->column = cov->leaves[0]->columns[0];
+cov_status form_find_general(form *f, const covariance *cov, bool lasting, cov_error *error) {
+  TRY(find_time(cov, &f->column, error));
   f->size = f->part_count = f->block_count = 0;
   expansion e = {f, cov, lasting, error};
   for (size_t i = 0; i < cov->term_count; i++) TRY(expand(&e, cov->terms[i]));
@@ -172,7 +235,14 @@ cov_status form_find(form *f, const covariance *cov, bool lasting, cov_error *er
     b->first = f->size;
     f->size += b->size;
   }
-  return f->size > MOST_STATES ? too_large(&e) : COV_OK;
+  return COV_OK;
+}
+
+cov_status form_find(form *f, const covariance *cov, bool lasting, cov_error *error) {
+  TRY(form_find_general(f, cov, lasting, error));
+  bool plain = f->size <= MOST_STATES;
+  for (size_t i = 0; i < f->part_count; i++) plain &= !f->parts[i].loading;
+  return plain ? COV_OK : FAIL(error, COV_INVALID, "the kernel needs the general filter");
 }
 
 double block_variance(const form *f, const block *b, size_t except) {
@@ -192,18 +262,20 @@ typedef struct linker {
   mode_list modes;
 } linker;
 
-static bool has_field(const cov_mode *m, mode_field field) {
+static bool has_field(const part *p, mode_field field) {
+  const cov_mode *m = &p->mode.is;
   switch (field) {
-  case BY_LOG_RATE: return m->kind == COV_MODE_MATERN || m->kind == COV_MODE_OSCILLATOR;
+  case BY_LOG_RATE:
+    return p->loading == FADE || (m->kind != COV_MODE_CONSTANT && !mode_has_origin(m));
   case BY_DAMPING: return m->kind == COV_MODE_OSCILLATOR;
-  case BY_ORIGIN: return m->kind >= COV_MODE_WALK;
+  case BY_ORIGIN: return p->loading == FADE || mode_has_origin(m);
   default: return true;
   }
 }
 
 static void add_link(linker *k, size_t number, mode_field field, size_t param, double slope) {
   part *p = &k->form->parts[k->first_part + number];
-  if (slope == 0 || !is_free(k->cov, param) || !has_field(&p->mode.is, field)) return;
+  if (slope == 0 || !is_free(k->cov, param) || !has_field(p, field)) return;
   p->varies[field] = true;
   k->found->list[k->found->count++] = (dependence){k->first_part + number, param, field, slope};
 }
@@ -226,6 +298,15 @@ static cov_status vary_fields(void *context, double x, size_t place, double *val
   return COV_OK;
 }
 
+void leaf_slopes(const covariance *cov, const leaf *l, size_t varied, differences of,
+                 double *slopes) {
+  const cov_param_def *def = l->slot_defs[varied];
+  of.x = cov->params->values[l->slots[varied]];
+  of.min = def->min, of.max = def->max, of.scale = scale_of(def, of.x);
+  memset(slopes, 0, of.count * sizeof *slopes);
+  differentiate(&of, slopes);
+}
+
 static void link_leaf(linker *k, const leaf *l) {
   const double *values = k->cov->params->values;
   ask_leaf(k->cov, l, NO_PARAM, 0, &k->modes);
@@ -236,17 +317,16 @@ static void link_leaf(linker *k, const leaf *l) {
     if (l->def->form == COV_PROFILE)
       add_link(k, i, BY_LOG_RATE, l->lengths[0], -1 / values[l->lengths[0]]);
   }
+  if (!l->def->modes && loading_of(l) != FADE) return;
   enum { MOST = COV_MOST_MODES * FIELDS };
   double here[MOST], slopes[MOST], work[5 * MOST];
   write_fields(&k->modes, count, here);
   for (k->varied = 0; k->varied < l->slot_count; k->varied++) {
     size_t param = l->slots[k->varied];
     if (!is_free(k->cov, param)) continue;
-    const cov_param_def *def = l->slot_defs[k->varied];
-    memset(slopes, 0, sizeof slopes);
-    differentiate(&(differences){vary_fields, k, values[param], def->min, def->max,
-                                 scale_of(def, values[param]), here, count * FIELDS, work},
-                  slopes);
+    leaf_slopes(k->cov, l, k->varied,
+                (differences){vary_fields, k, .at_x = here, .count = count * FIELDS, .work = work},
+                slopes);
     for (size_t i = 0; i < count; i++) {
       if (!k->modes.modes[i].multiplies)
         slopes[i * FIELDS + BY_VARIANCE] *= leaf_variance(k->cov, l);

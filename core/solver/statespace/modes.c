@@ -7,15 +7,31 @@
 const char *modes_fault(const cov_kernel_def *def, const cov_mode *list, size_t count) {
   if (count > COV_MOST_MODES) return "there are more than COV_MOST_MODES";
   for (const cov_mode *m = list; m < list + count; m++) {
-    if (m->kind < COV_MODE_CONSTANT || m->kind > COV_MODE_LINE) return "a mode has no known kind";
+    if (m->kind < COV_MODE_CONSTANT || m->kind > COV_MODE_PERIODIC)
+      return "a mode has no known kind";
+    if (m->kind == COV_MODE_PERIODIC && !def->harmonics) return "a periodic mode needs .harmonics";
     if (m->kind == COV_MODE_MATERN && (m->order < 1 || m->order > COV_MOST_ORDER))
       return "an order is not from 1 to COV_MOST_ORDER";
-    if (m->kind >= COV_MODE_WALK && def->form == COV_PROFILE)
+    if (mode_has_origin(m) && def->form == COV_PROFILE)
       return "a profile cannot have a walk or a line";
     if (m->multiplies && m == list) return "the first mode has none before it to multiply";
     if (!(m->variance >= 0 && m->rate >= 0 && m->damping >= 0) || isnan(m->origin))
       return "a variance, rate or damping is negative, or a number is NaN";
   }
+  return NULL;
+}
+
+const char *find_harmonics(const cov_kernel_def *def, const cov_setup *setup, double *weights,
+                           size_t *count) {
+  memset(weights, 0, COV_MOST_HARMONICS * sizeof *weights);
+  def->harmonics(setup, weights);
+  double total = 0, tail = 0;
+  for (size_t k = 0; k < COV_MOST_HARMONICS; k++) {
+    if (!(weights[k] >= 0 && isfinite(weights[k]))) return "a harmonic is negative or not finite";
+    total += weights[k];
+  }
+  for (*count = COV_MOST_HARMONICS; *count > 1; --*count)
+    if ((tail += weights[*count - 1]) > NEGLIGIBLE_SHARE * total) break;
   return NULL;
 }
 

@@ -6,6 +6,8 @@
 #include "base/arena.h"
 #include "solver/statespace/strip.h"
 
+#include <float.h>
+
 /* Steps that each end at a time. One of infinite length starts afresh: A = 0, and Q is the prior.
  */
 typedef struct intervals {
@@ -32,6 +34,18 @@ typedef struct matern_table *matern_tables[COV_MOST_ORDER + 1];
 
 /* What is wrong with a list of modes, as a clause, or null. */
 const char *modes_fault(const cov_kernel_def *def, const cov_mode *list, size_t count);
+
+/* Harmonics that add up to this share of a variance would be lost in rounding it. */
+static const double NEGLIGIBLE_SHARE = DBL_EPSILON / 2;
+
+/* Fills COV_MOST_HARMONICS weights, and counts those before the negligible ones. If that is all of
+ * them, the series is too long. Gives what is wrong with the weights, or null. */
+const char *find_harmonics(const cov_kernel_def *def, const cov_setup *setup, double *weights,
+                           size_t *count);
+
+static inline bool mode_has_origin(const cov_mode *m) {
+  return m->kind == COV_MODE_WALK || m->kind == COV_MODE_LINE;
+}
 
 size_t mode_states(const cov_mode *m);
 

@@ -417,6 +417,7 @@ static cov_status draw(const solver *base, term_range terms, const points *at, g
 const solver_ops statespace_solver = {.name = "statespace",
                                       .summary = "exact in O(n) for these kernels on one input",
                                       .takes_negative_noise = true,
+                                      .shortcut = true,
                                       .linear_time = true,
                                       .predicts_locally = true,
                                       .assess = assess,

@@ -36,6 +36,15 @@ static void multiply_by_mode(const trial *t, const mode *m, size_t point, strip 
   }
 }
 
+static void multiply_by_harmonics(const trial *t, const cov_mode *m, const double *weights,
+                                  size_t count, double *product) {
+  for (size_t pair = 0; pair < PAIRS; pair++) {
+    double z = m->rate * (t->points[pair / POINTS] - t->points[pair % POINTS]), sum = 0;
+    for (size_t k = 0; k < count; k++) sum += weights[k] * cos((double)k * z);
+    product[pair] *= m->variance * sum;
+  }
+}
+
 cov_status check_modes(trial *t, cov_error *error) {
   if (!t->def->modes || t->inputs != 1) return COV_OK;
   cov_mode list[COV_MOST_MODES] = {0};
@@ -43,8 +52,12 @@ cov_status check_modes(trial *t, cov_error *error) {
   setup.state = NULL;
   size_t count = t->def->modes(&setup, list);
   const char *fault = modes_fault(t->def, list, count);
+  double weights[COV_MOST_HARMONICS];
+  size_t harmonics = 0;
+  if (!fault && count && t->def->harmonics)
+    fault = find_harmonics(t->def, &setup, weights, &harmonics);
   if (fault) t->found = (finding){COV_FAULT_MODES, fault};
-  if (fault || count == 0) return COV_OK;
+  if (fault || count == 0 || harmonics == COV_MOST_HARMONICS) return COV_OK;
 
   SCRATCH(scratch);
   strip *work = NEW(&scratch, strip, 3 * AREA);
@@ -55,8 +68,11 @@ cov_status check_modes(trial *t, cov_error *error) {
     mode_prepare(&m, tables, &scratch);
     if (scratch.failed) return OUT_OF_MEMORY(error);
     for (size_t pair = 0; !m.is.multiplies && pair < PAIRS; pair++) product[pair] = 1;
-    for (size_t point = 0; point < POINTS; point++)
-      multiply_by_mode(t, &m, point, work, product + point * POINTS);
+    if (m.is.kind == COV_MODE_PERIODIC)
+      multiply_by_harmonics(t, &m.is, weights, harmonics, product);
+    else
+      for (size_t point = 0; point < POINTS; point++)
+        multiply_by_mode(t, &m, point, work, product + point * POINTS);
     if (i + 1 == count || !list[i + 1].multiplies) add_scaled(sum, 1, product, PAIRS);
   }
   compare(t, COV_FAULT_MODES, sum, "the modes give");
