@@ -100,6 +100,19 @@ T.test("approximate solvers predict as the dense one does", function()
   end
 end)
 
+T.test("the error of an approximation is judged at points that the formulas agree with", function()
+  local many = {east = {}, north = {}, y = {}}
+  for i = 1, 400 do
+    many.east[i], many.north[i] = (i * 0.618) % 1 * 10, (i * 0.755) % 1 * 10
+    many.y[i] = math.sin(many.east[i]) * math.cos(many.north[i]) + 0.3 * math.sin(1000 * i * i)
+  end
+  local k = gp.nonstationary(K.matern32{length = 2, variance = 1})
+  local m = model(k, {data = many, solver = "vecchia", noise = 0.01})
+  local plain = m:quality().shift
+  for i = 1, 12 do m:set{[("nonstationary.length[smooth %d]"):format(i)] = math.sin(2 * i)} end
+  T.equal(m:quality().shift < 4 * plain, true)
+end)
+
 T.test("a formula without parameters keeps the fast solvers", function()
   T.equal(model('warp(matern32, "log(east)")', {x = "east"}):solver(), "statespace")
 end)

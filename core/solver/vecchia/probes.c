@@ -2,6 +2,7 @@
 
 #include "base/random.h"
 #include "kernel/levels.h"
+#include "kernel/mapping.h"
 #include "kernel/tiles.h"
 #include "solver/vecchia/constants.h"
 #include "solver/vecchia/nearby.h"
@@ -9,7 +10,7 @@
 static bool reads(const leaf *l, size_t index) {
   for (size_t k = 0; k < l->setup.inputs; k++)
     if (l->columns[k] == index) return true;
-  return leaf_has_feature(l, index);
+  return leaf_maps_from(l, index);
 }
 
 static bool measures_distance(const leaf *l) {
@@ -46,6 +47,25 @@ static void lift_to_surface(const covariance *cov, points *probes, size_t probe)
   for (size_t k = 0; k < GLOBE_AXES; k++) radius = hypot(radius, first[k * probes->stride]);
   for (size_t k = 0; radius > 0 && k < GLOBE_AXES; k++)
     first[k * probes->stride] *= EARTH_RADIUS / radius;
+  double x = first[0], y = first[probes->stride], z = first[2 * probes->stride];
+  /* Formulas read the degrees, so those follow, by the shorter way round. */
+  double *lon = column(probes, cov->globe.lon) + probe;
+  *lon += remainder(atan2(y, x) / DEGREE - *lon, 360);
+  column(probes, cov->globe.lat)[probe] = atan2(z, hypot(x, y)) / DEGREE;
+}
+
+/* What mappings read must follow from the moved columns. Where it is not finite, the probes keep
+ * that of the sites which they started from. */
+static void follow_formulas(const covariance *cov, const sites *s, const size_t *picks,
+                            points *moved) {
+  points empty = {moved->data, 0, moved->stride};
+  for (const derivation *d = cov->derivations; d < cov->derivations + cov->derivation_count; d++) {
+    if (!d->formulas || !(d->of_leaf || d->formulas->params)) continue;
+    if (mapping_load(d, &empty, (incoming){.rows = moved->count}, NULL) == COV_OK) continue;
+    for (size_t c = d->first; c < d->first + d->outputs; c++)
+      for (size_t i = 0; i < moved->count; i++)
+        if (!isfinite(column(moved, c)[i])) column(moved, c)[i] = column(&s->x, c)[picks[i]];
+  }
 }
 
 /* Moves a point that is at a site part of the way to another. In few dimensions, every second one
@@ -84,6 +104,7 @@ points probes_new(arena *memory, const covariance *cov, const sites *s, const me
   for (size_t c = 0; c < cov->columns; c++)
     move_column(cov, s, m, c, picks + tries, &tried, generator);
   for (size_t i = 0; cov->globe.present && i < tries; i++) lift_to_surface(cov, &tried, i);
+  follow_formulas(cov, s, picks, &tried);
 
   /* Errors are largest in gaps, so every second such probe is the loneliest of its tries. */
   for (size_t i = 0; i < count; i++) {
