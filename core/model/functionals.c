@@ -185,7 +185,7 @@ cov_status model_cross_functionals(const cov_model *m, const cross_request *r, c
                 "make the model with solver=\"auto\"",
                 s->ops->name);
   TRY(functionals_admit(r->workers, r->terms, r->at, error));
-  cov_status status = s->ops->takes_functionals ? s->ops->cross(s, r, error) : COV_DECLINED;
+  cov_status status = plan_cross_functionals(&m->plan, r, error);
   if (status != COV_DECLINED) return status;
   size_t count = r->at->count, stride = m->posterior.weights.stride;
   size_t at_once = r->posterior.data ? count : smaller(count, padded(1 + (2 << 20) / (stride + 1)));

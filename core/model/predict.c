@@ -190,8 +190,10 @@ static cov_status prepare(const cov_model *m, cov_query query, bool deviations, 
 
 /* Enough points for the triangular solve to run at full speed, in about 16 MB or, for a large
  * model, a few hundredths of its own size. */
-static size_t block_size(const cov_model *m, size_t count) {
-  if (solver_of(m)->ops->predicts_at_once) return count;
+static size_t block_size(const cov_model *m, cov_query query) {
+  const solver_ops *ops = solver_of(m)->ops;
+  const size_t count = query.count;
+  if (ops->predicts_at_once || (ops->shortcut && query.functionals)) return count;
   size_t fitting = (2 << 20) / (solver_of(m)->work_per_point + m->columns);
   return smaller(count, smaller(2048, larger(512, fitting)));
 }
@@ -223,7 +225,7 @@ cov_status model_predict_gaussian(const cov_model *model, cov_query query, cov_p
   SCOPED(workspace_release) cov_workspace *own = NULL;
   if (out.cov) return predict_jointly(model, query, out, &own, error);
   if (solver_of(model)->ops->predicts_at_once) query.workspace = NULL;
-  if (!query.workspace) TRY(cov_workspace_new(model, block_size(model, query.count), &own, error));
+  if (!query.workspace) TRY(cov_workspace_new(model, block_size(model, query), &own, error));
   cov_workspace *w = query.workspace ? query.workspace : own;
   if (w->owner != model && w->owner != model->averaged_in)
     return FAIL(error, COV_INVALID, "the workspace is another model's");
@@ -244,7 +246,7 @@ cov_status model_predict_gaussian(const cov_model *model, cov_query query, cov_p
 cov_status model_predict_trend(const cov_model *m, cov_query query, arena *memory, double *means,
                                vectors *trend, cov_error *error) {
   SCOPED(workspace_release) cov_workspace *w = NULL;
-  TRY(cov_workspace_new(m, block_size(m, query.count), &w, error));
+  TRY(cov_workspace_new(m, block_size(m, query), &w, error));
   size_t rank = m->posterior.weights.count - 1;
   *trend = (vectors){NUMBERS(memory, rank * query.count), rank, query.count};
   if (!trend->data) return OUT_OF_MEMORY(error);

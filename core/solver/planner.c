@@ -57,11 +57,15 @@ void plan_reweigh(plan *p) {
     if (c->ops->if_reweighted) c->ops = c->ops->if_reweighted;
 }
 
+static void solver_free(const solver_ops *ops, solver *s) {
+  if (ops->release) ops->release(s);
+  arena_free(&s->memory);
+}
+
 static void discard(plan *p, candidate *c) {
   if (!c->solver) return;
   if (p->current == c->solver) p->current = &p->none;
-  if (c->ops->release) c->ops->release(c->solver);
-  arena_free(&c->solver->memory);
+  solver_free(c->ops, c->solver);
   c->solver = NULL;
 }
 
@@ -226,6 +230,21 @@ cov_status plan_whiten(plan *p, vectors b, double *log_det, cov_error *error) {
   refuse(p, error);
   if (error) error->status = COV_INVALID;
   return COV_INVALID;
+}
+
+/* A shortcut predicts only values. For many slopes it pays to factor again by the general way. */
+cov_status plan_cross_functionals(const plan *p, const cross_request *request, cov_error *error) {
+  const size_t worth_factoring = 32;
+  const solver_ops *ops = p->current->ops;
+  if (ops->takes_functionals) return ops->cross(p->current, request, error);
+  if (!ops->shortcut || request->at->count < worth_factoring) return COV_DECLINED;
+  ops = solver_named(ops->name);
+  solver *general;
+  TRY(ops->create(p->problem, p->problem->x.count, &general, error));
+  cov_status status = ops->whiten(general, (vectors){0}, NULL, error);
+  if (status == COV_OK) status = ops->cross(general, request, error);
+  solver_free(ops, general);
+  return status == COV_NOT_DEFINITE ? COV_DECLINED : status;
 }
 
 const char *plan_explain(plan *p) {

@@ -52,6 +52,10 @@ static inline bool plan_is_factored(const plan *p) {
   return p->ranked && p->settled && p->current->factored == p->problem->x.count;
 }
 
+/* As the current solver's `cross`, for slopes or integrals. Gives COV_DECLINED if it has no way of
+ * its own to predict them. */
+cov_status plan_cross_functionals(const plan *p, const cross_request *request, cov_error *error);
+
 /* Whether solver="approximate" would serve, and at what cost. */
 bool plan_approximate_cost(const plan *p, double *cost);
 

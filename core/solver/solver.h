@@ -103,7 +103,7 @@ typedef struct solver_ops {
   bool takes_rank;        /* and that one, for a number of inducing points that a fit may move */
   bool takes_tolerance;   /* and that one; an exact solver then serves instead where it is cheap */
   bool takes_negative_noise;
-  bool shortcut;       /* for some models of the solver that has its name, which speaks for both */
+  bool shortcut;       /* for some models of an earlier solver of its name, which speaks for both */
   bool never_declines; /* it takes any parameter values */
   bool solves_cheaply; /* many solves with its factor cost less than a new factor */
   bool linear_time, distributed, predicts_locally; /* these are as in cov_solver_traits */

@@ -199,6 +199,97 @@ T.test("observed and predicted slopes, with integrals predicted beside them", fu
   same_posterior(fast, dense, AT, {derivative = "t", cov = true}, 1e-8)
 end)
 
+T.test("a model of values alone predicts many slopes, and many integrals", function()
+  math.randomseed(11)
+  local fast, dense = both(spec_of("matern52{variance=1, length=2} + sho{period=3}", 300))
+  local at = gp.linspace(-1, 12, 40)
+  same_posterior(fast, dense, at, {derivative = 1}, 1e-9)
+  same_posterior(fast, dense, at, {derivative = 1, cov = true}, 1e-9)
+  same_posterior(fast, dense, at, {to = at + 0.1}, 1e-8)
+end)
+
+T.test("a user's plugins: harmonics of its own, and levels with no gradient", function()
+  T.file("own.c", [[
+#include <covary/plugin.h>
+
+/* The Poisson kernel, whose harmonics fall geometrically. */
+static inline double comb(cov_pair x, const double *p) {
+  double wave = cov_cos_turns((cov_a(x, 0) - cov_b(x, 0)) / p[0]);
+  return (1 - p[1]) * (1 - p[1]) / (1 - 2 * p[1] * wave + p[1] * p[1]);
+}
+COV_PAIR_FORMULA(evaluate, comb)
+
+static size_t modes(const cov_setup *setup, cov_mode *list) {
+  list[0] = (cov_mode){.kind = COV_MODE_PERIODIC, .variance = 1, .rate = 2 * COV_PI / setup->p[0]};
+  return 1;
+}
+
+static void harmonics(const cov_setup *setup, double *weights) {
+  double r = setup->p[1];
+  for (int k = 0; k < COV_MOST_HARMONICS; k++)
+    weights[k] = (k ? 2 : 1) * pow(r, k) * (1 - r) / (1 + r);
+}
+
+static void too_flat(const cov_setup *setup, double *weights) {
+  harmonics(setup, weights);
+  weights[0] += weights[2];
+  weights[2] = 0;
+}
+
+static inline double sized(cov_pair x, const double *p) {
+  size_t a = (size_t)cov_a(x, 0) - 1, b = (size_t)cov_b(x, 0) - 1;
+  return p[a] * p[b] + (a == b);
+}
+COV_PAIR_FORMULA(evaluate_sized, sized)
+
+static size_t entries(const cov_setup *setup, size_t param, cov_entry *list) {
+  (void)param;
+  for (size_t i = 0; list && i < setup->levels; i++) list[i].level = i + 1;
+  return setup->levels;
+}
+
+static cov_domain domain(const cov_setup *setup) {
+  return (cov_domain){1, (double)setup->levels, true};
+}
+
+static const cov_param_def params[] = {{.name = "period", .initial = 1, .role = COV_ROLE_PERIOD},
+                                       {.name = "ratio", .initial = 0.3, .max = 0.8}};
+static const cov_param_def sizes[] = {
+    {.name = "size", .initial = 1, .role = COV_ROLE_RATIO, .flags = COV_BY_LEVEL}};
+
+#define COMB .form = COV_PAIR, .flags = COV_STATIONARY, COV_PARAMS(params), .evaluate = evaluate, \
+             .max_inputs = 1, .modes = modes
+COV_PLUGIN({.name = "comb", COMB, .harmonics = harmonics},
+           {.name = "wrong_comb", COMB, .harmonics = too_flat},
+           {.name = "sized", .form = COV_PAIR, COV_PARAMS(sizes), .evaluate = evaluate_sized,
+            .max_inputs = 1, .domain = domain, .entries = entries});
+]])
+  local program = T.quote(T.program)
+  local output, errors = T.run(("%s plugin build own.c; %s plugin check own.so; true"):format(
+    program, program))
+  T.contains("\n" .. output .. errors, "\ncomb: passed")
+  T.contains(output .. errors, "the modes give")
+  gp.load_plugin(T.file("own.so"))
+  math.randomseed(12)
+  agree(spec_of("comb{period=2, ratio=0.4} * ou{length=9}"
+    .. " + matern32{length=2} * sized{size={1, 2, 0.5}, dims='site'}", 200), 1e-7)
+end)
+
+T.test("derived periods, a given matrix of levels, and a saved fit", function()
+  math.randomseed(13)
+  local K, period, spec = gp.kernels, gp.param{3, name = "P"}, spec_of("", 150)
+  spec.kernel = K.periodic{period = period, length = 2} * K.ou{length = 4 * period}
+    + K.periodic{period = period / 2, length = 3}
+  local fast, dense = both(spec)
+  same_evidence(fast, dense, 1e-9)
+  fast:fit{restarts = 0, average = false}
+  fast:save(T.file("seasons.json"))
+  same_posterior(gp.load(T.file("seasons.json")), fast, AT, {}, 1e-12)
+  fast, dense = both{x = list(150, function(i) return {spec.data.t[i], i % 2 + 1} end),
+    y = spec.data.y, noise = 0.1, kernel = "ou{dims=1} * gram{matrix={{2, 1}, {1, 3}}, dims=2}"}
+  same_evidence(fast, dense, 1e-9)
+end)
+
 T.test("tiny noise and none", function()
   math.randomseed(6)
   for _, kernel in ipairs{"periodic{variance=1, period=2, length=2}",

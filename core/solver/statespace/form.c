@@ -202,6 +202,9 @@ static bool needs_time(const covariance *cov, const leaf *l) {
 
 static cov_status find_time(const covariance *cov, size_t *column, cov_error *error) {
   const leaf *timed = NULL;
+  bool one_column = true;
+  for (size_t i = 1; i < cov->leaf_count; i++)
+    one_column &= cov->leaves[i]->columns[0] == cov->leaves[0]->columns[0];
   for (size_t i = 0; i < cov->leaf_count; i++) {
     const leaf *l = cov->leaves[i];
     if (l->setup.inputs != 1)
@@ -210,7 +213,7 @@ static cov_status find_time(const covariance *cov, size_t *column, cov_error *er
     if (!l->def->modes && !loading_of(l))
       return FAIL(error, COV_INVALID, "%s has no state-space form", l->def->name);
     if (!l->def->modes) continue;
-    if (timed && !needs_time(cov, l)) continue;
+    if (timed && (one_column || !needs_time(cov, l))) continue;
     if (timed && l->columns[0] != timed->columns[0] && needs_time(cov, timed))
       return FAIL(error, COV_INVALID, "%s and %s see different inputs", timed->label, l->label);
     timed = l;

@@ -8,7 +8,7 @@ double cost_per_row(const linear_system *s) {
     for (size_t i = 0; i < g->loading_count; i++)
       if (s->form.parts[g->loadings[i]].loading == LEVELS)
         cost += 4 * size * states * (double)s->tables[g->loadings[i]].members;
-    if (size > 1) cost += 2 * size * states * ((double)s->width + 10);
+    if (size > 1) cost += 1.1 * size * states * ((double)s->width + 10);
   }
   return cost;
 }
