@@ -539,7 +539,7 @@ class Draws(Stored):
         return self
 
 
-class Indices(np.ndarray[Any, np.dtype[np.float64]]):
+class Indices(np.ndarray):  # type: ignore[misc]
     """An array with an entry for each input, which also answers to the input's name."""
 
     names: Sequence[str] = ()
@@ -557,7 +557,7 @@ class Sensitivity(Object):
         value = super().__getattr__(name)
         if not isinstance(value, Result):
             return value
-        indices = np.array([value[j + 1] for j in range(len(self.names))], float).view(Indices)
+        indices = np.array([value[name] for name in self.names], float).view(Indices)
         indices.names = self.names
         return indices
 

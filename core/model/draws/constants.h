@@ -11,6 +11,8 @@ enum {
   MOST_EXACT_POINTS_AT_NEED = 4096,
   /* The factors of a product are multiplied out up to this rank. */
   MOST_LOADINGS = 128,
+  /* That rank is first tried on a sample of so many points. */
+  LOADING_SAMPLE = 1024,
   /* Their fields may together have so many values for each point. */
   MOST_VALUES_A_POINT = 12,
   /* A prior is checked at so many points, by so many draws. */

@@ -189,7 +189,6 @@ static cov_status add_terms(pathwise *p, term_request request, bool asked, arena
  * draws, and is measured against their exact variance. */
 static cov_status measure_error(const pathwise *p, const draw_target *target,
                                 const kernel_workers *workers, double *share, cov_error *error) {
-  const double golden = 0.6180339887498949;
   SCRATCH(scratch);
   size_t stride = padded(p->rows), columns = workers->cov->columns, chosen[PROBE_POINTS];
   bundle b = bundle_new(p, PROBE_DRAWS, &scratch);
@@ -204,7 +203,7 @@ static cov_status measure_error(const pathwise *p, const draw_target *target,
   TRY(divide(p, b.v, error));
   draw_points(p, &b, false, by_row);
   for (size_t k = 0; k < PROBE_POINTS; k++)
-    chosen[k] = (size_t)(fmod(golden * (double)k, 1) * (double)p->count);
+    chosen[k] = spread_index(k, p->count);
   TRY(target_predict(target, chosen, PROBE_POINTS, (cov_prediction){.sd = sd}, error));
   *share = 0;
   for (size_t k = 0; k < PROBE_POINTS; k++) {

@@ -128,10 +128,8 @@ static size_t next_pivot(const double *left, const double *variance, size_t coun
 }
 
 /* The pivoted Cholesky factor of the product, if its rank is at most `most`. */
-static cov_status find_loadings(product p, const points *all, size_t most, loadings *l,
-                                cov_error *error) {
-  TRY(find_distinct(p, all, &l->memory, &l->at, error));
-  const points *x = &l->at.x;
+static cov_status factor_product(product p, const points *x, size_t most, loadings *l,
+                                 cov_error *error) {
   size_t count = x->count, stride = padded(count), columns = p.workers->cov->columns;
   vectors found = {NUMBERS(&l->memory, smaller(most, count) * stride), 0, stride};
   double *variance = NUMBERS(&l->memory, stride), *spare = NUMBERS(&l->memory, stride);
@@ -155,6 +153,23 @@ static cov_status find_loadings(product p, const points *all, size_t most, loadi
   }
   l->columns = found;
   return COV_OK;
+}
+
+/* A rank that is too high mostly shows in a sample, at far less cost. */
+static cov_status find_loadings(product p, const points *all, size_t most, loadings *l,
+                                cov_error *error) {
+  TRY(find_distinct(p, all, &l->memory, &l->at, error));
+  size_t count = l->at.x.count, columns = p.workers->cov->columns, chosen[LOADING_SAMPLE];
+  if (count > LOADING_SAMPLE) {
+    SCOPED(loadings_release) loadings trial = {0};
+    points sample = points_new(&trial.memory, LOADING_SAMPLE, columns);
+    if (trial.memory.failed) return OUT_OF_MEMORY(error);
+    for (size_t k = 0; k < LOADING_SAMPLE; k++) chosen[k] = spread_index(k, count);
+    points_pick(&sample, &l->at.x, chosen, LOADING_SAMPLE, columns);
+    TRY(factor_product(p, &sample, most, &trial, error));
+    if (!trial.columns.data) return COV_OK;
+  }
+  return factor_product(p, &l->at.x, most, l, error);
 }
 
 /* The highest rank at which fields of this product are still small. */

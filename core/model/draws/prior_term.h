@@ -28,6 +28,12 @@ typedef struct term_request {
 cov_status prior_term_new(const term_request *request, arena *memory, prior_term *term,
                           cov_error *error);
 
+/* The k-th of some indices below `count`, which spread evenly and fall in step with no grid. */
+static inline size_t spread_index(size_t k, size_t count) {
+  const double golden = 0.6180339887498949;
+  return (size_t)(fmod(golden * (double)k, 1) * (double)count);
+}
+
 /* `width` numbers for each of `count` points, from the term's point `first` on. */
 typedef struct point_values {
   double *data;

@@ -109,13 +109,14 @@ end
 ---@param r Totals
 ---@return datatable
 function methods.table(r)
+  if not hidden[r] then options.fail("call r:table with a colon") end
   local names, columns, area = {}, {}, rawget(r, "area")
   local function add(name, values)
     if values == nil then return end
     names[#names + 1] = name
     columns[#names] = type(values) == "number" and array.convert({values}, name) or values
   end
-  add((hidden[r] or options.fail("call r:table with a colon")).by, rawget(r, "group"))
+  add(hidden[r].by, rawget(r, "group"))
   for _, name in ipairs(COLUMNS) do add(name, r[name]) end
   add("exceeds", rawget(r, "exceeds"))
   for _, name in ipairs(area and {"mean", "lower", "upper"} or {}) do
