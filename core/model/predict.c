@@ -305,7 +305,7 @@ cov_status model_sample_plain(const cov_model *model, cov_query query, bool nois
   vectors all = {draws, count, size};
   bool by_solver = solver_of(model)->ops->draw && !query.functionals, drawn = false;
   draw_target target = {model, query, terms_of(model, query)};
-  if (!by_solver && size > MOST_EXACT_POINTS)
+  if (!by_solver && (size > MOST_EXACT_POINTS || solver_of(model)->ops->prepare_draws))
     TRY(draw_at_many_points(&target, &scratch, seed, all, &drawn, error));
   if (!drawn)
     TRY((by_solver ? draw_by_solver : draw_from_covariance)(model, query, means, generator, all, &w,

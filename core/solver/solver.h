@@ -73,6 +73,13 @@ typedef struct information_request {
   double *matrix;             /* out: the lower triangle, by parameter */
 } information_request;
 
+/* Draws at some points, prepared once for many batches. Each way's own state begins with this. */
+typedef struct draw_method {
+  cov_status (*draw)(const struct draw_method *method, uint64_t seed, vectors draws,
+                     cov_error *error);
+  bool lacks_trend; /* it leaves out what the mean's uncertain coefficients add */
+} draw_method;
+
 /* Each solver's own state begins with this. */
 typedef struct solver {
   const struct solver_ops *ops;
@@ -146,6 +153,10 @@ typedef struct solver_ops {
   /* Sets each draw, of at->count numbers, to one from N(0, k(at, at) - C A^-1 C'). As `cross`. */
   cov_status (*draw)(const solver *s, term_range terms, const points *at, gsl_rng *generator,
                      vectors draws, cov_error *error);
+  /* In its place, where there is much to prepare. It follows a call of `cross`. The result lives in
+   * the arena, and lasts until the solver next factors. */
+  cov_status (*prepare_draws)(const solver *s, term_range terms, const points *at, arena *memory,
+                              draw_method **method, cov_error *error);
   /* For a solver that often declines, whose `assess` gives only the cost of a first attempt. Fails,
    * quickly, if it would decline whatever the noise and the lengths that were not given. */
   cov_status (*foresee)(const problem *p, cov_error *error);

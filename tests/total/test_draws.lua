@@ -72,6 +72,14 @@ T.test("the grid solver, and a model without rows", function()
   check(m, map)
 end)
 
+T.test("random intercepts for many groups, beside a smooth", function()
+  local function with_groups(x, seed)
+    return gp.stack(x:column(1), (300 * gp.rand(#x, {seed = seed})):ceil())
+  end
+  local kernel = "white{dims={2}, variance=0.5} + se{dims={1}, length=0.3, variance=1}"
+  check(model(with_groups(plane, 4), kernel, {solver = "groups"}), with_groups(map, 5))
+end)
+
 T.test("models that pathwise conditioning cannot serve", function()
   local many = 1.1 * gp.rand(4200, 2, {seed = 2})
   check(model(plane:slice(1, 60), "se{length=0.25, variance=1}", {noise = 1e-10}), many)

@@ -122,6 +122,12 @@ T.test("a hurdle that averages is drawn in batches at many points", function()
   T.near({all.lower, all.median, all.upper}, {few.lower, few.median, few.upper}, 0.04)
 end)
 
+T.test("a run of MCMC has the totals of its mixture", function()
+  local run = model("amount", {noise = 0.5}):mcmc{draws = 32, warmup = 20, seed = 1}
+  local at = in_year(2001)
+  T.near(run:total(at).mean, run:predict(at).mean:sum(), 1e-9)
+end)
+
 T.test("intervals cover the true total of a simulated survey", function()
   local kernel, trials, covered = gp.kernel "matern32{length=0.3, variance=0.5}", 120, 0
   local fine = gp.grid(gp.linspace(0, 1, 9), gp.linspace(0, 1, 9))

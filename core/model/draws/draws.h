@@ -12,15 +12,8 @@ typedef struct draw_target {
   points at; /* with the kernel's and the mean's columns */
 } draw_target;
 
-/* Prepared draws, less the posterior mean. Each method's own state begins with this. */
-typedef struct draw_method {
-  cov_status (*draw)(const struct draw_method *method, uint64_t seed, vectors draws,
-                     cov_error *error);
-  bool lacks_trend; /* it leaves out what the mean's uncertain coefficients add */
-} draw_method;
-
-/* Each lives in the arena, which starts empty, and refers to the model. The first leaves `method`
- * null if it does not apply, or fails its check. */
+/* Each prepares draws less the posterior mean. It lives in the arena, which starts empty, and
+ * refers to the model. The first leaves `method` null if it does not apply, or fails its check. */
 cov_status pathwise_new(const draw_target *target, arena *memory, draw_method **method,
                         cov_error *error);
 cov_status blockwise_new(const draw_target *target, arena *memory, draw_method **method,

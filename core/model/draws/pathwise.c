@@ -202,8 +202,7 @@ static cov_status measure_error(const pathwise *p, const draw_target *target,
   draw_rows(p, &b);
   TRY(divide(p, b.v, error));
   draw_points(p, &b, false, by_row);
-  for (size_t k = 0; k < PROBE_POINTS; k++)
-    chosen[k] = spread_index(k, p->count);
+  for (size_t k = 0; k < PROBE_POINTS; k++) chosen[k] = spread_index(k, p->count);
   TRY(target_predict(target, chosen, PROBE_POINTS, (cov_prediction){.sd = sd}, error));
   *share = 0;
   for (size_t k = 0; k < PROBE_POINTS; k++) {

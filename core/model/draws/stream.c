@@ -73,12 +73,18 @@ cov_status target_predict(const draw_target *target, const size_t *chosen, size_
 
 static cov_status prepare(const draw_target *target, prepared *p, cov_error *error) {
   size_t count = target->at.count;
-  TRY(pathwise_new(target, &p->memory, &p->method, error));
-  if (!p->method && count <= MOST_EXACT_POINTS_AT_NEED) return COV_OK;
-  if (!p->method) TRY(blockwise_new(target, &p->memory, &p->method, error));
+  const solver *s = solver_of(target->model);
+  bool by_solver = s->ops->prepare_draws && !target->at.functionals;
+  if (!by_solver) {
+    TRY(pathwise_new(target, &p->memory, &p->method, error));
+    if (!p->method && count <= MOST_EXACT_POINTS_AT_NEED) return COV_OK;
+    if (!p->method) TRY(blockwise_new(target, &p->memory, &p->method, error));
+  }
   p->means = NUMBERS(&p->memory, count);
   if (!p->means) return OUT_OF_MEMORY(error);
-  return model_predict_trend(target->model, target->query, &p->memory, p->means, &p->trend, error);
+  TRY(model_predict_trend(target->model, target->query, &p->memory, p->means, &p->trend, error));
+  if (!by_solver) return COV_OK;
+  return s->ops->prepare_draws(s, target->terms, &target->at, &p->memory, &p->method, error);
 }
 
 /* Slopes and integrals are not hashed, and so are prepared afresh. */

@@ -143,27 +143,59 @@ static cov_status draw_sites(joint *j, size_t lanes, gsl_rng *generator, across 
   return COV_OK;
 }
 
-/* It follows a call of `cross`, which has made the predictor. */
-cov_status latent_draw(const solver *base, term_range terms, const points *at, gsl_rng *generator,
-                       vectors draws, cov_error *error) {
-  SCOPED(joint_release) joint j = {0};
-  const kernel_workers *shared = &base->problem->workers;
-  kernel_workers workers = kernel_workers_new(&j.memory, shared->cov, shared->size);
+typedef struct prepared_draws {
+  draw_method base;
+  const solver *solver;
+  draw_method *given_sites;
+  size_t count;
+  kriging_weights kept;
+  double *scale;
+} prepared_draws;
+
+static cov_status draw(const draw_method *method, uint64_t seed, vectors draws, cov_error *error) {
+  enum { STREAM_OF_SITES = 11 };
+  const prepared_draws *d = (const prepared_draws *)method;
+  SCOPED(joint_release) joint j = {.kept = d->kept};
+  TRY(latent_predictor(d->solver, (vectors){0}, false, &j.p, error));
+  size_t site_total = j.p->system->prior->count;
+  j.it = iteration_new(&j.memory, site_total);
+  j.given_sites.monitor = d->solver->problem->monitor;
+  across *normals = NEW(&j.memory, across, site_total);
+  gsl_rng *generator = random_new(&j.memory, seed, STREAM_OF_SITES);
   if (j.memory.failed) return OUT_OF_MEMORY(error);
-  TRY(latent_predictor(base, (vectors){0}, false, &j.p, error));
-  TRY(joint_start(&j, &(cross_request){&workers, terms, at}, error));
-  across *normals = NEW(&j.memory, across, j.p->system->prior->count);
-  if (!normals) return OUT_OF_MEMORY(error);
-  TRY(j.inner->ops->draw(j.inner, terms, at, generator, draws, error));
+  TRY(d->given_sites->draw(d->given_sites, seed, draws, error));
   for (size_t first = 0; first < draws.count; first += COV_LANES) {
     TRY(poll(&j, "drawing", first, draws.count, error));
     size_t count = smaller(COV_LANES, draws.count - first);
     TRY(draw_sites(&j, count, generator, normals, error));
-    for (size_t point = 0; point < at->count; point++)
+    for (size_t point = 0; point < d->count; point++)
       for (size_t l = 0; l < count; l++) {
         double *value = vector_at(draws, first + l) + point;
-        *value = j.scale[point] * *value + sum_at(&j, point, l);
+        *value = d->scale[point] * *value + sum_at(&j, point, l);
       }
   }
+  return COV_OK;
+}
+
+/* The inner solver's prepared draws no longer need it. */
+cov_status latent_prepare_draws(const solver *base, term_range terms, const points *at,
+                                arena *memory, draw_method **method, cov_error *error) {
+  SCOPED(joint_release) joint j = {0};
+  const kernel_workers *shared = &base->problem->workers;
+  kernel_workers workers = kernel_workers_new(&j.memory, shared->cov, shared->size);
+  prepared_draws *d = NEW(memory, prepared_draws, 1);
+  if (j.memory.failed || !d) return OUT_OF_MEMORY(error);
+  TRY(latent_predictor(base, (vectors){0}, false, &j.p, error));
+  TRY(joint_start(&j, &(cross_request){&workers, terms, at}, error));
+  size_t weights = at->count * j.kept.size;
+  *d = (prepared_draws){{draw, true},
+                        base,
+                        .count = at->count,
+                        {j.kept.size, arena_copy(memory, j.kept.sites, weights, sizeof(uint32_t)),
+                         arena_copy(memory, j.kept.weights, weights, sizeof(double))},
+                        arena_copy(memory, j.scale, at->count, sizeof(double))};
+  if (memory->failed) return OUT_OF_MEMORY(error);
+  TRY(j.inner->ops->prepare_draws(j.inner, terms, at, memory, &d->given_sites, error));
+  *method = &d->base;
   return COV_OK;
 }

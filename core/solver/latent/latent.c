@@ -361,8 +361,8 @@ static cov_status multiply(solver *base, const double *v, vectors out, cov_error
   .approximate = true, .predicts_at_once = true, .takes_neighbours = true,                         \
   .takes_negative_noise = true, .predicts_locally = true, .assess = assess, .whiten = whiten,      \
   .contract = contract, .inverse_diagonal = inverse_diagonal, .multiply_derivatives = multiply,    \
-  .cross = latent_cross, .refine = latent_refine, .draw = latent_draw, .divide = divide,           \
-  .contract_difference = contract_difference, .divide_all = divide_all,                            \
+  .cross = latent_cross, .refine = latent_refine, .prepare_draws = latent_prepare_draws,           \
+  .divide = divide, .contract_difference = contract_difference, .divide_all = divide_all,          \
   .complete_log_det = complete_log_det, .describe = describe, .release = release
 
 const solver_ops latent_solver = {.name = "vecchia",

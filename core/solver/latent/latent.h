@@ -88,7 +88,7 @@ size_t kriged_sites(size_t neighbours, size_t site_count);
 /* ---- joint.c ---- */
 
 cov_status latent_cross(const solver *base, const cross_request *request, cov_error *error);
-cov_status latent_draw(const solver *base, term_range terms, const points *at, gsl_rng *generator,
-                       vectors draws, cov_error *error);
+cov_status latent_prepare_draws(const solver *base, term_range terms, const points *at,
+                                arena *memory, draw_method **method, cov_error *error);
 
 #endif

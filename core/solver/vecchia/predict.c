@@ -1,6 +1,7 @@
 /* Means and sds come from the solver's predictor, point by point. For correlations and draws, the
  * new points get a max-min order of their own, and each is conditioned on some rows and on the
  * nearest new points before it. */
+#include "base/normals.h"
 #include "solver/vecchia/kriging.h"
 #include "solver/vecchia/nearby.h"
 
@@ -172,23 +173,50 @@ static cov_status find_scales(const forecast *f, const kernel_workers *workers, 
   return COV_OK;
 }
 
-/* It follows a call of `cross`, which has made the predictor. */
-cov_status vecchia_draw(const solver *s, term_range terms, const points *at, gsl_rng *generator,
-                        vectors draws, cov_error *error) {
+typedef struct sequence {
+  draw_method base;
+  forecast f;
+  double *scales;
+} sequence;
+
+COV_VECTOR static void follow_neighbours(const forecast *f, double *values, size_t width) {
+  for (size_t r = 0; r < f->at.x.count; r++) {
+    double *own = values + r * width;
+    EACH (j, width) own[j] *= f->sd[r];
+    for (size_t k = r * f->earlier; k < r * f->earlier + smaller(r, f->earlier); k++)
+      add_scaled(own, f->weights[k], values + f->ranks[k] * width, width);
+  }
+}
+
+/* Several draws are made side by side, so that each weight is read once for them all. */
+static cov_status draw(const draw_method *method, uint64_t seed, vectors draws, cov_error *error) {
+  const sequence *s = (const sequence *)method;
+  size_t count = s->f.at.x.count, most = smaller((size_t)2 * COV_LANES, draws.count);
   SCRATCH(scratch);
+  double *values = NUMBERS(&scratch, count * most);
+  if (!values) return OUT_OF_MEMORY(error);
+  normal_stream normals = normals_start(seed, 0);
+  for (size_t first = 0; first < draws.count; first += most) {
+    size_t width = smaller(most, draws.count - first);
+    normals_fill(&normals, values, count * width);
+    follow_neighbours(&s->f, values, width);
+    for (size_t r = 0; r < count; r++)
+      for (size_t j = 0; j < width; j++)
+        vector_at(draws, first + j)[s->f.at.row[r]] = s->scales[r] * values[r * width + j];
+  }
+  return COV_OK;
+}
+
+cov_status vecchia_prepare_draws(const solver *s, term_range terms, const points *at, arena *memory,
+                                 draw_method **method, cov_error *error) {
   kernel_workers own =
-      kernel_workers_new(&scratch, s->problem->workers.cov, s->problem->workers.size);
-  double *values = NUMBERS(&scratch, at->count), *scales = NUMBERS(&scratch, at->count);
-  if (scratch.failed) return OUT_OF_MEMORY(error);
-  forecast f = {(const vecchia *)s, terms};
-  TRY(condition(&f, &own, at, &scratch, error));
-  TRY(find_scales(&f, &own, scales, error));
-  for (size_t j = 0; j < draws.count; j++)
-    for (size_t r = 0; r < at->count; r++) {
-      values[r] = f.sd[r] * gsl_ran_gaussian_ziggurat(generator, 1);
-      for (size_t k = r * f.earlier; k < r * f.earlier + smaller(r, f.earlier); k++)
-        values[r] += f.weights[k] * values[f.ranks[k]];
-      vector_at(draws, j)[f.at.row[r]] = scales[r] * values[r];
-    }
+      kernel_workers_new(memory, s->problem->workers.cov, s->problem->workers.size);
+  sequence *made = NEW(memory, sequence, 1);
+  double *scales = NUMBERS(memory, at->count);
+  if (memory->failed) return OUT_OF_MEMORY(error);
+  *made = (sequence){{draw, true}, {(const vecchia *)s, terms}, scales};
+  TRY(condition(&made->f, &own, at, memory, error));
+  TRY(find_scales(&made->f, &own, scales, error));
+  *method = &made->base;
   return COV_OK;
 }

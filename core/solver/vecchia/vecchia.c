@@ -357,7 +357,8 @@ vectors vecchia_multiply(const vecchia *v, vectors u, arena *memory) {
   .predicts_locally = true, .assess = assess, .whiten = whiten,                                    \
   .whiten_transposed = whiten_transposed, .contract = vecchia_contract,                            \
   .inverse_diagonal = inverse_diagonal, .cross = vecchia_cross, .inform = vecchia_inform,          \
-  .refine = vecchia_refine, .draw = vecchia_draw, .describe = describe, .release = release
+  .refine = vecchia_refine, .prepare_draws = vecchia_prepare_draws, .describe = describe,          \
+  .release = release
 
 const solver_ops vecchia_solver = {.name = "vecchia",
                                    .summary = "each row is conditioned on those nearest to it",

@@ -105,7 +105,7 @@ cov_status vecchia_contract(solver *s, vectors u, double *gradient, double *inve
 cov_status vecchia_inform(solver *s, const information_request *request, cov_error *error);
 cov_status vecchia_refine(const solver *s, vectors weights, cov_quality *quality, cov_error *error);
 cov_status vecchia_cross(const solver *s, const cross_request *request, cov_error *error);
-cov_status vecchia_draw(const solver *s, term_range terms, const points *at, gsl_rng *generator,
-                        vectors draws, cov_error *error);
+cov_status vecchia_prepare_draws(const solver *s, term_range terms, const points *at, arena *memory,
+                                 draw_method **method, cov_error *error);
 
 #endif

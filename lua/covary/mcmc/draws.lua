@@ -206,6 +206,19 @@ function methods.predict(r, x, settings)
                            function(...) return predict_one(r, ...) end)
 end
 
+---@param r Draws
+---@param x any
+---@param settings table?
+---@return Totals
+function methods.total(r, x, settings) return methods.model(r):total(x, settings) end
+
+for _, name in ipairs{"sobol", "propagate", "failure"} do
+  methods[name] = function(r, settings)
+    local m = methods.model(r)
+    return m[name](m, settings)
+  end
+end
+
 calls.limit(methods, "r:")
 
 return draws
