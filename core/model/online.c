@@ -129,19 +129,27 @@ static bool start_filter(cov_model *m, online *o, size_t first_new) {
  * process and noise that varies need more of the posterior than is kept here, and reserved room is
  * a promise to allocate nothing. */
 static bool can_go_online(const cov_model *m) {
-  const solver_ops *ops = solver_of(m)->ops;
-  return ops && ops->online && m->posterior.method->exact && !m->spec.process.student &&
-         !m->spec.noise.kernel && !m->plan.reserved;
+  return m->posterior.method->exact && !m->spec.process.student && !m->spec.noise.kernel &&
+         !m->plan.reserved;
+}
+
+/* Any solver that could serve will do. The one in use may be the dense one, whose O(n^2) for a row
+ * beats a whole pass of a large filter over thousands of rows. */
+static const online_ops *find_ops(const plan *p) {
+  for (const candidate *c = p->candidates; c < p->candidates + p->count; c++)
+    if (c->ops->online && isfinite(c->cost)) return c->ops->online;
+  return NULL;
 }
 
 void online_restart(cov_model *m, size_t first, bool was_current) {
   online_end(m);
-  if (!can_go_online(m)) return;
+  const online_ops *ops = can_go_online(m) ? find_ops(&m->plan) : NULL;
+  if (!ops) return;
   SCRATCH(memory);
   online *o = NEW(&memory, online, 1);
   double *values = arena_copy(&memory, m->params.values, m->params.count, sizeof *values);
   if (memory.failed || !values) return;
-  *o = (online){memory, m->problem.revision, values, solver_of(m)->ops->online};
+  *o = (online){memory, m->problem.revision, values, ops};
   memory = (arena){0};
   pthread_mutex_init(&o->lock, NULL);
   m->online = o;

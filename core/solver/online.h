@@ -23,6 +23,6 @@ typedef struct online_ops {
                    double *variances);
 } online_ops;
 
-extern const online_ops statespace_online;
+extern const online_ops statespace_online, general_statespace_online;
 
 #endif

@@ -3,7 +3,7 @@ import datetime
 import functools
 from collections.abc import Mapping, Sequence
 from os import PathLike
-from typing import Any, Literal, cast, overload
+from typing import Any, Literal, TypeAlias, cast, overload
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from ._storage import Functions, Stored
 from .results import Result, Table
 
 Path = str | PathLike[str]
-Span = float | str | datetime.timedelta | np.timedelta64
+Span: TypeAlias = float | str | datetime.timedelta | np.timedelta64
 
 
 def functions_of(options: Mapping[str, Any]) -> Functions:

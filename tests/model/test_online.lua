@@ -25,10 +25,12 @@ end
 for name, given in pairs{
   ["no mean"] = {mean = 0}, ["a quadratic trend and errors"] = {mean = "quadratic", errors = "e"},
   ["a term that shows late"] = {mean = {terms = {"heat", "late"}}},
+  ["a season"] = {kernel = "matern32{length=2, variance=1} + "
+                    .. "periodic{period=6.3, length=2, variance=1} * ou{length=50}"},
   ["a transform"] = {transform = "log"}, ["the t process"] = {process = "student"},
 } do
   T.test("a stream with " .. name, function()
-    local m = model(FIRST, given, "statespace")
+    local m = model(FIRST, given)
     for i = FIRST + 1, COUNT - 3 do
       m:add{data = data[{i}]}
       if i % 40 == 1 or i == COUNT - 3 then
@@ -40,6 +42,20 @@ for name, given in pairs{
     T.near(m:evidence(), model(COUNT - 3, given, "dense"):set(m:params()):evidence(), 1e-9)
   end)
 end
+
+T.test("a stream of two outputs", function()
+  local function made(count, solver)
+    return gp.model{data = data[gp.linspace(1, count, count)], x = "t", y = {"y", "heat"},
+                    kernel = "matern32", solver = solver}
+  end
+  local m = made(100, "statespace")
+  for i = 101, 120 do m:add{data = data[{i}]} end
+  local got, want = m:predict(x[122]), made(120, "dense"):set(m:params()):predict(x[122])
+  for _, name in ipairs{"y", "heat"} do
+    T.near(got[name].mean, want[name].mean, 1e-8)
+    T.near(got[name].sd_obs, want[name].sd_obs, 1e-8)
+  end
+end)
 
 T.test("other changes between additions are seen", function()
   local m, ahead = model(FIRST, {}, "statespace"), data[{COUNT}]

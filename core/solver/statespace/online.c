@@ -17,19 +17,11 @@ struct online_filter {
   strip *states; /* at the last row, the filtered means are the smoothed ones too */
 };
 
-static bool come_last(const double *time, size_t first, size_t count) {
-  double earliest = INFINITY;
-  for (size_t i = first; i < count; i++) earliest = fmin(earliest, time[i]);
-  for (size_t i = 0; i < first; i++)
-    if (time[i] > earliest) return false;
-  return true;
-}
-
 static online_filter *start(const problem *p, size_t first_new, size_t vector_count,
                             arena *memory) {
   online_filter *f = NEW(memory, online_filter, 1);
   if (!f || form_find(&f->form, p->workers.cov, false, NULL) != COV_OK) return NULL;
-  if (!come_last(column(&p->x, f->form.column), first_new, p->x.count)) return NULL;
+  if (!times_come_last(column(&p->x, f->form.column), first_new, p->x.count)) return NULL;
   size_t size = f->form.size;
   for (size_t i = 0; i < f->form.part_count; i++)
     mode_prepare(&f->form.parts[i].mode, f->tables, memory);

@@ -283,6 +283,14 @@ void series_smooth(const series *x, stepper *s, const double *u, strip *adjoints
 
 /* ---- Sorting ---- */
 
+bool times_come_last(const double *time, size_t first, size_t count) {
+  double earliest = INFINITY;
+  for (size_t i = first; i < count; i++) earliest = fmin(earliest, time[i]);
+  for (size_t i = 0; i < first; i++)
+    if (time[i] > earliest) return false;
+  return true;
+}
+
 typedef struct timed {
   double time;
   size_t place;

@@ -89,6 +89,9 @@ void strip_states(const stepper *s, const strip *adjoints, double *carried, stri
 /* Both, for all rows. Needs no factor. */
 void series_smooth(const series *x, stepper *s, const double *u, strip *adjoints, strip *states);
 
+/* Whether no time from `first` on is earlier than any before those. */
+bool times_come_last(const double *time, size_t first, size_t count);
+
 /* The indices of a stable sort of the times, ascending. Check the arena afterwards. */
 void sort_times(const double *time, size_t count, size_t *order, arena *memory);
 

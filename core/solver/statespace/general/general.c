@@ -1,6 +1,7 @@
 /* The statespace solver for any system: see system.h. W gives the innovations, each over its
  * standard deviation, and leaves them in order of time. */
 #include "base/matrix.h"
+#include "solver/online.h"
 #include "solver/statespace/general/derivatives.h"
 #include "solver/statespace/general/windows.h"
 #include "solver/statespace/series.h"
@@ -397,5 +398,6 @@ const solver_ops general_statespace_solver = {.name = "statespace",
                                               .draw = draw,
                                               .divide = divide,
                                               .contract_difference = contract_difference,
+                                              .online = &general_statespace_online,
                                               .describe = describe,
                                               .release = release};
