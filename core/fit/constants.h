@@ -77,6 +77,7 @@ enum {
 };
 static const double NEARLY_ALL = 1.5; /* up to so many times its rows, the first rung takes all */
 static const double PROXY_SAVING = 5, LATE_PROXY_SAVING = 30; /* the least factor worth that */
+static const double MISLEADING_PROXY = 0.02;                  /* its error, for each row */
 static const double RUNG_TOLERANCE = 3e-5;  /* a row: smaller gains say nothing of the last rung */
 static const double CHEAP_EVALUATION = 4e6; /* up to here, each input is switched in turn */
 static const double MODERATE_EVALUATION = 1.5e7; /* up to here, each thread takes its own starts */

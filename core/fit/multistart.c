@@ -79,12 +79,25 @@ static cov_status check_proxy(multistart *s, cov_error *error) {
   return COV_OK;
 }
 
+/* Under other likelihoods the proxy approximates the prior, and is far off for terms along different
+ * inputs, such as a field and a smooth of depth. Its maximum may then be one with no slope to leave
+ * by, so the point from before the proxy contends with it. */
+static cov_status doubt_proxy(multistart *s, double promised, cov_error *error) {
+  optimum *incumbent = s->pool->points;
+  TRY(evaluate_start(&s->workers.each[0], incumbent, error));
+  if (fabs(incumbent->value - promised) <= MISLEADING_PROXY * (double)s->workers.rung.rows)
+    return COV_OK;
+  load_values(s, &(optimum){s->before_proxy, .scale = 1});
+  return pool_add(s->pool, s->values, error);
+}
+
 /* Moves the pool to a rung. A lone point that is already optimised on all the rows is left for the
  * final optimisation. */
 static cov_status enter_rung(multistart *s, rung to, cov_error *error) {
   pool *p = s->pool;
   bool rows_seen = s->workers.rung.rows == to.rows;
-  if (to.proxy && !s->proxy.early) {
+  double promised = p->points[0].value;
+  if (to.proxy && !s->before_proxy && (!s->proxy.early || fitted_model(s)->problem.reweighted)) {
     s->before_proxy = arena_copy(&s->memory, p->points[0].u, p->space->size, sizeof(double));
     if (!s->before_proxy) return OUT_OF_MEMORY(error);
   }
@@ -95,7 +108,9 @@ static cov_status enter_rung(multistart *s, rung to, cov_error *error) {
   for (size_t i = p->count; rows_seen && is_dear && i-- > 1;)
     if (isfinite(p->points[i].value) && p->points[i].value < least) pool_remove(p, i);
   for (size_t i = 0; i < p->count; i++) p->points[i].value = -INFINITY;
-  if (rows_seen && s->before_proxy) TRY(check_proxy(s, error));
+  if (rows_seen && s->before_proxy && !s->proxy.early) TRY(check_proxy(s, error));
+  if (rows_seen && s->before_proxy && s->proxy.early && !cov_model_is_approximate(fitted_model(s)))
+    TRY(doubt_proxy(s, promised, error));
   if (p->count > 1) {
     TRY(advance(s, 0, EVALUATE_ONLY, error));
     keep_maxima(s, MOST_CONTENDERS, LAG_ON_ARRIVAL);

@@ -24,7 +24,7 @@ typedef struct multistart {
   gsl_rng *generator;
   size_t *shuffled; /* the rows; each sample is the first so many */
   proxy_use proxy;
-  double *before_proxy; /* the incumbent of the last rung before a late proxy; or null */
+  double *before_proxy; /* the incumbent from before a proxy that must be checked; or null */
   bool period_in_doubt; /* so later rungs try many periods too */
   workers workers;      /* on the present rung */
   checkpoint saved;
