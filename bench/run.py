@@ -22,9 +22,11 @@ from births import births
 from approximate import approximate
 from classify import classify
 from cluster import cluster
+from cod import cod
 from draws import draws
 from emulate import emulate
 from families import families
+from groups import groups
 from jobs import BUILD, HERE, OURS, PACKAGES, PEERS, Workshop, is_installed
 from kin40k import kin40k
 from latent import latent
@@ -43,6 +45,7 @@ from totals import totals
 SUITES = {**GENERAL_SUITES, "approximate": approximate, "births": births,
           "latent": latent, "emulate": emulate,
           "stream": stream, "totals": totals, "seasons": seasons,
+          "cod": cod, "groups": groups,
           "classify": classify, "averaging": averaging, "families": families,
           "python": python, "draws": draws, "survey": survey, "kin40k": kin40k, "cluster": cluster,
           "search": search, "minimize": minimize, "slopes": slopes, "posterior": posterior}
