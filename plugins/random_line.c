@@ -1,4 +1,4 @@
-/* z' S z, where z is 1 and then the inputs, and S is the covariance of a random intercept and its
+/* z' S z, where z is 1 and then x - center, and S is the covariance of a random intercept and its
  * slopes. The intercept has variance 1 here, and slope i has sd ratio[i]. Its correlation with the
  * intercept is cor[i], and what is left of the slopes has correlations of its own, given as partial
  * ones, so that any values between -1 and 1 make a valid S. */
@@ -7,7 +7,7 @@
 enum { MOST_SLOPES = 3 };
 
 /* Where each list begins in p, in multiples of the inputs. */
-enum { RATIO, COR, PARTIAL };
+enum { RATIO, COR, CENTER, PARTIAL };
 
 /* The correlations of the slopes given the intercept. The partial ones are those of slopes 1 and 2,
  * of 1 and 3, and of 2 and 3 given 1 too. `slopes` are the derivatives of the last. */
@@ -26,7 +26,8 @@ static inline remainder_correlations correlate(const double *partial, size_t inp
 
 COV_VECTOR static void evaluate(const cov_setup *setup, const cov_batch *batch) {
   const size_t inputs = setup->inputs;
-  const double *ratio = setup->p + RATIO * inputs, *cor = setup->p + COR * inputs;
+  const double *ratio = setup->p + RATIO * inputs, *cor = setup->p + COR * inputs,
+               *center = setup->p + CENTER * inputs;
   const remainder_correlations r = correlate(setup->p + PARTIAL * inputs, inputs);
   /* At each point: the weight of the intercept, and then those of what is left of the slopes. */
   cov_row *of_a = batch->work, *of_b = batch->work + 1 + MOST_SLOPES;
@@ -34,12 +35,12 @@ COV_VECTOR static void evaluate(const cov_setup *setup, const cov_batch *batch) 
   COV_EACH (j, batch) of_a[0][j] = of_b[0][j] = 1;
   for (size_t i = 0; i < inputs; i++) {
     rest[i] = sqrt((1 - cor[i]) * (1 + cor[i]));
-    const double along = ratio[i] * cor[i], across = ratio[i] * rest[i];
+    const double along = ratio[i] * cor[i], across = ratio[i] * rest[i], origin = center[i];
     COV_EACH (j, batch) {
-      of_a[0][j] += along * batch->a[i][j];
-      of_b[0][j] += along * batch->b[i][j];
-      of_a[1 + i][j] = across * batch->a[i][j];
-      of_b[1 + i][j] = across * batch->b[i][j];
+      of_a[0][j] += along * (batch->a[i][j] - origin);
+      of_b[0][j] += along * (batch->b[i][j] - origin);
+      of_a[1 + i][j] = across * (batch->a[i][j] - origin);
+      of_b[1 + i][j] = across * (batch->b[i][j] - origin);
     }
   }
   COV_EACH (j, batch) batch->value[j] = of_a[0][j] * of_b[0][j];
@@ -50,13 +51,15 @@ COV_VECTOR static void evaluate(const cov_setup *setup, const cov_batch *batch) 
 
   for (size_t i = 0; i < inputs; i++) {
     double *by_ratio = batch->dp[RATIO * inputs + i], *by_cor = batch->dp[COR * inputs + i];
-    const double *a = batch->a[i], *b = batch->b[i];
+    const double *a = batch->a[i], *b = batch->b[i], origin = center[i];
     COV_EACH (j, batch) by_cor[j] = 0;
     for (size_t k = 0; k < inputs; k++)
       COV_EACH (j, batch)
-        by_cor[j] += r.between[i][k] * (a[j] * of_b[1 + k][j] + b[j] * of_a[1 + k][j]);
+        by_cor[j] +=
+            r.between[i][k] * ((a[j] - origin) * of_b[1 + k][j] + (b[j] - origin) * of_a[1 + k][j]);
     COV_EACH (j, batch) {
-      double by_along = a[j] * of_b[0][j] + b[j] * of_a[0][j], by_across = by_cor[j];
+      double by_along = (a[j] - origin) * of_b[0][j] + (b[j] - origin) * of_a[0][j],
+             by_across = by_cor[j];
       by_ratio[j] = cor[i] * by_along + rest[i] * by_across;
       by_cor[j] = ratio[i] * (by_along - cor[i] / rest[i] * by_across);
     }
@@ -86,6 +89,12 @@ static const cov_param_def params[] = {
      .role = COV_ROLE_RATE,
      .flags = COV_PER_INPUT},
     {.name = "cor", .summary = "The correlation of a slope with the intercept", CORRELATION},
+    {.name = "center",
+     .summary = "Where the intercept is",
+     .min = -INFINITY,
+     .max = INFINITY,
+     .role = COV_ROLE_POSITION,
+     .flags = COV_SETTING | COV_PER_INPUT},
     {.name = "partial", .summary = "The partial correlation of two slopes", CORRELATION}};
 
 #define SHARED                                                                                     \

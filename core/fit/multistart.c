@@ -79,9 +79,9 @@ static cov_status check_proxy(multistart *s, cov_error *error) {
   return COV_OK;
 }
 
-/* Under other likelihoods the proxy approximates the prior, and is far off for terms along different
- * inputs, such as a field and a smooth of depth. Its maximum may then be one with no slope to leave
- * by, so the point from before the proxy contends with it. */
+/* Under other likelihoods the proxy approximates the prior, and is far off for terms along
+ * different inputs, such as a field and a smooth of depth. Its maximum may then be one with no
+ * slope to leave by, so the point from before the proxy contends with it. */
 static cov_status doubt_proxy(multistart *s, double promised, cov_error *error) {
   optimum *incumbent = s->pool->points;
   TRY(evaluate_start(&s->workers.each[0], incumbent, error));

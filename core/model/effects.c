@@ -1,6 +1,7 @@
 /* Within a group, such a term is a line or a plane. So its coefficients follow from its values at
  * the corners of a simplex, and their covariances from its variances there and halfway along the
  * edges. Those are ordinary predictions of a component, which every solver and likelihood gives. */
+#include "kernel/centres.h"
 #include "kernel/grouping.h"
 #include "model/model.h"
 
@@ -17,6 +18,7 @@ static bool take_factors(const covariance *cov, const node *n, cov_grouping *fou
   if (n->kind == NODE_PRODUCT)
     return take_factors(cov, n->parts[0], found) && take_factors(cov, n->parts[1], found);
   const leaf *l = n->leaf;
+  if (l && l->mapping) return false;
   if (!l || is_named(l, "constant")) return l != NULL;
   size_t inputs = l->setup.inputs;
   for (size_t i = 0; i < inputs; i++)
@@ -28,7 +30,7 @@ static bool take_factors(const covariance *cov, const node *n, cov_grouping *fou
     if (!found->label) found->label = l->label;
     return true;
   }
-  found->has_intercept = is_named(l, "random_line") || is_named(l, "random_plane");
+  found->has_intercept = is_random_slope(l->def);
   if (!(found->has_intercept || is_named(l, "linear")) || found->count > 0 ||
       inputs >= COV_MOST_EFFECTS)
     return false;

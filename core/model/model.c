@@ -4,6 +4,7 @@
 
 #include "base/matrix.h"
 #include "base/parallel.h"
+#include "kernel/centres.h"
 #include "kernel/levels.h"
 #include "kernel/nonstationary.h"
 #include "kernel/sources.h"
@@ -111,7 +112,9 @@ static cov_status assemble(cov_model *m, const cov_model_spec *spec, cov_error *
   cov_kernel *settled;
   SCOPED(kernel_release) cov_kernel *with_formulas = NULL;
   TRY(nonstationary_settle(spec->kernel, sample, model_width(m), &with_formulas, error));
-  TRY(levels_settle(with_formulas, sample, model_width(m), &settled, error));
+  SCOPED(kernel_release) cov_kernel *centred = NULL;
+  TRY(centres_settle(with_formulas, sample, model_width(m), &centred, error));
+  TRY(levels_settle(centred, sample, model_width(m), &settled, error));
   cov_kernel_free((cov_kernel *)m->spec.kernel);
   m->spec.kernel = settled;
   TRY(covariance_bind(&m->kernel, settled, sample, model_width(m), &m->params, error));

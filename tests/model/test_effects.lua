@@ -88,6 +88,17 @@ T.test("a fit is averaged, reported, saved and validated by group", function()
   T.fails(function() model('ou * group("tree")'):effects() end, "predict its component")
 end)
 
+T.test("slopes along calendar years fit as well as along ages", function()
+  local data, kernel = trees(), gp.group{"tree", slopes = "year"}
+  data.year = data.year + 2000
+  local ages = model(kernel, {mean = {terms = "year"}})
+  local years = model(kernel, {mean = {terms = "year"}, data = data})
+  T.near(years:fit{average = false}.evidence, ages:fit{average = false}.evidence, 1e-5, 1)
+  T.near(years:effects().tree.groups.year, ages:effects().tree.groups.year, 1e-3, 1)
+  years:remove(data.year:lt(2003)):save(T.file("late.json"))
+  T.near(gp.load(T.file("late.json")):evidence(), years:evidence(), 1e-10)
+end)
+
 T.test("a kernel sees the numbers that levels stand for", function()
   local data = trees()
   data.year = data.year * data.year - 4.5

@@ -60,7 +60,7 @@ def random_effects(a: Numbers, b: Numbers, *p: mpf) -> mpf:
     """By the Cholesky factor of the correlations, which has a row for each coefficient."""
     n = len(a)
     given = [[], *([c] for c in p[n:2 * n])]
-    for slope, partial in zip([2, 3, 3], p[2 * n:2 * n + n * (n - 1) // 2]):
+    for slope, partial in zip([2, 3, 3], p[3 * n:3 * n + n * (n - 1) // 2]):
         given[slope].append(partial)
     root = []
     for partials in given:
@@ -69,7 +69,7 @@ def random_effects(a: Numbers, b: Numbers, *p: mpf) -> mpf:
             row.append(partial * rest)
             rest *= sqrt(1 - partial**2)
         root.append([*row, rest] + [0] * (n - len(row)))
-    za, zb = ([1, *(r * v for r, v in zip(p, x))] for x in (a, b))
+    za, zb = ([1, *(r * (v - c) for r, v, c in zip(p, x, p[2 * n:]))] for x in (a, b))
     return sum(fdot(za, factor) * fdot(zb, factor) for factor in zip(*root))
 
 
@@ -129,7 +129,8 @@ pair("fbm", fbm, [(0.01,), (0.5,), (0.93,)], PLANE + ORIGIN)
 pair("nngp", nngp, [(1.7, 0.3, 0), (1.7, 0.3, 1), (2.2, 0.01, 5)], PLANE + ORIGIN, 2)
 pair("nngp", nngp, [(1.7, 0, 1), (0.8, 0, 3)], [*PLANE[:2], PLANE[3]], 2)
 pair("nngp", nngp, [(1.7, 0, 1), (0.8, 0, 3)], [PLANE[2], *ORIGIN], 1)
-pair("random_line", random_effects, [(0.7, -0.4), (3, 0.999)], WITHIN)
-pair("random_plane", random_effects, [(0.7, 2, -0.4, 0.6, 0.3, 0.3)], PLANE)
+pair("random_line", random_effects, [(0.7, -0.4, 0), (3, 0.999, 1.5)], WITHIN, 2)
 SPACE = [((0.3, -1.2, 2), (2.5, 0.4, -1)), ((1, 2, 3), (1, 2, 3))]
-pair("random_plane", random_effects, [(0.7, 2, 1.1, -0.4, 0.6, 0.1, 0.3, -0.8, 0.5)], SPACE)
+for values, places in [((0.7, 2, -0.4, 0.6, 1, 0, 0.3, 0.3), PLANE),
+                       ((0.7, 2, 1.1, -0.4, 0.6, 0.1, 0, 1, -2, 0.3, -0.8, 0.5), SPACE)]:
+    pair("random_plane", random_effects, [values], places, 12)

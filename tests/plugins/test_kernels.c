@@ -12,7 +12,7 @@
 
 #include <cmocka.h>
 
-enum { MOST = 9 };
+enum { MOST = 12 };
 
 static cov_library *library;
 
@@ -82,7 +82,9 @@ static void check_line(char *line) {
   if (strcmp(name, "matern") == 0) floor = 5e-15 * value / sqrt(q.p[0]);
   for (size_t k = 0; k < count; k++) {
     double want = strtod(at, &at);
-    if (!isnan(want)) expect_near(found.dp[k], want, 1e-10, floor, line);
+    bool is_setting =
+        count == def->param_count * q.inputs && def->params[k / q.inputs].flags & COV_SETTING;
+    if (!isnan(want) && !is_setting) expect_near(found.dp[k], want, 1e-10, floor, line);
     if (k < def->param_count && !(def->params[k].flags & COV_SETTING))
       assert_true(isfinite(found.dp[k]));
   }
