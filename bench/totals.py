@@ -5,7 +5,6 @@ of Ishigami's function, and find the indices from 65,536 pairs of points. Only C
 intervals that hold the emulator's doubt.
 """
 import subprocess
-import tempfile
 from pathlib import Path
 from typing import Iterator
 
@@ -36,11 +35,10 @@ def totals(w: Workshop) -> Iterator[Row]:
     yield Row("the total of a map from 1,000 rows",
               [ours(OURS, "map", cells), ours(TENTH, "map", cells // 10)], [within(12, TENTH)],
               same_value=False, rounds=2)
-    with tempfile.TemporaryDirectory() as folder:
-        runs = str(Path(folder) / "runs.csv")
-        subprocess.run([*script, "design", runs], check=True)
-        peer = Side(PEER, lambda: [DEBIAN_PYTHON, str(HERE / "totals_peer.py"), runs], peer=True)
-        worst = Target(lambda r: ("largest error of an index", r[OURS].value), "{:.4f}", most=0.02)
-        yield Row("fit Ishigami and find its indices",
-                  [ours(OURS, "sobol", runs), *([peer] if has_peer() else [])], [faster(1), worst],
-                  same_value=False, rounds=2)
+    runs = str(w.folder / "ishigami.csv")
+    subprocess.run([*script, "design", runs], check=True)
+    peer = Side(PEER, lambda: [DEBIAN_PYTHON, str(HERE / "totals_peer.py"), runs], peer=True)
+    worst = Target(lambda r: ("largest error of an index", r[OURS].value), "{:.4f}", most=0.02)
+    yield Row("fit Ishigami and find its indices",
+              [ours(OURS, "sobol", runs), *([peer] if has_peer() else [])], [faster(1), worst],
+              same_value=False, rounds=2)

@@ -58,6 +58,19 @@ T.test("a user's own kernel, which is not stationary", function()
   check(model(line, "widening"), 1.2 * gp.rand(1600, 1, {seed = 2}))
 end)
 
+T.test("kernels with derived columns, or that are no plain product", function()
+  for _, kernel in ipairs{"nonstationary(matern32{length=0.3, variance=1})",
+                          "changepoint(ou{length=0.3}, se{length=0.3}, {dims={1}, at=0.1})",
+                          "matern32{length={0.5, 0.1}, angle=30, variance=1}"} do
+    check(model(plane, kernel), map)
+  end
+  check(model(80 * plane, "matern32{length=2000, variance=1}", {metric = "lonlat"}), 80 * map)
+  local function of_outputs(x) return gp.stack(x:column(1), x:column(2):gt(0.5) + 1) end
+  check(model(of_outputs(plane), "matern52{dims={1}, length=0.1, variance=1} * "
+              .. "mix{dims={2}, value={1, 0.5}, slope={0, 0.2}}", {solver = "dense"}),
+        of_outputs(map))
+end)
+
 T.test("a likelihood whose rows have very different weights", function()
   local y = (3 * (5 * plane:column(1)):sin()):exp():floor()
   check(gp.model{x = plane, y = y, likelihood = "poisson",
