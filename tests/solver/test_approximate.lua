@@ -118,8 +118,9 @@ end)
 T.test("under a period, the inducing values' own error is not overlooked", function()
   local days = 2 * gp.linspace(1, N, N)
   local holidays = 8 * (days % 365):lt(3):numbers()
+  -- A free nu keeps the kernel from the statespace solver, which would serve instead.
   local problem = {x = days, y = (2 * math.pi * days / 7):sin() + holidays + noise(0.25),
-                   kernel = "matern32{variance = 0.35, length = 600} + "
+                   kernel = "matern{nu = 1.5, variance = 0.35, length = 600} + "
                      .. "periodic{variance = 4, period = 7, length = 1.7} + "
                      .. "periodic{variance = 0.1, period = 365.25, length = 0.4}",
                    noise = 0.03, at = gp.linspace(1, 2 * N, POINTS):round()}

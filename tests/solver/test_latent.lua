@@ -153,8 +153,9 @@ T.test("under a period, the added neighbours are whole cycles away", function()
   local t = gp.rand(2000, {seed = 1})
   local chance = 1 / (1 + (-2 * (400 * math.pi * t):sin()):exp())
   local rows = gp.table{a = t, present = gp.rand(#t, {seed = 2}):lt(chance):numbers()}
-  local cycle = {x = "a", kernel = "periodic{period = 0.005, length = 1} + matern32{length = 0.2}",
-                 inference = "laplace", mean = "zero"}
+  -- A free nu keeps the kernel from the statespace solver, which would serve instead.
+  local cycle = {x = "a", inference = "laplace", mean = "zero",
+                 kernel = "periodic{period = 0.005, length = 1} + matern{nu = 1.5, length = 0.2}"}
   local m = model(rows, PRESENCE, cycle, {solver = "approximate", neighbours = 14})
   T.equal(m:solver(), "approximate")
   T.equal(errors_of(m, model(rows, PRESENCE, cycle, DENSE), at) < 0.1, true)

@@ -13,6 +13,7 @@ typedef struct mode_list {
 } mode_list;
 
 size_t leaf_levels(const leaf *l) {
+  if (l->mapping) return 0; /* it then depends on more than its level */
   if (l->setup.levels || !l->def->domain) return l->setup.levels;
   cov_domain domain = l->def->domain(&l->setup);
   bool numbered = domain.integer && domain.min == 1 && domain.max < UINT32_MAX;
