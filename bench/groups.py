@@ -66,7 +66,7 @@ def groups(w: Workshop) -> Iterator[Row]:
     some, many = w.size(3000), w.size(30000)
     for family in "gaussian", "poisson":
         for name, (kernel, terms) in MODELS.items():
-            # glmmTMB takes minutes over a field.
+            # glmmTMB is slow over a field, so that row is smaller.
             count = some // 10 if "field" in name else some
             yield Row(f"fit {name}, {family}, {count} groups",
                       [ours(OURS, count, family, kernel),
