@@ -156,6 +156,10 @@ T.test("the harmonics follow the length, and the planner follows them", function
   end
   T.contains(select(2, m:solver()), "periodic needs more than 255 harmonics")
   assert(states(3))
+  spec.solver, spec.kernel = nil, "periodic{variance=1, period=2, length=3}"
+  m = gp.model(spec)
+  m:evidence()
+  T.equal(m:solver(), "lowrank")
 end)
 
 T.test("sums of more than 48 states, scales and changepoints", function()

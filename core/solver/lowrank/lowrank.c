@@ -5,6 +5,7 @@
  * by at most t, and q by at most t q. So a limit on t serves for every y, and for every common
  * scale of K and R, which a fit sets only afterwards. */
 #include "solver/lowrank/woodbury.h"
+#include "solver/statespace/general/rank.h"
 
 #include <stdio.h>
 
@@ -37,7 +38,8 @@ static double pivoting_cost(const problem *p, size_t rank) {
 /* At a higher rank than half the rows, nothing is gained. A small problem may go on to the end. */
 static size_t highest_rank(const problem *p, double budget) {
   size_t n = p->x.count, rank = smaller(smaller(n, larger(ANY_RANK_UP_TO, n / 2)), MOST_RANK);
-  while (rank > 1 && pivoting_cost(p, rank) > WASTE_SHARE * budget) rank -= 1 + rank / 32;
+  size_t least = rank_of_harmonics(p) + 1;
+  while (rank > least && pivoting_cost(p, rank) > WASTE_SHARE * budget) rank -= 1 + rank / 32;
   return rank;
 }
 
@@ -45,7 +47,11 @@ static cov_status assess(const problem *p, size_t room, const solver *made, doub
                          cov_error *error) {
   (void)room, (void)made;
   if (p->noise_cov_size) return FAIL(error, COV_INVALID, "noise_cov ties the rows together");
-  *cost = 1e4 + pivoting_cost(p, RANK_WORTH_TRYING) / WASTE_SHARE;
+  /* Where the rank is known, an attempt is no gamble, and the cost is that of all the work. */
+  const double whole_over_pivoting = 4;
+  size_t known = rank_of_harmonics(p);
+  *cost = 1e4 + (known ? whole_over_pivoting * pivoting_cost(p, known)
+                       : pivoting_cost(p, RANK_WORTH_TRYING) / WASTE_SHARE);
   return COV_OK;
 }
 
@@ -292,6 +298,7 @@ const solver_ops lowrank_solver = {.name = "lowrank",
                                    .contract = contract,
                                    .inverse_diagonal = inverse_diagonal,
                                    .multiply_derivatives = multiply,
+                                   .cost_varies = has_harmonics,
                                    .cross = cross,
                                    .foresee = foresee,
                                    .cost_so_far = cost_so_far,

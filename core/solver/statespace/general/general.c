@@ -3,6 +3,7 @@
 #include "base/matrix.h"
 #include "solver/online.h"
 #include "solver/statespace/general/derivatives.h"
+#include "solver/statespace/general/rank.h"
 #include "solver/statespace/general/windows.h"
 #include "solver/statespace/series.h"
 
@@ -53,14 +54,6 @@ static cov_status assess(const problem *p, size_t room, const solver *made, doub
   TRY(system_serves(&s, &p->x, error));
   *cost = 2e4 + (double)p->x.count * cost_per_row(&s);
   return made && ((const general *)made)->width >= s.width ? COV_OK : check_room(&s, room, error);
-}
-
-/* The number of harmonics follows the parameters. */
-static bool cost_varies(const problem *p) {
-  const covariance *cov = p->workers.cov;
-  bool any = false;
-  for (size_t i = 0; i < cov->leaf_count; i++) any |= cov->leaves[i]->def->harmonics != NULL;
-  return any;
 }
 
 static cov_status create(const problem *p, size_t room, solver **made, cov_error *error) {
@@ -394,7 +387,7 @@ const solver_ops general_statespace_solver = {.name = "statespace",
                                               .inverse_diagonal = inverse_diagonal,
                                               .multiply_derivatives = multiply,
                                               .cross = cross,
-                                              .cost_varies = cost_varies,
+                                              .cost_varies = has_harmonics,
                                               .draw = draw,
                                               .divide = divide,
                                               .contract_difference = contract_difference,
