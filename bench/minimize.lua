@@ -3,6 +3,7 @@
 local gp = require "covary"
 
 local sin, cos, exp, pi = math.sin, math.cos, math.exp, math.pi
+local MANY_INPUTS, BATCH = 20, 4
 
 local function sum(count, term)
   local total = 0
@@ -20,12 +21,14 @@ local HARTMANN = {
                     {2348, 1451, 3522, 2883, 3047, 6650}, {4047, 8828, 8732, 5743, 1091, 381}}},
 }
 
+local function branin(x)
+  return (x[2] - 5.1 / (4 * pi^2) * x[1]^2 + 5 / pi * x[1] - 6)^2
+    + 10 * (1 - 1 / (8 * pi)) * cos(x[1]) + 10
+end
+
 --- Each has its usual bounds; the last pair serves any further inputs.
 local FUNCTIONS = {
-  Branin = {{-5, 10}, {0, 15}, f = function(x)
-    return (x[2] - 5.1 / (4 * pi^2) * x[1]^2 + 5 / pi * x[1] - 6)^2
-      + 10 * (1 - 1 / (8 * pi)) * cos(x[1]) + 10
-  end},
+  Branin = {{-5, 10}, {0, 15}, f = branin},
   Hartmann = {{0, 1}, f = function(x)
     local rates, centres = HARTMANN[#x].rates, HARTMANN[#x].centres
     return -sum(4, function(i)
@@ -36,9 +39,16 @@ local FUNCTIONS = {
   SixHumpCamel = {{-3, 3}, {-2, 2}, f = function(x)
     return (4 - 2.1 * x[1]^2 + x[1]^4 / 3) * x[1]^2 + x[1] * x[2] + 4 * (x[2]^2 - 1) * x[2]^2
   end},
-  Ackley = {{-32.768, 32.768}, f = function(x)
+  Ackley = {{-32.768, 32.768}, with_many = {-5, 10}, f = function(x)
     return 20 + exp(1) - 20 * exp(-0.2 * math.sqrt(sum(#x, function(j) return x[j]^2 end) / #x))
       - exp(sum(#x, function(j) return cos(2 * pi * x[j]) end) / #x)
+  end},
+  -- Its value is minus the true hypervolume of all the points that were tried.
+  BraninCurrin = {{0, 1}, reference = {18, 6}, noise_sds = {15.19, 0.63}, f = function(x)
+    local u, v = x[1], x[2]
+    return {branin{15 * u - 5, 15 * v},
+            (1 - exp(-1 / (2 * math.abs(v)))) * (2300 * u^3 + 1900 * u^2 + 2092 * u + 60)
+              / (100 * u^3 + 500 * u^2 + 4 * u + 20)}
   end},
   Rosenbrock = {{-5, 10}, f = function(x)
     return sum(#x - 1, function(j) return 100 * (x[j + 1] - x[j]^2)^2 + (x[j] - 1)^2 end)
@@ -61,15 +71,44 @@ local FUNCTIONS = {
 
 local chosen, bounds = FUNCTIONS[arg[1]], {}
 local least, budget, seeds = tonumber(arg[3]), tonumber(arg[4]), tonumber(arg[5])
-for j = 1, tonumber(arg[2]) do bounds[j] = chosen[math.min(j, #chosen)] end
+local inputs = tonumber(arg[2])
+for j = 1, inputs do
+  bounds[j] = inputs >= MANY_INPUTS and chosen.with_many or chosen[math.min(j, #chosen)]
+end
+
+local function least_found(seed)
+  return (select(2, gp.minimize(chosen.f, {bounds = bounds, budget = budget, seed = seed})))
+end
+
+local function normal()
+  return math.sqrt(-2 * math.log(1 - math.random())) * cos(2 * pi * math.random())
+end
+
+--- In batches, with noise whose variance is known.
+local function minus_hypervolume(seed)
+  local sds, reference = gp.array(chosen.noise_sds), chosen.reference
+  local noisy = gp.optimizer{bounds = bounds, objectives = #sds, reference = reference,
+                             noise = sds^2, seed = seed}
+  local exact = gp.optimizer{bounds = bounds, objectives = #sds, reference = reference}
+  local told = 0
+  math.randomseed(seed)
+  while told < budget do
+    for _, x in ipairs(noisy:ask(told == 0 and 2 * inputs + 2 or BATCH)) do
+      local values = gp.array(chosen.f(x))
+      exact:tell(x, values)
+      noisy:tell(x, values + sds * gp.array{normal(), normal()})
+      told = told + 1
+    end
+  end
+  return -exact:best().hypervolume
+end
 
 io.stdout:setvbuf("line")
 print("ready")
 for _ in io.lines() do
   local start, regrets = os.clock(), gp.zeros(seeds)
   for seed = 1, seeds do
-    local _, value = gp.minimize(chosen.f, {bounds = bounds, budget = budget, seed = seed})
-    regrets[seed] = value - least
+    regrets[seed] = (chosen.reference and minus_hypervolume or least_found)(seed) - least
   end
   print(("%.9g %.17g %d seeds; CPU time on %d thread"):format(
     (os.clock() - start) / seeds, regrets:median(), seeds, gp.system().threads))

@@ -11,6 +11,7 @@ local options = require "covary.options"
 local outcome = require "covary.minimize.outcome"
 local problem = require "covary.minimize.problem"
 local progress = require "covary.progress"
+local ranking = require "covary.minimize.ranking"
 
 local public = {}
 
@@ -60,6 +61,14 @@ local function next_point(o)
 end
 
 ---@param o Optimizer
+---@return string?
+local function standing(o)
+  local best, values = ranking.best(o.problem, o.rows, true)
+  return best[1] and (o.problem.objectives[2] and (", %d in the Pareto set"):format(#best)
+    or (", best %.8g"):format(values[1][1]))
+end
+
+---@param o Optimizer
 ---@param f function
 ---@param budget integer
 ---@param calls {made: integer, fault: any, gave_values: boolean?} kept up to date
@@ -70,8 +79,7 @@ local function run(o, f, budget, calls)
     local counts = history.counts(o.rows)
     local done = counts.ok + counts.failed
     if done >= budget then return end
-    local best = work.line and select(2, choose.best(o.problem, o.rows, true))
-    work:update(("%d of %d%s"):format(done, budget, best and (", best %.8g"):format(best) or ""))
+    work:update(("%d of %d%s"):format(done, budget, work.line and standing(o) or ""))
     local point = next_point(o)
     if not point then return end
     local x = o.problem.space:coordinates(point)
@@ -110,7 +118,9 @@ local function rescue(o, first)
   for i = first, o.log and 0 or #o.rows do
     if history.has_values(o.rows[i]) then
       return cluster.once("saving the evaluations", function()
-        local path = os.tmpname()
+        -- The results are too dear to lose to a TMPDIR that takes no files.
+        local ok, path = pcall(native.new_file, (os.getenv "TMPDIR" or ""):match ".+" or "/tmp")
+        if not ok then path = native.new_file "/tmp" end
         Log.new(o.problem, path):put(1, o.rows)
         io.stderr:write(("note: the evaluations so far are in %q, which can serve as a log\n")
                         :format(path))
@@ -121,8 +131,8 @@ end
 
 ---@param f fun(x: point): number
 ---@param settings table
----@return point? best nil if no point met the constraints
----@return number? value
+---@return point|ParetoSet|nil best nil if no point met the constraints
+---@return number|array|nil value
 ---@return datatable history
 function public.minimize(f, settings)
   options.expect("gp.minimize: the first argument", f, "function")

@@ -1,11 +1,12 @@
-/* What a run of experiments needs of the system: a lock on its log, and commands that it can stop.
- */
+/* What a run of experiments needs of the system: a lock on its log, commands that it can stop, and
+ * a file to leave its results in. */
 #include "support/binding.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -64,8 +65,22 @@ static int execute(lua_State *L) {
   return luaL_execresult(L, status);
 }
 
+/* new_file(folder): the path of a new, empty file there. Lua's os.tmpname takes no folder. */
+static int new_file(lua_State *L) {
+  static const char suffix[] = ".csv";
+  const char *folder = luaL_checkstring(L, 1),
+             *pattern = lua_pushfstring(L, "%s/covary-XXXXXX%s", folder, suffix);
+  char *name = memcpy(lua_newuserdatauv(L, strlen(pattern) + 1, 0), pattern, strlen(pattern) + 1);
+  int file = mkstemps(name, sizeof suffix - 1);
+  if (file < 0) covl_fail(L, "cannot write a temporary file in %s: %s", folder, strerror(errno));
+  close(file);
+  lua_pushstring(L, name);
+  return 1;
+}
+
 int covl_open_experiment(lua_State *L) {
-  static const luaL_Reg functions[] = {{"lock", lock}, {"execute", execute}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {
+      {"lock", lock}, {"execute", execute}, {"new_file", new_file}, {NULL, NULL}};
   luaL_newlib(L, functions);
   return 1;
 }

@@ -84,6 +84,43 @@ static const double *points_field(lua_State *L, int table, const char *key, size
   return x ? x->data : NULL;
 }
 
+static void read_objective(lua_State *L, int entry, void *out) {
+  *(const cov_model **)out = covl_handle_field(L, entry, "model", &covl_model_class);
+}
+
+static cov_front read_front(lua_State *L, int table) {
+  const covl_array *values = covl_array_field(L, table, "front");
+  const covl_array *reference = covl_array_field(L, table, "reference");
+  if (!values) return (cov_front){0};
+  return (cov_front){values->data, values->rows, values->columns,
+                     reference ? reference->data : NULL};
+}
+
+/* pareto{front=}: the numbers of the rows in the Pareto set. */
+static int pareto(lua_State *L) {
+  cov_front front = read_front(L, 1);
+  bool *is_optimal = covl_scratch(L, front.count, sizeof *is_optimal);
+  cov_error error;
+  covl_check(L, cov_front_pareto(front, is_optimal, &error), &error);
+  lua_newtable(L);
+  for (size_t i = 0; i < front.count; i++) {
+    if (!is_optimal[i]) continue;
+    lua_pushinteger(L, (lua_Integer)i + 1);
+    covl_append(L);
+  }
+  return 1;
+}
+
+/* hypervolume{front=, reference=}: the whole reference point, and the volume. */
+static int hypervolume(lua_State *L) {
+  cov_front front = read_front(L, 1);
+  double *reference = covl_new_vector(L, front.objectives)->data, volume;
+  cov_error error;
+  covl_check(L, cov_front_hypervolume(front, &volume, reference, &error), &error);
+  lua_pushnumber(L, volume);
+  return 2;
+}
+
 /* suggest(model or nil, goal): the point and its worth, or nothing. The goal has the fields of a
  * cov_goal, and the model is its first. */
 static int suggest(lua_State *L) {
@@ -95,6 +132,12 @@ static int suggest(lua_State *L) {
   goal.taken = points_field(L, GOAL, "taken", &goal.taken_count);
   goal.pending_count = covl_size_field(L, GOAL, "pending_count");
   goal.leads = points_field(L, GOAL, "leads", &goal.lead_count);
+  size_t several;
+  goal.objectives =
+      covl_list_field(L, GOAL, "objectives", sizeof(cov_model *), read_objective, &several);
+  goal.front = read_front(L, GOAL);
+  goal.front_points = points_field(L, GOAL, "front_points", &several);
+  goal.is_local = covl_flag_field(L, GOAL, "is_local");
   covl_number_field(L, GOAL, "best", &goal.best);
   covl_number_field(L, GOAL, "noise_sd", &goal.noise_sd);
   lua_getfield(L, GOAL, "seed");
@@ -140,9 +183,14 @@ static int choose_runs(lua_State *L) {
 }
 
 int covl_open_suggest(lua_State *L) {
-  static const luaL_Reg functions[] = {
-      {"without_models", suggest}, {"design", choose_runs}, {"check", check},
-      {"allows", allows},          {"repair", repair},      {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"without_models", suggest},
+                                       {"design", choose_runs},
+                                       {"check", check},
+                                       {"allows", allows},
+                                       {"repair", repair},
+                                       {"pareto", pareto},
+                                       {"hypervolume", hypervolume},
+                                       {NULL, NULL}};
   static const luaL_Reg of_models[] = {
       {"with_models", suggest}, {"next", choose_runs}, {NULL, NULL}};
   luaL_newlib(L, functions);

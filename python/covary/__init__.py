@@ -19,7 +19,7 @@ from ._functions import (compare, define, define_likelihood, design, experts, fi
 from ._functions import extract, periodogram, reproject
 from ._kernel import Constructor, Kernel, Param
 from ._model import Draws, Model, Ranking
-from ._objects import Object, Point
+from ._objects import Object, ParetoSet, Point
 from ._sampling import Gradient, LogLikelihood
 from ._session import library as _library
 from .errors import (Error, FileError, FitWarning, InvalidError, NotDefiniteError, OptionError,
@@ -36,7 +36,8 @@ if TYPE_CHECKING:
 __all__ = [
     "Constructor", "Draws", "Error", "FileError", "FitWarning", "Gradient", "InvalidError",
     "Kernel", "LogLikelihood", "Model", "NotDefiniteError", "Object", "OptionError",
-    "OutOfMemoryError", "Param", "PluginError", "Point", "Ranking", "Result", "Table",
+    "OutOfMemoryError", "Param", "ParetoSet",
+    "PluginError", "Point", "Ranking", "Result", "Table",
     "changepoint", "compare", "define", "define_likelihood", "extract", "reproject", "design",
     "experts", "fixed", "formula", "gamma", "get_include", "group", "half_cauchy", "kernel",
     "kernels", "load", "load_plugin", "lognormal", "loguniform", "minimize", "normal", "optimizer",

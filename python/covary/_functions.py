@@ -1,13 +1,14 @@
 """The library's functions. Each has the options that docs/lua gives for gp.NAME."""
 import os
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, cast
+from typing import Any, Literal, cast, overload
 
 from . import _frames, _options
+from ._arrays import Array
 from ._interpreters import pool
 from ._kernel import Constructor, Kernel, Param, make
 from ._model import Model, Path, Ranking, functions_of
-from ._objects import Object, Point, unpacked
+from ._objects import Object, ParetoSet, Point, unpacked
 from ._options import keywords
 from ._session import Request, Session, library
 from ._storage import load_in
@@ -168,17 +169,36 @@ def compare(*models: Any, fit: bool | None = None, seed: int | None = None,
 
 # Optimisation
 
+@overload
+def minimize(f: Callable[[Point], Any], bounds: Any, *, objectives: Literal[1] | None = None,
+             **options: Any) -> tuple[Point | None, float | None, Table]: ...
+
+
+@overload
+def minimize(f: Callable[[Point], Any], bounds: Any, *,
+             objectives: Literal[2, 3, 4] | Sequence[str],
+             **options: Any) -> tuple[ParetoSet | None, Array | None, Table]: ...
+
+
 def minimize(f: Callable[[Point], Any], bounds: Any, *, budget: int | None = None,
-             seed: int | None = None, maximize: bool | None = None, constraints: Any = None,
-             noise: bool | float | None = None, log: Path | None = None,
-             **options: Any) -> tuple[Point | None, float | None, Table]:
+             seed: int | None = None, objectives: int | Sequence[str] | None = None,
+             maximize: bool | str | Sequence[bool | str] | None = None,
+             reference: Sequence[float] | Mapping[str, float] | None = None,
+             constraints: Any = None, noise: bool | float | Sequence[float] | None = None,
+             log: Path | None = None, **options: Any) -> tuple[Any, Any, Table]:
     """Minimises a costly function. Gives the best point, its value and the history.
+
+    With several objectives, it gives the Pareto set, a row of values for each of its points, and
+    the history.
 
     f            Takes a `Point`, which has the inputs by position and by name. If it raises an
                  exception or gives NaN, the failure is recorded and the run goes on.
     bounds       A list, or a dict by name, of entries like (0, 1), (1e-5, 1, {"log": True}),
                  (1, 8, {"integer": True}) or ["oil", "water"].
     budget       Evaluations in all; by default 20, and 10 for each input.
+    objectives   How many of f's results to trade off, up to 4, or a list of their names.
+    maximize     True for all the objectives, or a flag for each, or the names of some.
+    reference    The worst value of each objective that is of any use.
     constraints  A list of texts such as "a + b <= 1", and of functions of a point.
     noise        True for a noisy f, its variance if that is known, or False for an exact one.
     log          A file that has each result at once, and from which the run resumes.

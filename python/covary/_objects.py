@@ -3,11 +3,12 @@ import functools
 import operator
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from . import _options, _plot, errors
+from ._arrays import Array
 from ._session import WRAPPERS, Request, Session
 from .results import Table
 
@@ -191,6 +192,20 @@ def _copied_point(names: list[str], values: list[Any]) -> Point:
     return point
 
 
+class ParetoSet(Object):
+    """The points that no other betters in every objective. `plot()` draws their values."""
+
+    hypervolume: float
+    reference: Array
+
+    def __iter__(self) -> Iterator[Point]:
+        return super().__iter__()
+
+    def table(self) -> Table:
+        """The points and their values."""
+        return cast(Table, self._method("table"))
+
+
 def _table(session: Session, reference: Any) -> Table:
     names, columns, located = session.call("columns", reference)
     table = Table((name, np.array(column)) for name, column in zip(names, columns))
@@ -199,4 +214,5 @@ def _table(session: Session, reference: Any) -> Table:
     return table
 
 
-WRAPPERS.update({"": Object, "point": Point, "table of columns": _table})
+WRAPPERS.update({"": Object, "point": Point, "Pareto set": ParetoSet,
+                 "table of columns": _table})

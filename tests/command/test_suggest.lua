@@ -153,4 +153,19 @@ T.test("slips are named", function()
   T.contains(select(2, commands.run("suggest - --bounds b=0:1", "cat few.csv")), "standard input")
 end)
 
+T.test("several objectives give the optimizer's rows, and their Pareto set", function()
+  local path = T.file("trade.csv",
+                      "x,cost,yield,who\n0,1,2,a\n1,2,1,b\n2,3,5,c\n3,4,6,d\n4,9,3,e\n")
+  local words = "trade.csv --bounds x=0:5 --objectives cost,yield:max --reference 5,1"
+  local rows, notes = suggested(words .. " -n 2")
+  T.contains(notes, "3 in the Pareto set, with hypervolume 11")
+  local o = gp.optimizer{bounds = {x = {0, 5}}, objectives = {"cost", "yield"}, log = path,
+                         maximize = {false, true}, reference = {5, 1}}
+  T.near(suggested(words .. " --pareto --plot set.svg").x, {0, 2, 3})
+  T.contains(T.read(T.file "set.svg"), "yield (maximised)")
+  for i, x in ipairs(o:ask(2)) do T.near(rows.x[i], x.x, 1e-3, 1) end
+  T.contains(select(2, T.run(T.quote(T.program) .. " suggest trade.csv --bounds x=0:5 -y cost "
+                             .. "--pareto")), "name them with --objectives")
+end)
+
 T.done()

@@ -113,9 +113,12 @@ T.test("a run without a log that is interrupted can go on from the file that it 
       if calls == 4 then error("interrupted", 0) end
       return x[1], calls
     end, {bounds = {{0, 1}}})]])
-  local _, errors, status = T.run(T.quote(T.program) .. " stop.lua")
+  local folder = T.file("stop.lua"):match("(.*)/")
+  local _, errors, status = T.run(("TMPDIR=%s %s stop.lua"):format(T.quote(folder),
+                                                                   T.quote(T.program)))
   T.equal(status, 1)
   local path = errors:match('so far are in "(.-)"')
+  T.equal(path:match("(.*)/"), folder)
   local _, _, history = gp.minimize(function() return 1, 0 end,
                                     {bounds = LINE, budget = 4, log = path})
   os.remove(path)

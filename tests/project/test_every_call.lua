@@ -67,6 +67,8 @@ local subjects = {
   distribution = plain:propagate{draws = 2, points = 16},
   totals = plain:total(ahead, {by = {1, 1, 2, 2}, draws = 4}),
   optimizer = function() return gp.optimizer{bounds = {{0, 1}}, seed = 1} end,
+  ["Pareto set"] = gp.minimize(function(p) return p[1], -p[1] end,
+                               {bounds = {{0, 1}}, objectives = 2, budget = 3}),
   ["optimizer that waits"] = function()
     local o = gp.optimizer{bounds = {{0, 1}}, seed = 1}
     o:ask()

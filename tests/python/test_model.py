@@ -287,6 +287,16 @@ class Searches(Case):
             covary.minimize(lambda x: 1 / 0, [(0, 1)], budget=3)
         self.assertIsInstance(caught.exception.__cause__, ZeroDivisionError)
 
+    def test_several_objectives_give_the_pareto_set(self) -> None:
+        points, values, history = covary.minimize(
+            lambda x: (x[0] ** 2, -(x[0] - 1) ** 2), [(-1, 2)], budget=10, reference=(1, -1),
+            objectives=["cost", "gain"], maximize=[False, True], noise=[0, 0])
+        self.assertIsInstance(points, covary.ParetoSet)
+        self.assertEqual(len(history.gain), 10)
+        near(values, [[x[0] ** 2, -(x[0] - 1) ** 2] for x in points])
+        near(points.table().cost, values[:, 0])
+        self.assertTrue(0.65 < points.hypervolume < 5 / 6)
+
     def test_ask_and_tell(self) -> None:
         o = covary.optimizer({"heat": (20, 90), "fluid": ["oil", "water"]})
         first, second = o.ask(2)

@@ -44,6 +44,25 @@ typedef struct cov_limit {
   bool is_strict; /* no gain makes up for being likelier to break it than not */
 } cov_limit;
 
+enum { COV_MOST_OBJECTIVES = 4 };
+
+/* The values of several objectives at some points. Lower is better in each. */
+typedef struct cov_front {
+  const double *values; /* count x objectives, row-major; dominated rows do no harm */
+  size_t count, objectives;
+  /* The worst value of each that is of any use. Where this is null or has a NaN, it is the worst in
+   * the Pareto set, plus a tenth of that set's range. */
+  const double *reference;
+} cov_front;
+
+/* Marks the Pareto set: the rows that no other betters in one objective and matches in the rest. */
+COV_API cov_status cov_front_pareto(cov_front front, bool *is_optimal, cov_error *error);
+
+/* The volume that the rows dominate, up to the reference point. That point goes to `reference`,
+ * unless this is null. */
+COV_API cov_status cov_front_hypervolume(cov_front front, double *volume, double *reference,
+                                         cov_error *error);
+
 /* The acquisition function, whose value is a point's `worth`: the log of the augmented expected
  * improvement (Huang et al., 2006), times the probability of feasibility. With f the objective and
  * s its sd there, it is
@@ -52,7 +71,11 @@ typedef struct cov_limit {
  *
  * The second term discounts a point at which another noisy value would teach little. With no model
  * at all, it is a measure of distance from the taken points. Points are row-major, in the inputs'
- * own units. Each model has one column for each axis. */
+ * own units. Each model has one column for each axis.
+ *
+ * With several objectives, the log of the expected gain in the front's hypervolume takes the place
+ * of the first two terms. If the front's count is a multiple of 4, a reference that is not given
+ * lies beyond all its rows, so that the Pareto set can grow at its ends. */
 typedef struct cov_goal {
   const cov_axis *axes;
   size_t inputs;
@@ -69,6 +92,14 @@ typedef struct cov_goal {
   uint64_t seed;
   const cov_constraint *constraints; /* only points that meet them all are chosen */
   size_t constraint_count;
+  const cov_model *const *objectives; /* in place of `objective`, one for each of the front's */
+  cov_front front;                    /* what they are to improve on */
+  /* May be null. The points of the front's rows, whose values are then the posterior means there.
+   * The gain is averaged over the doubt about those, as suits noisy or pending results. */
+  const double *front_points;
+  /* Look only for a maximum that an ascent reaches from around the leads, if there is one. With
+   * many inputs, that is quicker, and finds better points. */
+  bool is_local;
 } cov_goal;
 
 /* Fails if the goal is malformed, or if no point is found that meets its constraints. The message

@@ -2,6 +2,8 @@
  * Their logarithms, computed directly, keep a slope that an ascent can follow from anywhere. */
 #include "tools/suggest/acquisition.h"
 
+#include "tools/suggest/normal.h"
+
 enum { BLOCK = 128 };
 
 /* ---- Axes ---- */
@@ -75,34 +77,7 @@ static const char *axis_fault(const cov_axis *axis) {
              : "needs whole ends, of at most 2^51";
 }
 
-/* ---- The normal distribution's tail ---- */
-
-static const double TAIL = -5;
-
-static double log_density(double z) { return -square(z) / 2 - log(2 * M_PI) / 2; }
-
-/* The q for which Phi(z) = phi(z) / (q - z), by Laplace's continued fraction. For z < TAIL. */
-static double tail_remainder(double z) {
-  double q = 0;
-  for (int k = 24; k > 0; k--) q = k / (q - z);
-  return q;
-}
-
-static double log_chance(double z) {
-  return z < TAIL ? log_density(z) - log(tail_remainder(z) - z) : log(erfc(-z * M_SQRT1_2) / 2);
-}
-
-/* log(phi(z) + z Phi(z)), whose two terms cancel in the tail. */
-static double log_improvement(double z) {
-  if (z >= TAIL) return log(exp(log_density(z)) + z * erfc(-z * M_SQRT1_2) / 2);
-  double q = tail_remainder(z);
-  return log_density(z) + log(q / (q - z));
-}
-
 /* ---- Utility ---- */
-
-/* An sd of zero would leave no slope, and no order among the points that are sure to fail. */
-static double usable_sd(double sd, double gap) { return fmax(sd, fmax(1e-12 * fabs(gap), 1e-150)); }
 
 static double objective_utility(const cov_goal *goal, double mean, double sd) {
   sd = usable_sd(sd, goal->best - mean);
@@ -139,20 +114,25 @@ static double remoteness(const acquisition *a, const double *x) {
 
 const cov_model *acquisition_model(const acquisition *a, size_t index) {
   const cov_goal *goal = a->goal;
-  if (goal->objective && index == 0) return goal->objective;
-  return goal->limits[index - (goal->objective != NULL)].model;
+  if (index >= a->objective_count) return goal->limits[index - a->objective_count].model;
+  return goal->objectives ? goal->objectives[index] : goal->objective;
+}
+
+static void write_seen(const cov_goal *goal, const double *x, size_t count, double *seen) {
+  for (size_t i = 0; i < count; i++)
+    for (size_t j = 0; j < goal->inputs; j++)
+      seen[i * goal->inputs + j] = as_seen(&goal->axes[j], x[i * goal->inputs + j]);
 }
 
 static cov_status evaluate_block(acquisition *a, const double *x, size_t count, double *utility,
                                  cov_error *error) {
   const cov_goal *goal = a->goal;
-  size_t inputs = goal->inputs, first_limit = goal->objective != NULL;
+  size_t inputs = goal->inputs, first_limit = a->objective_count;
   for (size_t i = 0; i < count; i++)
     utility[i] = a->model_count ? 0 : remoteness(a, x + i * inputs);
-  for (size_t i = 0; i < count; i++)
-    for (size_t j = 0; j < inputs; j++)
-      a->seen[i * inputs + j] = as_seen(&goal->axes[j], x[i * inputs + j]);
-  for (size_t k = 0; k < a->model_count; k++) {
+  write_seen(goal, x, count, a->seen);
+  if (goal->objectives) TRY(front_gain_evaluate(&a->gain, a->seen, count, utility, error));
+  for (size_t k = goal->objectives ? first_limit : 0; k < a->model_count; k++) {
     cov_query query = {
         .x = a->seen, .count = count, .workspace = a->workspaces[k], .no_average = true};
     cov_prediction posterior = {.mean = a->mean, .sd = a->sd};
@@ -173,6 +153,14 @@ cov_status acquisition_evaluate(acquisition *a, const double *x, size_t count, d
   return COV_OK;
 }
 
+static cov_status check_objectives(const cov_goal *goal, cov_error *error) {
+  if (goal->objective) return FAIL(error, COV_INVALID, "a goal has `objective` or `objectives`");
+  TRY(front_check(goal->front, error));
+  for (size_t k = 0; k < goal->front.objectives; k++)
+    if (!goal->objectives[k]) return FAIL(error, COV_INVALID, "objective %zu needs a model", k + 1);
+  return COV_OK;
+}
+
 cov_status goal_check(const cov_goal *goal, cov_error *error) {
   if (goal->inputs == 0 || goal->inputs > COV_MOST_INPUTS || !goal->axes)
     return FAIL(error, COV_INVALID, "a goal needs 1 to %d axes", COV_MOST_INPUTS);
@@ -187,14 +175,15 @@ cov_status goal_check(const cov_goal *goal, cov_error *error) {
   for (size_t k = 0; k < goal->limit_count; k++)
     if (!goal->limits[k].model || !isfinite(goal->limits[k].bound))
       return FAIL(error, COV_INVALID, "limit %zu needs a model and a finite bound", k + 1);
-  return COV_OK;
+  return goal->objectives ? check_objectives(goal, error) : COV_OK;
 }
 
 cov_status acquisition_open(acquisition *a, const cov_goal *goal, cov_error *error) {
   TRY(goal_check(goal, error));
   size_t inputs = goal->inputs;
   a->goal = goal;
-  a->model_count = (goal->objective != NULL) + goal->limit_count;
+  a->objective_count = goal->objectives ? goal->front.objectives : goal->objective != NULL;
+  a->model_count = a->objective_count + goal->limit_count;
   a->workspaces = NEW(&a->memory, cov_workspace *, a->model_count);
   a->seen = NUMBERS(&a->memory, BLOCK * inputs);
   a->mean = NUMBERS(&a->memory, BLOCK);
@@ -210,7 +199,10 @@ cov_status acquisition_open(acquisition *a, const cov_goal *goal, cov_error *err
                   spec->inputs + spec->covariates);
     TRY(cov_workspace_new(acquisition_model(a, k), BLOCK, &a->workspaces[k], error));
   }
-  return COV_OK;
+  if (!goal->objectives) return COV_OK;
+  double *seen = goal->front_points ? NUMBERS(&a->memory, goal->front.count * inputs) : NULL;
+  if (seen) write_seen(goal, goal->front_points, goal->front.count, seen);
+  return front_gain_open(&a->gain, goal, seen, &a->memory, error);
 }
 
 void acquisition_close(acquisition *a) {

@@ -4,17 +4,19 @@
 
 #include "base/arena.h"
 #include "base/vector.h"
+#include "tools/suggest/front.h"
 
 #include <covary/suggest.h>
 
-/* Workspace for evaluating it. Its models are the objective, if any, and then the limits'. */
+/* Workspace for evaluating it. Its models are the objectives, if any, and then the limits'. */
 typedef struct acquisition {
   const cov_goal *goal;
   arena memory;
-  size_t model_count;
+  size_t model_count, objective_count;
   cov_workspace **workspaces;
   double *seen, *mean, *sd; /* a block of points as the models see them, and the posterior there */
   double *taken;            /* the taken points, as shares of their axes */
+  front_gain gain;          /* of several objectives */
 } acquisition;
 
 /* Fails if a goal is malformed. */

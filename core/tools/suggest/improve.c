@@ -3,7 +3,8 @@
 #include "tools/suggest/maximiser.h"
 
 enum {
-  MOST_SLOPES = 60, /* in one ascent */
+  MOST_SLOPES = 60,      /* in one ascent */
+  REMEMBERED_STEPS = 20, /* by L-BFGS */
   MOST_TURNS = 4,
   MOST_STEPS = 50,     /* in one turn */
   MOST_NEIGHBOURS = 64 /* along one axis */
@@ -193,11 +194,14 @@ cov_status maximiser_make_optimiser(maximiser *s, cov_error *error) {
   for (size_t j = 0; j < s->goal->inputs; j++)
     if (isinf(axis_size(&s->goal->axes[j]))) s->reals[s->real_count++] = j;
   if (s->real_count == 0) return COV_OK;
-  s->optimiser = nlopt_create(NLOPT_LD_SLSQP, (unsigned)s->real_count);
+  /* A step of SLSQP takes the cube of the number of inputs. */
+  nlopt_algorithm method = s->goal->is_local ? NLOPT_LD_LBFGS : NLOPT_LD_SLSQP;
+  s->optimiser = nlopt_create(method, (unsigned)s->real_count);
   if (!s->optimiser) return OUT_OF_MEMORY(error);
   nlopt_set_min_objective(s->optimiser, loss_at, s);
   nlopt_set_lower_bounds1(s->optimiser, 0);
   nlopt_set_upper_bounds1(s->optimiser, 1);
   nlopt_set_maxeval(s->optimiser, MOST_SLOPES);
+  nlopt_set_vector_storage(s->optimiser, REMEMBERED_STEPS);
   return COV_OK;
 }

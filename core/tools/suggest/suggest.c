@@ -83,7 +83,8 @@ static cov_status seek(maximiser *s, rated_point *starts, cov_error *error) {
   }
   if (s->goal->lead_count && s->acquisition.model_count) {
     draw_closely(s);
-    TRY(improve_best(s, starts, CLOSE_STARTS, error));
+    TRY(improve_best(s, starts, s->goal->is_local ? 1 : CLOSE_STARTS, error));
+    if (s->goal->is_local && s->best.utility > -INFINITY) return COV_OK;
   }
   int rounds = s->goal->rule.call || !s->goal->constraint_count ? MOST_REDRAWS : REGION_REDRAWS;
   for (int round = 0; round == 0 || (round < rounds && isinf(s->best.utility)); round++) {

@@ -70,6 +70,39 @@ end
 ---@return string
 function history.key(x) return string.pack(("n"):rep(#x), table.unpack(x)) end
 
+--- The same for rows that are alike in their points and results.
+---@param row Row
+---@return string
+function history.essence(row)
+  return row.status .. history.key(row.x)
+    .. (row.status == "ok" and history.key{row.y, table.unpack(row.outputs)} or "")
+end
+
+--- The rows that have one of the statuses, or what `read` gives for them.
+---@param rows Row[]
+---@param statuses string
+---@param read (fun(row: Row): any)?
+---@return any[]
+function history.gather(rows, statuses, read)
+  local found = {}
+  for _, row in ipairs(rows) do
+    if statuses:find(row.status) then found[#found + 1] = not read and row or read(row) end
+  end
+  return found
+end
+
+---@param rows Row[]
+---@param statuses string
+---@return coordinates[]
+function history.points(rows, statuses)
+  return history.gather(rows, statuses, function(row) return row.x end)
+end
+
+--- A number from 0 to 1 for each turn. Any run of turns spreads them evenly.
+---@param turn integer
+---@return number
+function history.golden_share(turn) return turn * (math.sqrt(5) - 1) / 2 % 1 end
+
 ---@param rows Row[]
 ---@return table<string, integer> by status
 function history.counts(rows)

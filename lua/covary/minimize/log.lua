@@ -70,13 +70,6 @@ function Log:hold()
   error(why, 0)
 end
 
----@param row Row
----@return string
-local function essence(row)
-  return row.status .. history.key(row.x)
-    .. (row.status == "ok" and history.key{row.y, table.unpack(row.outputs)} or "")
-end
-
 --- The sheet after a change, provided that it then reads back as exactly the intended rows.
 ---@param self Log
 ---@param change {before: string, new: string, after: string}
@@ -84,7 +77,7 @@ end
 ---@param rows Row[]
 ---@return Sheet
 local function changed(self, change, place, rows)
-  local old = self.sheet.rows
+  local old, essence = self.sheet.rows, history.essence
   local wanted = table.move(rows, 1, #rows, place, table.move(old, 1, #old, 1, {}))
   if not rows[1] then table.remove(wanted, place) end
   local sheet = parse(self, change.before .. change.new .. change.after)

@@ -7,8 +7,10 @@ local history = require "covary.minimize.history"
 local Log = require "covary.minimize.log"
 local options = require "covary.options"
 local outcome = require "covary.minimize.outcome"
+local pareto = require "covary.minimize.pareto"
 local points = require "covary.points"
 local problem = require "covary.minimize.problem"
+local ranking = require "covary.minimize.ranking"
 local spelling = require "covary.table.spelling"
 
 ---@class Optimizer
@@ -178,12 +180,13 @@ function methods.pending(o)
 end
 
 ---@param o Optimizer
----@return point?
----@return number?
+---@return point|ParetoSet|nil
+---@return number|array|nil
 function methods.best(o)
   local rows = rows_of(o)
-  local row, value = choose.best(o.problem, rows)
-  return row and o.problem.space:point(row.x), value
+  if o.problem.objectives[2] then return pareto.new(o.problem, rows) end
+  local best, values = ranking.best(o.problem, rows)
+  return best[1] and o.problem.space:point(best[1].x), values and values[1][1]
 end
 
 ---@param o Optimizer
@@ -201,9 +204,10 @@ end
 ---@return string
 function Optimizer.__tostring(o)
   local counts, point, value = history.counts(rows_of(o)), o:best()
+  local best = point and (o.problem.objectives[2] and "\n" .. tostring(point)
+    or ("\nbest %s = %.8g at %s"):format(o.problem.y, value, point))
   return ("optimizer: %s, %d failed, %d pending%s"):format(
-    options.counted(counts.ok, "result"), counts.failed, counts.pending,
-    point and ("\nbest %s = %.8g at %s"):format(o.problem.y, value, point) or "")
+    options.counted(counts.ok, "result"), counts.failed, counts.pending, best or "")
 end
 
 calls.guard(methods, "o", function(o) return getmetatable(o) == Optimizer end, "an optimizer")

@@ -2,6 +2,7 @@
 local kernels = require "covary.native.kernel"
 local constraints = require "covary.minimize.constraints"
 local kernel = require "covary.kernel"
+local objectives = require "covary.minimize.objectives"
 local options = require "covary.options"
 local space = require "covary.minimize.space"
 local surrogate = require "covary.minimize.surrogate"
@@ -14,34 +15,40 @@ local surrogate = require "covary.minimize.surrogate"
 
 ---@class Problem
 ---@field space Space
----@field y string the objective's name
----@field sign integer what makes it one to minimise
----@field outputs string[] the names of what else is measured
+---@field objectives Objective[]
+---@field y string the first one's name
+---@field outputs string[] the names of what else is measured, the other objectives first
 ---@field limits Limit[] on those
 ---@field constraints Constraint[] formulas of the inputs
 ---@field obeys fun(x: coordinates): boolean whether a point keeps to those that are functions
 ---@field rule userdata? the same for the engine, if there are any
 ---@field kernel kernel?
----@field noise boolean|number|nil
+---@field has_many_inputs boolean
 ---@field initial integer
 ---@field seed integer
 
 local problem = {MOST_ROWS = 5000, MOST_ASKED = 1000}
 
 problem.options = {
-  bounds = "table", seed = "integer", maximize = "boolean", initial = "count", y = "string",
-  constraints = "count|string|function|table", noise = "boolean|number", kernel = "any",
-  log = "string",
+  bounds = "table", seed = "integer", maximize = "boolean|string|table", initial = "count",
+  y = "string", constraints = "count|string|function|table", noise = "any", kernel = "any",
+  log = "string", objectives = "count|table", reference = "any",
 }
 
-local MOST_CONSTRAINTS = 100
+local MOST_CONSTRAINTS, MANY_INPUTS = 100, 13
+
+--- The names of all that is measured, the objectives first.
+---@param p Problem
+---@return string[]
+function problem.results(p) return {p.y, table.unpack(p.outputs)} end
 
 ---@param p Problem
 ---@param limit Limit which gets its output here
 local function add_limit(p, limit)
-  limit.output = 1
-  while (p.outputs[limit.output] or limit.name) ~= limit.name do limit.output = limit.output + 1 end
-  p.outputs[limit.output] = limit.name
+  local names, k = problem.results(p), p.objectives[2] and 1 or 2
+  while (names[k] or limit.name) ~= limit.name do k = k + 1 end
+  limit.output = k - 1
+  if k > 1 then p.outputs[limit.output] = limit.name end
   table.insert(p.limits, limit)
 end
 
@@ -94,8 +101,10 @@ local function check_names(p)
     uses[name] = use
   end
   for _, axis in ipairs(p.space.axes) do claim(axis.name, "an input") end
-  claim(p.y, "the objective")
-  for _, name in ipairs(p.outputs) do claim(name, "a measured constraint") end
+  for k, name in ipairs(problem.results(p)) do
+    claim(name, not p.objectives[k] and "a measured constraint"
+      or p.objectives[2] and "objective " .. k or "the objective")
+  end
 end
 
 ---@param where string
@@ -103,16 +112,13 @@ end
 ---@return Problem
 function problem.read(where, given)
   if not given.bounds then options.fail("%s needs bounds, as in bounds = {{0, 1}}", where) end
-  if type(given.noise) == "number" and not (given.noise >= 0 and given.noise < math.huge) then
-    options.fail("%s: noise is a variance, so it cannot be %s", where, given.noise)
-  end
-  local p = {space = space.new(given.bounds), sign = given.maximize and -1 or 1, outputs = {},
-             limits = {}, constraints = {},
+  local p = {space = space.new(given.bounds), limits = {}, constraints = {},
              kernel = given.kernel and kernel.public.kernel(given.kernel),
-             noise = given.noise ~= 0 and given.noise, seed = math.tointeger(given.seed or 0)}
-  p.y, p.initial = given.y, given.initial or math.min(2 * #p.space.axes + 2, 20)
-  for _, axis in ipairs(p.space.axes) do p.y = p.y or axis.name == "y" and "value" or nil end
-  p.y = p.y or "y"
+             seed = math.tointeger(given.seed or 0)}
+  p.objectives, p.outputs = objectives.read(where, given, p.space.axes)
+  p.y = table.remove(p.outputs, 1)
+  p.has_many_inputs = #p.space.axes >= MANY_INPUTS
+  p.initial = given.initial or math.min(2 * #p.space.axes + 2, 20)
   read_constraints(p, given.constraints or {})
   check_names(p)
   constraints.check(p)
@@ -136,7 +142,7 @@ end
 function problem.admits(p, row, is_lenient)
   if row.status ~= "ok" or not p.space:holds(row.x) then return false end
   for _, limit in ipairs(p.limits) do
-    if problem.breaks(limit, row.outputs[limit.output]) then return false end
+    if problem.breaks(limit, objectives.measured(limit, row)) then return false end
   end
   return (is_lenient or constraints.are_met(p, row)) and p.obeys(row.x)
 end

@@ -9,11 +9,16 @@ local tables = require "covary.table"
 local K, zeros = kernel.public.kernels, array.public.zeros
 
 local LEAST_NOISE, MOST_VARIANCE = 1e-8, 1e3 -- as shares of the values' variance
+--- The gain in evidence for which many inputs get their own lengths. Less is common by chance,
+--- since the points were chosen by the model itself.
+local CLEAR_GAIN = 60
 
 --- Each warp is the logarithm of the distance from a pole, below the least value or above the
 --- greatest. The pole's gap is a multiple of the distance from that value to the median.
 local WARPS = {{side = 1, gap = 10}, {side = 1, gap = 1}, {side = 1, gap = 0.1},
                {side = 1, gap = 0.02}, {side = -1, gap = 10}, {side = -1, gap = 1}}
+--- A warp is nearly straight over a stretch if its pole is so many times as far away.
+local STRAIGHT_GAP = 2
 
 local surrogate = {}
 
@@ -29,17 +34,30 @@ local function around(centre, sd, more)
   return param.param(more)
 end
 
+---@param axis Axis
+---@return number its range, as a kernel sees it
+local function span_of(axis)
+  return axis.log and math.log(axis.high / axis.low) or axis.high - axis.low
+end
+
+--- The length to expect, as a share of the range. Points lie farther apart among more inputs.
+---@param axes Axis[]
+---@return number
+local function usual_share(axes) return 0.3 * math.sqrt(#axes) end
+
 --- A length for each ordered input. Any two levels of another are equally alike.
 ---@param axes Axis[]
 ---@param family table a profile's constructor
+---@param length_for (fun(span: number): Param)?
 ---@return kernel
-local function usual_kernel(axes, family)
+local function usual_kernel(axes, family, length_for)
   local dims, lengths, variance = {}, {}, around(1, 2, {max = MOST_VARIANCE})
   for j, axis in ipairs(axes) do
-    local span = axis.log and math.log(axis.high / axis.low) or axis.high - axis.low
+    local span = span_of(axis)
     if not axis.levels then
       dims[#dims + 1] = j
-      lengths[#dims] = around(0.3 * math.sqrt(#axes) * span, 1, {min = 1e-3 * span})
+      lengths[#dims] = length_for and length_for(span)
+        or around(usual_share(axes) * span, 1, {min = 1e-3 * span})
     end
   end
   local k = dims[1] and family{variance = variance, dims = dims, length = lengths}
@@ -74,20 +92,24 @@ surrogate.model_of = model_of
 
 ---@class Scale
 ---@field to fun(y: array): array rises with y
+---@field warp table? of WARPS
 ---@field log_slope number summed over the data
 
 --- The values as they are, and then each warp of them.
 ---@param y array with a range of 0 to 1
 ---@param warps boolean
+---@param least_gap number? if given, each pole is below the values, and at least so far
 ---@return Scale[]
-local function scales_for(y, warps)
+local function scales_for(y, warps, least_gap)
   local function same(values) return values end
   local scales = {{to = same, log_slope = 0}}
   for _, warp in ipairs(warps and WARPS or {}) do
     local side, edge = warp.side, (1 - warp.side) / 2
-    local gap = warp.gap * math.abs(y:median() - edge)
+    local gap = math.max(warp.gap * math.abs(y:median() - edge), least_gap or 0)
     local function to(values) return side * (side * (values - edge) + gap):log() end
-    scales[#scales + 1] = edge + gap > edge and {to = to, log_slope = -side * to(y):sum()} or nil
+    if edge + gap > edge and not (least_gap and side < 0) then
+      scales[#scales + 1] = {to = to, warp = warp, log_slope = -side * to(y):sum()}
+    end
   end
   return scales
 end
@@ -96,11 +118,14 @@ end
 ---@field space Space
 ---@field x coordinates[]
 ---@field z array the values on the model's scale
----@field to fun(y: number): number from a value to that scale, where there is no warp
----@field from fun(z: number): number and back
+---@field to fun(y: number): number from a value to that scale
+---@field from fun(z: number): number and back, where there is no warp
 ---@field unit number the sd of z
 ---@field model model
 ---@field noise number its variance
+---@field warp table?
+---@field objective Objective? that it models
+---@field is_noisy boolean|number|nil whether that objective is
 local Surrogate = {}
 Surrogate.__index = Surrogate
 
@@ -138,11 +163,111 @@ local function noise_for(noise, unit, sd)
   return around(1e-6 * unit^2, 4, {1e-2 * unit^2, min = least})
 end
 
+--- A model whose rows have at least these variances. Close points can make the matrix singular, and
+--- must then be less certain.
+---@param self Surrogate
+---@param k kernel
+---@param x coordinates[]
+---@param z array|number[]
+---@param noisy integer how many rows, from the first, have the surrogate's noise
+---@return model
+local function definite_model(self, k, x, z, noisy)
+  local least = LEAST_NOISE
+  while true do
+    local sds = zeros(#x) + math.sqrt(least) * self.unit
+    for i = 1, noisy do sds[i] = math.max(sds[i], math.sqrt(self.noise)) end
+    local m = model_of(self.space, x, z, {kernel = k, errors = sds})
+    local ok, why = pcall(m.evidence, m)
+    if ok then return m end
+    m:close()
+    if errors.status(why) == "cancelled" or least >= 1 then error(why, 0) end
+    least = 100 * least
+  end
+end
+
+---@class Recipe what a fit has learnt
+---@field kernel kernel
+---@field noise number
+---@field warp table?
+
+---@class FitSettings
+---@field kernel kernel? the user's
+---@field families table? of kernels to choose from
+---@field noise boolean|number|nil
+---@field warps boolean?
+---@field straight_to number? a warp must be nearly straight from the least value to this one
+---@field pools boolean? the inputs share one length, unless the values clearly say otherwise
+---@field recipe Recipe? to follow, in place of a fit
+
+---@class Fitter
+---@field plain fun(k: kernel): model, number a fitted model, and the objective that it reached
+---@field warping fun(k: kernel): model, number the same, which also settles the warp
+
+--- The fit of the family that does best, and that family.
+---@param fitter Fitter
+---@param families table[]
+---@param kernel_of fun(family: table): kernel
+---@return model
+---@return table
+local function fit_families(fitter, families, kernel_of)
+  local m, objective = fitter.warping(kernel_of(families[1]))
+  if not families[2] then return m, families[1] end
+  local other, rival = fitter.plain(kernel_of(families[2]))
+  local _ <close> = rival > objective and m or other
+  if rival > objective then return other, families[2] end
+  return m, families[1]
+end
+
+--- The share of each range that the points span, on the whole; and a space with that as its unit.
+---@param space Space
+---@param x coordinates[]
+---@return number
+---@return Space
+local function spanned(space, x)
+  local sum, count = 0, 0
+  for j, column in ipairs(space:columns(x)) do
+    local axis = space.axes[j]
+    if not axis.levels then sum, count = sum + (column / span_of(axis)):var(), count + 1 end
+  end
+  local share = sum > 0 and math.sqrt(12 * sum / count) or 1
+  return share, {axes = space.axes, columns = function(_, list)
+    local columns = space:columns(list)
+    for j, axis in ipairs(space.axes) do
+      if not axis.levels then columns[j] = columns[j] / (share * span_of(axis)) end
+    end
+    return columns
+  end}
+end
+
+--- Fits one length as a share of each range, and from there a length for each input.
+---@param self Surrogate
+---@param fitter Fitter
+---@param families table[]
+---@return model
+local function fit_pooled(self, fitter, families)
+  local space, share = self.space
+  share, self.space = spanned(space, self.x)
+  local shared = around(usual_share(space.axes), 1.5, {min = 1e-2, name = "shared"})
+  local pooled <close>, family = fit_families(fitter, families, function(each)
+    return usual_kernel(space.axes, each, function() return shared end)
+  end)
+  self.space, share = space, share * (rawget(pooled:params(), "shared") or 1)
+  local function fitted(length_of)
+    return (fitter.plain(usual_kernel(space.axes, family, function(span)
+      return length_of(share * span)
+    end)))
+  end
+  local alike, apart = fitted(param.fixed), fitted(function(length) return around(length, 1) end)
+  local differ = apart:evidence() - alike:evidence() > math.max(CLEAR_GAIN, #space.axes)
+  local _ <close> = differ and alike or apart
+  return differ and apart or alike
+end
+
 --- Nil if the values are all the same.
 ---@param space Space
 ---@param x coordinates[]
 ---@param values number[]
----@param settings {kernel: kernel?, noise: boolean|number|nil, warps: boolean?, families: table?}
+---@param settings FitSettings
 ---@return Surrogate?
 function surrogate.fit(space, x, values, settings)
   local y = array.convert(values, "the values")
@@ -152,38 +277,54 @@ function surrogate.fit(space, x, values, settings)
   local sd = 2 * y:sd() * range
   -- A user's kernel may state variances, which are in the values' own units.
   local self = setmetatable({space = space, x = x, unit = settings.kernel and sd or 1}, Surrogate)
-  local noise = noise_for(settings.noise, self.unit, sd)
+  local noise, far = noise_for(settings.noise, self.unit, sd), settings.straight_to
+  local scales = scales_for(y, settings.warps,
+                            far and STRAIGHT_GAP * math.abs(far / 2 - least) / range)
 
   local function adopt(scale)
     local z = scale.to(y)
     local centre, factor = z:mean(), self.unit / z:sd()
-    self.z = (z - centre) * factor
-    function self.to(value) return ((value / 2 - least) / range - centre) * factor end
+    self.z, self.warp = (z - centre) * factor, scale.warp
+    function self.to(value)
+      return (scale.to(zeros(1) + (value / 2 - least) / range)[1] - centre) * factor
+    end
     function self.from(at) return 2 * (least + range * (at / factor + centre)) end
   end
-  local function fitted(k)
-    local m = model_of(space, x, self.z, {kernel = k, noise = noise})
+  local fitter = {}
+  function fitter.plain(k)
+    local m = model_of(self.space, x, self.z, {kernel = k, noise = noise})
     return m, m:fit{restarts = settings.kernel and 2 or 0, average = false}.objective
   end
-
-  local families = settings.families or {K.matern52, K.se}
-  local scales = scales_for(y, settings.warps)
-  local first = likeliest(self, y, scales)
-  adopt(first)
-  local m, objective = fitted(settings.kernel or usual_kernel(space.axes, families[1]))
-  local second = likeliest(self, y, scales, m)
-  if second ~= first then
+  function fitter.warping(k)
+    local first = likeliest(self, y, scales)
+    adopt(first)
+    local m, objective = fitter.plain(k)
+    local second = likeliest(self, y, scales, m)
+    if second == first then return m, objective end
     local earlier <close> = m
     adopt(second)
-    m, objective = fitted(earlier:kernel())
+    return fitter.plain(earlier:kernel())
   end
-  if not settings.kernel and families[2] then
-    local other, rival = fitted(usual_kernel(space.axes, families[2]))
-    if rival > objective then m, other = other, m end
-    other:close()
+
+  local recipe, families = settings.recipe, settings.families or {K.matern52, K.se}
+  if recipe then
+    local scale = scales[1]
+    for _, other in ipairs(scales) do scale = other.warp == recipe.warp and other or scale end
+    adopt(scale)
+    self.noise = recipe.noise
+    self.model = definite_model(self, recipe.kernel, x, self.z, #x)
+    return self
   end
-  self.model, self.noise = m, m:params().noise
+  self.model = settings.kernel and fitter.warping(settings.kernel)
+    or settings.pools and fit_pooled(self, fitter, families)
+    or fit_families(fitter, families, function(family) return usual_kernel(space.axes, family) end)
+  self.noise = self.model:params().noise
   return self
+end
+
+---@return Recipe
+function Surrogate:recipe()
+  return {kernel = self.model:kernel(), noise = self.noise, warp = self.warp}
 end
 
 --- Fails now, and not after the first experiments, if a kernel does not suit the inputs.
@@ -229,24 +370,13 @@ end
 ---@param values array?
 ---@return model
 function Surrogate:assuming(list, values)
-  if #list == 0 then return self.model:clone() end
   local count, k = #self.x, self.model:kernel()
   local x = table.move(list, 1, #list, count + 1, table.move(self.x, 1, count, 1, {}))
   local z = table.move(values:list(), 1, #list, count + 1, self.z:list())
-  -- Close points can make the matrix singular, and must then be less certain.
-  local least = LEAST_NOISE
-  while true do
-    local sds = zeros(#x) + math.sqrt(least) * self.unit
-    for i = 1, count do sds[i] = math.max(sds[i], math.sqrt(self.noise)) end
-    local m = model_of(self.space, x, z, {kernel = k, errors = sds})
-    local ok, why = pcall(m.evidence, m)
-    if ok then return m end
-    m:close()
-    if errors.status(why) == "cancelled" or least >= 1 then error(why, 0) end
-    least = 100 * least
-  end
+  return definite_model(self, k, x, z, count)
 end
 
 function Surrogate:close() self.model:close() end
+Surrogate.__close = Surrogate.close
 
 return surrogate

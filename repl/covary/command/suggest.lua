@@ -9,7 +9,9 @@ local failure = require "covary.failure"
 local history = require "covary.minimize.history"
 local input = require "covary.cli.input"
 local options = require "covary.options"
+local pareto = require "covary.minimize.pareto"
 local problem = require "covary.minimize.problem"
+local ranking = require "covary.minimize.ranking"
 local round = require "covary.minimize.rounding"
 local Sheet = require "covary.minimize.sheet"
 local tables = require "covary.table"
@@ -21,6 +23,40 @@ local command = {summary = "suggest the next experiments to run"}
 local function read_noise(word)
   if word == "fit" or word == "none" then return word == "fit" end
   return tonumber(word) or failure.usage("--noise is a variance, fit or none, not '%s'", word)
+end
+
+--- One value, or a list of them for several objectives.
+---@param text string?
+---@param read fun(word: string): any
+---@return any
+local function read_each(text, read)
+  if not text then return nil end
+  local values = bounds.split(text, ",")
+  for k, word in ipairs(values) do values[k] = read(word) end
+  if #values == 1 then return values[1] end
+  return values
+end
+
+---@param word string
+---@return number
+local function read_reference(word)
+  return tonumber(word)
+    or failure.usage("--reference is a number for each objective, not '%s'", word)
+end
+
+--- A count, or names that may end in :max or :min.
+---@param given table
+---@return integer|string[]|nil objectives
+---@return boolean|boolean[]|nil maximize
+local function read_objectives(given)
+  local text, maximize = given.objectives, {}
+  if not text or text:find("^%d+$") then return text and tonumber(text), given.maximize end
+  local names = bounds.split(text, ",")
+  for k, word in ipairs(names) do
+    local name, way = word:match("^(.-)%s*:%s*(m[ai][xn])$")
+    names[k], maximize[k] = name or word, way == "max" or not way and given.maximize == true
+  end
+  return names, maximize
 end
 
 ---@param words string[]
@@ -36,11 +72,16 @@ local function parse(words)
     :target("data")
   bounds.offer(parser):count("+")
   option("-y --objective", "COL", "The result; by default y, or the only other column.")
+  option("--objectives", "COLS", "Two to four results to trade off, as in cost,yield:max.")
+  option("--reference", "VALUES", "The worst value of each of those that is of any use.")
+  parser:flag("--pareto", "Print the rows that no other betters, and no new ones.")
+  option("--plot", "FILE", "Draw those rows among the others.")
   parser:flag("--maximize", "Higher results are better.")
   option("-n --count", "COUNT", "How many rows to print."):convert(arguments.whole_number(0))
   option("--constraint", "TEXT", "On the inputs, as in 'a + b <= 1' or 'a + b == 1', or on another "
          .. "result, as in 'cost <= 5'. May be repeated."):count("*")
-  option("--noise", "V", "The results' noise: fit, none, or its variance.")
+  option("--noise", "V", "The results' noise: fit, none, or its variance; or one of those for each "
+         .. "objective.")
   option("--goal", "GOAL", "optimum (the default); error, to model the result well everywhere; or "
          .. "boundary, to find where it crosses --threshold.")
     :choices{"optimum", "error", "boundary"}
@@ -59,10 +100,12 @@ end
 ---@param given table
 ---@return Problem
 local function read_problem(given)
-  local settings = {bounds = {}, y = given.objective, maximize = given.maximize, seed = given.seed,
+  local settings = {bounds = {}, y = given.objective, seed = given.seed,
                     constraints = given.constraint, kernel = given.kernel, initial = given.initial}
   settings.bounds = bounds.read(given.bounds)
-  settings.noise = given.noise and read_noise(given.noise)
+  settings.objectives, settings.maximize = read_objectives(given)
+  settings.noise = read_each(given.noise, read_noise)
+  settings.reference = read_each(given.reference, read_reference)
   return arguments.checked(problem.read, "suggest", settings)
 end
 
@@ -106,7 +149,9 @@ local function read_sheet(p, given)
   for _, line in ipairs(units) do arguments.note("skipped the units on line %d", line) end
   file.path, file.settings = name, settings
   local data = file:read()
-  if not given.objective and not tables.has(data, p.y) then p.y = find_objective(p, data) end
+  if not (given.objective or given.objectives or tables.has(data, p.y)) then
+    p.y = find_objective(p, data)
+  end
   return Sheet.read(p, name, text, file.settings)
 end
 
@@ -132,17 +177,42 @@ end
 
 ---@param p Problem
 ---@param rows Row[]
+---@return ParetoSet? set of several objectives
 local function describe(p, rows)
   local counts, outside, breaking = history.counts(rows), 0, 0
   for _, row in ipairs(rows) do
     outside = outside + (p.space:holds(row.x) and 0 or 1)
     breaking = breaking + (constraints.are_met(p, row) and 0 or 1)
   end
-  local best, value = choose.best(p, rows)
+  local set, standing = p.objectives[2] and pareto.new(p, rows), ""
+  if set then
+    standing = ("; %d in the Pareto set, with hypervolume %.6g"):format(#set, set.hypervolume)
+  elseif not p.objectives[2] then
+    local best, values = ranking.best(p, rows)
+    standing = best[1] and ("; the best %s is %.8g, at %s"):format(p.y, values[1][1],
+                                                                   p.space:point(best[1].x)) or ""
+  end
   arguments.note("%s, %d failed, %d pending%s%s%s", options.counted(counts.ok, "result"),
     counts.failed, counts.pending, outside > 0 and (", %d out of bounds"):format(outside) or "",
-    breaking > 0 and (", %d outside the constraints on inputs"):format(breaking) or "",
-    best and ("; the best %s is %.8g, at %s"):format(p.y, value, p.space:point(best.x)) or "")
+    breaking > 0 and (", %d outside the constraints on inputs"):format(breaking) or "", standing)
+  return set
+end
+
+--- Serves --plot and --pareto.
+---@param p Problem
+---@param set ParetoSet?
+---@param given table
+local function show_set(p, set, given)
+  if not p.objectives[2] then
+    failure.usage("--%s is for several results; name them with --objectives",
+                  given.pareto and "pareto" or "plot")
+  end
+  if not set then
+    local why = "there is no Pareto set yet, since no result is within the bounds and constraints"
+    return (given.pareto and options.fail or arguments.note)(why)
+  end
+  if given.plot then set:plot{file = given.plot} end
+  if given.pareto then tables.public.write(given.output or "-", set:table()) end
 end
 
 ---@param given table
@@ -167,11 +237,14 @@ function command.run(words)
   end
   local explores = check_goal(given)
   arguments.expect_output(given.output, {given.data})
+  arguments.expect_output(given.plot, {given.data})
   arguments.load_plugins(given)
   local p = read_problem(given)
   local sheet = read_sheet(p, given)
   local rows = sheet.rows
-  describe(p, rows)
+  local set = describe(p, rows)
+  if given.pareto or given.plot then show_set(p, set, given) end
+  if given.pareto then return end
   local chosen = explores and require "covary.minimize.explore"(p, rows, count, {
     threshold = given.threshold, noise = given.noise and read_noise(given.noise)})
     or choose.next(p, rows, count)
