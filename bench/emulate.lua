@@ -54,7 +54,8 @@ end
 --- by a slow sine, and is calibrated with a discrepancy.
 local function coverage(of_curves, is_biased, cases)
   local s, width = S.oscillator, of_curves and 30 or 15
-  local times, emulator = gp.linspace(0, 6, width)
+  local times = gp.linspace(0, 6, width)
+  local emulator
   if of_curves then
     local x = gp.design(FIRST, {bounds = s.bounds})
     emulator = gp.model{x = x, y = S.run(s, x, width)}

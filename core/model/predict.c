@@ -267,7 +267,8 @@ static cov_status draw_from_covariance(const cov_model *m, cov_query query, doub
                                        gsl_rng *generator, vectors draws, cov_workspace **w,
                                        cov_error *error) {
   size_t size = query.count;
-  TRY(cov_check_memory(16 * square((double)size), "sampling at so many points", error));
+  TRY(cov_check_memory(16 * square((double)size),
+                       "sampling exactly at so many points, without approximate = true,", error));
   SCRATCH(scratch);
   cov_prediction posterior = {.mean = means, .cov = NUMBERS(&scratch, size * size)};
   if (scratch.failed) return OUT_OF_MEMORY(error);
@@ -305,7 +306,8 @@ cov_status model_sample_plain(const cov_model *model, cov_query query, bool nois
   vectors all = {draws, count, size};
   bool by_solver = solver_of(model)->ops->draw && !query.functionals, drawn = false;
   draw_target target = {model, query, terms_of(model, query)};
-  if (!by_solver && (size > MOST_EXACT_POINTS || solver_of(model)->ops->prepare_draws))
+  bool may_approximate = query.stream && size > MOST_EXACT_POINTS;
+  if (!by_solver && (may_approximate || solver_of(model)->ops->prepare_draws))
     TRY(draw_at_many_points(&target, &scratch, seed, all, &drawn, error));
   if (!drawn)
     TRY((by_solver ? draw_by_solver : draw_from_covariance)(model, query, means, generator, all, &w,

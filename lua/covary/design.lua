@@ -39,6 +39,7 @@ end
 ---@param list coordinates[] gets them
 local function add_coordinates(space, given, list)
   local t = points.as_table(given)
+  if not (t or array.is(given)) then options.expect("a set of points", given, "table") end
   for i = 1, #(t or given) do
     local point = {}
     for j, axis in ipairs(t and space.axes or {}) do point[j] = tables.column(t, axis.name)[i] end

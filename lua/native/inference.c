@@ -4,6 +4,7 @@
 #include "support/predictive.h"
 
 #include <covary/average.h>
+#include <covary/total.h>
 #include <covary/validate.h>
 
 static cov_model *model_of(lua_State *L) { return covl_to_handle(L, 1, &covl_model_class); }
@@ -148,10 +149,15 @@ static int sample(lua_State *L) {
   cov_query query = covl_query(L, 2);
   size_t count = (size_t)luaL_checkinteger(L, 3);
   uint64_t seed = (uint64_t)luaL_checkinteger(L, 4);
-  bool noisy = lua_toboolean(L, 5);
+  bool noisy = lua_toboolean(L, 5), is_approximate = lua_toboolean(L, 6);
   double *draws = covl_new_matrix(L, count, query.count)->data;
   cov_error error;
-  covl_check(L, cov_model_sample(model, query, noisy, count, seed, draws, &error), &error);
+  cov_stream *stream = NULL;
+  if (is_approximate) covl_check(L, cov_stream_new(count, seed, &stream, &error), &error);
+  cov_status status = stream ? cov_stream_next(stream, model, query, noisy, count, draws, &error)
+                             : cov_model_sample(model, query, noisy, count, seed, draws, &error);
+  cov_stream_free(stream);
+  covl_check(L, status, &error);
   return 1;
 }
 

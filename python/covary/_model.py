@@ -338,7 +338,8 @@ class Model(Stored):
 
     def sample(self, x: Any, count: int = 1, *, seed: int | None = None, noise: bool | None = None,
                component: int | str | None = None, errors: Any = None, latent: bool | None = None,
-               output: int | str | None = None, **options: Any) -> Any:
+               output: int | str | None = None, approximate: bool | None = None,
+               **options: Any) -> Any:
         """Joint draws from the posterior, one in each row; or those of each output or class.
 
         For curves they are an array by draw, point and output.

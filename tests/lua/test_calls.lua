@@ -8,7 +8,7 @@ local function model(kernel) return gp.model{x = x, y = x:sin(), kernel = kernel
 
 T.test("an argument too many is named, and a nil is none", function()
   T.fails(function() K.warp(K.se, math.sin, {params = {a = 1}}) end,
-          "gp.warp takes at most 2 arguments", "a table")
+          "warp takes at most 2 arguments", "a table")
   T.fails(function() x:sum(2) end, "a:sum takes no arguments", "given 2")
   T.fails(function() gp.rand(3, {seed = 1}, 2) end, "gp.rand takes at most 2")
   T.fails(function() model():sample(x, {seed = 1}, 5) end, "m:sample takes at most 2")

@@ -1,6 +1,7 @@
 """Designs, curves and calibration."""
 import pickle
 import unittest
+from typing import Any
 
 import covary
 import numpy as np
@@ -8,12 +9,12 @@ import numpy as np
 TIMES = np.linspace(0, 3, 30)
 
 
-def simulate(x):
+def simulate(x: Any) -> Any:
     return np.exp(-x[:, :1] * TIMES) * x[:, 1:]
 
 
 class Emulation(unittest.TestCase):
-    def test_named_runs_are_a_table(self):
+    def test_named_runs_are_a_table(self) -> None:
         bounds = {"width": (0, 1), "load": (1, 2)}
         runs = covary.design(12, bounds)
         self.assertEqual(list(runs), ["width", "load"])
@@ -24,7 +25,7 @@ class Emulation(unittest.TestCase):
                       pending=covary.design(1, bounds, existing=runs))
         np.testing.assert_allclose(more["width"] * more["load"], 1, atol=0.2)
 
-    def test_curves_are_predicted_and_calibrated(self):
+    def test_curves_are_predicted_and_calibrated(self) -> None:
         x = covary.design(20, [(0.2, 1), (1, 2)])
         m = covary.Model(x=x, y=simulate(x), curves=TIMES)
         m.fit()

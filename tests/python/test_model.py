@@ -291,7 +291,7 @@ class Searches(Case):
         points, values, history = covary.minimize(
             lambda x: (x[0] ** 2, -(x[0] - 1) ** 2), [(-1, 2)], budget=10, reference=(1, -1),
             objectives=["cost", "gain"], maximize=[False, True], noise=[0, 0])
-        self.assertIsInstance(points, covary.ParetoSet)
+        assert isinstance(points, covary.ParetoSet) and values is not None
         self.assertEqual(len(history.gain), 10)
         near(values, [[x[0] ** 2, -(x[0] - 1) ** 2] for x in points])
         near(points.table().cost, values[:, 0])

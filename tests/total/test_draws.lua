@@ -12,7 +12,7 @@ local function check(m, at, settings)
   local part = at:column(1):order():slice(1, PART)
   local exact = m:predict(at[part], {cov = true, component = settings.component,
                                      derivative = settings.derivative, latent = true})
-  settings.seed, settings.latent = 1, true
+  settings.seed, settings.latent, settings.approximate = 1, true, true
   local draws = m:sample(at, DRAWS, settings):transpose()[part]
   for _, weights in ipairs{gp.zeros(PART) + 1, gp.linspace(-1, 1, PART)} do
     local sums, variance = gp.zeros(DRAWS), 0
@@ -112,10 +112,11 @@ end)
 T.test("equal points get equal values, noise is added, and a seed repeats", function()
   local m, twice = model(plane, "matern32{length=0.2, variance=1}"), map:copy()
   twice[2] = twice[1]
-  local draws = m:sample(twice, 40, {seed = 1})
+  local draws = m:sample(twice, 40, {seed = 1, approximate = true})
   T.near(draws:column(1):list(), draws:column(2):list(), 1e-12, 1)
-  T.equal((draws - m:sample(twice, 40, {seed = 1})):abs():max(), 0)
-  T.near((m:sample(twice, 40, {seed = 1, noise = true}) - draws):sd(), math.sqrt(0.1), 0.02)
+  T.equal((draws - m:sample(twice, 40, {seed = 1, approximate = true})):abs():max(), 0)
+  local noisy = m:sample(twice, 40, {seed = 1, noise = true, approximate = true})
+  T.near((noisy - draws):sd(), math.sqrt(0.1), 0.02)
 end)
 
 T.done()

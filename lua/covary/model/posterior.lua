@@ -167,7 +167,7 @@ end
 
 local sample_options = functional.with_options(likelihood.with_row_data{
   seed = "integer", noise = "boolean", component = "integer|string", errors = "any",
-  latent = "boolean", best = "boolean"})
+  latent = "boolean", best = "boolean", approximate = "boolean"})
 
 ---@param m model
 ---@param x any
@@ -188,10 +188,13 @@ function methods.sample(m, x, count, settings)
   count = options.expect("m:sample: the count", count or 1, "count")
   local seed = given.seed or math.random(0)
   if state.of(m).composite ~= "classes" then
-    local draws = inference.sample(m, query, count, seed, given.noise)
+    local draws = inference.sample(m, query, count, seed, given.noise, given.approximate)
     local is_class = (state.of(m).likelihood or {}).ordered and not given.latent
       and not given.component
     return is_class and draws + 1 or draws
+  end
+  if given.approximate then
+    options.fail("m:sample: with more than two classes, only one class's model takes approximate")
   end
   return given.noise and inference.sample(m, query, count, seed, true) + 1
     or sample_classes(m, query, count, seed)
