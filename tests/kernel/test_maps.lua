@@ -152,4 +152,17 @@ T.test("slips are named", function()
   T.fails(function() model('warp(se, "log(east - a)", {a=0})'):set{a = 3}:evidence() end, "")
 end)
 
+T.test("a length follows a fitted warp far from where that started", function()
+  local x = gp.linspace(1000, 60000, 60)
+  local y = (x ^ 0.2 * 3):sin() + 0.02 * gp.randn(#x, {seed = 1})
+  local function fitted(start)
+    local m = gp.model{x = x, y = y, kernel = gp.warp(gp.kernel "se", "x^a", {a = start})}
+    m:fit{average = false}
+    return m
+  end
+  local far, near = fitted(1), fitted(0.2)
+  T.near(far:params().a, 0.2, 0.1)
+  assert(math.abs(far:evidence() - near:evidence()) < 0.01)
+end)
+
 T.done()

@@ -1,5 +1,6 @@
 #include "model/start/data_scales.h"
 
+#include "kernel/mapping.h"
 #include "model/functionals.h"
 
 #include <float.h>
@@ -188,6 +189,17 @@ static void raise_range(double *low, double *high, double power) {
   *high = fmax(a, b);
 }
 
+/* The axes of a fitted warp are measured at its starting values. Its results may shrink or grow by
+ * orders of magnitude as the fit goes on, and a length must be free to follow them. */
+static double room_for_warp(const param_range *found) {
+  const double room = 1e6;
+  const leaf *l = found->leaf;
+  size_t first = (size_t)(found->columns - l->columns);
+  for (size_t i = first; l->mapping && i < first + found->column_count; i++)
+    if (l->mapping->output_of[i] != NO_INPUT) return room;
+  return 1;
+}
+
 static void set_range(const data_scales *s, param_range *found, const cov_param_def *def) {
   const axis *first = &s->axes[found->columns[0]];
   double finest_step = INFINITY, dot_product = 0;
@@ -203,8 +215,8 @@ static void set_range(const data_scales *s, param_range *found, const cov_param_
   case COV_ROLE_RATE:
   case COV_ROLE_SQUARED_LENGTH:
   case COV_ROLE_SQUARED_RATE:
-    found->low = finest_step / 100;
-    found->high = found->widest * 1e4;
+    found->low = finest_step / 100 / room_for_warp(found);
+    found->high = found->widest * 1e4 * room_for_warp(found);
     raise_range(&found->low, &found->high, role_length_power(def->role));
     raise_range(&found->finest, &found->widest, role_length_power(def->role));
     break;
