@@ -208,11 +208,15 @@ function points.columns(value, what, variables)
 end
 
 --- A file's column as the model takes it. One that was fitted to the likes of 20231231 as numbers,
---- or as levels, goes on reading them so.
+--- or as levels, goes on reading them so. One that was fitted to dates takes them as text too.
 ---@param column any
 ---@param variable Variable
 ---@return any
 function points.as_fitted(column, variable)
+  local first_cell = variable.is_date and type(column) == "table" and rawget(column, 1)
+  if type(first_cell) == "string" and array.days(first_cell) then
+    return array.convert(column, variable.name or "x")
+  end
   local undated = origin.undated(column)
   if not undated or variable.is_date then return column end
   if not variable.levels then

@@ -23,6 +23,7 @@ local options = require "covary.options"
 ---@field path string? of the file that the columns were read from
 ---@field dialect dialect? that of the file
 ---@field positions integer[]? each column's number, where that is not its place in the table
+---@field unordered boolean? the columns came from a Lua table, which keeps no order
 ---@field found table<string|integer, integer> earlier look-ups
 
 local counted = options.counted
@@ -172,7 +173,7 @@ function tables.select(t, rows)
   return wrap{
     names = copy(inside.names), columns = columns, rows = #(columns[1] or {}), notes = inside.notes,
     lines = inside.lines and inside.lines[rows], path = inside.path,
-    positions = inside.positions and copy(inside.positions),
+    positions = inside.positions and copy(inside.positions), unordered = inside.unordered,
   }
 end
 
@@ -186,8 +187,41 @@ function tables.without(t, names)
     if not names[name] then kept[#kept + 1], columns[#columns + 1] = name, column end
   end
   local rest = tables.new(kept, columns)
-  open(rest).path = open(t).path
+  open(rest).path, open(rest).unordered = open(t).path, open(t).unordered
   return rest
+end
+
+local TIMES = {t = true, time = true, date = true, day = true, month = true, year = true}
+
+---@param column column
+---@return boolean
+local function rises(column)
+  if not array.is(column) then return false end
+  for i = 2, #column do
+    if column[i] <= column[i - 1] then return false end
+  end
+  return true
+end
+
+--- Which of two columns is x, and which y. Their order decides, unless it is merely the alphabet's.
+---@param t datatable
+---@param first string an exact name
+---@param second string that of a later column
+---@return string x, string y
+function tables.pair(t, first, second)
+  local function is_time(name)
+    return TIMES[name:lower()] or array.is(t[name]) and array.kind(t[name]) == "dates"
+  end
+  local is_named_so = first:find("^x%d*$") or second:find("^[yz]%d*$")
+  if is_named_so or not open(t).unordered then return first, second end
+  if first == "y" then return second, first end
+  if is_time(first) then return first, second end
+  if is_time(second) then return second, first end
+  if rises(t[second]) and not rises(t[first]) then
+    options.fail("a Lua table keeps no order, so say which columns are x and y, as in "
+                 .. 'x = "%s", y = "%s"', second, first)
+  end
+  return first, second
 end
 
 --- The exact names of the columns that some keys stand for, none of which may serve twice.
@@ -328,6 +362,9 @@ function public.read(path, settings) return wrap(read(path, settings)) end
 local function assemble(where, source, settings)
   local wanted = options.check(where, settings, {columns = "table"}).columns
   local t = tables.is(source) and source or tables.new(gather(where, source))
+  if t ~= source and type(source) == "table" and not getmetatable(source) then
+    open(t).unordered = source[1] == nil
+  end
   if not wanted then return tables.without(t, {}) end
   local names, columns = {}, {}
   for j, key in ipairs(wanted) do columns[j], names[j] = tables.column(t, key) end

@@ -184,4 +184,29 @@ T.test("the command line scores forecasts, and predicts without a file of points
   T.contains(C.output("predict o.json --ahead 1"), "mean_a", "mean_b", "\n4,")
 end)
 
+T.test("two columns of a Lua table are not taken in the alphabet's order", function()
+  local t, v = {1, 2, 3, 5}, {2, 7, 1, 8}
+  for expected, columns in pairs{
+    ["y on t"] = {t = t, y = v}, ["flux on time"] = {time = t, flux = v},
+    ["y on x"] = {x = v, y = t}, ["z on y"] = {y = t, z = v}, ["y on dose"] = {dose = t, y = v},
+    ["births on when"] = {when = gp.array(t):dates(), births = v},
+    ["weight on age"] = {age = t, weight = v},
+  } do
+    T.contains(tostring(gp.model{data = columns}), expected)
+    T.contains(tostring(gp.model{data = gp.table(columns)[{1, 2, 3}]}), expected)
+  end
+  T.contains(tostring(gp.model{data = gp.table({t = t, y = v}, {columns = {"y", "t"}})}), "t on y")
+  local passed, message = pcall(gp.model, {data = {phase = t, flux = v}})
+  assert(not passed)
+  T.contains(tostring(message), 'x = "phase", y = "flux"')
+end)
+
+T.test("a model of dates takes further ones as text", function()
+  local m = gp.model{data = {day = (START + gp.array{0, 1, 2}):dates(), sold = {2, 7, 1}}}
+  m:add{data = {day = {"2024-01-04"}, sold = {8}}}
+  m:add{data = {day = "2024-01-05", sold = 2}}
+  T.equal(m:data().day[5], START + 4)
+  T.near(m:predict{day = {"2024-01-06"}}.mean[1], m:predict(START + 5).mean[1], 1e-12)
+end)
+
 T.done()

@@ -119,6 +119,7 @@ local function choose_columns(data, given, taken)
     raise("unnamed_columns", "say which columns are x and y; there are %s",
           table.concat(tables.names(data), ", "))
   end
+  if unnamed == 2 then free = {tables.pair(data, free[1], free[2])} end
   if given.y == nil then y = table.remove(free) end
   if rest then inputs = free end
   if #inputs == 0 then options.fail("x must name at least one column") end

@@ -111,7 +111,8 @@ return function(...)
       options.fail("gp.plot: say which columns are x and y; there are %s",
                    table.concat(names, ", "))
     end
-    x_key, y_key = names[2] and names[1], names[#names]
+    y_key = names[1]
+    if names[2] then x_key, y_key = tables.pair(data, names[1], names[2]) end
   end
   if y_key == nil then options.fail("gp.plot needs values, as in gp.plot(x, y) or gp.plot(t)") end
   local x = x_key ~= nil and series_of(data, x_key, "x") or nil
