@@ -46,14 +46,16 @@ static cov_status check(const cov_model_spec *spec, const cov_model *emulator, c
   return COV_OK;
 }
 
-/* A design's outermost runs lie half a stratum inside its bounds, which are round numbers. */
+/* A design's outermost runs lie half a stratum inside its bounds, which are round numbers. Other
+ * runs may come nearer to zero than that, so the margin stops there. */
 static input_range designed_range(const cov_model *emulator, size_t index) {
   input_range runs = emulator_range(emulator, index);
   double width = runs.high - runs.low, margin = width / (2 * (double)model_rows(emulator) - 2);
   if (!(width > 0)) return runs;
   double scale = pow(10, 3 - floor(log10(width)));
-  return (input_range){round((runs.low - margin) * scale) / scale,
-                       round((runs.high + margin) * scale) / scale};
+  double low = round((runs.low - margin) * scale) / scale;
+  double high = round((runs.high + margin) * scale) / scale;
+  return (input_range){runs.low >= 0 && low <= 0 ? 0 : low, runs.high <= 0 && high >= 0 ? 0 : high};
 }
 
 static cov_status add_unknown(draft *d, size_t index, const char *name, cov_param given,

@@ -98,6 +98,16 @@ T.test("outputs are matched by name, and a transform is the emulator's", functio
   T.near(c:params().x, 0.5, 0.01)
 end)
 
+T.test("an unknown keeps the sign that it had in all the runs", function()
+  local rates = gp.design(12, {bounds = {{1e-3, 10, log = true}}}):column(1)
+  for _, sign in ipairs{1, -1} do
+    local m = gp.model{data = {rate = sign * rates, y = (-rates):exp()}, x = "rate", y = "y"}
+    m:fit{average = false}
+    local r = m:calibrate{y = {0.99}, errors = 0.05}:mcmc{draws = 200, seed = 1}
+    assert((sign * r.rate):min() >= 0 and sign * r.rate:median() < 0.2)
+  end
+end)
+
 T.test("slips are named", function()
   T.fails(function() emulator:calibrate{data = observed, unknown = {rat = 1}} end, "'rate'")
   T.fails(function() emulator:calibrate{data = runs} end, "none is unknown")

@@ -1,11 +1,13 @@
 -- covary calibrate: from a saved emulator and observations to the posterior of its unknown inputs.
 local gp = require "covary"
 local arguments = require "covary.cli.arguments"
+local curves = require "covary.model.curves"
 local failure = require "covary.failure"
 local input = require "covary.cli.input"
 local modelling = require "covary.cli.modelling"
 local posterior = require "covary.cli.posterior"
 local state = require "covary.model.state"
+local tables = require "covary.table"
 
 local command = {summary = "infer a simulator's unknown inputs from observations"}
 
@@ -38,6 +40,18 @@ local function parse(words)
   return arguments.parse(parser, words)
 end
 
+--- Observed curves have a column for each output, or else a row for each value.
+---@param emulator model
+---@param settings table
+local function check_curves(emulator, settings)
+  local data, first = settings.data, curves.layout(emulator).names[1]
+  if settings.position or tables.has(data, "position") then return end
+  if settings.y or #tables.names(data) < #emulator.positions then
+    failure.usage("the emulator is of curves, so give -y COL and --position COL, or else a file "
+                  .. "with a column for each output, such as %s", first)
+  end
+end
+
 ---@param words string[]
 function command.run(words)
   local given = parse(words)
@@ -57,8 +71,10 @@ function command.run(words)
   local emulator = gp.load(given.model)
   if not state.find(emulator) then failure.usage("%s holds draws, and no emulator", given.model) end
   settings.data = input.open(given.data, given):read()
+  if state.of(emulator).composite == "curves" then check_curves(emulator, settings) end
   local m = emulator:calibrate(settings)
-  posterior.sample(m, given, m:fit{seed = given.seed, average = false})
+  -- The plot is of the fit, whose band holds the doubt about the unknowns only if it averages.
+  posterior.sample(m, given, m:fit{seed = given.seed, average = given.plot ~= nil})
 end
 
 return command

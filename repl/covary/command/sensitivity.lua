@@ -91,6 +91,11 @@ function command.run(words)
   if given.plot and state.of(m).output and not given.response then
     failure.usage("with several outputs, --plot needs -y")
   end
+  if state.of(m).composite == "curves" and (is_risk or given.distribution)
+    and not given.response then
+    failure.usage("with curves, say which value is meant with -y, as in -y %s",
+                  require("covary.model.curves").layout(m).names[1])
+  end
   asked.bounds, asked.points = read_inputs(state.of(m), given), given.points
   asked.above, asked.below = given.above, given.below
   asked.probabilities = given.probabilities and bounds.split(given.probabilities, ",")

@@ -177,8 +177,9 @@ end
 
 ---@param p Problem
 ---@param rows Row[]
+---@param explores boolean whether the goal is one for which no result is the best
 ---@return ParetoSet? set of several objectives
-local function describe(p, rows)
+local function describe(p, rows, explores)
   local counts, outside, breaking = history.counts(rows), 0, 0
   for _, row in ipairs(rows) do
     outside = outside + (p.space:holds(row.x) and 0 or 1)
@@ -187,7 +188,7 @@ local function describe(p, rows)
   local set, standing = p.objectives[2] and pareto.new(p, rows), ""
   if set then
     standing = ("; %d in the Pareto set, with hypervolume %.6g"):format(#set, set.hypervolume)
-  elseif not p.objectives[2] then
+  elseif not (p.objectives[2] or explores) then
     local best, values = ranking.best(p, rows)
     standing = best[1] and ("; the best %s is %.8g, at %s"):format(p.y, values[1][1],
                                                                    p.space:point(best[1].x)) or ""
@@ -242,7 +243,7 @@ function command.run(words)
   local p = read_problem(given)
   local sheet = read_sheet(p, given)
   local rows = sheet.rows
-  local set = describe(p, rows)
+  local set = describe(p, rows, explores)
   if given.pareto or given.plot then show_set(p, set, given) end
   if given.pareto then return end
   local chosen = explores and require "covary.minimize.explore"(p, rows, count, {
