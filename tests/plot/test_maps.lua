@@ -45,6 +45,17 @@ T.test("each year has a panel with its own points, on one scale", function()
   T.near({#drawn, #drawn[2].layers, drawn[1].z.to}, {2, 1, 9})
 end)
 
+T.test("cells near 0 do not use up logarithmic colours", function()
+  local grid = gp.table(at_year(2005))
+  grid.fish = {0, 1e-20, 10, 1000}
+  local panel = of_model(m, {grid = grid, show = "fish", log = true})[1]
+  T.near({panel.z.from, panel.z.to}, {-1, 3}, 1e-9)
+  T.near(painted(panel), {-1, -1, 1, 3}, 1e-9)
+  panel = of_model(m, {grid = grid, show = "fish", log = true, limits = {1e-25, 1e4}})[1]
+  T.near({panel.z.from, panel.z.to}, {-25, 4}, 1e-9)
+  T.near(painted(panel), {-25, -20, 1, 3}, 1e-9)
+end)
+
 T.test("cells that come once for each year are taken apart", function()
   local long = gp.table(at_year(2003))[{1, 2, 3, 4, 1, 2, 3, 4}]
   long.year, long.depth = {2003, 2003, 2003, 2003, 2005, 2005, 2005, 2005}, gp.linspace(60, 200, 8)

@@ -13,6 +13,8 @@ local tables = require "covary.table"
 local map = {}
 
 local CROWD, MOST_SHOWN, MOST_MAPS = 3000, 4, 36
+-- Logarithmic colours span at most so many powers of ten, or a few cells near 0 would use them up.
+local MOST_POWERS = 4
 local TITLES = {mean = "mean of %s", sd = "sd of %s (the function)",
                 sd_obs = "sd_obs of %s (a new observation)", median = "median of %s",
                 lower = "2.5%% quantile of %s", upper = "97.5%% quantile of %s",
@@ -171,7 +173,7 @@ local function panels_at(s, cells, show, fixed, outline)
   return panels
 end
 
---- Turns an image's values into logarithms. Zeros take the lowest colour.
+--- Turns an image's values into logarithms. Those below `least`, such as 0, take its colour.
 ---@param image Layer
 ---@param name string
 ---@param least number
@@ -194,7 +196,6 @@ local function share_colours(given, panels, name)
     local least, most = native.range(is_log and values:log10() or values)
     low, high = math.min(low, least or low), math.max(high, most or high)
   end
-  for _, panel in ipairs(is_log and panels or {}) do take_logs(panel.layers[1], name, 10 ^ low) end
   if given.limits then
     local limits = array.convert(given.limits, "m:plot: limits")
     if is_log then limits = limits:log10() end
@@ -204,7 +205,10 @@ local function share_colours(given, panels, name)
     low, high = limits[1], limits[2]
   elseif name == "exceeds" and not is_log then
     low, high = 0, 1
+  elseif is_log then
+    low = math.max(low, high - MOST_POWERS)
   end
+  for _, panel in ipairs(is_log and panels or {}) do take_logs(panel.layers[1], name, 10 ^ low) end
   low, high = axis.open(low <= high and low or nil, high)
   for _, panel in ipairs(panels) do panel.z = {from = low, to = high, is_log = is_log or nil} end
 end
