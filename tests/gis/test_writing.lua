@@ -144,4 +144,23 @@ T.test("a picture takes its cells, outline and mask from files", function()
   T.near({layers[2].x:count(), #layers[2].x, layers[2].x[2]}, {15, 18, 180600}, 1e-7)
 end)
 
+T.test("a picture samples a raster of another system at a fitting size", function()
+  sh "gdalwarp -q -t_srs EPSG:4326 -ts 200 50 depth.tif wide.tif"
+  local m = common.model{crs = "EPSG:28992"}
+  local panel = require "covary.plot.model"(m, {grid = T.file("wide.tif"), show = "mean"})[1]
+  local rows, columns = panel.layers[1].values:shape()
+  T.near({rows, columns}, {200, 200}, 0.05)
+end)
+
+T.test("a picture and a total take cells from a file, and columns from rasters", function()
+  local cells, plot = gp.read(depth), require "covary.plot.model"
+  local bare, means = {x = cells.x, y = cells.y}, deep:predict(cells).mean
+  T.near(deep:total(depth).mean, means:sum(), 1e-9)
+  T.near(deep:total(bare, {rasters = depth}).mean, means:sum(), 1e-9)
+  gp.write(T.file("part.tif"), cells[cells.x:lt(180600)], {crs = "EPSG:28992"})
+  local values = plot(deep, {grid = bare, rasters = T.file("part.tif")})[1].layers[1].values
+  T.near(values:sum(), means[cells.x:lt(180600)]:sum(), 1e-9)
+  T.fails(function() plot(deep, {rasters = depth}) end, "give one")
+end)
+
 T.done()

@@ -165,4 +165,14 @@ function system.places_of(m, x)
           names = by_name and tables.distinct(t, {by_name, about.variables[north].name}) or nil}
 end
 
+--- A copy of a model's points, with the rasters' values at them.
+---@param m model
+---@param x any
+---@param rasters string|table
+---@return datatable
+function system.with_rasters(m, x, rasters)
+  local t = points.as_table(x) or options.fail("rasters needs points with named columns")
+  return places.with_rasters(t, system.places_of(m, t), rasters)
+end
+
 return system

@@ -14,7 +14,7 @@ local tables = require "covary.table"
 
 local zeros, linspace = array.public.zeros, array.public.linspace
 
-local SIDE, MOST_CELLS = 160, 4e6
+local SIDE, MOST_CELLS, MOST_RESAMPLED = 160, 4e6, 1000
 --- A box is painted this many of the rows' mean spacings from the nearest, and at least this share
 --- of its sides. So a sparse design leaves no holes, and a survey does not spill over its coast.
 local SPACINGS, LEAST_REACH = 1.5, 0.04
@@ -103,12 +103,21 @@ function Cells:column(j)
   return points.matching(self.grid, {variable}):column(1)
 end
 
+--- How many of a raster's cells lie along a coordinate, with any that are empty.
+---@param column array
+---@return number
+local function cells_along(column)
+  local span, gaps = column:max() - column:min(), column:sort():diff()
+  return span > 0 and span / gaps[gaps:gt(1e-6 * span)]:min() + 1 or 1
+end
+
 --- A raster of another system is no lattice in the model's, so it is sampled over a box.
 ---@param path string
 ---@param located Places
 function Cells:resample(path, located)
   local at = places.reprojected(located, self:crs())
-  local side = math.min(1000, #located.x ^ 0.5 // 1 + 2)
+  local side = math.ceil(math.min(MOST_RESAMPLED,
+                                  math.max(SIDE, cells_along(located.x), cells_along(located.y))))
   local box = array.public.grid(linspace(at.x:min(), at.x:max(), side),
                                 linspace(at.y:min(), at.y:max(), side))
   at = {x = box:column(1), y = box:column(2), crs = at.crs}
@@ -143,6 +152,16 @@ function Cells:take_grid()
     if s.given[name] then options.fail("m:plot: %s does not go with grid", name) end
   end
   self.grid = self:read_grid()
+  if s.given.rasters then
+    local t = system.with_rasters(s.model, self.grid, s.given.rasters)
+    local taken = {}
+    for name, column in pairs(t) do
+      if column ~= (tables.has(self.grid, name) and self.grid[name]) then
+        taken[#taken + 1] = column
+      end
+    end
+    self.grid = taken[1] and t[array.complete_rows(taken)] or t
+  end
   if #self.grid < 2 then options.fail("m:plot: the grid needs at least two points") end
   self.east, self.north = self:column(self.across), self:column(self.up)
   if globe.inputs(s.about) == self.across then self.east = globe.unwrap(self.east) end
@@ -204,6 +223,9 @@ end
 ---@return Cells
 function Cells.new(s, across, up)
   local self = setmetatable({s = s, across = across, up = up}, Cells)
+  if s.given.rasters and not s.given.grid then
+    options.fail("m:plot: rasters adds columns to a grid, so give one, as in grid = \"depth.tif\"")
+  end
   if s.given.grid then self:take_grid() else self:fill_box() end
   local near = self:near_data()
   if near and near:sum() == 0 then options.fail("m:plot: no cell is within reach of the data") end

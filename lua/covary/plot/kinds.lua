@@ -12,7 +12,7 @@ local allowed = figure.options{
   output = "string|number", period = "number|string", epoch = "number|string",
   component = "integer|string", by = "string|integer", exceeds = "number", log = "boolean",
   limits = "any", outline = "string|table", mask = "string", reach = "number|false",
-  points = "boolean",
+  points = "boolean", rasters = "string|table",
   derivative = "integer|string|table", operator = "table", axis = "integer|string", space = "table",
   field = require("covary.functional.kinds").options.field,
 }
@@ -21,10 +21,10 @@ local allowed = figure.options{
 local OWNERS = {period = "fold", epoch = "fold",
                 count = "samples", seed = "samples", params = "evidence", show = "map",
                 grid = "map", by = "map", exceeds = "map", log = "map", limits = "map",
-                outline = "map", mask = "map", reach = "map", points = "map"}
+                outline = "map", mask = "map", reach = "map", points = "map", rasters = "map"}
 --- Those that serve another kind too.
 local SHARED = {seed = "residuals", grid = "components", outline = "components",
-                mask = "components", reach = "components"}
+                mask = "components", reach = "components", rasters = "components"}
 
 local plot = {}
 

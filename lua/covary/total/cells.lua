@@ -126,6 +126,8 @@ function cells.read(m, x, given)
   if given.attribute and not given.polygons then
     options.fail("m:total: attribute is one of the polygons', so give those too")
   end
+  if type(x) == "string" and not array.days(x) then x = tables.public.read(x) end
+  if given.rasters then x = coordinates.with_rasters(m, x, given.rasters) end
   local labels = given.polygons
     and require("covary.gis").label(m, x, given.polygons, given.attribute)
   local t, found = points.as_table(coordinates.points(m, x)), {}

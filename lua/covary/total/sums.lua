@@ -146,7 +146,8 @@ end
 local total_options = likelihood.with_row_data{
   weights = "any", by = "any", at = "table", average = "boolean", exceeds = "number",
   level = "number", draws = "count", seed = "integer", latent = "boolean", best = "boolean",
-  component = "integer|string", output = "any", polygons = "string", attribute = "string"}
+  component = "integer|string", output = "any", polygons = "string", attribute = "string",
+  rasters = "string|table"}
 
 ---@param m model
 ---@param at Cells

@@ -90,10 +90,7 @@ function command.run(words)
     end
   end
   local cells = file:read()
-  if given.raster[1] then
-    cells = require("covary.gis.places").with_rasters(
-      cells, require("covary.gis.system").places_of(m, cells), grid.read_rasters(given.raster))
-  end
+  asked.rasters = grid.read_rasters(given.raster)
   for _, name in ipairs{"by", "polygons", "attribute", "average", "exceeds"} do
     asked[name] = given[name]
   end
