@@ -207,6 +207,20 @@ function points.columns(value, what, variables)
   return columns
 end
 
+--- A list of ISO dates as an array, in which empty text is a gap. Any other column stays as it is.
+---@param column column
+---@return column
+function points.dated(column)
+  if array.is(column) then return column end
+  local days, any = {}, false
+  for i, cell in ipairs(column) do
+    days[i] = cell == "" and 0 / 0 or array.days(cell)
+    if not days[i] then return column end
+    any = any or cell ~= ""
+  end
+  return any and array.convert(days, "the dates"):dates() or column
+end
+
 --- A file's column as the model takes it. One that was fitted to the likes of 20231231 as numbers,
 --- or as levels, goes on reading them so. One that was fitted to dates takes them as text too.
 ---@param column any
@@ -214,6 +228,7 @@ end
 ---@return any
 function points.as_fitted(column, variable)
   local first_cell = variable.is_date and type(column) == "table" and rawget(column, 1)
+  if first_cell == "" then return points.dated(column) end
   if type(first_cell) == "string" and array.days(first_cell) then
     return array.convert(column, variable.name or "x")
   end

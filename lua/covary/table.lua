@@ -122,6 +122,10 @@ function tables.notes(t) return copy(open(t).notes) end
 function tables.lines(t) return open(t).lines end
 
 ---@param t datatable
+---@return boolean
+function tables.is_from_file(t) return open(t).path ~= nil end
+
+---@param t datatable
 ---@return dialect?
 function tables.dialect(t) return open(t).dialect end
 

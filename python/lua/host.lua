@@ -48,15 +48,7 @@ local function add_values(gp)
   function calls.mask(flags) return flags:eq(1) end
 
   --- Text that is all dates is read as dates, as it is in a file.
-  function calls.text_column(cells)
-    local days, any = gp.zeros(#cells), false
-    for i, cell in ipairs(cells) do
-      local day = cell == "" and 0 / 0 or array.days(cell)
-      if not day then return cells end
-      days[i], any = day, any or cell ~= ""
-    end
-    return any and days:dates() or cells
-  end
+  calls.text_column = require("covary.points").dated
 
   --- Columns as a matrix, or if some are text, as a list of rows.
   function calls.matrix(columns)

@@ -135,4 +135,18 @@ T.test("the checker passes them", function()
   assert(ok, report)
 end)
 
+T.test("text that is all ISO dates is dates, unless it is said to hold levels", function()
+  local day, y = {"2024-02-27", "2024-02-28", "", "2024-03-01", "2024-03-04"}, {1, 2, 9, 2.5, 1}
+  local function mean(x, ahead, levels)
+    local m = gp.model{data = {day = x, y = y}, x = "day", y = "y", levels = levels, noise = 0.1}
+    return m:predict{day = ahead}.mean:list(), tostring(m:kernel())
+  end
+  T.near(mean(day, {"2024-02-29"}), mean({0, 1, 0 / 0, 3, 6}, {2}), 1e-9)
+  T.contains(select(2, mean(day, {"2024-02-28"}, "day")), "category")
+  local named = gp.model{x = {day = {day[1], day[2], day[4]}}, y = {1, 2, 3}}
+  T.equal(tostring(named:kernel()):find("category"), nil)
+  local file = gp.read("days.csv", {contents = "day,y\n2024-02-27,1\n2024-02-28,2\n", text = "day"})
+  T.contains(tostring(gp.model{data = file, x = "day", y = "y"}:kernel()), "category")
+end)
+
 T.done()

@@ -115,6 +115,12 @@ class Frames(Case):
         self.assertRaisesRegex(ValueError, r"levels=\{'mesh': \[CHEAP", Model, **options,
                                data=data.assign(mesh=data.mesh.cat.as_unordered()))
 
+    def test_categories_that_spell_dates_stay_categories(self) -> None:
+        days = ["2024-01-31", "2024-02-01", "2024-03-01"] * 10
+        data = frame().assign(day=pd.Categorical(days))
+        for m in Model(data[["depth", "day"]], Y), Model(data=data, x=["depth", "day"], y="y"):
+            self.assertEqual(m.correlations().day.levels, days[:3])
+
     def test_periods_and_durations_are_no_categories(self) -> None:
         for step in "Q", "W", "M":
             periods = pd.period_range("2000", periods=30, freq=step)

@@ -5,6 +5,7 @@ local options = require "covary.options"
 local points = require "covary.points"
 local results = require "covary.results"
 local state = require "covary.model.state"
+local tables = require "covary.table"
 
 local levels = {methods = {}}
 
@@ -58,12 +59,14 @@ function levels.points(x, given)
     end
     options.fail("levels names %s, which is no input", options.show(key))
   end)
-  local variables, any_levels = {}, false
+  local variables, any_text = {}, false
   for j, column in ipairs(columns) do
-    variables[j], columns[j] = levels.encode(column, names[j], declared[j])
-    any_levels = any_levels or variables[j].levels
+    local stays = declared[j] or t and tables.is_from_file(t)
+    variables[j], columns[j] = levels.encode(stays and column or points.dated(column), names[j],
+                                             declared[j])
+    any_text = any_text or variables[j].levels or not array.is(column)
   end
-  return any_levels and {x = array.stack(columns), variables = variables} or points.alone(x, "x")
+  return any_text and {x = array.stack(columns), variables = variables} or points.alone(x, "x")
 end
 
 --- For work that measures distances along every input.

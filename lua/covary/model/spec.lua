@@ -235,7 +235,9 @@ local function from_data(given, mean, noise, presence)
   if errors_name and (place[errors_name] or errors_name == y_name) then
     options.fail("the column '%s' cannot be the errors as well as x or y", errors_name)
   end
+  local is_mentioned = {}
   for _, name in ipairs(covariates) do
+    is_mentioned[name] = true
     if name == y_name then
       options.fail("the column '%s' is y, so the mean and the noise cannot depend on it", name)
     end
@@ -247,7 +249,12 @@ local function from_data(given, mean, noise, presence)
                    .. "uses; give it a use, or leave it out of `levels`", name)
     end
   end
-  for j, name in ipairs(names) do columns[j] = data[name] end
+  for j, name in ipairs(names) do
+    -- A file's dates are text only if the user asked for that.
+    local stays = tables.is_from_file(data) or declared[name] or is_mentioned[name]
+      or name == noise.by
+    columns[j] = stays and data[name] or points.dated(data[name])
+  end
   tables.refuse_markers(data, y_name, errors_name, table.unpack(names))
 
   local rows, kept = spec.complete(columns, spec.numbers(data, y_name or given.y, "y"), errors)
