@@ -1,5 +1,6 @@
 -- Emulating simulators, as a side of the benchmark.
 -- usage: covary bench/emulate.lua error|boundary SIMULATOR
+--        covary bench/emulate.lua tails failure|sharpened|quantiles SIMULATOR,...
 --        covary bench/emulate.lua curves OUTPUTS
 --        covary bench/emulate.lua calibrate values|curves exact|biased CASES
 local gp = require "covary"
@@ -81,7 +82,35 @@ local function coverage(of_curves, is_biased, cases)
   return hits / (cases * unknowns)
 end
 
-local work = arg[1] == "curves" and curves(math.tointeger(tonumber(arg[2])))
+--- The share of 95% intervals that hold a true probability of failure or quantile, on four designs
+--- for each simulator. A sharpened emulator has had ten more runs at the boundary.
+local function tails(kind, names)
+  local hits = {}
+  local function judge(lower, truth, upper) hits[#hits + 1] = lower <= truth and truth <= upper end
+  for name in names:gmatch("%w+") do
+    local s = S[name]
+    local truth, inputs = S.run(s, S.random(s, 400000, 99)), #s.bounds
+    for design, count in ipairs{5 * inputs + 5, 5 * inputs + 5, 12 * inputs, 12 * inputs} do
+      local m <close> = fitted(s, gp.design(count, {bounds = s.bounds, seed = 2 - design % 2}))
+      if kind == "sharpened" then
+        local x = m:next{bounds = s.bounds, count = 10, threshold = truth:quantile(0.999)}
+        m:add{x = x, y = S.run(s, x)}:fit()
+      end
+      for _, p in ipairs(({failure = {0.001, 0.97, 0.999}, sharpened = {0.999}})[kind] or {}) do
+        local r = m:failure{bounds = s.bounds, [p < 0.5 and "below" or "above"] = truth:quantile(p)}
+        judge(r.lower, math.min(p, 1 - p), r.upper)
+      end
+      local r = kind == "quantiles" and m:propagate{bounds = s.bounds}
+      for k = 1, r and #r.quantiles or 0 do
+        judge(r.quantiles_lower[k], truth:quantile(r.probabilities[k]), r.quantiles_upper[k])
+      end
+    end
+  end
+  return gp.array(hits):mean()
+end
+
+local work = arg[1] == "tails" and function() return tails(arg[2], arg[3]) end
+  or arg[1] == "curves" and curves(math.tointeger(tonumber(arg[2])))
   or arg[1] == "calibrate" and function()
     return coverage(arg[2] == "curves", arg[3] == "biased", math.tointeger(tonumber(arg[4])))
   end

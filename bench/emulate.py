@@ -1,4 +1,4 @@
-"""Emulators: the worth of chosen runs, the time for curves, and how often calibration covers."""
+"""Emulators: the worth of chosen runs, the time for curves, and how often intervals cover."""
 from typing import Iterator
 
 from jobs import BUILD, HERE, OURS, Workshop
@@ -26,6 +26,11 @@ def emulate(w: Workshop) -> Iterator[Row]:
         for simulator in ("borehole", "piston"):
             yield row(f"{simulator}: 20 runs after 40, for the {goal}", [goal, simulator],
                       figure("error against random runs", 0, 0.85))
+    for kind in ("failure", "sharpened", "quantiles"):
+        for group, names in (("tuning", "borehole,ishigami,branin,piston,g,beam,friedman"),
+                             ("held out", "circuit,wing,arm,spring,peak,curved")):
+            yield row(f"tails, {group}: {kind}", ["tails", kind, names],
+                      figure("coverage", 0.88, 1))
     for kind in ("values", "curves"):
         for reality in ("exact", "biased"):
             yield row(f"calibrate 40 {reality} cases to {kind}", ["calibrate", kind, reality, 40],

@@ -145,7 +145,9 @@ end
 
 local next_options = {bounds = "table", count = "count", goal = {"error", "boundary"},
                       threshold = "number", output = "string|number", over = "any", pending = "any",
-                      constraints = "string|function|table", seed = "integer"}
+                      constraints = "string|function|table", seed = "integer",
+                      distributions = "any"}
+local POINTS_OF_DISTRIBUTIONS = 1 << 14
 
 ---@param m model
 ---@param settings table?
@@ -167,8 +169,12 @@ function model.methods.next(m, settings)
   local space, purpose, taken, over = p.space, read_purpose(m, given), {}, {}
   for j, axis in ipairs(space.axes) do code_levels(axis, variables[j]) end
   add_coordinates(space, given.pending or {}, taken)
-  add_coordinates(space, given.over or {}, over)
-  purpose.over = given.over and array.convert(over, "over")
+  if given.over and given.distributions then
+    options.fail("m:next takes over or distributions, not both")
+  end
+  add_coordinates(space, given.over or given.distributions and require("covary.total.inputs").sample(
+    "m:next", m, given.distributions, POINTS_OF_DISTRIBUTIONS, given.seed) or {}, over)
+  purpose.over = (given.over or given.distributions) and array.convert(over, "over")
   local x = native.next(m, design.goal(p, taken[1] and array.convert(taken, "pending"), #taken),
                         given.count or 1, purpose)
   if #x < (given.count or 1) then

@@ -34,6 +34,16 @@ static cov_uncertain uncertain_of(lua_State *L, size_t *width) {
   return u;
 }
 
+/* sample_inputs(model, options, count) */
+static int sample_inputs(lua_State *L) {
+  size_t width, count = (size_t)luaL_checkinteger(L, 3);
+  cov_uncertain u = uncertain_of(L, &width);
+  double *x = covl_new_matrix(L, count, width)->data;
+  cov_error error;
+  covl_check(L, cov_model_sample_inputs(model_of(L), u, count, x, &error), &error);
+  return 1;
+}
+
 static void push_indices(lua_State *L, const cov_index *indices, size_t count) {
   lua_newtable(L);
   double *value = covl_set_vector(L, "value", count), *lower = covl_set_vector(L, "lower", count);
@@ -97,11 +107,9 @@ static int failure(lua_State *L) {
 }
 
 int covl_open_sensitivity(lua_State *L) {
-  static const luaL_Reg of_models[] = {{"sobol", sobol},
-                                       {"main_effect", main_effect},
-                                       {"propagate", propagate},
-                                       {"failure", failure},
-                                       {NULL, NULL}};
+  static const luaL_Reg of_models[] = {
+      {"sample_inputs", sample_inputs}, {"sobol", sobol},     {"main_effect", main_effect},
+      {"propagate", propagate},         {"failure", failure}, {NULL, NULL}};
   lua_newtable(L);
   covl_set_model_functions(L, of_models);
   return 1;

@@ -431,11 +431,13 @@ class Model(Stored):
 
     def next(self, count: int | None = None, *, bounds: Any = None,
              goal: Literal["error", "boundary"] | None = None, threshold: float | None = None,
-             over: Any = None, pending: Any = None, output: str | int | None = None,
-             constraints: Any = None, seed: int | None = None, **options: Any) -> Any:
+             over: Any = None, distributions: Any = None, pending: Any = None,
+             output: str | int | None = None, constraints: Any = None,
+             seed: int | None = None, **options: Any) -> Any:
         """The runs that most reduce the error, or that sharpen the boundary at `threshold`.
 
         They are a matrix, or if the inputs have names, a `Table`. `bounds` are as for `minimize`.
+        `distributions` say where it matters, as the `bounds` of `failure` do.
         """
         bounds, over, pending = _options.listed(bounds), *map(_options.points, (over, pending))
         given = _options.translate(keywords(locals()), self)

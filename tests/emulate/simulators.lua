@@ -36,6 +36,77 @@ simulators.piston = {
     return 2 * math.pi * math.sqrt(mass / (k + area^2 * amount / v^2))
   end}
 
+--- Sobol's g, which has a kink along each input.
+simulators.g = {
+  bounds = {{0, 1}, {0, 1}, {0, 1}, {0, 1}, {0, 1}},
+  f = function(x)
+    local product = 1
+    for j, a in ipairs{0, 1, 4.5, 9, 99} do
+      product = product * (math.abs(4 * x[j] - 2) + a) / (1 + a)
+    end
+    return product
+  end}
+
+--- The sag of a beam, by its load, span, stiffness and depth.
+simulators.beam = {
+  bounds = {{1, 3}, {2, 4}, {180, 220}, {0.2, 0.4}},
+  f = function(x) return x[1] * x[2]^3 / (x[3] * x[4]^3) end}
+
+--- Friedman (1991).
+simulators.friedman = {
+  bounds = simulators.g.bounds,
+  f = function(x)
+    return 10 * math.sin(math.pi * x[1] * x[2]) + 20 * (x[3] - 0.5)^2 + 10 * x[4] + 5 * x[5]
+  end}
+
+--- The midpoint voltage of a push-pull circuit (Ben-Ari and Steinberg, 2007).
+simulators.circuit = {
+  bounds = {{50, 150}, {25, 70}, {0.5, 3}, {1.2, 2.5}, {0.25, 1.2}, {50, 300}},
+  f = function(x)
+    local base, gain = 12 * x[2] / (x[1] + x[2]), x[6] * (x[5] + 9)
+    return ((base + 0.74) * gain + 11.35 * x[3] + 0.74 * x[3] * gain / x[4]) / (gain + x[3])
+  end}
+
+--- The weight of a light aircraft's wing (Forrester, Sobester and Keane, 2008).
+simulators.wing = {
+  bounds = {{150, 200}, {220, 300}, {6, 10}, {-10, 10}, {16, 45}, {0.5, 1}, {0.08, 0.18}, {2.5, 6},
+            {1700, 2500}, {0.025, 0.08}},
+  f = function(x)
+    local sweep = math.cos(math.rad(x[4]))
+    return 0.036 * x[1]^0.758 * x[2]^0.0035 * (x[3] / sweep^2)^0.6 * x[5]^0.006 * x[6]^0.04
+      * (100 * x[7] / sweep)^-0.3 * (x[8] * x[9])^0.49 + x[1] * x[10]
+  end}
+
+--- The reach of an arm of three segments, by their lengths and two angles.
+simulators.arm = {
+  bounds = {{0, 1}, {0, 1}, {0, 1}, {0, 2 * math.pi}, {0, 2 * math.pi}},
+  f = function(x)
+    return math.sqrt((x[1] + x[2] * math.cos(x[4]) + x[3] * math.cos(x[4] + x[5]))^2
+                     + (x[2] * math.sin(x[4]) + x[3] * math.sin(x[4] + x[5]))^2)
+  end}
+
+--- The margin before a mass on two springs yields to a pulse (Bucher and Bourgund, 1990).
+simulators.spring = {
+  bounds = {{0.85, 1.15}, {0.7, 1.3}, {0.07, 0.13}, {0.35, 0.65}, {0.4, 1.6}, {0.4, 1.6}},
+  f = function(x)
+    local stiffness = x[2] + x[3]
+    local phase = math.sqrt(stiffness / x[1]) * x[6] / 2
+    return 3 * x[4] - math.abs(2 * x[5] / stiffness * math.sin(phase))
+  end}
+
+--- The curved function of Dette and Pepelyshev (2010).
+simulators.curved = {
+  bounds = {{0, 1}, {0, 1}, {0, 1}},
+  f = function(x)
+    return 4 * (x[1] - 2 + 8 * x[2] - 8 * x[2]^2)^2 + (3 - 4 * x[2])^2
+      + 16 * math.sqrt(x[3] + 1) * (2 * x[3] - 1)^2
+  end}
+
+--- The height of the epidemic below.
+simulators.peak = {
+  bounds = {{0.3, 0.6}, {0.08, 0.2}, {0.002, 0.02}},
+  f = function(x) return simulators.epidemic.f(x, 160):max() end}
+
 --- The rest give a curve of so many values.
 simulators.oscillator = {
   bounds = {{0.1, 0.5}, {1, 2}, {0.5, 1.5}},

@@ -97,6 +97,16 @@ T.test("the next run removes nearly as much variance as the best on a grid", fun
   assert(left_after(first) < 1.03 * least)
   assert(math.abs(m:next{bounds = {{0, 1}}, pending = {first}}[1][1] - first) > 0.08)
   assert(m:next{bounds = {{0, 1}}, over = {0.97, 0.98, 1}}[1][1] > 0.95)
+  T.near(m:next{bounds = {{0, 1}}, distributions = {gp.normal(0.6, 0.01)}}[1][1], 0.6, 0.05)
+  T.fails(function() m:next{over = {1}, distributions = {1}} end, "not both")
+end)
+
+T.test("distributions may hold levels, and leave out the column of outputs", function()
+  local x = gp.linspace(0, 1, 6)
+  local data = {x = x, fuel = {"oil", "gas", "oil", "gas", "oil", "gas"}, a = x:sin(), b = x ^ 2}
+  local m = gp.model{data = data, x = {"x", "fuel"}, y = {"a", "b"}, noise = 1e-6}
+  local run = m:next{distributions = {x = {0.28, 0.32}, fuel = "gas"}}[1]
+  assert(run.fuel == "gas" and math.abs(run.x - 0.3) < 0.2, run.x)
 end)
 
 T.test("chosen runs leave a smaller error than random ones", function()

@@ -97,6 +97,26 @@ T.test("an unsure emulator's failure is distributed as in dense draws", function
   T.near({r.probability, r.sd, r.upper}, {shares:mean(), shares:sd(), shares:quantile(0.975)}, 0.1)
 end)
 
+T.test("a tail beyond the runs allows for the emulator's shortfall there", function()
+  local S = dofile(T.source .. "/tests/emulate/simulators.lua")
+  local s, runs = S.borehole, gp.design(60, {bounds = S.borehole.bounds, seed = 7})
+  local level, y = S.run(s, S.random(s, 100000, 1)):quantile(0.999), S.run(s, runs)
+  local pairs_of_outputs = gp.stack(y, -y)
+  for _, case in ipairs{{y = y}, {y = pairs_of_outputs, curves = true, output = 2}} do
+    local emulator = gp.model{x = runs, y = case.y, curves = case.curves}
+    emulator:fit()
+    local r = emulator:failure{bounds = s.bounds, output = case.output, points = 1024, draws = 256,
+                               above = not case.output and level or nil,
+                               below = case.output and -level}
+    covers(r.lower, 0.001, r.upper)
+    assert(r.upper < 0.005, r.upper)
+  end
+  local emulator = gp.model{x = runs, y = y}
+  emulator:fit()
+  local r = emulator:propagate{bounds = s.bounds, probabilities = 0.999, draws = 256}
+  covers(r.quantiles_lower[1], level, r.quantiles_upper[1])
+end)
+
 T.test("main effects, and several outputs", function()
   local both = gp.model{data = data, x = {"a", "b", "c"}, y = {"y", "sum"}, noise = 1e-9,
                         kernel = "polynomial{variance=1, dims={1, 2, 3}}"}

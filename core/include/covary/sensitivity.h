@@ -27,6 +27,10 @@ typedef struct cov_uncertain {
   double level; /* of the intervals; 0.95 */
 } cov_uncertain;
 
+/* Fills x with evenly spread points from the inputs' distributions. The count is a power of two. */
+COV_API cov_status cov_model_sample_inputs(const cov_model *model, cov_uncertain uncertain,
+                                           size_t count, double *x, cov_error *error);
+
 /* The value is the index of the best parameters' prediction, kept within the interval. A draw's
  * index is less accurate, as the draw's own roughness counts as interaction. */
 typedef struct cov_index {
@@ -53,7 +57,8 @@ COV_API cov_status cov_model_propagate(const cov_model *model, cov_uncertain unc
                                        cov_estimate *estimates, cov_error *error);
 
 /* The probability over the inputs that the function is above the threshold, or with `below`, under
- * it. It is resolved down to about 1e-12. */
+ * it. It is resolved down to about 1e-12. Like the quantiles above, it allows for how far the model
+ * falls short of its most extreme rows when they are left out. */
 COV_API cov_status cov_model_failure(const cov_model *model, cov_uncertain uncertain,
                                      double threshold, bool below, cov_estimate *probability,
                                      cov_error *error);

@@ -21,6 +21,8 @@ typedef struct failure_study {
   input_study *study;
   double threshold, side; /* failure is side * (f - threshold) > 0 */
   lattice_rule rule;
+  double
+      shortfall; /* the control is moved towards failure by so many sds, and draws by about that */
 
   /* The present level's particles. */
   double *z, *x;        /* as standard normal numbers, and as inputs */
@@ -29,9 +31,14 @@ typedef struct failure_study {
 
   /* The points that are kept. */
   size_t kept;
-  double *kept_x, *weights;
+  double *kept_x, *kept_sd, *kept_chance, *weights;
   bool *fails;
 } failure_study;
+
+/* By which the doubt about the shortfall multiplies an sd. */
+static double widening(const failure_study *f) {
+  return hypot(1, DOUBT_OF_SHORTFALL * f->shortfall);
+}
 
 static double score(const failure_study *f, size_t i) {
   return f->margin[i] + SDS_OF_DOUBT * f->sd[i];
@@ -43,8 +50,10 @@ static cov_status evaluate(const failure_study *f, size_t first, size_t count, c
     f->x[i] = study_quantile(f->study, i % width, gsl_cdf_ugaussian_P(f->z[i]));
   TRY(study_control(f->study, f->x + first * width, count,
                     (cov_prediction){f->margin + first, f->sd + first}, error));
-  for (size_t i = first; i < first + count; i++)
-    f->margin[i] = f->side * (f->margin[i] - f->threshold);
+  for (size_t i = first; i < first + count; i++) {
+    f->margin[i] = f->side * (f->margin[i] - f->threshold) + f->shortfall * f->sd[i];
+    f->sd[i] *= widening(f);
+  }
   return COV_OK;
 }
 
@@ -91,8 +100,8 @@ static void thin(double *sizes, size_t count, size_t wanted, gsl_rng *generator)
 }
 
 /* The control's probability that particle i fails, were its sd so many times as large. */
-static double chance(const failure_study *f, size_t i, double widening) {
-  return f->sd[i] > 0 ? gsl_cdf_gaussian_P(f->margin[i] / f->sd[i], widening) : f->margin[i] > 0;
+static double chance(const failure_study *f, size_t i, double times) {
+  return f->sd[i] > 0 ? gsl_cdf_gaussian_P(f->margin[i] / f->sd[i], times) : f->margin[i] > 0;
 }
 
 /* Takes in the particles up to a score, and gives the weight of those that the control fails. Half
@@ -112,6 +121,8 @@ static double keep_stratum(failure_study *f, double ceiling, double weight) {
     if (f->doubt[i] == 0) continue;
     memcpy(f->kept_x + f->kept * width, f->x + i * width, width * sizeof(double));
     f->fails[f->kept] = f->margin[i] > 0;
+    f->kept_sd[f->kept] = f->sd[i] / widening(f);
+    f->kept_chance[f->kept] = chance(f, i, 1);
     f->weights[f->kept++] = weight * f->doubt[i] / LARGE_SAMPLES;
   }
   return failing;
@@ -154,8 +165,12 @@ static cov_status find_doubts(const failure_study *f, double *doubts, cov_error 
   SCOPED(predictive_release) cov_predictive *p = NULL;
   TRY(cov_model_predictive(f->study->model, study_query(f->study, f->kept_x, f->kept), &p, error));
   TRY(cov_predictive_exceedance(p, f->threshold, doubts, error));
-  for (size_t i = 0; i < f->kept; i++)
-    doubts[i] = f->weights[i] * sqrt(f->fails[i] == (f->side > 0) ? 1 - doubts[i] : doubts[i]);
+  for (size_t i = 0; i < f->kept; i++) {
+    double disagrees = f->fails[i] == (f->side > 0) ? 1 - doubts[i] : doubts[i];
+    if (f->shortfall > 0)
+      disagrees = fmax(disagrees, fmin(f->kept_chance[i], 1 - f->kept_chance[i]));
+    doubts[i] = f->weights[i] * sqrt(disagrees);
+  }
   return COV_OK;
 }
 
@@ -177,11 +192,15 @@ static cov_status draw_differences(failure_study *f, double *found, cov_error *e
       taken[count++] = i;
     }
     TRY(study_draw(s, batch, x, count, draws, error));
-    for (size_t j = first; j < draws_before(s, batch + 1); j++)
+    for (size_t j = first; j < draws_before(s, batch + 1); j++) {
+      double shortfall = study_draw_shortfall(s, f->shortfall);
       for (size_t k = 0; k < count; k++) {
-        bool fails = f->side * (draws[(j - first) * count + k] - f->threshold) > 0;
-        found[j] += f->weights[taken[k]] * factors[taken[k]] * (fails - f->fails[taken[k]]);
+        size_t i = taken[k];
+        double margin = f->side * (draws[(j - first) * count + k] - f->threshold);
+        bool fails = margin + shortfall * f->kept_sd[i] > 0;
+        found[j] += f->weights[i] * factors[i] * (fails - f->fails[i]);
       }
+    }
   }
   return COV_OK;
 }
@@ -198,9 +217,11 @@ cov_status cov_model_failure(const cov_model *model, cov_uncertain uncertain, do
   f.margin = NUMBERS(&s.memory, n), f.sd = NUMBERS(&s.memory, n);
   f.doubt = NUMBERS(&s.memory, n), f.room = NUMBERS(&s.memory, n);
   f.kept_x = NUMBERS(&s.memory, most_kept * s.width), f.weights = NUMBERS(&s.memory, most_kept);
+  f.kept_sd = NUMBERS(&s.memory, most_kept), f.kept_chance = NUMBERS(&s.memory, most_kept);
   f.fails = NEW(&s.memory, bool, most_kept);
   double runs[LARGE_SAMPLES], *found = NUMBERS(&s.memory, s.given.draws);
   if (s.memory.failed) return OUT_OF_MEMORY(error);
+  TRY(study_shortfall(&s, threshold, f.side, &f.shortfall, error));
   for (size_t k = 0; k < LARGE_SAMPLES; k++) TRY(simulate(&f, &runs[k], error));
   TRY(draw_differences(&f, found, error));
   /* The runs' scatter gives the control's own sampling error, which each draw gets a part of. */

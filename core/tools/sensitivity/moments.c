@@ -59,6 +59,26 @@ static statistic distribution_on(sample *p) {
   return (statistic){QUANTILES + p->count, p->rule.count, sample_inputs, describe, p};
 }
 
+/* Moves each draw's quantiles outwards by the emulator's shortfall there. */
+static cov_status allow_for_shortfall(input_study *s, sample *p, double *found, cov_error *error) {
+  size_t n = p->rule.count, stride = QUANTILES + p->count;
+  double *x = NUMBERS(&s->memory, n * s->width);
+  cov_prediction control = {NUMBERS(&s->memory, n), NUMBERS(&s->memory, n)};
+  if (s->memory.failed) return OUT_OF_MEMORY(error);
+  sample_inputs(p, x);
+  TRY(study_control(s, x, n, control, error));
+  gsl_sort2(control.mean, 1, control.sd, 1, n);
+  for (size_t k = 0; k < p->count; k++) {
+    double side = p->at[k] > 0.5 ? 1 : -1, shortfall;
+    size_t place = (size_t)(p->at[k] * (double)n), reach = smaller(place, n - 1 - place) / 2;
+    TRY(study_shortfall(s, control.mean[place], side, &shortfall, error));
+    double sd = gsl_stats_mean(control.sd + place - reach, 1, 2 * reach + 1);
+    for (size_t j = 0; j < s->given.draws; j++)
+      found[j * stride + QUANTILES + k] += side * sd * study_draw_shortfall(s, shortfall);
+  }
+  return COV_OK;
+}
+
 cov_status cov_model_propagate(const cov_model *model, cov_uncertain uncertain,
                                const double *probabilities, size_t count, cov_estimate *estimates,
                                cov_error *error) {
@@ -77,6 +97,7 @@ cov_status cov_model_propagate(const cov_model *model, cov_uncertain uncertain,
   small.rule = lattice_rule_new(&s.memory, smaller(POINTS_OF_A_BATCH, s.given.points), s.width);
   double *found;
   TRY(draw_statistic(&s, distribution_on(&large), distribution_on(&small), &found, error));
+  TRY(allow_for_shortfall(&s, &large, found, error));
   for (size_t j = 0; j < s.given.draws; j++)
     found[j * (QUANTILES + count) + SD] = fmax(0, found[j * (QUANTILES + count) + SD]);
   return cov_summarise(found, s.given.draws, QUANTILES + count, s.given.level, estimates, error);

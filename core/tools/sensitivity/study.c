@@ -117,6 +117,18 @@ void study_sample(const input_study *s, const lattice_rule *rule, double *x) {
     x[i] = study_quantile(s, i % s->width, x[i]);
 }
 
+cov_status cov_model_sample_inputs(const cov_model *model, cov_uncertain uncertain, size_t count,
+                                   double *x, cov_error *error) {
+  if (count == 0 || count & (count - 1))
+    return FAIL(error, COV_INVALID, "the count must be a power of two, not %zu", count);
+  STUDY(s);
+  TRY(study_open(&s, model, uncertain, 1, error));
+  lattice_rule rule = lattice_rule_new(&s.memory, count, s.width);
+  if (s.memory.failed) return OUT_OF_MEMORY(error);
+  study_sample(&s, &rule, x);
+  return COV_OK;
+}
+
 cov_status study_control(const input_study *s, const double *x, size_t count, cov_prediction out,
                          cov_error *error) {
   cov_query query = study_query(s, x, count);

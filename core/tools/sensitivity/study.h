@@ -22,6 +22,8 @@ enum {
   PAIRS_OF_A_SAMPLE = 1 << 24, /* of a row and a point */
   POINTS_OF_A_BATCH = 512
 };
+/* The sd of an emulator's true shortfall, as a share of the expected one. */
+static const double DOUBT_OF_SHORTFALL = 0.5;
 
 typedef struct input_study {
   arena memory;
@@ -65,6 +67,13 @@ static inline size_t draws_before(const input_study *s, size_t batch) {
 /* One batch of draws at some points. Batch 0 starts a new run. */
 cov_status study_draw(input_study *s, size_t batch, const double *x, size_t count, double *draws,
                       cov_error *error);
+
+/* By how many of its own sds the control falls short of the function near a level: under it if
+ * `side` is 1, and over it if -1. It is 0 unless the runs show otherwise. */
+cov_status study_shortfall(const input_study *s, double level, double side, double *shortfall,
+                           cov_error *error);
+/* The shortfall of one draw, which allows for the doubt about it. */
+double study_draw_shortfall(const input_study *s, double shortfall);
 
 /* Some numbers that describe a function, from its values on a sample. */
 typedef struct statistic {

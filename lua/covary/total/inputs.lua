@@ -134,4 +134,27 @@ function inputs.read(call, m, bounds)
   return found
 end
 
+--- Evenly spread points from the distributions, each a list in the order of `inputs.read`.
+---@param call string
+---@param m model
+---@param bounds any
+---@param count integer a power of two
+---@param seed integer?
+---@return (number|string)[][]
+function inputs.sample(call, m, bounds, count, seed)
+  local found, all, sample = inputs.read(call, m, bounds), {}, {}
+  for j = 1, #state.of(m).variables do all[j] = {count = 1, min = 1} end
+  for _, input in ipairs(found) do all[input.column] = input end
+  local x = require("covary.native.sensitivity").sample_inputs(m, {inputs = all, seed = seed}, count)
+  for i = 1, count do sample[i] = {} end
+  for k, input in ipairs(found) do
+    local column, variable = x:column(input.column), input.variable
+    for i = 1, count do
+      local level = variable.levels and variable.levels[math.tointeger(column[i])]
+      sample[i][k] = variable.by_value and tonumber(level) or level or column[i]
+    end
+  end
+  return sample
+end
+
 return inputs
