@@ -14,14 +14,16 @@ target_include_directories(plugin_header INTERFACE
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 
-add_library(platform STATIC base/platform.c)
-target_include_directories(platform PUBLIC .)
+# The modules need these too.
+set(platform_sources ${CMAKE_CURRENT_SOURCE_DIR}/base/platform.c ${CMAKE_CURRENT_SOURCE_DIR}/base/error.c)
+add_library(platform STATIC ${platform_sources})
+target_include_directories(platform PUBLIC . PRIVATE include)
 target_link_libraries(platform PRIVATE m ${CMAKE_DL_LIBS})
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 file(GLOB mpi_sources CONFIGURE_DEPENDS modules/mpi/*.c)
 file(GLOB gdal_sources CONFIGURE_DEPENDS modules/gdal/*.c)
-list(REMOVE_ITEM sources ${mpi_sources} ${gdal_sources} ${CMAKE_CURRENT_SOURCE_DIR}/base/platform.c)
+list(REMOVE_ITEM sources ${mpi_sources} ${gdal_sources} ${platform_sources})
 add_library(engine OBJECT ${sources})
 target_include_directories(engine PUBLIC . include)
 target_compile_options(engine PRIVATE ${COVARY_VECTOR_FLAGS})
@@ -75,11 +77,11 @@ option(COVARY_GDAL "Build the module for GIS files, if GDAL is installed" ON)
 pkg_check_modules(GDAL QUIET gdal>=3.4)
 if(COVARY_GDAL AND GDAL_FOUND)
   find_library(GDAL_LIBRARY gdal HINTS ${GDAL_LIBRARY_DIRS} REQUIRED)
-  add_library(gis MODULE ${gdal_sources} base/error.c)
+  add_library(gis MODULE ${gdal_sources})
   target_include_directories(gis PRIVATE . include)
   target_include_directories(gis SYSTEM PRIVATE ${GDAL_INCLUDE_DIRS})
   target_compile_definitions(gis PRIVATE COVARY_VERSION="${PROJECT_VERSION}")
-  target_link_libraries(gis PRIVATE ${GDAL_LIBRARY} Threads::Threads m)
+  target_link_libraries(gis PRIVATE platform ${GDAL_LIBRARY} Threads::Threads m)
   set_target_properties(gis PROPERTIES PREFIX "" BUILD_WITH_INSTALL_RPATH ON
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${library_folder}/covary)
   add_dependencies(covary gis)

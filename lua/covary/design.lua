@@ -172,9 +172,10 @@ function model.methods.next(m, settings)
   if given.over and given.distributions then
     options.fail("m:next takes over or distributions, not both")
   end
-  add_coordinates(space, given.over or given.distributions and require("covary.total.inputs").sample(
-    "m:next", m, given.distributions, POINTS_OF_DISTRIBUTIONS, given.seed) or {}, over)
-  purpose.over = (given.over or given.distributions) and array.convert(over, "over")
+  local references = given.over or given.distributions and require("covary.total.inputs").sample(
+    "m:next", m, given.distributions, POINTS_OF_DISTRIBUTIONS, given.seed)
+  add_coordinates(space, references or {}, over)
+  purpose.over = references and array.convert(over, "over")
   local x = native.next(m, design.goal(p, taken[1] and array.convert(taken, "pending"), #taken),
                         given.count or 1, purpose)
   if #x < (given.count or 1) then

@@ -350,7 +350,7 @@ class Model(Stored):
         return draws - 1 if noise and hasattr(self, "classes") else draws
 
     def total(self, x: Any, *, weights: Any = None, by: Any = None,
-              at: Mapping[str, Any] | None = None, average: bool | None = None,
+              at: Mapping[str, Any] | None = None, rasters: Any = None, average: bool | None = None,
               exceeds: float | None = None, polygons: Path | None = None,
               attribute: str | None = None, level: float | None = None, draws: int | None = None,
               seed: int | None = None, output: int | str | None = None, **options: Any) -> Any:

@@ -75,7 +75,7 @@ static cov_status add_params(draft *d, cov_error *error) {
   d->report.params = entries;
   /* The derived ones come last, in a second pass. */
   for (size_t place = 0; place < 2 * count; place++) {
-    size_t i = place % count;
+    size_t i = place < count ? place : place - count;
     cov_param_info p = cov_model_param(d->model, i);
     if ((p.implied && p.value == 1) || (i == 0 && lacks_discrepancy(d))) continue;
     if ((p.spec.formula != NULL) != (place >= count)) continue;

@@ -17,7 +17,7 @@ enum {
   FEWEST_LEFT_OUT = 3,
   ROWS_FOR_ONE_LEFT_OUT = 8,
   /* With so many runs beyond a level, the emulator interpolates there. */
-  ENOUGH_BEYOND = 12
+  ENOUGH_BEYOND = 4
 };
 /* In test problems, the shortfall beyond the last run is this many times that of the rows left out.
  * It is less at a level that runs have passed. */

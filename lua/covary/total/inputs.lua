@@ -1,5 +1,6 @@
 -- The distributions of a model's inputs, from the bounds that gp.minimize takes or from priors.
 local native = require "covary.native.model"
+local native_sensitivity = require "covary.native.sensitivity"
 local array = require "covary.array"
 local options = require "covary.options"
 local outputs = require "covary.model.outputs"
@@ -145,7 +146,7 @@ function inputs.sample(call, m, bounds, count, seed)
   local found, all, sample = inputs.read(call, m, bounds), {}, {}
   for j = 1, #state.of(m).variables do all[j] = {count = 1, min = 1} end
   for _, input in ipairs(found) do all[input.column] = input end
-  local x = require("covary.native.sensitivity").sample_inputs(m, {inputs = all, seed = seed}, count)
+  local x = native_sensitivity.sample_inputs(m, {inputs = all, seed = seed}, count)
   for i = 1, count do sample[i] = {} end
   for k, input in ipairs(found) do
     local column, variable = x:column(input.column), input.variable
