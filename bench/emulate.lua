@@ -121,5 +121,5 @@ print("ready")
 for _ in io.lines() do
   local start = gp.clock()
   local value = work()
-  print(("%.9g %.17g"):format(gp.clock() - start, value))
+  print(("%.9g %.17g %d threads"):format(gp.clock() - start, value, gp.system().threads))
 end
