@@ -42,6 +42,9 @@ foreach(file ${tests})
   endif()
 endforeach()
 
+# The longest start first, so that they do not run alone at the end.
+set_tests_properties(project/every_call docs/guides PROPERTIES COST 1000 TIMEOUT 3600)
+
 # A folder's tests.cmake builds its fixtures and adds the tests that need more than that.
 file(GLOB extras CONFIGURE_DEPENDS */tests.cmake)
 foreach(extra ${extras})

@@ -453,3 +453,17 @@ cov_status covariance_bind(covariance *cov, const cov_kernel *kernel, cov_points
   covariance_lay_out(cov);
   return check_globe_is_seen(cov, error);
 }
+
+cov_status covariance_settle(const cov_kernel *kernel, cov_points rows, size_t width,
+                             kernel_writer *write, cov_kernel **settled, cov_error *error) {
+  if (!write) {
+    *settled = cov_kernel_retain(kernel);
+    return COV_OK;
+  }
+  SCRATCH(scratch);
+  params table = {&scratch};
+  covariance cov;
+  TRY(covariance_bind(&cov, kernel, rows, width, &table, error));
+  leaf *const *next = cov.leaves;
+  return write(kernel, rows, width, &next, settled, error);
+}

@@ -31,7 +31,6 @@ static double centre_of(cov_points rows, size_t width, size_t input) {
   return is_far ? unit * round(middle / unit) : 0;
 }
 
-/* `next` runs through the leaves in the order in which they were bound. */
 static cov_status write_centres(const cov_kernel *kernel, cov_points rows, size_t width,
                                 leaf *const **next, cov_kernel **settled, cov_error *error) {
   SCOPED(kernel_list_free) kernel_list parts = kernel_list_new(kernel->part_count);
@@ -55,14 +54,6 @@ static cov_status write_centres(const cov_kernel *kernel, cov_points rows, size_
 
 cov_status centres_settle(const cov_kernel *kernel, cov_points rows, size_t width,
                           cov_kernel **settled, cov_error *error) {
-  if (!kernel || !lacks_centres(kernel)) {
-    *settled = cov_kernel_retain(kernel);
-    return COV_OK;
-  }
-  SCRATCH(scratch);
-  params table = {&scratch};
-  covariance cov;
-  TRY(covariance_bind(&cov, kernel, rows, width, &table, error));
-  leaf *const *next = cov.leaves;
-  return write_centres(kernel, rows, width, &next, settled, error);
+  kernel_writer *write = kernel && lacks_centres(kernel) ? write_centres : NULL;
+  return covariance_settle(kernel, rows, width, write, settled, error);
 }

@@ -133,6 +133,14 @@ void covariance_release(covariance *cov);
 cov_status covariance_to_kernel(const covariance *cov, const cov_kernel *kernel,
                                 cov_kernel **fitted, cov_error *error);
 
+/* Gives a kernel again, with something that the rows decide written in. `next` runs through the
+ * leaves in the order in which they were bound. */
+typedef cov_status kernel_writer(const cov_kernel *kernel, cov_points rows, size_t width,
+                                 leaf *const **next, cov_kernel **settled, cov_error *error);
+/* Binds the kernel to the rows for such a writer. With none, it gives the kernel as it is. */
+cov_status covariance_settle(const cov_kernel *kernel, cov_points rows, size_t width,
+                             kernel_writer *write, cov_kernel **settled, cov_error *error);
+
 /* Appends row-major points, with their derived columns, if all are finite and where the kernel is
  * valid. Messages call them by `numbers`, or without those, count from `first_number`. */
 typedef struct incoming {

@@ -204,15 +204,14 @@ static bool lacks_levels(const cov_kernel *kernel) {
   return lacks;
 }
 
-/* `next` runs through the leaves in the order in which they were bound. */
-static cov_status write_levels(const cov_kernel *kernel, cov_points rows, leaf *const **next,
-                               cov_kernel **settled, cov_error *error) {
+static cov_status write_levels(const cov_kernel *kernel, cov_points rows, size_t width,
+                               leaf *const **next, cov_kernel **settled, cov_error *error) {
   SCOPED(kernel_list_free) kernel_list parts = kernel_list_new(kernel->part_count);
   cov_kernel_spec spec = kernel->spec;
   cov_arg *args = NEW(&parts.memory, cov_arg, spec.arg_count + 1);
   if (parts.memory.failed) return OUT_OF_MEMORY(error);
   for (size_t i = 0; i < parts.count; i++)
-    TRY(write_levels(kernel->parts[i], rows, next, &parts.items[i], error));
+    TRY(write_levels(kernel->parts[i], rows, width, next, &parts.items[i], error));
   while (is_on_levels(kernel->def) && (**next)->source != kernel) ++*next;
   const leaf *l = is_on_levels(kernel->def) ? *(*next)++ : NULL;
   if (l && lacks_levels(kernel) && !(rows.variables && rows.variables[l->columns[0]].levels)) {
@@ -225,16 +224,8 @@ static cov_status write_levels(const cov_kernel *kernel, cov_points rows, leaf *
 
 cov_status levels_settle(const cov_kernel *kernel, cov_points rows, size_t width,
                          cov_kernel **settled, cov_error *error) {
-  if (!kernel || !lacks_levels(kernel)) {
-    *settled = cov_kernel_retain(kernel);
-    return COV_OK;
-  }
-  SCRATCH(scratch);
-  params table = {&scratch};
-  covariance cov;
-  TRY(covariance_bind(&cov, kernel, rows, width, &table, error));
-  leaf *const *next = cov.leaves;
-  return write_levels(kernel, rows, &next, settled, error);
+  kernel_writer *write = kernel && lacks_levels(kernel) ? write_levels : NULL;
+  return covariance_settle(kernel, rows, width, write, settled, error);
 }
 
 /* ---- Reading ---- */
