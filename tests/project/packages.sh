@@ -56,16 +56,17 @@ if [[ $(uname -m) == x86_64 ]]; then
   [[ $evidence == "$(fit env)" ]]
 fi
 
+echo "with and without GDAL"
+project='print(gp.reproject(155, 463, "EPSG:28992 km", "EPSG:28992"))'
+from-deb/usr/bin/covary -e "$project" | grep -q 463000
+(from-archive/bin/covary -e "$project" || true) 2>&1 | grep -q 'install libgdal-dev'
+
+# This test moves each installation elsewhere.
 for lib in from-clone/lib from-archive/lib64 from-deb/usr/lib; do
   echo "${lib%/*}"
   COVARY_SOURCE=$top COVARY_LUA=lua5.4 COVARY_LIB=${lib##*/} LUA_PATH="$top/tests/support/?.lua" \
     lua5.4 "$top/tests/project/test_install.lua" "$work/${lib%/*}"
 done
-
-echo "with and without GDAL"
-project='print(gp.reproject(155, 463, "EPSG:28992 km", "EPSG:28992"))'
-from-deb/usr/bin/covary -e "$project" | grep -q 463000
-(from-archive/bin/covary -e "$project" || true) 2>&1 | grep -q 'install libgdal-dev'
 
 echo "the wheel"
 from-wheel/bin/pip install --quiet --no-deps "$top"/build/packages/covary-*.whl
